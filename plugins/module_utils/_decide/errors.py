@@ -1,0 +1,16 @@
+"""Private to slipway.kube. The error that users read."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+
+class SlipwayError(Exception):
+    """Shown without a traceback, so its message names the object, the cause and the way out."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known word, with a leading space; empty if none is near."""
+    nearest = difflib.get_close_matches(word, list(known), n=1, cutoff=0.7)
+    return f" Did you mean {nearest[0]}?" if nearest else ""

@@ -1,0 +1,103 @@
+"""Private to slipway.kube. Reads Kubernetes-style documents as people save them."""
+
+from __future__ import annotations
+
+import codecs
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from ._decide.errors import SlipwayError
+
+try:
+    import yaml
+except ImportError:
+    HAS_YAML = False
+else:
+    HAS_YAML = True
+
+MAX_BYTES = 16 * 2**20
+MAX_VALUES = 2_000_000
+MAX_DEPTH = 100
+
+
+def read_text(path: str, max_bytes: int = MAX_BYTES) -> str:
+    """A text file in UTF-8, or in UTF-16 with a byte-order mark, as PowerShell writes it."""
+    try:
+        with open(os.path.expanduser(path), "rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise SlipwayError(f"{path}: cannot be read: {error.strerror}.") from error
+    if len(data) > max_bytes:
+        raise SlipwayError(f"{path}: larger than the limit of {max_bytes // 2**20} MiB.")
+    try:
+        return data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise SlipwayError(f"{path}: not UTF-8 text (byte {error.start}).") from error
+
+
+def read_documents(path: str, max_bytes: int = MAX_BYTES) -> list[dict[str, Any]]:
+    return parse_documents(read_text(path, max_bytes), path)
+
+
+def parse_documents(text: str, source: str) -> list[dict[str, Any]]:
+    """Every document in JSON or YAML text, with lists and `kind: List` unpacked."""
+    try:
+        try:
+            parsed = [json.loads(text)]
+        except ValueError:
+            parsed = _parse_yaml(text, source)
+    except RecursionError as error:
+        raise SlipwayError(f"{source}: nested deeper than {MAX_DEPTH} levels.") from error
+    documents = list(unpack(parsed, source))
+    if not documents:
+        raise SlipwayError(f"{source}: holds no document.")
+    return documents
+
+
+def unpack(values: Iterable[Any], source: str) -> Iterator[dict[str, Any]]:
+    for value in values:
+        if isinstance(value, list):
+            yield from unpack(value, source)
+        elif isinstance(value, Mapping):
+            if str(value.get("kind", "")).endswith("List") and "items" in value:
+                yield from unpack([value["items"]], source)
+            else:
+                yield dict(value)
+        elif value is not None:
+            raise SlipwayError(f"{source}: a document must be a mapping, not {type(value).__name__}.")
+
+
+def _parse_yaml(text: str, source: str) -> list[Any]:
+    if not HAS_YAML:
+        raise SlipwayError(f"{source}: not JSON, and reading YAML needs the PyYAML package.")
+
+    class Loader(yaml.SafeLoader):
+        """Keeps timestamps as text, as the API server does."""
+
+    Loader.add_constructor("tag:yaml.org,2002:timestamp", Loader.construct_yaml_str)
+    Loader.add_constructor("tag:yaml.org,2002:value", Loader.construct_yaml_str)
+    try:
+        parsed = list(yaml.load_all(text, Loader))
+    except yaml.MarkedYAMLError as error:
+        # PyYAML's own message quotes the line, which may hold a secret.
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise SlipwayError(f"{source}{line}: not valid YAML or JSON: {error.problem}.") from None
+    except (yaml.YAMLError, ValueError):
+        raise SlipwayError(f"{source}: not valid YAML or JSON.") from None
+    _check_size(parsed, source)
+    return parsed
+
+
+def _check_size(parsed: Any, source: str) -> None:
+    """Aliases let a small file stand for a huge or endless value."""
+    pending = [(parsed, 0)]
+    seen = 0
+    while pending:
+        value, depth = pending.pop()
+        children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+        seen += len(children)
+        if depth > MAX_DEPTH or seen > MAX_VALUES:
+            raise SlipwayError(f"{source}: more than {MAX_VALUES} values or {MAX_DEPTH} levels once aliases expand.")
+        pending.extend((child, depth + 1) for child in children if isinstance(child, (dict, list)))
