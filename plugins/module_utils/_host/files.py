@@ -1,0 +1,90 @@
+"""Private to slipway.kube. Changes files so that a crash leaves the old content or the new."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+
+from .commands import run, which
+
+
+def read_text(path: str) -> str | None:
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def write_atomically(path: str, data: bytes, mode: int, owner: tuple[int, int] | None = None) -> None:
+    temporary = _prepare(path)
+    try:
+        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode & 0o600), "wb") as file:
+            file.write(data)
+            file.flush()
+            if owner:
+                os.fchown(file.fileno(), *owner)
+            # Last, because writing and chown clear the setuid bit.
+            os.fchmod(file.fileno(), mode)
+            os.fsync(file.fileno())
+        _publish(temporary, path)
+    except OSError:
+        remove(temporary)
+        raise
+
+
+def link_atomically(path: str, target: str) -> None:
+    temporary = _prepare(path)
+    os.symlink(target, temporary)
+    _publish(temporary, path)
+
+
+def remove(path: str) -> None:
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        os.unlink(path)
+        _sync(os.path.dirname(path))
+
+
+def temporary_name(path: str) -> str:
+    """Hidden from the kubelet and systemd, and fixed, so that the next write clears what a killed one left."""
+    folder, name = os.path.split(path)
+    return os.path.join(folder, f".{name[:60]}.slipway-new")
+
+
+def make_folders(path: str) -> None:
+    """Mode 0755, whatever the umask."""
+    if not path or os.path.isdir(path):
+        return
+    make_folders(os.path.dirname(path))
+    with contextlib.suppress(FileExistsError):
+        os.mkdir(path)
+        os.chmod(path, 0o755)
+        _relabel(path)
+        _sync(os.path.dirname(path))
+
+
+def _prepare(path: str) -> str:
+    make_folders(os.path.dirname(path))
+    temporary = temporary_name(path)
+    remove(temporary)
+    return temporary
+
+
+def _publish(temporary: str, path: str) -> None:
+    os.replace(temporary, path)
+    _relabel(path)
+    _sync(os.path.dirname(path))
+
+
+def _relabel(path: str) -> None:
+    # A new file inherits its folder's SELinux label, where the policy may name another.
+    if os.path.exists("/sys/fs/selinux/enforce") and which("restorecon"):
+        run(["restorecon", "--", path], check=False)
+
+
+def _sync(folder: str) -> None:
+    descriptor = os.open(folder or ".", os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
