@@ -1,0 +1,154 @@
+"""Private to slipway.kube. The one way to a cluster's API: raw JSON, paged, with failover between servers."""
+
+from __future__ import annotations
+
+import json
+import ssl
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+from urllib.parse import urlencode
+
+from .._decide.errors import SlipwayError
+from . import kubeconfig
+from .kubeconfig import Access
+
+try:
+    import urllib3
+except ImportError:
+    HAS_URLLIB3 = False
+else:
+    HAS_URLLIB3 = True
+
+CONNECTION_OPTIONS: dict[str, dict[str, Any]] = {"kubeconfig": {"type": "raw"}, "context": {"type": "str"}}
+PAGE_SIZE = 500
+_RETRIED = (429, 500, 502, 503, 504)
+
+
+class ApiError(SlipwayError):
+    """`status` is the HTTP status, or 0 when no server answered. `body` is the server's Status object."""
+
+    def __init__(self, message: str, status: int = 0, body: Mapping[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.body = body or {}
+
+
+class Connection:
+    """`patience` is how many seconds a request is retried while no server gives a lasting answer."""
+
+    def __init__(self, servers: Sequence[str], access: Access, patience: float = 5, timeout: float = 30) -> None:
+        if not HAS_URLLIB3:
+            raise SlipwayError("Reaching a cluster needs this Python package on the controller: pip install kubernetes")
+        self.servers = list(dict.fromkeys(server.rstrip("/") for server in servers))
+        self.access = access
+        self.patience = patience
+        options: dict[str, Any] = {
+            "ssl_context": access.tls,
+            "server_hostname": access.server_name,
+            "retries": False,
+            "maxsize": 16,
+            "timeout": urllib3.Timeout(connect=3, read=timeout),
+        }
+        if access.tls.verify_mode == ssl.CERT_NONE:
+            options["cert_reqs"] = "CERT_NONE"
+        self._pool = urllib3.ProxyManager(access.proxy, **options) if access.proxy else urllib3.PoolManager(**options)
+
+    @classmethod
+    def from_params(cls, params: Mapping[str, Any]) -> Connection:
+        server, access = kubeconfig.load(params.get("kubeconfig"), params.get("context"))
+        return cls([server], access)
+
+    def direct(self, server: str) -> Connection:
+        """One API server, asked once. Every API server's certificate holds the name `kubernetes`."""
+        return Connection([server], self.access._replace(server_name="kubernetes"), patience=0, timeout=5)
+
+    def get(self, path: str) -> dict[str, Any]:
+        return self.request("GET", path)
+
+    def find(self, path: str) -> dict[str, Any] | None:
+        try:
+            return self.get(path)
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    def items(self, path: str, **query: str) -> list[dict[str, Any]]:
+        found: list[dict[str, Any]] = []
+        token, restarts = "", 0
+        while True:
+            try:
+                page = self.get(f"{path}?{urlencode({**query, 'limit': PAGE_SIZE, 'continue': token})}")
+            except ApiError as error:
+                if error.status != 410 or restarts == 3:
+                    raise
+                found, token, restarts = [], "", restarts + 1
+                continue
+            for item in page.get("items") or []:
+                item.get("metadata", {}).pop("managedFields", None)
+                found.append(item)
+            token = page.get("metadata", {}).get("continue")
+            if not token:
+                return found
+
+    def patch(self, path: str, changes: Mapping[str, Any]) -> dict[str, Any]:
+        return self.request("PATCH", path, changes, "application/merge-patch+json")
+
+    def delete(self, path: str) -> bool:
+        """Whether there was something to delete."""
+        try:
+            self.request("DELETE", path)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return False
+        return True
+
+    def request(
+        self, method: str, path: str, body: Mapping[str, Any] | None = None, content_type: str = "application/json"
+    ) -> dict[str, Any]:
+        deadline = time.monotonic() + self.patience
+        pause = 0.1
+        while True:
+            errors = []
+            for server in self.servers:
+                try:
+                    answer = self._send(server, method, path, body, content_type)
+                except ApiError as error:
+                    # A budget's refusal is a 429 too, and the drain decides how long to wait for that.
+                    if error.status not in (0, *_RETRIED) or (error.status and path.endswith("/eviction")):
+                        raise
+                    errors.append(error)
+                else:
+                    self.servers = [server, *(other for other in self.servers if other != server)]
+                    return answer
+            if time.monotonic() + pause >= deadline:
+                last = max(errors, key=lambda error: error.status)
+                raise ApiError(" ".join(map(str, errors)), last.status, last.body)
+            time.sleep(pause)
+            pause = min(pause * 2, 1)
+
+    def _send(
+        self, server: str, method: str, path: str, body: Mapping[str, Any] | None, content_type: str
+    ) -> dict[str, Any]:
+        headers = {"Accept": "application/json", "Content-Type": content_type, "User-Agent": "slipway.kube"}
+        if self.access.authorization and (authorization := self.access.authorization()):
+            headers["Authorization"] = authorization
+        try:
+            response = self._pool.request(
+                method, server + path, body=None if body is None else json.dumps(body), headers=headers
+            )
+        except urllib3.exceptions.HTTPError as error:
+            raise ApiError(f"{server} did not answer: {error.__cause__ or error.__context__ or error}.") from error
+        try:
+            answer = json.loads(response.data)
+        except ValueError:
+            answer = None
+        if response.status < 300 and isinstance(answer, dict):
+            return answer
+        status = answer if isinstance(answer, dict) else {}
+        reason = status.get("message") or "the answer is not a Kubernetes object"
+        raise ApiError(
+            f"{method} {server}{path.partition('?')[0]} gave {response.status}: {reason}.", response.status, status
+        )

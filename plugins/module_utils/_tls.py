@@ -1,0 +1,60 @@
+"""Private to slipway.kube. TLS with a kubeadm kubeconfig's credentials, which never touch a disk."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import os
+import re
+import ssl
+from typing import NamedTuple
+
+from ._decide.errors import SlipwayError
+
+
+class Credentials(NamedTuple):
+    authority: str
+    certificate: str
+    key: str
+
+
+def embedded_credentials(kubeconfig: str, source: str) -> Credentials:
+    """Nodes have no YAML parser, and kubeadm writes each of these fields on one line."""
+    found = []
+    for field in ("certificate-authority-data", "client-certificate-data", "client-key-data"):
+        match = re.search(rf"{field}\"?:\s*\"?([A-Za-z0-9+/=]+)", kubeconfig)
+        if not match:
+            raise SlipwayError(f"{source} has no {field}.")
+        try:
+            found.append(base64.b64decode(match.group(1)).decode("ascii"))
+        except ValueError:
+            raise SlipwayError(f"{source}: {field} is damaged.") from None
+    return Credentials(*found)
+
+
+def client_context(credentials: Credentials) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    pipes = [_piped(credentials.certificate), _piped(credentials.key)]
+    try:
+        context.load_verify_locations(cadata=credentials.authority)
+        # The ssl module takes a client certificate only by file name.
+        context.load_cert_chain(*(f"/dev/fd/{pipe}" for pipe in pipes))
+    except ssl.SSLError as error:
+        raise SlipwayError(f"The administrator's credentials cannot be used: {error}.") from error
+    finally:
+        for pipe in pipes:
+            os.close(pipe)
+    return context
+
+
+def _piped(text: str) -> int:
+    reader, writer = os.pipe()
+    with os.fdopen(writer, "w") as stream:
+        stream.write(text)
+    return reader
+
+
+def fingerprint(pem: str) -> str:
+    """Identifies a cluster by the first certificate of its authority."""
+    match = re.search(r"-----BEGIN CERTIFICATE-----(.*?)-----END", pem, re.DOTALL)
+    return hashlib.sha256("".join((match.group(1) if match else pem).split()).encode()).hexdigest()[:16]
