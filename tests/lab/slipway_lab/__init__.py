@@ -1,0 +1,1 @@
+"""The test lab: systemd hosts under runc, and a mirror of everything they download."""
