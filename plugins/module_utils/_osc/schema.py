@@ -1,0 +1,196 @@
+"""Private to slipway.kube. The fields of an OperatingSystemConfig, and what each may hold.
+
+A rule is a type, a tuple of choices, a list of one rule, a mapping of rules (`*` marks a required
+field), or a function that returns what is wrong. No message quotes a file's content.
+"""
+
+from __future__ import annotations
+
+import base64
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from .._decide.errors import suggestion
+
+STATE_FOLDER = "/var/lib/slipway/osc"
+SOURCES = ("inline", "secretRef", "imageRef", "symlink")
+KUBEADM_OWNS = re.compile(
+    r"""/etc/kubernetes/(
+        manifests/(kube-apiserver|kube-controller-manager|kube-scheduler|etcd)\.yaml
+      | (admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)\.conf
+      | pki/(ca|sa|apiserver(-kubelet-client|-etcd-client)?|front-proxy-(ca|client))\.(crt|key|pub)
+      | pki/etcd/(ca|server|peer|healthcheck-client)\.(crt|key))
+    | /var/lib/kubelet/(config\.yaml|instance-config\.yaml|kubeadm-flags\.env|pki/.*)""",
+    re.VERBOSE,
+)
+KINDS = {str: "text", bool: "true or false", dict: "a mapping", list: "a list"}
+
+
+def problems(value: Any, rule: Any, where: str = "") -> Iterator[str]:
+    kind = type(rule) if isinstance(rule, (dict, list)) else rule
+    if isinstance(kind, type) and not isinstance(value, kind):
+        yield f"{where}: must be {KINDS[kind]}, not {'empty' if value is None else type(value).__name__}."
+    elif isinstance(value, str) and re.search(r"[\ud800-\udfff]", value):
+        yield f"{where}: is not valid Unicode. Binary content needs `encoding: b64`."
+    elif isinstance(rule, dict):
+        yield from _field_problems(value, rule, f"{where}." if where else "")
+    elif isinstance(rule, list):
+        for index, item in enumerate(value):
+            yield from problems(item, rule[0], f"{where}[{index}]")
+    elif isinstance(rule, tuple):
+        if value not in rule:
+            yield f"{where}: must be {' or '.join(map(repr, rule))}.{suggestion(str(value), rule)}"
+    elif not isinstance(rule, type) and (problem := rule(value)):
+        yield f"{where}: {problem}"
+
+
+def _field_problems(value: dict[str, Any], rule: dict[str, Any], prefix: str) -> Iterator[str]:
+    fields = {name.rstrip("*"): inner for name, inner in rule.items()}
+    for name, item in value.items():
+        if name not in fields:
+            yield f"{prefix}{name}: unknown field.{suggestion(str(name), fields)}"
+        elif item is not None:
+            yield from problems(item, fields[name], prefix + name)
+    for name in fields:
+        if f"{name}*" in rule and value.get(name) is None:
+            yield f"{prefix}{name}: is required."
+
+
+def decode_base64(text: str) -> bytes:
+    return base64.b64decode("".join(text.split()), validate=True)
+
+
+def mode_of(permissions: int | str) -> int:
+    return int(permissions, 8) if isinstance(permissions, str) else int(permissions)
+
+
+def values_of(values: Any) -> Any:
+    """Gardener's manual writes a plugin's values as JSON text."""
+    return json.loads(values) if isinstance(values, str) else values
+
+
+def _matching(pattern: str, description: str) -> Callable[[Any], str | None]:
+    def check(value: Any) -> str | None:
+        return None if isinstance(value, str) and re.fullmatch(pattern, value) else f"{value!r} is not {description}."
+
+    return check
+
+
+_path = _matching(r"(?=.{,4000}$)(/(?!\.\.?(/|$))[^/\x00-\x1f]{1,255})+", "an absolute path without '..', '.' or '//'")
+
+
+def _file_path(value: Any) -> str | None:
+    if problem := _path(value):
+        return problem
+    if KUBEADM_OWNS.fullmatch(value):
+        return f"{value} is written by kubeadm. Change it through slipway_kubeadm_config."
+    if f"{value}/".startswith(f"{STATE_FOLDER}/") or STATE_FOLDER.startswith(f"{value}/"):
+        return f"{value} is where the record of applied configurations is kept. Choose another path."
+    return None
+
+
+def _permissions(value: Any) -> str | None:
+    if isinstance(value, str) and re.fullmatch(r"0o?[0-7]{3,4}", value):
+        return None
+    if isinstance(value, bool) or not isinstance(value, int) or not 0 <= value <= 0o7777:
+        return f"{value!r} is not a mode. Write it like 0644, or 420 in JSON."
+    if re.fullmatch(r"[67][0-7][0-7]|5[4-7][0-7]|400|440|444|500|1777|2755|2775", str(value)):
+        return f"{value} is decimal, and means mode {value:04o}. Write 0{value}, or {int(str(value), 8)} in JSON."
+    return None
+
+
+def _values(value: Any) -> str | None:
+    def has_null(item: Any) -> bool:
+        children = item.values() if isinstance(item, dict) else item if isinstance(item, list) else ()
+        return item is None or any(map(has_null, children))
+
+    try:
+        value = values_of(value)
+    except ValueError:
+        return "is not valid JSON."
+    if not isinstance(value, dict):
+        return "must be a mapping."
+    return "holds a null, which TOML cannot express. Use `op: remove`." if has_null(value) else None
+
+
+def _keys(value: Any) -> str | None:
+    valid = isinstance(value, list) and value and all(isinstance(key, str) and key for key in value)
+    return None if valid else "must be a list of one or more keys."
+
+
+_word = _matching(r"\S+", "a name without spaces")
+FILE = {
+    "path*": _file_path,
+    "permissions": _permissions,
+    "hostName": _word,
+    "encoding": str,  # Means nothing here, but Gardener's examples have it.
+    "content*": {
+        "inline": {"data*": str, "encoding": ("", "b64")},
+        "secretRef": {"name*": _word, "dataKey*": _word},
+        "imageRef": {"image*": _word, "filePathInImage*": str},
+        "symlink": {"target*": _matching(r"[^\x00-\x1f]{1,4000}", "a path")},
+        "transmitUnencoded": bool,
+        "sensitive": bool,
+    },
+}
+UNIT = {
+    "name*": _matching(
+        r"(?a)[\w:\\][\w:.\\@-]{,240}\.(service|socket|timer|path|mount|automount|swap|target|slice)",
+        "a unit's name, such as example.service",
+    ),
+    "content": str,
+    "enable": bool,
+    "command": ("start", "restart", "stop"),
+    "dropIns": [
+        {"name*": _matching(r"[^./\x00-\x1f][^/\x00-\x1f]{,240}\.conf", "a file name ending in .conf"), "content*": str}
+    ],
+    "filePaths": [_path],
+}
+REGISTRY = {
+    "upstream*": _matching(
+        r"_default|[A-Za-z0-9]([A-Za-z0-9.-]{,240}[A-Za-z0-9])?(:[1-9][0-9]{,4})?",
+        "a host name with an optional port, or _default",
+    ),
+    "server": _matching(r"https?://[^\s/]\S*", "an http or https URL"),
+    "readinessProbe": bool,
+    "hosts": [{"url*": _word, "capabilities": [("pull", "resolve", "push")], "caCerts": [str], "overridePath": bool}],
+}
+CRI = {
+    "name": ("containerd",),
+    "cgroupDriver": ("systemd", "cgroupfs"),
+    "containerd": {
+        "sandboxImage": _word,
+        "registries": [REGISTRY],
+        "plugins": [{"op": ("add", "remove"), "path*": _keys, "values": _values}],
+    },
+}
+DOCUMENT = {
+    "apiVersion": ("extensions.gardener.cloud/v1alpha1",),
+    "kind": ("OperatingSystemConfig",),
+    "metadata": dict,
+    "spec": {
+        "type": str,
+        "class": str,
+        "providerConfig": object,
+        "purpose": ("provision", "reconcile", ""),
+        "units": [UNIT],
+        "files": [FILE],
+        "criConfig": CRI,
+        "cri": CRI,  # As Gardener's manual spells it.
+        "inPlaceUpdates": dict,
+    },
+    "status": {
+        "extensionUnits": [UNIT],
+        "extensionFiles": [FILE],
+        "inPlaceUpdates": dict,
+        **dict.fromkeys(("cloudConfig", "conditions", "lastError", "lastOperation", "observedGeneration"), object),
+        **dict.fromkeys(("providerStatus", "resources", "state", "command", "units", "files"), object),
+    },
+}
+SECRET = {
+    **dict.fromkeys(("apiVersion", "kind", "type"), str),
+    **dict.fromkeys(("metadata*", "data", "stringData"), dict),
+    "immutable": bool,
+}

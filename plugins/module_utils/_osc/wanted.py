@@ -1,0 +1,82 @@
+"""Private to slipway.kube. The files that a merged document asks for on one host."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from .._decide.errors import suggestion
+from .._host import commands
+from . import containerd, units
+from .disk import Entry
+from .document import content_of, refuse
+
+BINARY = "/usr/local/bin/containerd"
+
+
+def wanted_files(
+    spec: dict[str, Any], hostname: str, without_us: Callable[[str], Entry | None], live: bool
+) -> dict[str, Entry]:
+    """`without_us` reads a path as it was before this configuration first wrote it."""
+    problems: list[str] = []
+    wanted = {}
+    # A file for this host beats the one for all hosts.
+    for file in sorted(spec["files"], key=lambda file: "hostName" in file):
+        path, content = file["path"], file["content"]
+        if file.get("hostName", hostname).lower() != hostname.lower():
+            continue
+        if "symlink" in content:
+            wanted[path] = Entry(link=content["symlink"]["target"])
+        elif "inline" in content:
+            sensitive = content.get("sensitive", False)
+            wanted[path] = Entry(content_of(file), file.get("permissions", 0o600), sensitive=sensitive)
+        elif "secretRef" in content:
+            problems.append(f"{path}: the Secret {content['secretRef']['name']} is missing. Add it to the documents.")
+        else:
+            problems.append(f"{path}: content.imageRef is not supported. Use inline, secretRef or symlink.")
+
+    for path, text in _generated(spec):
+        if path in wanted:
+            problems.append(f"{path}: is in `files`, but a unit or a registry writes it too. Keep one of them.")
+        wanted[path] = Entry(text.encode(), 0o644)
+    cri = spec.get("criConfig", {})
+    if "containerd" in cri or "cgroupDriver" in cri:
+        base = wanted.get(containerd.CONFIG) or without_us(containerd.CONFIG) or Entry(mode=0o644)
+        if base.link:
+            problems.append(f"{containerd.CONFIG}: criConfig cannot edit a symbolic link. Make it a regular file.")
+        data = containerd.edit(base.data, cri, lambda: _native_version(wanted, without_us) if live else 2)
+        wanted[containerd.CONFIG] = Entry(data, base.mode, sensitive=base.sensitive)
+
+    known = {*wanted, *(file["path"] for file in spec["files"])}
+    problems.extend(
+        f"{unit['name']}: filePaths names {path}, which is not among the files.{suggestion(path, known)}"
+        for unit in spec["units"]
+        for path in unit.get("filePaths", [])
+        if path not in known
+    )
+    refuse("OperatingSystemConfig", problems)
+    return wanted
+
+
+def _generated(spec: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for unit in spec["units"]:
+        if "content" in unit:
+            yield f"{units.FOLDER}/{unit['name']}", unit["content"]
+        for drop_in in unit.get("dropIns", []):
+            yield f"{units.FOLDER}/{unit['name']}.d/{drop_in['name']}", drop_in["content"]
+    yield from containerd.hosts_files(spec.get("criConfig", {}))
+
+
+def _native_version(wanted: dict[str, Entry], without_us: Callable[[str], Entry | None]) -> int:
+    """The config version of the containerd that will run. Every release reads 2, so that is the fallback."""
+    binary = commands.which("containerd")
+    if local := wanted.get(BINARY) or (without_us(BINARY) if binary == BINARY else None):
+        binary = os.path.join(os.path.dirname(BINARY), local.link) if local.link else BINARY
+    elif binary == BINARY:
+        binary = "/usr/bin/containerd"  # Our link is about to go.
+    if not binary or not os.access(binary, os.X_OK):
+        return 2
+    major = re.search(r"\sv?(\d+)\.\d+", commands.run([binary, "--version"], check=False).stdout)
+    return 3 if major and int(major[1]) >= 2 else 2
