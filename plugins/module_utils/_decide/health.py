@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import difflib
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -10,6 +12,8 @@ from .amounts import parse_amount
 from .errors import SlipwayError
 from .health_policy import CAPI_V1BETA2, MEDIK8S, Check, read_check
 from .health_targets import Object, Target, Verdict, exemption, judge_target, machine_targets, node_targets, section
+
+_NODE_CONDITIONS = ("Ready", "MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable")
 
 
 class _Limit(NamedTuple):
@@ -158,7 +162,18 @@ def _warnings(check: Check, kind: str, targets: Sequence[Target], limit: _Limit)
     if kind == "Machine" and check.is_cluster_api and not any(check.selector.values()):
         yield "spec.selector is empty, which Cluster API refuses. Here it selects all of the cluster's Machines."
     for rule in check.node_rules:
+        if meant := _near_miss(rule.type):
+            yield f"a rule waits for condition type {rule.type!r}, which must match exactly. Did you mean {meant}?"
         if rule.status not in ("True", "False", "Unknown"):
             yield f"the {rule.type} rule waits for status {rule.status!r}, but Nodes report True, False or Unknown."
     for field in check.ignored_fields:
         yield f"spec.{field} has no effect: it needs the history that only the NodeHealthCheck operator keeps."
+
+
+def _near_miss(condition_type: str) -> str:
+    """The standard type that this one seems to misspell. Any type is legal, since other programs add their own."""
+    if condition_type in _NODE_CONDITIONS:
+        return ""
+    folded = {name.casefold(): name for name in _NODE_CONDITIONS}
+    near = difflib.get_close_matches(unicodedata.normalize("NFKC", condition_type).casefold(), folded, n=1, cutoff=0.8)
+    return folded[near[0]] if near else ""

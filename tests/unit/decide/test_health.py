@@ -164,6 +164,15 @@ def test_the_floor_respects_a_check_that_forbids_repair(document):
     assert not evaluate(document, pool(1, 1), floor_of_one=True)["remediation_allowed"]
 
 
+@pytest.mark.parametrize(
+    ("kind", "status", "warned"),
+    [("READY", "False", True), ("Ready.", "False", True), ("Ready", "false", True), ("KernelDeadlock", "True", False)],
+)
+def test_a_rule_that_seems_misspelt_is_warned_of(kind, status, warned):
+    document = policy(unhealthyConditions=[{"type": kind, "status": status, "timeout": "5m"}])
+    assert bool(evaluate(document, pool(1))["warnings"]) == warned
+
+
 def test_a_vanished_node_is_noticed_through_its_host():
     hosts = {"gone": {"pool": "a"}, "other": {"pool": "b"}, "moved": {"pool": "a"}}
     result = evaluate(policy(selector={"matchLabels": {"pool": "a"}}), [node("moved")], hosts=hosts)
