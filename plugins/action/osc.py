@@ -33,6 +33,8 @@ class ActionModule(ActionBase):
             args["config"] = json.dumps(merge(documents))
         except SlipwayError as error:
             return {**result, "failed": True, "changed": False, "msg": str(error)}
+        except RecursionError:
+            return {**result, "failed": True, "changed": False, "msg": "The documents are nested too deeply."}
         wrap_async = bool(self._task.async_val) and not self._connection.has_native_async
         try:
             return {**result, **self._execute_module("slipway.kube.osc", args, None, task_vars, wrap_async=wrap_async)}

@@ -152,6 +152,7 @@ class _Change:
         old, new = self.old, self.new
         interrupted = old.pending is not None
         unchanged = not (self.paths or self.stale or interrupted) and new == old
+        self.store.tidy(old)
         if not unchanged:
             self._write_ahead()
         try:
@@ -190,10 +191,7 @@ class _Change:
             goals = {name: units.Goal(before[name].enabled, before[name].running) for name in now}
             # Units that the apply never reached still run on the old files.
             reached = [name for name in now if now[name]["InvocationID"] != before[name]["InvocationID"]]
-            back = units.plan(goals, now, reached)
-            if broken := [name for name in reached if before[name]["ActiveState"] != "failed"]:
-                units.forget_failures(broken)
-            self._move(back, self.before, reload=False)
+            self._move(units.plan(goals, now, reached), self.before, reload=False)
             self.disk.prune(self.created)
             self.store.save(self.old)
         except (OSError, SlipwayError) as error:

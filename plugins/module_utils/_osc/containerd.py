@@ -8,7 +8,8 @@ from typing import Any
 
 from .._decide.errors import SlipwayError
 from . import toml
-from .schema import values_of
+from .document import refuse
+from .schema import problems, values_of
 
 CONFIG = "/etc/containerd/config.toml"
 HOSTS = "/etc/containerd/certs.d"
@@ -41,6 +42,7 @@ VERSION_1_NAMES = {
     "scheduler": "io.containerd.gc.v1.scheduler",
     **{name: f"io.containerd.snapshotter.v1.{name}" for name in ("aufs", "btrfs", "devmapper", "overlayfs", "zfs")},
 }
+SHAPE = {"plugins": dict, "disabled_plugins": [str], "required_plugins": [str]}
 # containerd refuses a file that has both of a pair.
 RIVALS = {"bin_dir": "bin_dirs", "bin_dirs": "bin_dir"}
 
@@ -66,6 +68,8 @@ def edit(base: bytes, cri: dict[str, Any], native_version: Callable[[], int]) ->
     except ValueError as error:
         reason = "it is not UTF-8" if isinstance(error, UnicodeError) else error
         raise SlipwayError(f"{CONFIG}: {reason}. Correct or delete the file.") from None
+    for key, rule in SHAPE.items():
+        refuse(CONFIG, list(problems(found[key], rule, key)) if key in found else [])
     config = {"version": 1, **copy.deepcopy(found)}
     if config["version"] == 1:
         _leave_version_1(config, native_version)

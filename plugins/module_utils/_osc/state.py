@@ -63,9 +63,13 @@ class Store:
     def save(self, state: State) -> None:
         if state == State():
             files.remove(self.path)
-            files.remove(files.temporary_name(self.path))
         else:
             files.write_atomically(self.path, json.dumps({"format": FORMAT, **asdict(state)}, indent=1).encode(), 0o600)
+        self.tidy(state)
+
+    def tidy(self, state: State) -> None:
+        """Removes the copies that are no longer needed, and what a killed save left."""
+        files.remove(files.temporary_name(self.path))
         if os.path.isdir(self.originals):
             needed = {self._copy_of(path) for path, record in state.files.items() if record["original"]}
             for unneeded in {os.path.join(self.originals, name) for name in os.listdir(self.originals)} - needed:

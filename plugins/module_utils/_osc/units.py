@@ -68,6 +68,8 @@ class Steps:
     disable: list[str] = field(default_factory=list)
     enable: list[str] = field(default_factory=list)
     restart: list[str] = field(default_factory=list)
+    # systemd lists a failed unit even after its file is gone.
+    forget: list[str] = field(default_factory=list)
 
 
 def observe(names: Iterable[str]) -> dict[str, Status]:
@@ -116,7 +118,7 @@ def is_defined_by(name: str, paths: Iterable[str]) -> bool:
 
 def plan(goals: Mapping[str, Goal], statuses: Mapping[str, Status], stale: Collection[str]) -> Steps:
     steps = Steps()
-    for name in sorted(goals, key=_wave):
+    for name in sorted(sorted(goals), key=_wave):
         goal, status = goals[name], statuses[name]
         # A static unit cannot be enabled, but a changed file may have gained an [Install] section.
         settled = status["UnitFileState"] in ("enabled", "static", "indirect", "generated", "alias", "transient")
@@ -127,6 +129,8 @@ def plan(goals: Mapping[str, Goal], statuses: Mapping[str, Status], stale: Colle
         if goal.running is False:
             if status.running:
                 steps.stop.insert(0, name)
+            if status["ActiveState"] != "inactive":
+                steps.forget.append(name)
         elif name in stale if status.running else goal.running and (name in stale or not status.comes_and_goes):
             steps.restart.append(name)
     return steps
@@ -149,8 +153,8 @@ def retire(steps: Steps) -> None:
     """Comes before files change, since stopping and disabling read the old ones."""
     for wave in reversed(_waves(steps.stop)):
         systemd.systemctl("stop", "--", *wave)
-    if steps.stop:
-        forget_failures(steps.stop)
+    if steps.forget:
+        _forget_failures(steps.forget)
     if steps.disable:
         systemd.systemctl("disable", "--no-reload", "--", *steps.disable)
 
@@ -158,13 +162,17 @@ def retire(steps: Steps) -> None:
 def activate(steps: Steps, reload: bool) -> list[str]:
     """Returns the units that were started: all in `restart` but those that a condition held back."""
     if steps.enable:
-        systemd.systemctl("enable", "--no-reload", "--", *steps.enable)
+        result = systemd.systemctl("enable", "--no-reload", "--", *steps.enable, check=False)
+        if result.returncode:
+            now = observe(steps.enable)
+            named = [name for name in now if name in result.stderr]
+            raise _failure(named or steps.enable, now, "cannot be enabled", result.stderr)
     if reload or steps.enable or steps.disable:
         systemd.systemctl("daemon-reload")
     if not steps.restart:
         return []
     # Also resets the start limit, which counts our own restarts.
-    forget_failures(steps.restart)
+    _forget_failures(steps.restart)
     first: dict[str, Status] = {}
     for wave in _waves(steps.restart):
         result = systemd.systemctl("restart", "--", *wave, check=False)
@@ -192,7 +200,7 @@ def _watch(daemons: dict[str, Status]) -> None:
         raise _failure(down, now, "did not come back", "")
 
 
-def forget_failures(names: Collection[str]) -> None:
+def _forget_failures(names: Collection[str]) -> None:
     systemd.systemctl("reset-failed", "--", *names, check=False)
 
 
@@ -209,7 +217,7 @@ def _failure(names: list[str], statuses: Mapping[str, Status], verdict: str, out
     lines = []
     for name in names:
         status = statuses[name]
-        lines.append(f"{name} {verdict}: it is {status['ActiveState']} ({status['SubState']}).")
+        lines.append(f"{name} {verdict} ({status['LoadState']}, {status['ActiveState']}, {status['SubState']}).")
         if status["LoadState"] == "not-found":
             lines.append("The host has no such unit. Give it `content`, or install its package first.")
         elif status["ActiveState"] == "inactive" and status["Result"] == "success" and not output:
