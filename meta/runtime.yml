@@ -1,2 +1,14 @@
 ---
 requires_ansible: ">=2.18.0"
+plugin_routing:
+  modules:
+    control_plane_info:
+      action_plugin: slipway.kube.on_host
+    kubeadm:
+      action_plugin: slipway.kube.on_host
+    node_downloads:
+      action_plugin: slipway.kube.on_host
+    node_packages:
+      action_plugin: slipway.kube.on_host
+    node_reset:
+      action_plugin: slipway.kube.on_host

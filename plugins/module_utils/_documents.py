@@ -76,8 +76,8 @@ def _parse_yaml(text: str, source: str) -> list[Any]:
     class Loader(yaml.SafeLoader):
         """Keeps timestamps as text, as the API server does."""
 
-    Loader.add_constructor("tag:yaml.org,2002:timestamp", Loader.construct_yaml_str)
-    Loader.add_constructor("tag:yaml.org,2002:value", Loader.construct_yaml_str)
+    for tag in ("timestamp", "value"):
+        Loader.add_constructor(f"tag:yaml.org,2002:{tag}", lambda _loader, node: node.value)
     try:
         parsed = list(yaml.load_all(text, Loader))
     except yaml.MarkedYAMLError as error:

@@ -1,0 +1,5 @@
+---
+- name: Upgrade to slipway_version
+  ansible.builtin.import_playbook: _job.yml
+  vars:
+    __slipway_job: upgrade

@@ -1,0 +1,144 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Gathers what is known of one cluster, has the job's planner decide, and takes the lock if there is work."""
+
+from __future__ import annotations
+
+import os
+import traceback
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._cluster.lock import Lock
+from ..module_utils._cluster.snapshot import read_live
+from ..module_utils._decide import membership
+from ..module_utils._decide.bootstrap import plan_bootstrap
+from ..module_utils._decide.errors import SlipwayError
+from ..module_utils._decide.model import Host, Plan, Situation, by_message
+from ..module_utils._decide.remediate import plan_remediate
+from ..module_utils._decide.reset import plan_reset
+from ..module_utils._decide.status import plan_status
+from ..module_utils._decide.upgrade import plan_upgrade
+from ..module_utils._osc.document import merge, validate
+from ..plugin_utils import _access, _holder
+from ..plugin_utils._action import CONTROL_PLANE, WORKERS, ControllerAction, plain
+from ..plugin_utils._inputs import Inputs
+
+_ROUTE_AGENT = Path(__file__).parents[1] / "module_utils/_host/route_agent.py"
+
+
+class ActionModule(ControllerAction):
+    def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
+        """The result holds credentials, so the task has `no_log`, and errors are returned for the report to print."""
+        job = arguments["job"]
+        self._context = {"job": job, "cluster": arguments["cluster"]["name"], "access": None, "locked": False}
+        self._context["holder"] = _holder.this_run(job, variables.get("awx_job_id"))
+        try:
+            plan = self._plan(job, arguments, variables)
+        except SlipwayError as error:
+            plan = Plan(problems=[str(error)])
+        except Exception:
+            plan = Plan(problems=[f"slipway.kube has a fault. Please report it:\n{traceback.format_exc()}"])
+        if plan.problems:
+            plan = Plan(problems=plan.problems, warnings=plan.warnings)
+        plan.work = {name: plan.work.get(name, {"mode": "none"}) for name in arguments["cluster"]["hosts"]}
+        return {"plan": asdict(plan), "context": self._context}
+
+    def _plan(self, job: str, arguments: Mapping[str, Any], variables: Mapping[str, Any]) -> Plan:
+        problems: list[tuple[str, str]] = []
+        hosts = list(self._hosts(arguments["cluster"], arguments["outside"], variables, problems))
+        if problems:
+            return Plan(problems=by_message(problems))
+        limited = bool(variables.get("ansible_limit"))
+        situation = Situation(arguments["cluster"]["name"], hosts, datetime.now(timezone.utc), limited=limited)
+        if found := list(membership.inventory_problems(situation)):
+            return Plan(problems=found)
+
+        path = situation.settings["kubeconfig"]
+        export_to = path if job == "bootstrap" and path and not os.path.lexists(path) else None
+        if export_to:
+            _check_writable(export_to)
+        lock = self._read_cluster(situation, None if export_to else path, job)
+        if (
+            job == "bootstrap"
+            and path
+            and not export_to
+            and not membership.main_authority(hosts)
+            and not situation.live
+        ):
+            raise SlipwayError(f"slipway_kubeconfig {path} exists, and is for no cluster on these hosts. Move it away.")
+        plan = _decide(job, situation, export_to)
+        for work in plan.work.values():
+            if "config" in work:
+                # The user's documents are valid alone. Beside ours, they may not be.
+                validate(merge(work["config"]), "slipway_os_configs")
+        tidy = bool(situation.live and situation.live.stale_lock and job in ("bootstrap", "upgrade"))
+        if lock and (plan.steps or plan.work or tidy) and not plan.problems and not self._task.check_mode:
+            lock.take(force=situation.settings["break_lock"])
+            self._context["locked"] = True
+        return plan
+
+    def _read_cluster(self, situation: Situation, kubeconfig: str | None, job: str) -> Lock | None:
+        access = _access.find_access(situation.control_planes, kubeconfig)
+        if not access:
+            situation.api_error = "; ".join(
+                f"{host.name}: {host.error}" for host in situation.control_planes if host.error
+            )
+            return None
+        try:
+            lock = Lock(_access.connect(access, patience=5), self._context["holder"], _holder.is_gone)
+            situation.live = read_live(lock, job)
+        except SlipwayError as error:
+            situation.api_error = str(error)
+            return None
+        self._context["access"] = access if kubeconfig else {**access, "servers": lock.api.servers}
+        return lock
+
+    def _hosts(
+        self,
+        cluster: Mapping[str, Any],
+        outside: list[dict[str, Any]],
+        variables: Mapping[str, Any],
+        problems: list[tuple[str, str]],
+    ) -> Iterator[Host]:
+        control_planes, workers = (set(variables["groups"].get(group, [])) for group in (CONTROL_PLANE, WORKERS))
+        inputs = Inputs(self._loader)
+        settings: dict[str, Any] = {}
+        for name in sorted(cluster["hosts"]):
+            own = variables["hostvars"][name]
+            read, seen = plain(own["__observe_settings"]), plain(own["__observe_host"])
+            problems += [(name, problem) for problem in read["problems"]]
+            try:
+                settings = inputs.load(read["settings"], own.get("inventory_dir"))
+            except SlipwayError as error:
+                problems.append((name, str(error)))
+            yield Host(
+                name,
+                settings,
+                name in control_planes,
+                name in workers,
+                True,
+                seen.get("facts", {}),
+                seen.get("error", ""),
+            )
+        for name, seen in zip(cluster["outside"], outside):
+            # A host that --limit leaves out is only looked at, so its name is all that matters of its settings.
+            node_name = plain(variables["hostvars"][name].get("slipway_node_name") or name.lower())
+            borrowed = {**settings, "node_name": node_name, "pool": None, "zone": None}
+            yield Host(name, borrowed, True, name in workers, False, seen.get("facts", {}), seen.get("error", ""))
+
+
+def _decide(job: str, situation: Situation, export_to: str | None) -> Plan:
+    if job == "bootstrap":
+        return plan_bootstrap(situation, _ROUTE_AGENT.read_text(encoding="utf-8"), export_to)
+    if job == "upgrade":
+        return plan_upgrade(situation, _ROUTE_AGENT.read_text(encoding="utf-8"))
+    return {"remediate": plan_remediate, "reset": plan_reset, "status": plan_status}[job](situation)
+
+
+def _check_writable(path: str) -> None:
+    folder = next(parent for parent in Path(path).parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise SlipwayError(f"slipway_kubeconfig {path} cannot be written: {folder} is not a writable folder.")

@@ -1,0 +1,100 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Carries out one step of a plan through the cluster's API, under its lock."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..module_utils._cluster import drain, manifests, nodes, tokens
+from ..module_utils._cluster.lock import Lock
+from ..module_utils._decide.errors import SlipwayError
+from ..module_utils._decide.model import Host
+from ..module_utils._tls import embedded_credentials
+from ..plugin_utils import _access, _holder
+from ..plugin_utils._action import ControllerAction
+
+# A single API server is away for about this long when its node's kubelet changes.
+_PATIENCE = 120
+
+
+class ActionModule(ControllerAction):
+    def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
+        action, context = arguments["action"], arguments["context"]
+        if action == "connect":
+            return {"context": _connect(context, arguments["facts"])}
+        if action == "release":
+            lock = _lock(context, patience=10)
+            if lock.is_ours(lock.read()):
+                revoked = context["job"] == "bootstrap" and tokens.revoke(lock.api)
+                lock.release()
+                return {"changed": revoked}
+            return {}
+        lock = _lock(context, _PATIENCE)
+        lock.hold()
+        return getattr(_Steps(lock, context), action)(**arguments["arguments"])
+
+
+def _lock(context: Mapping[str, Any], patience: float) -> Lock:
+    return Lock(_access.connect(context["access"], patience), context["holder"], _holder.is_gone)
+
+
+def _connect(context: Mapping[str, Any], facts: dict[str, Any]) -> dict[str, Any]:
+    """A cluster that this run has just created."""
+    access = _access.find_access([Host("", {}, control_plane=True, facts=facts)], None)
+    if not access:
+        raise SlipwayError("The new cluster's credentials could not be read. Run bootstrap again.")
+    connected = {**context, "access": access, "locked": True}
+    lock = _lock(connected, patience=20)
+    lock.take()
+    return {**connected, "access": {**access, "servers": lock.api.servers}}
+
+
+class _Steps:
+    """One method for each action that a planner can ask for."""
+
+    def __init__(self, lock: Lock, context: Mapping[str, Any]) -> None:
+        self._lock, self._api, self._context = lock, lock.api, context
+
+    def hold(self) -> dict[str, Any]:
+        return {}
+
+    def network(self, documents: Sequence[dict[str, Any]], digest: str, timeout: int) -> dict[str, Any]:
+        manifests.apply(self._lock, documents, digest, timeout)
+        return {"changed": True}
+
+    def token(self) -> dict[str, Any]:
+        admin = self._context["access"]["admin"]
+        authority = embedded_credentials(admin, "admin.conf").authority if admin else tokens.authority(self._api)
+        return {"changed": True, "secrets": tokens.issue(self._api, authority)}
+
+    def revoke(self) -> dict[str, Any]:
+        return {"changed": tokens.revoke(self._api)}
+
+    def export(self, path: str, endpoint: str | None) -> dict[str, Any]:
+        server = f"https://{endpoint}" if endpoint else self._api.servers[0]
+        _access.export(self._context["access"], self._context["cluster"], server, path)
+        return {"changed": True}
+
+    def label(self, changes: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+        return {"changed": sum(nodes.relabel(self._api, name, change) for name, change in changes.items()) > 0}
+
+    def forget(self, names: Sequence[str]) -> dict[str, Any]:
+        return {"changed": sum(self._api.delete(f"{nodes.NODES}/{name}") for name in names) > 0}
+
+    def drain(self, names: Sequence[str], timeout: int, bare_pods: bool, emptydir_pods: bool) -> dict[str, Any]:
+        drain.drain(self._lock, names, timeout, bare_pods, emptydir_pods)
+        return {"changed": True}
+
+    def uncordon(self, names: Sequence[str]) -> dict[str, Any]:
+        return {"changed": sum(nodes.uncordon(self._api, name) for name in names) > 0}
+
+    def await_nodes(
+        self, names: Sequence[str], timeout: int, version: str | None = None, heartbeat: bool = False
+    ) -> dict[str, Any]:
+        nodes.await_ready(self._lock, names, timeout, version, heartbeat)
+        return {}
+
+    def await_dns(self, timeout: int) -> dict[str, Any]:
+        nodes.await_dns(self._lock, timeout)
+        return {}

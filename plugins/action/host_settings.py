@@ -1,0 +1,39 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Reads one host's `slipway_` variables. The role `observe` has their one definition, in its argument spec."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.common.yaml import yaml_load
+
+from ..module_utils._decide.settings import PREFIX, read_settings
+from ..plugin_utils._action import CONTROL_PLANE, ControllerAction, plain
+
+_SPEC = Path(__file__).parents[2] / "roles/observe/meta/argument_specs.yml"
+_ASKS_THE_MIRROR = ("bootstrap", "upgrade")
+
+
+class ActionModule(ControllerAction):
+    def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
+        options = yaml_load(_SPEC.read_text(encoding="utf-8"))["argument_specs"]["main"]["options"]
+        options = {name: option for name, option in options.items() if name.startswith(PREFIX)}
+        given = {
+            name: plain(self._templar.template(variables[name])) if name in options else None
+            for name in variables
+            if name.startswith(PREFIX)
+        }
+        settings, problems = read_settings(given, options, variables["inventory_hostname"])
+        mirror = None
+        if arguments["job"] in _ASKS_THE_MIRROR and settings["version"]:
+            mirror = {
+                "version": settings["version"],
+                "control_plane": CONTROL_PLANE in variables["group_names"],
+                "only_if_new": arguments["job"] == "bootstrap",
+                "sources": {
+                    key: value for key, value in settings.items() if key.endswith(("_url", "_version", "_source"))
+                },
+            }
+        return {"settings": settings, "problems": problems, "mirror": mirror}

@@ -1,0 +1,17 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Runs a module on a host. Losing the host is an ordinary failure, so `rescue` and `always` still run."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure
+from ansible.plugins.action import normal
+
+
+class ActionModule(normal.ActionModule):
+    def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        try:
+            return super().run(tmp, task_vars)
+        except AnsibleConnectionFailure as error:
+            return {"failed": True, "changed": False, "msg": f"unreachable. {str(error).strip()}"}

@@ -1,0 +1,115 @@
+"""Private to slipway.kube. The Lease that names the one run which may disturb a cluster."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+from .._decide.durations import parse_time
+from .._decide.errors import SlipwayError
+from .connection import ApiError, Connection
+
+LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
+NAME = "slipway-lock"
+ANNOTATION = "slipway.kube/holder"
+# Longer than kubeadm may take on a host, since nothing renews the Lease meanwhile.
+DURATION = 1800
+_RENEW_EVERY = 30
+
+
+class Lock:
+    """`holder` describes this run. `is_gone` tells whether another holder was a process here that has ended."""
+
+    def __init__(
+        self, api: Connection, holder: Mapping[str, Any], is_gone: Callable[[Mapping[str, Any]], bool]
+    ) -> None:
+        self.api, self.holder, self._is_gone = api, holder, is_gone
+        self._renewed = time.monotonic()
+
+    def read(self) -> dict[str, Any] | None:
+        return self.api.find(f"{LEASES}/{NAME}")
+
+    def is_ours(self, lease: Mapping[str, Any] | None) -> bool:
+        return lease is not None and _holder(lease) == self.holder
+
+    def rival(self, lease: Mapping[str, Any] | None) -> str | None:
+        """Who else holds it, unless they have lost their claim."""
+        spec = lease["spec"] if lease else {}
+        if not lease or not spec.get("holderIdentity") or self.is_ours(lease) or self._is_gone(_holder(lease)):
+            return None
+        renewed = parse_time(spec.get("renewTime") or lease["metadata"]["creationTimestamp"], NAME)
+        expiry = renewed + timedelta(seconds=spec.get("leaseDurationSeconds") or DURATION)
+        if expiry < datetime.now(timezone.utc):
+            return None
+        return f"{spec['holderIdentity']}, until {expiry:%Y-%m-%d %H:%M:%S} UTC unless it renews"
+
+    def take(self, force: bool = False) -> None:
+        for _attempt in range(3):
+            lease = self.read()
+            if not force and (rival := self.rival(lease)):
+                raise SlipwayError(
+                    f"The cluster is locked by {rival}. Wait for that run, or if it is dead, set slipway_break_lock=true."
+                )
+            if self._write(lease):
+                return
+        raise SlipwayError(f"Another run keeps changing the Lease kube-system/{NAME}. Try again.")
+
+    def hold(self) -> None:
+        """Proves that the lock is still ours, and renews it."""
+        for _attempt in range(3):
+            lease = self.read()
+            if not self.is_ours(lease):
+                taker = lease["spec"].get("holderIdentity") if lease else "nobody"
+                raise SlipwayError(f"This run has lost the cluster's lock, so it stops. The holder is now {taker}.")
+            if self._write(lease):
+                return
+        raise SlipwayError(f"Another run keeps changing the Lease kube-system/{NAME}.")
+
+    def release(self) -> None:
+        if (lease := self.read()) and self.is_ours(lease):
+            unchanged = {"preconditions": {"resourceVersion": lease["metadata"]["resourceVersion"]}}
+            try:
+                self.api.request("DELETE", f"{LEASES}/{NAME}", unchanged)
+            except ApiError as error:
+                if error.status not in (404, 409):
+                    raise
+
+    def ticks(self, timeout: float, pause: float = 0.5) -> Iterator[None]:
+        """The one way to wait: yields until the time is up, and keeps the lock meanwhile."""
+        deadline = time.monotonic() + timeout
+        while True:
+            yield
+            if time.monotonic() >= deadline:
+                return
+            if time.monotonic() - self._renewed > _RENEW_EVERY:
+                self.hold()
+            time.sleep(pause)
+
+    def _write(self, lease: Mapping[str, Any] | None) -> bool:
+        """False if someone else wrote first."""
+        now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        metadata = {"name": NAME, "annotations": {ANNOTATION: json.dumps(dict(self.holder))}}
+        spec = {"holderIdentity": self.holder["name"], "leaseDurationSeconds": DURATION, "renewTime": now}
+        try:
+            if lease:
+                metadata["resourceVersion"] = lease["metadata"]["resourceVersion"]
+                self.api.request("PUT", f"{LEASES}/{NAME}", {"metadata": metadata, "spec": spec})
+            else:
+                self.api.request("POST", LEASES, {"metadata": metadata, "spec": spec})
+        except ApiError as error:
+            if error.status not in (404, 409):
+                raise
+            return False
+        self._renewed = time.monotonic()
+        return True
+
+
+def _holder(lease: Mapping[str, Any]) -> dict[str, Any]:
+    try:
+        holder = json.loads((lease["metadata"].get("annotations") or {}).get(ANNOTATION, "{}"))
+    except ValueError:
+        return {}
+    return holder if isinstance(holder, dict) else {}

@@ -1,0 +1,44 @@
+"""Private to slipway.kube. Reads a running cluster into plain data."""
+
+from __future__ import annotations
+
+from .._decide.model import Json, Live
+from .._documents import parse_documents
+from .._tls import fingerprint
+from . import manifests, tokens
+from .connection import Connection
+from .lock import Lock
+from .nodes import NODES
+
+
+def read_live(lock: Lock, job: str) -> Live:
+    """Reads no more than the job needs, so that `status` works with few rights."""
+    api = lock.api
+    lease = lock.read()
+    authority = tokens.authority(api)
+    live = Live(
+        nodes={node["metadata"]["name"]: node for node in api.items(NODES)},
+        authority=fingerprint(authority) if authority else "",
+        lock_holder=lock.rival(lease),
+        stale_lock=lease is not None,
+    )
+    if job in ("bootstrap", "upgrade"):
+        live.configuration = stored_configuration(api)
+        live.kube_proxy = kube_proxy_version(api)
+    if job == "bootstrap":
+        live.network_digest = manifests.applied_digest(api)
+        live.leftover_tokens = bool(tokens.ours(api))
+    if job in ("upgrade", "reset"):
+        live.pods = api.items("/api/v1/pods")
+    return live
+
+
+def stored_configuration(api: Connection) -> Json:
+    stored = api.find("/api/v1/namespaces/kube-system/configmaps/kubeadm-config")
+    return parse_documents(stored["data"]["ClusterConfiguration"], "ConfigMap kubeadm-config")[0] if stored else {}
+
+
+def kube_proxy_version(api: Connection) -> str | None:
+    proxy = api.find("/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy")
+    image = proxy["spec"]["template"]["spec"]["containers"][0]["image"] if proxy else ""
+    return image.partition("@")[0].rpartition(":")[2].removeprefix("v") or None

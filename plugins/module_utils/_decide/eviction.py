@@ -1,0 +1,42 @@
+"""Private to slipway.kube. Which pods a drain evicts, and which it may not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from .model import Host, Situation
+
+
+def pod_name(pod: Mapping[str, Any]) -> str:
+    return f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
+
+
+def controller_of(pod: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    return next((owner for owner in pod["metadata"].get("ownerReferences") or [] if owner.get("controller")), None)
+
+
+def is_evicted(pod: Mapping[str, Any]) -> bool:
+    """Static and DaemonSet pods belong to their node, and finished pods hold nothing but their logs."""
+    if "kubernetes.io/config.mirror" in (pod["metadata"].get("annotations") or {}):
+        return False
+    finished = pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
+    return not finished and (controller_of(pod) or {}).get("kind") != "DaemonSet"
+
+
+def losses(pod: Mapping[str, Any], bare_pods: bool, emptydir_pods: bool) -> Iterator[str]:
+    """What evicting the pod would destroy without the user's consent."""
+    if not is_evicted(pod) or pod["metadata"].get("deletionTimestamp"):
+        return
+    where = f"Pod {pod_name(pod)} on {pod['spec'].get('nodeName')}"
+    if not bare_pods and not controller_of(pod):
+        yield f"{where} has no controller to bring it back. Delete it, or set slipway_evict_bare_pods=true."
+    if not emptydir_pods and any("emptyDir" in volume for volume in pod["spec"].get("volumes") or []):
+        yield f"{where} would lose its emptyDir data. Move it, or set slipway_evict_emptydir_pods=true."
+
+
+def drain_problems(situation: Situation, hosts: Sequence[Host]) -> Iterator[str]:
+    settings = {host.node_name: host.settings for host in hosts}
+    for pod in situation.live.pods if situation.live else []:
+        if own := settings.get(pod["spec"].get("nodeName")):
+            yield from losses(pod, own["evict_bare_pods"], own["evict_emptydir_pods"])

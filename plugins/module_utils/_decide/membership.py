@@ -1,0 +1,138 @@
+"""Private to slipway.kube. Whether the inventory, the hosts and the API describe one and the same cluster."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from .model import Host, Situation, by_message, internal_addresses, is_control_plane, is_ready, kubelet_version, listing
+
+_SHARED = (
+    "version",
+    "kubeconfig",
+    "api_endpoint",
+    "pod_subnets",
+    "service_subnets",
+    "cni_manifests",
+    "health_checks",
+    "unhealthy_after",
+    "max_unhealthy",
+    "confirm",
+)
+
+
+def inventory_problems(situation: Situation) -> Iterator[str]:
+    if not situation.control_planes:
+        yield f"Cluster {situation.name} has no host in the group kube_control_plane. It needs 1, 3 or 5."
+    first = situation.selected[0]
+    for key in _SHARED:
+        if others := [host.name for host in situation.selected if host.settings[key] != first.settings[key]]:
+            yield f"slipway_{key} differs between {first.name} and {listing(others)}. Set it once for the cluster."
+    names = {host.name: [host.node_name] for host in situation.hosts}
+    yield from duplicates(names, "Node name", "Each must be a different machine, with its own slipway_node_name.")
+
+
+def duplicates(values: Mapping[str, Sequence[str]], what: str, advice: str) -> Iterator[str]:
+    holders = defaultdict(list)
+    for name, held in values.items():
+        for value in held:
+            holders[value].append(name)
+    for value, names in holders.items():
+        if len(names) > 1:
+            yield f"{listing(names)} have the same {what}, {value}. {advice}"
+
+
+def main_authority(hosts: Sequence[Host]) -> str | None:
+    """The certificate authority of most control-plane hosts. Workers break a tie."""
+    votes = Counter(host.facts["authority"] for host in hosts if host.control_plane and host.facts.get("authority"))
+    everyone = Counter(host.facts.get("authority") for host in hosts)
+    return max(sorted(votes), key=lambda authority: (votes[authority], everyone[authority]), default=None)
+
+
+def strangers(situation: Situation, orphans_allowed: bool = False) -> list[str]:
+    """An orphan is a node of ours whose control plane is gone, as when a reset was cut short."""
+    hosts, live = situation.hosts, situation.live
+    ours = main_authority(hosts)
+    if live and ours and situation.settings["kubeconfig"] and live.authority not in ("", ours):
+        return [
+            f"slipway_kubeconfig {situation.settings['kubeconfig']} is for another cluster than the hosts of "
+            f"{situation.name}. Correct the path, or move the file away."
+        ]
+    ours = ours or (live.authority if live else None)
+    all_seen = all(host.facts for host in situation.control_planes)
+    way_out = "Take it out of this inventory, or reset it from its own."
+    found = []
+    for host in hosts:
+        authority, recorded = host.facts.get("authority"), host.record.get("cluster")
+        if host.record.get("format", 1) != 1:
+            found.append((host.name, "was set up by a newer slipway.kube. Use that release."))
+        elif recorded and recorded != situation.name:
+            found.append((host.name, f"belongs to another cluster, {recorded}, not to {situation.name}. {way_out}"))
+        elif authority and authority != ours and (ours or (all_seen and not (orphans_allowed and recorded))):
+            found.append((host.name, f"belongs to another cluster: it trusts another certificate authority. {way_out}"))
+    return by_message(found)
+
+
+def is_member(host: Host, situation: Situation) -> bool:
+    """kubeadm has finished there, or someone has finished its work by hand."""
+    if not host.facts:
+        return situation.node(host) is not None
+    if host.facts["unfinished"] == "init":
+        return bool(situation.live and (situation.live.kube_proxy or len(situation.live.nodes) > 1))
+    if host.facts["unfinished"] == "join":
+        node = situation.node(host)
+        return bool(node and is_ready(node) and is_control_plane(node) == host.control_plane)
+    return bool(host.facts["joined"])
+
+
+def member_problems(situation: Situation) -> list[str]:
+    """For the jobs that change members' configuration."""
+    found = []
+    for host in situation.hosts:
+        if not host.facts or not is_member(host, situation):
+            continue
+        if not host.record:
+            found.append((host.name, "is a node that slipway.kube did not set up. It cannot manage such nodes."))
+        elif bool(host.components) != host.control_plane:
+            role = "a control-plane node" if host.components else "a worker"
+            found.append((host.name, f"is {role}, but its groups say otherwise. A node cannot change its role."))
+        elif (host.record["pod_network"] == "manifests") != bool(situation.settings["cni_manifests"]):
+            was = "with" if host.record["pod_network"] == "manifests" else "without"
+            found.append(
+                (host.name, f"was built {was} slipway_cni_manifests. A cluster cannot change its pod network.")
+            )
+    listed = {host.node_name for host in situation.control_planes}
+    for name, node in (situation.live.nodes if situation.live else {}).items():
+        if is_control_plane(node) and name not in listed:
+            where = ", ".join(internal_addresses(node))
+            found.append((name, f"is a control-plane Node ({where}), but not in kube_control_plane. Add it there."))
+    return by_message(found)
+
+
+def unhealthy_components(host: Host) -> list[str]:
+    if not host.facts:
+        return [f"not reached ({host.error})"]
+    return [f"{name}: {answer['error']}" for name, answer in host.components.items() if answer["error"]]
+
+
+def no_api(situation: Situation) -> str:
+    if situation.api_error:
+        return f"The API of cluster {situation.name} cannot be read: {situation.api_error}"
+    return f"Cluster {situation.name} does not exist yet. slipway.kube.bootstrap creates it."
+
+
+def running_versions(situation: Situation) -> dict[str, Any]:
+    """The arguments for the skew guard. Control-plane components were asked directly, on their own hosts."""
+
+    def answers(component: str) -> dict[str, str]:
+        found = {host.node_name: host.components.get(component, {}).get("version") for host in situation.hosts}
+        return {name: version for name, version in found.items() if version}
+
+    nodes = situation.live.nodes if situation.live else {}
+    return {
+        "apiservers": answers("kube-apiserver"),
+        "controller_managers": answers("kube-controller-manager"),
+        "schedulers": answers("kube-scheduler"),
+        "kubelets": {name: kubelet_version(node) for name, node in nodes.items() if kubelet_version(node)},
+    }

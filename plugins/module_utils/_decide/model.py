@@ -1,0 +1,143 @@
+"""Private to slipway.kube. What a job knows when it decides, and what it decides."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+Json = dict[str, Any]
+
+CONTROL_PLANE_LABEL = "node-role.kubernetes.io/control-plane"
+POOL_LABEL = "slipway.kube/pool"
+ZONE_LABEL = "topology.kubernetes.io/zone"
+CORDON_ANNOTATION = "slipway.kube/cordon"
+
+
+@dataclass
+class Host:
+    """An inventory host. `facts` is empty when it was not observed, and `error` then says why."""
+
+    name: str
+    settings: Json
+    control_plane: bool = False
+    worker: bool = False
+    selected: bool = True
+    facts: Json = field(default_factory=dict)
+    error: str = ""
+
+    @property
+    def record(self) -> Json:
+        """What this collection last wrote about the host, in /etc/slipway/node.json."""
+        return self.facts.get("record") or {}
+
+    @property
+    def node_name(self) -> str:
+        return self.facts.get("node_name") or self.settings["node_name"]
+
+    @property
+    def labels(self) -> dict[str, str]:
+        wanted = {POOL_LABEL: self.settings["pool"], ZONE_LABEL: self.settings["zone"]}
+        return {key: value for key, value in wanted.items() if value}
+
+    @property
+    def components(self) -> dict[str, Json]:
+        """Each control-plane component's own answer: `version`, and `error` unless it is healthy."""
+        return self.facts.get("components") or {}
+
+
+@dataclass
+class Live:
+    """A running cluster, as its API shows it."""
+
+    nodes: dict[str, Json]
+    authority: str = ""
+    configuration: Json = field(default_factory=dict)
+    kube_proxy: str | None = None
+    network_digest: str | None = None
+    leftover_tokens: bool = False
+    lock_holder: str | None = None
+    stale_lock: bool = False
+    pods: list[Json] = field(default_factory=list)
+
+
+@dataclass
+class Situation:
+    """One cluster at one moment. Without `live`, `api_error` says why the API could not be read, if it was tried."""
+
+    name: str
+    hosts: list[Host]
+    now: datetime
+    live: Live | None = None
+    api_error: str = ""
+    limited: bool = False
+
+    @property
+    def settings(self) -> Json:
+        """For the variables that all of a cluster's hosts share."""
+        return self.selected[0].settings
+
+    @property
+    def selected(self) -> list[Host]:
+        return [host for host in self.hosts if host.selected]
+
+    @property
+    def control_planes(self) -> list[Host]:
+        return [host for host in self.hosts if host.control_plane]
+
+    def node(self, host: Host) -> Json | None:
+        return self.live.nodes.get(host.node_name) if self.live else None
+
+
+@dataclass
+class Plan:
+    """`problems` refuse the job. `shortfalls` let it run, and fail it at the end. All hosts do their `work` at once."""
+
+    problems: list[str] = field(default_factory=list)
+    shortfalls: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    summary: list[str] = field(default_factory=list)
+    work: dict[str, Json] = field(default_factory=dict)
+    steps: list[Json] = field(default_factory=list)
+
+
+def is_ready(node: Mapping[str, Any] | None) -> bool:
+    """Works for pods too."""
+    conditions = (node or {}).get("status", {}).get("conditions") or []
+    return any(condition["type"] == "Ready" and condition["status"] == "True" for condition in conditions)
+
+
+def is_control_plane(node: Mapping[str, Any]) -> bool:
+    return CONTROL_PLANE_LABEL in (node["metadata"].get("labels") or {})
+
+
+def is_cordoned(node: Mapping[str, Any]) -> bool:
+    return bool(node.get("spec", {}).get("unschedulable"))
+
+
+def is_our_cordon(node: Mapping[str, Any]) -> bool:
+    return CORDON_ANNOTATION in (node.get("metadata", {}).get("annotations") or {})
+
+
+def kubelet_version(node: Mapping[str, Any]) -> str:
+    return node.get("status", {}).get("nodeInfo", {}).get("kubeletVersion", "").removeprefix("v")
+
+
+def internal_addresses(node: Mapping[str, Any]) -> list[str]:
+    addresses = node.get("status", {}).get("addresses") or []
+    return [entry["address"] for entry in addresses if entry["type"] == "InternalIP"]
+
+
+def listing(names: Iterable[str], most: int = 10) -> str:
+    names = list(names)
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def by_message(findings: Iterable[tuple[str, str]]) -> list[str]:
+    """From (host, message) pairs, one line for each message: a thousand hosts often share one fault."""
+    hosts = defaultdict(list)
+    for host, message in findings:
+        hosts[message].append(host)
+    return [f"{listing(names)}: {message}" for message, names in hosts.items()]

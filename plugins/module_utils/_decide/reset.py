@@ -1,0 +1,40 @@
+"""Private to slipway.kube. Plans `reset`: the whole cluster, or the workers that --limit names."""
+
+from __future__ import annotations
+
+from . import eviction, membership, steps
+from .model import Plan, Situation, by_message, is_ready, listing
+
+
+def plan_reset(situation: Situation) -> Plan:
+    plan = Plan(problems=membership.strangers(situation, orphans_allowed=True))
+    if situation.settings["confirm"] != situation.name:
+        plan.problems.append(
+            f"reset erases {listing(host.name for host in situation.selected)}, with the data of their pods and of "
+            f"etcd. To go ahead, give the cluster's name: -e slipway_confirm={situation.name}"
+        )
+    plan.problems += by_message(
+        (host.name, "is a node that slipway.kube did not set up, so it cannot tell what to remove.")
+        for host in situation.selected
+        if host.facts.get("authority") and not host.facts["traces"]
+    )
+    plan.shortfalls = [f"{host.name} was not reset: {host.error}" for host in situation.selected if not host.facts]
+    hosts = [host for host in situation.selected if host.facts.get("traces")]
+    staying = [host.name for host in situation.control_planes if not host.selected and host.facts.get("joined", True)]
+    if staying and (leaving := [host.name for host in hosts if host.components]):
+        plan.problems.append(
+            f"Resetting {listing(leaving)} without {listing(staying)} would cost etcd a member, and perhaps its "
+            "quorum. Reset the whole control plane, or only workers."
+        )
+    if staying and situation.live:
+        draining = [host for host in hosts if is_ready(situation.node(host))]
+        plan.problems += eviction.drain_problems(situation, draining)
+        for host in hosts:
+            plan.steps += [steps.drain(host)] if host in draining else []
+            plan.steps.append(steps.on_host("reset", f"Reset {host.name}", host))
+            plan.steps.append(steps.in_cluster("forget", f"Remove the Node {host.node_name}", names=[host.node_name]))
+    else:
+        plan.work = {host.name: {"mode": "reset"} for host in hosts}
+    if hosts:
+        plan.summary.append(f"Return {listing(host.name for host in hosts)} to bare.")
+    return plan

@@ -1,0 +1,95 @@
+"""Private to slipway.kube. The table that `status` prints."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from . import membership
+from .model import (
+    Host,
+    Json,
+    Plan,
+    Situation,
+    internal_addresses,
+    is_control_plane,
+    is_cordoned,
+    is_our_cordon,
+    is_ready,
+    kubelet_version,
+)
+from .skew import judge_skew
+
+_HEADINGS = ("NODE", "ROLE", "STATE", "KUBELET", "API SERVER", "RUNTIME", "ADDRESS", "NOTES")
+
+
+def plan_status(situation: Situation) -> Plan:
+    plan = Plan(warnings=membership.strangers(situation))
+    nodes = situation.live.nodes if situation.live else {}
+    rows = [_row(host.node_name, host, situation) for host in situation.hosts]
+    if not situation.limited:
+        rows += [_row(name, None, situation) for name in nodes.keys() - {row[0] for row in rows}]
+    plan.summary = table(_HEADINGS, sorted(rows, key=lambda row: (row[1] == "worker", row[0])))
+    if situation.api_error:
+        plan.shortfalls.append(membership.no_api(situation))
+    elif not situation.live:
+        plan.summary.append(membership.no_api(situation))
+    else:
+        plan.summary.append(f"{sum(map(is_ready, nodes.values()))} of {len(nodes)} nodes are Ready.")
+        plan.summary += _skew(situation)
+        if situation.live.lock_holder:
+            plan.summary.append(f"Locked by {situation.live.lock_holder}.")
+    return plan
+
+
+def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(headings, *rows)]
+    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in [headings, *rows]]
+
+
+def _skew(situation: Situation) -> Iterator[str]:
+    versions = membership.running_versions(situation)
+    if versions["apiservers"]:
+        verdict = judge_skew(**versions)
+        if verdict["supported"]:
+            yield "Version skew is within policy."
+        yield from (violation["message"] for violation in verdict["violations"])
+
+
+def _row(name: str, host: Host | None, situation: Situation) -> list[str]:
+    node = situation.live.nodes.get(name, {}) if situation.live else {}
+    if node:
+        state = ("Ready" if is_ready(node) else "NotReady") + (",Cordoned" if is_cordoned(node) else "")
+    elif host and host.facts and not host.facts["joined"]:
+        state = "NotJoined"
+    else:
+        state = "NoNode" if situation.live else "Unknown"
+    server = host.components.get("kube-apiserver") if host else None
+    return [
+        name,
+        "control-plane" if (host.control_plane if host else is_control_plane(node)) else "worker",
+        state,
+        kubelet_version(node) or "-",
+        (server["version"] or "down") if server else "-",
+        node.get("status", {}).get("nodeInfo", {}).get("containerRuntimeVersion", "-").replace("://", " "),
+        ",".join(internal_addresses(node)) or "-",
+        "; ".join(_notes(host, node)),
+    ]
+
+
+def _notes(host: Host | None, node: Json) -> Iterator[str]:
+    if host is None:
+        yield "not in the inventory"
+    elif not host.facts:
+        yield "host unreachable"
+    elif host.facts["joined"] or host.facts["unfinished"]:
+        yield from (
+            f"{name} {state}" for name, state in host.facts["services"].items() if state not in ("active", "absent")
+        )
+        yield from (f"{name} unhealthy" for name, answer in host.components.items() if answer["error"])
+        if host.facts["unfinished"]:
+            yield f"kubeadm {host.facts['unfinished']} unfinished"
+    if is_our_cordon(node):
+        yield "cordoned by slipway.kube"
+    for condition in node.get("status", {}).get("conditions") or []:
+        if condition["type"] != "Ready" and condition["status"] == "True":
+            yield condition["type"]

@@ -1,0 +1,67 @@
+"""Private to slipway.kube. The steps of a plan. `runner` names the task file in the role `run` that carries one out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from . import artifacts, kubeadm_config, node_config
+from .model import Host, Json
+from .node_config import Layout
+
+
+def in_cluster(action: str, title: str, **arguments: Any) -> Json:
+    return {"runner": "cluster", "title": title, "action": action, "arguments": arguments}
+
+
+def on_host(runner: str, title: str, host: Host, **arguments: Any) -> Json:
+    return {"runner": runner, "title": title, "host": host.name, "arguments": arguments}
+
+
+def kubeadm(command: str, title: str, host: Host, version: str, **arguments: Any) -> Json:
+    ignored = host.settings["ignore_preflight_errors"]
+    return on_host(
+        "kubeadm", title, host, command=command, version=version, ignore_preflight_errors=ignored, **arguments
+    )
+
+
+def await_nodes(hosts: Sequence[Host], title: str, **proof: Any) -> Json:
+    """A dead kubelet's Node stays Ready for a while, so `proof` can ask for a `version` or a new `heartbeat`."""
+    timeout = max(host.settings["node_timeout"] for host in hosts)
+    return in_cluster("await_nodes", title, names=[host.node_name for host in hosts], timeout=timeout, **proof)
+
+
+def await_control_plane(host: Host, title: str, version: str | None = None) -> Json:
+    return on_host("control_plane", title, host, version=version, timeout=host.settings["node_timeout"])
+
+
+def drain(host: Host) -> Json:
+    settings = host.settings
+    return in_cluster(
+        "drain",
+        f"Drain {host.name}",
+        names=[host.node_name],
+        timeout=settings["drain_timeout"],
+        bare_pods=settings["evict_bare_pods"],
+        emptydir_pods=settings["evict_emptydir_pods"],
+    )
+
+
+def uncordon(host: Host) -> Json:
+    return in_cluster("uncordon", f"Uncordon {host.name}", names=[host.node_name])
+
+
+def restart(host: Host, services: Sequence[str]) -> Json:
+    return on_host("restart", f"Restart {' and '.join(services)} on {host.name}", host, services=list(services))
+
+
+def host_work(host: Host, layout: Layout, versions: Mapping[str, str], cluster: Mapping[str, Any]) -> Json:
+    """What the role `prepare` needs to make a host run these versions. `cluster` is its ClusterConfiguration."""
+    return {
+        "downloads": artifacts.downloads(host.settings, versions, host.facts["arch"]),
+        "version": versions["kubeadm"],
+        "images": kubeadm_config.for_images(cluster, versions["kubeadm"]),
+        "programs": node_config.programs(host, layout, versions),
+        "cni_plugins": versions.get("cni_plugins"),
+        "config": node_config.node_config(host, layout, versions),
+    }

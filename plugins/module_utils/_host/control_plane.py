@@ -1,0 +1,123 @@
+"""Private to slipway.kube. Asks this host's own control-plane components, never another node's, how they are."""
+
+from __future__ import annotations
+
+import glob
+import http.client
+import json
+import os
+import re
+import ssl
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from .._decide.errors import SlipwayError
+from .._tls import client_context, embedded_credentials
+from .files import read_text
+
+ADMIN = "/etc/kubernetes/admin.conf"
+COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+_PORTS = {"kube-apiserver": 6443, "kube-controller-manager": 10257, "kube-scheduler": 10259}
+
+
+def manifest(component: str) -> str | None:
+    return read_text(f"/etc/kubernetes/manifests/{component}.yaml")
+
+
+def flag(component: str, name: str) -> str | None:
+    values = re.findall(rf"--{name}=([^\s'\"]+)", manifest(component) or "")
+    return values[-1] if values else None
+
+
+def observe() -> dict[str, dict[str, Any]]:
+    """Each component's `version`, if it answered, and `error`, unless it is healthy. Empty on a worker."""
+    admin = read_text(ADMIN)
+    if not any(manifest(component) for component in COMPONENTS):
+        return {}
+    try:
+        tls = client_context(embedded_credentials(admin or "", ADMIN))
+    except SlipwayError as error:
+        return {component: {"version": None, "error": str(error)} for component in COMPONENTS}
+    # Two of them sign their own certificates, and a client certificate gives nothing away.
+    tls.check_hostname = False
+    tls.verify_mode = ssl.CERT_NONE
+    asked = [
+        name
+        for name in COMPONENTS
+        if name != "etcd" or manifest(name) or "127.0.0.1" in (flag("kube-apiserver", "etcd-servers") or "")
+    ]
+    with ThreadPoolExecutor() as pool:
+        return dict(zip(asked, pool.map(lambda component: _ask(component, tls), asked)))
+
+
+def _ask(component: str, tls: ssl.SSLContext) -> dict[str, Any]:
+    answer: dict[str, Any] = {"version": None, "error": None}
+    try:
+        if component == "etcd":
+            _ask_etcd(answer)
+            return answer
+        address = flag(component, "bind-address") or "0.0.0.0"
+        address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+        port = int(flag(component, "secure-port") or _PORTS[component])
+        connection = http.client.HTTPSConnection(address, port, context=tls, timeout=5)
+        if component == "kube-apiserver":
+            answer["version"] = json.loads(_get(connection, "/version"))["gitVersion"].removeprefix("v")
+            _get(connection, "/readyz")
+        else:
+            _get(connection, "/healthz")
+            built = re.search(r'^kubernetes_build_info\{.*git_version="v([^"]+)"', _get(connection, "/metrics"), re.M)
+            answer["version"] = built[1] if built else None
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        answer["error"] = f"{error}."
+    return answer
+
+
+def _ask_etcd(answer: dict[str, Any]) -> None:
+    url = (flag("etcd", "listen-metrics-urls") or "http://127.0.0.1:2381").split(",")[0].replace("0.0.0.0", "127.0.0.1")
+    scheme, _separator, address = url.partition("://")
+    if scheme == "https":
+        tls = ssl.create_default_context(cafile="/etc/kubernetes/pki/etcd/ca.crt")
+        tls.load_cert_chain(*(f"/etc/kubernetes/pki/etcd/healthcheck-client.{end}" for end in ("crt", "key")))
+        connection: http.client.HTTPConnection = http.client.HTTPSConnection(address, context=tls, timeout=5)
+    else:
+        connection = http.client.HTTPConnection(address, timeout=5)
+    # A linearizable read: it passes only if this member is part of a quorum.
+    _get(connection, "/health")
+    running = re.search(r'^etcd_server_version\{server_version="([^"]+)"', _get(connection, "/metrics"), re.M)
+    answer["version"] = running[1] if running else None
+
+
+def _get(connection: http.client.HTTPConnection, path: str) -> str:
+    connection.request("GET", path)
+    response = connection.getresponse()
+    body = response.read().decode(errors="replace")
+    if response.status != 200:
+        failed = [line for line in body.splitlines() if line.startswith("[-]")]
+        raise ValueError(f"{path} gave {response.status}: {'; '.join(failed) or body.strip()[:200]}")
+    return body
+
+
+def await_healthy(version: str | None, timeout: float) -> dict[str, dict[str, Any]]:
+    deadline = time.monotonic() + timeout
+    while True:
+        answers = observe()
+        faults = {
+            name: answer["error"] or f"it runs {answer['version']}, not {version}."
+            for name, answer in answers.items()
+            if answer["error"] or (version and name != "etcd" and answer["version"] != version)
+        }
+        if answers and not faults:
+            return answers
+        if time.monotonic() > deadline:
+            lines = [f"{name}: {fault}{_log_tail(name)}" for name, fault in faults.items()]
+            raise SlipwayError("\n".join([f"the control plane is not healthy after {timeout:g} s.", *lines]))
+        time.sleep(0.5)
+
+
+def _log_tail(component: str) -> str:
+    logs = glob.glob(f"/var/log/pods/kube-system_{component}-*/{component}/*.log")
+    if not logs:
+        return " It has written no log."
+    lines = (read_text(max(logs, key=os.path.getmtime)) or "").splitlines()[-10:]
+    return " Its log ends:" + "".join(f"\n  {line.split(' ', 3)[-1][:400]}" for line in lines)

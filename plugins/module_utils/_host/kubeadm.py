@@ -1,0 +1,184 @@
+"""Private to slipway.kube. Runs kubeadm in a transient unit, so that it outlives a lost connection."""
+
+from __future__ import annotations
+
+import base64
+import copy
+import json
+import os
+import re
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .._decide.artifacts import folder
+from .._decide.errors import SlipwayError
+from . import systemd
+from .commands import run
+from .files import read_text, remove, write_atomically
+
+UNIT = "slipway-kubeadm.service"
+TIMEOUT = 1500
+# Written before kubeadm starts, and removed by its unit on success, so it also tells of a power cut.
+UNFINISHED = "/var/lib/slipway/kubeadm.json"
+# Tokens and keys stay in memory, and the unit removes them however it ends.
+_CONFIG, _DISCOVERY, _LOG = (f"/run/slipway/kubeadm-{name}" for name in ("config", "discovery", "log"))
+_COMMANDS = {
+    "init": ["init", "--skip-token-print", "--config", _CONFIG],
+    "join": ["join", "--config", _CONFIG],
+    "upgrade_apply": ["upgrade", "apply", "--yes"],
+    "upgrade_node": ["upgrade", "node"],
+}
+# kubeadm can repeat init and join, once it overlooks what its first try left.
+_LEFTOVERS = [
+    *(f"Port-{port}" for port in (2379, 2380, 6443, 10250, 10257, 10259)),
+    *(f"DirAvailable--{name}" for name in ("var-lib-etcd", "etc-kubernetes-manifests")),
+    *(f"FileAvailable--etc-kubernetes-{name}" for name in ("kubelet.conf", "bootstrap-kubelet.conf", "pki-ca.crt")),
+    *(
+        f"FileAvailable--etc-kubernetes-manifests-{name}.yaml"
+        for name in ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+    ),
+]
+Documents = Sequence[Mapping[str, Any]]
+
+
+def program(version: str) -> str:
+    return f"{folder('kubeadm', version)}/kubeadm"
+
+
+def unfinished() -> dict[str, Any]:
+    return json.loads(read_text(UNFINISHED) or "{}")
+
+
+def wait_until_idle() -> bool:
+    """Whether kubeadm was still running."""
+    deadline, waited = time.monotonic() + TIMEOUT, False
+    while systemd.show([UNIT], ["ActiveState"])[UNIT]["ActiveState"] not in ("inactive", "failed"):
+        if time.monotonic() > deadline:
+            raise SlipwayError(f"{UNIT} is still running after {TIMEOUT} s.")
+        waited = True
+        time.sleep(0.25)
+    return waited
+
+
+def finish() -> None:
+    wait_until_idle()
+    log = read_text(_LOG) or ""
+    if attempt := unfinished():
+        lines = [
+            line for line in log.splitlines() if line.strip() and not line.startswith(("\t/", "k8s.io/", "github.com/"))
+        ]
+        ending = re.sub(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b", "<token>", "\n".join(lines[-25:]))
+        raise SlipwayError(f"kubeadm {attempt['command'].replace('_', ' ')} failed. Its output ends:\n{ending}")
+    remove(_LOG)
+
+
+def start(command: str, version: str, ignored: Sequence[str], patches: str | None, files: Mapping[str, str]) -> None:
+    attempt = {"format": 1, "command": command, "version": version}
+    earlier = unfinished()
+    if wait_until_idle() and earlier == attempt and not unfinished():
+        return
+    if command in ("init", "join") and unfinished():
+        ignored = [*ignored, *_LEFTOVERS]
+    argv = [program(version), *_COMMANDS[command], *([f"v{version}"] if command == "upgrade_apply" else [])]
+    if ignored:
+        argv.append(f"--ignore-preflight-errors={'all' if 'all' in map(str.lower, ignored) else ','.join(ignored)}")
+    if patches:
+        argv.append(f"--patches={patches}")
+    for path, text in {**files, _LOG: ""}.items():
+        write_atomically(path, text.encode(), 0o600)
+    write_atomically(UNFINISHED, json.dumps(attempt).encode(), 0o600)
+    properties = [
+        "Type=oneshot",
+        f"TimeoutStartSec={TIMEOUT}",
+        f"StandardOutput=file:{_LOG}",
+        f"ExecStartPost=/bin/rm -f {UNFINISHED}",
+        f"ExecStopPost=/bin/rm -f {_CONFIG} {_DISCOVERY}",
+    ]
+    options = ["--quiet", "--collect", "--no-block", f"--unit={UNIT}", *(f"--property={text}" for text in properties)]
+    run(["systemd-run", *options, "--", *(word.replace("$", "$$") for word in argv)])
+    _wait_until_started()
+
+
+def _wait_until_started() -> None:
+    """Until its job has begun, the unit looks like one that has ended."""
+    deadline = time.monotonic() + 60
+    while time.monotonic() < deadline:
+        state = systemd.show([UNIT], ["ActiveState", "Job"])[UNIT]
+        if state["ActiveState"] != "inactive" or state["Job"] in ("", "0"):
+            return
+        time.sleep(0.05)
+
+
+def _stream(documents: Documents) -> str:
+    return "---\n".join(json.dumps(document) + "\n" for document in documents)
+
+
+def init_files(documents: Documents) -> dict[str, str]:
+    return {_CONFIG: _stream(documents)}
+
+
+def join_files(documents: Documents, endpoint: str, secrets: Mapping[str, str]) -> dict[str, str]:
+    """With the authority in a file, kubeadm need not wait for the cluster to sign the new token."""
+    join = copy.deepcopy(dict(documents[0]))
+    join["discovery"] = {"file": {"kubeConfigPath": _DISCOVERY}, "tlsBootstrapToken": secrets["token"]}
+    if "controlPlane" in join:
+        join["controlPlane"]["certificateKey"] = secrets["certificate_key"]
+    authority = base64.b64encode(secrets["authority"].encode()).decode()
+    kubeconfig = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [
+            {"name": "", "cluster": {"server": f"https://{endpoint}", "certificate-authority-data": authority}}
+        ],
+    }
+    return {_CONFIG: _stream([join]), _DISCOVERY: json.dumps(kubeconfig)}
+
+
+def _ask(version: str, words: Sequence[str], documents: Documents, timeout: float = 60) -> tuple[str, str]:
+    result = run([program(version), *words, "--config", "/dev/stdin"], stdin=_stream(documents), timeout=timeout)
+    return result.stdout, result.stderr
+
+
+def upload_certificates(version: str, documents: Documents, key: str) -> None:
+    init, *others = documents
+    words = ["init", "phase", "upload-certs", "--upload-certs", "--skip-certificate-key-print"]
+    _ask(version, words, [{**init, "certificateKey": key}, *others], timeout=300)
+
+
+def validate(version: str, documents: Documents) -> None:
+    placeholder = {"file": {"kubeConfigPath": "/dev/null"}}
+    complete = [
+        {**item, "discovery": placeholder} if item["kind"] == "JoinConfiguration" else item for item in documents
+    ]
+    try:
+        warnings = _ask(version, ["config", "validate"], complete)[1]
+    except SlipwayError as error:
+        raise SlipwayError(f"kubeadm refuses the configuration. Check slipway_kubeadm_config. {error}") from None
+    # kubeadm only warns of a misspelt kubelet or kube-proxy setting, and then drops it.
+    if unknown := re.findall(r'unknown field \\?"([^"\\]+)', warnings):
+        raise SlipwayError(
+            f"slipway_kubeadm_config: Kubernetes {version} has no field {', '.join(sorted(set(unknown)))}."
+        )
+
+
+def images(version: str, documents: Documents) -> list[str]:
+    return _ask(version, ["config", "images", "list"], documents)[0].split()
+
+
+def pull_images(version: str, documents: Documents, socket: str) -> bool:
+    """Through the CRI, so with the runtime's own mirrors and credentials. Whether any was missing."""
+    present = run(["ctr", "--namespace=k8s.io", "images", "list", "--quiet"]).stdout.split()
+    if set(images(version, documents)) <= set(present):
+        return False
+    _ask(version, ["config", "images", "pull", f"--cri-socket={socket}"], documents, timeout=TIMEOUT)
+    return True
+
+
+def abandon() -> bool:
+    """After a failed init or join the kubelet may crash for ever. kubeadm writes the file and starts it again."""
+    if not os.path.exists("/var/lib/kubelet/config.yaml"):
+        return False
+    systemd.systemctl("stop", "kubelet.service")
+    remove("/var/lib/kubelet/config.yaml")
+    return True

@@ -1,0 +1,178 @@
+"""Private to slipway.kube. Reads everything that the jobs need to know of a host. Changes nothing."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import platform
+import re
+import shutil
+import sys
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from .._decide import artifacts
+from .._decide.errors import SlipwayError
+from .._decide.node_config import RECORD
+from .._tls import fingerprint
+from . import control_plane, fetch, kubeadm, packages, store, systemd
+from .commands import run, which
+from .files import read_text
+
+SERVICES = ("containerd", "slipway-haproxy", "slipway-routes", "kubelet")
+_FIREWALLS = ("firewalld", "nftables")
+_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+
+
+def observe(wanted: Mapping[str, Any] | None, await_join: bool) -> dict[str, Any]:
+    has_systemd = os.path.isdir("/run/systemd/system")
+    if await_join and has_systemd and kubeadm.unfinished().get("command") in ("init", "join"):
+        kubeadm.wait_until_idle()
+    states = _unit_states() if has_systemd else {}
+    facts = {
+        "systemd": has_systemd,
+        "services": {name: states.get(name, "absent") for name in SERVICES},
+        "firewall": _firewall(states),
+        **_machine(),
+        **_network(),
+        **_node(),
+    }
+    facts["mirror"] = _mirror(wanted, facts) if wanted else None
+    return facts
+
+
+def _unit_states() -> dict[str, str]:
+    shown = systemd.show([f"{name}.service" for name in (*SERVICES, *_FIREWALLS)], ["LoadState", "ActiveState"])
+    return {
+        unit.removesuffix(".service"): state["ActiveState"]
+        for unit, state in shown.items()
+        if state["LoadState"] != "not-found"
+    }
+
+
+def _firewall(states: Mapping[str, str]) -> str | None:
+    if states.get("firewalld") == "active":
+        return "firewalld"
+    if re.search(r"^ENABLED=yes", read_text("/etc/ufw/ufw.conf") or "", re.M):
+        return "ufw"
+    if which("nft") and re.search(
+        r"hook input .*policy drop", run(["nft", "--terse", "list", "chains"], check=False).stdout
+    ):
+        return "nftables, with a policy of drop,"
+    return None
+
+
+def _machine() -> dict[str, Any]:
+    memory = re.search(r"MemTotal:\s*(\d+)", read_text("/proc/meminfo") or "")
+    system_python = os.path.realpath("/usr/bin/python3") == os.path.realpath(sys.executable)
+    return {
+        "arch": _ARCHITECTURES.get(platform.machine(), platform.machine()),
+        "cgroup": 2 if os.path.exists("/sys/fs/cgroup/cgroup.controllers") else 1,
+        "cpus": os.cpu_count() or 1,
+        "memory_mib": int(memory[1]) // 1024 if memory else 0,
+        "swap": [line.split()[0] for line in (read_text("/proc/swaps") or "").splitlines()[1:]],
+        "free_mib": {
+            path: shutil.disk_usage(path if os.path.isdir(path) else "/").free // 2**20 for path in ("/opt", "/var/lib")
+        },
+        "selinux_enforcing": read_text("/sys/fs/selinux/enforce") == "1",
+        "package_manager": packages.manager(),
+        "containerd": which("containerd"),
+        # The name that survives an upgrade of the distribution.
+        "python": "/usr/bin/python3" if system_python else sys.executable,
+    }
+
+
+def _ip(*words: str) -> list[dict[str, Any]]:
+    return json.loads(run(["ip", "-json", *words]).stdout or "[]")
+
+
+def _network() -> dict[str, Any]:
+    if not which("ip"):
+        raise SlipwayError("the program ip is missing. Install iproute2 (iproute on the RHEL family).")
+    entries = [
+        {**entry, "interface": link["ifname"]}
+        for link in _ip("address")
+        for entry in link.get("addr_info", [])
+        if entry.get("scope") == "global" and not entry.get("temporary") and link["ifname"] != "kube-ipvs0"
+    ]
+    defaults, advertised = [], False
+    for option, family in (("-4", "inet"), ("-6", "inet6")):
+        routes = _ip(option, "route", "show", "default") if any(entry["family"] == family for entry in entries) else []
+        if not routes:
+            continue
+        route = min(routes, key=lambda route: route.get("metric", 0))
+        interface = route.get("dev") or (route.get("nexthops") or [{}])[0].get("dev")
+        own = [entry["local"] for entry in entries if entry["interface"] == interface and entry["family"] == family]
+        defaults += [route["prefsrc"]] if "prefsrc" in route else own[:1]
+        advertised |= (
+            route.get("protocol") == "ra" and read_text(f"/proc/sys/net/ipv6/conf/{interface}/accept_ra") == "1\n"
+        )
+    return {
+        "addresses": [f"{entry['local']}/{entry['prefixlen']}" for entry in entries],
+        "default_addresses": defaults,
+        "route_needs_advertisements": advertised,
+        "listening": sorted(set(_listening_ports())),
+    }
+
+
+def _listening_ports() -> Iterator[int]:
+    for table in ("tcp", "tcp6"):
+        for fields in map(str.split, (read_text(f"/proc/net/{table}") or "").splitlines()[1:]):
+            if fields[3] == "0A":
+                yield int(fields[1].rpartition(":")[2], 16)
+
+
+def _node() -> dict[str, Any]:
+    authority = read_text("/etc/kubernetes/pki/ca.crt")
+    try:
+        record = json.loads(read_text(RECORD) or "null")
+    except ValueError as error:
+        raise SlipwayError(
+            f"{RECORD} is damaged: {error}. Copy it from a node of the same role and version."
+        ) from error
+    return {
+        "record": record,
+        "traces": any(map(os.path.exists, (RECORD, artifacts.STORE, packages.LEDGER))),
+        "authority": fingerprint(authority) if authority else None,
+        "joined": os.path.exists("/etc/kubernetes/kubelet.conf"),
+        "node_name": _kubelet_identity(),
+        "unfinished": kubeadm.unfinished().get("command", "").partition("_")[0] or None,
+        "components": control_plane.observe(),
+        "api_address": control_plane.flag("kube-apiserver", "advertise-address"),
+        "admin": read_text(control_plane.ADMIN),
+    }
+
+
+def _kubelet_identity() -> str | None:
+    """The standard library cannot parse a certificate, but in DER a name follows the byte that holds its length."""
+    pem = read_text("/var/lib/kubelet/pki/kubelet-client-current.pem") or ""
+    block = re.search(r"-----BEGIN CERTIFICATE-----(.*?)-----END", pem, re.DOTALL)
+    der = base64.b64decode(block[1]) if block else b""
+    start = der.find(b"system:node:")
+    return der[start : start + der[start - 1]].decode().removeprefix("system:node:") if start > 0 else None
+
+
+def _mirror(wanted: Mapping[str, Any], facts: Mapping[str, Any]) -> dict[str, Any] | None:
+    """Resolves the version, and looks for every file that the host would have to download."""
+    if wanted["only_if_new"] and facts["joined"] and not facts["unfinished"]:
+        return None
+    sources, version = wanted["sources"], wanted["version"]
+    try:
+        version = version if version.count(".") == 2 else fetch.newest_patch(sources["release_url"], version)
+    except SlipwayError as error:
+        return {"version": None, "problems": [f"slipway_version {version}: {error}"]}
+    source = (facts["record"] or {}).get("runtime_source") or sources["runtime_source"]
+    versions = artifacts.wanted_versions(sources, version, wanted["control_plane"], source)
+
+    def problem(download: Mapping[str, str]) -> str | None:
+        try:
+            fetch.published_checksum(download)
+        except SlipwayError as error:
+            return f"{download['name']} {download['version']}: {error}"
+        return None
+
+    with ThreadPoolExecutor(8) as pool:
+        found = pool.map(problem, store.lacking(artifacts.downloads(sources, versions, facts["arch"])))
+    return {"version": version, "problems": list(filter(None, found))}

@@ -1,0 +1,118 @@
+"""Private to slipway.kube. Returns a host to bare. Every part can be repeated, and our records go last."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import json
+import os
+import re
+import shutil
+
+from .._decide.artifacts import STORE
+from .._decide.errors import SlipwayError
+from .._decide.kubeadm_config import CRI_SOCKET
+from .._decide.node_config import API_NAME, RECORD
+from .._osc.apply import remove_all
+from . import kubeadm, packages, route_agent, systemd
+from .commands import run, which
+from .files import read_text, remove, write_atomically
+
+_NODE_DATA = (
+    "/etc/kubernetes",
+    "/var/lib/kubelet",
+    "/var/lib/etcd",
+    "/var/log/pods",
+    "/var/log/containers",
+    "/etc/cni/net.d",
+    "/var/lib/cni",
+    "/run/slipway",
+    "/usr/libexec/kubernetes",
+)
+_RUNTIME_DATA = ("/var/lib/containerd", "/run/containerd", "/opt/containerd")
+_OUR_RULE = re.compile(rf"\b(KUBE|CNI)-[A-Z0-9]|--comment \"?{route_agent.COMMENT}")
+
+
+def reset() -> list[str]:
+    """Returns warnings."""
+    record = json.loads(read_text(RECORD) or "{}")
+    systemd.systemctl("stop", kubeadm.UNIT, "kubelet.service", "slipway-routes.service", check=False)
+    if record:
+        _remove_pods(record["versions"]["kubeadm"])
+        for path in _NODE_DATA:
+            _erase(path)
+        _clear_network()
+        if record["runtime_source"] == "upstream" or "containerd" in packages.read_ledger()["packages"]:
+            systemd.systemctl("stop", "containerd.service", check=False)
+            for path in _RUNTIME_DATA:
+                _erase(path)
+    remove_all()
+    _forget_api_name()
+    kept = packages.uninstall()
+    for path in (packages.CNI_FOLDER, "/opt/cni", "/etc/cni", "/etc/containerd"):
+        with contextlib.suppress(OSError):
+            os.rmdir(path)
+    _erase(STORE)
+    remove(kubeadm.UNFINISHED)
+    remove(packages.LEDGER)
+    with contextlib.suppress(OSError):
+        os.rmdir(os.path.dirname(packages.LEDGER))
+    return [f"Other packages need {', '.join(kept)}, which stay installed."] if kept else []
+
+
+def _remove_pods(version: str) -> None:
+    # Only a running containerd can stop its containers.
+    systemd.systemctl("start", "containerd.service", check=False)
+    if os.path.isdir("/var/lib/kubelet"):
+        words = ["reset", "phase", "cleanup-node", f"--cri-socket={CRI_SOCKET}"]
+        run([kubeadm.program(version), *words], timeout=600)
+    # kubeadm only warns of a pod that it could not stop, as when the pod network is gone.
+    ctr = ["ctr", "--namespace=k8s.io", "tasks"]
+    if which("ctr") and (tasks := run([*ctr, "list", "--quiet"], check=False).stdout.split()):
+        run([*ctr, "delete", "--force", *tasks], timeout=600)
+
+
+def _mounts_below(path: str) -> list[str]:
+    points = (line.split()[1] for line in (read_text("/proc/self/mounts") or "").splitlines())
+    decoded = (re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), point) for point in points)
+    return sorted((point for point in decoded if point.startswith(f"{path}/")), reverse=True)
+
+
+def _erase(path: str) -> None:
+    """Never reaches into a mount, which may be a pod's persistent volume. A folder with its own disk is emptied."""
+    real = os.path.realpath(path)
+    for point in _mounts_below(real):
+        run(["umount", "--", point], check=False)
+    if busy := _mounts_below(real):
+        raise SlipwayError(f"{busy[0]} cannot be unmounted, so {path} was not erased. Unmount it, and run reset again.")
+    if not os.path.isdir(real):
+        return
+    for entry in os.scandir(real):
+        if entry.is_dir(follow_symlinks=False):
+            shutil.rmtree(entry.path)
+        else:
+            os.unlink(entry.path)
+    with contextlib.suppress(OSError):
+        os.rmdir(path)
+
+
+def _clear_network() -> None:
+    for family, tool in (("-4", "iptables"), ("-6", "ip6tables")):
+        run(["ip", family, "route", "flush", "proto", route_agent.PROTOCOL], check=False)
+        if which(f"{tool}-save") and _OUR_RULE.search(rules := run([f"{tool}-save"], check=False).stdout):
+            kept = [line for line in rules.splitlines() if not _OUR_RULE.search(line)]
+            run([f"{tool}-restore"], stdin="\n".join(kept) + "\n")
+    # kube-proxy's other two modes.
+    for family in ("ip", "ip6") if which("nft") else ():
+        run(["nft", "delete", "table", family, "kube-proxy"], check=False)
+    run(["ip", "link", "delete", "kube-ipvs0"], check=False)
+    for namespace in glob.glob("/run/netns/cni-*"):
+        run(["ip", "netns", "delete", os.path.basename(namespace)], check=False)
+
+
+def _forget_api_name() -> None:
+    with open("/etc/hosts", "rb") as file:
+        lines = file.readlines()
+    kept = [line for line in lines if line.split() != [b"127.0.0.1", API_NAME.encode()]]
+    if kept != lines:
+        write_atomically("/etc/hosts", b"".join(kept), os.stat("/etc/hosts").st_mode & 0o777)

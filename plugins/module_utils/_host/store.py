@@ -1,0 +1,92 @@
+"""Private to slipway.kube. Keeps each release in its own folder, off the live path until an OSC links to it."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import shutil
+import tarfile
+import tempfile
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from .._decide.artifacts import STORE, folder
+from .._decide.errors import SlipwayError
+from .._decide.node_config import RECORD
+from . import fetch
+from .commands import run
+from .files import make_folders, read_text
+
+Download = Mapping[str, str]
+
+
+def lacking(downloads: Sequence[Download]) -> list[Download]:
+    def present(download: Download) -> bool:
+        place = folder(download["name"], download["version"])
+        return os.path.exists(place if download["name"] == "cni_plugins" else f"{place}/{download['name']}")
+
+    return [download for download in downloads if not present(download)]
+
+
+def stage(downloads: Sequence[Download]) -> None:
+    """All or nothing: one bad checksum leaves the host as it was."""
+    make_folders(STORE)
+    try:
+        with tempfile.TemporaryDirectory(dir=STORE, prefix=".partial-") as scratch:
+            with ThreadPoolExecutor(4) as pool:
+                unpacked = list(pool.map(lambda download: _unpack(download, scratch), downloads))
+            for download, source in zip(downloads, unpacked):
+                target = os.path.dirname(folder(download["name"], download["version"]))
+                shutil.rmtree(target, ignore_errors=True)
+                os.rename(source, target)
+                if os.path.exists("/sys/fs/selinux/enforce"):
+                    run(["restorecon", "-R", target])
+    finally:
+        with contextlib.suppress(OSError):
+            os.rmdir(STORE)
+
+
+def prune(keep: Sequence[Download]) -> None:
+    """Drops what is neither live nor wanted, and what a killed download left."""
+    live = json.loads(read_text(RECORD) or "{}").get("versions", {})
+    wanted = [*live.items(), *((download["name"], download["version"]) for download in keep)]
+    kept = {os.path.dirname(folder(name, version)) for name, version in wanted}
+    for entry in os.scandir(STORE) if os.path.isdir(STORE) else []:
+        if entry.path not in kept and entry.is_dir(follow_symlinks=False):
+            shutil.rmtree(entry.path)
+
+
+def _unpack(download: Download, scratch: str) -> str:
+    name = download["name"]
+    programs = f"{scratch}/{name}/bin"
+    make_folders(programs)
+    if download["url"].endswith("gz"):
+        archive = f"{scratch}/{name}.tgz"
+        fetch.save(download, archive)
+        _extract(archive, programs, download["url"])
+        os.unlink(archive)
+    else:
+        fetch.save(download, f"{programs}/{name}")
+    for entry in os.scandir(programs):
+        os.chmod(entry.path, 0o755)
+        with open(entry.path, "rb") as file:
+            os.fsync(file.fileno())
+    if name == "containerd" and (result := run([f"{programs}/{name}", "--version"], check=False)).returncode:
+        raise SlipwayError(
+            f"containerd {download['version']} does not run here: {result.stderr.strip().replace(programs, '')} "
+            "Choose another slipway_containerd_version, or set slipway_runtime_source: distribution."
+        )
+    return os.path.dirname(programs)
+
+
+def _extract(archive: str, programs: str, url: str) -> None:
+    """Only programs, and only by their last name, so that nothing lands outside the folder."""
+    try:
+        with tarfile.open(archive, "r|gz") as members:
+            for member in members:
+                if member.isfile() and member.mode & 0o100 and (source := members.extractfile(member)):
+                    with open(f"{programs}/{os.path.basename(member.name)}", "wb") as target:
+                        shutil.copyfileobj(source, target, 2**20)
+    except tarfile.TarError as error:
+        raise SlipwayError(f"{url} is not a usable archive: {error}.") from error

@@ -1,0 +1,18 @@
+"""Private to slipway.kube. The ending that every module shares."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ._decide.errors import SlipwayError
+
+
+def conclude(module: Any, work: Callable[[], dict[str, Any]]) -> None:
+    try:
+        result = work()
+    except SlipwayError as error:
+        module.fail_json(msg=str(error))
+    except OSError as error:
+        module.fail_json(msg=f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
+    module.exit_json(**result)

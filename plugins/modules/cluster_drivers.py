@@ -1,0 +1,27 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: cluster_drivers
+short_description: Sort the hosts into clusters
+version_added: 0.1.0
+description:
+  - Picks one host of each cluster to lend its name to that cluster's steps. It may be dead.
+author: The slipway.kube authors (!UNKNOWN)
+extends_documentation_fragment:
+  - slipway.kube._internal
+"""
+
+EXAMPLES = r"""
+- name: Run a playbook that uses this module
+  ansible.builtin.import_playbook: slipway.kube.bootstrap
+"""
+
+RETURN = r"""
+clusters:
+  description: Each with its name, driver and hosts, and the control-plane hosts outside the limit.
+  type: list
+  returned: success
+"""

@@ -1,0 +1,46 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: cluster_plan
+short_description: Decide what a job does to one cluster
+version_added: 0.1.0
+description:
+  - Reads the cluster, runs the job's planner, and takes the lock if there is work.
+  - The result holds credentials, so use C(no_log).
+author: The slipway.kube authors (!UNKNOWN)
+extends_documentation_fragment:
+  - slipway.kube._internal
+options:
+  job:
+    description: The playbook that is running.
+    type: str
+    required: true
+  cluster:
+    description: One of the clusters from M(slipway.kube.cluster_drivers).
+    type: dict
+    required: true
+  outside:
+    description: The observations of the control-plane hosts outside the limit.
+    type: list
+    elements: dict
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Run a playbook that uses this module
+  ansible.builtin.import_playbook: slipway.kube.bootstrap
+"""
+
+RETURN = r"""
+plan:
+  description: The problems, each host's work, and the steps.
+  type: dict
+  returned: success
+context:
+  description: What M(slipway.kube.cluster_step) needs.
+  type: dict
+  returned: success
+"""

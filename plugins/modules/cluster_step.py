@@ -1,0 +1,37 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: cluster_step
+short_description: Carry out a step through the cluster's API
+version_added: 0.1.0
+description:
+  - Proves that this run holds the cluster's lock, and then drains, uncordons, waits, or makes a token.
+author: The slipway.kube authors (!UNKNOWN)
+extends_documentation_fragment:
+  - slipway.kube._internal
+options:
+  action:
+    description: What to do.
+    type: str
+    required: true
+  context:
+    description: From M(slipway.kube.cluster_plan).
+    type: dict
+    required: true
+  arguments:
+    description: The action's arguments.
+    type: dict
+  facts:
+    description: The observation of the host on which the cluster was just created.
+    type: dict
+"""
+
+EXAMPLES = r"""
+- name: Run a playbook that uses this module
+  ansible.builtin.import_playbook: slipway.kube.bootstrap
+"""
+
+RETURN = r""""""

@@ -1,0 +1,53 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: control_plane_info
+short_description: Wait for a host's own control-plane components
+version_added: 0.1.0
+description:
+  - Asks etcd, the API server, the controller manager and the scheduler on this host, until all are healthy.
+  - Fails with the end of each unhealthy component's log.
+author: The slipway.kube authors (!UNKNOWN)
+extends_documentation_fragment:
+  - slipway.kube._internal
+options:
+  version:
+    description: The Kubernetes version that they must also report.
+    type: str
+  timeout:
+    description: Seconds to wait.
+    type: int
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Run a playbook that uses this module
+  ansible.builtin.import_playbook: slipway.kube.upgrade
+"""
+
+RETURN = r"""
+components:
+  description: Each component's version.
+  type: dict
+  returned: success
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._host.control_plane import await_healthy
+from ..module_utils._module import conclude
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={"version": {"type": "str"}, "timeout": {"type": "int", "required": True}},
+        supports_check_mode=True,
+    )
+    conclude(module, lambda: {"components": await_healthy(module.params["version"], module.params["timeout"])})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: host_info
+short_description: Observe a host for the planners
+version_added: 0.1.0
+description:
+  - Reads the machine, its network, its services, and what it knows of its cluster.
+    A control-plane host asks each of its own components for its health and version.
+  - A host that cannot be observed does not fail the task. The result holds credentials, so use C(no_log).
+author: The slipway.kube authors (!UNKNOWN)
+extends_documentation_fragment:
+  - slipway.kube._internal
+options:
+  mirror:
+    description: The version and sources to look for on the mirror.
+    type: dict
+  await_join:
+    description: Wait first for a C(kubeadm init) or C(kubeadm join) that is still running.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Run a playbook that uses this module
+  ansible.builtin.import_playbook: slipway.kube.status
+"""
+
+RETURN = r"""
+facts:
+  description: What was observed. Empty if the host could not be.
+  type: dict
+  returned: success
+error:
+  description: Why the host could not be observed.
+  type: str
+  returned: success
+"""
+
+import time
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._host.observe import observe
+from ..module_utils._module import conclude
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={"mirror": {"type": "dict"}, "await_join": {"type": "bool", "default": False}},
+        supports_check_mode=True,
+    )
+
+    def work() -> dict[str, Any]:
+        started = time.time()
+        facts = observe(module.params["mirror"], module.params["await_join"])
+        return {"changed": False, "facts": {**facts, "clock": [started, time.time()]}}
+
+    conclude(module, work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,104 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kubeadm
+short_description: Run one kubeadm command
+version_added: 0.1.0
+description:
+  - Runs the downloaded kubeadm. Long commands run in a transient unit, which outlives a lost connection.
+  - A repeated C(init) or C(join) goes on from what the first left.
+author: The slipway.kube authors (!UNKNOWN)
+extends_documentation_fragment:
+  - slipway.kube._internal
+options:
+  command:
+    description: What to do. V(wait) collects a command that was started without waiting.
+    type: str
+    required: true
+    choices: [init, join, wait, abandon, pull_images, upload_certs, upgrade_apply, upgrade_node]
+  version:
+    description: The version of kubeadm to run.
+    type: str
+    required: true
+  config:
+    description: kubeadm's configuration.
+    type: list
+    elements: dict
+  endpoint:
+    description: The API endpoint to join.
+    type: str
+  secrets:
+    description: The join token, the key of the shared certificates, and the certificate authority.
+    type: dict
+  ignore_preflight_errors:
+    description: kubeadm's checks to skip.
+    type: list
+    elements: str
+    default: []
+  patches:
+    description: The folder of kubeadm's patches, for upgrades.
+    type: str
+  wait:
+    description: Wait for the command to end.
+    type: bool
+    default: true
+"""
+
+EXAMPLES = r"""
+- name: Run a playbook that uses this module
+  ansible.builtin.import_playbook: slipway.kube.bootstrap
+"""
+
+RETURN = r""""""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._decide.kubeadm_config import CRI_SOCKET
+from ..module_utils._host import kubeadm
+from ..module_utils._module import conclude
+
+_COMMANDS = ["init", "join", "wait", "abandon", "pull_images", "upload_certs", "upgrade_apply", "upgrade_node"]
+
+
+def _run(params: dict[str, Any]) -> bool:
+    command, version, config = params["command"], params["version"], params["config"]
+    if command == "abandon":
+        return kubeadm.abandon()
+    if command == "pull_images":
+        return kubeadm.pull_images(version, config, CRI_SOCKET)
+    if command == "upload_certs":
+        kubeadm.upload_certificates(version, config, params["secrets"]["certificate_key"])
+        return True
+    if command != "wait":
+        files = kubeadm.init_files(config) if command == "init" else {}
+        if command == "join":
+            files = kubeadm.join_files(config, params["endpoint"], params["secrets"])
+        kubeadm.start(command, version, params["ignore_preflight_errors"], params["patches"], files)
+    if params["wait"]:
+        kubeadm.finish()
+    return command != "wait"
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "command": {"type": "str", "required": True, "choices": _COMMANDS},
+            "version": {"type": "str", "required": True},
+            "config": {"type": "list", "elements": "dict"},
+            "endpoint": {"type": "str"},
+            "secrets": {"type": "dict", "no_log": True},
+            "ignore_preflight_errors": {"type": "list", "elements": "str", "default": []},
+            "patches": {"type": "str"},
+            "wait": {"type": "bool", "default": True},
+        }
+    )
+    conclude(module, lambda: {"changed": _run(module.params)})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: node_downloads
+short_description: Download and verify a node's programs
+version_added: 0.1.0
+description:
+  - Puts each release in its own folder under C(/opt/slipway), off the live path, and drops unused ones.
+  - Then asks the downloaded kubeadm for the sandbox image, and has it check the configuration.
+author: The slipway.kube authors (!UNKNOWN)
+extends_documentation_fragment:
+  - slipway.kube._internal
+options:
+  downloads:
+    description: Each with a name, version, url and checksum_url.
+    type: list
+    elements: dict
+    required: true
+  version:
+    description: The version of kubeadm to ask.
+    type: str
+    required: true
+  images:
+    description: A ClusterConfiguration that names the images.
+    type: list
+    elements: dict
+    required: true
+  validate:
+    description: Documents for kubeadm to check.
+    type: list
+    elements: dict
+"""
+
+EXAMPLES = r"""
+- name: Run a playbook that uses this module
+  ansible.builtin.import_playbook: slipway.kube.bootstrap
+"""
+
+RETURN = r"""
+sandbox_config:
+  description: An OperatingSystemConfig that sets the sandbox image. None in check mode, if kubeadm is not there.
+  type: list
+  returned: success
+"""
+
+import os
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._host import kubeadm, store
+from ..module_utils._module import conclude
+
+
+def main() -> None:
+    documents = {"type": "list", "elements": "dict"}
+    module = AnsibleModule(
+        argument_spec={
+            "downloads": {**documents, "required": True},
+            "version": {"type": "str", "required": True},
+            "images": {**documents, "required": True},
+            "validate": documents,
+        },
+        supports_check_mode=True,
+    )
+    params = module.params
+
+    def work() -> dict[str, Any]:
+        lacking = store.lacking(params["downloads"])
+        if lacking and not module.check_mode:
+            store.prune(keep=params["downloads"])
+            store.stage(lacking)
+        config = []
+        if os.path.exists(kubeadm.program(params["version"])):
+            if params["validate"]:
+                kubeadm.validate(params["version"], params["validate"])
+            sandbox = next(image for image in kubeadm.images(params["version"], params["images"]) if "/pause:" in image)
+            config.append({"spec": {"criConfig": {"name": "containerd", "containerd": {"sandboxImage": sandbox}}}})
+        return {"changed": bool(lacking), "sandbox_config": config}
+
+    conclude(module, work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: node_packages
+short_description: Install a node's packages and CNI plugins
+version_added: 0.1.0
+description:
+  - Installs the programs that are missing with apt-get or dnf, and copies the CNI plugins to C(/opt/cni/bin).
+  - Records both, so that C(reset) removes nothing else.
+author: The slipway.kube authors (!UNKNOWN)
+extends_documentation_fragment:
+  - slipway.kube._internal
+options:
+  programs:
+    description: What must come from the distribution.
+    type: list
+    elements: str
+    required: true
+  cni_plugins:
+    description: The downloaded release to copy the plugins from.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: Run a playbook that uses this module
+  ansible.builtin.import_playbook: slipway.kube.bootstrap
+"""
+
+RETURN = r"""
+installed:
+  description: The programs that were missing.
+  type: list
+  returned: success
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._host import packages
+from ..module_utils._module import conclude
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "programs": {"type": "list", "elements": "str", "required": True},
+            "cni_plugins": {"type": "str"},
+        },
+        supports_check_mode=True,
+    )
+    programs = module.params["programs"]
+
+    def work() -> dict[str, Any]:
+        lacking = packages.lacking(programs)
+        if lacking and not module.check_mode:
+            packages.install(lacking)
+        plugins = packages.stale_plugins(module.params["cni_plugins"], "cni_plugins" in programs)
+        if plugins and not module.check_mode:
+            packages.copy_plugins(plugins)
+        return {"changed": bool(lacking or plugins), "installed": lacking}
+
+    conclude(module, work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: node_reset
+short_description: Return a host to bare
+version_added: 0.1.0
+description:
+  - Stops every pod, and removes the node's data, configuration, programs and packages.
+author: The slipway.kube authors (!UNKNOWN)
+extends_documentation_fragment:
+  - slipway.kube._internal
+"""
+
+EXAMPLES = r"""
+- name: Run a playbook that uses this module
+  ansible.builtin.import_playbook: slipway.kube.reset
+"""
+
+RETURN = r""""""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._host.reset import reset
+from ..module_utils._module import conclude
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec={}, supports_check_mode=True)
+
+    def work() -> dict[str, Any]:
+        for warning in [] if module.check_mode else reset():
+            module.warn(warning)
+        # The plan sends here only hosts that have something to remove.
+        return {"changed": True}
+
+    conclude(module, work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""Private to slipway.kube. How a run reaches one cluster's API. An `access` is plain data, kept only in memory."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..module_utils._cluster import kubeconfig
+from ..module_utils._cluster.connection import Connection
+from ..module_utils._cluster.kubeconfig import Access
+from ..module_utils._decide.errors import SlipwayError
+from ..module_utils._decide.membership import main_authority, unhealthy_components
+from ..module_utils._decide.model import Host
+from ..module_utils._decide.settings import host_port
+from ..module_utils._tls import client_context, embedded_credentials
+
+
+def find_access(hosts: Sequence[Host], kubeconfig_path: str | None) -> dict[str, Any] | None:
+    """Healthy hosts come first. One with a private cluster address may still answer where SSH reaches it."""
+    authority = main_authority(hosts)
+    ours = [host for host in hosts if host.facts.get("api_address") and host.facts["authority"] == authority]
+    ours.sort(key=lambda host: (bool(unhealthy_components(host)), host.name))
+    addresses = [host.facts[key] for key in ("api_address", "ssh_address") for host in ours if host.facts[key]]
+    admin = next((host.facts["admin"] for host in ours if host.facts["admin"]), None)
+    if not admin and not kubeconfig_path:
+        return None
+    servers = [f"https://{host_port(address, 6443)}" for address in dict.fromkeys(addresses)]
+    return {"kubeconfig": kubeconfig_path, "servers": servers, "admin": admin}
+
+
+def connect(access: Mapping[str, Any], patience: float) -> Connection:
+    if access["kubeconfig"]:
+        server, way = kubeconfig.load(access["kubeconfig"])
+        # A kubeconfig that names one control-plane host must not fail with it.
+        return Connection([server, *(access["servers"] if server in access["servers"] else [])], way, patience)
+    tls = client_context(embedded_credentials(access["admin"], "/etc/kubernetes/admin.conf"))
+    return Connection(access["servers"], Access(tls, server_name="kubernetes"), patience)
+
+
+def export(access: Mapping[str, Any], cluster: str, server: str, path: str) -> None:
+    """Mode 0600 from the first byte, and never over another file."""
+    credentials = embedded_credentials(access["admin"] or "", "/etc/kubernetes/admin.conf")
+    authority, certificate, key = (base64.b64encode(pem.encode()).decode() for pem in credentials)
+    name = f"admin@{cluster}"
+    content = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": cluster, "cluster": {"server": server, "certificate-authority-data": authority}}],
+        "users": [{"name": name, "user": {"client-certificate-data": certificate, "client-key-data": key}}],
+        "contexts": [{"name": name, "context": {"cluster": cluster, "user": name}}],
+        "current-context": name,
+    }
+    try:
+        os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=os.path.dirname(path), encoding="utf-8") as file:
+            file.write(json.dumps(content, indent=2) + "\n")
+            file.flush()
+            os.link(file.name, path)
+    except OSError as error:
+        raise SlipwayError(f"slipway_kubeconfig {path} cannot be written: {error.strerror}.") from error

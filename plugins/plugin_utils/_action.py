@@ -1,0 +1,43 @@
+"""Private to slipway.kube. What the controller's action plugins share."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+
+from ..module_utils._decide.errors import SlipwayError
+
+CONTROL_PLANE, WORKERS = "kube_control_plane", "kube_node"
+
+
+class ControllerAction(ActionBase):
+    """Runs inside ansible-playbook: no Python to find, no `become`, and no credentials in a temporary file."""
+
+    _supports_check_mode = True
+    _requires_connection = False
+
+    def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        result = {**super().run(tmp, task_vars), "changed": False}
+        try:
+            return {**result, **self.act(plain(self._task.args), task_vars or {})}
+        except SlipwayError as error:
+            return {**result, "failed": True, "msg": str(error)}
+
+    def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+def plain(value: Any) -> Any:
+    """Built-in types in place of Ansible's lazy, tagged or vaulted ones."""
+    if isinstance(value, Mapping):
+        return {plain(key): plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [plain(item) for item in value]
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, (int, float)):
+        return int(value) if isinstance(value, int) else float(value)
+    # str() would hand back the subclass.
+    return "".join([str(value), ""])

@@ -1,0 +1,154 @@
+---
+# The one definition of the variables and their defaults. Most are `raw`, because the role checks them itself, so as to
+# report every problem at once and to accept a string where a list or a number is meant.
+argument_specs:
+  main:
+    short_description: Check the variables, observe every host, and sort the hosts into clusters
+    description:
+      - Every playbook starts with this role, so these are the variables of the whole collection.
+      - An empty value means the default. Any other variable that starts with C(slipway_) is refused.
+    options:
+      observe_job:
+        description: The job that will follow. The playbooks set it.
+        type: str
+        required: true
+        choices: [bootstrap, upgrade, remediate, status, reset]
+      slipway_version:
+        description: Kubernetes, as V("1.34.3"), V("v1.34.3"), or V("1.34") for that minor's newest patch. Quote it.
+        type: raw
+      slipway_cluster:
+        description: The cluster that the host belongs to.
+        type: raw
+        default: kubernetes
+      slipway_node_name:
+        description: The name of the host's Node. The default is its inventory name, in lower case.
+        type: raw
+      slipway_address:
+        description:
+          - The host's address in the cluster, or a range to pick it from. For dual stack, one of each family.
+          - The default is the address on the default route.
+        type: raw
+      slipway_pool:
+        description: Becomes the Node's label C(slipway.kube/pool).
+        type: raw
+      slipway_zone:
+        description: Becomes the Node's label C(topology.kubernetes.io/zone).
+        type: raw
+      slipway_kubeconfig:
+        description:
+          - A kubeconfig on the controller. C(bootstrap) writes the administrator's there if the file does not exist.
+          - Without it, credentials are read from a control-plane host and kept in memory.
+        type: raw
+      slipway_api_endpoint:
+        description:
+          - Your load balancer for the API servers, as C(host) or C(host:port). It cannot change later.
+          - The default is HAProxy on every node's loopback.
+        type: raw
+      slipway_pod_subnets:
+        description: The pods' range. For dual stack, one of each family. It cannot change later.
+        type: raw
+        default: [10.244.0.0/16]
+      slipway_service_subnets:
+        description: The Services' range, with the same families in the same order. It cannot change later.
+        type: raw
+        default: [10.96.0.0/12]
+      slipway_cni_manifests:
+        description:
+          - Your pod network, as paths or inline objects. C(bootstrap) applies them whenever they change.
+          - The default is built-in host routes, for nodes on one subnet.
+        type: raw
+      slipway_kubeadm_config:
+        description:
+          - Paths or inline documents, merged into the generated configuration of kubeadm (v1beta4), the kubelet and
+            kube-proxy. C(extraArgs) merge by name.
+        type: raw
+      slipway_os_configs:
+        description: Your OperatingSystemConfigs, and their Secrets, as paths or inline documents.
+        type: raw
+      slipway_release_url:
+        description: Where kubeadm, the kubelet and kubectl come from.
+        type: raw
+        default: https://dl.k8s.io/release
+      slipway_registry_mirrors:
+        description: For each registry, such as C(registry.k8s.io), the URLs to try first.
+        type: raw
+        default: {}
+      slipway_runtime_source:
+        description:
+          - Where containerd, runc and the CNI plugins come from. V(upstream) is their release archives,
+            V(distribution) is apt or dnf, and V(existing) leaves the programs as found.
+          - A node keeps the source that it was built with.
+        type: raw
+        default: upstream
+      slipway_containerd_version:
+        description: The release of containerd, 1.7 or 2.x, for new nodes and for C(upgrade).
+        type: raw
+        default: 2.3.6
+      slipway_containerd_url:
+        description: Where containerd's releases come from.
+        type: raw
+        default: https://github.com/containerd/containerd/releases/download
+      slipway_runc_version:
+        description: The release of runc, for new nodes and for C(upgrade).
+        type: raw
+        default: 1.4.3
+      slipway_runc_url:
+        description: Where runc's releases come from.
+        type: raw
+        default: https://github.com/opencontainers/runc/releases/download
+      slipway_cni_plugins_version:
+        description: The release of the CNI plugins, for new nodes and for C(upgrade).
+        type: raw
+        default: 1.9.0
+      slipway_cni_plugins_url:
+        description: Where the CNI plugins' releases come from.
+        type: raw
+        default: https://github.com/containernetworking/plugins/releases/download
+      slipway_crictl_url:
+        description: Where crictl comes from. Only kubeadm 1.29 and 1.30 need it.
+        type: raw
+        default: https://github.com/kubernetes-sigs/cri-tools/releases/download
+      slipway_ignore_preflight_errors:
+        description: Checks to skip, ours and kubeadm's, by the name that their message gives in brackets.
+        type: raw
+        default: []
+      slipway_drain_timeout:
+        description: Seconds that a drain may take.
+        type: raw
+        default: 600
+      slipway_node_timeout:
+        description: Seconds that a node, or a control-plane component, may take to become healthy.
+        type: raw
+        default: 300
+      slipway_evict_bare_pods:
+        description: Let a drain evict pods that no controller will bring back.
+        type: raw
+        default: false
+      slipway_evict_emptydir_pods:
+        description: Let a drain evict pods with C(emptyDir) volumes, whose data is lost.
+        type: raw
+        default: false
+      slipway_health_checks:
+        description: MachineHealthCheck or NodeHealthCheck documents, as paths or inline. They replace the default check.
+        type: raw
+      slipway_unhealthy_after:
+        description: For the default health check, the seconds for which a node must not have been Ready.
+        type: raw
+        default: 300
+      slipway_max_unhealthy:
+        description:
+          - For the default health check, the count or percentage of unhealthy nodes above which nothing is repaired.
+          - A percentage rounds down, but not below one.
+        type: raw
+        default: 40%
+      slipway_remediate_control_plane:
+        description: Let C(remediate) repair control-plane nodes too.
+        type: raw
+        default: false
+      slipway_break_lock:
+        description: Take the cluster's lock from another run. Use it only when that run is dead.
+        type: raw
+        default: false
+      slipway_confirm:
+        description: The cluster's name, which C(reset) requires.
+        type: raw

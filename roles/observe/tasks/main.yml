@@ -1,0 +1,30 @@
+---
+- name: Read the variables
+  slipway.kube.host_settings:
+    job: "{{ observe_job }}"
+  register: __observe_settings
+  no_log: true
+
+- name: Observe the host
+  slipway.kube.host_info:
+    mirror: "{{ __observe_settings.mirror or omit }}"
+    await_join: "{{ observe_job == 'bootstrap' }}"
+  become: true
+  when: __observe_settings.problems | length == 0
+  register: __observe_host
+  no_log: true
+
+- name: Sort the hosts into clusters  # noqa: run-once[task]
+  slipway.kube.cluster_drivers:
+  register: __observe_sorted
+  run_once: true
+
+- name: Choose a driver for each cluster
+  ansible.builtin.add_host:
+    name: "{{ item.driver }}"
+    groups: __slipway_drivers
+    __observe_cluster: "{{ item }}"
+  loop: "{{ __observe_sorted.clusters }}"
+  loop_control:
+    label: "{{ item.name }}"
+  changed_when: false

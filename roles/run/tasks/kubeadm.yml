@@ -1,0 +1,13 @@
+---
+- name: "{{ __run_next.title }}"
+  slipway.kube.kubeadm:
+    command: "{{ __run_step.arguments.command }}"
+    version: "{{ __run_step.arguments.version }}"
+    config: "{{ __run_step.arguments.config | default(omit) }}"
+    endpoint: "{{ __run_step.arguments.endpoint | default(omit) }}"
+    secrets: "{{ __run_token.secrets if __run_step.arguments.command in ['join', 'upload_certs'] else omit }}"
+    ignore_preflight_errors: "{{ __run_step.arguments.ignore_preflight_errors }}"
+    patches: "{{ __run_step.arguments.patches | default(omit, true) }}"
+    wait: "{{ __run_step.arguments.wait | default(true) }}"
+  delegate_to: "{{ __run_step.host }}"
+  become: true

@@ -1,0 +1,47 @@
+---
+- name: See which steps are due
+  slipway.kube.cluster_progress:
+    drivers: ["{{ inventory_hostname }}"]
+  register: __run_progress
+
+- name: Start afresh
+  ansible.builtin.set_fact:
+    __run_context: "{{ __decide_result.context }}"
+    __run_due: "{{ __run_progress.clusters[__decide_cluster].due }}"
+    __run_failures: "{{ __run_progress.clusters[__decide_cluster].failures }}"
+    __run_drifted: "{{ __run_progress.clusters[__decide_cluster].drifted }}"
+  no_log: true
+
+- name: Show the steps that would be taken
+  ansible.builtin.debug:
+    msg: "{{ __run_due | map(attribute='title') }}"
+  when: ansible_check_mode and __run_due | length > 0
+  changed_when: true
+
+- name: Carry out the plan
+  when: not ansible_check_mode
+  block:
+    - name: Take each step
+      ansible.builtin.include_tasks: "{{ __run_step.runner }}.yml"
+      loop: "{{ __run_due }}"
+      loop_control:
+        loop_var: __run_next
+        label: "{{ __run_next.title }}"
+      vars:
+        __run_step: "{{ __decide_result.plan.steps[__run_next.index] }}"
+  rescue:
+    - name: Record the failure
+      ansible.builtin.set_fact:
+        __run_failures: ["{{ ansible_failed_task.name }}: {{ ansible_failed_result.msg | default('it failed.') }}"]
+  always:
+    - name: Release the lock, if the API can be reached
+      when: __run_context.locked
+      block:
+        - name: Release the lock
+          slipway.kube.cluster_step:
+            action: release
+            context: "{{ __run_context }}"
+      rescue:
+        - name: Record that the lock is left
+          ansible.builtin.set_fact:
+            __run_failures: "{{ __run_failures + ['The lock was not released: ' ~ ansible_failed_result.msg] }}"

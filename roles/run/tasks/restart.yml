@@ -1,0 +1,13 @@
+---
+- name: "{{ __run_next.title }}"
+  ansible.builtin.systemd_service:
+    name: "{{ item }}"
+    state: restarted
+  loop: "{{ __run_step.arguments.services }}"
+  delegate_to: "{{ __run_step.host }}"
+  become: true
+  register: __run_result
+  ignore_unreachable: true
+
+- name: Fail if the host was lost
+  ansible.builtin.import_tasks: _reached.yml
