@@ -187,7 +187,7 @@ pod_network() {
   cat <<SCRIPT
 cat >/etc/cni/net.d/10-pods.conflist <<END
 {"cniVersion": "1.0.0", "name": "pods", "plugins": [
-  {"type": "ptp",
+  {"type": "ptp", "ipMasq": true,
    "ipam": {"type": "host-local", "subnet": "10.244.${address[$1]##*.}.0/24", "routes": [{"dst": "0.0.0.0/0"}]}},
   {"type": "portmap", "capabilities": {"portMappings": true}}]}
 END

@@ -31,8 +31,7 @@ def _ip(namespace: Path, *commands: str) -> None:
 
 def _new_namespace(path: Path, *settings: str) -> None:
     path.touch()
-    # A new namespace copies the machine's IPv4 settings, and forwarding is often on there.
-    run("unshare", f"--net={path}", "sysctl", "-qw", "net.ipv4.ip_forward=0", *settings)
+    run("unshare", f"--net={path}", "sysctl", "-qw", *settings)
 
 
 def _drop_namespace(path: Path) -> None:
@@ -40,8 +39,8 @@ def _drop_namespace(path: Path) -> None:
 
 
 def create() -> None:
-    # Nothing answers DNS here. Without a rate limit on the refusals, lookups fail at once instead of timing out.
-    _new_namespace(paths.NETWORK, "net.ipv4.icmp_ratemask=0")
+    # As a router with nowhere to send, the gateway refuses stray packets and DNS queries, which saves their timeouts.
+    _new_namespace(paths.NETWORK, "net.ipv4.ip_forward=1", "net.ipv6.conf.all.forwarding=1", "net.ipv4.icmp_ratemask=0")
     _ip(
         paths.NETWORK,
         "link set lo up",
@@ -71,7 +70,8 @@ def plug(host: Host) -> None:
     """Give a host a new namespace, so that no route, rule or sysctl survives a boot."""
     unplug(host)
     namespace = namespace_of(host)
-    _new_namespace(namespace)
+    # A new namespace copies the machine's IPv4 settings, and forwarding is often on there.
+    _new_namespace(namespace, "net.ipv4.ip_forward=0")
     # The hardware address is fixed, so the neighbours' caches stay right.
     peer = ["peer", "name", "eth0", "address", f"02:77:00:00:00:{host.number:02x}", "netns", str(namespace)]
     run(*inside(), "ip", "link", "add", _port(host), "up", "type", "veth", *peer)
