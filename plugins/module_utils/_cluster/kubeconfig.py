@@ -46,7 +46,7 @@ def load(kubeconfig: str | Mapping[str, Any] | None, context: str | None = None)
         except SlipwayError:
             raise
         except (config.ConfigException, OSError) as error:
-            raise SlipwayError(f"{source} cannot be used: {str(error).split(' in {')[0]}") from None
+            raise SlipwayError(f"{source} cannot be used: {str(error).partition(' in {')[0]}") from None
         except Exception as error:
             # Other messages may quote the file, keys included.
             raise SlipwayError(f"{source} is not a valid kubeconfig ({type(error).__name__}).") from None

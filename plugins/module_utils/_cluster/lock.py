@@ -51,7 +51,7 @@ class Lock:
             lease = self.read()
             if not force and (rival := self.rival(lease)):
                 raise SlipwayError(
-                    f"The cluster is locked by {rival}. Wait for that run, or if it is dead, set slipway_break_lock=true."
+                    f"The cluster is locked by {rival}. Wait for it, or if it is dead, set slipway_break_lock=true."
                 )
             if self._write(lease):
                 return

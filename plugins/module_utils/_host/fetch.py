@@ -23,7 +23,7 @@ class _Damaged(Exception):
 
 
 def _fetch(url: str, consume: Callable[[IO[bytes]], Result], pauses: tuple[float, ...], timeout: float) -> Result:
-    remaining = list(pauses)
+    remaining, problem = list(pauses), ""
     while True:
         try:
             with request.build_opener().open(url, timeout=timeout) as response:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import http.client
 import json
+import logging
 import os
 import ssl
 import subprocess
@@ -40,7 +41,7 @@ def next_hops(node: Mapping[str, Any]) -> dict[str, str]:
 def _run(*argv: str, check: bool = True) -> subprocess.CompletedProcess[str]:
     result = subprocess.run(argv, capture_output=True, text=True, check=False)
     if check and result.returncode:
-        print(f"{' '.join(argv)}: {result.stderr.strip()}", flush=True)
+        logging.warning("%s: %s", " ".join(argv), result.stderr.strip())
     return result
 
 
@@ -152,7 +153,7 @@ def main(path: str) -> None:
                 reported = ""
         except (OSError, ValueError, http.client.HTTPException) as error:
             if str(error) != reported:
-                print(f"Cannot follow the Nodes: {error}", flush=True)
+                logging.warning("Cannot follow the Nodes: %s", error)
             reported = str(error)
         time.sleep(0.5)
 

@@ -70,7 +70,7 @@ def pick_server(hosts: Sequence[Host]) -> Host | None:
     for host in hosts:
         threading.Thread(target=lambda host: answers.put((host, _readiness(host))), args=(host,), daemon=True).start()
     fallback = None
-    for _ in hosts:
+    for _host in hosts:
         host, status = answers.get()
         if status == 200:
             return host

@@ -21,7 +21,7 @@ def fill(storage: Path, stores: Sequence[Path]) -> None:
         for blob in store.glob("?" * 64):
             link(root / "blobs/sha256" / blob.name[:2] / blob.name / "data", blob)
         for name, digest in json.loads((store / "index.json").read_text()).items():
-            path, _, tag = name.partition("/")[2].partition(":")
+            path, _colon, tag = name.partition("/")[2].partition(":")
             repository = root / "repositories" / path
             by_digest = digest.replace(":", "/")
             for folder in (f"revisions/{by_digest}", f"tags/{tag}/current", f"tags/{tag}/index/{by_digest}"):

@@ -29,7 +29,7 @@ def run(*command: str | Path, stdin: str = "", env: Mapping[str, str] | None = N
     words = [str(word) for word in command]
     try:
         done = subprocess.run(
-            words, input=stdin, env={**os.environ, **(env or {})}, cwd=cwd, capture_output=True, text=True
+            words, input=stdin, env={**os.environ, **(env or {})}, cwd=cwd, capture_output=True, text=True, check=False
         )
     except OSError as error:
         raise LabError(f"cannot run {words[0]}: {error.strerror}") from error

@@ -16,8 +16,8 @@ REGISTRY = {"config_path": "/etc/containerd/certs.d"}
 FULL = {"cgroupDriver": "systemd", "containerd": {"sandboxImage": "pause", "plugins": PATCHES}}
 
 
-def edit(base="", cri=FULL, native=2):
-    return toml.loads(containerd.edit(base.encode(), cri, lambda: native).decode())
+def edit(base="", cri=None, native=2):
+    return toml.loads(containerd.edit(base.encode(), FULL if cri is None else cri, lambda: native).decode())
 
 
 def patched(base, *patches):

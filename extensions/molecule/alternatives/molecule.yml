@@ -1,0 +1,4 @@
+---
+# One node, with the alternative to each default.
+scenario:
+  name: alternatives

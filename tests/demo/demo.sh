@@ -1,0 +1,45 @@
+#!/usr/bin/env bash
+# Bootstraps, upgrades and repairs a cluster on the lab, while requests flow. KEEP=1 leaves the lab up.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+lab=tests/lab/lab
+export ANSIBLE_DISPLAY_SKIPPED_HOSTS=false ANSIBLE_CALLBACK_RESULT_FORMAT=yaml ANSIBLE_CALLBACK_YAML_WIDTH=200
+
+show() {
+  printf '\n[%d:%02d] $ %s\n' $((SECONDS / 60)) $((SECONDS % 60)) "$*"
+  "$@"
+}
+
+finish() {
+  if [[ ${KEEP:-} == 1 ]]; then
+    echo "The lab is still up. Try \`$lab kubectl get nodes\`, and end it with \`$lab down\`."
+  else
+    show $lab down
+  fi
+  rm -f "$count"
+}
+
+show $lab up --control-planes 1 --workers 3
+count=$(mktemp)
+trap finish EXIT
+
+show $lab run -- ansible-playbook slipway.kube.bootstrap -e slipway_version=1.33.4
+show $lab kubectl apply -f tests/demo/web.yml
+show $lab kubectl rollout status deployment/web --timeout 2m
+
+url=http://$($lab kubectl get service web -o 'jsonpath={.spec.clusterIP}')/
+printf '\nFrom now on, cp1 sends ten requests a second to the service, at %s\n' "$url"
+$lab exec cp1 -- python3 - "$url" <tests/demo/load.py >"$count" &
+load=$!
+
+show $lab run -- ansible-playbook slipway.kube.upgrade -e slipway_version=1.34.3
+
+show $lab exec w2 -- systemctl stop kubelet
+show $lab kubectl wait node/w2 --for condition=Ready=Unknown --timeout 2m
+show $lab run -- ansible-playbook slipway.kube.remediate -e slipway_unhealthy_after=0
+show $lab run -- ansible-playbook slipway.kube.status
+
+$lab exec cp1 -- touch /run/stop-load
+wait $load
+printf '\n%s\n' "$(<"$count")"
+grep -q ': 0 of' "$count"

@@ -1,0 +1,189 @@
+"""One control-plane host and three workers, from bare hosts and back."""
+
+import json
+import re
+import stat
+
+import pytest
+from lab_checks import check_network, footprint, leftovers, node_states, started
+from lab_client import (
+    attempt,
+    deploy_web,
+    eventually,
+    inventory,
+    kill_at,
+    kubectl,
+    lab,
+    objects,
+    play,
+    requests_from,
+    running_lab,
+    sh,
+)
+
+OLD, NEW = "1.33.4", "1.34.3"
+HOSTS = ["cp1", "w1", "w2", "w3"]
+EARLY = ("--limit", "!w3")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def bare():
+    with running_lab(control_planes=1, workers=3):
+        yield {host: footprint(host) for host in HOSTS}
+
+
+def assert_refused(run, *causes):
+    assert run.status != 0, run
+    for cause in causes:
+        assert cause in run.output, run
+
+
+@pytest.mark.parametrize(
+    ("variables", "cause"),
+    [
+        ({"version": 1.3}, "slipway_version is the number 1.3"),
+        ({"version": "1.33.99"}, "the mirror lacks http://10.77.0.1/kubernetes/v1.33.99"),
+        ({"version": "1.36"}, "stable-1.36.txt"),
+        ({"versoin": OLD}, "slipway_versoin is not a variable of slipway.kube. Did you mean slipway_version?"),
+        ({}, "slipway_version is not set"),
+        ({"version": OLD, "os_configs": ["absent.yml"]}, "slipway_os_configs[0]: there is no file"),
+    ],
+)
+def test_bad_input_is_refused_by_name(bare, variables, cause):
+    assert_refused(attempt("bootstrap", **variables), cause)
+    assert footprint("cp1") == bare["cp1"]
+
+
+def test_an_empty_control_plane_is_refused(edited_inventory):
+    options = edited_inventory(lambda groups: groups["kube_control_plane"].clear())
+    assert_refused(attempt("bootstrap", *options, version=OLD), "kube_control_plane is empty")
+
+
+def test_a_wrong_checksum_changes_no_host(bare, publish):
+    publish(f"kubernetes/v{OLD}/bin/linux/amd64/kubelet.sha256", "0" * 64)
+    assert_refused(attempt("bootstrap", "--limit", "cp1,w1", version=OLD), "wrong checksum for", "/kubelet")
+    assert {host: footprint(host) for host in HOSTS} == bare
+
+
+def test_preflight_reports_every_problem_together(edited_inventory):
+    sh("w1", "systemd-run --unit=squatter python3 -m http.server 10250")
+    sh("w2", "ip address add 10.244.7.1/24 dev eth0; mkdir /etc/ufw; echo ENABLED=yes >/etc/ufw/ufw.conf")
+    options = edited_inventory(lambda groups: groups["kube_node"]["w3"].update(slipway_address="192.0.2.0/24"))
+    run = attempt("bootstrap", *options, version=OLD)
+    sh("w1", "systemctl stop squatter")
+    sh("w2", "ip address del 10.244.7.1/24 dev eth0; rm -r /etc/ufw")
+    assert_refused(
+        run,
+        "w1: port 10250 is in use",
+        "w2: slipway_pod_subnets 10.244.0.0/16 overlaps the host's network 10.244.7.0/24",
+        "w2: ufw is active",
+        "w3: no address matches slipway_address 192.0.2.0/24",
+    )
+
+
+def test_check_mode_on_bare_hosts(bare):
+    run = play("bootstrap", "--check", "--diff", version="1.33")
+    assert f"Create the cluster at {OLD}, on cp1." in run.output
+    assert "+++ after: /etc/systemd/system/kubelet.service" in run.output
+    assert {host: footprint(host) for host in HOSTS} == bare
+
+
+def test_a_killed_bootstrap_completes(tmp_path):
+    kill_at("Create the cluster", "bootstrap", *EARLY, after=3, version=OLD)
+    kill_at("Start joining w2", "bootstrap", *EARLY, version=OLD)
+    kubeconfig = tmp_path / "new" / "admin.conf"
+    run = play("bootstrap", *EARLY, "-vvvv", "--diff", version=OLD, kubeconfig=str(kubeconfig))
+    assert node_states() == dict.fromkeys(["cp1", "w1", "w2"], f"Ready v{OLD}")
+    assert leftovers() == []
+    assert not re.search(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|PRIVATE KEY|LS0tLS1CRUdJTi", run.output)
+    assert stat.S_IMODE(kubeconfig.stat().st_mode) == 0o600
+    assert "cp1" in lab("run", "--", "kubectl", f"--kubeconfig={kubeconfig}", "get", "nodes")
+    assert "3 of 3 nodes are Ready" in play("status", kubeconfig=str(kubeconfig)).output
+
+
+def test_a_host_joins_when_listed_first_and_another_is_down(edited_inventory):
+    def newcomer_first(groups):
+        workers = groups["kube_node"]
+        for name in ("w1", "w2"):
+            workers[name] = workers.pop(name)
+        workers["w3"].update(slipway_pool="blue", slipway_zone="east")
+
+    lab("power", "off", "w2")
+    run = play("bootstrap", *edited_inventory(newcomer_first), "-vvv", version=OLD)
+    lab("power", "on", "w2")
+    assert "w2 was left as it is" in run.output
+    assert 0 < run.module_runs(inventory()["all"]["children"]["kube_node"]["hosts"]["w3"]["ansible_host"]) <= 15
+    labels = objects("nodes")["w3"]["metadata"]["labels"]
+    assert (labels["slipway.kube/pool"], labels["topology.kubernetes.io/zone"]) == ("blue", "east")
+
+
+def test_pods_services_and_dns_work_across_nodes():
+    check_network()
+
+
+def test_the_sandbox_image_is_kubeadms_and_pinned():
+    sandbox = next(
+        name for name in sh("w1", f"kubeadm config images list --kubernetes-version {OLD}").split() if "pause" in name
+    )
+    assert "io.cri-containerd.pinned=pinned" in sh("w1", f"ctr -n k8s.io images list name=={sandbox}")
+
+
+def test_a_second_run_changes_nothing():
+    run = play("bootstrap", "-vvv", version=OLD)
+    assert run.changed == 0, run
+    assert 0 < run.module_runs(inventory()["all"]["children"]["kube_node"]["hosts"]["w1"]["ansible_host"]) <= 5
+    assert play("bootstrap", "--check", version=OLD).changed == 0
+
+
+def test_drift_is_shown_and_repaired_with_one_restart():
+    units = ("containerd", "kubelet", "slipway-haproxy", "slipway-routes")
+    sh("w1", "echo '# by hand' >>/etc/systemd/system/kubelet.service")
+    before = started("w1", *units)
+    assert "-# by hand" in play("bootstrap", "--check", "--diff").output
+    assert started("w1", *units) == before
+    play("bootstrap")
+    assert [unit for unit, value in started("w1", *units).items() if value != before[unit]] == ["kubelet"]
+    assert "by hand" not in sh("w1", "cat /etc/systemd/system/kubelet.service")
+
+
+def test_bootstrap_points_to_upgrade():
+    assert_refused(attempt("bootstrap", version=NEW), "run slipway.kube.upgrade")
+
+
+def test_upgrade_fails_no_request():
+    deploy_web()
+    with requests_from("cp1") as load:
+        play("upgrade", version=NEW)
+    assert len(load) == 1, load
+    assert re.fullmatch(r"Failed requests: 0 of \d{3,}", load[0])
+    assert node_states() == dict.fromkeys(HOSTS, f"Ready v{NEW}")
+    assert json.loads(kubectl("get", "--raw", "/version"))["gitVersion"] == f"v{NEW}"
+    assert leftovers() == []
+    assert play("upgrade", version=NEW).changed == 0
+    assert play("bootstrap", version=NEW).changed == 0
+    assert_refused(attempt("upgrade", version=OLD), "downgrade")
+
+
+def test_remediate_keeps_to_its_limit_and_restarts_what_is_dead():
+    assert play("remediate").changed == 0
+    sh("w1", "systemctl stop kubelet")
+    sh("w2", "systemctl stop containerd")
+    eventually(lambda: sum(state.startswith("NotReady") for state in node_states().values()) == 2)
+    table = play("status").output
+    assert re.search(r"w1 +worker +NotReady .* kubelet inactive", table), table
+    assert play("remediate").changed == 0
+    restricted = play("remediate", unhealthy_after=0)
+    assert restricted.changed == 0
+    assert "2 of 4 targets are not healthy" in restricted.output
+    play("remediate", unhealthy_after=0, max_unhealthy="50%")
+    assert node_states() == dict.fromkeys(HOSTS, f"Ready v{NEW}")
+
+
+def test_reset_needs_the_name_and_leaves_bare_hosts(bare):
+    assert_refused(attempt("reset"), "slipway_confirm=kubernetes")
+    assert_refused(attempt("reset", confirm="other"), "slipway_confirm=kubernetes")
+    play("reset", "--limit", "w3", confirm="kubernetes")
+    assert sorted(node_states()) == ["cp1", "w1", "w2"]
+    play("reset", confirm="kubernetes")
+    assert {host: footprint(host) for host in HOSTS} == bare
+    assert play("reset", confirm="kubernetes").changed == 0

@@ -1,0 +1,158 @@
+"""Drives the lab and the playbooks, for the integration tests and the benchmarks."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).parents[2]
+LAB = str(ROOT / "tests/lab/lab")
+_ENVIRONMENT = {**os.environ, "ANSIBLE_NOCOLOR": "1", "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "false"}
+
+
+@dataclass(repr=False)
+class Run:
+    status: int
+    output: str
+    seconds: float
+
+    @property
+    def changed(self) -> int:
+        return sum(map(int, re.findall(r" changed=(\d+) +unreachable=", self.output)))
+
+    def module_runs(self, address: str) -> int:
+        """Needs -vvv, at which Ansible names each module before it sends it."""
+        return len(re.findall(rf"^<{re.escape(address)}> SSH: EXEC .*python", self.output, re.M))
+
+    def __repr__(self) -> str:
+        return f"status {self.status}:\n{self.output[-6000:]}"
+
+
+def lab(*words: str, stdin: str | None = None, check: bool = True) -> str:
+    result = subprocess.run([LAB, *words], input=stdin or "", capture_output=True, text=True, check=False)
+    if check and result.returncode:
+        raise RuntimeError(f"lab {' '.join(words)} failed:\n{result.stdout}{result.stderr}")
+    return result.stdout.strip()
+
+
+@contextlib.contextmanager
+def running_lab(control_planes: int, workers: int, spares: int = 0, clusters: int = 1) -> Iterator[None]:
+    lab(
+        "up",
+        f"--control-planes={control_planes}",
+        f"--workers={workers}",
+        f"--spares={spares}",
+        f"--clusters={clusters}",
+    )
+    try:
+        yield
+    finally:
+        lab("down")
+
+
+def sh(host: str, script: str, check: bool = True) -> str:
+    return lab("exec", host, "--", "sh", "-ec", script, check=check)
+
+
+def kubectl(*words: str, stdin: str | None = None, check: bool = True) -> str:
+    return lab("kubectl", *words, stdin=stdin, check=check)
+
+
+def objects(*words: str) -> dict[str, Any]:
+    return {item["metadata"]["name"]: item for item in json.loads(kubectl("get", *words, "-o", "json"))["items"]}
+
+
+def inventory() -> dict[str, Any]:
+    return json.loads(Path(lab("inventory")).read_text())
+
+
+def start(job: str, *options: str, **variables: Any) -> subprocess.Popen[str]:
+    extra = json.dumps({f"slipway_{name}": value for name, value in variables.items()})
+    argv = [LAB, "run", "--", "ansible-playbook", f"slipway.kube.{job}", "-e", extra, *options]
+    return subprocess.Popen(
+        argv,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        env=_ENVIRONMENT,
+        start_new_session=True,
+    )
+
+
+def attempt(job: str, *options: str, **variables: Any) -> Run:
+    began = time.monotonic()
+    process = start(job, *options, **variables)
+    output = process.communicate()[0]
+    return Run(process.returncode, output, time.monotonic() - began)
+
+
+def play(job: str, *options: str, **variables: Any) -> Run:
+    run = attempt(job, *options, **variables)
+    if run.status:
+        raise RuntimeError(f"{job} failed with {run!r}")
+    return run
+
+
+def kill_at(task: str, job: str, *options: str, after: float = 0, **variables: Any) -> None:
+    """kill -9 of ansible-playbook and its workers, `after` seconds into the first task whose name starts so."""
+    process = start(job, *options, **variables)
+    seen = []
+    for line in process.stdout or ():
+        seen.append(line)
+        if re.match(rf"TASK \[(\S+ : )?{re.escape(task)}", line):
+            time.sleep(after)
+            _kill_tree(process.pid)
+            process.wait()
+            return
+    raise RuntimeError(f"{job} never reached {task}:\n{''.join(seen[-80:])}")
+
+
+def _kill_tree(pid: int) -> None:
+    with contextlib.suppress(OSError):
+        children = [
+            int(child) for task in Path(f"/proc/{pid}/task").glob("*/children") for child in task.read_text().split()
+        ]
+        os.kill(pid, 9)
+        for child in children:
+            _kill_tree(child)
+
+
+def eventually(condition: Callable[[], object], timeout: float = 120) -> None:
+    deadline = time.monotonic() + timeout
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"still not true after {timeout} s")
+        time.sleep(0.5)
+
+
+def deploy_web(replicas: int = 3) -> None:
+    manifest = (ROOT / "tests/demo/web.yml").read_text().replace("replicas: 3", f"replicas: {replicas}")
+    kubectl("apply", "-f", "-", stdin=manifest.replace("minAvailable: 2", f"minAvailable: {replicas - 1}"))
+    kubectl("rollout", "status", "deployment/web", "--timeout=3m")
+
+
+@contextlib.contextmanager
+def requests_from(host: str) -> Iterator[list[str]]:
+    """Afterwards the list holds what the load generator printed."""
+    url = f"http://{objects('services')['web']['spec']['clusterIP']}/"
+    eventually(
+        lambda: sh(host, f"python3 -c 'import urllib.request as r; print(r.urlopen(\"{url}\", timeout=2))'", False)
+    )
+    lines: list[str] = []
+    with (ROOT / "tests/demo/load.py").open() as script:
+        argv = [LAB, "exec", host, "--", "python3", "-", url]
+        load = subprocess.Popen(argv, stdin=script, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    try:
+        yield lines
+    finally:
+        sh(host, "touch /run/stop-load")
+        lines += load.communicate()[0].splitlines()

@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Runs each Molecule scenario inside a lab of its own. Molecule cannot make the lab: it must run in the lab's network.
+set -euo pipefail
+lab=tests/lab/lab
+
+scenario() {
+  $lab up "${@:2}"
+  trap '$lab down' EXIT
+  $lab run -- molecule test --scenario-name "$1" </dev/null
+  $lab down
+  trap - EXIT
+}
+
+export MOLECULE_GLOB='extensions/molecule/*/molecule.yml' ANSIBLE_DISPLAY_SKIPPED_HOSTS=false
+scenario default --control-planes 3 --workers 1
+scenario alternatives --control-planes 1 --workers 0
