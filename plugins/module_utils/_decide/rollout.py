@@ -1,0 +1,179 @@
+"""Private to slipway.kube. Plans an upgrade from the API's objects. docs/planning.md has the rules."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+
+from .batches import Batcher, read_limits
+from .budgets import assess_budgets
+from .model import Json, listing
+from .releases import Releases, past_end_of_life
+from .rollout_findings import Findings, fold
+from .rollout_fleet import Components, Fleet, Member, Scope, survey
+from .route import Move, check_start, find_route
+from .versions import Version
+from .workloads import check_pods, check_webhooks
+from .workloads_fit import check_fit
+
+__all__ = ["Scope", "describe", "minors_to_resolve", "plan_rollout"]
+
+_EVERYTHING = Scope()
+
+
+def plan_rollout(
+    version: str,
+    versions: Mapping[str, str],
+    apiservers: Mapping[str, str],
+    nodes: Iterable[Json],
+    pods: Sequence[Json],
+    budgets: Sequence[Json],
+    max_unavailable: object,
+    *,
+    now: datetime,
+    scope: Scope = _EVERYTHING,
+    webhooks: Iterable[Json] = (),
+    components: Components | None = None,
+) -> Json:
+    """`components` may hold `kube_proxies`, `controller_managers` and `schedulers`, each from node to version."""
+    limits = read_limits(max_unavailable)
+    fleet = survey(apiservers, nodes, scope, components)
+    releases = Releases(version, versions, fleet, scope.passed)
+    findings = Findings()
+    moves = _moves(fleet, releases, components or {}, findings)
+    _check_control_plane(fleet, moves, releases.target, scope, findings)
+
+    drained = {name for move in moves if move.action == "kubelet" for name in move.nodes}
+    batcher = Batcher(fleet, limits, assess_budgets(budgets, pods, drained, scope.bypass_budgets, findings), findings)
+    steps: list[Json] = [
+        {"action": move.action, "version": str(move.version), "nodes": names}
+        for move in moves
+        for names in (batcher.split(move.nodes) if move.action == "kubelet" else [move.nodes])
+    ]
+    if drained:
+        check_pods(pods, drained, scope, findings)
+        check_webhooks(webhooks, drained, findings)
+        check_fit(fleet, pods, (step["nodes"] for step in steps if step["action"] == "kubelet"), findings)
+    if ended := past_end_of_life(releases.goal, now.date()):
+        message = f"Kubernetes 1.{releases.goal} reached its end of life {ended}, and gets no more security fixes."
+        findings.warn("EndOfLife", "", message)
+    skipped = _left_behind(fleet, releases.target, findings) if releases.target else []
+
+    # A newer kubelet that is only refreshed keeps its version, which is no part of the way.
+    used = (move.version for move in moves if releases.target and move.version <= releases.target)
+    route = [] if releases.missing() else releases.route(used)
+    names = sorted({*fleet.members, *fleet.servers, *fleet.unfinished})
+    return {
+        "blockers": fold(findings.blockers),
+        "warnings": fold(findings.warnings),
+        "steps": steps,
+        "skipped": skipped,
+        "route": route,
+        "hash": hashlib.sha256(json.dumps([route, names]).encode()).hexdigest()[:16] if route else "",
+    }
+
+
+def minors_to_resolve(
+    version: str,
+    versions: Mapping[str, str],
+    apiservers: Mapping[str, str],
+    nodes: Iterable[Json],
+    scope: Scope = _EVERYTHING,
+) -> list[str]:
+    """Such as ["1.33"]: the minors whose newest patch should be added to `versions` before planning."""
+    releases = Releases(version, versions, survey(apiservers, nodes, scope), scope.passed)
+    return [f"1.{minor}" for minor in releases.unknown()]
+
+
+def describe(steps: Sequence[Json]) -> list[str]:
+    """One line for each step."""
+    total = sum(step["action"] == "kubelet" for step in steps)
+    lines, batch = [], 0
+    for step in steps:
+        action, version, nodes = step["action"], step["version"], listing(step["nodes"])
+        if action == "kubelet":
+            batch += 1
+            lines.append(f"batch {batch} of {total}: {', '.join(step['nodes'])} (drain, kubelet to {version})")
+        elif action == "control_plane":
+            lines.append(f"control plane to {version}: {nodes}")
+        elif action == "migrate":
+            lines.append(f"kubeadm {version} migrates, undrained: {nodes}")
+        else:
+            lines.append(f"kube-proxy and CoreDNS roll everywhere for {version}")
+    return lines
+
+
+def _moves(fleet: Fleet, releases: Releases, components: Components, findings: Findings) -> list[Move]:
+    missing = [f"1.{minor}" for minor in releases.missing()]
+    if missing:
+        findings.block(
+            "VersionUnresolved",
+            "",
+            f"The control plane must pass through every minor, and no patch is known for {listing(missing)}. "
+            f'Name each in slipway_versions, as in {{"{missing[0]}": "{missing[0]}.0"}}.',
+        )
+    target = releases.target
+    if not target or not check_start(fleet, target, components, findings) or missing:
+        return []
+    moves = find_route(fleet, releases, target, findings)
+    for _, version, nodes in moves:
+        if version.minor not in releases.patches:
+            findings.warn(
+                "ReplayPatchAssumed",
+                version.series,
+                f"The migrations of {version.series} are yet to run on {listing(nodes)}, and no patch of it is "
+                f"known, so {version} is used. slipway_versions can name another.",
+            )
+    return moves
+
+
+def _check_control_plane(
+    fleet: Fleet, moves: Sequence[Move], target: Version | None, scope: Scope, findings: Findings
+) -> None:
+    answering = {*fleet.servers, *fleet.unfinished}
+    for name, member in fleet.members.items():
+        needed = moves or (target and _is_behind(member, target))
+        if member.control_plane and (name not in answering or (member.down and needed)):
+            fault = f"is {member.down}" if member.down else "has no API server that reports a version"
+            findings.block(
+                "ControlPlaneUnhealthy",
+                name,
+                f"Control-plane node {name} {fault}, and an upgrade needs every member. Repair or remove it first.",
+            )
+    for action, version, nodes in moves:
+        if action == "control_plane" and scope.only is not None and nodes[0] not in scope.only:
+            findings.block(
+                "ControlPlaneLeftOut",
+                nodes[0],
+                f"This run leaves out {nodes[0]}, but the whole control plane must reach {version} before anything "
+                "else does. Add it to --limit.",
+            )
+        if len(answering) == 1 and action in ("control_plane", "kubelet") and not answering.isdisjoint(nodes):
+            findings.warn(
+                "SingleControlPlane",
+                "",
+                f"{listing(answering)} is the only control-plane node, so the API is down while it is upgraded. "
+                "Pods keep running.",
+            )
+
+
+def _left_behind(fleet: Fleet, target: Version, findings: Findings) -> list[dict[str, str]]:
+    """Warns of each node that does not end on the target, and returns the workers that are skipped for being down."""
+    skipped = []
+    reported = {finding.subject for finding in (*findings.blockers, *findings.warnings) if "Kubelet" in finding.reason}
+    for name, member in fleet.members.items():
+        if member.kubelet and member.kubelet > target >= max(fleet.running) and member.kubelet.minor == target.minor:
+            message = f"The kubelet on {name} runs {member.kubelet}, a newer patch than {target}, and keeps it."
+            findings.warn("KubeletNewerThanTarget", name, message)
+        if member.down and member.selected and not member.control_plane and _is_behind(member, target):
+            message = f"{name} is {member.down}, so it is skipped. Once it is repaired, another run catches it up."
+            skipped.append({"node": name, "reason": member.down, "message": message})
+            if name not in reported:
+                findings.warn("NodeSkipped", name, message)
+    return skipped
+
+
+def _is_behind(member: Member, target: Version) -> bool:
+    return member.refresh or not member.kubelet or member.kubelet < target

@@ -1,0 +1,115 @@
+"""Private to slipway.kube. Estimates whether the pods of each batch have somewhere to go.
+
+Sets of nodes are integers with a bit for each node, so that no pod has to look at every node.
+"""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
+from operator import or_
+
+from .errors import SlipwayError
+from .eviction import controller_of, is_evicted, pod_name
+from .model import Json
+from .rollout_findings import Findings
+from .rollout_fleet import Fleet, Member
+from .workloads import is_alive
+from .workloads_placement import Placement
+from .workloads_requests import amounts, requests_of
+
+# Every real node reports these, so data that leaves one out says nothing about it.
+_STANDARD = ("cpu", "memory", "pods", "ephemeral-storage")
+# A pod that this many nodes have turned away gets the benefit of the doubt, which keeps the cost linear.
+_TRIES = 12
+
+_Requests = tuple[tuple[str, int], ...]
+_Mover = tuple[_Requests, int, Json]
+
+
+def check_fit(fleet: Fleet, pods: Sequence[Json], batches: Iterable[Sequence[str]], findings: Findings) -> None:
+    hosts = [member for member in fleet.members.values() if not member.down and not member.cordoned]
+    placement = Placement([host.node for host in hosts])
+    free = {host.name: _allocatable(host) for host in hosts}
+    movers: dict[str, list[_Mover]] = defaultdict(list)
+    for pod in pods:
+        node = pod["spec"].get("nodeName")
+        if not node or not is_alive(pod):
+            continue
+        try:
+            requests = requests_of(pod)
+        except SlipwayError as error:
+            raise SlipwayError(f"Pod {pod_name(pod)}: {error}") from None
+        if (left := free.get(node)) is not None:
+            for name, amount in requests.items():
+                left[name] = left.get(name, 0) - amount
+        if is_evicted(pod) and controller_of(pod):
+            wanted = tuple(sorted(pair for pair in requests.items() if pair[1]))
+            movers[node].append((wanted, placement.accepting(pod["spec"]), pod))
+
+    room = _Room(list(free.values()))
+    for batch in dict.fromkeys(map(tuple, batches)):
+        for pod, why in room.homeless([mover for name in batch for mover in movers[name]], placement.named(batch)):
+            findings.warn(
+                "PodWillNotFit",
+                pod_name(pod),
+                f"Pod {pod_name(pod)} will not fit elsewhere, and stays Pending while {pod['spec']['nodeName']} is "
+                f"drained: {why}.",
+            )
+
+
+def _allocatable(host: Member) -> dict[str, float]:
+    status = host.node.get("status", {})
+    try:
+        return {**dict.fromkeys(_STANDARD, math.inf), **amounts(status.get("allocatable") or status.get("capacity"))}
+    except SlipwayError as error:
+        raise SlipwayError(f"Node {host.name}: {error}") from None
+
+
+class _Room:
+    def __init__(self, free: Sequence[Mapping[str, float]]) -> None:
+        self._free = free
+        self._ladders: dict[str, tuple[list[float], list[int]]] = {}
+
+    def homeless(self, movers: Sequence[_Mover], closed: int) -> Iterator[tuple[Json, str]]:
+        """Places the largest first, spreading them as the scheduler does."""
+        taken: dict[int, dict[str, int]] = defaultdict(dict)
+        roomy: dict[_Requests, int] = {}
+        touched = 0
+        for requests, accepting, pod in sorted(movers, key=lambda mover: mover[0], reverse=True):
+            if requests not in roomy:
+                roomy[requests] = self._with_room(requests) & ~closed
+            for _ in range(_TRIES):
+                candidates = accepting & roomy[requests]
+                if not candidates:
+                    yield (
+                        pod,
+                        (
+                            "no other node that it may run on has room for its requests"
+                            if accepting & ~closed
+                            else "no other schedulable node suits its nodeSelector, node affinity and tolerations"
+                        ),
+                    )
+                    break
+                index = (candidates & ~touched or candidates).bit_length() - 1
+                used, free = taken[index], self._free[index]
+                if all(used.get(name, 0) + amount <= free.get(name, 0) for name, amount in requests):
+                    for name, amount in requests:
+                        used[name] = used.get(name, 0) + amount
+                    touched |= 1 << index
+                    break
+                roomy[requests] ^= 1 << index
+
+    def _with_room(self, requests: _Requests) -> int:
+        nodes = -1
+        for name, amount in requests:
+            if name not in self._ladders:
+                rungs = sorted((free.get(name, 0), index) for index, free in enumerate(self._free))
+                at_least = list(accumulate((1 << index for _, index in reversed(rungs)), or_, initial=0))
+                self._ladders[name] = [level for level, _ in rungs], at_least[::-1]
+            levels, at_least = self._ladders[name]
+            nodes &= at_least[bisect_left(levels, amount)]
+        return nodes
