@@ -9,6 +9,7 @@ from datetime import datetime
 
 from .batches import Batcher, read_limits
 from .budgets import assess_budgets
+from .errors import suggestion
 from .model import Json, listing
 from .releases import Releases, past_end_of_life
 from .rollout_findings import Findings, fold
@@ -133,6 +134,13 @@ def _check_control_plane(
     fleet: Fleet, moves: Sequence[Move], target: Version | None, scope: Scope, findings: Findings
 ) -> None:
     answering = {*fleet.servers, *fleet.unfinished}
+    for name in answering - fleet.members.keys():
+        findings.warn(
+            "APIServerWithoutNode",
+            name,
+            f"No Node has the name of the API server {name}, so no kubelet is planned for it."
+            f"{suggestion(name, fleet.members)}",
+        )
     for name, member in fleet.members.items():
         needed = moves or (target and _is_behind(member, target))
         if member.control_plane and (name not in answering or (member.down and needed)):
@@ -150,7 +158,7 @@ def _check_control_plane(
                 f"This run leaves out {nodes[0]}, but the whole control plane must reach {version} before anything "
                 "else does. Add it to --limit.",
             )
-        if len(answering) == 1 and action in ("control_plane", "kubelet") and not answering.isdisjoint(nodes):
+        if len(answering) == 1 and not answering.isdisjoint(nodes):
             findings.warn(
                 "SingleControlPlane",
                 "",

@@ -84,6 +84,9 @@ def survey(
     for name, version in servers.items():
         if any((readable(versions.get(name)) or version) < version for versions in trailing):
             unfinished.setdefault(name, version)
+        if name in unfinished:
+            # A stale record must not take an API server back.
+            unfinished[name] = max(unfinished[name], version)
 
     only, unreachable, refresh = set(by_name if scope.only is None else scope.only), set(scope.down), set(scope.refresh)
     members = {}

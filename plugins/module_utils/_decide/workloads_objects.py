@@ -148,7 +148,7 @@ def trim(kind: str, item: Json, where: str) -> Json:
             raise _Misshapen(f".kind is {item['kind']!r}")
         kept = _SHAPES[kind](item)
     except _Misshapen as error:
-        name = item["metadata"].get("name", "") if isinstance(item.get("metadata"), dict) else ""
+        name = item["metadata"].get("name") or "" if isinstance(item.get("metadata"), dict) else ""
         raise SlipwayError(f"{where}: {f'{kind} {name}'.strip()}: {str(error)[1:]}.") from None
     if kind != "Node":
         kept["metadata"].setdefault("namespace", "default")

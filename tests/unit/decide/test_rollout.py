@@ -264,6 +264,7 @@ def test_version_blockers(nodes, options, reason):
     "options",
     [
         {"scope": Scope(unfinished={"cp2": "1.33.4"})},
+        {"scope": Scope(unfinished={"cp2": "1.32.4"})},
         {"scope": Scope(migrated={"cp2": "1.32.4"})},
         {"components": {"schedulers": {"cp2": "v1.32.4"}}},
     ],

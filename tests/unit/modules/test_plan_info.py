@@ -76,6 +76,10 @@ def test_data_needs_no_cluster_and_returns_what_is_documented(run):
     assert not run(nodes=NODES, pods=[POD], budgets=[BUDGET], evict_bare_pods=True, bypass_budgets=True)["blockers"]
 
 
+def test_an_api_server_that_is_no_node_is_pointed_out(run):
+    assert "APIServerWithoutNode" in reasons(run(nodes=NODES[1:])["plan_warnings"])
+
+
 def test_a_failed_look_up_is_a_blocker(run):
     (blocker,) = run(nodes=NODES, version="1.34")["blockers"]
     assert "slipway_versions" in blocker["message"]
