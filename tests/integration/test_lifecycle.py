@@ -67,11 +67,11 @@ def test_a_wrong_checksum_changes_no_host(bare, publish):
 
 def test_preflight_reports_every_problem_together(edited_inventory):
     sh("w1", "systemd-run --unit=squatter python3 -m http.server 10250")
-    sh("w2", "ip address add 10.244.7.1/24 dev eth0; mkdir /etc/ufw; echo ENABLED=yes >/etc/ufw/ufw.conf")
+    sh("w2", "ip address add 10.244.7.1/24 dev eth0; echo ENABLED=yes >/etc/ufw/ufw.conf")
     options = edited_inventory(lambda groups: groups["kube_node"]["w3"].update(slipway_address="192.0.2.0/24"))
     run = attempt("bootstrap", *options, version=OLD)
     sh("w1", "systemctl stop squatter")
-    sh("w2", "ip address del 10.244.7.1/24 dev eth0; rm -r /etc/ufw")
+    sh("w2", "ip address del 10.244.7.1/24 dev eth0; rm /etc/ufw/ufw.conf")
     assert_refused(
         run,
         "w1: port 10250 is in use",

@@ -1,0 +1,194 @@
+import json
+
+import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._decide.bootstrap import plan_bootstrap
+from ansible_collections.slipway.kube.plugins.module_utils._osc.document import merge, validate
+from hypothesis import given
+from hypothesis import strategies as st
+from situations import AGENT, empty, host_of, member, running, titles, unreachable
+
+
+def plan(situation):
+    return plan_bootstrap(situation, AGENT, None)
+
+
+def refusal(situation):
+    result = plan(situation)
+    assert result.problems
+    assert (result.steps, result.work) == ([], {})
+    return "\n".join(result.problems)
+
+
+def files(result, host):
+    config = merge(result.work[host]["config"])
+    validate(config, "generated")
+    return {file["path"]: file["content"] for file in config["spec"]["files"]}
+
+
+def kubeadm_steps(result):
+    return [(step["arguments"]["command"], step["host"]) for step in result.steps if step["runner"] == "kubeadm"]
+
+
+def test_workers_join_while_the_control_plane_grows_one_by_one():
+    assert kubeadm_steps(plan(empty("cp1 cp2 cp3 w1", version="1.34.3"))) == [
+        ("init", "cp1"),
+        ("join", "w1"),
+        ("upload_certs", "cp1"),
+        ("join", "cp2"),
+        ("join", "cp3"),
+        ("wait", "w1"),
+    ]
+
+
+@given(st.permutations(["cp1", "cp2", "cp3", "w1", "w2"]), st.integers(0, 5))
+def test_a_cluster_is_created_at_most_once_and_every_missing_host_joins(order, joined):
+    done = ["cp1", "w1", "cp2", "w2", "cp3"][:joined]
+    new = [name for name in order if name not in done]
+    situation = running(" ".join(done), new=" ".join(new)) if done else empty(" ".join(order), version="1.33.4")
+    commands = kubeadm_steps(plan(situation))
+    assert [host for command, host in commands if command == "init"] == ([] if done else ["cp1"])
+    assert sorted(host for command, host in commands if command in ("init", "join")) == sorted(new)
+
+
+def test_a_finished_cluster_has_no_step_unless_it_drifted():
+    result = plan(running("cp1 w1", version="1.33"))
+    assert (result.problems, titles(result)) == ([], [])
+    assert {work["mode"] for work in result.work.values()} == {"compare"}
+
+
+def test_members_keep_their_versions_and_new_hosts_get_the_clusters():
+    situation = running("cp1", new="w1", version="1.33", containerd_version="2.0.0")
+    host_of(situation, "cp1").record["versions"]["containerd"] = "1.7.24"
+    host_of(situation, "w1").facts["mirror"] = {"version": "1.33.9", "problems": ["not the version that will be used"]}
+    result = plan(situation)
+    assert "containerd-1.7.24" in files(result, "cp1")["/usr/local/bin/containerd"]["symlink"]["target"]
+    assert "kubelet-1.33.4" in files(result, "w1")["/usr/local/bin/kubelet"]["symlink"]["target"]
+
+
+def test_the_load_balancer_keeps_a_control_plane_host_that_is_down():
+    situation = running("cp1 cp2 cp3", new="w1")
+    unreachable(situation, "cp1")
+    result = plan(situation)
+    assert "server 10.0.0.11 10.0.0.11:6443" in files(result, "w1")["/etc/slipway/haproxy.cfg"]["inline"]["data"]
+    assert (result.shortfalls, kubeadm_steps(result)[0]) == ([], ("join", "w1"))
+
+
+def test_etcd_does_not_grow_while_a_member_is_down():
+    situation = running("cp1 cp2 cp3", new="cp4 w1")
+    unreachable(situation, "cp2")
+    result = plan(situation)
+    assert "cp4 has not joined: etcd may not grow while cp2" in result.shortfalls[0]
+    assert "cp4" not in result.work
+
+
+def test_no_second_cluster_is_created_beside_a_silent_host():
+    situation = empty("cp1 cp2 cp3", version="1.34.3")
+    unreachable(situation, "cp2")
+    assert "cp2 may hold the cluster already" in refusal(situation)
+
+
+def test_no_cluster_is_created_over_one_whose_api_is_down():
+    situation = running("cp1", new="cp2 cp3")
+    situation.live, situation.api_error = None, "refused"
+    assert "its API cannot be read: refused" in refusal(situation)
+
+
+def test_an_unfinished_init_goes_on_where_it_began():
+    situation = empty("cp1 cp2 cp3", version="1.34.3")
+    host_of(situation, "cp2").facts.update(unfinished="init", authority="ours", joined=True, listening=[6443])
+    assert kubeadm_steps(plan(situation))[0] == ("init", "cp2")
+
+
+@pytest.mark.parametrize(
+    ("facts", "cause"),
+    [
+        ({"systemd": False}, "not booted with systemd"),
+        ({"arch": "riscv64"}, "is riscv64"),
+        ({"cgroup": 1}, "cgroup v1, on which kubelet 1.35.0 will not start"),
+        ({"swap": ["/swap.img"]}, "swap is on (/swap.img)"),
+        ({"listening": [2379]}, "port 2379 is in use"),
+        ({"free_mib": {"/opt": 9000, "/var/lib": 10}}, "/var/lib has 10 MiB free"),
+        ({"clock_offset": [59.5, 60.5]}, "59 s ahead of"),
+        ({"cpus": 1}, "has one CPU"),
+        ({"selinux_enforcing": True}, "SELinux is enforcing"),
+        ({"firewall": "firewalld"}, "firewalld is active. Open TCP 2379"),
+        ({"containerd": "/usr/bin/containerd"}, "already has /usr/bin/containerd"),
+        ({"default_addresses": []}, "no IPv4 default route"),
+        ({"addresses": ["10.0.0.11/24"], "default_addresses": ["10.0.0.11"]}, "cp1, cp2 have the same address"),
+        ({"addresses": ["10.0.0.12/24", "10.100.0.1/24"]}, "slipway_service_subnets 10.96.0.0/12 overlaps"),
+        ({"addresses": ["10.0.1.12/24"], "default_addresses": ["10.0.1.12"]}, "not on the same subnet"),
+        ({"node_name": "cp2", "authority": "theirs", "record": {"cluster": "prod"}}, "another cluster, prod"),
+        ({"mirror": {"version": "1.35.0", "problems": ["the mirror lacks it"]}}, "cp2: the mirror lacks it"),
+    ],
+)
+def test_preflight(facts, cause):
+    situation = empty("cp1 cp2 cp3", version="1.35.0")
+    host_of(situation, "cp2").facts.update(facts)
+    assert cause in refusal(situation)
+
+
+def test_a_check_can_be_ignored_by_the_name_that_it_gives():
+    situation = empty("cp1", version="1.34.3", ignore_preflight_errors="selinux")
+    situation.hosts[0].facts.update(selinux_enforcing=True, firewall="ufw")
+    assert refusal(situation).endswith("[Firewall]")
+    assert "SELinux" not in refusal(situation)
+
+
+def test_one_fault_on_many_hosts_is_one_line():
+    situation = empty("cp1 " + " ".join(f"w{number}" for number in range(1, 100)), version="1.34.3")
+    for host in situation.hosts:
+        host.facts["swap"] = ["/swap.img"]
+    assert "and 90 more: swap is on" in refusal(situation)
+    assert "\n" not in refusal(situation)
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"version": "1.34.3"}, "run slipway.kube.upgrade"),
+        ({"version": "1.33.40"}, "run slipway.kube.upgrade"),
+        ({"pod_subnets": "10.1.0.0/16"}, "It cannot change"),
+        ({"api_endpoint": "lb"}, "It cannot change"),
+        ({"cni_manifests": [{"kind": "X"}]}, "cannot change its pod network"),
+    ],
+)
+def test_what_a_running_cluster_cannot_change(given, cause):
+    assert cause in refusal(running("cp1 w1", **given))
+
+
+def test_a_worker_of_another_cluster_is_refused_even_beside_a_bare_control_plane():
+    for situation in (running("cp1"), empty("cp1", version="1.33.4")):
+        situation.hosts.append(member("w1", "1.33.4"))
+        situation.hosts[-1].facts["authority"] = "theirs"
+        assert "w1: belongs to another cluster" in refusal(situation)
+
+
+def test_a_range_picks_among_several_interfaces_in_both_families():
+    ranges = {"pod_subnets": "fd01::/56,10.244.0.0/16", "service_subnets": "fd02::/112,10.96.0.0/12"}
+    situation = empty("cp1", version="1.34.3", address=["192.168.5.0/24", "fd00::/64"], **ranges)
+    situation.hosts[0].facts["addresses"] += ["192.168.5.9/24", "fd00::9/64"]
+    init = plan(situation).steps[0]["arguments"]["config"][0]
+    assert init["nodeRegistration"]["kubeletExtraArgs"] == [{"name": "node-ip", "value": "fd00::9,192.168.5.9"}]
+
+
+def test_old_releases_get_v1beta3_and_crictl_on_arm():
+    arguments = [{"name": "node-ip", "value": "10.0.0.99"}, {"name": "v", "value": 2}]
+    own = {"kind": "InitConfiguration", "nodeRegistration": {"kubeletExtraArgs": arguments}}
+    situation = empty("cp1", version="1.30.3", kubeadm_config=[own])
+    situation.hosts[0].facts["arch"] = "arm64"
+    result = plan(situation)
+    init = result.steps[0]["arguments"]["config"][0]
+    assert init["apiVersion"] == "kubeadm.k8s.io/v1beta3"
+    assert init["nodeRegistration"]["kubeletExtraArgs"] == {"node-ip": "10.0.0.99", "v": "2"}
+    downloads = json.dumps(result.work["cp1"]["downloads"])
+    assert "/v1.30.0/crictl-v1.30.0-linux-arm64.tar.gz" in downloads
+    assert "amd64" not in downloads
+
+
+def test_a_setting_that_a_running_cluster_lacks_is_a_warning():
+    own = {"kind": "ClusterConfiguration", "apiServer": {"extraArgs": [{"name": "v", "value": "2"}]}}
+    situation = running("cp1", kubeadm_config=[own])
+    situation.live.configuration["kind"] = "ClusterConfiguration"
+    assert plan(situation).warnings[0].endswith("lacks ClusterConfiguration.apiServer.extraArgs.")
+    situation.live.configuration["apiServer"] = {"extraArgs": [{"name": "a", "value": "b"}, {"name": "v", "value": "2"}]}
+    assert plan(situation).warnings == []

@@ -1,0 +1,73 @@
+import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._decide.settings import read_settings
+from hypothesis import given
+from hypothesis import strategies as st
+from situations import OPTIONS, settings
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "expected"),
+    [
+        ("version", "v1.34.3", "1.34.3"),
+        ("version", " 1.30\r\n", "1.30"),
+        ("version", "", None),
+        ("break_lock", "false", False),
+        ("break_lock", "Yes", True),
+        ("drain_timeout", "30", 30),
+        ("drain_timeout", "", 600),
+        ("max_unhealthy", "2", 2),
+        ("cluster", 7, "7"),
+        ("address", "10.0.0.5", ["10.0.0.5/32"]),
+        ("pod_subnets", "10.1.0.0/16, fd00::/56", ["10.1.0.0/16", "fd00::/56"]),
+        ("api_endpoint", "LB.example.org", "lb.example.org:6443"),
+        ("api_endpoint", "https://[fd00::1]:8443/", "[fd00::1]:8443"),
+        ("release_url", "http://mirror:8080/k8s/", "http://mirror:8080/k8s"),
+        ("registry_mirrors", {"docker.io": "https://m"}, {"docker.io": ["https://m"]}),
+        ("os_configs", "one.yml", ["one.yml"]),
+    ],
+)
+def test_a_value_gets_one_form(key, value, expected):
+    assert settings("h", **{key: value})[key] == expected
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "cause"),
+    [
+        ("version", 1.3, "is the number 1.3"),
+        ("version", "1.28.9", "only Kubernetes 1.29 to 1.37"),
+        ("versoin", "1.34", "Did you mean slipway_version?"),
+        ("containerd_version", 2.1, "full version in quotes"),
+        ("containerd_version", "../../x", "full version in quotes"),
+        ("break_lock", "maybe", "true or false"),
+        ("node_name", "my_host", "cannot be a Node's name"),
+        ("zone", "a b", "letters and digits"),
+        ("pod_subnets", "10.1.0.1/16", "host bits set"),
+        ("pod_subnets", ["10.1.0.0/16", "10.2.0.0/16"], "one of each"),
+        ("api_endpoint", "lb\n server x", "host or host:port"),
+        ("release_url", "file:///etc", "not an http or https URL"),
+        ("max_unhealthy", "140%", "count or a percentage"),
+    ],
+)
+def test_a_bad_value_is_refused_by_name(key, value, cause):
+    (problem,) = read_settings({f"slipway_{key}": value}, OPTIONS, "h")[1]
+    assert cause in problem
+    assert f"slipway_{key}" in problem
+
+
+def test_credentials_in_a_url_are_not_repeated():
+    (problem,) = read_settings({"slipway_release_url": "https://me:hunter2@mirror"}, OPTIONS, "h")[1]
+    assert "hunter2" not in problem
+
+
+values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=20),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=5), inner, max_size=3),
+    max_leaves=4,
+)
+
+
+@given(values)
+def test_any_value_is_read_or_refused(value):
+    read, problems = read_settings(dict.fromkeys(OPTIONS, value), OPTIONS, "h")
+    assert {f"slipway_{key}" for key in read} == set(OPTIONS)
+    assert all("slipway_" in problem for problem in problems)

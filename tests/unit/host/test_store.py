@@ -1,0 +1,81 @@
+import hashlib
+import http.server
+import io
+import tarfile
+import threading
+
+import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._decide import artifacts
+from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._host import fetch, store
+
+
+@pytest.fixture
+def site(monkeypatch, tmp_path):
+    """Each path has a list of answers, of which the last repeats. A number is an HTTP status."""
+    answers = {}
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            queue = answers.get(self.path, [404])
+            answer = queue.pop(0) if len(queue) > 1 else queue[0]
+            self.send_response(answer if isinstance(answer, int) else 200)
+            self.end_headers()
+            self.wfile.write(b"" if isinstance(answer, int) else answer)
+
+        def log_message(self, *arguments):
+            pass
+
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(fetch, "PAUSES", (0, 0, 0))
+    for module in (artifacts, store):
+        monkeypatch.setattr(module, "STORE", str(tmp_path / "store"))
+
+    def offer(name, file, bodies, checksum):
+        answers[f"/{file}"], answers[f"/{file}.sum"] = bodies, [checksum.encode()]
+        url = f"http://127.0.0.1:{server.server_port}/{file}"
+        return {"name": name, "version": "1.0.0", "url": url, "checksum_url": f"{url}.sum"}
+
+    yield offer
+    server.shutdown()
+    server.server_close()
+
+
+def sha(data):
+    return hashlib.sha256(data).hexdigest()
+
+
+def test_a_flaky_mirror_is_retried(site, tmp_path):
+    download = site("kubelet", "kubelet", [503, b"cut sh", b"whole"], sha(b"whole"))
+    store.stage([download])
+    assert (tmp_path / "store/kubelet-1.0.0/bin/kubelet").read_bytes() == b"whole"
+    assert store.lacking([download]) == []
+
+
+def test_the_right_line_of_a_signed_list_is_used(site):
+    listed = f"-----BEGIN PGP SIGNED MESSAGE-----\r\n\r\n{sha(b'x')}  runc.arm64\r\n{sha(b'y')} *runc.amd64\r\n"
+    assert fetch.published_checksum(site("runc", "runc.amd64", [b"y"], listed)) == sha(b"y")
+
+
+@pytest.mark.parametrize(
+    ("bodies", "checksum", "cause"),
+    [([b"evil"], sha(b"good"), "wrong checksum"), ([404], sha(b""), "lacks"), ([b"x"], "<html>", "no SHA-256")],
+)
+def test_one_bad_download_leaves_nothing(site, tmp_path, bodies, checksum, cause):
+    with pytest.raises(SlipwayError, match=cause):
+        store.stage([site("kubeadm", "kubeadm", [b"good"], sha(b"good")), site("kubelet", "kubelet", bodies, checksum)])
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_an_archive_gives_only_programs_and_only_in_its_folder(site, tmp_path):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
+        for name, mode in (("./ptp", 0o755), ("../../../outside", 0o755), ("./LICENSE", 0o644)):
+            member = tarfile.TarInfo(name)
+            member.mode = mode
+            archive.addfile(member)
+    store.stage([site("cni_plugins", "cni.tgz", [buffer.getvalue()], sha(buffer.getvalue()))])
+    found = sorted(str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*") if path.is_file())
+    assert found == ["store/cni_plugins-1.0.0/bin/outside", "store/cni_plugins-1.0.0/bin/ptp"]

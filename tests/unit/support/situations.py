@@ -1,0 +1,105 @@
+"""Builds the planners' input: fit hosts and a healthy cluster, which a test then spoils."""
+
+from datetime import datetime, timezone
+from pathlib import Path
+
+import yaml
+from ansible_collections.slipway.kube.plugins.module_utils._decide import artifacts, pod_network
+from ansible_collections.slipway.kube.plugins.module_utils._decide.model import Host, Live, Situation
+from ansible_collections.slipway.kube.plugins.module_utils._decide.settings import read_settings
+
+SPEC = yaml.safe_load((Path(__file__).parents[3] / "roles/observe/meta/argument_specs.yml").read_text())
+OPTIONS = {name: option for name, option in SPEC["argument_specs"]["main"]["options"].items() if "slipway_" in name}
+NOW = datetime(2026, 1, 1, tzinfo=timezone.utc)
+AGENT = "# the route agent\n"
+KUBERNETES = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
+
+
+def settings(host, **given):
+    read, problems = read_settings({f"slipway_{key}": value for key, value in given.items()}, OPTIONS, host)
+    assert problems == []
+    return {**read, **{key: read[key] or [] for key in ("kubeadm_config", "os_configs", "cni_manifests", "health_checks")}}
+
+
+def address(name):
+    return f"10.0.0.{int(name.lstrip('cpw')) + (10 if name.startswith('cp') else 100)}"
+
+
+def bare(name, **given):
+    facts = {
+        "systemd": True,
+        "services": dict.fromkeys(("containerd", "slipway-haproxy", "slipway-routes", "kubelet"), "absent"),
+        "arch": "amd64",
+        "cgroup": 2,
+        "cpus": 4,
+        "memory_mib": 8000,
+        "swap": [],
+        "free_mib": {"/opt": 50000, "/var/lib": 50000},
+        "package_manager": "apt-get",
+        "python": "/usr/bin/python3",
+        "addresses": [f"{address(name)}/24"],
+        "default_addresses": [address(name)],
+        "listening": [22],
+        "clock_offset": [-0.5, 0.5],
+        "components": {},
+        **dict.fromkeys(("selinux_enforcing", "route_needs_advertisements", "traces", "joined"), False),
+        **dict.fromkeys(("firewall", "containerd", "record", "authority", "node_name", "unfinished", "api_address", "mirror")),
+    }
+    return Host(name, settings(name, **given), name.startswith("cp"), name.startswith("w"), facts=facts)
+
+
+def member(name, running, **given):
+    host = bare(name, **given)
+    versions = artifacts.wanted_versions(host.settings, running, host.control_plane, "upstream")
+    record = {"format": 1, "cluster": "kubernetes", "pod_network": "routes", "runtime_source": "upstream", "versions": versions}
+    host.facts.update(record=record, authority="ours", joined=True, traces=True, node_name=name)
+    host.facts["services"] = dict.fromkeys(host.facts["services"], "active")
+    if host.control_plane:
+        host.facts["api_address"] = address(name)
+        host.facts["components"] = {
+            "etcd": {"version": "3.5.26", "error": None},
+            **{component: {"version": running, "error": None} for component in KUBERNETES},
+        }
+    return host
+
+
+def node(name, running, ready="True"):
+    labels = {"node-role.kubernetes.io/control-plane": ""} if name.startswith("cp") else {}
+    return {
+        "metadata": {"name": name, "labels": labels, "annotations": {}},
+        "spec": {},
+        "status": {
+            "nodeInfo": {"kubeletVersion": f"v{running}"},
+            "addresses": [{"type": "InternalIP", "address": address(name)}],
+            "conditions": [{"type": "Ready", "status": ready, "lastTransitionTime": "2025-12-31T00:00:00Z"}],
+        },
+    }
+
+
+def empty(names, **given):
+    return Situation("kubernetes", [bare(name, **given) for name in names.split()], NOW)
+
+
+def running(names, at="1.33.4", new="", **given):
+    configuration = {
+        "kubernetesVersion": f"v{at}",
+        "controlPlaneEndpoint": "api.slipway.internal:6444",
+        "networking": {"podSubnet": "10.244.0.0/16", "serviceSubnet": "10.96.0.0/12"},
+    }
+    nodes = {name: node(name, at) for name in names.split()}
+    live = Live(nodes, "ours", configuration, at, pod_network.digest(pod_network.ROUTE_AGENT_RIGHTS))
+    hosts = [bare(name, **given) for name in new.split()] + [member(name, at, **given) for name in names.split()]
+    return Situation("kubernetes", hosts, NOW, live)
+
+
+def host_of(situation, name):
+    return next(host for host in situation.hosts if host.name == name)
+
+
+def unreachable(situation, name):
+    host = host_of(situation, name)
+    host.facts, host.error = {}, "unreachable."
+
+
+def titles(plan):
+    return [step["title"] for step in plan.steps if "if_drifted" not in step]
