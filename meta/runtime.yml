@@ -12,3 +12,9 @@ plugin_routing:
       action_plugin: slipway.kube.on_host
     node_reset:
       action_plugin: slipway.kube.on_host
+    node_images:
+      action_plugin: slipway.kube.on_host
+    etcd_snapshot:
+      action_plugin: slipway.kube.on_host
+    kubelet_state:
+      action_plugin: slipway.kube.on_host

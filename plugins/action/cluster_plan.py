@@ -42,7 +42,13 @@ class ActionModule(ControllerAction):
         except Exception:
             plan = Plan(problems=[f"slipway.kube has a fault. Please report it:\n{traceback.format_exc()}"])
         if plan.problems:
-            plan = Plan(problems=plan.problems, warnings=plan.warnings)
+            plan = Plan(
+                problems=plan.problems,
+                warnings=plan.warnings,
+                summary=plan.summary if job in ("upgrade", "plan") else [],
+            )
+        elif job == "plan":
+            plan = Plan(warnings=[*plan.warnings, *plan.shortfalls], summary=plan.summary)
         plan.work = {name: plan.work.get(name, {"mode": "none"}) for name in arguments["cluster"]["hosts"]}
         return {"plan": asdict(plan), "context": self._context}
 
@@ -69,15 +75,26 @@ class ActionModule(ControllerAction):
             and not situation.live
         ):
             raise SlipwayError(f"slipway_kubeconfig {path} exists, and is for no cluster on these hosts. Move it away.")
+        if (
+            job in ("bootstrap", "upgrade")
+            and not self._task.check_mode
+            and lock
+            and not situation.settings["break_lock"]
+        ):
+            # Before planning: beside another run's half-done step, a plan would give misleading reasons.
+            lock.refuse_if_held(lock.read())
         plan = _decide(job, situation, export_to)
-        for work in plan.work.values():
+        switches = [each["new"] for step in plan.steps if step["runner"] == "switch" for each in step["hosts"].values()]
+        for work in (*plan.work.values(), *switches):
             if "config" in work:
                 # The user's documents are valid alone. Beside ours, they may not be.
                 validate(merge(work["config"]), "slipway_os_configs")
         tidy = bool(situation.live and situation.live.stale_lock and job in ("bootstrap", "upgrade"))
-        if lock and (plan.steps or plan.work or tidy) and not plan.problems and not self._task.check_mode:
+        acting = job != "plan" and not plan.problems and not self._task.check_mode
+        if lock and acting and (plan.steps or plan.work or tidy):
             lock.take(force=situation.settings["break_lock"])
-            self._context["locked"] = True
+            # A cluster that is reset takes its lock with it.
+            self._context["locked"] = job != "reset" or bool(plan.steps)
         return plan
 
     def _read_cluster(self, situation: Situation, kubeconfig: str | None, job: str) -> Lock | None:
@@ -133,7 +150,7 @@ class ActionModule(ControllerAction):
 def _decide(job: str, situation: Situation, export_to: str | None) -> Plan:
     if job == "bootstrap":
         return plan_bootstrap(situation, _ROUTE_AGENT.read_text(encoding="utf-8"), export_to)
-    if job == "upgrade":
+    if job in ("upgrade", "plan"):
         return plan_upgrade(situation, _ROUTE_AGENT.read_text(encoding="utf-8"))
     return {"remediate": plan_remediate, "reset": plan_reset, "status": plan_status}[job](situation)
 

@@ -9,6 +9,8 @@ from typing import Any
 from ..module_utils._decide.model import by_message
 from ..plugin_utils._action import ControllerAction, plain
 
+_SHOWN = ("title", "runner", "host", "batch", "path", "advice")
+
 
 class ActionModule(ControllerAction):
     def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
@@ -26,7 +28,7 @@ class ActionModule(ControllerAction):
                 "drifted": sorted(drifted),
                 # Ansible logs the items of a loop, and a step's arguments may hold secrets.
                 "due": [
-                    {"index": index, "title": plain(step["title"])}
+                    {"index": index, **{key: plain(step[key]) for key in _SHOWN if key in step}}
                     for index, step in enumerate(steps)
                     if "if_drifted" not in step or step["if_drifted"] in drifted
                 ],

@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..module_utils._cluster import drain, manifests, nodes, tokens
+from ..module_utils._cluster import drain, manifests, nodes, settle, tokens
 from ..module_utils._cluster.lock import Lock
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.model import Host
@@ -82,9 +82,24 @@ class _Steps:
     def forget(self, names: Sequence[str]) -> dict[str, Any]:
         return {"changed": sum(self._api.delete(f"{nodes.NODES}/{name}") for name in names) > 0}
 
-    def drain(self, names: Sequence[str], timeout: int, bare_pods: bool, emptydir_pods: bool) -> dict[str, Any]:
-        drain.drain(self._lock, names, timeout, bare_pods, emptydir_pods)
+    def drain(self, names: Sequence[str], timeout: int, consent: Mapping[str, bool]) -> dict[str, Any]:
+        return {"changed": True, "workloads": drain.drain(self._lock, names, timeout, consent)}
+
+    def remember_route(self, route: Sequence[str]) -> dict[str, Any]:
+        manifests.remember(self._api, manifests.UPGRADE_RECORD, {"route": " ".join(route)} if route else None)
         return {"changed": True}
+
+    def await_workloads(self, before: Mapping[str, int], timeout: int) -> dict[str, Any]:
+        settle.await_workloads(self._lock, before, timeout)
+        return {}
+
+    def await_addons(self, version: str, timeout: int) -> dict[str, Any]:
+        settle.await_addons(self._lock, version, timeout)
+        return {}
+
+    def await_gates(self, gates: Sequence[Mapping[str, str]], timeout: int) -> dict[str, Any]:
+        settle.await_gates(self._lock, gates, timeout)
+        return {}
 
     def uncordon(self, names: Sequence[str]) -> dict[str, Any]:
         return {"changed": sum(nodes.uncordon(self._api, name) for name in names) > 0}

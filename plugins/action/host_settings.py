@@ -13,7 +13,7 @@ from ..module_utils._decide.settings import PREFIX, read_settings
 from ..plugin_utils._action import CONTROL_PLANE, ControllerAction, plain
 
 _SPEC = Path(__file__).parents[2] / "roles/observe/meta/argument_specs.yml"
-_ASKS_THE_MIRROR = ("bootstrap", "upgrade")
+_ASKS_THE_MIRROR = ("bootstrap", "upgrade", "plan")
 
 
 class ActionModule(ControllerAction):
@@ -31,7 +31,8 @@ class ActionModule(ControllerAction):
             mirror = {
                 "version": settings["version"],
                 "control_plane": CONTROL_PLANE in variables["group_names"],
-                "only_if_new": arguments["job"] == "bootstrap",
+                "versions": settings["versions"],
+                "upgrade": arguments["job"] != "bootstrap",
                 "sources": {
                     key: value for key, value in settings.items() if key.endswith(("_url", "_version", "_source"))
                 },

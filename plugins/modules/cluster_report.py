@@ -41,15 +41,14 @@ options:
     type: list
     elements: str
     required: true
-  failures:
-    description: What failed.
-    type: list
-    elements: str
+  progress:
+    description: From M(slipway.kube.cluster_progress).
+    type: dict
     required: true
-  drifted:
-    description: The hosts whose configuration had drifted.
+  failed_tasks:
+    description: Each with its name, its message, and the results of its loop.
     type: list
-    elements: str
+    elements: dict
     required: true
 """
 

@@ -17,6 +17,10 @@ options:
   version:
     description: The Kubernetes version that they must also report.
     type: str
+  new_kubelet:
+    description: Also wait until the kubelet reports each of them Ready.
+    type: bool
+    default: false
   timeout:
     description: Seconds to wait.
     type: int
@@ -43,10 +47,14 @@ from ..module_utils._module import conclude
 
 def main() -> None:
     module = AnsibleModule(
-        argument_spec={"version": {"type": "str"}, "timeout": {"type": "int", "required": True}},
+        argument_spec={
+            "version": {"type": "str"},
+            "new_kubelet": {"type": "bool", "default": False},
+            "timeout": {"type": "int", "required": True},
+        },
         supports_check_mode=True,
     )
-    conclude(module, lambda: {"components": await_healthy(module.params["version"], module.params["timeout"])})
+    conclude(module, lambda: {"components": await_healthy(**module.params)})
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ options:
     description: What to do. V(wait) collects a command that was started without waiting.
     type: str
     required: true
-    choices: [init, join, wait, abandon, pull_images, upload_certs, upgrade_apply, upgrade_node]
+    choices: [init, join, wait, abandon, upload_certs, upgrade_apply, upgrade_node]
   version:
     description: The version of kubeadm to run.
     type: str
@@ -58,19 +58,16 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._decide.kubeadm_config import CRI_SOCKET
 from ..module_utils._host import kubeadm
 from ..module_utils._module import conclude
 
-_COMMANDS = ["init", "join", "wait", "abandon", "pull_images", "upload_certs", "upgrade_apply", "upgrade_node"]
+_COMMANDS = ["init", "join", "wait", "abandon", "upload_certs", "upgrade_apply", "upgrade_node"]
 
 
 def _run(params: dict[str, Any]) -> bool:
     command, version, config = params["command"], params["version"], params["config"]
     if command == "abandon":
         return kubeadm.abandon()
-    if command == "pull_images":
-        return kubeadm.pull_images(version, config, CRI_SOCKET)
     if command == "upload_certs":
         kubeadm.upload_certificates(version, config, params["secrets"]["certificate_key"])
         return True

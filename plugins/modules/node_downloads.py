@@ -19,14 +19,9 @@ options:
     type: list
     elements: dict
     required: true
-  version:
-    description: The version of kubeadm to ask.
-    type: str
-    required: true
   images:
-    description: A ClusterConfiguration that names the images.
-    type: list
-    elements: dict
+    description: For each version of kubeadm to ask, a ClusterConfiguration that names the images.
+    type: dict
     required: true
   validate:
     description: Documents for kubeadm to check.
@@ -41,8 +36,9 @@ EXAMPLES = r"""
 
 RETURN = r"""
 sandbox_config:
-  description: An OperatingSystemConfig that sets the sandbox image. None in check mode, if kubeadm is not there.
-  type: list
+  description: For each version, a list with the OperatingSystemConfig that sets its sandbox image. In check mode, it is
+    empty where kubeadm is not there yet.
+  type: dict
   returned: success
 """
 
@@ -51,7 +47,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import kubeadm, store
+from ..module_utils._host import images, kubeadm, store
 from ..module_utils._module import conclude
 
 
@@ -60,8 +56,7 @@ def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "downloads": {**documents, "required": True},
-            "version": {"type": "str", "required": True},
-            "images": {**documents, "required": True},
+            "images": {"type": "dict", "required": True},
             "validate": documents,
         },
         supports_check_mode=True,
@@ -73,12 +68,13 @@ def main() -> None:
         if lacking and not module.check_mode:
             store.prune(keep=params["downloads"])
             store.stage(lacking)
-        config = []
-        if os.path.exists(kubeadm.program(params["version"])):
-            if params["validate"]:
-                kubeadm.validate(params["version"], params["validate"])
-            sandbox = next(image for image in kubeadm.images(params["version"], params["images"]) if "/pause:" in image)
-            config.append({"spec": {"criConfig": {"name": "containerd", "containerd": {"sandboxImage": sandbox}}}})
+        config: dict[str, list[Any]] = {version: [] for version in params["images"]}
+        for version, named in params["images"].items():
+            if os.path.exists(kubeadm.program(version)):
+                if params["validate"]:
+                    kubeadm.validate(version, params["validate"])
+                containerd = {"sandboxImage": images.sandbox(version, named)}
+                config[version].append({"spec": {"criConfig": {"name": "containerd", "containerd": containerd}}})
         return {"changed": bool(lacking), "sandbox_config": config}
 
     conclude(module, work)

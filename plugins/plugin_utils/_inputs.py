@@ -6,6 +6,9 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from ansible.errors import AnsibleError
+
+from ..module_utils._cluster.settle import validate_gate
 from ..module_utils._decide import kubeadm_config, pod_network
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.health import validate_policy
@@ -17,7 +20,10 @@ _VALIDATORS: dict[str, Callable[[dict[str, Any], str], None]] = {
     "os_configs": osc.validate,
     "cni_manifests": pod_network.validate_manifest,
     "health_checks": validate_policy,
+    "gates": validate_gate,
 }
+
+_TASK_FILES = ("before_node", "after_node", "after_batch")
 
 
 def locate(path: str, inventory_folder: str | None) -> str:
@@ -30,13 +36,29 @@ def locate(path: str, inventory_folder: str | None) -> str:
 class Inputs:
     def __init__(self, loader: Any) -> None:
         self._loader = loader
+        self._task_files: set[str] = set()
         self._files: dict[tuple[str, str], list[dict[str, Any]]] = {}
 
     def load(self, settings: Mapping[str, Any], inventory_folder: str | None) -> dict[str, Any]:
         """The settings, with a flat list of valid documents in place of each list of sources."""
         loaded = {key: list(self._documents(key, settings[key] or [], inventory_folder)) for key in _VALIDATORS}
-        kubeconfig = settings["kubeconfig"] and locate(settings["kubeconfig"], inventory_folder)
-        return {**settings, **loaded, "kubeconfig": kubeconfig}
+        paths = {key: settings[key] and locate(settings[key], inventory_folder) for key in ("kubeconfig", *_TASK_FILES)}
+        for key in _TASK_FILES:
+            if paths[key] and paths[key] not in self._task_files:
+                self._check_tasks(paths[key], f"slipway_{key}")
+                self._task_files.add(paths[key])
+        return {**settings, **loaded, **paths}
+
+    def _check_tasks(self, path: str, where: str) -> None:
+        """Ansible would find a broken task file only when a node is already drained."""
+        if not os.path.isfile(path):
+            raise SlipwayError(f"{where}: there is no file {path}.")
+        try:
+            tasks = self._loader.load_from_file(path, cache="none")
+        except AnsibleError as error:
+            raise SlipwayError(f"{where}: {path} is not valid YAML: {error}") from None
+        if not isinstance(tasks, list) or not all(isinstance(task, Mapping) and "hosts" not in task for task in tasks):
+            raise SlipwayError(f"{where}: {path} must be a list of tasks.")
 
     def _documents(self, key: str, sources: list[Any], inventory_folder: str | None) -> Iterator[dict[str, Any]]:
         for index, source in enumerate(sources):

@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 lab=tests/lab/lab
-export ANSIBLE_DISPLAY_SKIPPED_HOSTS=false ANSIBLE_CALLBACK_RESULT_FORMAT=yaml ANSIBLE_CALLBACK_YAML_WIDTH=200
+export ANSIBLE_DISPLAY_SKIPPED_HOSTS=false
 
 show() {
   printf '\n[%d:%02d] $ %s\n' $((SECONDS / 60)) $((SECONDS % 60)) "$*"

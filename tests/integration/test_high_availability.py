@@ -29,7 +29,9 @@ def moved(group, *names):
 
 
 def test_a_misspelt_kubelet_setting_is_refused():
-    run = attempt("bootstrap", "--limit=cp1", version=VERSION, kubeadm_config=[{"kind": "KubeletConfiguration", "maxPod": 5}])
+    run = attempt(
+        "bootstrap", "--limit=cp1", version=VERSION, kubeadm_config=[{"kind": "KubeletConfiguration", "maxPod": 5}]
+    )
     assert "has no field maxPod" in run.output, run
     assert sh("cp1", "ls /usr/local/bin") == ""
 
@@ -48,7 +50,11 @@ def test_a_power_cut_in_a_control_plane_join_is_survived(containerd):
 
 def test_a_worker_joins_under_a_limit_with_the_first_host_off(edited_inventory):
     # Its runtime is already there, and stays as found.
-    sh("spare1", "apt-get update; apt-get install -y containerd containernetworking-plugins; mkdir /opt/cni; cp -r /usr/lib/cni /opt/cni/bin")
+    sh(
+        "spare1",
+        "apt-get update; apt-get install -y containerd containernetworking-plugins;"
+        "mkdir /opt/cni; cp -r /usr/lib/cni /opt/cni/bin",
+    )
     lab("power", "off", "cp1")
     play("bootstrap", *edited_inventory(moved("kube_node", "spare1")), "--limit=spare1", runtime_source="existing")
     lab("power", "on", "cp1")

@@ -150,15 +150,45 @@ def test_bootstrap_points_to_upgrade():
     assert_refused(attempt("bootstrap", version=NEW), "run slipway.kube.upgrade")
 
 
-def test_upgrade_fails_no_request():
+def test_blockers_are_found_together_before_any_change():
     deploy_web()
+    kubectl("run", "loose", "--image=lab.test/web", "--env=DRAIN_SECONDS=0")
+    kubectl("patch", "pdb", "web", "-p", '{"spec": {"minAvailable": 3}}')
+    sh("w2", "echo KUBELET_EXTRA_ARGS=--register-schedulable=true >/etc/default/kubelet")
+    sh("cp1", "echo '# by hand' >>/etc/kubernetes/manifests/kube-scheduler.yaml")
+    before = footprint("w1")
+    causes = ("default/loose", "default/web", "reject --register-schedulable", "hand edits to /etc/kubernetes", "hash")
+    for job in ("plan", "upgrade"):
+        assert_refused(attempt(job, version=NEW, plan_hash="0"), *causes)
+    assert footprint("w1") == before
+    kubectl("delete", "pod", "loose")
+    kubectl("patch", "pdb", "web", "-p", '{"spec": {"minAvailable": 2}}')
+    sh("cp1", "sed -i '$d' /etc/kubernetes/manifests/kube-scheduler.yaml")
+
+
+def test_an_upgrade_rolls_back_a_broken_kubelet_and_fails_no_request(tmp_path):
+    hook = tmp_path / "hook.yml"
+    hook.write_text("- ansible.builtin.shell: echo {{ slipway_node }} $(kubelet --version) >>/tmp/hook\n")
+    heedless = {"version": NEW, "ignore_preflight_errors": "SystemVerification,KubeletFlags"}
+    approved = re.search(r"Plan hash: (\w+)", play("plan", **heedless).output)[1]
     with requests_from("cp1") as load:
-        play("upgrade", version=NEW)
+        stopped = attempt("upgrade", **heedless, plan_hash=approved)
+        assert_refused(stopped, "unknown flag: --register-schedulable", "w2 went back to the old kubelet")
+        assert node_states()["w2"] == f"Ready v{OLD}"
+        assert leftovers() == []
+        sh("w2", "rm /etc/default/kubelet")
+        play("upgrade", version=NEW, plan_hash=approved, before_node=str(hook), after_node=str(hook))
     assert len(load) == 1, load
     assert re.fullmatch(r"Failed requests: 0 of \d{3,}", load[0])
     assert node_states() == dict.fromkeys(HOSTS, f"Ready v{NEW}")
     assert json.loads(kubectl("get", "--raw", "/version"))["gitVersion"] == f"v{NEW}"
+    assert sh("w2", "cat /tmp/hook").splitlines() == [f"w2 Kubernetes v{OLD}", f"w2 Kubernetes v{NEW}"]
+    assert sh("cp1", f"stat -c %a /var/lib/slipway/snapshots/*before-{NEW}.db") == "600"
+    assert "pinned=pinned" in sh("w1", "ctr -n k8s.io images list name==registry.k8s.io/pause:3.10.1")
     assert leftovers() == []
+
+
+def test_after_the_upgrade_nothing_is_left_to_change():
     assert play("upgrade", version=NEW).changed == 0
     assert play("bootstrap", version=NEW).changed == 0
     assert_refused(attempt("upgrade", version=OLD), "downgrade")

@@ -110,14 +110,20 @@ class Connection:
     ) -> dict[str, Any]:
         deadline = time.monotonic() + self.patience
         pause = 0.1
+        ready: set[str] = set()
         while True:
             errors = []
             for server in self.servers:
                 try:
                     answer = self._send(server, method, path, body, content_type)
                 except ApiError as error:
+                    if error.status == 403:
+                        # A server that has just started forbids everything, until it has read the roles.
+                        if server in ready:
+                            raise
+                        ready.update([server] if self._is_ready(server) else [])
                     # A budget's refusal is a 429 too, and the drain decides how long to wait for that.
-                    if error.status not in (0, *_RETRIED) or (error.status and path.endswith("/eviction")):
+                    elif error.status and (error.status not in _RETRIED or path.endswith("/eviction")):
                         raise
                     errors.append(error)
                 else:
@@ -128,6 +134,13 @@ class Connection:
                 raise ApiError(" ".join(map(str, errors)), last.status, last.body)
             time.sleep(pause)
             pause = min(pause * 2, 1)
+
+    def _is_ready(self, server: str) -> bool:
+        try:
+            self._send(server, "GET", "/readyz", None, "application/json")
+        except ApiError as error:
+            return error.status == 200
+        return True
 
     def _send(
         self, server: str, method: str, path: str, body: Mapping[str, Any] | None, content_type: str

@@ -2,56 +2,107 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from .._decide import eviction
 from .._decide.errors import SlipwayError
 from .._decide.model import Json, listing
-from . import nodes
+from . import nodes, settle
 from .connection import ApiError, Connection
 from .lock import Lock
 
 
-def pods_on(api: Connection, names: Sequence[str]) -> list[Json]:
-    return [pod for name in names for pod in api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={name}")]
-
-
-def drain(lock: Lock, names: Sequence[str], timeout: float, bare_pods: bool, emptydir_pods: bool) -> None:
-    """A drain that fails takes back the cordons that it made: nothing has happened to those nodes."""
-    cordoned = [name for name in names if nodes.cordon(lock.api, name, lock.holder["name"])]
+def drain(lock: Lock, names: Sequence[str], timeout: float, consent: Mapping[str, bool]) -> dict[str, int]:
+    """Returns what `await_workloads` should wait for. A drain that fails takes back the cordons that it made."""
+    api = lock.api
+    cordoned = [name for name in names if nodes.cordon(api, name, lock.holder["name"])]
     try:
-        _evict_all(lock, names, timeout, bare_pods, emptydir_pods)
+        before = settle.ready_replicas(api, filter(eviction.is_evicted, nodes.pods_on(api, names)))
+        waiting = _empty(lock, names, timeout, consent, _evict)
+        if waiting and consent["bypass_budgets"]:
+            waiting = _empty(lock, names, timeout, consent, _delete)
+        if waiting:
+            raise SlipwayError(
+                f"After {timeout:g} s, {listing(names)} still has {listing(waiting)}. Make room or relax the budget, "
+                "or raise slipway_drain_timeout."
+            )
     except SlipwayError:
         for name in cordoned:
-            nodes.uncordon(lock.api, name)
+            nodes.uncordon(api, name)
         raise
+    return before
 
 
-def _evict_all(lock: Lock, names: Sequence[str], timeout: float, bare_pods: bool, emptydir_pods: bool) -> None:
+def _empty(
+    lock: Lock,
+    names: Sequence[str],
+    timeout: float,
+    consent: Mapping[str, bool],
+    remove: Callable[[Connection, Json], str],
+) -> list[str]:
+    """Returns what is left when the time is up."""
     waiting: list[str] = []
     with ThreadPoolExecutor(16) as pool:
         for _tick in lock.ticks(timeout):
             # Listed anew each time, which also catches a pod that was placed just before the cordon.
-            pods = [pod for pod in pods_on(lock.api, names) if eviction.is_evicted(pod)]
-            if not pods:
-                return
-            if losses := [loss for pod in pods for loss in eviction.losses(pod, bare_pods, emptydir_pods)]:
+            present = nodes.pods_on(lock.api, names)
+            pods = [pod for pod in present if eviction.is_evicted(pod)]
+            if losses := [
+                loss
+                for pod in pods
+                for loss in eviction.losses(pod, consent["evict_bare_pods"], consent["evict_emptydir_pods"])
+            ]:
                 raise SlipwayError(" ".join(losses))
-            reasons = pool.map(lambda pod: _evict(lock.api, pod), pods)
-            waiting = [f"{eviction.pod_name(pod)} ({reason})" for pod, reason in zip(pods, reasons)]
-    raise SlipwayError(
-        f"{listing(names)} still runs {listing(waiting)} after {timeout:g} s. Make room or relax the budget, or raise "
-        "slipway_drain_timeout, and run again."
+            reasons = pool.map(lambda pod: _terminating(pod) or remove(lock.api, pod), pods)
+            waiting = [f"pod {eviction.pod_name(pod)} ({reason})" for pod, reason in zip(pods, reasons)]
+            if not waiting and not (
+                waiting := [volume for name in names for volume in _attached(lock.api, name, present)]
+            ):
+                break
+    return waiting
+
+
+def _attached(api: Connection, name: str, pods: Sequence[Json]) -> list[str]:
+    """A DaemonSet's pod stays, and so may the volumes in use."""
+    status = api.get(f"{nodes.NODES}/{name}")["status"]
+    own = (pod for pod in pods if pod["spec"]["nodeName"] == name and pod["status"].get("phase") == "Running")
+    claims = any(
+        {"persistentVolumeClaim", "ephemeral"} & set(volume)
+        for pod in own
+        for volume in pod["spec"].get("volumes") or []
     )
+    staying = status.get("volumesInUse") or [] if claims else []
+    return [
+        f"volume {volume['name']} attached"
+        for volume in status.get("volumesAttached") or []
+        if volume["name"] not in staying
+    ]
+
+
+def _terminating(pod: Json) -> str:
+    if not pod["metadata"].get("deletionTimestamp"):
+        return ""
+    finalizers = pod["metadata"].get("finalizers")
+    return f"held by the finalizer {listing(finalizers)}" if finalizers else "terminating"
+
+
+def _path(pod: Json) -> str:
+    return f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}"
+
+
+def _delete(api: Connection, pod: Json) -> str:
+    try:
+        api.request("DELETE", _path(pod), {"preconditions": {"uid": pod["metadata"]["uid"]}})
+    except ApiError as error:
+        if error.status not in (404, 409):
+            raise
+    return "terminating"
 
 
 def _evict(api: Connection, pod: Json) -> str:
     """Returns what the pod is waiting for."""
     metadata = pod["metadata"]
-    if metadata.get("deletionTimestamp"):
-        finalizers = metadata.get("finalizers")
-        return f"held by the finalizer {listing(finalizers)}" if finalizers else "terminating"
     request = {
         "apiVersion": "policy/v1",
         "kind": "Eviction",
@@ -60,13 +111,13 @@ def _evict(api: Connection, pod: Json) -> str:
         "deleteOptions": {"preconditions": {"uid": metadata["uid"]}},
     }
     try:
-        api.request("POST", f"/api/v1/namespaces/{metadata['namespace']}/pods/{metadata['name']}/eviction", request)
+        api.request("POST", f"{_path(pod)}/eviction", request)
     except ApiError as error:
         causes = (error.body.get("details") or {}).get("causes") or []
         passing = error.status in (404, 409, 429, 500, 502, 503, 504) or any(
             cause.get("reason") == "NamespaceTerminating" for cause in causes
         )
-        if not passing or "more than one PodDisruptionBudget" in str(error):
+        if not passing:
             raise SlipwayError(f"Pod {eviction.pod_name(pod)} cannot be evicted: {error}") from error
         return " ".join(cause.get("message", "") for cause in causes) or str(error)
     return "terminating"

@@ -46,13 +46,17 @@ class Lock:
             return None
         return f"{spec['holderIdentity']}, until {expiry:%Y-%m-%d %H:%M:%S} UTC unless it renews"
 
+    def refuse_if_held(self, lease: Mapping[str, Any] | None) -> None:
+        if rival := self.rival(lease):
+            raise SlipwayError(
+                f"The cluster is locked by {rival}. Wait for it, or if it is dead, set slipway_break_lock=true."
+            )
+
     def take(self, force: bool = False) -> None:
         for _attempt in range(3):
             lease = self.read()
-            if not force and (rival := self.rival(lease)):
-                raise SlipwayError(
-                    f"The cluster is locked by {rival}. Wait for it, or if it is dead, set slipway_break_lock=true."
-                )
+            if not force:
+                self.refuse_if_held(lease)
             if self._write(lease):
                 return
         raise SlipwayError(f"Another run keeps changing the Lease kube-system/{NAME}. Try again.")

@@ -1,4 +1,4 @@
-"""Private to slipway.kube. Applies the pod network's objects, on the server's side."""
+"""Private to slipway.kube. Applies objects on the server's side: the pod network's, and our own records."""
 
 from __future__ import annotations
 
@@ -10,11 +10,20 @@ from .._decide.model import Json
 from .connection import ApiError, Connection
 from .lock import Lock
 
-RECORD = "/api/v1/namespaces/kube-system/configmaps/slipway-network"
+_RECORDS = "/api/v1/namespaces/kube-system/configmaps"
+NETWORK_RECORD, UPGRADE_RECORD = "slipway-network", "slipway-upgrade"
 
 
-def applied_digest(api: Connection) -> str | None:
-    return (api.find(RECORD) or {}).get("data", {}).get("digest")
+def recall(api: Connection, name: str) -> dict[str, str]:
+    return (api.find(f"{_RECORDS}/{name}") or {}).get("data", {})
+
+
+def remember(api: Connection, name: str, data: dict[str, str] | None) -> None:
+    if data is None:
+        api.delete(f"{_RECORDS}/{name}")
+    else:
+        record = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"format": "1", **data}}
+        _apply(api, f"{_RECORDS}/{name}", record)
 
 
 def apply(lock: Lock, documents: Sequence[Json], digest: str, timeout: float) -> None:
@@ -22,12 +31,7 @@ def apply(lock: Lock, documents: Sequence[Json], digest: str, timeout: float) ->
     first = ("Namespace", "CustomResourceDefinition")
     for document in sorted(documents, key=lambda document: document["kind"] not in first):
         _apply(lock.api, _await_path(lock, document, timeout), document)
-    metadata = {"name": RECORD.rpartition("/")[2]}
-    _apply(
-        lock.api,
-        RECORD,
-        {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"format": "1", "digest": digest}},
-    )
+    remember(lock.api, NETWORK_RECORD, {"digest": digest})
 
 
 def _apply(api: Connection, path: str, document: Json) -> None:
@@ -38,14 +42,20 @@ def _apply(api: Connection, path: str, document: Json) -> None:
         raise SlipwayError(f"{document['kind']} {document['metadata']['name']} was not applied: {error}") from error
 
 
+def object_path(api: Connection, version: str, kind: str, namespace: str | None, name: str) -> str | None:
+    """None if the cluster does not serve that kind."""
+    root = f"/apis/{quote(version)}" if "/" in version else f"/api/{quote(version)}"
+    for resource in (api.find(root) or {}).get("resources", []):
+        if resource["kind"] == kind and "/" not in resource["name"]:
+            scope = f"/namespaces/{quote(str(namespace or 'default'), safe='')}" if resource["namespaced"] else ""
+            return f"{root}{scope}/{resource['name']}/{quote(name, safe='')}"
+    return None
+
+
 def _await_path(lock: Lock, document: Json, timeout: float) -> str:
     """A kind may be served only once its definition, or its operator, has started."""
-    version, metadata = document["apiVersion"], document["metadata"]
-    root = f"/apis/{quote(version)}" if "/" in version else f"/api/{quote(version)}"
+    version, kind, metadata = document["apiVersion"], document["kind"], document["metadata"]
     for _tick in lock.ticks(timeout):
-        for resource in (lock.api.find(root) or {}).get("resources", []):
-            if resource["kind"] == document["kind"] and "/" not in resource["name"]:
-                namespace = quote(str(metadata.get("namespace") or "default"), safe="")
-                scope = f"/namespaces/{namespace}" if resource["namespaced"] else ""
-                return f"{root}{scope}/{resource['name']}/{quote(metadata['name'], safe='')}"
-    raise SlipwayError(f"After {timeout:g} s the cluster still has no kind {document['kind']} in {version}.")
+        if path := object_path(lock.api, version, kind, metadata.get("namespace"), metadata["name"]):
+            return path
+    raise SlipwayError(f"After {timeout:g} s the cluster still has no kind {kind} in {version}.")

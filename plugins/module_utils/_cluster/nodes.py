@@ -7,12 +7,17 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .._decide.errors import SlipwayError
+from .._decide.eviction import controller_of, pod_name
 from .._decide.model import CORDON_ANNOTATION, Json, is_cordoned, is_our_cordon, is_ready, kubelet_version, listing
 from .connection import ApiError, Connection
 from .lock import Lock
 
 NODES = "/api/v1/nodes"
 _HEARTBEATS = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+
+
+def pods_on(api: Connection, names: Sequence[str]) -> list[Json]:
+    return [pod for name in names for pod in api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={name}")]
 
 
 def _update(api: Connection, name: str, change: Callable[[Json], Json | None]) -> bool:
@@ -68,7 +73,14 @@ def await_ready(lock: Lock, names: Sequence[str], timeout: float, version: str |
             conditions = node["status"].get("conditions") or []
             reason = next((item.get("message") for item in conditions if item["type"] == "Ready"), None)
             return f"it is not Ready: {reason}"
-        return "its kubelet has gone silent" if heartbeat and last_beat(name) == beats[name] else None
+        if heartbeat and last_beat(name) == beats[name]:
+            return "its kubelet has gone silent"
+        daemons = (
+            (pod for pod in pods_on(api, [name]) if (controller_of(pod) or {}).get("kind") == "DaemonSet")
+            if version
+            else ()
+        )
+        return next((f"its DaemonSet pod {pod_name(pod)} is not Ready" for pod in daemons if not is_ready(pod)), None)
 
     beats = {name: last_beat(name) for name in names if heartbeat}
     faults = dict.fromkeys(names, "")

@@ -9,6 +9,7 @@ from . import manifests, tokens
 from .connection import Connection
 from .lock import Lock
 from .nodes import NODES
+from .workloads import read_workloads
 
 
 def read_live(lock: Lock, job: str) -> Live:
@@ -22,14 +23,16 @@ def read_live(lock: Lock, job: str) -> Live:
         lock_holder=lock.rival(lease),
         stale_lock=lease is not None,
     )
-    if job in ("bootstrap", "upgrade"):
+    if job in ("bootstrap", "upgrade", "plan"):
         live.configuration = stored_configuration(api)
         live.kube_proxy = kube_proxy_version(api)
     if job == "bootstrap":
-        live.network_digest = manifests.applied_digest(api)
+        live.network_digest = manifests.recall(api, manifests.NETWORK_RECORD).get("digest")
         live.leftover_tokens = bool(tokens.ours(api))
-    if job in ("upgrade", "reset"):
-        live.pods = api.items("/api/v1/pods")
+    if job in ("upgrade", "plan", "reset"):
+        workloads = read_workloads(api)
+        live.pods, live.budgets, live.webhooks = workloads["pods"], workloads["budgets"], workloads["webhooks"]
+        live.route = manifests.recall(api, manifests.UPGRADE_RECORD).get("route", "").split()
     return live
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from .versions import parse_version
 
 STORE = "/opt/slipway"
+SNAPSHOTS = "/var/lib/slipway/snapshots"
 RUNTIME = ("containerd", "runc", "cni_plugins")
 # Older kubeadm talks to the runtime through crictl.
 _FIRST_WITHOUT_CRICTL = (1, 31)

@@ -44,7 +44,7 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
         plan.work[host.name] = {
             **steps.host_work(host, shared, versions, cluster),
             "mode": "install",
-            "pull_images": host.control_plane,
+            "pull": [version] if host.control_plane else [],
             "unfinished": bool(host.facts["unfinished"]),
             "validate": kubeadm_config.for_join(host, version, known[host.name]),
         }
@@ -115,7 +115,7 @@ def _version(situation: Situation, new: Sequence[Host], running: bool, plan: Pla
     if not running:
         if not wanted:
             plan.problems.append('slipway_version is not set. Set it to the version to install, such as "1.34".')
-        return layout.resolved_version(new, wanted) if wanted else None
+        return wanted if not wanted or wanted.count(".") == 2 else layout.known_patches(situation).get(wanted)
     version = str(layout.cluster_configuration(situation)["kubernetesVersion"]).removeprefix("v")
     serving = {host.components["kube-apiserver"]["version"] for host in situation.hosts if host.components} - {None}
     if wanted and not f"{version}.".startswith(f"{wanted}."):

@@ -8,6 +8,7 @@ from . import kubeadm_config
 from .membership import is_member
 from .model import Host, Json, Situation, internal_addresses
 from .node_config import LOCAL_ENDPOINT, Layout
+from .versions import parse_version
 
 
 def cluster_configuration(situation: Situation) -> Json:
@@ -64,14 +65,14 @@ def fixed_at_creation(situation: Situation) -> Iterator[str]:
             )
 
 
-def resolved_version(hosts: Sequence[Host], wanted: str) -> str | None:
+def known_patches(situation: Situation) -> dict[str, str]:
     """The hosts ask the mirror what "1.34" means, since the controller may have no way to it."""
-    if wanted.count(".") == 2:
-        return wanted
-    answers = [host.facts["mirror"]["version"] for host in hosts if (host.facts.get("mirror") or {}).get("version")]
-    return min(answers, key=lambda version: int(version.rpartition(".")[2]), default=None)
+    answers = {version for host in situation.hosts for version in (host.facts.get("mirror") or {}).get("versions", ())}
+    newest = {version.series: str(version) for version in sorted(map(parse_version, answers))}
+    return {**newest, **situation.settings["versions"]}
 
 
 def missing_downloads(host: Host, version: str | None) -> list[str]:
+    """None, if the host looked for another version than the one it will get."""
     mirror = host.facts.get("mirror")
-    return mirror["problems"] if mirror and (version is None or mirror["version"] == version) else []
+    return mirror["problems"] if mirror and (version is None or version in mirror["versions"]) else []

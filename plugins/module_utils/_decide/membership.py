@@ -19,6 +19,15 @@ _SHARED = (
     "unhealthy_after",
     "max_unhealthy",
     "confirm",
+    "versions",
+    "max_unavailable",
+    "control_plane_only",
+    "plan_hash",
+    "gates",
+    "after_batch",
+    "evict_bare_pods",
+    "evict_emptydir_pods",
+    "bypass_budgets",
 )
 
 

@@ -61,6 +61,9 @@ class Live:
     lock_holder: str | None = None
     stale_lock: bool = False
     pods: list[Json] = field(default_factory=list)
+    budgets: list[Json] = field(default_factory=list)
+    webhooks: list[Json] = field(default_factory=list)
+    route: list[str] = field(default_factory=list)
 
 
 @dataclass

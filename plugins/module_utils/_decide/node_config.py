@@ -68,6 +68,8 @@ ConditionPathExists=/var/lib/kubelet/config.yaml
 [Service]
 EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
 EnvironmentFile=-/etc/default/kubelet
+# Without this folder, the kubelet logs an error every second.
+ExecStartPre=/bin/mkdir -p /etc/kubernetes/manifests
 ExecStart=/usr/local/bin/kubelet --config=/var/lib/kubelet/config.yaml \\
   --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf --kubeconfig=/etc/kubernetes/kubelet.conf \\
   $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from .model import listing
+
+_NOUNS = {"plan": "upgrade", "remediate": "remediation"}
 
 
 def report(
@@ -14,20 +17,23 @@ def report(
     warnings: Sequence[str],
     problems: Sequence[str],
     shortfalls: Sequence[str],
-    failures: Sequence[str],
-    drifted: Sequence[str],
+    progress: Mapping[str, Any],
+    failed_tasks: Sequence[Mapping[str, Any]],
     check_mode: bool,
 ) -> tuple[list[str], str]:
     """The lines to print, and the message to fail with, if any."""
-    title = f"{job} of cluster {cluster}"
+    title = f"{_NOUNS.get(job, job)} of cluster {cluster}"
+    advice = {step["title"]: step["advice"] for step in progress["due"] if "advice" in step}
+    failures = [*progress["failures"], *(_describe(task, advice) for task in failed_tasks)]
+    drifted = progress["drifted"]
     if problems:
-        outcome, details = "was refused, and changed nothing", problems
+        outcome, details = "is refused, and nothing was changed", problems
     elif failures:
         outcome, details = "stopped. Correct the cause, and run it again to go on", [*failures, *shortfalls]
     elif shortfalls:
         outcome, details = "is incomplete", shortfalls
     else:
-        outcome, details = "would do this" if check_mode else "is done", []
+        outcome, details = "would do this" if check_mode or job == "plan" else "is done", []
     lines = [*summary, *([f"Bring {listing(drifted)} back to the wanted configuration."] if drifted else [])]
     if job == "status":
         lines.insert(0, f"Cluster {cluster}")
@@ -37,3 +43,18 @@ def report(
         lines = [f"The {title} {outcome}:", *lines] if lines else [f"The {title} has nothing to change."]
     lines += [f"Warning: {warning}" for warning in warnings]
     return lines, "\n- ".join([f"The {title} {outcome}:", *details]) if details else ""
+
+
+def _describe(task: Mapping[str, Any], advice: Mapping[str, str]) -> str:
+    """A task with a loop has its causes in its items."""
+    causes = [
+        f"{item.get('item')}: {item.get('msg')}"
+        for item in task["items"]
+        if item.get("failed") or item.get("unreachable")
+    ]
+    return "\n".join(
+        [
+            f"{task['name']}: {' '.join(causes) or task['msg']}",
+            *([advice[task["name"]]] if task["name"] in advice else []),
+        ]
+    )

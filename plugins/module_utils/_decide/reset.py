@@ -30,7 +30,7 @@ def plan_reset(situation: Situation) -> Plan:
         draining = [host for host in hosts if is_ready(situation.node(host))]
         plan.problems += eviction.drain_problems(situation, draining)
         for host in hosts:
-            plan.steps += [steps.drain(host)] if host in draining else []
+            plan.steps += [steps.drain([host], f"Drain {host.name}")] if host in draining else []
             plan.steps.append(steps.on_host("reset", f"Reset {host.name}", host))
             plan.steps.append(steps.in_cluster("forget", f"Remove the Node {host.node_name}", names=[host.node_name]))
     else:

@@ -82,6 +82,24 @@ def _kubernetes(value: Any, name: str) -> str:
     return version
 
 
+def _patches(value: Any, name: str) -> dict[str, str]:
+    if not isinstance(value, Mapping):
+        raise SlipwayError(f'{name} must map each minor to a patch, as in {{"1.33": "1.33.4"}}.')
+    patches = {parse_wanted(minor, f"A key of {name}"): _kubernetes(patch, name) for minor, patch in value.items()}
+    for minor, patch in patches.items():
+        if patch.rpartition(".")[0] != minor:
+            raise SlipwayError(f"{name}: {patch} is not a patch of {minor}.")
+    return patches
+
+
+def _allowance(value: Any, name: str) -> int | str | dict[str, Any]:
+    if isinstance(value, Mapping):
+        return {str(pool): _allowance(_amount(each, f"{name}.{pool}"), name) for pool, each in value.items()}
+    if (amount := _amount(value, name)) == 0:
+        raise SlipwayError(f"{name} must be at least 1.")
+    return amount
+
+
 def _release(value: Any, name: str) -> str:
     if not isinstance(value, str) or not re.fullmatch(r"v?[0-9]+\.[0-9]+\.[0-9]+(-[0-9a-z.]+)?", value.strip()):
         raise SlipwayError(f'{name} must be a full version in quotes, such as "1.7.24", not {value!r}.')
@@ -167,12 +185,15 @@ _READERS: dict[str, Callable[[Any, str], Any]] = {
     "runtime_source": _runtime_source,
     "ignore_preflight_errors": _words,
     "max_unhealthy": _amount,
+    "versions": _patches,
+    "max_unavailable": _allowance,
     **dict.fromkeys(("cluster", "pool", "zone"), _label),
-    **dict.fromkeys(("kubeconfig", "confirm"), _text),
+    **dict.fromkeys(("kubeconfig", "confirm", "plan_hash", "before_node", "after_node", "after_batch"), _text),
     **dict.fromkeys(("address", "pod_subnets", "service_subnets"), _ranges),
     **dict.fromkeys(("release_url", "containerd_url", "runc_url", "cni_plugins_url", "crictl_url"), _url),
     **dict.fromkeys(("containerd_version", "runc_version", "cni_plugins_version"), _release),
-    **dict.fromkeys(("cni_manifests", "kubeadm_config", "os_configs", "health_checks"), _sources),
-    **dict.fromkeys(("drain_timeout", "node_timeout", "unhealthy_after"), _seconds),
-    **dict.fromkeys(("break_lock", "evict_bare_pods", "evict_emptydir_pods", "remediate_control_plane"), _flag),
+    **dict.fromkeys(("cni_manifests", "kubeadm_config", "os_configs", "health_checks", "gates"), _sources),
+    **dict.fromkeys(("drain_timeout", "node_timeout", "gate_timeout", "unhealthy_after"), _seconds),
+    **dict.fromkeys(("break_lock", "evict_bare_pods", "evict_emptydir_pods", "bypass_budgets"), _flag),
+    **dict.fromkeys(("control_plane_only", "remediate_control_plane"), _flag),
 }

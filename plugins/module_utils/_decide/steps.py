@@ -31,37 +31,48 @@ def await_nodes(hosts: Sequence[Host], title: str, **proof: Any) -> Json:
     return in_cluster("await_nodes", title, names=[host.node_name for host in hosts], timeout=timeout, **proof)
 
 
-def await_control_plane(host: Host, title: str, version: str | None = None) -> Json:
-    return on_host("control_plane", title, host, version=version, timeout=host.settings["node_timeout"])
-
-
-def drain(host: Host) -> Json:
-    settings = host.settings
-    return in_cluster(
-        "drain",
-        f"Drain {host.name}",
-        names=[host.node_name],
-        timeout=settings["drain_timeout"],
-        bare_pods=settings["evict_bare_pods"],
-        emptydir_pods=settings["evict_emptydir_pods"],
+def await_control_plane(host: Host, title: str, version: str | None = None, new_kubelet: bool = False) -> Json:
+    return on_host(
+        "control_plane", title, host, version=version, new_kubelet=new_kubelet, timeout=host.settings["node_timeout"]
     )
 
 
-def uncordon(host: Host) -> Json:
-    return in_cluster("uncordon", f"Uncordon {host.name}", names=[host.node_name])
+def drain(hosts: Sequence[Host], title: str) -> Json:
+    settings = hosts[0].settings
+    step = in_cluster(
+        "drain",
+        title,
+        names=[host.node_name for host in hosts],
+        timeout=max(host.settings["drain_timeout"] for host in hosts),
+        consent={key: settings[key] for key in ("evict_bare_pods", "evict_emptydir_pods", "bypass_budgets")},
+    )
+    return {**step, "runner": "drain"}
+
+
+def uncordon(hosts: Sequence[Host]) -> Json:
+    title = f"Uncordon {', '.join(host.name for host in hosts)}"
+    return in_cluster("uncordon", title, names=[host.node_name for host in hosts])
 
 
 def restart(host: Host, services: Sequence[str]) -> Json:
     return on_host("restart", f"Restart {' and '.join(services)} on {host.name}", host, services=list(services))
 
 
-def host_work(host: Host, layout: Layout, versions: Mapping[str, str], cluster: Mapping[str, Any]) -> Json:
-    """What the role `prepare` needs to make a host run these versions. `cluster` is its ClusterConfiguration."""
+def configuration(host: Host, layout: Layout, versions: Mapping[str, str]) -> Json:
+    """What makes a host run these versions, once they are downloaded."""
     return {
-        "downloads": artifacts.downloads(host.settings, versions, host.facts["arch"]),
         "version": versions["kubeadm"],
-        "images": kubeadm_config.for_images(cluster, versions["kubeadm"]),
         "programs": node_config.programs(host, layout, versions),
         "cni_plugins": versions.get("cni_plugins"),
         "config": node_config.node_config(host, layout, versions),
+    }
+
+
+def host_work(host: Host, layout: Layout, versions: Mapping[str, str], cluster: Mapping[str, Any]) -> Json:
+    """For the role `prepare`. `cluster` is the ClusterConfiguration."""
+    return {
+        **configuration(host, layout, versions),
+        "control_plane": host.control_plane,
+        "downloads": artifacts.downloads(host.settings, versions, host.facts["arch"]),
+        "images": {versions["kubeadm"]: kubeadm_config.for_images(cluster, versions["kubeadm"])},
     }

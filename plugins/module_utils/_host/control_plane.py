@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from .._decide.errors import SlipwayError
+from .._decide.model import is_ready
 from .._tls import client_context, embedded_credentials
 from .files import read_text
 
@@ -21,8 +22,12 @@ COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-schedul
 _PORTS = {"kube-apiserver": 6443, "kube-controller-manager": 10257, "kube-scheduler": 10259}
 
 
+def manifest_path(component: str) -> str:
+    return f"/etc/kubernetes/manifests/{component}.yaml"
+
+
 def manifest(component: str) -> str | None:
-    return read_text(f"/etc/kubernetes/manifests/{component}.yaml")
+    return read_text(manifest_path(component))
 
 
 def flag(component: str, name: str) -> str | None:
@@ -30,46 +35,57 @@ def flag(component: str, name: str) -> str | None:
     return values[-1] if values else None
 
 
-def observe() -> dict[str, dict[str, Any]]:
-    """Each component's `version`, if it answered, and `error`, unless it is healthy. Empty on a worker."""
-    admin = read_text(ADMIN)
-    if not any(manifest(component) for component in COMPONENTS):
-        return {}
-    try:
-        tls = client_context(embedded_credentials(admin or "", ADMIN))
-    except SlipwayError as error:
-        return {component: {"version": None, "error": str(error)} for component in COMPONENTS}
+def _tls() -> ssl.SSLContext:
+    tls = client_context(embedded_credentials(read_text(ADMIN) or "", ADMIN))
     # Two of them sign their own certificates, and a client certificate gives nothing away.
     tls.check_hostname = False
     tls.verify_mode = ssl.CERT_NONE
-    asked = [
-        name
-        for name in COMPONENTS
-        if name != "etcd" or manifest(name) or "127.0.0.1" in (flag("kube-apiserver", "etcd-servers") or "")
-    ]
+    return tls
+
+
+def _connect(component: str) -> http.client.HTTPSConnection:
+    address = flag(component, "bind-address") or "0.0.0.0"
+    address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    port = int(flag(component, "secure-port") or _PORTS[component])
+    return http.client.HTTPSConnection(address, port, context=_tls(), timeout=5)
+
+
+def observe() -> dict[str, dict[str, Any]]:
+    """Each component's `version`, if it answered, and `error`, unless it is healthy. Empty on a worker."""
+    if not any(map(manifest, COMPONENTS)):
+        return {}
     with ThreadPoolExecutor() as pool:
-        return dict(zip(asked, pool.map(lambda component: _ask(component, tls), asked)))
+        return dict(zip(COMPONENTS, pool.map(_ask, COMPONENTS)))
 
 
-def _ask(component: str, tls: ssl.SSLContext) -> dict[str, Any]:
+def removed_apis() -> dict[str, str]:
+    """Each deprecated API that this server has been asked for, and the release that removes it."""
+    found = {}
+    for labels in re.findall(
+        r"^apiserver_requested_deprecated_apis\{(.*)\}", _get(_connect("kube-apiserver"), "/metrics"), re.M
+    ):
+        label = dict(re.findall(r'(\w+)="([^"]*)"', labels))
+        if label.get("removed_release"):
+            found[f"{label['resource']} in {label['group']}/{label['version']}"] = label["removed_release"]
+    return found
+
+
+def _ask(component: str) -> dict[str, Any]:
     answer: dict[str, Any] = {"version": None, "error": None}
     try:
         if component == "etcd":
             _ask_etcd(answer)
-            return answer
-        address = flag(component, "bind-address") or "0.0.0.0"
-        address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
-        port = int(flag(component, "secure-port") or _PORTS[component])
-        connection = http.client.HTTPSConnection(address, port, context=tls, timeout=5)
-        if component == "kube-apiserver":
+        elif component == "kube-apiserver":
+            connection = _connect(component)
             answer["version"] = json.loads(_get(connection, "/version"))["gitVersion"].removeprefix("v")
             _get(connection, "/readyz")
         else:
+            connection = _connect(component)
             _get(connection, "/healthz")
             built = re.search(r'^kubernetes_build_info\{.*git_version="v([^"]+)"', _get(connection, "/metrics"), re.M)
             answer["version"] = built[1] if built else None
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        answer["error"] = f"{error}."
+    except (SlipwayError, OSError, ValueError, http.client.HTTPException) as error:
+        answer["error"] = f"{str(error).rstrip('.')}."
     return answer
 
 
@@ -78,6 +94,7 @@ def _ask_etcd(answer: dict[str, Any]) -> None:
     scheme, _separator, address = url.partition("://")
     if scheme == "https":
         tls = ssl.create_default_context(cafile="/etc/kubernetes/pki/etcd/ca.crt")
+        tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
         tls.load_cert_chain(*(f"/etc/kubernetes/pki/etcd/healthcheck-client.{end}" for end in ("crt", "key")))
         connection: http.client.HTTPConnection = http.client.HTTPSConnection(address, context=tls, timeout=5)
     else:
@@ -98,11 +115,27 @@ def _get(connection: http.client.HTTPConnection, path: str) -> str:
     return body
 
 
-def await_healthy(version: str | None, timeout: float) -> dict[str, dict[str, Any]]:
+def _unsettled() -> dict[str, str]:
+    """A new kubelet may replace the static pods some seconds after it starts. Until then the old ones answer well."""
+    try:
+        pods = json.loads(_get(http.client.HTTPSConnection("127.0.0.1", 10250, context=_tls(), timeout=5), "/pods"))
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        return dict.fromkeys(COMPONENTS, f"the kubelet does not say whether it runs: {error}.")
+    static = (
+        pod
+        for pod in pods["items"] or []
+        if pod["metadata"]["annotations"].get("kubernetes.io/config.source") == "file"
+    )
+    ready = {pod["spec"]["containers"][0]["name"] for pod in static if is_ready(pod)}
+    return {name: "the kubelet does not report it Ready." for name in COMPONENTS if name not in ready}
+
+
+def await_healthy(version: str | None, timeout: float, new_kubelet: bool) -> dict[str, dict[str, Any]]:
     deadline = time.monotonic() + timeout
     while True:
+        unsettled = _unsettled() if new_kubelet else {}
         answers = observe()
-        faults = {
+        faults = unsettled | {
             name: answer["error"] or f"it runs {answer['version']}, not {version}."
             for name, answer in answers.items()
             if answer["error"] or (version and name != "etcd" and answer["version"] != version)
@@ -113,6 +146,12 @@ def await_healthy(version: str | None, timeout: float) -> dict[str, dict[str, An
             lines = [f"{name}: {fault}{_log_tail(name)}" for name, fault in faults.items()]
             raise SlipwayError("\n".join([f"the control plane is not healthy after {timeout:g} s.", *lines]))
         time.sleep(0.5)
+
+
+def explain_faults() -> str:
+    return "".join(
+        f"\n{name}: {answer['error']}{_log_tail(name)}" for name, answer in observe().items() if answer["error"]
+    )
 
 
 def _log_tail(component: str) -> str:

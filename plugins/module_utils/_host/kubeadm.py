@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import copy
+import hashlib
 import json
 import os
 import re
@@ -13,14 +14,16 @@ from typing import Any
 
 from .._decide.artifacts import folder
 from .._decide.errors import SlipwayError
-from . import systemd
+from . import control_plane, kubelet_state, systemd
 from .commands import run
 from .files import read_text, remove, write_atomically
 
 UNIT = "slipway-kubeadm.service"
 TIMEOUT = 1500
-# Written before kubeadm starts, and removed by its unit on success, so it also tells of a power cut.
-UNFINISHED = "/var/lib/slipway/kubeadm.json"
+# Written before kubeadm starts, and renamed by its unit on success, so it also tells of a power cut.
+UNFINISHED, FINISHED = "/var/lib/slipway/kubeadm-unfinished.json", "/var/lib/slipway/kubeadm-finished.json"
+# The static pods as kubeadm last left them.
+CHECKSUMS = "/var/lib/slipway/manifests.sha256"
 # Tokens and keys stay in memory, and the unit removes them however it ends.
 _CONFIG, _DISCOVERY, _LOG = (f"/run/slipway/kubeadm-{name}" for name in ("config", "discovery", "log"))
 _COMMANDS = {
@@ -50,6 +53,15 @@ def unfinished() -> dict[str, Any]:
     return json.loads(read_text(UNFINISHED) or "{}")
 
 
+def finished() -> dict[str, Any]:
+    return json.loads(read_text(FINISHED) or "{}")
+
+
+def edited_manifests() -> list[str]:
+    recorded = (line.split() for line in (read_text(CHECKSUMS) or "").splitlines())
+    return [path for digest, path in recorded if hashlib.sha256((read_text(path) or "").encode()).hexdigest() != digest]
+
+
 def wait_until_idle() -> bool:
     """Whether kubeadm was still running."""
     deadline, waited = time.monotonic() + TIMEOUT, False
@@ -69,16 +81,18 @@ def finish() -> None:
             line for line in log.splitlines() if line.strip() and not line.startswith(("\t/", "k8s.io/", "github.com/"))
         ]
         ending = re.sub(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b", "<token>", "\n".join(lines[-25:]))
-        raise SlipwayError(f"kubeadm {attempt['command'].replace('_', ' ')} failed. Its output ends:\n{ending}")
+        faults = control_plane.explain_faults() if attempt["command"] != "join" else ""
+        raise SlipwayError(f"kubeadm {attempt['command'].replace('_', ' ')} failed. Its output ends:\n{ending}{faults}")
     remove(_LOG)
 
 
 def start(command: str, version: str, ignored: Sequence[str], patches: str | None, files: Mapping[str, str]) -> None:
     attempt = {"format": 1, "command": command, "version": version}
-    earlier = unfinished()
-    if wait_until_idle() and earlier == attempt and not unfinished():
+    if wait_until_idle() and not unfinished() and finished()["version"] == version:
         return
-    if command in ("init", "join") and unfinished():
+    if command not in ("init", "join"):
+        kubelet_state.before_migration()
+    elif unfinished():
         ignored = [*ignored, *_LEFTOVERS]
     argv = [program(version), *_COMMANDS[command], *([f"v{version}"] if command == "upgrade_apply" else [])]
     if ignored:
@@ -88,11 +102,13 @@ def start(command: str, version: str, ignored: Sequence[str], patches: str | Non
     for path, text in {**files, _LOG: ""}.items():
         write_atomically(path, text.encode(), 0o600)
     write_atomically(UNFINISHED, json.dumps(attempt).encode(), 0o600)
+    manifests = " ".join(map(control_plane.manifest_path, control_plane.COMPONENTS))
     properties = [
         "Type=oneshot",
         f"TimeoutStartSec={TIMEOUT}",
         f"StandardOutput=file:{_LOG}",
-        f"ExecStartPost=/bin/rm -f {UNFINISHED}",
+        f"ExecStartPost=-/bin/sh -c 'sha256sum {manifests} >{CHECKSUMS} 2>/dev/null'",
+        f"ExecStartPost=/bin/mv {UNFINISHED} {FINISHED}",
         f"ExecStopPost=/bin/rm -f {_CONFIG} {_DISCOVERY}",
     ]
     options = ["--quiet", "--collect", "--no-block", f"--unit={UNIT}", *(f"--property={text}" for text in properties)]
@@ -135,7 +151,7 @@ def join_files(documents: Documents, endpoint: str, secrets: Mapping[str, str]) 
     return {_CONFIG: _stream([join]), _DISCOVERY: json.dumps(kubeconfig)}
 
 
-def _ask(version: str, words: Sequence[str], documents: Documents, timeout: float = 60) -> tuple[str, str]:
+def ask(version: str, words: Sequence[str], documents: Documents, timeout: float = 60) -> tuple[str, str]:
     result = run([program(version), *words, "--config", "/dev/stdin"], stdin=_stream(documents), timeout=timeout)
     return result.stdout, result.stderr
 
@@ -143,7 +159,7 @@ def _ask(version: str, words: Sequence[str], documents: Documents, timeout: floa
 def upload_certificates(version: str, documents: Documents, key: str) -> None:
     init, *others = documents
     words = ["init", "phase", "upload-certs", "--upload-certs", "--skip-certificate-key-print"]
-    _ask(version, words, [{**init, "certificateKey": key}, *others], timeout=300)
+    ask(version, words, [{**init, "certificateKey": key}, *others], timeout=300)
 
 
 def validate(version: str, documents: Documents) -> None:
@@ -152,7 +168,7 @@ def validate(version: str, documents: Documents) -> None:
         {**item, "discovery": placeholder} if item["kind"] == "JoinConfiguration" else item for item in documents
     ]
     try:
-        warnings = _ask(version, ["config", "validate"], complete)[1]
+        warnings = ask(version, ["config", "validate"], complete)[1]
     except SlipwayError as error:
         raise SlipwayError(f"kubeadm refuses the configuration. Check slipway_kubeadm_config. {error}") from None
     # kubeadm only warns of a misspelt kubelet or kube-proxy setting, and then drops it.
@@ -163,16 +179,13 @@ def validate(version: str, documents: Documents) -> None:
 
 
 def images(version: str, documents: Documents) -> list[str]:
-    return _ask(version, ["config", "images", "list"], documents)[0].split()
+    return ask(version, ["config", "images", "list"], documents)[0].split()
 
 
-def pull_images(version: str, documents: Documents, socket: str) -> bool:
-    """Through the CRI, so with the runtime's own mirrors and credentials. Whether any was missing."""
-    present = run(["ctr", "--namespace=k8s.io", "images", "list", "--quiet"]).stdout.split()
-    if set(images(version, documents)) <= set(present):
-        return False
-    _ask(version, ["config", "images", "pull", f"--cri-socket={socket}"], documents, timeout=TIMEOUT)
-    return True
+def refresh_kubelet_config(version: str, patches: str | None) -> None:
+    run(
+        [program(version), "upgrade", "node", "phase", "kubelet-config", *([f"--patches={patches}"] if patches else [])]
+    )
 
 
 def abandon() -> bool:

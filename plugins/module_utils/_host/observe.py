@@ -10,16 +10,17 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from .._decide import artifacts
 from .._decide.errors import SlipwayError
 from .._decide.node_config import RECORD
 from .._tls import fingerprint
-from . import control_plane, fetch, kubeadm, packages, store, systemd
+from . import control_plane, kubeadm, packages, systemd
 from .commands import run, which
 from .files import read_text
+from .mirror import look_up
+from .upgrade_facts import upgrade_facts
 
 SERVICES = ("containerd", "slipway-haproxy", "slipway-routes", "kubelet")
 _FIREWALLS = ("firewalld", "nftables")
@@ -39,7 +40,9 @@ def observe(wanted: Mapping[str, Any] | None, await_join: bool) -> dict[str, Any
         **_network(),
         **_node(),
     }
-    facts["mirror"] = _mirror(wanted, facts) if wanted else None
+    facts["mirror"] = look_up(wanted, facts) if wanted else None
+    if wanted and wanted["upgrade"] and facts["record"]:
+        facts.update(upgrade_facts(facts["components"]))
     return facts
 
 
@@ -139,6 +142,8 @@ def _node() -> dict[str, Any]:
         "joined": os.path.exists("/etc/kubernetes/kubelet.conf"),
         "node_name": _kubelet_identity(),
         "unfinished": kubeadm.unfinished().get("command", "").partition("_")[0] or None,
+        "attempted": kubeadm.unfinished().get("version"),
+        "migrated": kubeadm.finished().get("version"),
         "components": control_plane.observe(),
         "api_address": control_plane.flag("kube-apiserver", "advertise-address"),
         "admin": read_text(control_plane.ADMIN),
@@ -152,27 +157,3 @@ def _kubelet_identity() -> str | None:
     der = base64.b64decode(block[1]) if block else b""
     start = der.find(b"system:node:")
     return der[start : start + der[start - 1]].decode().removeprefix("system:node:") if start > 0 else None
-
-
-def _mirror(wanted: Mapping[str, Any], facts: Mapping[str, Any]) -> dict[str, Any] | None:
-    """Resolves the version, and looks for every file that the host would have to download."""
-    if wanted["only_if_new"] and facts["joined"] and not facts["unfinished"]:
-        return None
-    sources, version = wanted["sources"], wanted["version"]
-    try:
-        version = version if version.count(".") == 2 else fetch.newest_patch(sources["release_url"], version)
-    except SlipwayError as error:
-        return {"version": None, "problems": [f"slipway_version {version}: {error}"]}
-    source = (facts["record"] or {}).get("runtime_source") or sources["runtime_source"]
-    versions = artifacts.wanted_versions(sources, version, wanted["control_plane"], source)
-
-    def problem(download: Mapping[str, str]) -> str | None:
-        try:
-            fetch.published_checksum(download)
-        except SlipwayError as error:
-            return f"{download['name']} {download['version']}: {error}"
-        return None
-
-    with ThreadPoolExecutor(8) as pool:
-        found = pool.map(problem, store.lacking(artifacts.downloads(sources, versions, facts["arch"])))
-    return {"version": version, "problems": list(filter(None, found))}

@@ -9,12 +9,12 @@ import os
 import re
 import shutil
 
-from .._decide.artifacts import STORE
+from .._decide.artifacts import SNAPSHOTS, STORE
 from .._decide.errors import SlipwayError
 from .._decide.kubeadm_config import CRI_SOCKET
 from .._decide.node_config import API_NAME, RECORD
 from .._osc.apply import remove_all
-from . import kubeadm, packages, route_agent, systemd
+from . import kubeadm, kubelet_state, packages, route_agent, systemd
 from .commands import run, which
 from .files import read_text, remove, write_atomically
 
@@ -53,8 +53,9 @@ def reset() -> list[str]:
         with contextlib.suppress(OSError):
             os.rmdir(path)
     _erase(STORE)
-    remove(kubeadm.UNFINISHED)
-    remove(packages.LEDGER)
+    _erase(SNAPSHOTS)
+    for path in (kubeadm.UNFINISHED, kubeadm.FINISHED, kubeadm.CHECKSUMS, kubelet_state.SAVED, packages.LEDGER):
+        remove(path)
     with contextlib.suppress(OSError):
         os.rmdir(os.path.dirname(packages.LEDGER))
     return [f"Other packages need {', '.join(kept)}, which stay installed."] if kept else []

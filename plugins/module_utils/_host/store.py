@@ -59,10 +59,10 @@ def prune(keep: Sequence[Download]) -> None:
 
 def _unpack(download: Download, scratch: str) -> str:
     name = download["name"]
-    programs = f"{scratch}/{name}/bin"
+    programs = f"{scratch}/{name}-{download['version']}/bin"
     make_folders(programs)
     if download["url"].endswith("gz"):
-        archive = f"{scratch}/{name}.tgz"
+        archive = f"{programs}.tgz"
         fetch.save(download, archive)
         _extract(archive, programs, download["url"])
         os.unlink(archive)

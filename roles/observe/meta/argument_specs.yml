@@ -12,10 +12,15 @@ argument_specs:
         description: The job that will follow. The playbooks set it.
         type: str
         required: true
-        choices: [bootstrap, upgrade, remediate, status, reset]
+        choices: [bootstrap, plan, upgrade, remediate, status, reset]
       slipway_version:
         description: Kubernetes, as V("1.34.3"), V("v1.34.3"), or V("1.34") for that minor's newest patch. Quote it.
         type: raw
+      slipway_versions:
+        description:
+          - 'The patch to use for a minor, as in C({"1.33": "1.33.4"}). Otherwise the mirror names its newest.'
+        type: raw
+        default: {}
       slipway_cluster:
         description: The cluster that the host belongs to.
         type: raw
@@ -112,6 +117,39 @@ argument_specs:
         description: Checks to skip, ours and kubeadm's, by the name that their message gives in brackets.
         type: raw
         default: []
+      slipway_max_unavailable:
+        description: How many workers of each pool an upgrade drains at once. A count, a percentage, or a map by pool.
+        type: raw
+        default: 1
+      slipway_control_plane_only:
+        description: Upgrade only the control-plane nodes.
+        type: raw
+        default: false
+      slipway_plan_hash:
+        description: The hash that C(plan) printed. C(upgrade) then refuses any other plan.
+        type: raw
+      slipway_before_node:
+        description: A task file to run for each node before its drain. It sees C(slipway_node).
+        type: raw
+      slipway_after_node:
+        description: A task file to run for each node once it is verified, before it is uncordoned.
+        type: raw
+      slipway_after_batch:
+        description: A task file to run on the controller after each batch. It sees C(slipway_batch).
+        type: raw
+      slipway_gates:
+        description:
+          - Conditions that must hold before an upgrade and after each batch.
+          - Each has C(apiVersion), C(kind), C(name), perhaps C(namespace), and a JMESPath C(expression).
+        type: raw
+      slipway_gate_timeout:
+        description: Seconds to wait for the gates.
+        type: raw
+        default: 1800
+      slipway_bypass_budgets:
+        description: Delete the pods that a PodDisruptionBudget still holds when the time for a drain is up.
+        type: raw
+        default: false
       slipway_drain_timeout:
         description: Seconds that a drain may take.
         type: raw

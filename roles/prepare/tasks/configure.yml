@@ -8,7 +8,7 @@
 - name: Apply the host's configuration
   slipway.kube.osc:
     name: node
-    config: "{{ __prepare_downloads.sandbox_config + __decide_work.config }}"
+    config: "{{ __prepare_downloads.sandbox_config[__decide_work.version] + __decide_work.config }}"
   register: __prepare_osc
   ignore_unreachable: true
 

@@ -14,7 +14,6 @@
     - name: Download and verify
       slipway.kube.node_downloads:
         downloads: "{{ __decide_work.downloads }}"
-        version: "{{ __decide_work.version }}"
         images: "{{ __decide_work.images }}"
         validate: "{{ __decide_work.validate | default(omit) }}"
       become: true

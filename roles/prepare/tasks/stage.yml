@@ -1,7 +1,7 @@
 ---
-- name: Pull the control plane's images
-  slipway.kube.kubeadm:
-    command: pull_images
-    version: "{{ __decide_work.version }}"
-    config: "{{ __decide_work.images }}"
-  when: __decide_work.pull_images
+- name: Pull images
+  slipway.kube.node_images:
+    versions: "{{ __decide_work.pull }}"
+    images: "{{ __decide_work.images }}"
+    control_plane: "{{ __decide_work.control_plane }}"
+  when: __decide_work.pull | length > 0

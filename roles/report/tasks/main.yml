@@ -7,8 +7,8 @@
     warnings: "{{ __decide_result.plan.warnings }}"
     problems: "{{ __decide_result.plan.problems }}"
     shortfalls: "{{ __decide_result.plan.shortfalls }}"
-    failures: "{{ __run_failures }}"
-    drifted: "{{ __run_drifted }}"
+    progress: "{{ __run_progress.clusters[__decide_cluster] }}"
+    failed_tasks: "{{ __run_failures }}"
   register: __report_words
 
 - name: Show the outcome

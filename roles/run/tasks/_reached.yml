@@ -1,6 +1,8 @@
 ---
 # Ansible would drop the driver with an unreachable delegate, and never release the lock.
-- name: Stay in touch with {{ __run_step.host }}
+- name: Stay in touch with the hosts
   ansible.builtin.fail:
-    msg: "{{ __run_step.host }} is unreachable. {{ __run_result.msg | default('') }}"
-  when: __run_result is unreachable
+    msg: "A host became unreachable. {{ __run_lost | map(attribute='msg') | join(' ') }}"
+  when: __run_lost | length > 0
+  vars:
+    __run_lost: "{{ __run_result.results | selectattr('unreachable', 'defined') }}"

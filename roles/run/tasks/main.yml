@@ -8,8 +8,7 @@
   ansible.builtin.set_fact:
     __run_context: "{{ __decide_result.context }}"
     __run_due: "{{ __run_progress.clusters[__decide_cluster].due }}"
-    __run_failures: "{{ __run_progress.clusters[__decide_cluster].failures }}"
-    __run_drifted: "{{ __run_progress.clusters[__decide_cluster].drifted }}"
+    __run_failures: []
   no_log: true
 
 - name: Show the steps that would be taken
@@ -22,7 +21,8 @@
   when: not ansible_check_mode
   block:
     - name: Take each step
-      ansible.builtin.include_tasks: "{{ __run_step.runner }}.yml"
+      # Ansible reads this name again for a nested import, without host variables, so it comes from the loop.
+      ansible.builtin.include_tasks: "{{ __run_next.runner }}.yml"
       loop: "{{ __run_due }}"
       loop_control:
         loop_var: __run_next
@@ -31,8 +31,7 @@
         __run_step: "{{ __decide_result.plan.steps[__run_next.index] }}"
   rescue:
     - name: Record the failure
-      ansible.builtin.set_fact:
-        __run_failures: ["{{ ansible_failed_task.name }}: {{ ansible_failed_result.msg | default('it failed.') }}"]
+      ansible.builtin.import_tasks: _record_failure.yml
   always:
     - name: Release the lock, if the API can be reached
       when: __run_context.locked
@@ -43,5 +42,4 @@
             context: "{{ __run_context }}"
       rescue:
         - name: Record that the lock is left
-          ansible.builtin.set_fact:
-            __run_failures: "{{ __run_failures + ['The lock was not released: ' ~ ansible_failed_result.msg] }}"
+          ansible.builtin.import_tasks: _record_failure.yml

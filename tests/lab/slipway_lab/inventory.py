@@ -17,6 +17,8 @@ KUBEADM_CONFIG = [
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",
         "oomScoreAdj": 0,
+        # kubeadm waits for the kubelet's next look at each static pod, a minute away by default.
+        "syncFrequency": "10s",
         "imageGCHighThresholdPercent": 100,
         "evictionHard": dict.fromkeys(("nodefs.available", "nodefs.inodesFree", "imagefs.available"), "0%"),
     },

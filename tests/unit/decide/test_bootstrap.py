@@ -59,7 +59,10 @@ def test_a_finished_cluster_has_no_step_unless_it_drifted():
 def test_members_keep_their_versions_and_new_hosts_get_the_clusters():
     situation = running("cp1", new="w1", version="1.33", containerd_version="2.0.0")
     host_of(situation, "cp1").record["versions"]["containerd"] = "1.7.24"
-    host_of(situation, "w1").facts["mirror"] = {"version": "1.33.9", "problems": ["not the version that will be used"]}
+    host_of(situation, "w1").facts["mirror"] = {
+        "versions": ["1.33.9"],
+        "problems": ["not the version that will be used"],
+    }
     result = plan(situation)
     assert "containerd-1.7.24" in files(result, "cp1")["/usr/local/bin/containerd"]["symlink"]["target"]
     assert "kubelet-1.33.4" in files(result, "w1")["/usr/local/bin/kubelet"]["symlink"]["target"]
@@ -118,7 +121,7 @@ def test_an_unfinished_init_goes_on_where_it_began():
         ({"addresses": ["10.0.0.12/24", "10.100.0.1/24"]}, "slipway_service_subnets 10.96.0.0/12 overlaps"),
         ({"addresses": ["10.0.1.12/24"], "default_addresses": ["10.0.1.12"]}, "not on the same subnet"),
         ({"node_name": "cp2", "authority": "theirs", "record": {"cluster": "prod"}}, "another cluster, prod"),
-        ({"mirror": {"version": "1.35.0", "problems": ["the mirror lacks it"]}}, "cp2: the mirror lacks it"),
+        ({"mirror": {"versions": ["1.35.0"], "problems": ["the mirror lacks it"]}}, "cp2: the mirror lacks it"),
     ],
 )
 def test_preflight(facts, cause):
@@ -190,5 +193,7 @@ def test_a_setting_that_a_running_cluster_lacks_is_a_warning():
     situation = running("cp1", kubeadm_config=[own])
     situation.live.configuration["kind"] = "ClusterConfiguration"
     assert plan(situation).warnings[0].endswith("lacks ClusterConfiguration.apiServer.extraArgs.")
-    situation.live.configuration["apiServer"] = {"extraArgs": [{"name": "a", "value": "b"}, {"name": "v", "value": "2"}]}
+    situation.live.configuration["apiServer"] = {
+        "extraArgs": [{"name": "a", "value": "b"}, {"name": "v", "value": "2"}]
+    }
     assert plan(situation).warnings == []

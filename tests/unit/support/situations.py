@@ -18,7 +18,10 @@ KUBERNETES = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 def settings(host, **given):
     read, problems = read_settings({f"slipway_{key}": value for key, value in given.items()}, OPTIONS, host)
     assert problems == []
-    return {**read, **{key: read[key] or [] for key in ("kubeadm_config", "os_configs", "cni_manifests", "health_checks")}}
+    return {
+        **read,
+        **{key: read[key] or [] for key in ("kubeadm_config", "os_configs", "cni_manifests", "health_checks")},
+    }
 
 
 def address(name):
@@ -43,7 +46,9 @@ def bare(name, **given):
         "clock_offset": [-0.5, 0.5],
         "components": {},
         **dict.fromkeys(("selinux_enforcing", "route_needs_advertisements", "traces", "joined"), False),
-        **dict.fromkeys(("firewall", "containerd", "record", "authority", "node_name", "unfinished", "api_address", "mirror")),
+        **dict.fromkeys(
+            ("firewall", "containerd", "record", "authority", "node_name", "unfinished", "api_address", "mirror")
+        ),
     }
     return Host(name, settings(name, **given), name.startswith("cp"), name.startswith("w"), facts=facts)
 
@@ -51,7 +56,13 @@ def bare(name, **given):
 def member(name, running, **given):
     host = bare(name, **given)
     versions = artifacts.wanted_versions(host.settings, running, host.control_plane, "upstream")
-    record = {"format": 1, "cluster": "kubernetes", "pod_network": "routes", "runtime_source": "upstream", "versions": versions}
+    record = {
+        "format": 1,
+        "cluster": "kubernetes",
+        "pod_network": "routes",
+        "runtime_source": "upstream",
+        "versions": versions,
+    }
     host.facts.update(record=record, authority="ours", joined=True, traces=True, node_name=name)
     host.facts["services"] = dict.fromkeys(host.facts["services"], "active")
     if host.control_plane:

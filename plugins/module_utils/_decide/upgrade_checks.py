@@ -1,0 +1,133 @@
+"""Private to slipway.kube. What only the hosts can tell of an upgrade's dangers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from . import layout, membership, preflight
+from .model import Host, Json, Situation, by_message, listing
+from .node_config import runtime_source
+from .preflight import Finding
+from .versions import Version, parse_version
+
+_CADVISOR_FLAGS = """application-metrics-count-limit boot-id-file container-hints containerd containerd-namespace
+enable-load-reader event-storage-age-limit event-storage-event-limit global-housekeeping-interval log-cadvisor-usage
+machine-id-file storage-driver-buffer-duration storage-driver-db storage-driver-host storage-driver-password
+storage-driver-secure storage-driver-table storage-driver-user"""
+_REMOVED_FLAGS = {
+    30: "azure-container-registry-config",
+    31: "keep-terminated-pod-volumes iptables-masquerade-bit iptables-drop-bit",
+    34: "cloud-config register-schedulable",
+    35: "pod-infra-container-image",
+    37: _CADVISOR_FLAGS,
+}
+_KUBEADM_STRIPS = {"/var/lib/kubelet/kubeadm-flags.env": ["pod-infra-container-image"]}
+_FIRST_WITH_ETCD_3_6 = 34
+_ETCD_NEEDED, _ETCD_ADVISED = Version(3, 5, 20), Version(3, 5, 26)
+
+
+def health(members: Sequence[Host]) -> Iterator[str]:
+    """A node that is half upgraded may be unhealthy: finishing it is the repair."""
+    for host in members:
+        if host.control_plane and host.facts and host.facts["unfinished"] != "upgrade":
+            for fault in membership.unhealthy_components(host):
+                yield f"The control plane on {host.name} is unhealthy: {fault} Repair it before upgrading."
+
+
+def blockers(situation: Situation, members: Sequence[Host], outline: Sequence[Json]) -> list[str]:
+    touched = {name for step in outline for name in step["nodes"]}
+    found = [
+        (host.name, text)
+        for host in members
+        if not outline or host.node_name in touched
+        for text in layout.missing_downloads(host, None)
+    ]
+    if not outline:
+        return by_message(found)
+    target = max(parse_version(step["version"]) for step in outline)
+    servers = {name for step in outline if step["action"] == "control_plane" for name in step["nodes"]}
+    for host in members:
+        if host.facts and host.node_name in touched:
+            findings = [
+                *preflight.for_release(host, str(target)),
+                *_kubelet_flags(host, target),
+                *_runtime(host, target),
+            ]
+            if host.node_name in servers:
+                findings += _control_plane(host, target, outline)
+            found += preflight.unignored(host, findings)
+    return [*health(members), *_etcd_membership(situation, members), *by_message(found)]
+
+
+def warnings(situation: Situation, members: Sequence[Host], outline: Sequence[Json]) -> list[str]:
+    joined = {host.name for host in members}
+    found = [
+        (host.name, "has not joined. slipway.kube.bootstrap adds it.")
+        for host in situation.selected
+        if host.name not in joined
+    ]
+    for host in members:
+        tag = _etcd_before_3_6(host, outline)
+        if tag and _ETCD_NEEDED <= tag < _ETCD_ADVISED:
+            found.append((host.name, f"etcd moves to 3.6 from {tag}. Its maintainers advise {_ETCD_ADVISED} first."))
+    return by_message(found)
+
+
+def _kubelet_flags(host: Host, target: Version) -> Iterator[Finding]:
+    for path, flags in host.facts["kubelet_flags"].items():
+        for minor, removed in _REMOVED_FLAGS.items():
+            for flag in sorted(set(flags) & set(removed.split()) - set(_KUBEADM_STRIPS.get(path, ()))):
+                if minor <= target.minor:
+                    yield "KubeletFlags", f"kubelet 1.{minor} and later reject --{flag}. Take it out of {path}."
+
+
+def _runtime(host: Host, target: Version) -> Iterator[Finding]:
+    upstream = runtime_source(host) == "upstream"
+    version = host.settings["containerd_version"] if upstream else host.facts["containerd_version"] or ""
+    if version.startswith("1.") and target.minor >= 36:
+        way_out = "Raise slipway_containerd_version." if upstream else "Upgrade it first."
+        yield "ContainerRuntimeVersion", f"containerd {version} supports Kubernetes only up to 1.35. {way_out}"
+    if upstream and version.startswith("1.") and not host.record["versions"]["containerd"].startswith("1."):
+        yield (
+            "",
+            f"containerd cannot go back from 2.x to {version}. Raise slipway_containerd_version.",
+        )
+
+
+def _control_plane(host: Host, target: Version, outline: Sequence[Json]) -> Iterator[Finding]:
+    for api, release in host.facts["removed_apis"].items():
+        if int(release.partition(".")[2]) <= target.minor:
+            yield (
+                "RemovedAPIs",
+                f"{api} is gone in {release}, and has been requested since this API server started. Move its "
+                "clients to the newer version, and then ignore this check.",
+            )
+    if host.facts["edited_manifests"] and host.facts["unfinished"] != "upgrade":
+        yield (
+            "ManifestEdits",
+            f"kubeadm would erase the hand edits to {listing(host.facts['edited_manifests'])}. Put them in the "
+            "ConfigMap kubeadm-config or in a kubeadm patch, and then ignore this check.",
+        )
+    tag = _etcd_before_3_6(host, outline)
+    if tag and tag < _ETCD_NEEDED:
+        yield "EtcdVersion", f"etcd {tag} cannot move to 3.6. Upgrade to the newest patch of Kubernetes 1.33 first."
+
+
+def _etcd_before_3_6(host: Host, outline: Sequence[Json]) -> Version | None:
+    """By the image's tag, if the next step takes it to 3.6. A step through 1.33 brings a new enough 3.5."""
+    minors = [parse_version(step["version"]).minor for step in outline if step["action"] == "control_plane"]
+    tag = host.facts.get("etcd_tag")
+    return parse_version(tag) if tag and tag.startswith("3.5.") and minors[:1] == [_FIRST_WITH_ETCD_3_6] else None
+
+
+def _etcd_membership(situation: Situation, members: Sequence[Host]) -> Iterator[str]:
+    """Quorum is judged from the hosts, so they must be all of etcd."""
+    hosts = {host.node_name for host in members if host.control_plane}
+    listed = {name for host in members for name in host.facts.get("etcd_members") or ()}
+    if extra := sorted(listed - hosts):
+        yield (
+            f"etcd has the member {listing(extra)}, which is not a working host in kube_control_plane, so its quorum "
+            "is in doubt. Add the host, or remove the member with etcdctl."
+        )
+    if lost := [host.name for host in members if host.control_plane and not situation.node(host)]:
+        yield f"{listing(lost)} has no Node. Run slipway.kube.bootstrap first."

@@ -1,0 +1,154 @@
+"""Private to slipway.kube. Turns the outline of an upgrade into each host's work, and the steps in order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from . import artifacts, kubeadm_config, layout, steps
+from .artifacts import SNAPSHOTS
+from .model import Host, Json, Plan, Situation, kubelet_version
+from .node_config import runtime_source
+
+
+class Expansion:
+    def __init__(self, situation: Situation, members: Sequence[Host], route_agent: str, plan: Plan) -> None:
+        self._situation, self._settings, self._plan = situation, situation.settings, plan
+        self._hosts = {host.node_name: host for host in members}
+        self._control_planes = [host for host in members if host.control_plane]
+        self._layout = layout.layout_of(situation, layout.member_addresses(situation), route_agent)
+        self._cluster = layout.cluster_configuration(situation)
+        # What each host will be running when its next step begins.
+        self._versions = {host.name: host.record["versions"] for host in members if host.facts}
+        self._kubelets = {host.name: kubelet_version(situation.node(host) or {}) for host in members}
+        self._snapshots: set[str] = set()
+        self._advice = ""
+
+    def expand(self, outline: Sequence[Json], route: Sequence[str]) -> None:
+        plan = self._plan
+        plan.steps.append(steps.in_cluster("remember_route", "Record the versions on the way", route=list(route)))
+        plan.steps += self._gates()
+        total, number = sum(step["action"] == "kubelet" for step in outline), 0
+        for step in outline:
+            version, hosts = step["version"], [self._hosts[name] for name in step["nodes"]]
+            if step["action"] == "control_plane":
+                plan.steps += self._control_plane(hosts[0], version)
+            elif step["action"] == "migrate":
+                plan.steps += [self._kubeadm(host, version, "upgrade_node") for host in hosts]
+            elif step["action"] == "addons":
+                title = f"Check that the stored configuration and the add-ons have {version}"
+                plan.steps.append(
+                    steps.in_cluster("await_addons", title, version=version, timeout=self._settings["node_timeout"])
+                )
+            else:
+                number += 1
+                plan.steps += self._batch(
+                    hosts, version, f"batch {number} of {total}: {', '.join(host.name for host in hosts)}"
+                )
+        plan.steps.append(steps.in_cluster("remember_route", "Record that the upgrade is over", route=[]))
+
+    def _stage(self, host: Host, versions: dict[str, str], pull: bool = True) -> None:
+        empty = {"mode": "stage", "downloads": [], "images": {}, "pull": [], "control_plane": host.control_plane}
+        work = self._plan.work.setdefault(host.name, empty)
+        downloads = artifacts.downloads(host.settings, versions, host.facts["arch"])
+        work["downloads"] += [download for download in downloads if download not in work["downloads"]]
+        work["images"][versions["kubeadm"]] = kubeadm_config.for_images(self._cluster, versions["kubeadm"])
+        work["pull"] = sorted({*work["pull"], *([versions["kubeadm"]] if pull else [])})
+
+    def _kubeadm(self, host: Host, version: str, command: str) -> Json:
+        self._stage(host, {"kubeadm": version})
+        title = f"Run kubeadm {version} {command.replace('_', ' ')} on {host.name}"
+        return steps.kubeadm(command, title, host, version, patches=kubeadm_config.patches_folder(host))
+
+    def _spare(self, host: Host) -> Iterator[Json]:
+        """Each other member must serve a quorum read, and have a working API server, just before this one stops."""
+        for other in self._control_planes:
+            if other is not host:
+                yield steps.await_control_plane(other, f"Check that {other.name} can stand in for {host.name}")
+        yield steps.in_cluster("hold", f"Check the lock before {host.name}")
+
+    def _control_plane(self, host: Host, version: str) -> Iterator[Json]:
+        yield from self._spare(host)
+        first = version not in self._snapshots
+        # A half-upgraded node may have no etcd to ask.
+        source = next((other for other in (host, *self._control_planes) if not other.components["etcd"]["error"]), None)
+        if first and source:
+            path = f"{SNAPSHOTS}/etcd-{self._situation.now:%Y%m%dT%H%M%SZ}-before-{version}.db"
+            self._advice = f"etcd's snapshot from before this step is {path} on {source.name}."
+            yield steps.on_host("snapshot", f"Snapshot etcd on {source.name}, and verify it", source, path=path)
+        elif first:
+            self._advice = f"etcd's earlier snapshots are in {SNAPSHOTS} on the control-plane hosts."
+        self._snapshots.add(version)
+        # `apply` goes first, and can be repeated. The last node to finish also upgrades the add-ons.
+        applied = not first or (self._cluster["kubernetesVersion"] == f"v{version}" and len(self._control_planes) > 1)
+        for step in (
+            self._kubeadm(host, version, "upgrade_node" if applied else "upgrade_apply"),
+            steps.await_control_plane(host, f"Ask each component on {host.name} whether it runs {version}", version),
+        ):
+            yield {**step, "advice": self._advice}
+
+    def _batch(self, hosts: Sequence[Host], version: str, title: str) -> Iterator[Json]:
+        # A new kubelet may restart the static pods, so on the control plane it counts as an outage of that member.
+        members = [host for host in hosts if host.control_plane]
+        yield from (step for host in hosts for step in _hook(host, "before_node"))
+        yield from (step for host in members for step in self._spare(host))
+        yield steps.drain(hosts, title)
+        yield {
+            "runner": "switch",
+            "title": f"Switch {', '.join(host.name for host in hosts)} to {version}",
+            "hosts": {host.name: self._switch(host, version) for host in hosts},
+            "verify": steps.await_nodes(hosts, "", version=version, heartbeat=self._needs_heartbeat(hosts, version))[
+                "arguments"
+            ],
+            "verify_undone": steps.await_nodes(hosts, "", heartbeat=True)["arguments"],
+        }
+        self._kubelets.update({host.name: version for host in hosts})
+        yield from (
+            steps.await_control_plane(host, f"Verify {host.name}'s control plane", new_kubelet=True) for host in members
+        )
+        yield from (step for host in hosts for step in _hook(host, "after_node"))
+        yield steps.uncordon(hosts)
+        timeout = max(host.settings["node_timeout"] for host in hosts)
+        yield {"runner": "settle", "title": "Wait until the evicted workloads are available again", "timeout": timeout}
+        if path := self._settings["after_batch"]:
+            yield {
+                "runner": "batch_hook",
+                "title": "Run slipway_after_batch",
+                "path": path,
+                "batch": [host.name for host in hosts],
+            }
+        yield from self._gates()
+
+    def _needs_heartbeat(self, hosts: Sequence[Host], version: str) -> bool:
+        """The version proves nothing if it stays the same. And the canary must outlive its first moments."""
+        first = not any(self._kubelets[host.name] == version for host in self._hosts.values() if not host.control_plane)
+        return any(self._kubelets[host.name] == version or (first and not host.control_plane) for host in hosts)
+
+    def _switch(self, host: Host, version: str) -> Json:
+        old, new = (
+            self._versions[host.name],
+            artifacts.wanted_versions(host.settings, version, host.control_plane, runtime_source(host)),
+        )
+        self._versions[host.name] = new
+        self._stage(host, new)
+        # For the sandbox image to go back to.
+        self._stage(host, {"kubeadm": old["kubeadm"]}, pull=False)
+        return {
+            "new": steps.configuration(host, self._layout, new),
+            "old": steps.configuration(host, self._layout, old),
+            "patches": kubeadm_config.patches_folder(host),
+        }
+
+    def _gates(self) -> list[Json]:
+        gates, timeout = self._settings["gates"], self._settings["gate_timeout"]
+        return (
+            [steps.in_cluster("await_gates", "Wait for slipway_gates", gates=gates, timeout=timeout)] if gates else []
+        )
+
+
+def _hook(host: Host, name: str) -> list[Json]:
+    path = host.settings[name]
+    return (
+        [{"runner": "node_hook", "title": f"Run slipway_{name} for {host.name}", "path": path, "host": host.name}]
+        if path
+        else []
+    )

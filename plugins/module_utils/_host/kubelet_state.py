@@ -1,0 +1,87 @@
+"""Private to slipway.kube. Keeps the files that belong to the running kubelet's version, to go back to them together.
+
+kubeadm rewrites the flags and configuration long before the kubelet is switched, and a new kubelet rewrites its
+checkpoints in a form that the old one may not read.
+"""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from . import systemd
+from .files import read_text, remove, write_atomically
+
+SAVED = "/var/lib/slipway/kubelet.json"
+_FOLDER = "/var/lib/kubelet"
+_SETTINGS = ("config.yaml", "instance-config.yaml", "kubeadm-flags.env")
+_CHECKPOINTS = (
+    "cpu_manager_state",
+    "memory_manager_state",
+    "dra_manager_state",
+    "pod_status_manager_state",
+    "allocated_pods_state",
+    "actuated_pods_state",
+    "device-plugins/kubelet_internal_checkpoint",
+)
+Contents = Mapping[str, "str | None"]
+
+
+def _load() -> dict[str, Any]:
+    return json.loads(read_text(SAVED) or '{"format": 1}')
+
+
+def _store(saved: Mapping[str, Any]) -> None:
+    write_atomically(SAVED, json.dumps(saved).encode(), 0o600)
+
+
+def _read(names: Sequence[str]) -> Contents:
+    def content(path: str) -> str | None:
+        if not os.path.exists(path):
+            return None
+        with open(path, "rb") as file:
+            return base64.b64encode(file.read()).decode()
+
+    return {name: content(f"{_FOLDER}/{name}") for name in names}
+
+
+def _write(contents: Contents) -> None:
+    for name, content in contents.items():
+        if content is None:
+            remove(f"{_FOLDER}/{name}")
+        else:
+            write_atomically(f"{_FOLDER}/{name}", base64.b64decode(content), 0o600)
+
+
+def _running() -> str:
+    return os.path.realpath("/usr/local/bin/kubelet")
+
+
+def before_migration() -> None:
+    """Only the first of several migrations finds what the running kubelet started with."""
+    saved = _load()
+    if saved.get("kubelet") != _running():
+        _store({"format": 1, "kubelet": _running(), "settings": _read(_SETTINGS)})
+    elif "migrated" in saved:
+        _write(saved.pop("migrated"))
+        _store(saved)
+
+
+def before_switch() -> bool:
+    """Whether an earlier switch was undone. Its migrated flags are then put back."""
+    undone = "migrated" in _load()
+    before_migration()
+    _store({**_load(), "checkpoints": _read(_CHECKPOINTS)})
+    return undone
+
+
+def restore() -> None:
+    """Leaves the kubelet stopped. The old OperatingSystemConfig links the old program, and starts it."""
+    saved = _load()
+    if "checkpoints" in saved:
+        systemd.systemctl("stop", "kubelet.service")
+        _store({"migrated": _read(_SETTINGS), **saved})
+        _write({**saved["settings"], **saved["checkpoints"]})

@@ -1,0 +1,69 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: node_images
+short_description: Pull a node's images ahead of need
+version_added: 0.1.0
+description:
+  - Pulls what kubeadm names for each version, and pins the sandbox image. A worker needs only that and kube-proxy.
+author: The slipway.kube authors (!UNKNOWN)
+extends_documentation_fragment:
+  - slipway.kube._internal
+options:
+  versions:
+    description: The versions to pull for.
+    type: list
+    elements: str
+    required: true
+  images:
+    description: For each version, a ClusterConfiguration that names the images.
+    type: dict
+    required: true
+  control_plane:
+    description: Whether the host runs the control plane.
+    type: bool
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Run a playbook that uses this module
+  ansible.builtin.import_playbook: slipway.kube.upgrade
+"""
+
+RETURN = r""""""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._host import images
+from ..module_utils._module import conclude
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "versions": {"type": "list", "elements": "str", "required": True},
+            "images": {"type": "dict", "required": True},
+            "control_plane": {"type": "bool", "required": True},
+        }
+    )
+    params = module.params
+
+    def work() -> dict[str, Any]:
+        changed = False
+        for version in params["versions"]:
+            pulled, warnings = images.pull(version, params["images"][version], params["control_plane"])
+            changed |= pulled
+            for warning in warnings:
+                module.warn(warning)
+        return {"changed": changed}
+
+    conclude(module, work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,24 @@
+---
+# For each host, __run_configurations has a `new` configuration and perhaps an `old` one. __run_side picks.
+- name: Install packages and CNI plugins
+  slipway.kube.node_packages:
+    programs: "{{ __run_configurations[item][__run_side].programs }}"
+    cni_plugins: "{{ __run_configurations[item][__run_side].cni_plugins or omit }}"
+  loop: "{{ __run_configurations | list }}"
+  delegate_to: "{{ item }}"
+  become: true
+
+- name: "{{ __run_title }}"
+  slipway.kube.osc:
+    name: node
+    config: "{{ hostvars[item].__prepare_downloads.sandbox_config[__run_wanted.version] + __run_wanted.config }}"
+  vars:
+    __run_wanted: "{{ __run_configurations[item][__run_side] }}"
+  loop: "{{ __run_configurations | list }}"
+  delegate_to: "{{ item }}"
+  become: true
+  register: __run_result
+  ignore_unreachable: true
+
+- name: Fail if a host was lost
+  ansible.builtin.import_tasks: _reached.yml

@@ -1,0 +1,8 @@
+---
+- name: "{{ __run_next.title }}"
+  ansible.builtin.include_tasks:
+    file: "{{ __run_next.path }}"
+    apply:
+      delegate_to: localhost
+  vars:
+    slipway_batch: "{{ __run_next.batch }}"  # noqa: var-naming[no-role-prefix]

@@ -1,0 +1,59 @@
+---
+- name: Switch the drained nodes, or put them back as they were
+  vars:
+    __run_configurations: "{{ __run_step.hosts }}"
+  block:
+    - name: Save the kubelet's files
+      slipway.kube.kubelet_state:
+        state: saved
+        version: "{{ __run_step.hosts[item].new.version }}"
+        patches: "{{ __run_step.hosts[item].patches or omit }}"
+      loop: "{{ __run_step.hosts | list }}"
+      delegate_to: "{{ item }}"
+      become: true
+
+    - name: Apply the new configuration
+      ansible.builtin.import_tasks: _configure.yml
+      vars:
+        __run_title: "{{ __run_next.title }}"
+        __run_side: new
+
+    - name: Wait until the nodes and their DaemonSet pods are Ready on the new version
+      slipway.kube.cluster_step:
+        action: await_nodes
+        arguments: "{{ __run_step.verify }}"
+        context: "{{ __run_context }}"
+  rescue:
+    - name: Record the failure
+      ansible.builtin.import_tasks: _record_failure.yml
+
+    - name: Restore the kubelet's files
+      slipway.kube.kubelet_state:
+        state: restored
+        version: "{{ __run_step.hosts[item].new.version }}"
+      loop: "{{ __run_step.hosts | list }}"
+      delegate_to: "{{ item }}"
+      become: true
+
+    - name: Apply the old configuration
+      ansible.builtin.import_tasks: _configure.yml
+      vars:
+        __run_title: Switch back
+        __run_side: old
+
+    - name: Wait until the nodes are Ready again
+      slipway.kube.cluster_step:
+        action: await_nodes
+        arguments: "{{ __run_step.verify_undone }}"
+        context: "{{ __run_context }}"
+
+    - name: Uncordon them
+      slipway.kube.cluster_step:
+        action: uncordon
+        arguments:
+          names: "{{ __run_step.verify.names }}"
+        context: "{{ __run_context }}"
+
+    - name: Stop the rollout
+      ansible.builtin.fail:
+        msg: "{{ __run_step.hosts | join(', ') }} went back to the old kubelet, flags, configuration and checkpoints."
