@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tools"))
 
-from lab_client import ROOT, inventory, lab, play, running_lab
+from lab_client import ROOT, deploy_web, inventory, lab, play, running_lab
 
 
 class Figure(NamedTuple):
@@ -44,7 +45,41 @@ def bootstrap() -> Iterator[Figure]:
     yield Figure("unchanged bootstrap, s", again.seconds)
 
 
-BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {"bootstrap": bootstrap}
+def script_upgrade(control_planes: int, workers: int, start: str, *versions: str) -> float:
+    with running_lab(control_planes, workers):
+        script("bootstrap", start)
+        deploy_web(workers)
+        return sum(script("upgrade", version) for version in versions)
+
+
+def our_upgrade(control_planes: int, workers: int, start: str, version: str, max_unavailable: str = "1") -> float:
+    with running_lab(control_planes, workers):
+        play("bootstrap", version=start)
+        deploy_web(workers)
+        return play("upgrade", version=version, max_unavailable=max_unavailable).seconds
+
+
+def one_minor() -> Iterator[Figure]:
+    way = (3, 3, "1.33.4", "1.34.3")
+    yield from compared("one minor 3+3", script_upgrade(*way), our_upgrade(*way), 1.15)
+
+
+def three_minors() -> Iterator[Figure]:
+    plain = script_upgrade(1, 12, "1.31.4", "1.32.3", "1.33.4", "1.34.3")
+    for allowance, target in (("25%", 0.7), ("1", None)):
+        ours = our_upgrade(1, 12, "1.31.4", "1.34.3", allowance)
+        yield from compared(f"three minors 1+12, {allowance} at a time", plain, ours, target)
+
+
+def planner() -> Iterator[Figure]:
+    """It prints its own figures."""
+    status = subprocess.run([sys.executable, str(ROOT / "tests/benchmarks/planner.py")], check=False).returncode
+    yield Figure("planner: exit status", status, 0)
+
+
+BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
+    benchmark.__name__: benchmark for benchmark in (bootstrap, planner, one_minor, three_minors)
+}
 
 
 def main(names: list[str]) -> int:

@@ -135,8 +135,14 @@ def eventually(condition: Callable[[], object], timeout: float = 120) -> None:
 
 
 def deploy_web(replicas: int = 3) -> None:
+    """Its budget spares a quarter of the pods, or one."""
     manifest = (ROOT / "tests/demo/web.yml").read_text().replace("replicas: 3", f"replicas: {replicas}")
-    kubectl("apply", "-f", "-", stdin=manifest.replace("minAvailable: 2", f"minAvailable: {replicas - 1}"))
+    kubectl(
+        "apply",
+        "-f",
+        "-",
+        stdin=manifest.replace("minAvailable: 2", f"minAvailable: {replicas - max(1, replicas // 4)}"),
+    )
     kubectl("rollout", "status", "deployment/web", "--timeout=3m")
 
 

@@ -20,7 +20,7 @@ def settings(host, **given):
     assert problems == []
     return {
         **read,
-        **{key: read[key] or [] for key in ("kubeadm_config", "os_configs", "cni_manifests", "health_checks")},
+        **{key: read[key] or [] for key in ("kubeadm_config", "os_configs", "cni_manifests", "health_checks", "gates")},
     }
 
 
@@ -47,7 +47,17 @@ def bare(name, **given):
         "components": {},
         **dict.fromkeys(("selinux_enforcing", "route_needs_advertisements", "traces", "joined"), False),
         **dict.fromkeys(
-            ("firewall", "containerd", "record", "authority", "node_name", "unfinished", "api_address", "mirror")
+            (
+                "firewall",
+                "containerd",
+                "record",
+                "authority",
+                "node_name",
+                "unfinished",
+                "api_address",
+                "mirror",
+                "migrated",
+            )
         ),
     }
     return Host(name, settings(name, **given), name.startswith("cp"), name.startswith("w"), facts=facts)
@@ -63,7 +73,8 @@ def member(name, running, **given):
         "runtime_source": "upstream",
         "versions": versions,
     }
-    host.facts.update(record=record, authority="ours", joined=True, traces=True, node_name=name)
+    host.facts.update(record=record, authority="ours", joined=True, traces=True, node_name=name, migrated=running)
+    host.facts.update(kubelet_flags={}, containerd_version="2.3.6", edited_manifests=[], removed_apis={}, etcd_tag=None)
     host.facts["services"] = dict.fromkeys(host.facts["services"], "active")
     if host.control_plane:
         host.facts["api_address"] = address(name)

@@ -1,0 +1,89 @@
+"""Three minors on 3+3, under load, with the controller killed along the way. Run by `make lab-test-long`."""
+
+import re
+import subprocess
+
+import pytest
+from lab_checks import leftovers, node_states
+from lab_client import (
+    LAB,
+    attempt,
+    deploy_web,
+    kill_at,
+    play,
+    requests_from,
+    running_lab,
+    sh,
+    start,
+)
+
+pytestmark = pytest.mark.long
+OLD, NEW = "1.31.4", "1.34.3"
+HOSTS = ["cp1", "cp2", "cp3", "w1", "w2", "w3"]
+# On w3, through its own load balancer. A write fails only after five seconds of retries.
+WRITER = """
+import http.client, json, os, ssl, time
+tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+tls.load_verify_locations("/etc/kubernetes/pki/ca.crt")
+tls.load_cert_chain("/var/lib/kubelet/pki/kubelet-client-current.pem")
+def write(number):
+    api = http.client.HTTPSConnection("api.slipway.internal:6444", context=tls, timeout=1.5)
+    body = json.dumps({"metadata": {"annotations": {"written": str(number)}}})
+    api.request("PATCH", "/api/v1/nodes/w3", body, {"Content-Type": "application/merge-patch+json"})
+    return api.getresponse().status == 200
+sent = failed = 0
+while not os.path.exists("/run/stop-writer"):
+    sent, deadline = sent + 1, time.time() + 5
+    while True:
+        try:
+            if write(sent): break
+        except (OSError, http.client.HTTPException): pass
+        if time.time() > deadline:
+            failed += 1
+            print(time.strftime("%X"))
+            break
+        time.sleep(0.2)
+    time.sleep(1)
+print(f"Failed writes: {failed} of {sent}")
+"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cluster():
+    with running_lab(control_planes=3, workers=3):
+        play("bootstrap", version=OLD)
+        deploy_web()
+        yield
+
+
+def test_three_minors_with_one_drain_each_survive_kills():
+    approved = re.search(r"Plan hash: (\w+)", play("plan", version=NEW).output)[1]
+    wanted = {"version": NEW, "plan_hash": approved}
+    writer = subprocess.Popen([LAB, "exec", "w3", "--", "python3", "-c", WRITER], stdout=subprocess.PIPE, text=True)
+    with requests_from("w3") as load:
+        kill_at("Download and verify", "upgrade", after=3, **wanted)
+        kill_at("Run kubeadm 1.32.3 upgrade node on cp2", "upgrade", after=15, **wanted)
+        kill_at("batch 4 of 6", "upgrade", after=2, **wanted)
+        kill_at("Switch w", "upgrade", after=1.5, **wanted)
+        first = start("upgrade", **wanted)
+        for line in first.stdout:
+            if "Prepare the hosts" in line:
+                break
+        second = attempt("upgrade", **wanted)
+        output = first.communicate()[0]
+    sh("w3", "touch /run/stop-writer")
+    writes = writer.communicate()[0]
+    print(load, writes)
+    assert first.returncode == 0, output[-4000:]
+    assert re.search(rf"locked by upgrade by .* process {first.pid}", second.output), second
+    assert node_states() == dict.fromkeys(HOSTS, f"Ready v{NEW}")
+    assert leftovers() == []
+    for host in HOSTS:
+        events = sh(host, "journalctl -u kubelet -o cat")
+        assert set(re.findall(r'kubeletVersion="v(\S+)"', events)) == {OLD, NEW}
+        assert sh(host, "journalctl -u slipway-kubeadm -o cat | grep -o 'kubeadm-1[.0-9]*' | uniq").split() == [
+            f"kubeadm-{version}" for version in (OLD, "1.32.3", "1.33.4", NEW)
+        ]
+    assert re.fullmatch(r"Failed requests: 0 of \d{3,}", "\n".join(load))
+    assert re.fullmatch(r"Failed writes: 0 of \d{3,}\n", writes)
+    assert play("upgrade", **wanted).changed == 0

@@ -1,0 +1,171 @@
+"""The connection, the lock and the drain, against scripted servers on loopback."""
+
+import http.server
+import json
+import ssl
+import threading
+from datetime import datetime, timedelta, timezone
+
+import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._cluster import drain, lock
+from ansible_collections.slipway.kube.plugins.module_utils._cluster.connection import ApiError, Connection
+from ansible_collections.slipway.kube.plugins.module_utils._cluster.kubeconfig import Access
+from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
+
+CONSENT = {"evict_bare_pods": False, "evict_emptydir_pods": False, "bypass_budgets": False}
+
+
+@pytest.fixture
+def serve():
+    """Takes a function from (method, path, body) to (status, answer), and gives the server's URL."""
+    servers = []
+
+    def start(answer):
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def respond(self):
+                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                status, content = answer(self.command, self.path, json.loads(body or "null"))
+                self.send_response(status)
+                self.end_headers()
+                self.wfile.write(json.dumps(content).encode())
+
+            do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = respond
+
+            def log_message(self, *arguments):
+                pass
+
+        servers.append(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler))
+        threading.Thread(target=servers[-1].serve_forever, args=(0.01,), daemon=True).start()
+        return f"http://127.0.0.1:{servers[-1].server_port}"
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+def connect(*urls):
+    return Connection(urls, Access(ssl.create_default_context()), patience=2)
+
+
+def test_a_failing_server_gives_way_to_the_next(serve):
+    sick, well = serve(lambda *request: (503, {})), serve(lambda *request: (200, {"ok": True}))
+    api = connect(sick, well)
+    assert api.get("/x") == {"ok": True}
+    assert api.servers == [well, sick]
+
+
+def test_a_starting_servers_403_passes_but_a_ready_ones_is_final(serve):
+    starting = [403] * 4
+    assert connect(serve(lambda *request: (starting.pop() if starting else 200, {}))).get("/x") == {}
+    asked = []
+    strict = serve(lambda method, path, body: (asked.append(path), (200, "ok") if path == "/readyz" else (403, {}))[1])
+    with pytest.raises(ApiError, match="403"):
+        connect(strict).get("/x")
+    assert asked == ["/x", "/readyz", "/x"]
+
+
+def test_a_list_starts_over_when_its_token_expires(serve):
+    first = (200, {"items": [{"n": 1}], "metadata": {"continue": "more"}})
+    script = [first, (410, {}), first, (429, {}), (200, {"items": [{"n": 2}]})]
+    assert connect(serve(lambda *request: script.pop(0))).items("/x") == [{"n": 1}, {"n": 2}]
+
+
+@pytest.fixture
+def lease_of(serve):
+    stored = {}
+
+    def answer(method, path, body):
+        if method == "GET":
+            return (200, stored["lease"]) if stored else (404, {})
+        if method == "DELETE":
+            return 200, stored.pop("lease")
+        body["metadata"]["resourceVersion"] = "1"
+        stored["lease"] = body
+        return 200, body
+
+    url = serve(answer)
+    return stored, lambda name, gone=False: lock.Lock(connect(url), {"name": name}, lambda holder: gone)
+
+
+def test_a_second_run_is_refused_by_name_and_releases_nothing(lease_of):
+    stored, run = lease_of
+    run("first").take()
+    with pytest.raises(SlipwayError, match="locked by first"):
+        run("second").take()
+    run("second").release()
+    assert stored
+    run("first").release()
+    assert not stored
+
+
+@pytest.mark.parametrize("why", ["gone", "expired", "forced"])
+def test_a_lock_is_taken_over_and_its_old_holder_stops(lease_of, why):
+    stored, run = lease_of
+    run("first").take()
+    if why == "expired":
+        long_ago = datetime.now(timezone.utc) - timedelta(seconds=lock.DURATION + 1)
+        stored["lease"]["spec"]["renewTime"] = f"{long_ago:%Y-%m-%dT%H:%M:%SZ}"
+    run("second", gone=why == "gone").take(force=why == "forced")
+    with pytest.raises(SlipwayError, match="holder is now second"):
+        run("first").hold()
+
+
+class GuardedNode:
+    """One node with one pod, whose budget refuses the first `refusals` evictions."""
+
+    def __init__(self, refusals, cordoned=False):
+        self.refusals, self.removals = refusals, []
+        self.node = {"metadata": {"resourceVersion": "1"}, "spec": {"unschedulable": cordoned}, "status": {}}
+        owner = {"kind": "Job", "name": "j", "controller": True}
+        metadata = {"namespace": "n", "name": "p", "uid": "u", "ownerReferences": [owner]}
+        self.pods = [{"metadata": metadata, "spec": {"nodeName": "w1"}, "status": {"phase": "Running"}}]
+
+    def __call__(self, method, path, body):
+        if path.startswith("/api/v1/pods"):
+            return 200, {"items": self.pods}
+        if method == "PATCH":
+            self.node["spec"] = body["spec"]
+            self.node["metadata"]["annotations"] = {k: v for k, v in body["metadata"]["annotations"].items() if v}
+        if "/nodes/" in path:
+            return 200, self.node
+        self.removals.append((method, body.get("deleteOptions", body)["preconditions"]["uid"]))
+        if method == "POST" and len(self.removals) <= self.refusals:
+            return 429, {"details": {"causes": [{"message": "The disruption budget web needs 2 healthy pods"}]}}
+        self.pods = []
+        return 200, {}
+
+
+def drained(serve, cluster, timeout=0.4, **consent):
+    return drain.drain(
+        lock.Lock(connect(serve(cluster)), {"name": "me"}, bool), ["w1"], timeout, {**CONSENT, **consent}
+    )
+
+
+def test_an_eviction_is_retried_and_bound_to_the_pod(serve):
+    cluster = GuardedNode(refusals=1)
+    drained(serve, cluster, timeout=30)
+    assert cluster.removals == [("POST", "u")] * 2
+    assert cluster.node["spec"]["unschedulable"]
+
+
+@pytest.mark.parametrize("cordoned", [False, True])
+def test_a_stuck_drain_names_pod_and_budget_and_undoes_only_its_own_cordon(serve, cordoned):
+    cluster = GuardedNode(refusals=99, cordoned=cordoned)
+    with pytest.raises(SlipwayError, match=r"pod n/p \(The disruption budget web"):
+        drained(serve, cluster)
+    assert bool(cluster.node["spec"]["unschedulable"]) == cordoned
+    assert ("DELETE", "u") not in cluster.removals
+
+
+def test_a_budget_is_bypassed_only_when_told_and_after_waiting(serve):
+    cluster = GuardedNode(refusals=99)
+    drained(serve, cluster, bypass_budgets=True)
+    assert (cluster.removals[0], cluster.removals[-1]) == (("POST", "u"), ("DELETE", "u"))
+
+
+def test_a_drain_waits_for_volumes_to_detach(serve):
+    cluster = GuardedNode(refusals=0)
+    cluster.node["status"]["volumesAttached"] = [{"name": "disk"}]
+    with pytest.raises(SlipwayError, match="volume disk attached"):
+        drained(serve, cluster)

@@ -1,0 +1,122 @@
+import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._decide.upgrade import plan_upgrade
+from hypothesis import given
+from hypothesis import strategies as st
+from situations import AGENT, KUBERNETES, host_of, running, titles, unreachable
+
+PATCHES = {"1.31": "1.31.4", "1.32": "1.32.3", "1.33": "1.33.4", "1.34": "1.34.3"}
+HA = "cp1 cp2 cp3 w1 w2"
+
+
+def plan(situation):
+    return plan_upgrade(situation, AGENT)
+
+
+def kubeadm_runs(result):
+    runs = (step for step in result.steps if step["runner"] == "kubeadm")
+    return [(step["host"], step["arguments"]["command"], step["arguments"]["version"]) for step in runs]
+
+
+@given(st.sampled_from(sorted(PATCHES.values())), st.sampled_from(["cp1 w1", HA]))
+def test_every_node_runs_every_minor_and_is_drained_once(start, names):
+    result = plan(running(names, at=start, version="1.34.3", versions=PATCHES))
+    ahead = [version for version in PATCHES.values() if version > start]
+    assert result.problems == []
+    for name in names.split():
+        assert [version for host, _command, version in kubeadm_runs(result) if host == name] == ahead
+        drains = [step for step in result.steps if step["runner"] == "drain" and name in step["arguments"]["names"]]
+        assert len(drains) == bool(ahead)
+        staged = {(each["name"], each["version"]) for each in result.work.get(name, {}).get("downloads", [])}
+        assert staged >= {("kubeadm", version) for version in ahead}
+    assert [version for _host, command, version in kubeadm_runs(result) if command == "upgrade_apply"] == ahead
+    assert sum(step["runner"] == "snapshot" for step in result.steps) == len(ahead)
+
+
+def test_the_other_members_are_proven_before_each_one_stops():
+    proven = set()
+    for step in plan(running(HA, version="1.34.3")).steps:
+        if step["runner"] == "control_plane":
+            proven.add(step["host"])
+        stopped = {step["host"]} if step["runner"] == "kubeadm" else set(step.get("hosts", ()))
+        if members := stopped & {"cp1", "cp2", "cp3"}:
+            assert proven >= {"cp1", "cp2", "cp3"} - members
+            proven.clear()
+
+
+def test_an_interrupted_node_is_finished_first_though_it_is_unhealthy():
+    situation = running(HA, version="1.34.3")
+    situation.live.configuration["kubernetesVersion"] = "v1.34.3"
+    first, second = host_of(situation, "cp1"), host_of(situation, "cp3")
+    first.facts["migrated"] = "1.34.3"
+    for component in KUBERNETES:
+        first.components[component]["version"] = "1.34.3"
+    second.facts.update(unfinished="upgrade", attempted="1.34.3")
+    second.components["kube-apiserver"] = {"version": None, "error": "refused."}
+    assert kubeadm_runs(plan(situation))[:2] == [("cp3", "upgrade_node", "1.34.3"), ("cp2", "upgrade_node", "1.34.3")]
+
+
+def test_add_ons_that_were_left_behind_are_finished():
+    situation = running("cp1", at="1.34.3", version="1.34.3")
+    situation.live.kube_proxy = "1.33.4"
+    assert kubeadm_runs(plan(situation)) == [("cp1", "upgrade_apply", "1.34.3")]
+
+
+def test_a_new_runtime_alone_takes_a_drain():
+    situation = running("cp1 w1", version="1.33.4")
+    host_of(situation, "w1").record["versions"]["runc"] = "1.1.15"
+    assert [title for title in titles(plan(situation)) if title.startswith("batch")] == ["batch 1 of 1: w1"]
+
+
+def test_an_unreachable_worker_is_skipped_and_fails_the_run():
+    situation = running(HA, version="1.34.3")
+    unreachable(situation, "w1")
+    result = plan(situation)
+    assert (result.problems, "w1" in result.work) == ([], False)
+    assert result.shortfalls[0].startswith("w1 is Unreachable")
+
+
+@pytest.mark.parametrize(
+    ("facts", "cause"),
+    [
+        ({"kubelet_flags": {"/etc/default/kubelet": ["cloud-config"]}}, "reject --cloud-config"),
+        (
+            {"removed_apis": {"flowschemas in flowcontrol/v1beta3": "1.34"}},
+            "flowschemas in flowcontrol/v1beta3 is gone",
+        ),
+        ({"edited_manifests": ["etcd.yaml"]}, "hand edits to etcd.yaml"),
+        ({"etcd_tag": "3.5.16"}, "etcd 3.5.16 cannot move to 3.6"),
+        ({"etcd_members": ["cp1", "cp2", "cp3", "ghost"]}, "etcd has the member ghost"),
+        ({"free_mib": {"/opt": 5, "/var/lib": 9000}}, "/opt has 5 MiB free"),
+        ({"mirror": {"versions": ["1.34.3"], "problems": ["the mirror lacks it"]}}, "cp2: the mirror lacks it"),
+        (
+            {"components": {name: {"version": "1.33.4", "error": "503."} for name in ("etcd", *KUBERNETES)}},
+            "etcd: 503.",
+        ),
+    ],
+)
+def test_blockers_from_the_hosts(facts, cause):
+    situation = running(HA, version="1.34.3")
+    host_of(situation, "cp2").facts.update(facts)
+    result = plan(situation)
+    assert cause in "\n".join(result.problems)
+    assert (result.steps, result.work) == ([], {})
+
+
+def test_what_kubeadm_strips_or_a_later_release_removes_does_not_block():
+    situation = running("cp1", at="1.34.3", version="1.35.0")
+    situation.hosts[0].facts["kubelet_flags"] = {"/var/lib/kubelet/kubeadm-flags.env": ["pod-infra-container-image"]}
+    situation.hosts[0].facts["removed_apis"] = {"ipaddresses in networking.k8s.io/v1beta1": "1.37"}
+    assert plan(situation).problems == []
+
+
+def test_an_unreachable_control_plane_host_blocks():
+    situation = running(HA, version="1.34.3")
+    unreachable(situation, "cp3")
+    assert "cp3" in plan(situation).problems[0]
+
+
+def test_only_the_approved_plan_is_carried_out():
+    approved = plan(running(HA, version="1.34.3")).summary[-1].removeprefix("Plan hash: ")
+    assert plan(running(HA, version="1.34.3", plan_hash=approved)).problems == []
+    assert "the plan is now" in plan(running(f"{HA} w3", version="1.34.3", plan_hash=approved)).problems[0]
+    assert "the plan is now" in plan(running(HA, version="1.34.0", plan_hash=approved)).problems[0]

@@ -1,0 +1,25 @@
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PLANNERS = "".join(path.read_text() for path in (ROOT / "plugins/module_utils/_decide").glob("*.py"))
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("roles/run/tasks/*.yml")), ids=lambda path: path.name)
+def test_no_included_file_is_named_by_a_host_variable(path):
+    """Ansible templates the name again for a nested import, and skips the file if that fails."""
+    names = re.findall(r"(?:include_tasks|file): (.*)", path.read_text())
+    assert all(variable.startswith("__run_next.") for name in names for variable in re.findall(r"{{ (\S+)", name))
+
+
+def test_every_runner_has_a_task_file():
+    runners = set(re.findall(r'(?:"runner": |on_host\(\s*)"(\w+)"', PLANNERS))
+    assert runners == {path.stem for path in ROOT.glob("roles/run/tasks/[!_]*.yml")} - {"main"}
+
+
+def test_the_docs_name_only_variables_that_exist():
+    known = set(re.findall(r"slipway_\w+", (ROOT / "roles/observe/meta/argument_specs.yml").read_text()))
+    texts = [path.read_text() for path in (ROOT / "README.md", *ROOT.glob("docs/*.md"))]
+    assert set(re.findall(r"\bslipway_\w+", "".join([*texts, PLANNERS]))) <= known
