@@ -11,6 +11,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
+from ..module_utils._cluster.connection import ApiError
 from ..module_utils._cluster.lock import Lock
 from ..module_utils._cluster.snapshot import read_live
 from ..module_utils._decide import membership
@@ -66,14 +67,10 @@ class ActionModule(ControllerAction):
         export_to = path if job == "bootstrap" and path and not os.path.lexists(path) else None
         if export_to:
             _check_writable(export_to)
-        lock = self._read_cluster(situation, None if export_to else path, job)
-        if (
-            job == "bootstrap"
-            and path
-            and not export_to
-            and not membership.main_authority(hosts)
-            and not situation.live
-        ):
+        warnings: list[str] = []
+        lock = self._read_cluster(situation, None if export_to else path, job, warnings)
+        bare = all(host.facts and not host.facts["authority"] for host in situation.control_planes)
+        if job == "bootstrap" and path and not export_to and bare:
             raise SlipwayError(f"slipway_kubeconfig {path} exists, and is for no cluster on these hosts. Move it away.")
         if (
             job in ("bootstrap", "upgrade")
@@ -84,6 +81,7 @@ class ActionModule(ControllerAction):
             # Before planning: beside another run's half-done step, a plan would give misleading reasons.
             lock.refuse_if_held(lock.read())
         plan = _decide(job, situation, export_to)
+        plan.warnings += warnings
         switches = [each["new"] for step in plan.steps if step["runner"] == "switch" for each in step["hosts"].values()]
         for work in (*plan.work.values(), *switches):
             if "config" in work:
@@ -97,7 +95,7 @@ class ActionModule(ControllerAction):
             self._context["locked"] = job != "reset" or bool(plan.steps)
         return plan
 
-    def _read_cluster(self, situation: Situation, kubeconfig: str | None, job: str) -> Lock | None:
+    def _read_cluster(self, situation: Situation, kubeconfig: str | None, job: str, warnings: list[str]) -> Lock | None:
         access = _access.find_access(situation.control_planes, kubeconfig)
         if not access:
             situation.api_error = "; ".join(
@@ -108,6 +106,11 @@ class ActionModule(ControllerAction):
             lock = Lock(_access.connect(access, patience=5), self._context["holder"], _holder.is_gone)
             situation.live = read_live(lock, job)
         except SlipwayError as error:
+            expired = isinstance(error, ApiError) and error.status == 401
+            if kubeconfig and access["admin"] and (expired or not os.path.exists(kubeconfig)):
+                fault = "is no longer accepted" if expired else "does not exist"
+                warnings.append(f"slipway_kubeconfig {kubeconfig} {fault}, so a host's credentials were used.")
+                return self._read_cluster(situation, None, job, warnings)
             situation.api_error = str(error)
             return None
         self._context["access"] = access if kubeconfig else {**access, "servers": lock.api.servers}

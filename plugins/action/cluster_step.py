@@ -83,14 +83,17 @@ class _Steps:
         return {"changed": sum(self._api.delete(f"{nodes.NODES}/{name}") for name in names) > 0}
 
     def drain(self, names: Sequence[str], timeout: int, consent: Mapping[str, bool]) -> dict[str, Any]:
-        return {"changed": True, "workloads": drain.drain(self._lock, names, timeout, consent)}
-
-    def remember_route(self, route: Sequence[str]) -> dict[str, Any]:
-        manifests.remember(self._api, manifests.UPGRADE_RECORD, {"route": " ".join(route)} if route else None)
+        if self._context["job"] == "upgrade":
+            settle.note_baseline(self._api, names)
+        drain.drain(self._lock, names, timeout, consent)
         return {"changed": True}
 
-    def await_workloads(self, before: Mapping[str, int], timeout: int) -> dict[str, Any]:
-        settle.await_workloads(self._lock, before, timeout)
+    def remember_route(self, route: Sequence[str]) -> dict[str, Any]:
+        settle.begin(self._api, route)
+        return {"changed": True}
+
+    def await_workloads(self, timeout: int) -> dict[str, Any]:
+        settle.await_workloads(self._lock, timeout)
         return {}
 
     def await_addons(self, version: str, timeout: int) -> dict[str, Any]:
@@ -107,7 +110,9 @@ class _Steps:
     def await_nodes(
         self, names: Sequence[str], timeout: int, version: str | None = None, heartbeat: bool = False
     ) -> dict[str, Any]:
-        nodes.await_ready(self._lock, names, timeout, version, heartbeat)
+        nodes.await_ready(
+            self._lock, names, timeout, version, heartbeat, settle.ailing_daemons(self._api) if version else []
+        )
         return {}
 
     def await_dns(self, timeout: int) -> dict[str, Any]:

@@ -13,11 +13,12 @@ from . import on_host
 
 class ActionModule(on_host.ActionModule):
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        before = time.time()
         try:
+            self._connect_aloud()
+            before = time.time()
             result = super().run(tmp, task_vars)
         except AnsibleError as error:
-            result = {"msg": str(error)}
+            result = {"msg": f"unreachable. {error}"}
         if "facts" not in result:
             cause = " ".join(str(result.get(key) or "").strip()[-500:] for key in ("msg", "module_stderr"))
             return {"changed": False, "facts": {}, "error": " ".join(cause.split())}
@@ -25,3 +26,12 @@ class ActionModule(on_host.ActionModule):
         result["facts"]["clock_offset"] = [ended - time.time(), started - before]
         result["facts"]["ssh_address"] = self._play_context.remote_addr
         return {**result, "error": ""}
+
+    def _connect_aloud(self) -> None:
+        """Under `no_log`, SSH would not say why it failed. This command has nothing to hide."""
+        context = self._connection._play_context
+        hidden, context.no_log = context.no_log, False
+        try:
+            self._low_level_execute_command("true", sudoable=False)
+        finally:
+            context.no_log = hidden

@@ -8,7 +8,7 @@ module: etcd_snapshot
 short_description: Snapshot this host's etcd member
 version_added: 0.1.0
 description:
-  - Saves a snapshot that only root can read, verifies its checksum, and keeps the newest three in that folder.
+  - Saves a snapshot that only root can read, verifies its checksum, and drops old ones from that folder.
 author: The slipway.kube authors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.kube._internal

@@ -18,15 +18,14 @@ options:
     description: What to do. V(wait) collects a command that was started without waiting.
     type: str
     required: true
-    choices: [init, join, wait, abandon, upload_certs, upgrade_apply, upgrade_node]
+    choices: [init, join, wait, accept, upload_certs, upgrade_apply, upgrade_node]
   version:
     description: The version of kubeadm to run.
     type: str
     required: true
   config:
-    description: kubeadm's configuration.
-    type: list
-    elements: dict
+    description: kubeadm's documents, as one JSON text, which hides any secret without blanking each of their words.
+    type: str
   endpoint:
     description: The API endpoint to join.
     type: str
@@ -54,6 +53,7 @@ EXAMPLES = r"""
 
 RETURN = r""""""
 
+import json
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -61,13 +61,13 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._host import kubeadm
 from ..module_utils._module import conclude
 
-_COMMANDS = ["init", "join", "wait", "abandon", "upload_certs", "upgrade_apply", "upgrade_node"]
+_COMMANDS = ["init", "join", "wait", "accept", "upload_certs", "upgrade_apply", "upgrade_node"]
 
 
 def _run(params: dict[str, Any]) -> bool:
-    command, version, config = params["command"], params["version"], params["config"]
-    if command == "abandon":
-        return kubeadm.abandon()
+    command, version, config = params["command"], params["version"], json.loads(params["config"] or "[]")
+    if command == "accept":
+        return kubeadm.accept()
     if command == "upload_certs":
         kubeadm.upload_certificates(version, config, params["secrets"]["certificate_key"])
         return True
@@ -86,7 +86,7 @@ def main() -> None:
         argument_spec={
             "command": {"type": "str", "required": True, "choices": _COMMANDS},
             "version": {"type": "str", "required": True},
-            "config": {"type": "list", "elements": "dict"},
+            "config": {"type": "str", "no_log": True},
             "endpoint": {"type": "str"},
             "secrets": {"type": "dict", "no_log": True},
             "ignore_preflight_errors": {"type": "list", "elements": "str", "default": []},

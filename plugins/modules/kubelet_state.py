@@ -22,6 +22,10 @@ options:
     description: The version that the kubelet is switched to.
     type: str
     required: true
+  old_version:
+    description: The version that it is switched from.
+    type: str
+    required: true
   patches:
     description: The folder of kubeadm's patches.
     type: str
@@ -47,6 +51,7 @@ def main() -> None:
         argument_spec={
             "state": {"type": "str", "required": True, "choices": ["saved", "restored"]},
             "version": {"type": "str", "required": True},
+            "old_version": {"type": "str", "required": True},
             "patches": {"type": "str"},
         }
     )
@@ -55,7 +60,7 @@ def main() -> None:
     def work() -> dict[str, Any]:
         if params["state"] == "restored":
             kubelet_state.restore()
-        elif kubelet_state.before_switch():
+        elif kubelet_state.before_switch(params["old_version"]):
             # The cluster's kubelet configuration may be what failed last time, and have been corrected since.
             kubeadm.refresh_kubelet_config(params["version"], params["patches"])
         return {"changed": True}

@@ -24,9 +24,9 @@ options:
     type: dict
     required: true
   validate:
-    description: Documents for kubeadm to check.
-    type: list
-    elements: dict
+    description: Documents for kubeadm to check, as one JSON text.
+    type: str
+    required: true
 """
 
 EXAMPLES = r"""
@@ -42,6 +42,7 @@ sandbox_config:
   returned: success
 """
 
+import json
 import os
 from typing import Any
 
@@ -52,12 +53,11 @@ from ..module_utils._module import conclude
 
 
 def main() -> None:
-    documents = {"type": "list", "elements": "dict"}
     module = AnsibleModule(
         argument_spec={
-            "downloads": {**documents, "required": True},
+            "downloads": {"type": "list", "elements": "dict", "required": True},
             "images": {"type": "dict", "required": True},
-            "validate": documents,
+            "validate": {"type": "str", "required": True, "no_log": True},
         },
         supports_check_mode=True,
     )
@@ -71,8 +71,8 @@ def main() -> None:
         config: dict[str, list[Any]] = {version: [] for version in params["images"]}
         for version, named in params["images"].items():
             if os.path.exists(kubeadm.program(version)):
-                if params["validate"]:
-                    kubeadm.validate(version, params["validate"])
+                if documents := json.loads(params["validate"]):
+                    kubeadm.validate(version, documents)
                 containerd = {"sandboxImage": images.sandbox(version, named)}
                 config[version].append({"spec": {"criConfig": {"name": "containerd", "containerd": containerd}}})
         return {"changed": bool(lacking), "sandbox_config": config}

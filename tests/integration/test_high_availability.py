@@ -4,7 +4,7 @@ import json
 
 import pytest
 from lab_checks import check_network, footprint, leftovers, node_states
-from lab_client import attempt, eventually, kill_at, kubectl, lab, objects, play, running_lab, sh
+from lab_client import attempt, eventually, kill_after, kubectl, lab, objects, play, running_lab, sh
 
 pytestmark = pytest.mark.long
 VERSION = "1.34.0"
@@ -37,7 +37,7 @@ def test_a_misspelt_kubelet_setting_is_refused():
 
 
 def test_a_power_cut_in_a_control_plane_join_is_survived(containerd):
-    kill_at("Join cp3", "bootstrap", after=4, version=VERSION, containerd_version=containerd)
+    kill_after("Verify cp2", "bootstrap", seconds=6, version=VERSION, containerd_version=containerd)
     lab("power", "cycle", "cp3")
     play("bootstrap", version=VERSION, containerd_version=containerd)
     assert node_states() == dict.fromkeys(["cp1", "cp2", "cp3", "w1"], f"Ready v{VERSION}")

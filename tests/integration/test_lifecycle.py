@@ -11,7 +11,7 @@ from lab_client import (
     deploy_web,
     eventually,
     inventory,
-    kill_at,
+    kill_after,
     kubectl,
     lab,
     objects,
@@ -89,8 +89,8 @@ def test_check_mode_on_bare_hosts(bare):
 
 
 def test_a_killed_bootstrap_completes(tmp_path):
-    kill_at("Create the cluster", "bootstrap", *EARLY, after=3, version=OLD)
-    kill_at("Start joining w2", "bootstrap", *EARLY, version=OLD)
+    kill_after("Take each step", "bootstrap", *EARLY, seconds=3, version=OLD)
+    kill_after("Start joining w1", "bootstrap", *EARLY, version=OLD)
     kubeconfig = tmp_path / "new" / "admin.conf"
     run = play("bootstrap", *EARLY, "-vvvv", "--diff", version=OLD, kubeconfig=str(kubeconfig))
     assert node_states() == dict.fromkeys(["cp1", "w1", "w2"], f"Ready v{OLD}")
@@ -111,7 +111,7 @@ def test_a_host_joins_when_listed_first_and_another_is_down(edited_inventory):
     lab("power", "off", "w2")
     run = play("bootstrap", *edited_inventory(newcomer_first), "-vvv", version=OLD)
     lab("power", "on", "w2")
-    assert "w2 was left as it is" in run.output
+    assert re.search("w2 was left as it is: .*(No route to host|timed out)", run.output), run
     assert 0 < run.module_runs(inventory()["all"]["children"]["kube_node"]["hosts"]["w3"]["ansible_host"]) <= 15
     labels = objects("nodes")["w3"]["metadata"]["labels"]
     assert (labels["slipway.kube/pool"], labels["topology.kubernetes.io/zone"]) == ("blue", "east")
@@ -215,5 +215,5 @@ def test_reset_needs_the_name_and_leaves_bare_hosts(bare):
     play("reset", "--limit", "w3", confirm="kubernetes")
     assert sorted(node_states()) == ["cp1", "w1", "w2"]
     play("reset", confirm="kubernetes")
-    assert {host: footprint(host) for host in HOSTS} == bare
+    assert [line for host in HOSTS for line in set(footprint(host)) ^ set(bare[host])] == []
     assert play("reset", confirm="kubernetes").changed == 0

@@ -9,7 +9,7 @@ from lab_client import (
     LAB,
     attempt,
     deploy_web,
-    kill_at,
+    kill_after,
     play,
     requests_from,
     running_lab,
@@ -61,10 +61,10 @@ def test_three_minors_with_one_drain_each_survive_kills():
     wanted = {"version": NEW, "plan_hash": approved}
     writer = subprocess.Popen([LAB, "exec", "w3", "--", "python3", "-c", WRITER], stdout=subprocess.PIPE, text=True)
     with requests_from("w3") as load:
-        kill_at("Download and verify", "upgrade", after=3, **wanted)
-        kill_at("Run kubeadm 1.32.3 upgrade node on cp2", "upgrade", after=15, **wanted)
-        kill_at("batch 4 of 6", "upgrade", after=2, **wanted)
-        kill_at("Switch w", "upgrade", after=1.5, **wanted)
+        kill_after("Start afresh", "upgrade", seconds=3, **wanted)
+        kill_after("Check the lock. Next: cp2's control plane", "upgrade", seconds=15, **wanted)
+        kill_after("Uncordon cp3", "upgrade", seconds=3, **wanted)
+        kill_after("Install packages", "upgrade", seconds=1, **wanted)
         first = start("upgrade", **wanted)
         for line in first.stdout:
             if "Prepare the hosts" in line:

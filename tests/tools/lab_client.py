@@ -102,28 +102,21 @@ def play(job: str, *options: str, **variables: Any) -> Run:
     return run
 
 
-def kill_at(task: str, job: str, *options: str, after: float = 0, **variables: Any) -> None:
-    """kill -9 of ansible-playbook and its workers, `after` seconds into the first task whose name starts so."""
+def kill_after(task: str, job: str, *options: str, seconds: float = 0, **variables: Any) -> None:
+    """kill -9 of ansible-playbook and its workers, some seconds after the end of the task whose name starts so."""
     process = start(job, *options, **variables)
     seen = []
     for line in process.stdout or ():
         seen.append(line)
         if re.match(rf"TASK \[(\S+ : )?{re.escape(task)}", line):
-            time.sleep(after)
-            _kill_tree(process.pid)
-            process.wait()
-            return
-    raise RuntimeError(f"{job} never reached {task}:\n{''.join(seen[-80:])}")
-
-
-def _kill_tree(pid: int) -> None:
-    with contextlib.suppress(OSError):
-        children = [
-            int(child) for task in Path(f"/proc/{pid}/task").glob("*/children") for child in task.read_text().split()
-        ]
-        os.kill(pid, 9)
-        for child in children:
-            _kill_tree(child)
+            time.sleep(seconds)
+            workers = subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True, text=True, check=False)
+            for pid in (process.pid, *map(int, workers.stdout.split())):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, 9)
+            if process.wait() == -9:
+                return
+    raise RuntimeError(f"{job} was not killed after {task}:\n{''.join(seen[-80:])}")
 
 
 def eventually(condition: Callable[[], object], timeout: float = 120) -> None:

@@ -8,17 +8,16 @@ from concurrent.futures import ThreadPoolExecutor
 from .._decide import eviction
 from .._decide.errors import SlipwayError
 from .._decide.model import Json, listing
-from . import nodes, settle
+from . import nodes
 from .connection import ApiError, Connection
 from .lock import Lock
 
 
-def drain(lock: Lock, names: Sequence[str], timeout: float, consent: Mapping[str, bool]) -> dict[str, int]:
-    """Returns what `await_workloads` should wait for. A drain that fails takes back the cordons that it made."""
+def drain(lock: Lock, names: Sequence[str], timeout: float, consent: Mapping[str, bool]) -> None:
+    """A drain that fails takes back the cordons that it made."""
     api = lock.api
     cordoned = [name for name in names if nodes.cordon(api, name, lock.holder["name"])]
     try:
-        before = settle.ready_replicas(api, filter(eviction.is_evicted, nodes.pods_on(api, names)))
         waiting = _empty(lock, names, timeout, consent, _evict)
         if waiting and consent["bypass_budgets"]:
             waiting = _empty(lock, names, timeout, consent, _delete)
@@ -31,7 +30,6 @@ def drain(lock: Lock, names: Sequence[str], timeout: float, consent: Mapping[str
         for name in cordoned:
             nodes.uncordon(api, name)
         raise
-    return before
 
 
 def _empty(

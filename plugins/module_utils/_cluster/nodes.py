@@ -7,8 +7,17 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .._decide.errors import SlipwayError
-from .._decide.eviction import controller_of, pod_name
-from .._decide.model import CORDON_ANNOTATION, Json, is_cordoned, is_our_cordon, is_ready, kubelet_version, listing
+from .._decide.eviction import daemon_name, pod_name
+from .._decide.model import (
+    CONTROL_PLANE_LABEL,
+    CORDON_ANNOTATION,
+    Json,
+    is_cordoned,
+    is_our_cordon,
+    is_ready,
+    kubelet_version,
+    listing,
+)
 from .connection import ApiError, Connection
 from .lock import Lock
 
@@ -52,13 +61,19 @@ def uncordon(api: Connection, name: str) -> bool:
 
 def relabel(api: Connection, name: str, change: Mapping[str, Any]) -> bool:
     def patch(node: Json) -> Json:
-        taints = [taint for taint in node["spec"].get("taints") or [] if taint["key"] != change.get("untaint")]
+        taints = node["spec"].get("taints") or []
+        if "tainted" in change:
+            taints = [taint for taint in taints if taint["key"] != CONTROL_PLANE_LABEL]
+            taints += [{"key": CONTROL_PLANE_LABEL, "effect": "NoSchedule"}] if change["tainted"] else []
         return {"metadata": {"labels": change.get("labels", {})}, "spec": {"taints": taints}}
 
     return _update(api, name, patch)
 
 
-def await_ready(lock: Lock, names: Sequence[str], timeout: float, version: str | None, heartbeat: bool) -> None:
+def await_ready(
+    lock: Lock, names: Sequence[str], timeout: float, version: str | None, heartbeat: bool, ailing: Sequence[str]
+) -> None:
+    """With a version, DaemonSet pods must be Ready too, but for the `ailing` ones."""
     api = lock.api
 
     def last_beat(name: str) -> str | None:
@@ -75,11 +90,7 @@ def await_ready(lock: Lock, names: Sequence[str], timeout: float, version: str |
             return f"it is not Ready: {reason}"
         if heartbeat and last_beat(name) == beats[name]:
             return "its kubelet has gone silent"
-        daemons = (
-            (pod for pod in pods_on(api, [name]) if (controller_of(pod) or {}).get("kind") == "DaemonSet")
-            if version
-            else ()
-        )
+        daemons = (pod for pod in pods_on(api, [name]) if daemon_name(pod) not in ("", *ailing)) if version else ()
         return next((f"its DaemonSet pod {pod_name(pod)} is not Ready" for pod in daemons if not is_ready(pod)), None)
 
     beats = {name: last_beat(name) for name in names if heartbeat}

@@ -8,10 +8,11 @@ from typing import Any
 
 from .._decide import eviction
 from .._decide.errors import SlipwayError
-from .._decide.model import Json, listing
-from . import manifests, snapshot
+from .._decide.model import Json, is_ready, listing
+from . import manifests, nodes, snapshot
 from .connection import Connection
 from .lock import Lock
+from .manifests import UPGRADE_RECORD
 
 try:
     import jmespath
@@ -25,13 +26,31 @@ _REPLICATED = {"ReplicaSet": "/apis/apps/v1", "StatefulSet": "/apis/apps/v1", "R
 
 def _await(lock: Lock, timeout: float, faults: Callable[[], Iterable[str]]) -> None:
     found: list[str] = []
-    for _tick in lock.ticks(timeout):
+    for _tick in lock.ticks(timeout, pause=1):
         if not (found := list(faults())):
             return
     raise SlipwayError(f"After {timeout:g} s, {listing(found)}.")
 
 
-def ready_replicas(api: Connection, pods: Iterable[Json]) -> dict[str, int]:
+def begin(api: Connection, route: Sequence[str]) -> None:
+    """An interrupted upgrade's record is kept, since it knows how available the workloads were."""
+    if manifests.recall(api, UPGRADE_RECORD).get("route") != " ".join(route):
+        manifests.remember(api, UPGRADE_RECORD, {"route": " ".join(route)} if route else None)
+
+
+def note_baseline(api: Connection, names: Sequence[str]) -> None:
+    """What is Ready before a drain. What was broken already must hold nothing up afterwards."""
+    record, pods = manifests.recall(api, UPGRADE_RECORD), nodes.pods_on(api, names)
+    ready = {**_ready_replicas(api, filter(eviction.is_evicted, pods)), **json.loads(record.get("workloads", "{}"))}
+    ailing = sorted({eviction.daemon_name(pod) for pod in pods if not is_ready(pod)} - {""})
+    manifests.remember(api, UPGRADE_RECORD, {**record, "workloads": json.dumps(ready), "ailing": " ".join(ailing)})
+
+
+def ailing_daemons(api: Connection) -> list[str]:
+    return manifests.recall(api, UPGRADE_RECORD).get("ailing", "").split()
+
+
+def _ready_replicas(api: Connection, pods: Iterable[Json]) -> dict[str, int]:
     """For the path of each pod's controller, how many of its pods are Ready now."""
     owners = ((pod["metadata"]["namespace"], eviction.controller_of(pod) or {}) for pod in pods)
     paths = {
@@ -42,8 +61,9 @@ def ready_replicas(api: Connection, pods: Iterable[Json]) -> dict[str, int]:
     return {path: (api.find(path) or {}).get("status", {}).get("readyReplicas", 0) for path in sorted(paths)}
 
 
-def await_workloads(lock: Lock, before: Mapping[str, int], timeout: float) -> None:
-    """As many as were Ready before, so a workload that was already broken holds nothing up."""
+def await_workloads(lock: Lock, timeout: float) -> None:
+    record = manifests.recall(lock.api, UPGRADE_RECORD)
+    before = json.loads(record.pop("workloads", "{}"))
 
     def faults() -> Iterable[str]:
         for path, count in before.items():
@@ -53,6 +73,17 @@ def await_workloads(lock: Lock, before: Mapping[str, int], timeout: float) -> No
                     yield f"{owner['kind']} {eviction.pod_name(owner)} has {ready} of its {wanted} pods Ready"
 
     _await(lock, timeout, faults)
+    if before:
+        manifests.remember(lock.api, UPGRADE_RECORD, record)
+
+
+def _has_rolled_out(api: Connection, daemons: Json) -> bool:
+    """A node that is down can hold up a DaemonSet's rollout for ever, so then it is not waited for."""
+    status = daemons["status"]
+    done = {status.get(key, 0) for key in ("desiredNumberScheduled", "updatedNumberScheduled", "numberAvailable")}
+    if status.get("observedGeneration") == daemons["metadata"]["generation"] and len(done) == 1:
+        return True
+    return not all(map(is_ready, api.items(nodes.NODES)))
 
 
 def await_addons(lock: Lock, version: str, timeout: float) -> None:
@@ -62,6 +93,8 @@ def await_addons(lock: Lock, version: str, timeout: float) -> None:
             yield f"kubeadm's stored configuration has {stored}"
         if (proxy := snapshot.kube_proxy_version(lock.api)) not in (None, version):
             yield f"kube-proxy has {proxy}"
+        if (daemons := lock.api.find(snapshot.KUBE_PROXY)) and not _has_rolled_out(lock.api, daemons):
+            yield "kube-proxy has not rolled out"
         if dns := lock.api.find("/apis/apps/v1/namespaces/kube-system/deployments/coredns"):
             status, wanted = dns["status"], dns["spec"]["replicas"]
             seen = status.get("observedGeneration") == dns["metadata"]["generation"]

@@ -11,6 +11,8 @@ from .lock import Lock
 from .nodes import NODES
 from .workloads import read_workloads
 
+KUBE_PROXY = "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy"
+
 
 def read_live(lock: Lock, job: str) -> Live:
     """Reads no more than the job needs, so that `status` works with few rights."""
@@ -25,6 +27,7 @@ def read_live(lock: Lock, job: str) -> Live:
     )
     if job in ("bootstrap", "upgrade", "plan"):
         live.configuration = stored_configuration(api)
+        live.kubelet_configuration = stored_configuration(api, "kubelet-config", "kubelet")
         live.kube_proxy = kube_proxy_version(api)
     if job == "bootstrap":
         live.network_digest = manifests.recall(api, manifests.NETWORK_RECORD).get("digest")
@@ -36,12 +39,12 @@ def read_live(lock: Lock, job: str) -> Live:
     return live
 
 
-def stored_configuration(api: Connection) -> Json:
-    stored = api.find("/api/v1/namespaces/kube-system/configmaps/kubeadm-config")
-    return parse_documents(stored["data"]["ClusterConfiguration"], "ConfigMap kubeadm-config")[0] if stored else {}
+def stored_configuration(api: Connection, name: str = "kubeadm-config", key: str = "ClusterConfiguration") -> Json:
+    text = manifests.recall(api, name).get(key)
+    return parse_documents(text, f"ConfigMap {name}")[0] if text else {}
 
 
 def kube_proxy_version(api: Connection) -> str | None:
-    proxy = api.find("/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy")
+    proxy = api.find(KUBE_PROXY)
     image = proxy["spec"]["template"]["spec"]["containers"][0]["image"] if proxy else ""
     return image.partition("@")[0].rpartition(":")[2].removeprefix("v") or None

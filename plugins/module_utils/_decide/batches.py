@@ -60,21 +60,22 @@ class Batcher:
         workers = [member for member in members if not member.control_plane]
         for pool in {worker.pool for worker in workers} & self._used_up.keys():
             self._findings.warn("AllowanceUsedUp", pool, self._used_up[pool])
-        batches = [[member.name] for member in members if member.control_plane]
-        interrupted = [worker for worker in workers if worker.interrupted]
-        if interrupted:
+        servers = [[member.name] for member in members if member.control_plane]
+        batches: Bins = []
+        if interrupted := [worker for worker in workers if worker.interrupted]:
             rest = workers[len(interrupted) :]
-            return [
-                *batches,
+            batches = [
                 [interrupted[0].name],
                 *self._ordered(self._pack(interrupted[1:])),
                 *self._ordered(self._pack(rest)),
             ]
-        if workers:
+        elif workers:
             zones = self._pack(workers)
-            canary = self._take_canary(zones, workers)
-            batches += [[canary], *self._ordered(zones)]
-        return batches
+            batches = [[self._take_canary(zones, workers)], *self._ordered(zones)]
+        # A new kubelet restarts the only API server. kube-proxy takes a while to reconnect, and until then it would
+        # send requests to the pods that the next drain evicts.
+        alone = [member for member in self._members.values() if member.control_plane]
+        return [*batches, *servers] if len(alone) == 1 and not alone[0].interrupted else [*servers, *batches]
 
     def _add_pool(self, pool: str, workers: Sequence[Member], limit: int) -> None:
         # A node that was left half done by a run that this one cannot finish stays out of service too.

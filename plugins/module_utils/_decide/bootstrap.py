@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from . import addresses, artifacts, kubeadm_config, layout, membership, pod_network, preflight, steps
 from .errors import SlipwayError
-from .model import CONTROL_PLANE_LABEL, Host, Json, Plan, Situation, by_message, internal_addresses, is_ready, listing
+from .model import Host, Json, Plan, Situation, by_message, internal_addresses, is_ready, listing
 from .node_config import LOCAL_ENDPOINT, Layout, runtime_source
 
 
@@ -36,7 +36,7 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
         return plan
 
     cluster = layout.cluster_configuration(situation)
-    present = [host for host in members if host.selected and host.facts]
+    present = [host for host in members if host.selected and host.facts and _can_be_spared(host, members, plan)]
     for host in present:
         plan.work[host.name] = {**steps.host_work(host, shared, host.record["versions"], cluster), "mode": "compare"}
     for host in new:
@@ -45,7 +45,6 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
             **steps.host_work(host, shared, versions, cluster),
             "mode": "install",
             "pull": [version] if host.control_plane else [],
-            "unfinished": bool(host.facts["unfinished"]),
             "validate": kubeadm_config.for_join(host, version, known[host.name]),
         }
 
@@ -64,8 +63,12 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
         first = next(
             (host for host in members if host.components and not membership.unhealthy_components(host)), members[0]
         )
+    for host in present:
+        if host.facts["unfinished"] in ("init", "join"):
+            plan.steps.append(steps.kubeadm("accept", f"Record that {host.name} has joined", host, version))
     _add_network(situation, plan)
     _add_joins(situation, joining, first, version, known, shared, plan)
+    _add_repairs(situation, present, members, plan)
     _add_finish(situation, new, present, plan)
     if export_to:
         own = shared.endpoint if shared.endpoint != LOCAL_ENDPOINT else None
@@ -105,9 +108,22 @@ def _joinable(situation: Situation, members: Sequence[Host], plan: Plan) -> list
             plan.shortfalls.append(
                 f"{host.name} has not joined: etcd may not grow while {listing(ailing)} is unhealthy."
             )
+        elif host.control_plane and not host.facts["unfinished"] and (stray := membership.stray_etcd_members(members)):
+            plan.shortfalls.append(f"{host.name} has not joined. {stray}")
         else:
             new.append(host)
     return new
+
+
+def _can_be_spared(host: Host, members: Sequence[Host], plan: Plan) -> bool:
+    others = (other for other in members if other.control_plane and other is not host)
+    ailing = [other.name for other in others if membership.unhealthy_components(other)]
+    if host.control_plane and ailing and not membership.unhealthy_components(host):
+        plan.warnings.append(
+            f"{host.name} was not checked for drift: it cannot be spared while {listing(ailing)} is unhealthy."
+        )
+        return False
+    return True
 
 
 def _version(situation: Situation, new: Sequence[Host], running: bool, plan: Plan) -> str | None:
@@ -148,20 +164,21 @@ def _preflight(
     anchors = {host.name: known[host.name] for host in situation.control_planes if host.name in known}
     for host in new:
         found = [("", problem) for problem in layout.missing_downloads(host, version)]
-        found += preflight.for_new_node(host, shared, version or f"{situation.settings['version'] or '1.0'}.0")
+        found += preflight.for_new_node(
+            host,
+            shared,
+            version or f"{situation.settings['version'] or '1.0'}.0",
+            layout.kubelet_configuration(situation),
+        )
         found += [clocks[host.name]] if host.name in clocks else []
         found += [("RangeOverlap", problem) for problem in addresses.overlaps(host, known.get(host.name, []), ranges)]
         if shared.route_agent and host.name in known and (far := addresses.off_link(host, known[host.name], anchors)):
             advice = "The built-in pod network needs one subnet: set slipway_address, or slipway_cni_manifests."
             found.append(("OneSubnet", f"is not on the same subnet as {listing(far)}. {advice}"))
-        if (
-            situation.node(host)
-            and not host.facts["unfinished"]
-            and (host.control_plane or is_ready(situation.node(host)))
-        ):
-            found.append(
-                ("", f"has not joined, but a Node named {host.node_name} exists. Set another slipway_node_name.")
-            )
+        node = situation.node(host)
+        if node and not host.facts["unfinished"] and (host.control_plane or is_ready(node)):
+            way_out = "Delete it if it was this host's, or set another slipway_node_name."
+            found.append(("", f"has not joined, but a Node named {host.node_name} exists. {way_out}"))
         yield from preflight.unignored(host, found)
 
 
@@ -196,7 +213,8 @@ def _add_joins(
         plan.steps.append(
             {"runner": "token", "title": "Make a short-lived join token", "action": "token", "arguments": {}}
         )
-    if stale := [host.node_name for host in joining if situation.node(host)]:
+    # kubeadm will not join in the name of a Node that is Ready.
+    if stale := [host.node_name for host in joining if is_ready(situation.node(host))]:
         plan.steps.append(steps.in_cluster("forget", "Remove what earlier joins left", names=stale))
     plan.steps += [join(host, f"Start joining {host.name}", wait=False) for host in workers]
     if control_planes:
@@ -207,19 +225,26 @@ def _add_joins(
     for host in control_planes:
         plan.steps += [join(host, f"Join {host.name}"), steps.await_control_plane(host, f"Verify {host.name}", version)]
     plan.steps += [steps.kubeadm("wait", f"Finish joining {host.name}", host, version) for host in workers]
+    if situation.live and situation.live.leftover_tokens:
+        plan.summary.append("Remove the join tokens that an earlier run left.")
     if not situation.live or joining or situation.live.leftover_tokens:
         plan.steps.append(steps.in_cluster("revoke", "Remove join tokens and shared certificates"))
 
 
-def _add_finish(situation: Situation, new: Sequence[Host], present: Sequence[Host], plan: Plan) -> None:
-    for host in sorted(present, key=lambda host: host.control_plane):
-        repair = [
-            steps.in_cluster("hold", f"Check the lock before {host.name}"),
-            steps.on_host("configure", f"Bring {host.name} back to its configuration", host),
-            *([steps.await_control_plane(host, f"Verify {host.name}'s control plane")] if host.control_plane else []),
-            *([steps.await_nodes([host], f"Wait for {host.name}", heartbeat=True)] if situation.node(host) else []),
-        ]
+def _add_repairs(situation: Situation, present: Sequence[Host], members: Sequence[Host], plan: Plan) -> None:
+    """The hosts find their drift later, so these steps are dropped where there is none."""
+    healthy = [host for host in members if host.control_plane and not membership.unhealthy_components(host)]
+    for host in sorted(present, key=lambda host: (host.control_plane, host in healthy)):
+        repair = steps.spare(host, healthy if host.control_plane else [], f"{host.name}'s configuration")
+        repair.append(steps.on_host("configure", f"Bring {host.name} back to its configuration", host))
+        if situation.node(host):
+            repair.append(steps.await_nodes([host], f"Wait for {host.name}", heartbeat=True))
+        if host.control_plane:
+            repair.append(steps.await_control_plane(host, f"Verify {host.name}'s control plane", new_kubelet=True))
         plan.steps += [{**step, "if_drifted": host.name} for step in repair]
+
+
+def _add_finish(situation: Situation, new: Sequence[Host], present: Sequence[Host], plan: Plan) -> None:
     if vanished := [host for host in present if not situation.node(host)]:
         plan.summary.append(f"Register {listing(host.name for host in vanished)} again: the Node is gone.")
         plan.steps += [steps.restart(host, ["kubelet"]) for host in vanished]
@@ -233,30 +258,22 @@ def _add_finish(situation: Situation, new: Sequence[Host], present: Sequence[Hos
         plan.steps.append(
             steps.in_cluster("await_dns", "Wait for cluster DNS", timeout=situation.settings["node_timeout"])
         )
-    changes = {host.node_name: change for host in [*new, *present] if (change := _node_change(host, situation))}
+    changes = {
+        host.node_name: change for host in [*new, *present] if (change := steps.node_change(host, situation.node(host)))
+    }
     if changes:
         plan.summary.append(f"Set labels and taints on {listing(changes)}.")
         plan.steps.append(steps.in_cluster("label", "Set labels and taints", changes=changes))
-
-
-def _node_change(host: Host, situation: Situation) -> Json:
-    node = situation.node(host) or {}
-    labels = node.get("metadata", {}).get("labels") or {}
-    wanted = dict(host.labels)
-    if host.control_plane and not node and host.facts["joined"]:
-        wanted[CONTROL_PLANE_LABEL] = ""
-    change: Json = {}
-    if missing := {key: value for key, value in wanted.items() if labels.get(key) != value}:
-        change["labels"] = missing
-    if host.worker and any(taint["key"] == CONTROL_PLANE_LABEL for taint in node.get("spec", {}).get("taints") or []):
-        change["untaint"] = CONTROL_PLANE_LABEL
-    return change
 
 
 def _warnings(situation: Situation, running: bool) -> Iterator[str]:
     if (count := len(situation.control_planes)) % 2 == 0:
         yield f"{count} control-plane hosts survive no more failures than {count - 1}. Use 1, 3 or 5."
     if running:
-        wanted = kubeadm_config.users(situation.control_planes[0], "ClusterConfiguration")
-        if paths := kubeadm_config.differences(wanted, layout.cluster_configuration(situation), "ClusterConfiguration"):
-            yield f"slipway_kubeadm_config applies when a cluster is created. This one lacks {listing(paths)}."
+        for kind, stored in (
+            ("ClusterConfiguration", layout.cluster_configuration(situation)),
+            ("KubeletConfiguration", layout.kubelet_configuration(situation)),
+        ):
+            wanted = kubeadm_config.users(situation.control_planes[0], kind)
+            if paths := kubeadm_config.differences(wanted, stored, kind):
+                yield f"slipway_kubeadm_config applies when a cluster is created. This one lacks {listing(paths)}."

@@ -16,6 +16,13 @@ def controller_of(pod: Mapping[str, Any]) -> Mapping[str, Any] | None:
     return next((owner for owner in pod["metadata"].get("ownerReferences") or [] if owner.get("controller")), None)
 
 
+def daemon_name(pod: Mapping[str, Any]) -> str:
+    """Names a DaemonSet's pod on one node, whichever pod that is just now. Empty for any other."""
+    owner = controller_of(pod) or {}
+    is_daemon = owner.get("kind") == "DaemonSet"
+    return f"{pod['metadata']['namespace']}/{owner['name']}@{pod['spec']['nodeName']}" if is_daemon else ""
+
+
 def is_evicted(pod: Mapping[str, Any]) -> bool:
     """Static and DaemonSet pods belong to their node, and finished pods hold nothing but their logs."""
     if "kubernetes.io/config.mirror" in (pod["metadata"].get("annotations") or {}):

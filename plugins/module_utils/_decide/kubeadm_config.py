@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from .durations import parse_duration
 from .errors import SlipwayError, suggestion
 from .model import Host, Json
 from .versions import parse_version
@@ -19,6 +21,7 @@ _API_VERSIONS = {
     "KubeletConfiguration": "kubelet.config.k8s.io/v1beta1",
     "KubeProxyConfiguration": "kubeproxy.config.k8s.io/v1alpha1",
 }
+_DURATION = re.compile(r"([0-9]{1,6}(h|m|s|ms)){1,4}")
 _ARGUMENT_LISTS = ("extraArgs", "kubeletExtraArgs")
 _OURS = {
     "ClusterConfiguration.kubernetesVersion": "Use slipway_version.",
@@ -62,6 +65,9 @@ def _validate_fields(fields: Mapping[str, Any], parent: str, source: str) -> Non
             and all(isinstance(item, Mapping) and set(item) == {"name", "value"} for item in value)
         ):
             raise SlipwayError(f"{source}: {path} must be a list of entries with a name and a value.")
+        for argument in value if key in _ARGUMENT_LISTS else ():
+            if not isinstance(argument["value"], (str, int)) or not isinstance(argument["name"], str):
+                raise SlipwayError(f"{source}: {path}: put the value of {argument['name']} in quotes.")
         if isinstance(value, Mapping):
             _validate_fields(value, path, source)
         elif key in ("nodeRegistration", "networking", "apiServer", "etcd", "local", "dns", "patches"):
@@ -227,4 +233,12 @@ def differences(wanted: Any, stored: Any, path: str) -> list[str]:
             stored = [{"name": name, "value": value} for name, value in stored.items()]
         lacking = (all(differences(item, other, path) for other in stored or []) for item in wanted)
         return [path] if any(lacking) else []
+    # kubeadm stores a duration in its own spelling.
+    if (
+        isinstance(wanted, str)
+        and isinstance(stored, str)
+        and _DURATION.fullmatch(wanted)
+        and _DURATION.fullmatch(stored)
+    ):
+        wanted, stored = parse_duration(wanted, path), parse_duration(stored, path)
     return [] if wanted == stored or not (wanted or stored) else [path]

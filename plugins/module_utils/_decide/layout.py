@@ -26,6 +26,13 @@ def cluster_configuration(situation: Situation) -> Json:
     return kubeadm_config.users(situation.control_planes[0], "ClusterConfiguration", base)
 
 
+def kubelet_configuration(situation: Situation) -> Json:
+    """Joining and upgraded kubelets take theirs from the cluster, whatever the inventory says by now."""
+    if situation.live and situation.live.kubelet_configuration:
+        return situation.live.kubelet_configuration
+    return kubeadm_config.users(situation.control_planes[0], "KubeletConfiguration")
+
+
 def subnets(situation: Situation, field: str) -> list[str]:
     return [subnet for subnet in cluster_configuration(situation)["networking"].get(field, "").split(",") if subnet]
 

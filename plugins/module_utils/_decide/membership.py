@@ -115,7 +115,8 @@ def member_problems(situation: Situation) -> list[str]:
     for name, node in (situation.live.nodes if situation.live else {}).items():
         if is_control_plane(node) and name not in listed:
             where = ", ".join(internal_addresses(node))
-            found.append((name, f"is a control-plane Node ({where}), but not in kube_control_plane. Add it there."))
+            way_out = "Add it there, or if it is gone for good, remove its etcd member and its Node."
+            found.append((name, f"is a control-plane Node ({where}), but not in kube_control_plane. {way_out}"))
     return by_message(found)
 
 
@@ -145,3 +146,14 @@ def running_versions(situation: Situation) -> dict[str, Any]:
         "schedulers": answers("kube-scheduler"),
         "kubelets": {name: kubelet_version(node) for name, node in nodes.items() if kubelet_version(node)},
     }
+
+
+def stray_etcd_members(members: Sequence[Host]) -> str:
+    hosts = {host.node_name for host in members if host.control_plane}
+    stray = sorted({name for host in members for name in host.facts.get("etcd_members") or ()} - hosts)
+    if not stray:
+        return ""
+    return (
+        f"etcd has the member {listing(stray)}, which is no working host in kube_control_plane. If it is gone for "
+        "good, run `etcdctl member remove` and `kubectl delete node` for it."
+    )

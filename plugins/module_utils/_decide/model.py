@@ -63,6 +63,7 @@ class Live:
     pods: list[Json] = field(default_factory=list)
     budgets: list[Json] = field(default_factory=list)
     webhooks: list[Json] = field(default_factory=list)
+    kubelet_configuration: Json = field(default_factory=dict)
     route: list[str] = field(default_factory=list)
 
 

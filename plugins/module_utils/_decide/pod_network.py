@@ -44,7 +44,8 @@ def validate_manifest(document: Mapping[str, Any], source: str) -> None:
 
 
 def digest(documents: Sequence[Json]) -> str:
-    return hashlib.sha256(json.dumps(documents, sort_keys=True).encode()).hexdigest()
+    """Keys that YAML read as numbers become text first, or they could not be sorted."""
+    return hashlib.sha256(json.dumps(json.loads(json.dumps(documents)), sort_keys=True).encode()).hexdigest()
 
 
 def capacity_problems(cluster: Mapping[str, Any], nodes: int) -> Iterator[str]:

@@ -8,8 +8,7 @@ from __future__ import annotations
 import statistics
 from collections.abc import Iterable, Iterator, Sequence
 
-from . import kubeadm_config
-from .model import Host
+from .model import Host, Json
 from .node_config import LOCAL_ENDPOINT, Layout, runtime_source
 from .versions import parse_version
 
@@ -28,10 +27,10 @@ def unignored(host: Host, findings: Iterable[Finding]) -> Iterator[Finding]:
             yield host.name, f"{message} [{check}]"
 
 
-def for_release(host: Host, version: str) -> Iterator[Finding]:
+def for_release(host: Host, version: str, kubelet: Json) -> Iterator[Finding]:
     """Holds for upgrades too."""
     facts = host.facts
-    allowed = kubeadm_config.users(host, "KubeletConfiguration").get("failCgroupV1")
+    allowed = kubelet.get("failCgroupV1")
     if facts["cgroup"] == 1 and (allowed is True or (allowed is None and parse_version(version)[:2] >= (1, 35))):
         yield (
             "Cgroups",
@@ -42,7 +41,7 @@ def for_release(host: Host, version: str) -> Iterator[Finding]:
             yield "Disk", f"{path} has {facts['free_mib'][path]} MiB free, and needs {needed}."
 
 
-def for_new_node(host: Host, layout: Layout, version: str) -> Iterator[Finding]:
+def for_new_node(host: Host, layout: Layout, version: str, kubelet: Json) -> Iterator[Finding]:
     facts = host.facts
     if not facts["systemd"]:
         yield "", "was not booted with systemd, which runs the kubelet and containerd."
@@ -50,8 +49,8 @@ def for_new_node(host: Host, layout: Layout, version: str) -> Iterator[Finding]:
         yield "", f"is {facts['arch']}. Only amd64 and arm64 are supported."
     if not facts["package_manager"]:
         yield "PackageManager", "has neither apt-get nor dnf. Install iptables, conntrack and haproxy yourself."
-    yield from for_release(host, version)
-    yield from _resources(host)
+    yield from for_release(host, version, kubelet)
+    yield from _resources(host, kubelet)
     yield from _ports(host, layout)
     yield from _guards(host, layout)
     if runtime_source(host) == "existing" and not facts["containerd"]:
@@ -63,13 +62,13 @@ def for_new_node(host: Host, layout: Layout, version: str) -> Iterator[Finding]:
         )
 
 
-def _resources(host: Host) -> Iterator[Finding]:
+def _resources(host: Host, kubelet: Json) -> Iterator[Finding]:
     facts = host.facts
-    if facts["swap"] and kubeadm_config.users(host, "KubeletConfiguration").get("failSwapOn") is not False:
+    if facts["swap"] and kubelet.get("failSwapOn") is not False:
         yield (
             "Swap",
             f"swap is on ({', '.join(facts['swap'])}). Run `swapoff -a` and take it out of /etc/fstab, or set "
-            "failSwapOn: false in a KubeletConfiguration in slipway_kubeadm_config.",
+            "failSwapOn: false in the cluster's KubeletConfiguration.",
         )
     if host.control_plane and facts["cpus"] < 2:
         yield "NumCPU", "has one CPU, and a control-plane node needs two."

@@ -71,3 +71,5 @@ def _repair(situation: Situation, host: Host, plan: Plan) -> None:
         services = dead if node or "kubelet" in dead else [*dead, "kubelet"]
         plan.summary.append(f"Restart {' and '.join(services)} on {host.name}.")
         plan.steps += [steps.restart(host, services), steps.await_nodes([host], f"Wait until {host.name} is Ready")]
+        if not node and (change := steps.node_change(host, None)):
+            plan.steps.append(steps.in_cluster("label", f"Label {host.name} again", changes={host.node_name: change}))

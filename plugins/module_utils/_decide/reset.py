@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from . import eviction, membership, steps
-from .model import Plan, Situation, by_message, is_ready, listing
+from .model import Plan, Situation, by_message, is_control_plane, is_ready, listing
 
 
 def plan_reset(situation: Situation) -> Plan:
@@ -21,6 +21,11 @@ def plan_reset(situation: Situation) -> Plan:
     plan.shortfalls = [f"{host.name} was not reset: {host.error}" for host in situation.selected if not host.facts]
     hosts = [host for host in situation.selected if host.facts.get("traces")]
     staying = [host.name for host in situation.control_planes if not host.selected and host.facts.get("joined", True)]
+    listed = {host.node_name for host in situation.control_planes}
+    nodes = situation.live.nodes if situation.live else {}
+    staying += [name for name, node in nodes.items() if is_control_plane(node) and name not in listed]
+    if staying and hosts and not situation.live:
+        plan.problems.append(f"A node cannot be drained, so none is reset. {membership.no_api(situation)}")
     if staying and (leaving := [host.name for host in hosts if host.components]):
         plan.problems.append(
             f"Resetting {listing(leaving)} without {listing(staying)} would cost etcd a member, and perhaps its "

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from . import artifacts, kubeadm_config, node_config
-from .model import Host, Json
+from .model import CONTROL_PLANE_LABEL, Host, Json
 from .node_config import Layout
 
 
@@ -37,16 +37,43 @@ def await_control_plane(host: Host, title: str, version: str | None = None, new_
     )
 
 
+def spare(host: Host, control_planes: Sequence[Host], purpose: str) -> list[Json]:
+    """Each other member must serve a quorum read, and have a working API server, just before this one stops."""
+    others = (other for other in control_planes if other is not host)
+    checks = [await_control_plane(other, f"Check that {other.name} can stand in for {host.name}") for other in others]
+    return [*checks, hold(purpose)]
+
+
+def hold(purpose: str) -> Json:
+    """Ansible prints a step's title when it ends, so this also announces a slow one."""
+    return in_cluster("hold", f"Check the lock. Next: {purpose}")
+
+
+def node_change(host: Host, node: Json | None) -> Json:
+    """The labels and taint that a Node lacks. One that registers again has lost those that kubeadm gave it."""
+    labels = (node or {}).get("metadata", {}).get("labels") or {}
+    taints = [taint["key"] for taint in (node or {}).get("spec", {}).get("taints") or []]
+    returning = bool(host.components) and CONTROL_PLANE_LABEL not in labels
+    wanted = {**host.labels, **({CONTROL_PLANE_LABEL: ""} if returning else {})}
+    change: Json = {}
+    if missing := {key: value for key, value in wanted.items() if labels.get(key) != value}:
+        change["labels"] = missing
+    if host.worker and CONTROL_PLANE_LABEL in taints:
+        change["tainted"] = False
+    elif returning and not host.worker:
+        change["tainted"] = True
+    return change
+
+
 def drain(hosts: Sequence[Host], title: str) -> Json:
     settings = hosts[0].settings
-    step = in_cluster(
+    return in_cluster(
         "drain",
         title,
         names=[host.node_name for host in hosts],
         timeout=max(host.settings["drain_timeout"] for host in hosts),
         consent={key: settings[key] for key in ("evict_bare_pods", "evict_emptydir_pods", "bypass_budgets")},
     )
-    return {**step, "runner": "drain"}
 
 
 def uncordon(hosts: Sequence[Host]) -> Json:

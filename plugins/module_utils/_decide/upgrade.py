@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
+
 from . import artifacts, layout, membership, upgrade_checks
-from .model import Host, Json, Live, Plan, Situation, is_our_cordon, kubelet_version
+from .model import Host, Json, Live, Plan, Situation, by_message, is_our_cordon, kubelet_version
 from .node_config import runtime_source
 from .rollout import Scope, describe, plan_rollout
 from .upgrade_steps import Expansion
@@ -46,15 +48,29 @@ def plan_upgrade(situation: Situation, route_agent: str) -> Plan:
     plan.warnings += upgrade_checks.warnings(situation, members, outline)
     plan.shortfalls = [skipped["message"] for skipped in rollout["skipped"]]
     if outline:
-        plan.summary = [*describe(outline), f"Plan hash: {rollout['hash']}"]
-        if settings["plan_hash"] not in (None, rollout["hash"]):
+        runtimes = sorted(
+            {host.settings[f"{name}_version"] + name for host in situation.selected for name in artifacts.RUNTIME}
+        )
+        digest = hashlib.sha256(" ".join([rollout["hash"], *runtimes]).encode()).hexdigest()[:16]
+        plan.summary = [*describe(outline), *_runtime_changes(members), f"Plan hash: {digest}"]
+        if settings["plan_hash"] not in (None, digest):
             plan.problems.append(
-                f"slipway_plan_hash is {settings['plan_hash']}, but the plan is now {rollout['hash']}: its versions or "
+                f"slipway_plan_hash is {settings['plan_hash']}, but the plan is now {digest}: its versions or "
                 "nodes have changed. Review the new plan, and give its hash."
             )
         if not plan.problems:
             Expansion(situation, members, route_agent, plan).expand(outline, rollout["route"])
     return plan
+
+
+def _runtime_changes(members: list[Host]) -> list[str]:
+    return by_message(
+        (host.name, f"{name} goes from {running} to {wanted}, within the drain")
+        for host in members
+        for name in artifacts.RUNTIME
+        if host.selected and (running := host.record.get("versions", {}).get(name))
+        if running != (wanted := host.settings[f"{name}_version"])
+    )
 
 
 def _scope(situation: Situation, live: Live, members: list[Host]) -> Scope:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from . import layout, membership, preflight
+from . import artifacts, layout, membership, preflight
 from .model import Host, Json, Situation, by_message, listing
 from .node_config import runtime_source
 from .preflight import Finding
@@ -47,9 +47,9 @@ def blockers(situation: Situation, members: Sequence[Host], outline: Sequence[Js
     target = max(parse_version(step["version"]) for step in outline)
     servers = {name for step in outline if step["action"] == "control_plane" for name in step["nodes"]}
     for host in members:
-        if host.facts and host.node_name in touched:
+        if host.selected and host.facts and host.node_name in touched:
             findings = [
-                *preflight.for_release(host, str(target)),
+                *preflight.for_release(host, str(target), layout.kubelet_configuration(situation)),
                 *_kubelet_flags(host, target),
                 *_runtime(host, target),
             ]
@@ -87,11 +87,10 @@ def _runtime(host: Host, target: Version) -> Iterator[Finding]:
     if version.startswith("1.") and target.minor >= 36:
         way_out = "Raise slipway_containerd_version." if upstream else "Upgrade it first."
         yield "ContainerRuntimeVersion", f"containerd {version} supports Kubernetes only up to 1.35. {way_out}"
-    if upstream and version.startswith("1.") and not host.record["versions"]["containerd"].startswith("1."):
-        yield (
-            "",
-            f"containerd cannot go back from 2.x to {version}. Raise slipway_containerd_version.",
-        )
+    for name in artifacts.RUNTIME if upstream else ():
+        running, wanted = host.record["versions"][name], host.settings[f"{name}_version"]
+        if parse_version(wanted)[:2] < parse_version(running)[:2]:
+            yield "RuntimeDowngrade", f"{name} would go back from {running} to {wanted}. Raise slipway_{name}_version."
 
 
 def _control_plane(host: Host, target: Version, outline: Sequence[Json]) -> Iterator[Finding]:
@@ -122,12 +121,7 @@ def _etcd_before_3_6(host: Host, outline: Sequence[Json]) -> Version | None:
 
 def _etcd_membership(situation: Situation, members: Sequence[Host]) -> Iterator[str]:
     """Quorum is judged from the hosts, so they must be all of etcd."""
-    hosts = {host.node_name for host in members if host.control_plane}
-    listed = {name for host in members for name in host.facts.get("etcd_members") or ()}
-    if extra := sorted(listed - hosts):
-        yield (
-            f"etcd has the member {listing(extra)}, which is not a working host in kube_control_plane, so its quorum "
-            "is in doubt. Add the host, or remove the member with etcdctl."
-        )
+    if stray := membership.stray_etcd_members(members):
+        yield f"etcd's quorum is in doubt. {stray}"
     if lost := [host.name for host in members if host.control_plane and not situation.node(host)]:
         yield f"{listing(lost)} has no Node. Run slipway.kube.bootstrap first."

@@ -26,6 +26,8 @@ class Expansion:
     def expand(self, outline: Sequence[Json], route: Sequence[str]) -> None:
         plan = self._plan
         plan.steps.append(steps.in_cluster("remember_route", "Record the versions on the way", route=list(route)))
+        if self._situation.live and self._situation.live.route:
+            plan.steps.append(self._settle())
         plan.steps += self._gates()
         total, number = sum(step["action"] == "kubelet" for step in outline), 0
         for step in outline:
@@ -33,7 +35,9 @@ class Expansion:
             if step["action"] == "control_plane":
                 plan.steps += self._control_plane(hosts[0], version)
             elif step["action"] == "migrate":
-                plan.steps += [self._kubeadm(host, version, "upgrade_node") for host in hosts]
+                for index, host in enumerate(hosts):
+                    plan.steps += [] if index % 20 else [steps.hold(f"the workers' migrations of {version}")]
+                    plan.steps.append(self._kubeadm(host, version, "upgrade_node"))
             elif step["action"] == "addons":
                 title = f"Check that the stored configuration and the add-ons have {version}"
                 plan.steps.append(
@@ -59,15 +63,7 @@ class Expansion:
         title = f"Run kubeadm {version} {command.replace('_', ' ')} on {host.name}"
         return steps.kubeadm(command, title, host, version, patches=kubeadm_config.patches_folder(host))
 
-    def _spare(self, host: Host) -> Iterator[Json]:
-        """Each other member must serve a quorum read, and have a working API server, just before this one stops."""
-        for other in self._control_planes:
-            if other is not host:
-                yield steps.await_control_plane(other, f"Check that {other.name} can stand in for {host.name}")
-        yield steps.in_cluster("hold", f"Check the lock before {host.name}")
-
     def _control_plane(self, host: Host, version: str) -> Iterator[Json]:
-        yield from self._spare(host)
         first = version not in self._snapshots
         # A half-upgraded node may have no etcd to ask.
         source = next((other for other in (host, *self._control_planes) if not other.components["etcd"]["error"]), None)
@@ -78,6 +74,7 @@ class Expansion:
         elif first:
             self._advice = f"etcd's earlier snapshots are in {SNAPSHOTS} on the control-plane hosts."
         self._snapshots.add(version)
+        yield from steps.spare(host, self._control_planes, f"{host.name}'s control plane to {version}, in minutes")
         # `apply` goes first, and can be repeated. The last node to finish also upgrades the add-ons.
         applied = not first or (self._cluster["kubernetesVersion"] == f"v{version}" and len(self._control_planes) > 1)
         for step in (
@@ -90,7 +87,7 @@ class Expansion:
         # A new kubelet may restart the static pods, so on the control plane it counts as an outage of that member.
         members = [host for host in hosts if host.control_plane]
         yield from (step for host in hosts for step in _hook(host, "before_node"))
-        yield from (step for host in members for step in self._spare(host))
+        yield from (step for host in members for step in steps.spare(host, self._control_planes, title))
         yield steps.drain(hosts, title)
         yield {
             "runner": "switch",
@@ -107,8 +104,7 @@ class Expansion:
         )
         yield from (step for host in hosts for step in _hook(host, "after_node"))
         yield steps.uncordon(hosts)
-        timeout = max(host.settings["node_timeout"] for host in hosts)
-        yield {"runner": "settle", "title": "Wait until the evicted workloads are available again", "timeout": timeout}
+        yield self._settle()
         if path := self._settings["after_batch"]:
             yield {
                 "runner": "batch_hook",
@@ -118,20 +114,26 @@ class Expansion:
             }
         yield from self._gates()
 
+    def _settle(self) -> Json:
+        title = "Wait until the evicted workloads are available again"
+        return steps.in_cluster("await_workloads", title, timeout=self._settings["node_timeout"])
+
     def _needs_heartbeat(self, hosts: Sequence[Host], version: str) -> bool:
         """The version proves nothing if it stays the same. And the canary must outlive its first moments."""
         first = not any(self._kubelets[host.name] == version for host in self._hosts.values() if not host.control_plane)
         return any(self._kubelets[host.name] == version or (first and not host.control_plane) for host in hosts)
 
     def _switch(self, host: Host, version: str) -> Json:
-        old, new = (
-            self._versions[host.name],
-            artifacts.wanted_versions(host.settings, version, host.control_plane, runtime_source(host)),
-        )
+        new = artifacts.wanted_versions(host.settings, version, host.control_plane, runtime_source(host))
+        # After an interrupted switch the links are new, but the Node still names the kubelet that last worked.
+        last_worked = self._kubelets[host.name]
+        old = {
+            name: last_worked if name in ("kubeadm", "kubelet", "kubectl") else own
+            for name, own in self._versions[host.name].items()
+        }
         self._versions[host.name] = new
         self._stage(host, new)
-        # For the sandbox image to go back to.
-        self._stage(host, {"kubeadm": old["kubeadm"]}, pull=False)
+        self._stage(host, old, pull=False)
         return {
             "new": steps.configuration(host, self._layout, new),
             "old": steps.configuration(host, self._layout, old),

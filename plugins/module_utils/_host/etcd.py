@@ -10,12 +10,13 @@ import http.client
 import json
 import os
 import ssl
+from collections import defaultdict
 
 from .._decide.errors import SlipwayError
 from .control_plane import flag
 
 _PKI = "/etc/kubernetes/pki/etcd"
-KEPT_SNAPSHOTS = 3
+KEPT_VERSIONS = 3
 
 
 def _post(path: str) -> http.client.HTTPResponse:
@@ -62,9 +63,18 @@ def snapshot(path: str) -> int:
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(partial)
-    for old in sorted(glob.glob(f"{glob.escape(folder)}/etcd-*.db"), key=os.path.getmtime)[:-KEPT_SNAPSHOTS]:
-        os.unlink(old)
+    _prune(folder)
     return os.path.getsize(path)
+
+
+def _prune(folder: str) -> None:
+    """Of the tries at one version, only the first is sure to predate every change."""
+    tries = defaultdict(list)
+    for path in sorted(glob.glob(f"{glob.escape(folder)}/etcd-*.db")):
+        tries[path.rpartition("-before-")[2]].append(path)
+    kept = {path for paths in list(tries.values())[-KEPT_VERSIONS:] for path in (paths[0], paths[-1])}
+    for path in {path for paths in tries.values() for path in paths} - kept:
+        os.unlink(path)
 
 
 def verify(path: str) -> None:

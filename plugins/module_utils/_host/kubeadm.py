@@ -42,6 +42,8 @@ _LEFTOVERS = [
         for name in ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
     ),
 ]
+# kubeadm only ever talks to the cluster. In its unit it has no proxy either.
+_NO_PROXY = {"NO_PROXY": "*", "no_proxy": "*"}
 Documents = Sequence[Mapping[str, Any]]
 
 
@@ -152,7 +154,9 @@ def join_files(documents: Documents, endpoint: str, secrets: Mapping[str, str]) 
 
 
 def ask(version: str, words: Sequence[str], documents: Documents, timeout: float = 60) -> tuple[str, str]:
-    result = run([program(version), *words, "--config", "/dev/stdin"], stdin=_stream(documents), timeout=timeout)
+    result = run(
+        [program(version), *words, "--config", "/dev/stdin"], stdin=_stream(documents), timeout=timeout, env=_NO_PROXY
+    )
     return result.stdout, result.stderr
 
 
@@ -183,15 +187,13 @@ def images(version: str, documents: Documents) -> list[str]:
 
 
 def refresh_kubelet_config(version: str, patches: str | None) -> None:
-    run(
-        [program(version), "upgrade", "node", "phase", "kubelet-config", *([f"--patches={patches}"] if patches else [])]
-    )
+    options = [f"--patches={patches}"] if patches else []
+    run([program(version), "upgrade", "node", "phase", "kubelet-config", *options], env=_NO_PROXY)
 
 
-def abandon() -> bool:
-    """After a failed init or join the kubelet may crash for ever. kubeadm writes the file and starts it again."""
-    if not os.path.exists("/var/lib/kubelet/config.yaml"):
+def accept() -> bool:
+    """kubeadm was cut short, but the node turned out whole."""
+    if not unfinished():
         return False
-    systemd.systemctl("stop", "kubelet.service")
-    remove("/var/lib/kubelet/config.yaml")
+    os.replace(UNFINISHED, FINISHED)
     return True

@@ -12,6 +12,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from .._decide.artifacts import folder
 from . import systemd
 from .files import read_text, remove, write_atomically
 
@@ -70,8 +71,11 @@ def before_migration() -> None:
         _store(saved)
 
 
-def before_switch() -> bool:
+def before_switch(old_version: str) -> bool:
     """Whether an earlier switch was undone. Its migrated flags are then put back."""
+    if _running() != os.path.realpath(f"{folder('kubelet', old_version)}/kubelet"):
+        # An interrupted switch has saved what there was to save.
+        return False
     undone = "migrated" in _load()
     before_migration()
     _store({**_load(), "checkpoints": _read(_CHECKPOINTS)})

@@ -16,7 +16,7 @@ from .._decide import artifacts
 from .._decide.errors import SlipwayError
 from .._decide.node_config import RECORD
 from .._tls import fingerprint
-from . import control_plane, kubeadm, packages, systemd
+from . import control_plane, etcd, kubeadm, packages, systemd
 from .commands import run, which
 from .files import read_text
 from .mirror import look_up
@@ -41,6 +41,8 @@ def observe(wanted: Mapping[str, Any] | None, await_join: bool) -> dict[str, Any
         **_node(),
     }
     facts["mirror"] = look_up(wanted, facts) if wanted else None
+    if facts["record"] and facts["components"] and not facts["components"]["etcd"]["error"]:
+        facts["etcd_members"] = etcd.members()
     if wanted and wanted["upgrade"] and facts["record"]:
         facts.update(upgrade_facts(facts["components"]))
     return facts

@@ -21,7 +21,6 @@ from .files import read_text, remove, write_atomically
 _NODE_DATA = (
     "/etc/kubernetes",
     "/var/lib/kubelet",
-    "/var/lib/etcd",
     "/var/log/pods",
     "/var/log/containers",
     "/etc/cni/net.d",
@@ -39,10 +38,12 @@ def reset() -> list[str]:
     systemd.systemctl("stop", kubeadm.UNIT, "kubelet.service", "slipway-routes.service", check=False)
     if record:
         _remove_pods(record["versions"]["kubeadm"])
-        for path in _NODE_DATA:
+        # Only control-plane hosts get kubectl.
+        for path in (*_NODE_DATA, *(["/var/lib/etcd"] if "kubectl" in record["versions"] else [])):
             _erase(path)
         _clear_network()
-        if record["runtime_source"] == "upstream" or "containerd" in packages.read_ledger()["packages"]:
+        alone = record["runtime_source"] == "upstream" and not os.path.exists("/usr/bin/containerd")
+        if alone or "containerd" in packages.read_ledger()["packages"]:
             systemd.systemctl("stop", "containerd.service", check=False)
             for path in _RUNTIME_DATA:
                 _erase(path)
@@ -65,6 +66,8 @@ def _remove_pods(version: str) -> None:
     # Only a running containerd can stop its containers.
     systemd.systemctl("start", "containerd.service", check=False)
     if os.path.isdir("/var/lib/kubelet"):
+        # First, because an older kubeadm would erase a volume that it failed to unmount.
+        _unmount_below("/var/lib/kubelet")
         words = ["reset", "phase", "cleanup-node", f"--cri-socket={CRI_SOCKET}"]
         run([kubeadm.program(version), *words], timeout=600)
     # kubeadm only warns of a pod that it could not stop, as when the pod network is gone.
@@ -79,13 +82,18 @@ def _mounts_below(path: str) -> list[str]:
     return sorted((point for point in decoded if point.startswith(f"{path}/")), reverse=True)
 
 
-def _erase(path: str) -> None:
-    """Never reaches into a mount, which may be a pod's persistent volume. A folder with its own disk is emptied."""
+def _unmount_below(path: str) -> None:
     real = os.path.realpath(path)
     for point in _mounts_below(real):
         run(["umount", "--", point], check=False)
     if busy := _mounts_below(real):
         raise SlipwayError(f"{busy[0]} cannot be unmounted, so {path} was not erased. Unmount it, and run reset again.")
+
+
+def _erase(path: str) -> None:
+    """Never reaches into a mount, which may be a pod's persistent volume. A folder with its own disk is emptied."""
+    _unmount_below(path)
+    real = os.path.realpath(path)
     if not os.path.isdir(real):
         return
     for entry in os.scandir(real):

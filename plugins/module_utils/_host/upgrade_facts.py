@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from . import control_plane, etcd, kubeadm
+from . import control_plane, kubeadm
 from .commands import run, which
 from .files import read_text
 
@@ -27,7 +27,6 @@ def upgrade_facts(components: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]
         "containerd_version": runtime[1] if runtime else None,
         "edited_manifests": kubeadm.edited_manifests(),
         "etcd_tag": tag[1] if tag else None,
-        "etcd_members": etcd.members() if "etcd" in healthy else [],
         "removed_apis": control_plane.removed_apis() if "kube-apiserver" in healthy else {},
     }
 

@@ -15,7 +15,7 @@
       slipway.kube.node_downloads:
         downloads: "{{ __decide_work.downloads }}"
         images: "{{ __decide_work.images }}"
-        validate: "{{ __decide_work.validate | default(omit) }}"
+        validate: "{{ __decide_work.validate | default([]) | to_json }}"
       become: true
       register: __prepare_downloads
   rescue:

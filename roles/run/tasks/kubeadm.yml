@@ -3,7 +3,7 @@
   slipway.kube.kubeadm:
     command: "{{ __run_step.arguments.command }}"
     version: "{{ __run_step.arguments.version }}"
-    config: "{{ __run_step.arguments.config | default(omit) }}"
+    config: "{{ __run_step.arguments.config | default([]) | to_json }}"
     endpoint: "{{ __run_step.arguments.endpoint | default(omit) }}"
     secrets: "{{ __run_token.secrets if __run_step.arguments.command in ['join', 'upload_certs'] else omit }}"
     ignore_preflight_errors: "{{ __run_step.arguments.ignore_preflight_errors }}"

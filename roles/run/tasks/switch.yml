@@ -7,10 +7,14 @@
       slipway.kube.kubelet_state:
         state: saved
         version: "{{ __run_step.hosts[item].new.version }}"
+        old_version: "{{ __run_step.hosts[item].old.version }}"
         patches: "{{ __run_step.hosts[item].patches or omit }}"
       loop: "{{ __run_step.hosts | list }}"
       delegate_to: "{{ item }}"
       become: true
+
+    - name: Install packages
+      ansible.builtin.import_tasks: _packages.yml
 
     - name: Apply the new configuration
       ansible.builtin.import_tasks: _configure.yml
@@ -27,19 +31,22 @@
     - name: Record the failure
       ansible.builtin.import_tasks: _record_failure.yml
 
-    - name: Restore the kubelet's files
-      slipway.kube.kubelet_state:
-        state: restored
-        version: "{{ __run_step.hosts[item].new.version }}"
-      loop: "{{ __run_step.hosts | list }}"
-      delegate_to: "{{ item }}"
-      become: true
-
-    - name: Apply the old configuration
-      ansible.builtin.import_tasks: _configure.yml
-      vars:
-        __run_title: Switch back
-        __run_side: old
+    - name: Go back, on the other hosts too if one is lost
+      block:
+        - name: Restore the kubelet's files
+          slipway.kube.kubelet_state:
+            state: restored
+            version: "{{ __run_step.hosts[item].new.version }}"
+            old_version: "{{ __run_step.hosts[item].old.version }}"
+          loop: "{{ __run_step.hosts | list }}"
+          delegate_to: "{{ item }}"
+          become: true
+      always:
+        - name: Apply the old configuration
+          ansible.builtin.import_tasks: _configure.yml
+          vars:
+            __run_title: Switch back
+            __run_side: old
 
     - name: Wait until the nodes are Ready again
       slipway.kube.cluster_step:

@@ -197,3 +197,29 @@ def test_a_setting_that_a_running_cluster_lacks_is_a_warning():
         "extraArgs": [{"name": "a", "value": "b"}, {"name": "v", "value": "2"}]
     }
     assert plan(situation).warnings == []
+
+
+def test_no_healthy_member_is_reconfigured_while_another_is_down():
+    situation = running("cp1 cp2 cp3 w1")
+    unreachable(situation, "cp3")
+    assert list(plan(situation).work) == ["w1"]
+
+
+def test_a_reinstalled_member_waits_for_its_old_etcd_member_to_go_but_workers_join():
+    situation = running("cp1 cp3", new="cp2 w1")
+    host_of(situation, "cp1").facts["etcd_members"] = ["cp1", "cp2", "cp3"]
+    result = plan(situation)
+    assert "etcdctl member remove" in result.shortfalls[0]
+    assert kubeadm_steps(result) == [("join", "w1"), ("wait", "w1")]
+
+
+def test_a_control_plane_node_that_registers_again_gets_its_label_and_taint():
+    situation = running("cp1 w1")
+    del situation.live.nodes["cp1"]
+    change = plan(situation).steps[-1]["arguments"]["changes"]["cp1"]
+    assert change == {"labels": {"node-role.kubernetes.io/control-plane": ""}, "tainted": True}
+
+
+def test_a_manifest_may_have_numbers_for_keys():
+    manifest = {"kind": "ConfigMap", "data": {9000: "a", "b": "c"}}
+    assert "Apply the pod network" in titles(plan(empty("cp1", version="1.34.3", cni_manifests=[manifest])))

@@ -33,3 +33,15 @@ def test_a_reset_that_was_cut_short_goes_on():
     host_of(situation, "cp1").facts.update(authority=None, record=None, traces=False, joined=False, components={})
     plan = plan_reset(situation)
     assert (plan.problems, list(plan.work)) == ([], ["w1"])
+
+
+def test_control_plane_nodes_that_the_inventory_lacks_keep_their_quorum():
+    situation = running("cp1 cp2 cp3", confirm="kubernetes")
+    del situation.hosts[0]
+    assert "without cp1 would cost etcd" in plan_reset(situation).problems[0]
+
+
+def test_a_worker_is_not_reset_undrained():
+    situation = limited(["w1"])
+    situation.live, situation.api_error = None, "refused"
+    assert "cannot be drained" in plan_reset(situation).problems[0]

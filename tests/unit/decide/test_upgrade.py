@@ -24,7 +24,7 @@ def test_every_node_runs_every_minor_and_is_drained_once(start, names):
     assert result.problems == []
     for name in names.split():
         assert [version for host, _command, version in kubeadm_runs(result) if host == name] == ahead
-        drains = [step for step in result.steps if step["runner"] == "drain" and name in step["arguments"]["names"]]
+        drains = [step for step in result.steps if step.get("action") == "drain" and name in step["arguments"]["names"]]
         assert len(drains) == bool(ahead)
         staged = {(each["name"], each["version"]) for each in result.work.get(name, {}).get("downloads", [])}
         assert staged >= {("kubeadm", version) for version in ahead}
@@ -120,3 +120,42 @@ def test_only_the_approved_plan_is_carried_out():
     assert plan(running(HA, version="1.34.3", plan_hash=approved)).problems == []
     assert "the plan is now" in plan(running(f"{HA} w3", version="1.34.3", plan_hash=approved)).problems[0]
     assert "the plan is now" in plan(running(HA, version="1.34.0", plan_hash=approved)).problems[0]
+
+
+def test_a_limit_that_splits_the_control_plane_is_refused_by_name():
+    situation = running(HA, version="1.34.3")
+    outside = host_of(situation, "cp2")
+    outside.selected = False
+    del outside.facts["kubelet_flags"]
+    assert "leaves out cp2" in plan(situation).problems[0]
+
+
+def test_the_runtime_is_part_of_the_plan():
+    situation = running("cp1", version="1.34.3", runc_version="1.4.9")
+    situation.hosts[0].record["versions"]["runc"] = "1.4.0"
+    *_steps, change, digest = plan(situation).summary
+    assert change == "cp1: runc goes from 1.4.0 to 1.4.9, within the drain"
+    assert digest != plan(running("cp1", version="1.34.3")).summary[-1]
+    situation.hosts[0].record["versions"]["runc"] = "1.5.0"
+    assert "runc would go back" in plan(situation).problems[0]
+
+
+def test_an_interrupted_switch_goes_back_to_the_kubelet_that_last_worked():
+    situation = running("cp1 w1", at="1.34.3", version="1.34.3")
+    situation.live.nodes["w1"]["status"]["nodeInfo"]["kubeletVersion"] = "v1.33.4"
+    (switch,) = (step["hosts"]["w1"] for step in plan(situation).steps if step["runner"] == "switch")
+    assert (switch["old"]["version"], switch["new"]["version"]) == ("1.33.4", "1.34.3")
+
+
+def test_cgroup_v1_is_judged_by_what_the_kubelet_will_get():
+    allowed = {"kind": "KubeletConfiguration", "failCgroupV1": False}
+    situation = running("cp1", at="1.34.3", version="1.35.0", kubeadm_config=[allowed])
+    situation.hosts[0].facts["cgroup"] = 1
+    assert "cgroup v1" in plan(situation).problems[0]
+    situation.live.kubelet_configuration = allowed
+    assert plan(situation).problems == []
+
+
+def test_a_single_control_plane_changes_its_kubelet_last():
+    batches = [title for title in titles(plan(running("cp1 w1", version="1.34.3"))) if title.startswith("batch")]
+    assert batches == ["batch 1 of 2: w1", "batch 2 of 2: cp1"]

@@ -110,6 +110,7 @@ def running(names, at="1.33.4", new="", **given):
     }
     nodes = {name: node(name, at) for name in names.split()}
     live = Live(nodes, "ours", configuration, at, pod_network.digest(pod_network.ROUTE_AGENT_RIGHTS))
+    live.kubelet_configuration = {"kind": "KubeletConfiguration"}
     hosts = [bare(name, **given) for name in new.split()] + [member(name, at, **given) for name in names.split()]
     return Situation("kubernetes", hosts, NOW, live)
 
