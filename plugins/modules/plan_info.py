@@ -14,19 +14,7 @@ description:
 author: The slipway.kube authors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.kube._connection
-attributes:
-  check_mode:
-    description: Can run in check mode.
-    support: full
-    details: It only reads.
-  diff_mode:
-    description: Returns what changed, in diff mode.
-    support: N/A
-    details: It only reads.
-  idempotent:
-    description: A second run changes nothing.
-    support: full
-    details: It only reads.
+  - slipway.kube._read_only
 options:
   version:
     description: The target, in quotes, such as V("1.34.3"), or V("1.34") for that minor's newest patch.

@@ -32,7 +32,7 @@ def test_a_misspelt_kubelet_setting_is_refused():
     run = attempt(
         "bootstrap", "--limit=cp1", version=VERSION, kubeadm_config=[{"kind": "KubeletConfiguration", "maxPod": 5}]
     )
-    assert "has no field maxPod" in run.output, run
+    assert run.status != 0 and "slipway_kubeadm_config" in run.output and "maxPod" in run.output, run
     assert sh("cp1", "ls /usr/local/bin") == ""
 
 

@@ -31,7 +31,7 @@ def read_live(lock: Lock, job: str) -> Live:
         live.kube_proxy = kube_proxy_version(api)
     if job == "bootstrap":
         live.network_digest = manifests.recall(api, manifests.NETWORK_RECORD).get("digest")
-        live.leftover_tokens = bool(tokens.ours(api))
+        live.leftover_tokens = bool(tokens.described_as(api))
     if job in ("upgrade", "plan", "reset"):
         workloads = read_workloads(api)
         live.pods, live.budgets, live.webhooks = workloads["pods"], workloads["budgets"], workloads["webhooks"]

@@ -13,6 +13,8 @@ from .connection import Connection
 
 SECRETS = "/api/v1/namespaces/kube-system/secrets"
 _TYPE = "bootstrap.kubernetes.io/token"
+# kubeadm makes one such token each time that it shares the certificates.
+_CERTIFICATES_TIMER = "Proxy for managing TTL for the kubeadm-certs secret"
 LIFETIME = timedelta(minutes=30)
 
 
@@ -38,18 +40,16 @@ def issue(api: Connection, certificate_authority: str) -> dict[str, str]:
     return {"token": f"{name}.{secret}", "certificate_key": secrets.token_hex(32), "authority": certificate_authority}
 
 
-def ours(api: Connection) -> list[str]:
-    description = base64.b64encode(TOKEN_DESCRIPTION.encode()).decode()
+def described_as(api: Connection, description: str = TOKEN_DESCRIPTION) -> list[str]:
+    encoded = base64.b64encode(description.encode()).decode()
     found = api.items(SECRETS, fieldSelector=f"type={_TYPE}")
-    return [token["metadata"]["name"] for token in found if token.get("data", {}).get("description") == description]
+    return [token["metadata"]["name"] for token in found if token.get("data", {}).get("description") == encoded]
 
 
 def revoke(api: Connection) -> bool:
     """Our tokens go last: while one is left, the next run knows that there is something to remove."""
-    if not (names := ours(api)):
+    if not (ours := described_as(api)):
         return False
-    shared = api.find(f"{SECRETS}/kubeadm-certs")
-    owners = [owner["name"] for owner in shared["metadata"].get("ownerReferences") or []] if shared else []
-    for name in (*owners, "kubeadm-certs", *names):
+    for name in ("kubeadm-certs", *described_as(api, _CERTIFICATES_TIMER), *ours):
         api.delete(f"{SECRETS}/{name}")
     return True
