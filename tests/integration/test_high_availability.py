@@ -37,7 +37,7 @@ def test_a_misspelt_kubelet_setting_is_refused():
 
 
 def test_a_power_cut_in_a_control_plane_join_is_survived(containerd):
-    kill_after("Verify cp2", "bootstrap", seconds=6, version=VERSION, containerd_version=containerd)
+    kill_after("Start joining cp3", "bootstrap", seconds=5, version=VERSION, containerd_version=containerd)
     lab("power", "cycle", "cp3")
     play("bootstrap", version=VERSION, containerd_version=containerd)
     assert node_states() == dict.fromkeys(["cp1", "cp2", "cp3", "w1"], f"Ready v{VERSION}")

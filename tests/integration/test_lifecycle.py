@@ -141,7 +141,7 @@ def test_drift_is_shown_and_repaired_with_one_restart():
     before = started("w1", *units)
     assert "-# by hand" in play("bootstrap", "--check", "--diff").output
     assert started("w1", *units) == before
-    play("bootstrap")
+    assert re.search(r"Bring w1 back.*\nchanged", play("bootstrap").output)
     assert [unit for unit, value in started("w1", *units).items() if value != before[unit]] == ["kubelet"]
     assert "by hand" not in sh("w1", "cat /etc/systemd/system/kubelet.service")
 

@@ -99,9 +99,13 @@ def _add_joins(
     shared: Layout,
     plan: Plan,
 ) -> None:
-    def join(host: Host, title: str, **options: bool) -> Json:
+    def join(host: Host) -> Json:
         config = kubeadm_config.for_join(host, version, known[host.name])
-        return steps.kubeadm("join", title, host, version, config=config, endpoint=shared.endpoint, **options)
+        title = f"Start joining {host.name}"
+        return steps.kubeadm("join", title, host, version, config=config, endpoint=shared.endpoint, wait=False)
+
+    def finish(host: Host) -> Json:
+        return steps.kubeadm("wait", f"Finish joining {host.name}", host, version)
 
     workers = [host for host in joining if not host.control_plane]
     control_planes = [host for host in joining if host.control_plane]
@@ -113,15 +117,23 @@ def _add_joins(
     # kubeadm will not join in the name of a Node that is Ready.
     if stale := [host.node_name for host in joining if is_ready(situation.node(host))]:
         plan.steps.append(steps.in_cluster("forget", "Remove what earlier joins left", names=stale))
-    plan.steps += [join(host, f"Start joining {host.name}", wait=False) for host in workers]
+    starts = [join(host) for host in workers]
+    finishes = [finish(host) for host in workers]
     if control_planes:
         config = kubeadm_config.for_upload(version, known[helper.name][0])
         plan.steps.append(
             steps.kubeadm("upload_certs", "Share the certificates, encrypted", helper, version, config=config)
         )
+    # etcd takes one new member at a time, and the workers' steps fill those waits.
     for host in control_planes:
-        plan.steps += [join(host, f"Join {host.name}"), steps.await_control_plane(host, f"Verify {host.name}", version)]
-    plan.steps += [steps.kubeadm("wait", f"Finish joining {host.name}", host, version) for host in workers]
+        meanwhile = starts if host is control_planes[0] else finishes if host is control_planes[1] else []
+        plan.steps += [
+            join(host),
+            *meanwhile,
+            finish(host),
+            steps.await_control_plane(host, f"Verify {host.name}", version),
+        ]
+    plan.steps += [step for unplaced in (starts, finishes)[len(control_planes) :] for step in unplaced]
     if situation.live and situation.live.leftover_tokens:
         plan.summary.append("Remove the join tokens that an earlier run left.")
     if not situation.live or joining or situation.live.leftover_tokens:

@@ -34,8 +34,27 @@
   when: __prepare_progress.clusters[__decide_cluster].failures | length == 0
   become: true
   block:
-    - name: Do the host's work
-      ansible.builtin.include_tasks: "{{ __decide_work.mode }}.yml"
+    # Running nodes are only compared. Their drift is repaired later, one node at a time.
+    - name: Configure the host
+      when: __decide_work.mode in ['install', 'compare']
+      check_mode: "{{ ansible_check_mode or __decide_work.mode == 'compare' }}"
+      ansible.builtin.import_tasks: configure.yml
+
+    - name: Record any drift
+      ansible.builtin.set_fact:
+        __prepare_drifted: "{{ __prepare_packages is changed or __prepare_osc is changed }}"
+      when: __decide_work.mode == 'compare'
+
+    - name: Pull images
+      slipway.kube.node_images:
+        versions: "{{ __decide_work.pull }}"
+        images: "{{ __decide_work.images }}"
+        control_plane: "{{ __decide_work.control_plane }}"
+      when: __decide_work.pull | default([]) | length > 0
+
+    - name: Return the host to bare
+      slipway.kube.node_reset:
+      when: __decide_work.mode == 'reset'
   rescue:
     - name: Record the failure
       ansible.builtin.set_fact:

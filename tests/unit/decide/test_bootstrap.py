@@ -32,11 +32,13 @@ def kubeadm_steps(result):
 def test_workers_join_while_the_control_plane_grows_one_by_one():
     assert kubeadm_steps(plan(empty("cp1 cp2 cp3 w1", version="1.34.3"))) == [
         ("init", "cp1"),
-        ("join", "w1"),
         ("upload_certs", "cp1"),
         ("join", "cp2"),
+        ("join", "w1"),
+        ("wait", "cp2"),
         ("join", "cp3"),
         ("wait", "w1"),
+        ("wait", "cp3"),
     ]
 
 

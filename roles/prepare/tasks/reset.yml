@@ -1,3 +1,0 @@
----
-- name: Return the host to bare
-  slipway.kube.node_reset:
