@@ -6,7 +6,7 @@ ansible:
     args:
       ansible_playbook:
         - --inventory=${ANSIBLE_INVENTORY}
-        - --extra-vars=@${MOLECULE_SCENARIO_DIRECTORY}/settings.yml
+        - --extra-vars=@${MOLECULE_SCENARIO_DIRECTORY}/vars/main.yml
   playbooks:
     converge: ../converge.yml
     verify: ../verify.yml

@@ -109,7 +109,7 @@ def measure(module: str, arguments: dict[str, Any], folder: Path) -> tuple[Cost,
     with (folder / "out").open("w") as out, (folder / "err").open("w") as err:
         began = time.monotonic()
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=out, stderr=err)
-        _, status, usage = os.wait4(process.pid, 0)
+        _pid, status, usage = os.wait4(process.pid, 0)
     cost = Cost(time.monotonic() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
     output = (folder / "out").read_text()
     if status:
@@ -164,7 +164,7 @@ def health(folder: Path) -> Cost:
         sys.exit(f"health_info judged only {result['expected_machines']} nodes.")
     (folder / "nodes.json").write_text(listed)
     lookup = f"{{{{ (lookup('file', '{folder}/nodes.json') | from_json)['items'] }}}}"
-    passed, _ = measure("health_info", {"nodes": lookup}, folder)
+    passed, _memory = measure("health_info", {"nodes": lookup}, folder)
     print(f"health_info {f'{NODES} nodes, live':36} {live}")
     print(f"health_info {f'{NODES} nodes, as an argument':36} {passed}")
     return live

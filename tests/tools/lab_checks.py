@@ -9,7 +9,8 @@ from lab_client import eventually, kubectl, objects, sh
 # dpkg and the account files keep their own traces of a package that came and went. The kubelet makes an empty
 # /etc/ssl for the API server, where a real host already has one.
 _FOOTPRINT = r"""
-find /etc /opt /usr/local /var/lib -xdev \( -path /etc/ssl -o -path /var/lib/apt -o -path /var/lib/dpkg -o -path /var/lib/systemd \
+find /etc /opt /usr/local /var/lib -xdev \( -path /etc/ssl -o -path /var/lib/apt -o -path /var/lib/dpkg \
+  -o -path /var/lib/systemd \
   -o -path /var/lib/haproxy -o -path /var/lib/sudo -o -path /var/lib/wtmpdb -o -path /var/lib/lastlog \) \
   -prune -o -print | sort
 cat /etc/hosts

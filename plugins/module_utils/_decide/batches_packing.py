@@ -80,8 +80,8 @@ def _first_fit(order: Sequence[str], demands: Demands, capacity: Mapping[str, in
 
 def _search(order: Sequence[str], demands: Demands, capacity: Mapping[str, int], count: int) -> Bins:
     """A packing into `count` bins; empty if there is none, or if the steps run out."""
-    bins: Bins = [[] for _ in range(count)]
-    used: list[Counter[str]] = [Counter() for _ in range(count)]
+    bins: Bins = [[] for _bin in range(count)]
+    used: list[Counter[str]] = [Counter() for _bin in range(count)]
     steps = 0
 
     def place(position: int) -> bool:

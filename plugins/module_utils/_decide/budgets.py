@@ -32,7 +32,7 @@ def assess_budgets(
 ) -> list[Budget]:
     refuse = findings.warn if bypass else findings.block
     way_out = "but slipway_bypass_budgets lets the drain go on" if bypass else _BYPASS
-    selected: list[list[Json]] = [[] for _ in budgets]
+    selected: list[list[Json]] = [[] for _budget in budgets]
     for pod, indexes in _selections(budgets, pods):
         for index in indexes:
             selected[index].append(pod)

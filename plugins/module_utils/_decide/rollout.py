@@ -119,7 +119,7 @@ def _moves(fleet: Fleet, releases: Releases, components: Components, findings: F
     if not target or not check_start(fleet, target, components, findings) or missing:
         return []
     moves = find_route(fleet, releases, target, findings)
-    for _, version, nodes in moves:
+    for _action, version, nodes in moves:
         if version.minor not in releases.patches:
             findings.warn(
                 "ReplayPatchAssumed",

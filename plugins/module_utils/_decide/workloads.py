@@ -18,7 +18,7 @@ def is_alive(pod: Json) -> bool:
 
 def check_pods(pods: Sequence[Json], drained: Collection[str], scope: Scope, findings: Findings) -> None:
     alive = [(pod, _workload(pod)) for pod in pods if is_alive(pod)]
-    replicas = Counter(workload for _, workload in alive)
+    replicas = Counter(workload for _pod, workload in alive)
     for pod, workload in alive:
         node = pod["spec"].get("nodeName")
         if node not in drained or not is_evicted(pod):

@@ -82,7 +82,7 @@ class _Room:
         for requests, accepting, pod in sorted(movers, key=lambda mover: mover[0], reverse=True):
             if requests not in roomy:
                 roomy[requests] = self._with_room(requests) & ~closed
-            for _ in range(_TRIES):
+            for _try in range(_TRIES):
                 candidates = accepting & roomy[requests]
                 if not candidates:
                     yield (
@@ -108,8 +108,8 @@ class _Room:
         for name, amount in requests:
             if name not in self._ladders:
                 rungs = sorted((free.get(name, 0), index) for index, free in enumerate(self._free))
-                at_least = list(accumulate((1 << index for _, index in reversed(rungs)), or_, initial=0))
-                self._ladders[name] = [level for level, _ in rungs], at_least[::-1]
+                at_least = list(accumulate((1 << index for _level, index in reversed(rungs)), or_, initial=0))
+                self._ladders[name] = [level for level, _index in rungs], at_least[::-1]
             levels, at_least = self._ladders[name]
             nodes &= at_least[bisect_left(levels, amount)]
         return nodes

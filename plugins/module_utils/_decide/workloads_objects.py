@@ -34,7 +34,7 @@ def _plain(kind: type) -> _Trim:
 def _text(value: Any) -> str:
     if not isinstance(value, str):
         raise _wrong(value, str)
-    return sys.intern(value) if type(value) is str else value
+    return sys.intern(value) if value.__class__ is str else value
 
 
 def _as_is(value: Any) -> Any:
