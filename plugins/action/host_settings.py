@@ -32,6 +32,7 @@ class ActionModule(ControllerAction):
                 "version": settings["version"],
                 "control_plane": CONTROL_PLANE in variables["group_names"],
                 "versions": settings["versions"],
+                "registry_mirrors": settings["registry_mirrors"],
                 "upgrade": arguments["job"] != "bootstrap",
                 "sources": {
                     key: value for key, value in settings.items() if key.endswith(("_url", "_version", "_source"))

@@ -32,42 +32,38 @@ def compared(name: str, plain: float, ours: float, target: float | None) -> Iter
     yield Figure(f"{name}: ratio", ours / plain, target)
 
 
-def bootstrap() -> Iterator[Figure]:
+def bootstrap_and_one_minor() -> Iterator[Figure]:
+    old, new = "1.33.4", "1.34.3"
     with running_lab(3, 3):
-        plain = script("bootstrap", "1.33.4")
+        plain = script("bootstrap", old)
+        deploy_web()
+        plain_upgrade = script("upgrade", new)
     with running_lab(3, 3):
         worker = inventory()["all"]["children"]["kube_node"]["hosts"]["w1"]["ansible_host"]
-        first = play("bootstrap", "-vvv", version="1.33.4")
-        again = play("bootstrap", "-vvv", version="1.33.4")
+        first = play("bootstrap", "-vvv", version=old)
+        again = play("bootstrap", "-vvv", version=old)
+        deploy_web()
+        upgrade = play("upgrade", version=new)
+        upgrade_again = play("upgrade", version=new)
     yield from compared("bootstrap 3+3", plain, first.seconds, 1.5)
     yield Figure("bootstrap 3+3: module runs on a worker", first.module_runs(worker), 15)
     yield Figure("unchanged bootstrap: module runs on a worker", again.module_runs(worker), 5)
     yield Figure("unchanged bootstrap, s", again.seconds)
-
-
-def script_upgrade(control_planes: int, workers: int, start: str, *versions: str) -> float:
-    with running_lab(control_planes, workers):
-        script("bootstrap", start)
-        deploy_web(workers)
-        return sum(script("upgrade", version) for version in versions)
-
-
-def our_upgrade(control_planes: int, workers: int, start: str, version: str, max_unavailable: str = "1") -> float:
-    with running_lab(control_planes, workers):
-        play("bootstrap", version=start)
-        deploy_web(workers)
-        return play("upgrade", version=version, max_unavailable=max_unavailable).seconds
-
-
-def one_minor() -> Iterator[Figure]:
-    way = (3, 3, "1.33.4", "1.34.3")
-    yield from compared("one minor 3+3", script_upgrade(*way), our_upgrade(*way), 1.15)
+    yield from compared("one minor 3+3", plain_upgrade, upgrade.seconds, 1.15)
+    yield Figure("unchanged upgrade, s", upgrade_again.seconds)
 
 
 def three_minors() -> Iterator[Figure]:
-    plain = script_upgrade(1, 12, "1.31.4", "1.32.3", "1.33.4", "1.34.3")
+    old, *way = "1.31.4", "1.32.3", "1.33.4", "1.34.3"
+    with running_lab(1, 12):
+        script("bootstrap", old)
+        deploy_web(12)
+        plain = sum(script("upgrade", version) for version in way)
     for allowance, target in (("25%", 0.7), ("1", None)):
-        ours = our_upgrade(1, 12, "1.31.4", "1.34.3", allowance)
+        with running_lab(1, 12):
+            play("bootstrap", version=old)
+            deploy_web(12)
+            ours = play("upgrade", version=way[-1], max_unavailable=allowance).seconds
         yield from compared(f"three minors 1+12, {allowance} at a time", plain, ours, target)
 
 
@@ -78,7 +74,7 @@ def planner() -> Iterator[Figure]:
 
 
 BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
-    benchmark.__name__: benchmark for benchmark in (bootstrap, planner, one_minor, three_minors)
+    benchmark.__name__: benchmark for benchmark in (planner, bootstrap_and_one_minor, three_minors)
 }
 
 
@@ -90,7 +86,7 @@ def main(names: list[str]) -> int:
         for figure in BENCHMARKS[name]():
             miss = figure.target is not None and figure.value > figure.target
             verdict = "" if figure.target is None else f"{'MISSES' if miss else 'meets'} {figure.target:g}"
-            print(f"{figure.name:<60}{figure.value:>8.3g}  {verdict}", flush=True)
+            print(f"{figure.name:<60}{figure.value:>8.4g}  {verdict}", flush=True)
             missed |= miss
     return int(missed)
 

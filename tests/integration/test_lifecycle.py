@@ -7,6 +7,7 @@ import stat
 import pytest
 from lab_checks import check_network, footprint, leftovers, node_states, started
 from lab_client import (
+    assert_refused,
     attempt,
     deploy_web,
     eventually,
@@ -30,12 +31,6 @@ EARLY = ("--limit", "!w3")
 def bare():
     with running_lab(control_planes=1, workers=3):
         yield {host: footprint(host) for host in HOSTS}
-
-
-def assert_refused(run, *causes):
-    assert run.status != 0, run
-    for cause in causes:
-        assert cause in run.output, run
 
 
 @pytest.mark.parametrize(
@@ -166,18 +161,28 @@ def test_blockers_are_found_together_before_any_change():
     sh("cp1", "sed -i '$d' /etc/kubernetes/manifests/kube-scheduler.yaml")
 
 
-def test_an_upgrade_rolls_back_a_broken_kubelet_and_fails_no_request(tmp_path):
+def test_an_upgrade_in_parts_rolls_back_a_broken_kubelet_and_fails_no_request(tmp_path, edited_inventory):
     hook = tmp_path / "hook.yml"
     hook.write_text("- ansible.builtin.shell: echo {{ slipway_node }} $(kubelet --version) >>/tmp/hook\n")
+    hooks = {"before_node": str(hook), "after_node": str(hook)}
     heedless = {"version": NEW, "ignore_preflight_errors": "SystemVerification,KubeletFlags"}
-    approved = re.search(r"Plan hash: (\w+)", play("plan", **heedless).output)[1]
+    approved = re.search(r"Plan hash: (\w+)", play("plan", **heedless, control_plane_only=True).output)[1]
+    closed = {"ansible_port": 23, "ansible_control_path": "none"}
+    without_w3 = edited_inventory(lambda groups: groups["kube_node"]["w3"].update(closed))
     with requests_from("cp1") as load:
-        stopped = attempt("upgrade", **heedless, plan_hash=approved)
+        play("upgrade", **heedless, control_plane_only=True, plan_hash=approved)
+        assert node_states() == {**dict.fromkeys(HOSTS, f"Ready v{OLD}"), "cp1": f"Ready v{NEW}"}
+        stopped = attempt("upgrade", "--limit=w2", **heedless)
         assert_refused(stopped, "unknown flag: --register-schedulable", "w2 went back to the old kubelet")
         assert node_states()["w2"] == f"Ready v{OLD}"
         assert leftovers() == []
         sh("w2", "rm /etc/default/kubelet")
-        play("upgrade", version=NEW, plan_hash=approved, before_node=str(hook), after_node=str(hook))
+        kubectl("cordon", "w1")
+        assert_refused(attempt("upgrade", *without_w3, version=NEW, **hooks), "is incomplete", "w3 is Unreachable")
+        states = node_states()
+        assert (states["w1"], states["w3"]) == (f"Ready,SchedulingDisabled v{NEW}", f"Ready v{OLD}")
+        kubectl("uncordon", "w1")
+        play("upgrade", version=NEW)
     assert len(load) == 1, load
     assert re.fullmatch(r"Failed requests: 0 of \d{3,}", load[0])
     assert node_states() == dict.fromkeys(HOSTS, f"Ready v{NEW}")

@@ -102,6 +102,11 @@ def play(job: str, *options: str, **variables: Any) -> Run:
     return run
 
 
+def assert_refused(run: Run, *causes: str) -> None:
+    if run.status == 0 or not all(cause in run.output for cause in causes):
+        raise AssertionError(f"expected a failure that names {causes}, but got {run!r}")
+
+
 def kill_after(task: str, job: str, *options: str, seconds: float = 0, **variables: Any) -> None:
     """kill -9 of ansible-playbook and its workers, some seconds after the end of the task whose name starts so."""
     process = start(job, *options, **variables)

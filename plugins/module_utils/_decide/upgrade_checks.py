@@ -94,6 +94,9 @@ def _runtime(host: Host, target: Version) -> Iterator[Finding]:
 
 
 def _control_plane(host: Host, target: Version, outline: Sequence[Json]) -> Iterator[Finding]:
+    tags = tuple(f":v{step['version']}" for step in outline)
+    if missing := [image for image in host.facts["missing_images"] if image.endswith(tags)]:
+        yield "ImagePull", f"no registry has {listing(missing)}. Check slipway_registry_mirrors, or load it by hand."
     for api, release in host.facts["removed_apis"].items():
         if int(release.partition(".")[2]) <= target.minor:
             yield (

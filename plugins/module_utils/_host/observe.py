@@ -16,7 +16,7 @@ from .._decide import artifacts
 from .._decide.errors import SlipwayError
 from .._decide.node_config import RECORD
 from .._tls import fingerprint
-from . import control_plane, etcd, kubeadm, packages, systemd
+from . import control_plane, etcd, images, kubeadm, packages, systemd
 from .commands import run, which
 from .files import read_text
 from .mirror import look_up
@@ -45,6 +45,7 @@ def observe(wanted: Mapping[str, Any] | None, await_join: bool) -> dict[str, Any
         facts["etcd_members"] = etcd.members()
     if wanted and wanted["upgrade"] and facts["record"]:
         facts.update(upgrade_facts(facts["components"]))
+        facts["missing_images"] = images.missing(facts["mirror"]["versions"], wanted["registry_mirrors"])
     return facts
 
 

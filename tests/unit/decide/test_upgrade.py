@@ -84,6 +84,7 @@ def test_an_unreachable_worker_is_skipped_and_fails_the_run():
             "flowschemas in flowcontrol/v1beta3 is gone",
         ),
         ({"edited_manifests": ["etcd.yaml"]}, "hand edits to etcd.yaml"),
+        ({"missing_images": ["r.test/kube-proxy:v1.34.3"]}, "no registry has r.test/kube-proxy:v1.34.3"),
         ({"etcd_tag": "3.5.16"}, "etcd 3.5.16 cannot move to 3.6"),
         ({"etcd_members": ["cp1", "cp2", "cp3", "ghost"]}, "etcd has the member ghost"),
         ({"free_mib": {"/opt": 5, "/var/lib": 9000}}, "/opt has 5 MiB free"),

@@ -75,6 +75,7 @@ def member(name, running, **given):
     }
     host.facts.update(record=record, authority="ours", joined=True, traces=True, node_name=name, migrated=running)
     host.facts.update(kubelet_flags={}, containerd_version="2.3.6", edited_manifests=[], removed_apis={}, etcd_tag=None)
+    host.facts["missing_images"] = []
     host.facts["services"] = dict.fromkeys(host.facts["services"], "active")
     if host.control_plane:
         host.facts["api_address"] = address(name)

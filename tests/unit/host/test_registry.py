@@ -1,0 +1,49 @@
+import http.server
+import threading
+
+import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._host.registry import is_missing
+
+
+class Registry(http.server.BaseHTTPRequestHandler):
+    """Has only the tag v1. Below /public it wants an anonymous token, and below /private more than that."""
+
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(b'{"token": "anonymous"}')
+
+    def do_HEAD(self):
+        known = self.headers.get("Authorization") == "Bearer anonymous"
+        shut = self.path.startswith("/private") or (self.path.startswith("/public") and not known)
+        self.send_response(401 if shut else 200 if "/v2/a/b/manifests/v1?" in self.path else 404)
+        self.send_header("WWW-Authenticate", f'Bearer realm="http://{self.headers["Host"]}/token",service="s"')
+        self.end_headers()
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture(scope="module")
+def address():
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Registry) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("paths", "tag", "missing"),
+    [
+        ([""], "v1", False),
+        ([""], "v2", True),
+        (["/public"], "v1", False),
+        (["/public/v2"], "v2", True),
+        (["", "/private"], "v2", False),
+        ([], "v2", False),
+    ],
+)
+def test_only_a_registrys_own_404_counts(address, paths, tag, missing):
+    # The registry itself is asked over TLS, which this server does not speak.
+    mirrors = {"_default": [f"http://{address}{path}" for path in paths]}
+    assert is_missing(f"{address}/a/b:{tag}", mirrors) == missing
