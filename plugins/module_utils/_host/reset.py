@@ -8,6 +8,7 @@ import json
 import os
 import re
 import shutil
+import signal
 
 from .._decide.artifacts import SNAPSHOTS, STORE
 from .._decide.errors import SlipwayError
@@ -73,7 +74,22 @@ def _remove_pods(version: str) -> None:
     # kubeadm only warns of a pod that it could not stop, as when the pod network is gone.
     ctr = ["ctr", "--namespace=k8s.io", "tasks"]
     if which("ctr") and (tasks := run([*ctr, "list", "--quiet"], check=False).stdout.split()):
-        run([*ctr, "delete", "--force", *tasks], timeout=600)
+        run([*ctr, "delete", "--force", *tasks], timeout=600, check=False)
+    _kill_shims()
+
+
+def _kill_shims() -> None:
+    """containerd does not list a pod that it was still starting when the kubelet stopped."""
+    shims, children = set(), []
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError, IndexError):
+            argv = (read_text(f"/proc/{pid}/cmdline") or "").split("\0")
+            if os.path.basename(argv[0]).startswith("containerd-shim") and "k8s.io" in argv:
+                shims.add(pid)
+            children.append((pid, (read_text(f"/proc/{pid}/stat") or "").rpartition(")")[2].split()[1]))
+    for pid in (*(child for child, parent in children if parent in shims), *shims):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(int(pid), signal.SIGKILL)
 
 
 def _mounts_below(path: str) -> list[str]:
