@@ -10,6 +10,8 @@ plugin_routing:
       action_plugin: slipway.kube.on_host
     node_packages:
       action_plugin: slipway.kube.on_host
+    node_repair:
+      action_plugin: slipway.kube.on_host
     node_reset:
       action_plugin: slipway.kube.on_host
     node_images:

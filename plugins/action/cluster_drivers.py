@@ -21,4 +21,7 @@ class ActionModule(ControllerAction):
             if host not in playing:
                 name = str(hostvars[host].get("slipway_cluster") or "kubernetes").strip()
                 clusters.get(name, {"outside": []})["outside"].append(host)
+        for cluster in clusters.values():
+            at_once = hostvars[cluster["driver"]]["__observe_settings"]["observe_control_planes"]
+            cluster["observe"] = cluster["outside"] if at_once else []
         return {"clusters": list(clusters.values())}

@@ -12,13 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils._cluster.connection import ApiError
-from ..module_utils._cluster.lock import Lock
+from ..module_utils._cluster.lock import Lock, Locked
 from ..module_utils._cluster.snapshot import read_live
 from ..module_utils._decide import membership
+from ..module_utils._decide.assessment import policies
 from ..module_utils._decide.bootstrap import plan_bootstrap
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.model import Host, Plan, Situation, by_message
-from ..module_utils._decide.remediate import plan_remediate
+from ..module_utils._decide.remediate import plan_remediate, standing_aside
 from ..module_utils._decide.reset import plan_reset
 from ..module_utils._decide.status import plan_status
 from ..module_utils._decide.upgrade import plan_upgrade
@@ -50,12 +51,15 @@ class ActionModule(ControllerAction):
             )
         elif job == "plan":
             plan = Plan(warnings=[*plan.warnings, *plan.shortfalls], summary=plan.summary)
+        if plan.observe:
+            plan.observe += [result["item"] for result in arguments["seen"]]
         plan.work = {name: plan.work.get(name, {"mode": "none"}) for name in arguments["cluster"]["hosts"]}
         return {"plan": asdict(plan), "context": self._context}
 
     def _plan(self, job: str, arguments: Mapping[str, Any], variables: Mapping[str, Any]) -> Plan:
         problems: list[tuple[str, str]] = []
-        hosts = list(self._hosts(arguments["cluster"], arguments["outside"], variables, problems))
+        late = {result["item"]: result for result in arguments["seen"]}
+        hosts = list(self._hosts(arguments["cluster"], late, variables, problems))
         if problems:
             return Plan(problems=by_message(problems))
         limited = bool(variables.get("ansible_limit"))
@@ -90,7 +94,12 @@ class ActionModule(ControllerAction):
         tidy = bool(situation.live and situation.live.stale_lock and job in ("bootstrap", "upgrade"))
         acting = job != "plan" and not plan.problems and not self._task.check_mode
         if lock and acting and (plan.steps or plan.work or tidy):
-            lock.take(force=situation.settings["break_lock"])
+            try:
+                lock.take(force=situation.settings["break_lock"])
+            except Locked as error:
+                if job != "remediate":
+                    raise
+                return standing_aside(error.holder)
             # A cluster that is reset takes its lock with it.
             self._context["locked"] = job != "reset" or bool(plan.steps)
         return plan
@@ -104,7 +113,7 @@ class ActionModule(ControllerAction):
             return None
         try:
             lock = Lock(_access.connect(access, patience=5), self._context["holder"], _holder.is_gone)
-            situation.live = read_live(lock, job)
+            situation.live = read_live(lock, job, policies(situation.settings))
         except SlipwayError as error:
             expired = isinstance(error, ApiError) and error.status == 401
             if kubeconfig and access["admin"] and (expired or not os.path.exists(kubeconfig)):
@@ -119,7 +128,7 @@ class ActionModule(ControllerAction):
     def _hosts(
         self,
         cluster: Mapping[str, Any],
-        outside: list[dict[str, Any]],
+        late: Mapping[str, dict[str, Any]],
         variables: Mapping[str, Any],
         problems: list[tuple[str, str]],
     ) -> Iterator[Host]:
@@ -128,7 +137,7 @@ class ActionModule(ControllerAction):
         settings: dict[str, Any] = {}
         for name in sorted(cluster["hosts"]):
             own = variables["hostvars"][name]
-            read, seen = plain(own["__observe_settings"]), plain(own["__observe_host"])
+            read, seen = plain(own["__observe_settings"]), late.get(name) or plain(own["__observe_host"])
             problems += [(name, problem) for problem in read["problems"]]
             try:
                 settings = inputs.load(read["settings"], own.get("inventory_dir"))
@@ -143,7 +152,8 @@ class ActionModule(ControllerAction):
                 seen.get("facts", {}),
                 seen.get("error", ""),
             )
-        for name, seen in zip(cluster["outside"], outside):
+        for name in cluster["outside"]:
+            seen = late.get(name, {})
             # A host that --limit leaves out is only looked at, so its name is all that matters of its settings.
             node_name = plain(variables["hostvars"][name].get("slipway_node_name") or name.lower())
             borrowed = {**settings, "node_name": node_name, "pool": None, "zone": None}
@@ -155,7 +165,9 @@ def _decide(job: str, situation: Situation, export_to: str | None) -> Plan:
         return plan_bootstrap(situation, _ROUTE_AGENT.read_text(encoding="utf-8"), export_to)
     if job in ("upgrade", "plan"):
         return plan_upgrade(situation, _ROUTE_AGENT.read_text(encoding="utf-8"))
-    return {"remediate": plan_remediate, "reset": plan_reset, "status": plan_status}[job](situation)
+    if job == "remediate":
+        return plan_remediate(situation, _ROUTE_AGENT.read_text(encoding="utf-8"))
+    return {"reset": plan_reset, "status": plan_status}[job](situation)
 
 
 def _check_writable(path: str) -> None:

@@ -6,16 +6,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..module_utils._cluster import drain, manifests, nodes, settle, tokens
+from ..module_utils._cluster import drain, events, machine_orders, manifests, nodes, settle, tokens
 from ..module_utils._cluster.lock import Lock
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.model import Host
 from ..module_utils._tls import embedded_credentials
-from ..plugin_utils import _access, _holder
+from ..plugin_utils import _access
 from ..plugin_utils._action import ControllerAction
-
-# A single API server is away for about this long when its node's kubelet changes.
-_PATIENCE = 120
 
 
 class ActionModule(ControllerAction):
@@ -24,19 +21,15 @@ class ActionModule(ControllerAction):
         if action == "connect":
             return {"context": _connect(context, arguments["facts"])}
         if action == "release":
-            lock = _lock(context, patience=10)
+            lock = _access.lock(context, patience=10)
             if lock.is_ours(lock.read()):
                 revoked = context["job"] == "bootstrap" and tokens.revoke(lock.api)
                 lock.release()
                 return {"changed": revoked}
             return {}
-        lock = _lock(context, _PATIENCE)
+        lock = _access.lock(context)
         lock.hold()
         return getattr(_Steps(lock, context), action)(**arguments["arguments"])
-
-
-def _lock(context: Mapping[str, Any], patience: float) -> Lock:
-    return Lock(_access.connect(context["access"], patience), context["holder"], _holder.is_gone)
 
 
 def _connect(context: Mapping[str, Any], facts: dict[str, Any]) -> dict[str, Any]:
@@ -45,7 +38,7 @@ def _connect(context: Mapping[str, Any], facts: dict[str, Any]) -> dict[str, Any
     if not access:
         raise SlipwayError("The new cluster's credentials could not be read. Run bootstrap again.")
     connected = {**context, "access": access, "locked": True}
-    lock = _lock(connected, patience=20)
+    lock = _access.lock(connected, patience=20)
     lock.take()
     return {**connected, "access": {**access, "servers": lock.api.servers}}
 
@@ -85,7 +78,12 @@ class _Steps:
     def drain(self, names: Sequence[str], timeout: int, consent: Mapping[str, bool]) -> dict[str, Any]:
         if self._context["job"] == "upgrade":
             settle.note_baseline(self._api, names)
-        drain.drain(self._lock, names, timeout, consent)
+            machine_orders.shield(self._api, names, wanted=True)
+        try:
+            drain.drain(self._lock, names, timeout, consent)
+        except SlipwayError:
+            machine_orders.shield(self._api, names, wanted=False)
+            raise
         return {"changed": True}
 
     def remember_route(self, route: Sequence[str]) -> dict[str, Any]:
@@ -104,7 +102,15 @@ class _Steps:
         settle.await_gates(self._lock, gates, timeout)
         return {}
 
+    def shield(self, names: Sequence[str], wanted: bool) -> dict[str, Any]:
+        return {"changed": machine_orders.shield(self._api, names, wanted)}
+
+    def warn(self, subject: Mapping[str, str], reason: str, message: str) -> dict[str, Any]:
+        events.warn(self._api, subject, reason, message)
+        return {}
+
     def uncordon(self, names: Sequence[str]) -> dict[str, Any]:
+        machine_orders.shield(self._api, names, wanted=False)
         return {"changed": sum(nodes.uncordon(self._api, name) for name in names) > 0}
 
     def await_nodes(

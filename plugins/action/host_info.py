@@ -7,21 +7,24 @@ import time
 from typing import Any
 
 from ansible.errors import AnsibleError
+from ansible.plugins.action import normal
 
-from . import on_host
 
-
-class ActionModule(on_host.ActionModule):
+class ActionModule(normal.ActionModule):
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         try:
             self._connect_aloud()
-            before = time.time()
+        except AnsibleError as error:
+            return _unobserved(f"unreachable. {error}")
+        before = time.time()
+        try:
             result = super().run(tmp, task_vars)
         except AnsibleError as error:
-            result = {"msg": f"unreachable. {error}"}
+            result = {"msg": str(error)}
         if "facts" not in result:
+            # Not "unreachable", which may cost a host its power.
             cause = " ".join(str(result.get(key) or "").strip()[-500:] for key in ("msg", "module_stderr"))
-            return {"changed": False, "facts": {}, "error": " ".join(cause.split())}
+            return _unobserved(f"reached, but not read. {cause}")
         started, ended = result["facts"].pop("clock")
         result["facts"]["clock_offset"] = [ended - time.time(), started - before]
         result["facts"]["ssh_address"] = self._play_context.remote_addr
@@ -35,3 +38,7 @@ class ActionModule(on_host.ActionModule):
             self._low_level_execute_command("true", sudoable=False)
         finally:
             context.no_log = hidden
+
+
+def _unobserved(cause: str) -> dict[str, Any]:
+    return {"changed": False, "facts": {}, "error": " ".join(cause.split())[:1000]}

@@ -38,4 +38,13 @@ class ActionModule(ControllerAction):
                     key: value for key, value in settings.items() if key.endswith(("_url", "_version", "_source"))
                 },
             }
-        return {"settings": settings, "problems": problems, "mirror": mirror}
+        # `remediate` may run every minute, so at first it asks only the hosts that it needs for credentials.
+        control_planes = arguments["job"] != "remediate" or not settings["kubeconfig"]
+        needed = control_planes if CONTROL_PLANE in variables["group_names"] else arguments["job"] != "remediate"
+        return {
+            "settings": settings,
+            "problems": problems,
+            "mirror": mirror,
+            "observe": needed and not problems,
+            "observe_control_planes": control_planes,
+        }

@@ -22,8 +22,8 @@ options:
     description: One of the clusters from M(slipway.kube.cluster_drivers).
     type: dict
     required: true
-  outside:
-    description: The observations of the control-plane hosts outside the limit.
+  seen:
+    description: The observations of hosts that the play has not observed itself.
     type: list
     elements: dict
     required: true

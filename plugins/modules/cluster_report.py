@@ -50,6 +50,11 @@ options:
     type: list
     elements: dict
     required: true
+  outcomes:
+    description: From M(slipway.kube.cluster_repair).
+    type: list
+    elements: dict
+    required: true
 """
 
 EXAMPLES = r"""

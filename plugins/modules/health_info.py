@@ -162,6 +162,9 @@ targets:
     remediable:
       description: Whether it is unhealthy, and neither excluded from repair by a label nor already being deleted.
       type: bool
+    exempt:
+      description: Why an unhealthy target is not remediable. Otherwise empty.
+      type: str
 """
 
 from datetime import datetime, timezone

@@ -60,7 +60,7 @@ def main() -> None:
     def work() -> dict[str, Any]:
         if params["state"] == "restored":
             kubelet_state.restore()
-        elif kubelet_state.before_switch(params["old_version"]):
+        elif kubelet_state.before_switch(params["old_version"], params["version"]):
             # The cluster's kubelet configuration may be what failed last time, and have been corrected since.
             kubeadm.refresh_kubelet_config(params["version"], params["patches"])
         return {"changed": True}

@@ -26,6 +26,10 @@ options:
     description: Whether the host runs the control plane.
     type: bool
     required: true
+  mirrors:
+    description: For each registry, the URLs that are tried first.
+    type: dict
+    required: true
 """
 
 EXAMPLES = r"""
@@ -49,6 +53,7 @@ def main() -> None:
             "versions": {"type": "list", "elements": "str", "required": True},
             "images": {"type": "dict", "required": True},
             "control_plane": {"type": "bool", "required": True},
+            "mirrors": {"type": "dict", "required": True},
         }
     )
     params = module.params
@@ -56,7 +61,9 @@ def main() -> None:
     def work() -> dict[str, Any]:
         changed = False
         for version in params["versions"]:
-            pulled, warnings = images.pull(version, params["images"][version], params["control_plane"])
+            pulled, warnings = images.pull(
+                version, params["images"][version], params["control_plane"], params["mirrors"]
+            )
             changed |= pulled
             for warning in warnings:
                 module.warn(warning)

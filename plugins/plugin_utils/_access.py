@@ -12,11 +12,16 @@ from typing import Any
 from ..module_utils._cluster import kubeconfig
 from ..module_utils._cluster.connection import Connection
 from ..module_utils._cluster.kubeconfig import Access
+from ..module_utils._cluster.lock import Lock
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.membership import main_authority, unhealthy_components
 from ..module_utils._decide.model import Host
 from ..module_utils._decide.settings import host_port
 from ..module_utils._tls import client_context, embedded_credentials
+from . import _holder
+
+# A single API server is away for about this long when its node's kubelet changes.
+_PATIENCE = 120
 
 
 def find_access(hosts: Sequence[Host], kubeconfig_path: str | None) -> dict[str, Any] | None:
@@ -39,6 +44,10 @@ def connect(access: Mapping[str, Any], patience: float) -> Connection:
         return Connection([server, *(access["servers"] if server in access["servers"] else [])], way, patience)
     tls = client_context(embedded_credentials(access["admin"], "/etc/kubernetes/admin.conf"))
     return Connection(access["servers"], Access(tls, server_name="kubernetes"), patience)
+
+
+def lock(context: Mapping[str, Any], patience: float = _PATIENCE) -> Lock:
+    return Lock(connect(context["access"], patience), context["holder"], _holder.is_gone)
 
 
 def export(access: Mapping[str, Any], cluster: str, server: str, path: str) -> None:

@@ -23,7 +23,7 @@ _VALIDATORS: dict[str, Callable[[dict[str, Any], str], None]] = {
     "gates": validate_gate,
 }
 
-_TASK_FILES = ("before_node", "after_node", "after_batch")
+_TASK_FILES = ("before_node", "after_node", "after_batch", "fence")
 
 
 def locate(path: str, inventory_folder: str | None) -> str:
@@ -42,7 +42,10 @@ class Inputs:
     def load(self, settings: Mapping[str, Any], inventory_folder: str | None) -> dict[str, Any]:
         """The settings, with a flat list of valid documents in place of each list of sources."""
         loaded = {key: list(self._documents(key, settings[key] or [], inventory_folder)) for key in _VALIDATORS}
-        paths = {key: settings[key] and locate(settings[key], inventory_folder) for key in ("kubeconfig", *_TASK_FILES)}
+        paths = {
+            key: settings[key] and locate(settings[key], inventory_folder)
+            for key in ("kubeconfig", "report_dir", *_TASK_FILES)
+        }
         for key in _TASK_FILES:
             if paths[key] and paths[key] not in self._task_files:
                 self._check_tasks(paths[key], f"slipway_{key}")

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -45,12 +47,22 @@ def bootstrap_and_one_minor() -> Iterator[Figure]:
         deploy_web()
         upgrade = play("upgrade", version=new)
         upgrade_again = play("upgrade", version=new)
+        passes = list(healthy_passes())
     yield from compared("bootstrap 3+3", plain, first.seconds, 1.5)
     yield Figure("bootstrap 3+3: module runs on a worker", first.module_runs(worker), 15)
     yield Figure("unchanged bootstrap: module runs on a worker", again.module_runs(worker), 5)
     yield Figure("unchanged bootstrap, s", again.seconds)
     yield from compared("one minor 3+3", plain_upgrade, upgrade.seconds, 1.15)
     yield Figure("unchanged upgrade, s", upgrade_again.seconds)
+    yield from passes
+
+
+def healthy_passes() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as folder:
+        play("bootstrap", kubeconfig=f"{folder}/admin.conf")
+        for name, kubeconfig, target in (("with", f"{folder}/admin.conf", 5), ("without", "", None)):
+            seconds = statistics.median(play("remediate", kubeconfig=kubeconfig).seconds for _run in range(5))
+            yield Figure(f"healthy remediate 3+3 {name} a kubeconfig, s", seconds, target)
 
 
 def three_minors() -> Iterator[Figure]:

@@ -160,3 +160,13 @@ def requests_from(host: str) -> Iterator[list[str]]:
     finally:
         sh(host, "touch /run/stop-load")
         lines += load.communicate()[0].splitlines()
+
+
+def quick_to_notice() -> list[dict[str, Any]]:
+    """For slipway_kubeadm_config: a silent kubelet is noticed in about 15 s, not 50."""
+    grace = {"name": "node-monitor-grace-period", "value": "12s"}
+    return [
+        *inventory()["all"]["vars"]["slipway_kubeadm_config"],
+        {"kind": "KubeletConfiguration", "nodeLeaseDurationSeconds": 8},
+        {"kind": "ClusterConfiguration", "controllerManager": {"extraArgs": [grace]}},
+    ]

@@ -11,7 +11,11 @@ PLANNERS = "".join(path.read_text() for path in (ROOT / "plugins/module_utils/_d
 def test_no_included_file_is_named_by_a_host_variable(path):
     """Ansible templates the name again for a nested import, and skips the file if that fails."""
     names = re.findall(r"(?:include_tasks|file): (.*)", path.read_text())
-    assert all(variable.startswith("__run_next.") for name in names for variable in re.findall(r"{{ (\S+)", name))
+    assert all(
+        variable.startswith(("__run_next.", "__run_rung."))
+        for name in names
+        for variable in re.findall(r"{{ (\S+)", name)
+    )
 
 
 def test_every_runner_has_a_task_file():
@@ -21,5 +25,6 @@ def test_every_runner_has_a_task_file():
 
 def test_the_docs_name_only_variables_that_exist():
     known = set(re.findall(r"slipway_\w+", (ROOT / "roles/observe/meta/argument_specs.yml").read_text()))
+    known |= {"slipway_power"}
     texts = [path.read_text() for path in (ROOT / "README.md", *ROOT.glob("docs/*.md"))]
     assert set(re.findall(r"\bslipway_\w+", "".join([*texts, PLANNERS]))) <= known

@@ -4,23 +4,34 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 from .._decide import eviction
 from .._decide.errors import SlipwayError
-from .._decide.model import Json, listing
+from .._decide.model import Json, is_ready, listing
 from . import nodes
 from .connection import ApiError, Connection
 from .lock import Lock
 
+_TERMINATING = "terminating"
 
-def drain(lock: Lock, names: Sequence[str], timeout: float, consent: Mapping[str, bool]) -> None:
+
+class Repair(NamedTuple):
+    """A repair's drain expects a dead kubelet. If `data_survives`, as in a reboot, pods that need consent just stay."""
+
+    data_survives: bool
+
+
+def drain(
+    lock: Lock, names: Sequence[str], timeout: float, consent: Mapping[str, bool], repair: Repair | None = None
+) -> None:
     """A drain that fails takes back the cordons that it made."""
     api = lock.api
     cordoned = [name for name in names if nodes.cordon(api, name, lock.holder["name"])]
     try:
-        waiting = _empty(lock, names, timeout, consent, _evict)
+        waiting = _empty(lock, names, timeout, consent, repair, _evict)
         if waiting and consent["bypass_budgets"]:
-            waiting = _empty(lock, names, timeout, consent, _delete)
+            waiting = _empty(lock, names, timeout, consent, repair, _delete)
         if waiting:
             raise SlipwayError(
                 f"After {timeout:g} s, {listing(names)} still has {listing(waiting)}. Make room or relax the budget, "
@@ -37,33 +48,47 @@ def _empty(
     names: Sequence[str],
     timeout: float,
     consent: Mapping[str, bool],
-    remove: Callable[[Connection, Json], str],
+    repair: Repair | None,
+    remove: Callable[[Connection, Json, bool], str],
 ) -> list[str]:
     """Returns what is left when the time is up."""
     waiting: list[str] = []
+
+    def losses(pod: Json) -> list[str]:
+        return list(eviction.losses(pod, consent["evict_bare_pods"], consent["evict_emptydir_pods"]))
+
+    def obstacle(pod: Json) -> str:
+        """A pod that stays is stopped all the same, so its budget is asked too."""
+        stays, alive = bool(losses(pod)), pod["spec"]["nodeName"] in living
+        if terminating := _terminating(pod):
+            return terminating if alive else ""
+        if (answer := remove(lock.api, pod, stays)) == _TERMINATING:
+            return answer if alive and not stays else ""
+        # A dead kubelet ends no pod and detaches no volume. Only a pod that still serves is worth its budget.
+        return answer if alive or is_ready(pod) else ""
+
     with ThreadPoolExecutor(16) as pool:
         for _tick in lock.ticks(timeout):
             # Listed anew each time, which also catches a pod that was placed just before the cordon.
             present = nodes.pods_on(lock.api, names)
             pods = [pod for pod in present if eviction.is_evicted(pod)]
-            if losses := [
-                loss
-                for pod in pods
-                for loss in eviction.losses(pod, consent["evict_bare_pods"], consent["evict_emptydir_pods"])
-            ]:
-                raise SlipwayError(" ".join(losses))
-            reasons = pool.map(lambda pod: _terminating(pod) or remove(lock.api, pod), pods)
-            waiting = [f"pod {eviction.pod_name(pod)} ({reason})" for pod, reason in zip(pods, reasons)]
-            if not waiting and not (
-                waiting := [volume for name in names for volume in _attached(lock.api, name, present)]
-            ):
+            if not (repair and repair.data_survives) and (lost := [loss for pod in pods for loss in losses(pod)]):
+                raise SlipwayError(" ".join(lost))
+            read = {name: lock.api.get(f"{nodes.NODES}/{name}") for name in names}
+            living = {name: node for name, node in read.items() if is_ready(node) or not repair}
+            waiting = [
+                f"pod {eviction.pod_name(pod)} ({reason})"
+                for pod, reason in zip(pods, pool.map(obstacle, pods))
+                if reason
+            ] or [volume for node in living.values() for volume in _attached(node, present)]
+            if not waiting:
                 break
     return waiting
 
 
-def _attached(api: Connection, name: str, pods: Sequence[Json]) -> list[str]:
+def _attached(node: Json, pods: Sequence[Json]) -> list[str]:
     """A DaemonSet's pod stays, and so may the volumes in use."""
-    status = api.get(f"{nodes.NODES}/{name}")["status"]
+    name, status = node["metadata"]["name"], node["status"]
     own = (pod for pod in pods if pod["spec"]["nodeName"] == name and pod["status"].get("phase") == "Running")
     claims = any(
         {"persistentVolumeClaim", "ephemeral"} & set(volume)
@@ -82,31 +107,35 @@ def _terminating(pod: Json) -> str:
     if not pod["metadata"].get("deletionTimestamp"):
         return ""
     finalizers = pod["metadata"].get("finalizers")
-    return f"held by the finalizer {listing(finalizers)}" if finalizers else "terminating"
+    return f"held by the finalizer {listing(finalizers)}" if finalizers else _TERMINATING
 
 
 def _path(pod: Json) -> str:
     return f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}"
 
 
-def _delete(api: Connection, pod: Json) -> str:
+def _options(pod: Json, dry_run: bool) -> Json:
+    """A StatefulSet's replacement has the same name, and must not be taken for this pod."""
+    return {"preconditions": {"uid": pod["metadata"]["uid"]}, **({"dryRun": ["All"]} if dry_run else {})}
+
+
+def _delete(api: Connection, pod: Json, dry_run: bool) -> str:
     try:
-        api.request("DELETE", _path(pod), {"preconditions": {"uid": pod["metadata"]["uid"]}})
+        api.request("DELETE", _path(pod), _options(pod, dry_run))
     except ApiError as error:
         if error.status not in (404, 409):
             raise
-    return "terminating"
+    return _TERMINATING
 
 
-def _evict(api: Connection, pod: Json) -> str:
+def _evict(api: Connection, pod: Json, dry_run: bool) -> str:
     """Returns what the pod is waiting for."""
     metadata = pod["metadata"]
     request = {
         "apiVersion": "policy/v1",
         "kind": "Eviction",
         "metadata": {"name": metadata["name"], "namespace": metadata["namespace"]},
-        # A StatefulSet's replacement has the same name, and must not be taken for this pod.
-        "deleteOptions": {"preconditions": {"uid": metadata["uid"]}},
+        "deleteOptions": _options(pod, dry_run),
     }
     try:
         api.request("POST", f"{_path(pod)}/eviction", request)
@@ -118,4 +147,4 @@ def _evict(api: Connection, pod: Json) -> str:
         if not passing:
             raise SlipwayError(f"Pod {eviction.pod_name(pod)} cannot be evicted: {error}") from error
         return " ".join(cause.get("message", "") for cause in causes) or str(error)
-    return "terminating"
+    return _TERMINATING

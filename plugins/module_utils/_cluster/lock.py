@@ -20,6 +20,14 @@ DURATION = 1800
 _RENEW_EVERY = 30
 
 
+class Locked(SlipwayError):
+    def __init__(self, holder: str) -> None:
+        super().__init__(
+            f"The cluster is locked by {holder}. Wait for it, or if it is dead, set slipway_break_lock=true."
+        )
+        self.holder = holder
+
+
 class Lock:
     """`holder` describes this run. `is_gone` tells whether another holder was a process here that has ended."""
 
@@ -48,9 +56,7 @@ class Lock:
 
     def refuse_if_held(self, lease: Mapping[str, Any] | None) -> None:
         if rival := self.rival(lease):
-            raise SlipwayError(
-                f"The cluster is locked by {rival}. Wait for it, or if it is dead, set slipway_break_lock=true."
-            )
+            raise Locked(rival)
 
     def take(self, force: bool = False) -> None:
         for _attempt in range(3):

@@ -1,4 +1,4 @@
-"""Private to slipway.kube. Reads the Machines, and the Cluster, that a health check is about."""
+"""Private to slipway.kube. Reads the Machines, and the other objects, that a health check is about."""
 
 from __future__ import annotations
 
@@ -7,9 +7,49 @@ from typing import Any
 from urllib.parse import quote
 
 from .._decide.errors import SlipwayError
-from .._decide.health_policy import CLUSTER_LABEL, OPENSHIFT, Check
+from .._decide.health_policy import CLUSTER_LABEL, MEDIK8S, OPENSHIFT, Check, read_check
 from .._decide.health_targets import Object, machines_in_scope, section
+from .._decide.model import Json, Watch
+from . import manifests
 from .connection import ApiError, Connection
+
+
+def machines_root(api: Connection) -> str | None:
+    group = api.find("/apis/cluster.x-k8s.io")
+    return f"/apis/{group['preferredVersion']['groupVersion']}" if group else None
+
+
+def read_watch(api: Connection, policy: Json, nodes: Sequence[Object]) -> Watch:
+    watch = Watch(policy)
+    check = read_check(policy, watch.title)
+    if check.api_version == MEDIK8S:
+        twin = api.find(f"/apis/{MEDIK8S}/nodehealthchecks/{quote(watch.name, safe='')}")
+        watch.operated = section(twin, "status").get("phase") not in (None, "Disabled")
+        return watch
+    machines, cluster = read_machines(api, check, nodes)
+    if not machines:
+        return watch
+    watch.machines, watch.cluster = [dict(machine) for machine in machines], dict(cluster) if cluster else None
+    namespace = machines[0]["metadata"]["namespace"]
+    for other in _list(api, f"/apis/{machines[0]['apiVersion']}", namespace, "machinehealthchecks"):
+        # Only a controller writes a status.
+        watch.operated |= other["metadata"]["name"] == watch.name and bool(other.get("status"))
+        watch.operated_targets |= frozenset(section(other, "status").get("targets") or ())
+    spec = policy["spec"]
+    if reference := spec.get("remediationTemplate") or section(spec, "remediation").get("templateRef"):
+        _read_template(api, reference, namespace, watch)
+    return watch
+
+
+def _read_template(api: Connection, reference: Object, namespace: str, watch: Watch) -> None:
+    version, kind, name = (str(reference.get(field) or "") for field in ("apiVersion", "kind", "name"))
+    path = manifests.object_path(api, version, kind, namespace, name) if version and name else None
+    requests = path and manifests.object_path(api, version, kind.removesuffix("Template"), namespace, "")
+    if not path or not requests or not kind.endswith("Template") or not (template := api.find(path)):
+        watch.template_fault = f"its remediation template, {kind} {namespace}/{name}, does not exist."
+        return
+    watch.template, watch.requests_path = template, requests.rstrip("/")
+    watch.requests = {request["metadata"]["name"]: request for request in api.items(watch.requests_path)}
 
 
 def read_machines(api: Connection, check: Check, nodes: Sequence[Object]) -> tuple[list[Object], Object | None]:
@@ -37,10 +77,10 @@ def read_machines(api: Connection, check: Check, nodes: Sequence[Object]) -> tup
     return machines, cluster
 
 
-def _list(api: Connection, root: str, namespace: str, **query: str) -> list[dict[str, Any]]:
+def _list(api: Connection, root: str, namespace: str, resource: str = "machines", **query: str) -> list[dict[str, Any]]:
     scope = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
     try:
-        return api.items(f"{root}{scope}/machines", **query)
+        return api.items(f"{root}{scope}/{resource}", **query)
     except ApiError as error:
         if error.status != 404:
             raise

@@ -29,7 +29,7 @@ def pods_on(api: Connection, names: Sequence[str]) -> list[Json]:
     return [pod for name in names for pod in api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={name}")]
 
 
-def _update(api: Connection, name: str, change: Callable[[Json], Json | None]) -> bool:
+def update(api: Connection, name: str, change: Callable[[Json], Json | None]) -> bool:
     """Decides on what it reads, so that a change by someone else in between is never overwritten."""
     for _attempt in range(10):
         node = api.get(f"{NODES}/{name}")
@@ -49,14 +49,14 @@ def _update(api: Connection, name: str, change: Callable[[Json], Json | None]) -
 def cordon(api: Connection, name: str, holder: str) -> bool:
     """A cordon that is already there stays its owner's."""
     mark = {"annotations": {CORDON_ANNOTATION: json.dumps({"format": 1, "by": holder})}}
-    return _update(
+    return update(
         api, name, lambda node: None if is_cordoned(node) else {"metadata": mark, "spec": {"unschedulable": True}}
     )
 
 
 def uncordon(api: Connection, name: str) -> bool:
     patch = {"metadata": {"annotations": {CORDON_ANNOTATION: None}}, "spec": {"unschedulable": None}}
-    return _update(api, name, lambda node: patch if is_our_cordon(node) else None)
+    return update(api, name, lambda node: patch if is_our_cordon(node) else None)
 
 
 def relabel(api: Connection, name: str, change: Mapping[str, Any]) -> bool:
@@ -67,7 +67,7 @@ def relabel(api: Connection, name: str, change: Mapping[str, Any]) -> bool:
             taints += [{"key": CONTROL_PLANE_LABEL, "effect": "NoSchedule"}] if change["tainted"] else []
         return {"metadata": {"labels": change.get("labels", {})}, "spec": {"taints": taints}}
 
-    return _update(api, name, patch)
+    return update(api, name, patch)
 
 
 def await_ready(

@@ -78,12 +78,17 @@ def await_workloads(lock: Lock, timeout: float) -> None:
 
 
 def _has_rolled_out(api: Connection, daemons: Json) -> bool:
-    """A node that is down can hold up a DaemonSet's rollout for ever, so then it is not waited for."""
+    """A node that is down can hold up a DaemonSet's rollout for ever. Then only the others' pods must be available."""
     status = daemons["status"]
-    done = {status.get(key, 0) for key in ("desiredNumberScheduled", "updatedNumberScheduled", "numberAvailable")}
-    if status.get("observedGeneration") == daemons["metadata"]["generation"] and len(done) == 1:
+    wanted, updated, available = (
+        status.get(key, 0) for key in ("desiredNumberScheduled", "updatedNumberScheduled", "numberAvailable")
+    )
+    if status.get("observedGeneration") != daemons["metadata"]["generation"]:
+        return False
+    if wanted == updated == available:
         return True
-    return not all(map(is_ready, api.items(nodes.NODES)))
+    down = sum(not is_ready(node) for node in api.items(nodes.NODES))
+    return down > 0 and available >= wanted - down
 
 
 def await_addons(lock: Lock, version: str, timeout: float) -> None:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from .._decide.model import Json, Live
 from .._documents import parse_documents
 from .._tls import fingerprint
-from . import manifests, tokens
+from . import histories, machines, manifests, tokens
 from .connection import Connection
 from .lock import Lock
 from .nodes import NODES
@@ -14,7 +16,7 @@ from .workloads import read_workloads
 KUBE_PROXY = "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy"
 
 
-def read_live(lock: Lock, job: str) -> Live:
+def read_live(lock: Lock, job: str, policies: Sequence[Json]) -> Live:
     """Reads no more than the job needs, so that `status` works with few rights."""
     api = lock.api
     lease = lock.read()
@@ -29,12 +31,17 @@ def read_live(lock: Lock, job: str) -> Live:
         live.configuration = stored_configuration(api)
         live.kubelet_configuration = stored_configuration(api, "kubelet-config", "kubelet")
         live.kube_proxy = kube_proxy_version(api)
+    if job == "remediate":
+        live.watches = [machines.read_watch(api, policy, list(live.nodes.values())) for policy in policies]
+        live.homeless_histories = histories.homeless(api)
+        live.configuration = stored_configuration(api)
     if job == "bootstrap":
         live.network_digest = manifests.recall(api, manifests.NETWORK_RECORD).get("digest")
         live.leftover_tokens = bool(tokens.described_as(api))
     if job in ("upgrade", "plan", "reset"):
         workloads = read_workloads(api)
         live.pods, live.budgets, live.webhooks = workloads["pods"], workloads["budgets"], workloads["webhooks"]
+        live.serves_machines = bool(machines.machines_root(api))
         live.route = manifests.recall(api, manifests.UPGRADE_RECORD).get("route", "").split()
     return live
 

@@ -31,6 +31,15 @@ def is_evicted(pod: Mapping[str, Any]) -> bool:
     return not finished and (controller_of(pod) or {}).get("kind") != "DaemonSet"
 
 
+def tolerates(pod: Mapping[str, Any], taint: str) -> bool:
+    """Whether it stays for good on a node with that NoExecute taint."""
+    return any(
+        each.get("key") in (None, "", taint) and each.get("effect") in (None, "", "NoExecute")
+        for each in pod["spec"].get("tolerations") or []
+        if each.get("tolerationSeconds") is None
+    )
+
+
 def losses(pod: Mapping[str, Any], bare_pods: bool, emptydir_pods: bool) -> Iterator[str]:
     """What evicting the pod would destroy without the user's consent."""
     if not is_evicted(pod) or pod["metadata"].get("deletionTimestamp"):

@@ -107,6 +107,7 @@ def _row(check: Check, target: Target, verdict: Verdict) -> dict[str, Any]:
         "message": f"{verdict.message} {exempt}".rstrip(),
         "seconds_left": verdict.seconds_left,
         "remediable": unhealthy and not exempt,
+        "exempt": exempt,
     }
 
 
@@ -114,7 +115,7 @@ def _paused(policy: Object, targets: Sequence[Target], paused_by: str) -> dict[s
     """Upstream evaluates nothing, and leaves its counters as they were."""
     status = section(policy, "status")
     message = f"The health check is paused by {paused_by}."
-    skipped = {**Verdict("skipped", "Paused", message)._asdict(), "remediable": False}
+    skipped = {**Verdict("skipped", "Paused", message)._asdict(), "remediable": False, "exempt": ""}
     return {
         "targets": [{"name": target.name, "node": target.node_name, **skipped} for target in targets],
         "unhealthy": [],
@@ -155,7 +156,7 @@ def _warnings(check: Check, kind: str, targets: Sequence[Target], limit: _Limit)
     if limit.rounded_to_zero:
         yield (
             f"{limit.text}: the percentage rounds to zero in so small a pool, so nothing will ever be repaired. "
-            "Use a count, or turn on floor_of_one."
+            "Use a count, or turn on floor_of_one (slipway_floor_of_one in a playbook)."
         )
     if not targets:
         yield f"spec.selector matches no {kind}, so nothing is checked."

@@ -14,11 +14,11 @@ from .selectors import matches
 
 Object = Mapping[str, Any]
 
-_SKIP = "cluster.x-k8s.io/skip-remediation"
-_REMEDIATE = "cluster.x-k8s.io/remediate-machine"
+SKIP = "cluster.x-k8s.io/skip-remediation"
+REMEDIATE = "cluster.x-k8s.io/remediate-machine"
 _CONTROL_PLANE = "cluster.x-k8s.io/control-plane"
 _EXCLUDE = "remediation.medik8s.io/exclude-from-remediation"
-_EXTERNAL = "host.metal3.io/external-remediation"
+EXTERNAL = "host.metal3.io/external-remediation"
 
 # Go reads an absent time as the year 1, so a timer without a start has expired.
 _LONG_AGO = datetime.min.replace(tzinfo=timezone.utc)
@@ -101,11 +101,11 @@ def judge_target(check: Check, target: Target, cluster: Object | None, now: date
     annotations = section(target.metadata, "annotations")
     gate = ""
     if check.is_cluster_api:
-        for annotation, reason in ((_SKIP, "HasSkipRemediationAnnotation"), (PAUSED_ANNOTATION, "Paused")):
+        for annotation, reason in ((SKIP, "HasSkipRemediationAnnotation"), (PAUSED_ANNOTATION, "Paused")):
             if annotation in annotations:
                 return Verdict("skipped", reason, f"It has the annotation {annotation}.")
-        if _REMEDIATE in annotations:
-            return Verdict("unhealthy", "HasRemediateAnnotation", f"It has the annotation {_REMEDIATE}.")
+        if REMEDIATE in annotations:
+            return Verdict("unhealthy", "HasRemediateAnnotation", f"It has the annotation {REMEDIATE}.")
     if failure := _failure(check, section(target.machine, "status")):
         return Verdict("unhealthy", "MachineHasFailure", f"The Machine has failed: {failure}")
     if check.is_cluster_api and target.machine and cluster:
@@ -124,8 +124,8 @@ def judge_target(check: Check, target: Target, cluster: Object | None, now: date
 
     if target.machine and target.metadata.get("deletionTimestamp"):
         return Verdict("pending", "MachineDeleting", "The Machine is being deleted.")
-    if check.external_baremetal and _EXTERNAL in annotations:
-        return Verdict("pending", "ExternalRemediation", f"It still has the annotation {_EXTERNAL}.")
+    if check.external_baremetal and EXTERNAL in annotations:
+        return Verdict("pending", "ExternalRemediation", f"It still has the annotation {EXTERNAL}.")
     if gate:
         message = f"It is not checked until the Cluster's {gate} condition is True."
         return Verdict("healthy" if target.node else "pending", "ClusterNotReady", message)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .model import Host, Situation, by_message, internal_addresses, is_control_plane, is_ready, kubelet_version, listing
+from .quorum import member_name
 
 _SHARED = (
     "version",
@@ -18,6 +19,9 @@ _SHARED = (
     "health_checks",
     "unhealthy_after",
     "max_unhealthy",
+    "floor_of_one",
+    "max_repairs",
+    "repair_memory",
     "confirm",
     "versions",
     "max_unavailable",
@@ -150,7 +154,8 @@ def running_versions(situation: Situation) -> dict[str, Any]:
 
 def stray_etcd_members(members: Sequence[Host]) -> str:
     hosts = {host.node_name for host in members if host.control_plane}
-    stray = sorted({name for host in members for name in host.facts.get("etcd_members") or ()} - hosts)
+    listed = (member for host in members for member in host.facts.get("etcd_members") or ())
+    stray = sorted({member_name(member) + " (a learner)" * member["learner"] for member in listed} - hosts)
     if not stray:
         return ""
     return (

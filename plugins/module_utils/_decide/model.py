@@ -29,6 +29,11 @@ class Host:
     error: str = ""
 
     @property
+    def observed(self) -> bool:
+        """`remediate` leaves out the hosts that it has no reason to look at."""
+        return bool(self.facts or self.error)
+
+    @property
     def record(self) -> Json:
         """What this collection last wrote about the host, in /etc/slipway/node.json."""
         return self.facts.get("record") or {}
@@ -49,6 +54,29 @@ class Host:
 
 
 @dataclass
+class Watch:
+    """A health check, and what the cluster holds for it. `operated` means that a controller there runs it too."""
+
+    policy: Json
+    machines: list[Json] = field(default_factory=list)
+    cluster: Json | None = None
+    operated: bool = False
+    operated_targets: frozenset[str] = frozenset()
+    template: Json = field(default_factory=dict)
+    template_fault: str = ""
+    requests_path: str = ""
+    requests: dict[str, Json] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return str((self.policy.get("metadata") or {}).get("name") or "unnamed")
+
+    @property
+    def title(self) -> str:
+        return f"Health check {self.name}"
+
+
+@dataclass
 class Live:
     """A running cluster, as its API shows it."""
 
@@ -65,6 +93,9 @@ class Live:
     webhooks: list[Json] = field(default_factory=list)
     kubelet_configuration: Json = field(default_factory=dict)
     route: list[str] = field(default_factory=list)
+    serves_machines: bool = False
+    watches: list[Watch] = field(default_factory=list)
+    homeless_histories: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -105,6 +136,10 @@ class Plan:
     summary: list[str] = field(default_factory=list)
     work: dict[str, Json] = field(default_factory=dict)
     steps: list[Json] = field(default_factory=list)
+    # What many steps need.
+    shared: Json = field(default_factory=dict)
+    # In place of a plan: the hosts to observe before asking again.
+    observe: list[str] = field(default_factory=list)
 
 
 def is_ready(node: Mapping[str, Any] | None) -> bool:

@@ -1,75 +1,200 @@
-"""Private to slipway.kube. Plans `remediate`: restart what is dead on unhealthy nodes, within the checks' limits."""
+"""Private to slipway.kube. Plans `remediate`: who is repaired, and in what order. It asks for no host that is well."""
 
 from __future__ import annotations
 
-from . import membership, steps
-from .health import default_policy, evaluate_health
-from .model import Host, Json, Plan, Situation, is_cordoned, is_our_cordon
+import contextlib
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+from . import kubeadm_config, ladder, layout, machine_repair, membership, steps
+from .addresses import pick_addresses
+from .assessment import Assessment, assess
+from .errors import SlipwayError
+from .ladder import Kind, Move
+from .model import Host, Json, Live, Plan, Situation, internal_addresses, listing
+from .repair_history import history_of
+
+_ROUND_SETTINGS = (
+    *("node_name", "pool", "zone", "health_checks", "unhealthy_after", "max_unhealthy", "floor_of_one", "report_dir"),
+    *("repair_ladder", "repair_timeout", "repair_cooldown", "repair_limit", "repair_memory", "max_repairs", "fence"),
+    *("remediate_control_plane", "drain_timeout", "evict_bare_pods", "evict_emptydir_pods", "bypass_budgets"),
+)
 
 
-def plan_remediate(situation: Situation) -> Plan:
+def plan_remediate(situation: Situation, route_agent: str) -> Plan:
     live, settings = situation.live, situation.settings
+    unseen = [host.name for host in situation.control_planes if not host.observed]
     if not live:
-        return Plan(problems=[membership.no_api(situation)])
-    plan = Plan(problems=membership.strangers(situation))
+        # The control-plane hosts may know another way to the API.
+        return Plan(observe=unseen) if unseen else Plan(problems=[membership.no_api(situation)])
     if live.lock_holder and not settings["break_lock"]:
-        plan.summary.append(f"Standing aside: the cluster is locked by {live.lock_holder}.")
-        return plan
+        return standing_aside(live.lock_holder)
 
-    hosts = {host.node_name: host for host in situation.hosts}
-    expected = {name: host.labels for name, host in hosts.items() if host.facts.get("joined", True)}
-    wanted: dict[str, str] = {}
-    held_back: set[str] = set()
-    for policy in settings["health_checks"] or [default_policy(settings["unhealthy_after"], settings["max_unhealthy"])]:
-        name = (policy.get("metadata") or {}).get("name", "unnamed")
-        result = evaluate_health(
-            policy,
-            list(live.nodes.values()),
-            now=situation.now,
-            hosts=expected,
-            source=f"Health check {name}",
-            floor_of_one=not settings["health_checks"],
-        )
-        plan.warnings += result["warnings"]
-        plan.summary.append(
-            f"Health check {name}: {result['current_healthy']} of {result['expected_machines']} healthy."
-        )
-        plan.summary += [_describe(row) for row in result["targets"] if row["verdict"] in ("unhealthy", "pending")]
-        wanted.update(dict.fromkeys(result["to_remediate"], name))
-        if not result["remediation_allowed"]:
-            held_back.update(row["name"] for row in result["targets"])
-            plan.warnings.append(f"Health check {name} repairs nothing. {result['message']}")
-    for name in sorted(wanted.keys() - held_back):
-        if name not in hosts:
-            plan.warnings.append(f"{name} was left alone: it is not among this run's hosts.")
-        else:
-            _repair(situation, hosts[name], plan)
+    expected = {
+        host.node_name: host.labels
+        for host in situation.hosts
+        if situation.node(host) or host.facts.get("joined", True)
+    }
+    assessment = assess(live, expected, settings, situation.now)
+    plan = Plan(problems=membership.strangers(situation))
+    moves = _moves(situation, live, assessment, plan)
+    # Only its host can tell a Node that has vanished from one that has not joined yet.
+    wanted = [host.name for host in situation.selected if not host.observed and not situation.node(host)]
+    if wanted := wanted + [host.name for host, move in moves if move.kind is Kind.OBSERVE]:
+        return Plan(observe=sorted({*wanted, *unseen}))
+
+    _add_checks(assessment, plan)
+    hosts = {host.node_name for host in situation.selected}
+    strays = [name for name, row in assessment.verdicts.items() if row["verdict"] == "unhealthy" and name not in hosts]
+    if strays:
+        plan.warnings.append(f"{listing(strays)} was left alone: it is not among this run's hosts.")
+    elsewhere = ladder.in_flight(situation, live) - {host.node_name for host, move in moves if _acts(live, host, move)}
+    slots = settings["max_repairs"] - len(elsewhere)
+    _add_hosts(situation, live, moves, slots - len(machine_repair.in_flight(live)), route_agent, plan)
+    _add_machines(machine_repair.orders(live, assessment, slots), slots, plan)
+    if plan.steps:
+        node_checks = [watch.policy for watch, result in assessment.results if result["target_kind"] == "Node"]
+        peers = [_for_rounds(host) for host in situation.control_planes]
+        own = _for_rounds(situation.selected[0])["settings"]
+        plan.shared = {"expected": expected, "node_checks": node_checks, "control_planes": peers, "settings": own}
     return plan
 
 
-def _describe(row: Json) -> str:
-    return f"{row['name']} is {row['verdict']}: {row['message']}"
+def standing_aside(holder: str) -> Plan:
+    return Plan(summary=[f"Standing aside: the cluster is locked by {holder}."])
 
 
-def _repair(situation: Situation, host: Host, plan: Plan) -> None:
-    node = situation.node(host) or {}
-    dead = [name for name, state in host.facts.get("services", {}).items() if state not in ("active", "absent")]
-    if not host.selected:
-        plan.warnings.append(f"{host.name} was left alone: it is not among this run's hosts.")
-    elif host.control_plane and not host.settings["remediate_control_plane"]:
-        plan.warnings.append(
-            f"{host.name} was left alone: it is a control-plane node. See slipway_remediate_control_plane."
+def _moves(situation: Situation, live: Live, assessment: Assessment, plan: Plan) -> list[tuple[Host, Move]]:
+    moves, claimed = [], machine_repair.claimed_nodes(assessment)
+    for host in situation.selected:
+        try:
+            if host.node_name not in claimed:
+                moves.append((host, ladder.next_move(situation, live, assessment, host)))
+        except SlipwayError as error:
+            plan.shortfalls.append(f"{host.name} cannot be repaired: {error}")
+    return moves
+
+
+def _acts(live: Live, host: Host, move: Move) -> bool:
+    return move.kind is Kind.CLIMB or move.history != history_of(live, host.node_name)
+
+
+def _add_checks(assessment: Assessment, plan: Plan) -> None:
+    for watch, result in assessment.results:
+        counts = f"{result['current_healthy']} of {result['expected_machines']} healthy."
+        plan.summary.append(f"{watch.title}: {result['message'] if result['paused'] else counts}")
+        plan.summary += [
+            f"{row['name']} is {row['verdict']}: {row['message']}"
+            + ("" if row["seconds_left"] is None else f" {row['seconds_left']} s are left.")
+            for row in result["targets"]
+            if row["verdict"] in ("unhealthy", "pending")
+        ]
+        plan.warnings += result["warnings"]
+        if result["unhealthy"] and not result["remediation_allowed"]:
+            plan.warnings.append(f"{watch.title} repairs nothing. {result['message']}")
+            if not watch.operated:
+                subject = {"apiVersion": watch.policy["apiVersion"], "kind": watch.policy["kind"], "name": watch.name}
+                event = {"subject": subject, "reason": "RemediationRestricted", "message": result["message"]}
+                plan.steps.append(steps.in_cluster("warn", "Record the event RemediationRestricted", **event))
+
+
+def _add_hosts(
+    situation: Situation, live: Live, moves: Sequence[tuple[Host, Move]], slots: int, route_agent: str, plan: Plan
+) -> None:
+    begun, climbing, bookkeeping = ladder.in_flight(situation, live), [], []
+    for host, move in moves:
+        if move.kind is Kind.CLIMB and slots < 1 and host.node_name not in begun:
+            plan.warnings.append(f"{host.name} must wait for the repairs in flight: see slipway_max_repairs.")
+        elif move.kind is Kind.CLIMB:
+            climbing.append(host)
+            plan.summary.append(_intention(situation, host, move))
+        elif _acts(live, host, move):
+            bookkeeping.append(host)
+            plan.summary += [f"Give up on {host.name}: {move.words}"] * (move.kind is Kind.GIVE_UP)
+            plan.summary += [f"Close the repair of {host.name}."] * (move.kind is Kind.CLOSE)
+        elif move.kind is Kind.LEAVE:
+            plan.warnings.append(left_alone(host, move))
+        elif move.kind is Kind.REFUSE:
+            plan.shortfalls.append(refused(host, move))
+
+    climbing.sort(key=lambda host: host.node_name not in begun)
+    alone = [host for host in climbing if ladder.in_control_plane(situation, host)]
+    workers, size = [host for host in climbing if host not in alone], max(1, slots)
+    batches = [[host] for host in alone] + [workers[start : start + size] for start in range(0, len(workers), size)]
+    batches.sort(key=lambda batch: batch[0].node_name not in begun)
+    # Each alone, since a node that only needed its record closed may be ill again by its turn.
+    for batch in (*([host] for host in bookkeeping), *batches):
+        peers = [peer.name for peer in situation.control_planes] if ladder.in_control_plane(situation, batch[0]) else []
+        seen = [host.name for host in batch if host.observed]
+        plan.steps.append(
+            {
+                "runner": "repair",
+                "title": f"Repair {listing(host.name for host in batch)}",
+                "hosts": {host.name: _patient(situation, host, route_agent) for host in batch},
+                "peers": peers,
+                "round": {
+                    "open": [host.name for host in batch],
+                    "observe": sorted({*seen, *peers}) if seen else [],
+                    "first": True,
+                },
+            }
         )
-    elif is_cordoned(node) and not is_our_cordon(node):
-        plan.warnings.append(f"{host.name} was left alone: someone else has cordoned it.")
-    elif not host.facts:
-        plan.shortfalls.append(f"{host.name} cannot be repaired: {host.error}")
-    elif node and not dead:
-        plan.shortfalls.append(f"{host.name} cannot be repaired by a restart: its kubelet and containerd are running.")
-    else:
-        # Only a kubelet that starts registers its Node.
-        services = dead if node or "kubelet" in dead else [*dead, "kubelet"]
-        plan.summary.append(f"Restart {' and '.join(services)} on {host.name}.")
-        plan.steps += [steps.restart(host, services), steps.await_nodes([host], f"Wait until {host.name} is Ready")]
-        if not node and (change := steps.node_change(host, None)):
-            plan.steps.append(steps.in_cluster("label", f"Label {host.name} again", changes={host.node_name: change}))
+
+
+def left_alone(host: Host, move: Move) -> str:
+    return f"{host.name} was left alone: {move.words}"
+
+
+def refused(host: Host, move: Move) -> str:
+    return f"{host.name} is not repaired: {move.words}"
+
+
+def _intention(situation: Situation, host: Host, move: Move) -> str:
+    now = [ladder.RUNGS[rung] for rung in move.rungs] or [f"wait for the effect of {ladder.last_rung(move.history)}"]
+    later = [ladder.RUNGS[rung] for rung in ladder.remaining(situation, host, move.history) if rung not in move.rungs]
+    return f"Repair {host.name}: {', '.join(now)}. If need be: {', '.join([*later, 'give up'])}."
+
+
+def _for_rounds(host: Host) -> Json:
+    """Each round observes the host again."""
+    settings = {**{key: host.settings[key] for key in _ROUND_SETTINGS}, "node_name": host.node_name}
+    return asdict(replace(host, settings=settings, facts={}, error=""))
+
+
+def _patient(situation: Situation, host: Host, route_agent: str) -> Json:
+    patient: Json = {
+        "host": _for_rounds(host),
+        "change": steps.node_change(host, None, returning=host.control_plane),
+        "work": None,
+        "join": None,
+    }
+    # Its configuration can be made again only for a node that we built, as the inventory describes it.
+    if host.record and not membership.member_problems(situation):
+        shared = layout.layout_of(situation, layout.member_addresses(situation), route_agent)
+        versions = host.record["versions"]
+        patient["work"] = steps.host_work(host, shared, versions, layout.cluster_configuration(situation))
+        with contextlib.suppress(SlipwayError):
+            subnets = layout.subnets(situation, "serviceSubnet")
+            addresses = internal_addresses(situation.node(host) or {}) or pick_addresses(host, subnets)
+            config = kubeadm_config.for_join(host, versions["kubeadm"], addresses)
+            join = steps.kubeadm("join", "", host, versions["kubeadm"], config=config, endpoint=shared.endpoint)
+            patient["join"] = join["arguments"]
+    if not patient["join"]:
+        patient["host"]["settings"]["repair_ladder"] = [
+            rung for rung in host.settings["repair_ladder"] if rung != "rejoin"
+        ]
+    return patient
+
+
+def _add_machines(orders: machine_repair.Orders, slots: int, plan: Plan) -> None:
+    plan.warnings += orders.warnings
+    plan.shortfalls += orders.shortfalls
+    for order in orders.due:
+        plan.summary.append(order.words)
+        arguments = {
+            "action": order.action,
+            "uid": order.machine["metadata"]["uid"],
+            "name": order.name,
+            "slots": slots,
+        }
+        plan.steps.append({"runner": "machine", "title": order.words.rstrip("."), "arguments": arguments})

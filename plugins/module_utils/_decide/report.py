@@ -19,9 +19,14 @@ def report(
     shortfalls: Sequence[str],
     progress: Mapping[str, Any],
     failed_tasks: Sequence[Mapping[str, Any]],
+    outcomes: Sequence[Mapping[str, Sequence[str]]],
     check_mode: bool,
 ) -> tuple[list[str], str]:
-    """The lines to print, and the message to fail with, if any."""
+    """The lines to print, and the message to fail with, if any. Steps that decide as they go give `outcomes`."""
+    summary, warnings, shortfalls = (
+        [*planned, *(line for outcome in outcomes for line in outcome[key])]
+        for key, planned in (("summary", summary), ("warnings", warnings), ("shortfalls", shortfalls))
+    )
     title = f"{_NOUNS.get(job, job)} of cluster {cluster}"
     advice = {step["title"]: step["advice"] for step in progress["due"] if "advice" in step}
     failures = [*progress["failures"], *(_describe(task, advice) for task in failed_tasks)]
@@ -38,23 +43,18 @@ def report(
     if job == "status":
         lines.insert(0, f"Cluster {cluster}")
     elif details:
-        lines = [f"The plan for the {title}:", *lines] if lines else []
+        lines = [f"The {title}:" if outcomes else f"The plan for the {title}:", *lines] if lines else []
     else:
         lines = [f"The {title} {outcome}:", *lines] if lines else [f"The {title} has nothing to change."]
     lines += [f"Warning: {warning}" for warning in warnings]
     return lines, "\n- ".join([f"The {title} {outcome}:", *details]) if details else ""
 
 
-def _describe(task: Mapping[str, Any], advice: Mapping[str, str]) -> str:
+def cause_of(task: Mapping[str, Any]) -> str:
     """A task with a loop has its causes in its items."""
-    causes = [
-        f"{item.get('item')}: {item.get('msg')}"
-        for item in task["items"]
-        if item.get("failed") or item.get("unreachable")
-    ]
-    return "\n".join(
-        [
-            f"{task['name']}: {' '.join(causes) or task['msg']}",
-            *([advice[task["name"]]] if task["name"] in advice else []),
-        ]
-    )
+    failed = (item for item in task["items"] if item.get("failed") or item.get("unreachable"))
+    return " ".join(f"{item.get('item')}: {item.get('msg')}" for item in failed) or task["msg"]
+
+
+def _describe(task: Mapping[str, Any], advice: Mapping[str, str]) -> str:
+    return "\n".join(filter(None, [f"{task['name']}: {cause_of(task)}", advice.get(task["name"])]))

@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from .errors import SlipwayError, suggestion
+from .ladder import RUNGS
 from .versions import parse_wanted
 
 PREFIX = "slipway_"
@@ -177,6 +178,30 @@ def _runtime_source(value: Any, name: str) -> str:
     return str(value)
 
 
+def _count(value: Any, name: str) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,3}", str(value).strip()):
+        raise SlipwayError(f"{name} must be a whole number from 1 to 9999, not {value!r}.")
+    return int(value)
+
+
+def _ladder(value: Any, name: str) -> list[str]:
+    rungs = _words(value, name)
+    rungs = rungs[:-1] if rungs[-1:] == ["give_up"] else rungs
+    for rung in rungs:
+        if rung not in RUNGS:
+            known = f"{', '.join(RUNGS)} and, last, give_up"
+            raise SlipwayError(f"{name}: {rung!r} is not one of {known}.{suggestion(rung, RUNGS)}")
+        if rungs.count(rung) > 1:
+            raise SlipwayError(f"{name} has {rung} twice.")
+    return rungs
+
+
+def _confirmation(value: Any, name: str) -> bool:
+    if _flag(value, name):
+        raise SlipwayError(f"{name} would call every fenced host off. Only the tasks in slipway_fence may set it.")
+    return False
+
+
 _READERS: dict[str, Callable[[Any, str], Any]] = {
     "version": _kubernetes,
     "node_name": _node_name,
@@ -185,6 +210,8 @@ _READERS: dict[str, Callable[[Any, str], Any]] = {
     "runtime_source": _runtime_source,
     "ignore_preflight_errors": _words,
     "max_unhealthy": _amount,
+    "repair_ladder": _ladder,
+    "host_is_off": _confirmation,
     "versions": _patches,
     "max_unavailable": _allowance,
     **dict.fromkeys(("cluster", "pool", "zone"), _label),
@@ -195,5 +222,8 @@ _READERS: dict[str, Callable[[Any, str], Any]] = {
     **dict.fromkeys(("cni_manifests", "kubeadm_config", "os_configs", "health_checks", "gates"), _sources),
     **dict.fromkeys(("drain_timeout", "node_timeout", "gate_timeout", "unhealthy_after"), _seconds),
     **dict.fromkeys(("break_lock", "evict_bare_pods", "evict_emptydir_pods", "bypass_budgets"), _flag),
-    **dict.fromkeys(("control_plane_only", "remediate_control_plane"), _flag),
+    **dict.fromkeys(("control_plane_only", "remediate_control_plane", "floor_of_one"), _flag),
+    **dict.fromkeys(("repair_timeout", "repair_cooldown", "repair_memory"), _seconds),
+    **dict.fromkeys(("repair_limit", "max_repairs"), _count),
+    **dict.fromkeys(("fence", "report_dir"), _text),
 }

@@ -49,11 +49,11 @@ def hold(purpose: str) -> Json:
     return in_cluster("hold", f"Check the lock. Next: {purpose}")
 
 
-def node_change(host: Host, node: Json | None) -> Json:
+def node_change(host: Host, node: Json | None, returning: bool = False) -> Json:
     """The labels and taint that a Node lacks. One that registers again has lost those that kubeadm gave it."""
     labels = (node or {}).get("metadata", {}).get("labels") or {}
     taints = [taint["key"] for taint in (node or {}).get("spec", {}).get("taints") or []]
-    returning = bool(host.components) and CONTROL_PLANE_LABEL not in labels
+    returning = (returning or bool(host.components)) and CONTROL_PLANE_LABEL not in labels
     wanted = {**host.labels, **({CONTROL_PLANE_LABEL: ""} if returning else {})}
     change: Json = {}
     if missing := {key: value for key, value in wanted.items() if labels.get(key) != value}:

@@ -75,6 +75,7 @@ class Expansion:
             self._advice = f"etcd's earlier snapshots are in {SNAPSHOTS} on the control-plane hosts."
         self._snapshots.add(version)
         yield from steps.spare(host, self._control_planes, f"{host.name}'s control plane to {version}, in minutes")
+        yield from self._shield(host, wanted=True)
         # `apply` goes first, and can be repeated. The last node to finish also upgrades the add-ons.
         applied = not first or (self._cluster["kubernetesVersion"] == f"v{version}" and len(self._control_planes) > 1)
         for step in (
@@ -82,6 +83,12 @@ class Expansion:
             steps.await_control_plane(host, f"Ask each component on {host.name} whether it runs {version}", version),
         ):
             yield {**step, "advice": self._advice}
+        yield from self._shield(host, wanted=False)
+
+    def _shield(self, host: Host, wanted: bool) -> Iterator[Json]:
+        if self._situation.live and self._situation.live.serves_machines:
+            title = f"{'Set' if wanted else 'Remove'} skip-remediation on {host.name}'s Machine"
+            yield steps.in_cluster("shield", title, names=[host.node_name], wanted=wanted)
 
     def _batch(self, hosts: Sequence[Host], version: str, title: str) -> Iterator[Json]:
         # A new kubelet may restart the static pods, so on the control plane it counts as an outage of that member.
@@ -89,6 +96,8 @@ class Expansion:
         yield from (step for host in hosts for step in _hook(host, "before_node"))
         yield from (step for host in members for step in steps.spare(host, self._control_planes, title))
         yield steps.drain(hosts, title)
+        # Again, since a drain may take minutes.
+        yield from (step for host in members for step in steps.spare(host, self._control_planes, "the new kubelet"))
         yield {
             "runner": "switch",
             "title": f"Switch {', '.join(host.name for host in hosts)} to {version}",

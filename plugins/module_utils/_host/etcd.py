@@ -11,6 +11,8 @@ import json
 import os
 import ssl
 from collections import defaultdict
+from typing import Any
+from urllib.parse import urlsplit
 
 from .._decide.errors import SlipwayError
 from .control_plane import flag
@@ -35,12 +37,14 @@ def _post(path: str) -> http.client.HTTPResponse:
     return response
 
 
-def members() -> list[str]:
-    """A member that has never started has no name, and a learner has no vote."""
-    listed = json.load(_post("/v3/cluster/member/list"))["members"]
+def members() -> list[dict[str, Any]]:
     return [
-        (member.get("name") or member["peerURLs"][0]) + " (a learner)" * member.get("isLearner", False)
-        for member in listed
+        {
+            "name": member.get("name", ""),
+            "addresses": [urlsplit(url).hostname for url in member["peerURLs"]],
+            "learner": member.get("isLearner", False),
+        }
+        for member in json.load(_post("/v3/cluster/member/list"))["members"]
     ]
 
 

@@ -32,7 +32,9 @@ def sandbox(version: str, documents: kubeadm.Documents) -> str:
     return next(image for image in kubeadm.images(version, documents) if "/pause:" in image)
 
 
-def pull(version: str, documents: kubeadm.Documents, control_plane: bool) -> tuple[bool, list[str]]:
+def pull(
+    version: str, documents: kubeadm.Documents, control_plane: bool, mirrors: Mapping[str, Sequence[str]]
+) -> tuple[bool, list[str]]:
     """Whether any was missing, and warnings."""
     named = kubeadm.images(version, documents)
     needed = named if control_plane else [image for image in named if "/pause:" in image or "/kube-proxy:" in image]
@@ -49,6 +51,8 @@ def pull(version: str, documents: kubeadm.Documents, control_plane: bool) -> tup
             for image in absent:
                 run([*_CTR, "pull", "--hosts-dir=/etc/containerd/certs.d", image], timeout=kubeadm.TIMEOUT)
         except SlipwayError as error:
+            if registry.is_missing(image, mirrors):
+                raise SlipwayError(f"no registry has {image}. Check slipway_registry_mirrors.") from error
             return False, [f"An image is left for the kubelet to pull: {str(error).splitlines()[-1]}"]
     # containerd pins only the sandbox image of its present configuration.
     run([*_CTR, "label", sandbox(version, documents), "io.cri-containerd.pinned=pinned"])

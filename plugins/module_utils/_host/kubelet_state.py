@@ -64,21 +64,23 @@ def _running() -> str:
 def before_migration() -> None:
     """Only the first of several migrations finds what the running kubelet started with."""
     saved = _load()
-    if saved.get("kubelet") != _running():
+    # After a switch of the runtime alone the kubelet is the same one, but has started anew.
+    if saved.get("kubelet") != _running() or (saved.get("restarted") and "migrated" not in saved):
         _store({"format": 1, "kubelet": _running(), "settings": _read(_SETTINGS)})
     elif "migrated" in saved:
         _write(saved.pop("migrated"))
+        saved.pop("restarted", None)
         _store(saved)
 
 
-def before_switch(old_version: str) -> bool:
+def before_switch(old_version: str, version: str) -> bool:
     """Whether an earlier switch was undone. Its migrated flags are then put back."""
     if _running() != os.path.realpath(f"{folder('kubelet', old_version)}/kubelet"):
         # An interrupted switch has saved what there was to save.
         return False
     undone = "migrated" in _load()
     before_migration()
-    _store({**_load(), "checkpoints": _read(_CHECKPOINTS)})
+    _store({**_load(), "checkpoints": _read(_CHECKPOINTS), "restarted": version == old_version})
     return undone
 
 

@@ -41,7 +41,7 @@ def observe(wanted: Mapping[str, Any] | None, await_join: bool) -> dict[str, Any
         **_node(),
     }
     facts["mirror"] = look_up(wanted, facts) if wanted else None
-    if facts["record"] and facts["components"] and not facts["components"]["etcd"]["error"]:
+    if facts["components"] and not facts["components"]["etcd"]["error"]:
         facts["etcd_members"] = etcd.members()
     if wanted and wanted["upgrade"] and facts["record"]:
         facts.update(upgrade_facts(facts["components"]))

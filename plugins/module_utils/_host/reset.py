@@ -35,19 +35,7 @@ _OUR_RULE = re.compile(rf"\b(KUBE|CNI)-[A-Z0-9]|--comment \"?{route_agent.COMMEN
 
 def reset() -> list[str]:
     """Returns warnings."""
-    record = json.loads(read_text(RECORD) or "{}")
-    systemd.systemctl("stop", kubeadm.UNIT, "kubelet.service", "slipway-routes.service", check=False)
-    if record:
-        _remove_pods(record["versions"]["kubeadm"])
-        # Only control-plane hosts get kubectl.
-        for path in (*_NODE_DATA, *(["/var/lib/etcd"] if "kubectl" in record["versions"] else [])):
-            _erase(path)
-        _clear_network()
-        alone = record["runtime_source"] == "upstream" and not os.path.exists("/usr/bin/containerd")
-        if alone or "containerd" in packages.read_ledger()["packages"]:
-            systemd.systemctl("stop", "containerd.service", check=False)
-            for path in _RUNTIME_DATA:
-                _erase(path)
+    erase_node()
     remove_all()
     _forget_api_name()
     kept = packages.uninstall()
@@ -61,6 +49,24 @@ def reset() -> list[str]:
     with contextlib.suppress(OSError):
         os.rmdir(os.path.dirname(packages.LEDGER))
     return [f"Other packages need {', '.join(kept)}, which stay installed."] if kept else []
+
+
+def erase_node() -> None:
+    """Its identity, pods, images and network. Programs and units stay, so that it can join again."""
+    record = json.loads(read_text(RECORD) or "{}")
+    systemd.systemctl("stop", kubeadm.UNIT, "kubelet.service", "slipway-routes.service", check=False)
+    if not record:
+        return
+    _remove_pods(record["versions"]["kubeadm"])
+    # Only control-plane hosts get kubectl.
+    for path in (*_NODE_DATA, *(["/var/lib/etcd"] if "kubectl" in record["versions"] else [])):
+        _erase(path)
+    _clear_network()
+    alone = record["runtime_source"] == "upstream" and not os.path.exists("/usr/bin/containerd")
+    if alone or "containerd" in packages.read_ledger()["packages"]:
+        systemd.systemctl("stop", "containerd.service", check=False)
+        for path in _RUNTIME_DATA:
+            _erase(path)
 
 
 def _remove_pods(version: str) -> None:

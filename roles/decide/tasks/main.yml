@@ -1,19 +1,12 @@
 ---
-- name: Observe the control-plane hosts outside the limit
-  slipway.kube.host_info:
-  delegate_to: "{{ item }}"
-  become: true
-  loop: "{{ __observe_cluster.outside }}"
-  register: __decide_outside
-  no_log: true
+- name: Plan
+  ansible.builtin.import_tasks: _plan.yml
+  vars:
+    __decide_wanted: "{{ __observe_cluster.observe }}"
 
-- name: Read the cluster, and make the plan
-  slipway.kube.cluster_plan:
-    job: "{{ decide_job }}"
-    cluster: "{{ __observe_cluster }}"
-    outside: "{{ __decide_outside.results | default([]) }}"
-  register: __decide_result
-  no_log: true
+- name: Plan again, while the plan asks for more hosts
+  ansible.builtin.include_tasks: _plan_again.yml
+  when: __decide_result.plan.observe | length > 0
 
 - name: Give each host its work
   ansible.builtin.set_fact:

@@ -179,8 +179,47 @@ argument_specs:
           - A percentage rounds down, but not below one.
         type: raw
         default: 40%
+      slipway_floor_of_one:
+        description: In your own health checks too, let a percentage that rounds to zero allow one repair.
+        type: raw
+        default: false
+      slipway_repair_ladder:
+        description: The rungs of a repair, in order, from V(evidence), V(restart), V(reboot), V(fence) and V(rejoin).
+        type: raw
+        default: [evidence, restart, reboot, fence]
+      slipway_fence:
+        description:
+          - A task file that cuts or restores an unreachable host's power. It runs on the controller, and sees
+            C(slipway_node) and C(slipway_power), which is V(off) or V(on).
+        type: raw
+      slipway_host_is_off:
+        description: Only for the tasks in O(slipway_fence), which set it to true once they have seen that the host is off.
+        type: raw
+      slipway_repair_timeout:
+        description: Seconds that a node may take to be healthy after a rung. After V(restart), at most 120.
+        type: raw
+        default: 600
+      slipway_repair_cooldown:
+        description: Seconds from a node's recovery until it may be repaired again.
+        type: raw
+        default: 300
+      slipway_repair_limit:
+        description: How often a node is repaired before it is given up.
+        type: raw
+        default: 3
+      slipway_repair_memory:
+        description: Seconds without a repair after which a node's history is forgotten.
+        type: raw
+        default: 3600
+      slipway_max_repairs:
+        description: How many repairs may be in flight in a cluster.
+        type: raw
+        default: 1
+      slipway_report_dir:
+        description: A folder on the controller, where C(remediate) keeps a copy of its evidence.
+        type: raw
       slipway_remediate_control_plane:
-        description: Let C(remediate) repair control-plane nodes too.
+        description: Let C(remediate) repair control-plane nodes too, while etcd keeps its quorum without them.
         type: raw
         default: false
       slipway_break_lock:

@@ -10,7 +10,7 @@
     mirror: "{{ __observe_settings.mirror or omit }}"
     await_join: "{{ observe_job == 'bootstrap' }}"
   become: true
-  when: __observe_settings.problems | length == 0
+  when: __observe_settings.observe
   register: __observe_host
   no_log: true
 

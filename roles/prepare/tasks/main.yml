@@ -50,6 +50,7 @@
         versions: "{{ __decide_work.pull }}"
         images: "{{ __decide_work.images }}"
         control_plane: "{{ __decide_work.control_plane }}"
+        mirrors: "{{ __observe_settings.settings.registry_mirrors }}"
       when: __decide_work.pull | default([]) | length > 0
 
     - name: Return the host to bare

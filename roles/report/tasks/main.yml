@@ -9,6 +9,7 @@
     shortfalls: "{{ __decide_result.plan.shortfalls }}"
     progress: "{{ __run_progress.clusters[__decide_cluster] }}"
     failed_tasks: "{{ __run_failures }}"
+    outcomes: "{{ __run_outcomes }}"
   register: __report_words
 
 - name: Show the outcome

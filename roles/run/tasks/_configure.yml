@@ -3,8 +3,9 @@
 - name: "{{ __run_title }}"
   slipway.kube.osc:
     name: node
-    config: "{{ hostvars[item].__prepare_downloads.sandbox_config[__run_wanted.version] + __run_wanted.config }}"
+    config: "{{ __run_sandbox[__run_wanted.version] + __run_wanted.config }}"
   vars:
+    __run_sandbox: "{{ __run_sandboxes | default(none) or hostvars[item].__prepare_downloads.sandbox_config }}"
     __run_wanted: "{{ __run_configurations[item][__run_side] }}"
   loop: "{{ __run_configurations | list }}"
   delegate_to: "{{ item }}"

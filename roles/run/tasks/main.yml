@@ -9,6 +9,7 @@
     __run_context: "{{ __decide_result.context }}"
     __run_due: "{{ __run_progress.clusters[__decide_cluster].due }}"
     __run_failures: []
+    __run_outcomes: []
   no_log: true
 
 - name: Show the steps that would be taken

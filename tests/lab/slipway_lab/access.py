@@ -33,6 +33,7 @@ def environment(inherited: Mapping[str, str], collections: Path) -> dict[str, st
         "ANSIBLE_FORKS": "20",
         "ANSIBLE_SSH_CONTROL_PATH_DIR": str(ssh.SOCKETS),
         "SLIPWAY_LAB_SSH_CONFIG": str(ssh.CONFIG),
+        "SLIPWAY_LAB_COMMAND": str(paths.CHECKOUT / "tests/lab/lab"),
     }
 
 

@@ -116,7 +116,12 @@ class GuardedNode:
 
     def __init__(self, refusals, cordoned=False):
         self.refusals, self.removals = refusals, []
-        self.node = {"metadata": {"resourceVersion": "1"}, "spec": {"unschedulable": cordoned}, "status": {}}
+        status = {"conditions": [{"type": "Ready", "status": "True"}]}
+        self.node = {
+            "metadata": {"name": "w1", "resourceVersion": "1"},
+            "spec": {"unschedulable": cordoned},
+            "status": status,
+        }
         owner = {"kind": "Job", "name": "j", "controller": True}
         metadata = {"namespace": "n", "name": "p", "uid": "u", "ownerReferences": [owner]}
         self.pods = [{"metadata": metadata, "spec": {"nodeName": "w1"}, "status": {"phase": "Running"}}]
@@ -132,13 +137,13 @@ class GuardedNode:
         self.removals.append((method, body.get("deleteOptions", body)["preconditions"]["uid"]))
         if method == "POST" and len(self.removals) <= self.refusals:
             return 429, {"details": {"causes": [{"message": "The disruption budget web needs 2 healthy pods"}]}}
-        self.pods = []
+        self.pods = self.pods if "dryRun" in body.get("deleteOptions", body) else []
         return 200, {}
 
 
-def drained(serve, cluster, timeout=0.4, **consent):
+def drained(serve, cluster, timeout=0.4, repair=None, **consent):
     return drain.drain(
-        lock.Lock(connect(serve(cluster)), {"name": "me"}, bool), ["w1"], timeout, {**CONSENT, **consent}
+        lock.Lock(connect(serve(cluster)), {"name": "me"}, bool), ["w1"], timeout, {**CONSENT, **consent}, repair
     )
 
 
@@ -169,3 +174,22 @@ def test_a_drain_waits_for_volumes_to_detach(serve):
     cluster.node["status"]["volumesAttached"] = [{"name": "disk"}]
     with pytest.raises(SlipwayError, match="volume disk attached"):
         drained(serve, cluster)
+
+
+def test_a_repair_waits_for_nothing_on_a_dead_kubelet_but_a_pod_that_still_serves(serve):
+    cluster = GuardedNode(refusals=99)
+    cluster.node["status"] = {"conditions": [], "volumesAttached": [{"name": "d"}]}
+    drained(serve, cluster, repair=drain.Repair(False))
+    assert cluster.removals == [("POST", "u")]
+    with pytest.raises(SlipwayError, match="disruption budget web"):
+        drained(serve, cluster)
+    cluster.pods[0]["status"]["conditions"] = [{"type": "Ready", "status": "True"}]
+    with pytest.raises(SlipwayError, match="disruption budget web"):
+        drained(serve, cluster, repair=drain.Repair(False))
+
+
+def test_a_pod_that_stays_through_a_reboot_still_needs_its_budget(serve):
+    cluster = GuardedNode(refusals=1)
+    cluster.pods[0]["spec"]["volumes"] = [{"emptyDir": {}}]
+    drained(serve, cluster, timeout=30, repair=drain.Repair(True))
+    assert (len(cluster.removals), len(cluster.pods)) == (2, 1)

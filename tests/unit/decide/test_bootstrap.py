@@ -5,7 +5,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._decide.bootstrap imp
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import merge, validate
 from hypothesis import given
 from hypothesis import strategies as st
-from situations import AGENT, empty, host_of, member, running, titles, unreachable
+from situations import AGENT, empty, etcd_members, host_of, member, running, titles, unreachable
 
 
 def plan(situation):
@@ -209,7 +209,7 @@ def test_no_healthy_member_is_reconfigured_while_another_is_down():
 
 def test_a_reinstalled_member_waits_for_its_old_etcd_member_to_go_but_workers_join():
     situation = running("cp1 cp3", new="cp2 w1")
-    host_of(situation, "cp1").facts["etcd_members"] = ["cp1", "cp2", "cp3"]
+    host_of(situation, "cp1").facts["etcd_members"] = etcd_members("cp1 cp2 cp3")
     result = plan(situation)
     assert "etcdctl member remove" in result.shortfalls[0]
     assert kubeadm_steps(result) == [("join", "w1"), ("wait", "w1")]

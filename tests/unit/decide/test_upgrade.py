@@ -2,7 +2,7 @@ import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._decide.upgrade import plan_upgrade
 from hypothesis import given
 from hypothesis import strategies as st
-from situations import AGENT, KUBERNETES, host_of, running, titles, unreachable
+from situations import AGENT, KUBERNETES, etcd_members, host_of, running, titles, unreachable
 
 PATCHES = {"1.31": "1.31.4", "1.32": "1.32.3", "1.33": "1.33.4", "1.34": "1.34.3"}
 HA = "cp1 cp2 cp3 w1 w2"
@@ -86,7 +86,7 @@ def test_an_unreachable_worker_is_skipped_and_fails_the_run():
         ({"edited_manifests": ["etcd.yaml"]}, "hand edits to etcd.yaml"),
         ({"missing_images": ["r.test/kube-proxy:v1.34.3"]}, "no registry has r.test/kube-proxy:v1.34.3"),
         ({"etcd_tag": "3.5.16"}, "etcd 3.5.16 cannot move to 3.6"),
-        ({"etcd_members": ["cp1", "cp2", "cp3", "ghost"]}, "etcd has the member ghost"),
+        ({"etcd_members": etcd_members("cp1 cp2 cp3 cp9")}, "etcd has the member cp9"),
         ({"free_mib": {"/opt": 5, "/var/lib": 9000}}, "/opt has 5 MiB free"),
         ({"mirror": {"versions": ["1.34.3"], "problems": ["the mirror lacks it"]}}, "cp2: the mirror lacks it"),
         (

@@ -86,6 +86,10 @@ def member(name, running, **given):
     return host
 
 
+def etcd_members(names):
+    return [{"name": name, "addresses": [address(name)], "learner": False} for name in names.split()]
+
+
 def node(name, running, ready="True"):
     labels = {"node-role.kubernetes.io/control-plane": ""} if name.startswith("cp") else {}
     return {

@@ -1,0 +1,118 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Turns what the role `run` has seen and done in a repair into calls of `Repairs`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timezone
+from typing import Any
+
+from ..module_utils._cluster.repairs import Repairs
+from ..module_utils._decide import ladder
+from ..module_utils._decide.errors import SlipwayError
+from ..module_utils._decide.model import Host, Json
+from ..module_utils._decide.report import cause_of
+from ..module_utils._host.files import write_atomically
+from ..plugin_utils import _access
+from ..plugin_utils._action import ControllerAction
+
+
+class ActionModule(ControllerAction):
+    def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
+        lock = _access.lock(arguments["context"])
+        lock.hold()
+        step, shared = arguments["step"], arguments["shared"]
+        repairs = Repairs(lock, shared, {name: patient["change"] for name, patient in step.get("hosts", {}).items()})
+        phases = _Phases(repairs, step, shared, arguments["context"]["cluster"])
+        result = getattr(phases, arguments["phase"])(**arguments.get("arguments", {}))
+        return {"changed": repairs.changed, **(result or {}), "outcome": repairs.outcome}
+
+
+class _Phases:
+    def __init__(self, repairs: Repairs, step: Json, shared: Json, cluster: str) -> None:
+        self._repairs, self._step, self._cluster = repairs, step, cluster
+        self._hosts = {name: Host(**patient["host"]) for name, patient in step.get("hosts", {}).items()}
+        self._peers = [Host(**peer) for peer in shared["control_planes"] if peer["name"] not in self._hosts]
+
+    def _learn(self, seen: Sequence[Json]) -> None:
+        observed = {result["item"]: result for result in seen}
+        for host in (*self._hosts.values(), *self._peers):
+            if result := observed.get(host.name):
+                host.facts, host.error = result["facts"], result["error"]
+
+    def choose(self, state: Json, seen: Sequence[Json]) -> Json:
+        self._learn(seen)
+        moves = self._repairs.choose([self._hosts[name] for name in state["open"]], self._peers, state["first"])
+        nodes = {name: self._repairs.node(self._hosts[name]) for name in moves}
+        due = [
+            {
+                "title": f"{name}: {ladder.RUNGS[rung]}",
+                "host": name,
+                "name": rung,
+                "reachable": bool(self._hosts[name].facts),
+                "vanished": not nodes[name],
+                "fence": self._hosts[name].settings["fence"],
+            }
+            for name, move in moves.items()
+            for rung in move.rungs
+        ]
+        return {
+            "due": due,
+            "conditions": {name: _conditions(node) for name, node in nodes.items()},
+            "climbing": [name for name, move in moves.items() if move.kind is ladder.Kind.CLIMB],
+        }
+
+    def confirm(self, host: str, seen: Sequence[Json]) -> Json:
+        self._learn(seen)
+        if self._repairs.confirm(self._hosts[host], self._peers):
+            return {}
+        return {"failed": True, "withheld": True, "msg": f"Things have changed, so {host} is not stopped."}
+
+    def keep(self, host: str, evidence: str, path: str | None) -> Json:
+        places = [f"{path} on the host"] if path else []
+        if folder := self._hosts[host].settings["report_dir"]:
+            name = f"{self._hosts[host].node_name}-{datetime.now(timezone.utc):%Y%m%dT%H%M%SZ}.txt"
+            places.append(os.path.join(folder, self._cluster, "evidence", name))
+            try:
+                write_atomically(places[-1], evidence.encode(), 0o600)
+            except OSError as error:
+                raise SlipwayError(f"{places[-1]} cannot be written: {error.strerror}.") from error
+        where = f"in {' and in '.join(places)}." if places else "not saved, for want of slipway_report_dir."
+        return {"changed": bool(places), "note": f"The evidence is {where}"}
+
+    def drain(self, host: str, data_survives: bool) -> None:
+        self._repairs.drain(self._hosts[host], data_survives)
+
+    def await_silence(self, host: str) -> None:
+        self._repairs.await_silence(self._hosts[host])
+
+    def taint(self, host: str) -> None:
+        self._repairs.take_out_of_service(self._hosts[host])
+
+    def verify(self, climbing: list[str], taken: Sequence[Json]) -> Json:
+        futile, outcome = {}, self._repairs.outcome
+        for rung in taken:
+            if withheld := rung.get("withheld"):
+                climbing.remove(rung["host"])
+                outcome.update({key: [*lines, *withheld[key]] for key, lines in outcome.items()})
+                continue
+            failure = [f"It failed. {cause_of(rung['failure'])}"] if "failure" in rung else []
+            words = " ".join(filter(None, [rung["note"], *failure]))
+            if rung["name"] != "evidence" and not rung["acted"]:
+                futile[rung["host"]] = words
+            elif words:
+                outcome["summary"].append(f"{rung['host']}, {rung['name']}: {words}")
+        ill = [host.name for host in self._repairs.verify([self._hosts[name] for name in climbing], futile)]
+        return {"round": {"open": ill, "observe": sorted({*ill, *self._step["peers"]}), "first": False}}
+
+    def machine(self) -> None:
+        self._repairs.machine(**self._step["arguments"])
+
+
+def _conditions(node: Json | None) -> str:
+    if not node:
+        return "The Node does not exist.\n"
+    fields = ("type", "status", "lastTransitionTime", "reason", "message")
+    rows = (" ".join(str(each.get(field, "")) for field in fields) for each in node["status"].get("conditions") or [])
+    return "".join(f"{row}\n" for row in ("The Node's conditions:", *rows))

@@ -1,0 +1,35 @@
+"""Private to slipway.kube. Leaves Kubernetes Events."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from datetime import datetime, timezone
+
+from .._decide.durations import format_time
+from .connection import Connection
+
+# Where events about objects without a namespace go.
+_EVENTS = "/api/v1/namespaces/default/events"
+
+
+def warn(api: Connection, subject: Mapping[str, str], reason: str, message: str) -> None:
+    """The same again only raises a count, so a job that runs every minute leaves one Event."""
+    now = format_time(datetime.now(timezone.utc))
+    digest = hashlib.sha256(repr((sorted(subject.items()), reason, message)).encode()).hexdigest()
+    name = f"slipway.{digest[:20]}"
+    if earlier := api.find(f"{_EVENTS}/{name}"):
+        api.patch(f"{_EVENTS}/{name}", {"count": earlier.get("count", 1) + 1, "lastTimestamp": now})
+        return
+    event = {
+        "metadata": {"name": name},
+        "involvedObject": dict(subject),
+        "type": "Warning",
+        "reason": reason,
+        "message": message[:1024],
+        "source": {"component": "slipway.kube"},
+        "count": 1,
+        "firstTimestamp": now,
+        "lastTimestamp": now,
+    }
+    api.request("POST", _EVENTS, event)

@@ -1,0 +1,90 @@
+"""Private to slipway.kube. What a repair does on the host itself: save evidence, restart services, reboot."""
+
+from __future__ import annotations
+
+import glob
+import http.client
+import os
+import re
+import time
+
+from .._decide.errors import SlipwayError
+from . import systemd
+from .commands import run, which
+from .files import read_text, write_atomically
+from .observe import SERVICES
+
+EVIDENCE = "/var/log/slipway"
+_KEPT = 10
+_UNITS = [f"{name}.service" for name in SERVICES]
+_QUESTIONS = (
+    ["systemctl", "status", "--no-pager", "--full", "--lines=0", *_UNITS],
+    ["systemctl", "--no-pager", "--failed"],
+    *(["journalctl", "--no-pager", "--lines=200", f"--unit={name}"] for name in ("kubelet", "containerd")),
+    ["df", "--human-readable", "--local", "--exclude-type=overlay", "--exclude-type=tmpfs"],
+    ["df", "--inodes", "/", "/var/lib"],
+    ["cat", "/proc/meminfo", "/proc/loadavg"],
+)
+
+
+def gather_evidence(preface: str) -> str:
+    parts = [preface]
+    for argv in _QUESTIONS:
+        try:
+            result = run(argv, check=False, timeout=20)
+            answer = result.stdout + result.stderr
+        except SlipwayError as error:
+            answer = str(error)
+        parts.append(f"$ {' '.join(argv)}\n{answer[-100_000:]}")
+    return "\n".join(parts)
+
+
+def save_evidence(text: str) -> str | None:
+    """The path, or None if the disk will not take it: that may be the very fault."""
+    path = f"{EVIDENCE}/evidence-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}.txt"
+    try:
+        write_atomically(path, text.encode(), 0o600)
+        for old in sorted(glob.glob(f"{EVIDENCE}/evidence-*.txt"))[:-_KEPT]:
+            os.unlink(old)
+    except OSError:
+        return None
+    return path
+
+
+def revive(register: bool) -> list[str]:
+    """Restarts what is dead or hung. With `register`, the kubelet in any case: it makes its Node only at its start."""
+    states = systemd.show(_UNITS, ["LoadState", "ActiveState"])
+    restarted = []
+    for name, unit in zip(SERVICES, _UNITS):
+        dead = states[unit]["ActiveState"] != "active" or _hangs(name) or (register and name == "kubelet")
+        if dead and states[unit]["LoadState"] != "not-found":
+            systemd.systemctl("reset-failed", unit, check=False)
+            # A unit that will not start may have drifted, which is repaired next.
+            systemd.systemctl("restart", unit, check=False)
+            restarted.append(name)
+    return restarted
+
+
+def _hangs(name: str) -> bool:
+    try:
+        if name == "containerd" and which("ctr"):
+            run(["ctr", "--connect-timeout=5s", "--timeout=5s", "version"], timeout=15)
+        elif name == "kubelet":
+            return not _kubelet_answers()
+    except (SlipwayError, OSError, http.client.HTTPException):
+        return True
+    return False
+
+
+def _kubelet_answers() -> bool:
+    settings = dict(re.findall(r"^(healthz\w+): \"?([^\s\"]+)", read_text("/var/lib/kubelet/config.yaml") or "", re.M))
+    if not (port := int(settings.get("healthzPort", 10248))):
+        return True
+    connection = http.client.HTTPConnection(settings.get("healthzBindAddress", "127.0.0.1"), port, timeout=5)
+    connection.request("GET", "/healthz")
+    return connection.getresponse().status == 200
+
+
+def reboot() -> None:
+    """In a moment, so that the module can still answer."""
+    run(["systemd-run", "--quiet", "--on-active=2", "--timer-property=AccuracySec=100ms", "systemctl", "reboot"])

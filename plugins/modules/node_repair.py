@@ -1,0 +1,86 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: node_repair
+short_description: Take a rung of the repair ladder on a host
+version_added: 0.1.0
+description:
+  - Saves evidence, restarts the services that are dead or hung, reboots, or erases the node's data for a new join.
+author: The slipway.kube authors (!UNKNOWN)
+extends_documentation_fragment:
+  - slipway.kube._internal
+options:
+  rung:
+    description: What to do.
+    type: str
+    required: true
+    choices: [evidence, restart, reboot, rejoin]
+  preface:
+    description: What the API knows of the node, for the top of the evidence.
+    type: str
+    default: ""
+  register_node:
+    description: Restart the kubelet even if it is well, because its Node is gone.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Run a playbook that uses this module
+  ansible.builtin.import_playbook: slipway.kube.remediate
+"""
+
+RETURN = r"""
+evidence:
+  description: The text. Journals may hold secrets, so use C(no_log).
+  type: str
+  returned: for evidence
+path:
+  description: Where the host keeps it, unless its disk is full.
+  type: str
+  returned: for evidence
+restarted:
+  description: The services.
+  type: list
+  returned: for restart
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._host import first_aid, reset
+from ..module_utils._module import conclude
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "rung": {"type": "str", "required": True, "choices": ["evidence", "restart", "reboot", "rejoin"]},
+            "preface": {"type": "str", "default": ""},
+            "register_node": {"type": "bool", "default": False},
+        }
+    )
+    rung = module.params["rung"]
+
+    def work() -> dict[str, Any]:
+        if rung == "evidence":
+            text = first_aid.gather_evidence(module.params["preface"])
+            return {"changed": True, "evidence": text, "path": first_aid.save_evidence(text)}
+        if rung == "restart":
+            restarted = first_aid.revive(module.params["register_node"])
+            return {"changed": bool(restarted), "restarted": restarted}
+        if rung == "reboot":
+            first_aid.reboot()
+        else:
+            reset.erase_node()
+        return {"changed": True}
+
+    conclude(module, work)
+
+
+if __name__ == "__main__":
+    main()

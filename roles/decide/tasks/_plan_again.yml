@@ -1,0 +1,10 @@
+---
+- name: Plan
+  ansible.builtin.import_tasks: _plan.yml
+  vars:
+    __decide_wanted: "{{ __decide_result.plan.observe }}"
+
+# This ends, because a plan asks again only for a host that it has not seen.
+- name: Plan again, while the plan asks for more hosts
+  ansible.builtin.include_tasks: _plan_again.yml
+  when: __decide_result.plan.observe | length > 0

@@ -1,0 +1,58 @@
+---
+- name: Confirm that it is still needed and safe
+  ansible.builtin.import_tasks: _confirm.yml
+
+- name: Assume that the host is on
+  ansible.builtin.set_fact:
+    slipway_host_is_off: false  # noqa: var-naming[no-role-prefix]
+    __run_left_on: false
+
+- name: Cut the power, and restore it
+  vars:
+    slipway_node: "{{ __run_rung.host }}"  # noqa: var-naming[no-role-prefix]
+  block:
+    - name: Run slipway_fence to cut the power
+      ansible.builtin.include_tasks:
+        file: "{{ __run_rung.fence }}"
+        apply:
+          delegate_to: localhost
+      vars:
+        slipway_power: "off"  # noqa: var-naming[no-role-prefix]
+
+    - name: Note whether the host is off
+      ansible.builtin.set_fact:
+        __run_left_on: "{{ not slipway_host_is_off | bool }}"
+        __run_effect:
+          acted: true
+          note: "{{ '' if slipway_host_is_off | bool else 'It was not confirmed off, so it was not tainted.' }}"
+
+    - name: Taint the Node out of service, and wait for its pods and volumes to be freed
+      slipway.kube.cluster_repair:
+        phase: taint
+        arguments:
+          host: "{{ __run_rung.host }}"
+      when: not __run_left_on
+      register: __run_tainted
+
+    - name: Keep that for the report
+      ansible.builtin.set_fact:
+        __run_outcomes: "{{ __run_outcomes + [__run_tainted.outcome] }}"
+      when: not __run_left_on
+  always:
+    - name: Forget the confirmation
+      ansible.builtin.set_fact:
+        slipway_host_is_off: false  # noqa: var-naming[no-role-prefix]
+
+    # Also after a failure, which may have come once the power was cut.
+    - name: Run slipway_fence to restore the power
+      ansible.builtin.include_tasks:
+        file: "{{ __run_rung.fence }}"
+        apply:
+          delegate_to: localhost
+      vars:
+        slipway_power: "on"  # noqa: var-naming[no-role-prefix]
+      when: not __run_left_on
+
+    - name: Forget any that came with the power
+      ansible.builtin.set_fact:
+        slipway_host_is_off: false  # noqa: var-naming[no-role-prefix]

@@ -1,0 +1,27 @@
+---
+- name: Restart what is dead or hung
+  slipway.kube.node_repair:
+    rung: restart
+    register_node: "{{ __run_rung.vanished }}"
+  delegate_to: "{{ __run_rung.host }}"
+  become: true
+  register: __run_revived
+
+- name: Note what was dead
+  ansible.builtin.set_fact:
+    __run_effect:
+      acted: "{{ __run_revived is changed }}"
+      note: Restarted {{ __run_revived.restarted | join(' and ') or 'nothing' }}.
+
+- name: Put back what has drifted
+  when: __run_patient.work is not none
+  block:
+    - name: Configure the host again
+      ansible.builtin.import_tasks: _reapply.yml
+
+    - name: Note the drift
+      ansible.builtin.set_fact:
+        __run_effect:
+          acted: true
+          note: "{{ __run_effect.note }} Put back its configuration."
+      when: __run_downloads is changed or __run_result is changed
