@@ -67,16 +67,20 @@ def healthy_passes() -> Iterator[Figure]:
 
 def three_minors() -> Iterator[Figure]:
     old, *way = "1.31.4", "1.32.3", "1.33.4", "1.34.3"
+    name, ours = "three minors 1+12", {}
+    for allowance in ("25%", "1"):
+        with running_lab(1, 12):
+            play("bootstrap", version=old)
+            deploy_web(12)
+            ours[allowance] = play("upgrade", version=way[-1], max_unavailable=allowance).seconds
+        yield Figure(f"{name}, {allowance} at a time: slipway.kube, s", ours[allowance])
     with running_lab(1, 12):
         script("bootstrap", old)
         deploy_web(12)
         plain = sum(script("upgrade", version) for version in way)
-    for allowance, target in (("25%", 0.7), ("1", None)):
-        with running_lab(1, 12):
-            play("bootstrap", version=old)
-            deploy_web(12)
-            ours = play("upgrade", version=way[-1], max_unavailable=allowance).seconds
-        yield from compared(f"three minors 1+12, {allowance} at a time", plain, ours, target)
+    yield Figure(f"{name}: plain script, s", plain)
+    yield Figure(f"{name}, 25% at a time: ratio", ours["25%"] / plain, 0.7)
+    yield Figure(f"{name}, 1 at a time: ratio", ours["1"] / plain)
 
 
 def planner() -> Iterator[Figure]:

@@ -120,7 +120,11 @@ def for_init(host: Host, version: str, addresses: Sequence[str], endpoint: str, 
             "podSubnet": ",".join(settings["pod_subnets"]),
             "serviceSubnet": ",".join(settings["service_subnets"]),
         },
-        "apiServer": {"certSANs": list(names)},
+        "apiServer": {
+            "certSANs": list(names),
+            # Without it, open watches keep a stopping API server alive, and deaf, until it is killed after 30 s.
+            "extraArgs": [{"name": "shutdown-send-retry-after", "value": "true"}],
+        },
     }
     documents = [
         users(host, "InitConfiguration", init),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import glob
 import http.client
 import json
@@ -13,13 +14,14 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from .._decide.errors import SlipwayError
-from .._decide.model import is_ready
+from .._decide.model import Json, is_ready
 from .._tls import client_context, embedded_credentials
 from .files import read_text
 
 ADMIN = "/etc/kubernetes/admin.conf"
 COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 _PORTS = {"kube-apiserver": 6443, "kube-controller-manager": 10257, "kube-scheduler": 10259}
+_HASH = "kubernetes.io/config.hash"
 
 
 def manifest_path(component: str) -> str:
@@ -115,19 +117,42 @@ def _get(connection: http.client.HTTPConnection, path: str) -> str:
     return body
 
 
+def _static_pods() -> dict[str, Json]:
+    """By component, as the kubelet has read them from their manifests."""
+    pods = json.loads(_get(http.client.HTTPSConnection("127.0.0.1", 10250, context=_tls(), timeout=5), "/pods"))
+    return {
+        pod["spec"]["containers"][0]["name"]: pod
+        for pod in pods["items"] or []
+        if pod["metadata"]["annotations"].get("kubernetes.io/config.source") == "file"
+    }
+
+
 def _unsettled() -> dict[str, str]:
     """A new kubelet may replace the static pods some seconds after it starts. Until then the old ones answer well."""
     try:
-        pods = json.loads(_get(http.client.HTTPSConnection("127.0.0.1", 10250, context=_tls(), timeout=5), "/pods"))
+        pods = _static_pods()
     except (OSError, ValueError, http.client.HTTPException) as error:
         return dict.fromkeys(COMPONENTS, f"the kubelet does not say whether it runs: {error}.")
-    static = (
-        pod
-        for pod in pods["items"] or []
-        if pod["metadata"]["annotations"].get("kubernetes.io/config.source") == "file"
-    )
-    ready = {pod["spec"]["containers"][0]["name"] for pod in static if is_ready(pod)}
-    return {name: "the kubelet does not report it Ready." for name in COMPONENTS if name not in ready}
+    return {name: "the kubelet does not report it Ready." for name in COMPONENTS if not is_ready(pods.get(name))}
+
+
+def hasten_replacements() -> None:
+    """The kubelet looks at a replaced static pod again only after 10 to 15 s, or when its mirror pod changes.
+
+    So this annotates the outdated mirror pod. It cannot help etcd or the API server: their absence silences the API.
+    """
+    for component in ("kube-controller-manager", "kube-scheduler"):
+        with contextlib.suppress(SlipwayError, OSError, ValueError, KeyError, http.client.HTTPException):
+            if time.time() - os.stat(manifest_path(component)).st_ctime > 20:
+                continue
+            wanted, api = _static_pods()[component]["metadata"], _connect("kube-apiserver")
+            path = f"/api/v1/namespaces/kube-system/pods/{wanted['name']}"
+            mirror = json.loads(_get(api, path))["metadata"]
+            if mirror["annotations"][_HASH] != wanted["annotations"][_HASH]:
+                # With the uid, the patch cannot land on the new mirror pod.
+                patch = {"metadata": {"uid": mirror["uid"], "annotations": {"slipway.kube/nudge": str(time.time())}}}
+                api.request("PATCH", path, json.dumps(patch), {"Content-Type": "application/merge-patch+json"})
+                api.getresponse().read()
 
 
 def await_healthy(version: str | None, timeout: float, new_kubelet: bool) -> dict[str, dict[str, Any]]:

@@ -71,6 +71,8 @@ def wait_until_idle() -> bool:
         if time.monotonic() > deadline:
             raise SlipwayError(f"{UNIT} is still running after {TIMEOUT} s.")
         waited = True
+        if unfinished().get("command", "").startswith("upgrade"):
+            control_plane.hasten_replacements()
         time.sleep(0.25)
     return waited
 
