@@ -2,7 +2,7 @@
 all:
   vars:
     ansible_user: admin  # Needs sudo.
-    slipway_version: "1.34"  # In quotes. That minor's newest patch.
+    slipway_version: "1.33"  # In quotes. That minor's newest patch. To upgrade, change it.
     slipway_kubeconfig: ~/.kube/example.conf  # Optional: bootstrap writes it.
   children:
     kube_control_plane:

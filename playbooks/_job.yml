@@ -1,14 +1,16 @@
 ---
 # The shape of every job. The other playbooks import it, and name the job.
 - name: Check the inventory
-  hosts: all
+  hosts: all:localhost  # A play without hosts would succeed.
   gather_facts: false
   any_errors_fatal: true
   tasks:
     - name: Require a control plane  # noqa: run-once[task]
       ansible.builtin.assert:
         that: groups['kube_control_plane'] | default([]) | length > 0
-        fail_msg: The group kube_control_plane is empty or missing. Put 1, 3 or 5 hosts in it, and workers in kube_node.
+        fail_msg: >-
+          The group kube_control_plane is empty or missing. Check the inventory's path.
+          Put 1, 3 or 5 hosts in that group, and workers in kube_node.
         quiet: true
       run_once: true
 

@@ -11,6 +11,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
+from ..module_utils._cluster import gates
 from ..module_utils._cluster.connection import ApiError
 from ..module_utils._cluster.lock import Lock, Locked
 from ..module_utils._cluster.snapshot import read_live
@@ -84,6 +85,8 @@ class ActionModule(ControllerAction):
         ):
             # Before planning: beside another run's half-done step, a plan would give misleading reasons.
             lock.refuse_if_held(lock.read())
+        if job in ("upgrade", "plan") and lock and situation.live:
+            situation.live.shut_gates = list(gates.shut(lock.api, situation.settings["gates"]))
         plan = _decide(job, situation, export_to)
         plan.warnings += warnings
         switches = [each["new"] for step in plan.steps if step["runner"] == "switch" for each in step["hosts"].values()]
@@ -106,10 +109,9 @@ class ActionModule(ControllerAction):
 
     def _read_cluster(self, situation: Situation, kubeconfig: str | None, job: str, warnings: list[str]) -> Lock | None:
         access = _access.find_access(situation.control_planes, kubeconfig)
+        host_errors = "; ".join(f"{host.name}: {host.error}" for host in situation.control_planes if host.error)
         if not access:
-            situation.api_error = "; ".join(
-                f"{host.name}: {host.error}" for host in situation.control_planes if host.error
-            )
+            situation.api_error = host_errors
             return None
         try:
             lock = Lock(_access.connect(access, patience=5), self._context["holder"], _holder.is_gone)
@@ -120,7 +122,7 @@ class ActionModule(ControllerAction):
                 fault = "is no longer accepted" if expired else "does not exist"
                 warnings.append(f"slipway_kubeconfig {kubeconfig} {fault}, so a host's credentials were used.")
                 return self._read_cluster(situation, None, job, warnings)
-            situation.api_error = str(error)
+            situation.api_error = f"{error} {host_errors}".strip()
             return None
         self._context["access"] = access if kubeconfig else {**access, "servers": lock.api.servers}
         return lock
@@ -133,7 +135,7 @@ class ActionModule(ControllerAction):
         problems: list[tuple[str, str]],
     ) -> Iterator[Host]:
         control_planes, workers = (set(variables["groups"].get(group, [])) for group in (CONTROL_PLANE, WORKERS))
-        inputs = Inputs(self._loader)
+        inputs = Inputs(self._loader, plain(variables.get("ansible_inventory_sources") or []))
         settings: dict[str, Any] = {}
         for name in sorted(cluster["hosts"]):
             own = variables["hostvars"][name]

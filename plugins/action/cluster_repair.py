@@ -87,8 +87,9 @@ class _Phases:
     def await_silence(self, host: str) -> None:
         self._repairs.await_silence(self._hosts[host])
 
-    def taint(self, host: str) -> None:
-        self._repairs.take_out_of_service(self._hosts[host])
+    def taint(self, host: str) -> Json:
+        tainted = self._repairs.take_out_of_service(self._hosts[host])
+        return {"note": f"It was confirmed off{', and tainted out-of-service' * tainted}."}
 
     def verify(self, climbing: list[str], taken: Sequence[Json]) -> Json:
         futile, outcome = {}, self._repairs.outcome

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..module_utils._cluster import drain, events, machine_orders, manifests, nodes, settle, tokens
+from ..module_utils._cluster.gates import await_open
 from ..module_utils._cluster.lock import Lock
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.model import Host
@@ -99,7 +100,7 @@ class _Steps:
         return {}
 
     def await_gates(self, gates: Sequence[Mapping[str, str]], timeout: int) -> dict[str, Any]:
-        settle.await_gates(self._lock, gates, timeout)
+        await_open(self._lock, gates, timeout)
         return {}
 
     def shield(self, names: Sequence[str], wanted: bool) -> dict[str, Any]:

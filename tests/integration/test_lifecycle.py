@@ -23,6 +23,7 @@ from lab_client import (
 )
 
 OLD, NEW = "1.33.4", "1.34.3"
+GATE = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
 HOSTS = ["cp1", "w1", "w2", "w3"]
 EARLY = ("--limit", "!w3")
 
@@ -161,6 +162,19 @@ def test_blockers_are_found_together_before_any_change():
     sh("cp1", "sed -i '$d' /etc/kubernetes/manifests/kube-scheduler.yaml")
 
 
+def stop_at_a_failing_hook_and_a_shut_gate(hook):
+    for no_log in (False, True):
+        hook.write_text(
+            json.dumps([{"ansible.builtin.shell": "echo $((600 + 66))-refused >&2; false", "no_log": no_log}])
+        )
+        stopped = attempt("upgrade", "--limit=w2", version=NEW, before_node=str(hook))
+        assert_refused(stopped, "slipway_before_node failed for w2")
+        assert ('"  666-refused"' in stopped.output, "666-refused" in stopped.output) == (not no_log, not no_log)
+    shut = attempt("upgrade", version=NEW, gates=[{**GATE, "expression": "spec.paused"}], gate_timeout=1)
+    assert_refused(shut, "After 1 s, the gate on Deployment web is shut")
+    assert (node_states()["w2"], leftovers()) == (f"Ready v{OLD}", [])
+
+
 def test_an_upgrade_in_parts_rolls_back_a_broken_kubelet_and_fails_no_request(tmp_path, edited_inventory):
     hook = tmp_path / "hook.yml"
     hook.write_text("- ansible.builtin.shell: echo {{ slipway_node }} $(kubelet --version) >>/tmp/hook\n")
@@ -177,12 +191,13 @@ def test_an_upgrade_in_parts_rolls_back_a_broken_kubelet_and_fails_no_request(tm
         assert node_states()["w2"] == f"Ready v{OLD}"
         assert leftovers() == []
         sh("w2", "rm /etc/default/kubelet")
+        stop_at_a_failing_hook_and_a_shut_gate(tmp_path / "failing.yml")
         kubectl("cordon", "w1")
         assert_refused(attempt("upgrade", *without_w3, version=NEW, **hooks), "is incomplete", "w3 is Unreachable")
         states = node_states()
         assert (states["w1"], states["w3"]) == (f"Ready,SchedulingDisabled v{NEW}", f"Ready v{OLD}")
         kubectl("uncordon", "w1")
-        play("upgrade", version=NEW)
+        play("upgrade", version=NEW, gates=[{**GATE, "expression": "status.readyReplicas == `3`"}])
     assert len(load) == 1, load
     assert re.fullmatch(r"Failed requests: 0 of \d{3,}", load[0])
     assert node_states() == dict.fromkeys(HOSTS, f"Ready v{NEW}")

@@ -22,7 +22,7 @@ class Repairs:
 
     def __init__(self, lock: Lock, shared: Mapping[str, Any], changes: Mapping[str, Json]) -> None:
         self._lock, self._api, self._shared, self._changes = lock, lock.api, shared, changes
-        self.outcome: dict[str, list[str]] = {"summary": [], "warnings": [], "shortfalls": []}
+        self.outcome: dict[str, list[str]] = {"summary": [], "repaired": [], "warnings": [], "shortfalls": []}
         self.changed = False
 
     def _read(self, hosts: Sequence[Host]) -> tuple[Situation, Live, Assessment]:
@@ -93,18 +93,18 @@ class Repairs:
             if not is_ready(self.node(host)):
                 return
 
-    def take_out_of_service(self, host: Host) -> None:
+    def take_out_of_service(self, host: Host) -> bool:
         """Only for a host that is confirmed off. Gives Kubernetes time to free its pods and volumes."""
         if not (node := self.node(host)) or is_ready(node):
-            return
+            return False
         if not has_taint(node):
             self._revise(host, lambda old: old._replace(tainted=True))
-            self.outcome["summary"].append(f"{host.name} was confirmed off, and tainted out-of-service.")
         for _tick in self._lock.ticks(host.settings["repair_timeout"], pause=1):
             pods = (pod for pod in nodes.pods_on(self._api, [host.node_name]) if eviction.is_evicted(pod))
             attached = (self.node(host) or node)["status"].get("volumesAttached")
             if not attached and all(eviction.tolerates(pod, OUT_OF_SERVICE) for pod in pods):
-                return
+                break
+        return True
 
     def verify(self, hosts: Sequence[Host], futile: Mapping[str, str]) -> list[Host]:
         """Returns those that are still ill. `futile` says why a host's rung cannot have helped."""
@@ -131,6 +131,7 @@ class Repairs:
                         host, Move(Kind.CLOSE, ladder.recovered(history, now), f"is healthy again after {rung}.")
                     )
                     cured.append(host)
+                    self.outcome["repaired"].append(host.name)
             if not waiting:
                 break
         return [host for host in hosts if host not in cured]

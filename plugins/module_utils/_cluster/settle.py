@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
 
 from .._decide import eviction
 from .._decide.errors import SlipwayError
@@ -14,17 +13,10 @@ from .connection import Connection
 from .lock import Lock
 from .manifests import UPGRADE_RECORD
 
-try:
-    import jmespath
-except ImportError:
-    HAS_JMESPATH = False
-else:
-    HAS_JMESPATH = True
-
 _REPLICATED = {"ReplicaSet": "/apis/apps/v1", "StatefulSet": "/apis/apps/v1", "ReplicationController": "/api/v1"}
 
 
-def _await(lock: Lock, timeout: float, faults: Callable[[], Iterable[str]]) -> None:
+def await_none(lock: Lock, timeout: float, faults: Callable[[], Iterable[str]]) -> None:
     found: list[str] = []
     for _tick in lock.ticks(timeout, pause=1):
         if not (found := list(faults())):
@@ -72,7 +64,7 @@ def await_workloads(lock: Lock, timeout: float) -> None:
                 if ready < wanted:
                     yield f"{owner['kind']} {eviction.pod_name(owner)} has {ready} of its {wanted} pods Ready"
 
-    _await(lock, timeout, faults)
+    await_none(lock, timeout, faults)
     if before:
         manifests.remember(lock.api, UPGRADE_RECORD, record)
 
@@ -111,40 +103,4 @@ def await_addons(lock: Lock, version: str, timeout: float) -> None:
             ):
                 yield "CoreDNS has not rolled out"
 
-    _await(lock, timeout, faults)
-
-
-def validate_gate(gate: Mapping[str, Any], source: str) -> None:
-    fields = {"apiVersion", "kind", "name", "expression"}
-    if set(gate) - {"namespace"} != fields or not all(isinstance(value, str) and value for value in gate.values()):
-        raise SlipwayError(
-            f"{source}: a gate has apiVersion, kind, name, expression and perhaps namespace, all as text."
-        )
-    if not HAS_JMESPATH:
-        raise SlipwayError(f"{source}: gates need this Python package on the controller: pip install jmespath")
-    try:
-        jmespath.compile(gate["expression"])
-    except jmespath.exceptions.JMESPathError as error:
-        raise SlipwayError(f"{source}: expression is not JMESPath: {error}") from None
-
-
-def await_gates(lock: Lock, gates: Sequence[Mapping[str, str]], timeout: float) -> None:
-    def faults() -> Iterable[str]:
-        for gate in gates:
-            title = f"the gate on {gate['kind']} {gate['name']}"
-            path = manifests.object_path(
-                lock.api, gate["apiVersion"], gate["kind"], gate.get("namespace"), gate["name"]
-            )
-            if not path or not (found := lock.api.find(path)):
-                yield f"{title} is shut: there is no such object"
-                continue
-            try:
-                value = jmespath.search(gate["expression"], found)
-            except jmespath.exceptions.JMESPathError as error:
-                value = type(error).__name__
-            if value is not True:
-                # Only a plain answer is shown: the object may be a Secret.
-                answer = json.dumps(value) if value in (None, False) else "not a boolean"
-                yield f"{title} is shut: {gate['expression']} is {answer}"
-
-    _await(lock, timeout, faults)
+    await_none(lock, timeout, faults)

@@ -77,6 +77,13 @@ class Watch:
 
 
 @dataclass
+class ShutGate:
+    words: str
+    # No wait will open it.
+    for_good: bool
+
+
+@dataclass
 class Live:
     """A running cluster, as its API shows it."""
 
@@ -96,6 +103,7 @@ class Live:
     serves_machines: bool = False
     watches: list[Watch] = field(default_factory=list)
     homeless_histories: dict[str, str] = field(default_factory=dict)
+    shut_gates: list[ShutGate] = field(default_factory=list)
 
 
 @dataclass

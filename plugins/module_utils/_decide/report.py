@@ -23,37 +23,52 @@ def report(
     check_mode: bool,
 ) -> tuple[list[str], str]:
     """The lines to print, and the message to fail with, if any. Steps that decide as they go give `outcomes`."""
-    summary, warnings, shortfalls = (
-        [*planned, *(line for outcome in outcomes for line in outcome[key])]
-        for key, planned in (("summary", summary), ("warnings", warnings), ("shortfalls", shortfalls))
+    done, repaired, late_warnings, late_shortfalls = (
+        [line for outcome in outcomes for line in outcome[key]]
+        for key in ("summary", "repaired", "warnings", "shortfalls")
     )
     title = f"{_NOUNS.get(job, job)} of cluster {cluster}"
     advice = {step["title"]: step["advice"] for step in progress["due"] if "advice" in step}
     failures = [*progress["failures"], *(_describe(task, advice) for task in failed_tasks)]
-    drifted = progress["drifted"]
+    drifted, shortfalls = progress["drifted"], [*shortfalls, *late_shortfalls]
+    details: Sequence[str] = []
     if problems:
         outcome, details = "is refused, and nothing was changed", problems
     elif failures:
         outcome, details = "stopped. Correct the cause, and run it again to go on", [*failures, *shortfalls]
     elif shortfalls:
         outcome, details = "is incomplete", shortfalls
+    elif check_mode or job == "plan":
+        outcome = "would do this"
+    elif job == "remediate":
+        outcome = f"repaired {listing(repaired) or 'no host'}"
     else:
-        outcome, details = "would do this" if check_mode or job == "plan" else "is done", []
+        outcome = "is done"
     lines = [*summary, *([f"Bring {listing(drifted)} back to the wanted configuration."] if drifted else [])]
+    lines += ["What happened:", *done] if done else []
     if job == "status":
         lines.insert(0, f"Cluster {cluster}")
     elif details:
-        lines = [f"The {title}:" if outcomes else f"The plan for the {title}:", *lines] if lines else []
+        lines = [f"The plan for the {title}:", *lines] if lines else []
     else:
         lines = [f"The {title} {outcome}:", *lines] if lines else [f"The {title} has nothing to change."]
-    lines += [f"Warning: {warning}" for warning in warnings]
-    return lines, "\n- ".join([f"The {title} {outcome}:", *details]) if details else ""
+    lines += [f"Warning: {warning}" for warning in (*warnings, *late_warnings)]
+    if not details:
+        return lines, ""
+    # Ansible prints a failure as one line, so it has only the first cause.
+    causes = "\n".join("- " + detail.replace("\n", "\n  ") for detail in details).splitlines()
+    more = " (The rest is above.)" if len(causes) > 1 else ""
+    return [*lines, f"The {title} {outcome}:", *causes], f"The {title} {outcome}: {causes[0][2:]}{more}"
 
 
-def cause_of(task: Mapping[str, Any]) -> str:
+def cause_of(result: Mapping[str, Any]) -> str:
     """A task with a loop has its causes in its items."""
-    failed = (item for item in task["items"] if item.get("failed") or item.get("unreachable"))
-    return " ".join(f"{item.get('item')}: {item.get('msg')}" for item in failed) or task["msg"]
+    # Some modules, such as dnf, have `results` of their own, which are text.
+    items = (item for item in result.get("results") or [] if isinstance(item, Mapping))
+    failed = [item for item in items if item.get("failed") or item.get("unreachable")]
+    if failed:
+        return " ".join(f"{item.get('item')}: {cause_of(item)}" for item in failed)
+    return "\n".join([str(result.get("msg") or "it failed."), *str(result.get("stderr") or "").splitlines()[-10:]])
 
 
 def _describe(task: Mapping[str, Any], advice: Mapping[str, str]) -> str:

@@ -96,7 +96,7 @@ def describe(steps: Sequence[Json]) -> list[str]:
         action, version, nodes = step["action"], step["version"], listing(step["nodes"])
         if action == "kubelet":
             batch += 1
-            lines.append(f"batch {batch} of {total}: {', '.join(step['nodes'])} (drain, kubelet to {version})")
+            lines.append(f"batch {batch} of {total}: {', '.join(step['nodes'])} (drain, then run kubelet {version})")
         elif action == "control_plane":
             lines.append(f"control plane to {version}: {nodes}")
         elif action == "migrate":

@@ -88,6 +88,8 @@ def _notes(host: Host | None, node: Json) -> Iterator[str]:
         yield from (f"{name} unhealthy" for name, answer in host.components.items() if answer["error"])
         if host.facts["unfinished"]:
             yield f"kubeadm {host.facts['unfinished']} unfinished"
+    if host and host.name != host.node_name:
+        yield f"{host.name} in the inventory"
     if is_our_cordon(node):
         yield "cordoned by slipway.kube"
     for condition in node.get("status", {}).get("conditions") or []:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 
 from . import artifacts, layout, membership, upgrade_checks
 from .model import Host, Json, Live, Plan, Situation, by_message, is_our_cordon, kubelet_version
@@ -48,11 +49,11 @@ def plan_upgrade(situation: Situation, route_agent: str) -> Plan:
     plan.warnings += upgrade_checks.warnings(situation, members, outline)
     plan.shortfalls = [skipped["message"] for skipped in rollout["skipped"]]
     if outline:
-        runtimes = sorted(
-            {host.settings[f"{name}_version"] + name for host in situation.selected for name in artifacts.RUNTIME}
-        )
-        digest = hashlib.sha256(" ".join([rollout["hash"], *runtimes]).encode()).hexdigest()[:16]
-        plan.summary = [*describe(outline), *_runtime_changes(members), f"Plan hash: {digest}"]
+        for gate in live.shut_gates:
+            (plan.problems if gate.for_good else plan.warnings).append(f"slipway_gates: {gate.words}.")
+        digest, names = _hash(situation, rollout["hash"]), {host.node_name: host.name for host in members}
+        by_host = [{**step, "nodes": [names.get(node, node) for node in step["nodes"]]} for step in outline]
+        plan.summary = [*describe(by_host), *_runtime_changes(members), *_own_steps(situation), f"Plan hash: {digest}"]
         if settings["plan_hash"] not in (None, digest):
             plan.problems.append(
                 f"slipway_plan_hash is {settings['plan_hash']}, but the plan is now {digest}: its versions or "
@@ -61,6 +62,30 @@ def plan_upgrade(situation: Situation, route_agent: str) -> Plan:
         if not plan.problems:
             Expansion(situation, members, route_agent, plan).expand(outline, rollout["route"])
     return plan
+
+
+def _hash(situation: Situation, way: str) -> str:
+    """Over what was asked for, and not what is left to do, so that it outlasts an interruption."""
+    hosts = {
+        host.node_name: [host.settings[f"{name}_version"] for name in artifacts.RUNTIME] for host in situation.selected
+    }
+    asked = [way, hosts, situation.settings["control_plane_only"]]
+    return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _own_steps(situation: Situation) -> list[str]:
+    lines = by_message(
+        (host.name, f"slipway_{name} runs {host.settings[name]}")
+        for name in ("before_node", "after_node")
+        for host in situation.selected
+        if host.settings[name]
+    )
+    if path := situation.settings["after_batch"]:
+        lines.append(f"after each batch: run {path}")
+    return lines + [
+        f"at the start and after each batch: wait for {gate['kind']} {gate['name']}, until {gate['expression']}"
+        for gate in situation.settings["gates"]
+    ]
 
 
 def _runtime_changes(members: list[Host]) -> list[str]:

@@ -157,9 +157,8 @@ class Expansion:
 
 
 def _hook(host: Host, name: str) -> list[Json]:
-    path = host.settings[name]
-    return (
-        [{"runner": "node_hook", "title": f"Run slipway_{name} for {host.name}", "path": path, "host": host.name}]
-        if path
-        else []
-    )
+    if not (path := host.settings[name]):
+        return []
+    left = "Its batch stays cordoned." if name == "after_node" else "Its batch was not drained."
+    title, failure = f"Run slipway_{name} for {host.name}", f"slipway_{name} failed for {host.name}. {left}"
+    return [{"runner": "node_hook", "title": title, "path": path, "host": host.name, "failure": failure}]

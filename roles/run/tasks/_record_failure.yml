@@ -1,10 +1,7 @@
 ---
 - name: Keep the failure for the report
   ansible.builtin.set_fact:
-    __run_failures: "{{ __run_failures + [__run_failure] }}"
+    __run_failures: "{{ __run_failures + [__run_cause | combine({'name': __run_failed})] }}"
   vars:
-    __run_failure:
-      name: "{{ ansible_failed_task.name | default('A task file') }}"
-      msg: "{{ ansible_failed_result.msg | default('it failed.') }}"
-      items: "{{ ansible_failed_result.results | default([]) }}"
+    __run_failed: "{{ ansible_failed_task.name | default('A task file') or ansible_failed_task.action }}"
   no_log: true

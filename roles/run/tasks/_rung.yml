@@ -19,7 +19,5 @@
       vars:
         __run_ending:
           withheld: "{{ ansible_failed_result.outcome if 'withheld' in ansible_failed_result else {} }}"
-          failure:
-            msg: "{{ ansible_failed_result.msg | default('') }}"
-            items: "{{ ansible_failed_result.results | default([]) }}"
+          failure: "{{ __run_cause }}"
       no_log: true

@@ -36,7 +36,7 @@
 
     - name: Keep that for the report
       ansible.builtin.set_fact:
-        __run_outcomes: "{{ __run_outcomes + [__run_tainted.outcome] }}"
+        __run_effect: {acted: true, note: "{{ __run_tainted.note }}"}
       when: not __run_left_on
   always:
     - name: Forget the confirmation

@@ -1,8 +1,17 @@
 ---
-- name: "{{ __run_next.title }}"
-  ansible.builtin.include_tasks:
-    file: "{{ __run_next.path }}"
-    apply:
-      delegate_to: "{{ __run_next.host }}"
-  vars:
-    slipway_node: "{{ __run_next.host }}"  # noqa: var-naming[no-role-prefix]
+- name: Run the user's tasks on the node
+  block:
+    - name: "{{ __run_next.title }}"
+      ansible.builtin.include_tasks:
+        file: "{{ __run_next.path }}"
+        apply:
+          delegate_to: "{{ __run_next.host }}"
+      vars:
+        slipway_node: "{{ __run_next.host }}"  # noqa: var-naming[no-role-prefix]
+  rescue:
+    - name: Record the failure
+      ansible.builtin.import_tasks: _record_failure.yml
+
+    - name: Stop the rollout
+      ansible.builtin.fail:
+        msg: "{{ __run_step.failure }}"

@@ -7,7 +7,7 @@ import threading
 from datetime import datetime, timedelta, timezone
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._cluster import drain, lock
+from ansible_collections.slipway.kube.plugins.module_utils._cluster import drain, gates, lock
 from ansible_collections.slipway.kube.plugins.module_utils._cluster.connection import ApiError, Connection
 from ansible_collections.slipway.kube.plugins.module_utils._cluster.kubeconfig import Access
 from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
@@ -193,3 +193,27 @@ def test_a_pod_that_stays_through_a_reboot_still_needs_its_budget(serve):
     cluster.pods[0]["spec"]["volumes"] = [{"emptyDir": {}}]
     drained(serve, cluster, timeout=30, repair=drain.Repair(True))
     assert (len(cluster.removals), len(cluster.pods)) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("fields", "for_good"),
+    [
+        ({}, []),
+        ({"expression": "status.health == 'BAD'"}, [False]),
+        ({"expression": "status.absent"}, [False]),
+        ({"expression": "length(status.absent) > `0`"}, [False]),
+        ({"name": "absent"}, [False]),
+        ({"expression": "status.health"}, [True]),
+        ({"kind": "Cehp"}, [True]),
+    ],
+)
+def test_a_gate_is_open_shut_or_shut_for_good(serve, fields, for_good):
+    served = {
+        "/apis/a.test/v1": {"resources": [{"kind": "Ceph", "name": "cephs", "namespaced": False}]},
+        "/apis/a.test/v1/cephs/c": {"status": {"health": "PRIVATE"}},
+    }
+    api = connect(serve(lambda method, path, body: (200 if path in served else 404, served.get(path, {}))))
+    gate = {"apiVersion": "a.test/v1", "kind": "Ceph", "name": "c", "expression": "status.health != ''", **fields}
+    shut = list(gates.shut(api, [gate]))
+    assert [each.for_good for each in shut] == for_good
+    assert "PRIVATE" not in str(shut)

@@ -86,9 +86,9 @@ def test_two_minors_with_one_drain():
         "control plane to 1.34.4: cp1",
         "kubeadm 1.34.4 migrates, undrained: w1, w2, w3",
         "kube-proxy and CoreDNS roll everywhere for 1.34.4",
-        "batch 1 of 3: w3 (drain, kubelet to 1.34.4)",
-        "batch 2 of 3: w1, w2 (drain, kubelet to 1.34.4)",
-        "batch 3 of 3: cp1 (drain, kubelet to 1.34.4)",
+        "batch 1 of 3: w3 (drain, then run kubelet 1.34.4)",
+        "batch 2 of 3: w1, w2 (drain, then run kubelet 1.34.4)",
+        "batch 3 of 3: cp1 (drain, then run kubelet 1.34.4)",
     ]
     assert result["route"] == ["1.33.4", "1.34.4"]
     assert reasons(result, "warnings") == ["SingleControlPlane"]

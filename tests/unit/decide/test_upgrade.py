@@ -1,4 +1,5 @@
 import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._decide.model import ShutGate
 from ansible_collections.slipway.kube.plugins.module_utils._decide.upgrade import plan_upgrade
 from hypothesis import given
 from hypothesis import strategies as st
@@ -160,3 +161,24 @@ def test_cgroup_v1_is_judged_by_what_the_kubelet_will_get():
 def test_a_single_control_plane_changes_its_kubelet_last():
     batches = [title for title in titles(plan(running("cp1 w1", version="1.34.3"))) if title.startswith("batch")]
     assert batches == ["batch 1 of 2: w1", "batch 2 of 2: cp1"]
+
+
+def plan_hash(situation):
+    return plan(situation).summary[-1].removeprefix("Plan hash: ")
+
+
+def test_an_approval_covers_only_its_own_scope():
+    whole, first, second = (running(HA, version="1.34.3") for _each in range(3))
+    host_of(first, "w1").selected = host_of(second, "w2").selected = False
+    hashes = [*map(plan_hash, (whole, first, second, running(HA, version="1.34.3", control_plane_only=True)))]
+    assert len(set(hashes)) == 4
+    refusals = [bool(plan(running(HA, version="1.34.3", plan_hash=each)).problems) for each in hashes]
+    assert refusals == [False, True, True, True]
+
+
+def test_a_gate_that_can_never_open_blocks_and_one_that_is_shut_warns():
+    situation = running(HA, version="1.34.3", after_node="/hook.yml")
+    situation.live.shut_gates = [ShutGate("never", for_good=True), ShutGate("not yet", for_good=False)]
+    result = plan(situation)
+    assert (result.problems, result.warnings[-1]) == (["slipway_gates: never."], "slipway_gates: not yet.")
+    assert "slipway_after_node runs /hook.yml" in result.summary[-2]
