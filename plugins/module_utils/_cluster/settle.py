@@ -103,4 +103,16 @@ def await_addons(lock: Lock, version: str, timeout: float) -> None:
             ):
                 yield "CoreDNS has not rolled out"
 
-    await_none(lock, timeout, faults)
+    def updated() -> int:
+        daemons = lock.api.find(snapshot.KUBE_PROXY) or {}
+        return daemons.get("status", {}).get("updatedNumberScheduled", 0)
+
+    # kube-proxy rolls one node at a time, so on a large cluster only a rollout that stands still is late.
+    reached = 0
+    while True:
+        try:
+            return await_none(lock, timeout, faults)
+        except SlipwayError:
+            before, reached = reached, updated()
+            if reached <= before:
+                raise

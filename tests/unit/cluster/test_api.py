@@ -1,13 +1,15 @@
 """The connection, the lock and the drain, against scripted servers on loopback."""
 
+import contextlib
 import http.server
 import json
 import ssl
 import threading
+import types
 from datetime import datetime, timedelta, timezone
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._cluster import drain, gates, lock
+from ansible_collections.slipway.kube.plugins.module_utils._cluster import drain, gates, lock, settle
 from ansible_collections.slipway.kube.plugins.module_utils._cluster.connection import ApiError, Connection
 from ansible_collections.slipway.kube.plugins.module_utils._cluster.kubeconfig import Access
 from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
@@ -217,3 +219,22 @@ def test_a_gate_is_open_shut_or_shut_for_good(serve, fields, for_good):
     shut = list(gates.shut(api, [gate]))
     assert [each.for_good for each in shut] == for_good
     assert "PRIVATE" not in str(shut)
+
+
+@pytest.mark.parametrize("stall_at", [None, 20])
+def test_a_long_rollout_of_kube_proxy_is_late_only_when_it_stands_still(monkeypatch, stall_at):
+    status = {"observedGeneration": 1, "desiredNumberScheduled": 50, "updatedNumberScheduled": 0}
+    daemons = {"metadata": {"generation": 1}, "status": status}
+
+    def ticks(timeout, pause):
+        for tick in range(timeout):
+            reached = min(status["updatedNumberScheduled"] + 1, stall_at or 50)
+            status.update(updatedNumberScheduled=reached, numberAvailable=reached)
+            yield tick
+
+    monkeypatch.setattr(settle.snapshot, "stored_configuration", lambda api: {"kubernetesVersion": "v1.34.3"})
+    monkeypatch.setattr(settle.snapshot, "kube_proxy_version", lambda api: "1.34.3")
+    api = types.SimpleNamespace(find={settle.snapshot.KUBE_PROXY: daemons}.get, items=lambda path: [])
+    with pytest.raises(SlipwayError, match="kube-proxy has not") if stall_at else contextlib.nullcontext():
+        settle.await_addons(types.SimpleNamespace(api=api, ticks=ticks), "1.34.3", timeout=3)
+    assert status["updatedNumberScheduled"] == (stall_at or 50)
