@@ -254,6 +254,9 @@ stage_upgrade() {
   [[ " ${control_planes[*]} " != *" $1 "* ]] || pull_images "$1"
 }
 
+# again HOST COMMAND: until it succeeds. A new kubelet may restart its static pods, and with them the only API server.
+again() { on "$1" "until $2; do ((SECONDS < 300)); sleep 1; done"; }
+
 upgrade() {
   local host step
   in_parallel stage_upgrade "${nodes[@]}"
@@ -261,23 +264,16 @@ upgrade() {
   for host in "${nodes[@]}"; do
     step=node
     [[ $host != "$first" ]] || step="apply --yes v$version"
-    on "$host" "kubeadm upgrade $step $lab_flags"
-    on "$first" "kubectl drain $host --ignore-daemonsets --delete-emptydir-data --timeout 5m"
+    again "$host" "kubeadm upgrade $step $lab_flags"
+    again "$first" "kubectl drain $host --ignore-daemonsets --delete-emptydir-data --timeout 5m"
     on "$host" "install_kubernetes $release kubelet kubectl; systemctl restart kubelet"
-    # A new kubelet may restart its static pods, and with them the only API server.
-    on "$first" <<SCRIPT
-until kubectl wait node/$host --for 'jsonpath={.status.nodeInfo.kubeletVersion}=v$version' && kubectl uncordon $host; do
-  ((SECONDS < 300))
-  sleep 1
-done
-SCRIPT
+    again "$first" "kubectl wait node/$host --for 'jsonpath={.status.nodeInfo.kubeletVersion}=v$version'"
+    again "$first" "kubectl uncordon $host"
     say "$host upgraded"
   done
 }
 
 "$action"
-on "$first" <<SCRIPT
-kubectl wait --for condition=Ready --timeout 5m ${nodes[*]/#/node/}
-kubectl wait --for condition=Available --timeout 5m --namespace kube-system deployment/coredns
-SCRIPT
+again "$first" "kubectl wait --for condition=Ready --timeout 5m ${nodes[*]/#/node/}"
+again "$first" "kubectl wait --for condition=Available --timeout 5m --namespace kube-system deployment/coredns"
 say "${#nodes[@]} nodes are Ready on $version, and CoreDNS is available"
