@@ -159,7 +159,9 @@ def test_blockers_are_found_together_before_any_change():
     assert footprint("w1") == before
     kubectl("delete", "pod", "loose")
     kubectl("patch", "pdb", "web", "-p", '{"spec": {"minAvailable": 2}}')
-    sh("cp1", "sed -i '$d' /etc/kubernetes/manifests/kube-scheduler.yaml")
+    # In place: the kubelet would take sed's temporary file for a manifest, and restart the scheduler.
+    sh("cp1", "truncate --size=-10 /etc/kubernetes/manifests/kube-scheduler.yaml")
+    eventually(lambda: "unhealthy" not in play("status").output)
 
 
 def stop_at_a_failing_hook_and_a_shut_gate(hook):
