@@ -9,8 +9,8 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._decide.errors import SlipwayError
-from ..module_utils._documents import parse_documents, read_text
-from ..module_utils._osc.document import merge, validate
+from ..module_utils._osc.document import merge, validate_all
+from ..plugin_utils._osc_input import given_documents, name_static_pods
 
 
 class ActionModule(ActionBase):
@@ -22,15 +22,13 @@ class ActionModule(ActionBase):
         args = dict(self._task.args)
         config, src = args.pop("config", None), args.pop("src", None)
         try:
-            if (config is None) == (src is None):
-                raise SlipwayError("Give either `config` or `src`.")
-            source, text = ("config", _as_text(config)) if src is None else (str(src), self._read(str(src)))
-            # An empty list asks for nothing, and so undoes the last apply. An empty file is an accident.
-            documents = [] if config == [] else parse_documents(text, source)
-            for number, document in enumerate(documents, 1):
-                validate(document, f"{source}, document {number}" if len(documents) > 1 else source)
-            # As one string, no_log hides the document without blanking each of its words in the result.
-            args["config"] = json.dumps(merge(documents))
+            args["src"], documents = given_documents(self, config, src)
+            # Below another root, the host adds the links that lead out of it to the same list of problems.
+            if args.get("root", "/") == "/":
+                validate_all(documents, args["src"])
+                documents = [name_static_pods(merge(documents))]
+            # As one string, no_log hides the documents without blanking each of their words in the result.
+            args["config"] = json.dumps(documents, default=str)
         except SlipwayError as error:
             return {**result, "failed": True, "changed": False, "msg": str(error)}
         except RecursionError:
@@ -41,15 +39,3 @@ class ActionModule(ActionBase):
         finally:
             if not wrap_async:
                 self._remove_tmp_path(self._connection._shell.tmpdir)
-
-    def _read(self, src: str) -> str:
-        path = self._loader.get_real_file(self._find_needle("files", src))  # Decrypts a vaulted file.
-        try:
-            return read_text(path)
-        finally:
-            self._loader.cleanup_tmp_file(path)
-
-
-def _as_text(config: Any) -> str:
-    # `default` covers vaulted strings and dates.
-    return config if isinstance(config, str) else json.dumps(config, default=str)

@@ -79,25 +79,41 @@ def _parse_yaml(text: str, source: str) -> list[Any]:
     for tag in ("timestamp", "value"):
         Loader.add_constructor(f"tag:yaml.org,2002:{tag}", lambda _loader, node: node.value)
     try:
-        parsed = list(yaml.load_all(text, Loader))
+        loader = Loader(text)
+        nodes = []
+        while loader.check_node():
+            nodes.append(loader.get_node())
+        _check_size(nodes, len(text), source)
+        return [loader.construct_document(node) for node in nodes]
     except yaml.MarkedYAMLError as error:
         # PyYAML's own message quotes the line, which may hold a secret.
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise SlipwayError(f"{source}{line}: not valid YAML or JSON: {error.problem}.") from None
     except (yaml.YAMLError, ValueError):
         raise SlipwayError(f"{source}: not valid YAML or JSON.") from None
-    _check_size(parsed, source)
-    return parsed
 
 
-def _check_size(parsed: Any, source: str) -> None:
-    """Aliases let a small file stand for a huge or endless value."""
-    pending = [(parsed, 0)]
-    seen = 0
-    while pending:
-        value, depth = pending.pop()
-        children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-        seen += len(children)
-        if depth > MAX_DEPTH or seen > MAX_VALUES:
-            raise SlipwayError(f"{source}: more than {MAX_VALUES} values or {MAX_DEPTH} levels once aliases expand.")
-        pending.extend((child, depth + 1) for child in children if isinstance(child, (dict, list)))
+def _check_size(nodes: list[Any], length: int, source: str) -> None:
+    """Aliases let a small file stand for a huge or endless value, and `<<` copies them while they are loaded."""
+    known: dict[int, tuple[int, int, int]] = {}
+
+    def measure(node: Any, depth: int) -> tuple[int, int, int]:
+        """Its values, characters and levels."""
+        if isinstance(node.value, str):
+            return 1, len(node.value), 0
+        if id(node) not in known and depth <= MAX_DEPTH:
+            pairs = isinstance(node, yaml.MappingNode)
+            known[id(node)] = total([part for pair in node.value for part in pair] if pairs else node.value, depth + 1)
+        if depth > MAX_DEPTH or depth + known[id(node)][2] > MAX_DEPTH + 1:
+            raise SlipwayError(f"{source}: nested deeper than {MAX_DEPTH} levels once aliases expand.")
+        return known[id(node)]
+
+    def total(children: list[Any], depth: int) -> tuple[int, int, int]:
+        values, characters, levels = zip((1, 0, 0), *(measure(child, depth) for child in children))
+        return sum(values), sum(characters), max(levels) + 1
+
+    values, characters, _levels = total(nodes, 1)
+    if values > max(MAX_VALUES, length) or characters > max(4 * MAX_BYTES, length):
+        raise SlipwayError(
+            f"{source}: more than {MAX_VALUES} values or {4 * MAX_BYTES // 2**20} MiB once aliases expand."
+        )

@@ -10,6 +10,7 @@ description:
   - Writes the files, systemd units and containerd settings of a Gardener OperatingSystemConfig, in one module run.
   - Restarts only the affected units, containerd first and the kubelet last, and starts those that are stopped.
     If one does not stay up, every change is rolled back and the error shows the unit's journal.
+  - On a node, it waits until the pod of a changed file in C(/etc/kubernetes/manifests) is Ready, or rolls back.
   - Removes what the last apply of the same O(name) owned and this one drops, and puts back the files it had replaced.
 author: The slipway.kube authors (!UNKNOWN)
 options:
@@ -35,6 +36,19 @@ options:
       - With another root than V(/), everything is written below that folder, state included, and systemd is left alone.
     type: path
     default: /
+  settle:
+    description: Seconds for which a restarted service must stay up.
+    type: float
+    default: 3
+  check_node:
+    description:
+      - On a node that was Ready, also roll back unless it reaches the API, has a working runtime and is Ready afterwards.
+    type: bool
+    default: false
+  timeout:
+    description: Seconds to wait for a changed static pod, and for the node with O(check_node).
+    type: int
+    default: 300
 attributes:
   action:
     description: Has an action plugin, which reads and validates the documents on the controller.
@@ -82,6 +96,14 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+hash:
+  description: The SHA-256 of what the merged documents ask for, whatever their names, order of entries and encodings.
+  returned: success
+  type: str
+since_boot:
+  description: The C(files) and C(units) that the configuration named V(node) has changed since the host booted.
+  returned: for the name V(node)
+  type: dict
 files:
   description: The paths that were written or removed, sorted. Unit files and containerd's files are among them.
   returned: success
@@ -113,12 +135,38 @@ disabled:
 
 import json
 from dataclasses import asdict
+from functools import partial
+from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._decide.errors import SlipwayError
+from ..module_utils._module import conclude
 from ..module_utils._osc.apply import apply
-from ..module_utils._osc.document import merge, validate
+from ..module_utils._osc.disk import Disk
+from ..module_utils._osc.document import content_hash, merge, validate_all
+from ..module_utils._osc.guard import changed_since_boot, guard
+
+
+def _apply(module: AnsibleModule) -> dict[str, Any]:
+    params = module.params
+    if params["config"] is None:
+        raise SlipwayError("`src` is read by the action plugin. Another plugin that calls this must give `config`.")
+    if not params["root"]:
+        raise SlipwayError("`root` is empty. Leave it out to change the host itself.")
+    config = json.loads(params["config"]) if isinstance(params["config"], str) else params["config"]
+    documents, disk = config if isinstance(config, list) else [config], Disk(params["root"])
+    validate_all(documents, params["src"] or "config", disk.escape)
+    merged = merge(documents)
+    checks = partial(guard, timeout=params["timeout"], check_node=params["check_node"])
+    result = asdict(apply(merged, params["root"], module.check_mode, params["name"], params["settle"], checks))
+    for warning in result.pop("deferred"):
+        module.warn(warning)
+    if not module._diff:
+        del result["diff"]
+    if disk.live and params["name"] == "node":
+        result["since_boot"] = changed_since_boot()
+    return {**result, "hash": content_hash(merged)}
 
 
 def main() -> None:
@@ -128,25 +176,13 @@ def main() -> None:
             "src": {"type": "path"},
             "name": {"type": "str", "default": "default"},
             "root": {"type": "path", "default": "/"},
+            "settle": {"type": "float", "default": 3},
+            "check_node": {"type": "bool", "default": False},
+            "timeout": {"type": "int", "default": 300},
         },
         supports_check_mode=True,
     )
-    params = module.params
-    try:
-        if params["config"] is None:
-            raise SlipwayError("`src` is read by the action plugin. Another plugin that calls this must give `config`.")
-        if not params["root"]:
-            raise SlipwayError("`root` is empty. Leave it out to change the host itself.")
-        config = json.loads(params["config"]) if isinstance(params["config"], str) else params["config"]
-        documents = config if isinstance(config, list) else [config]
-        for document in documents:
-            validate(document, "config")
-        result = asdict(apply(merge(documents), params["root"], module.check_mode, params["name"]))
-    except SlipwayError as error:
-        module.fail_json(msg=str(error))
-    if not module._diff:
-        del result["diff"]
-    module.exit_json(**result)
+    conclude(module, lambda: _apply(module))
 
 
 if __name__ == "__main__":

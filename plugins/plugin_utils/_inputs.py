@@ -10,13 +10,14 @@ from ..module_utils._cluster import gates
 from ..module_utils._decide import kubeadm_config, pod_network
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.health import validate_policy
-from ..module_utils._documents import parse_documents, read_text, unpack
+from ..module_utils._documents import parse_documents, unpack
 from ..module_utils._osc import document as osc
 from . import _task_files
+from ._osc_input import read_vaulted, within_limits
 
 _VALIDATORS: dict[str, Callable[[dict[str, Any], str], None]] = {
     "kubeadm_config": kubeadm_config.validate,
-    "os_configs": osc.validate,
+    "os_configs": lambda document, source: osc.validate(within_limits(document, source), source),
     "cni_manifests": pod_network.validate_manifest,
     "health_checks": validate_policy,
     "gates": gates.validate,
@@ -68,14 +69,16 @@ class Inputs:
     def _read(self, path: str, where: str) -> str:
         if not os.path.isfile(path):
             raise SlipwayError(f"{where}: there is no file {path}.")
-        plain = self._loader.get_real_file(path)  # Decrypts a vaulted file.
-        try:
-            return read_text(plain)
-        finally:
-            self._loader.cleanup_tmp_file(plain)
+        return read_vaulted(self._loader, path)
 
 
 def _valid(key: str, documents: list[dict[str, Any]], source: str) -> list[dict[str, Any]]:
+    problems = []
     for number, document in enumerate(documents, 1):
-        _VALIDATORS[key](document, f"{source}, document {number}" if len(documents) > 1 else source)
+        try:
+            _VALIDATORS[key](document, f"{source}, document {number}" if len(documents) > 1 else source)
+        except SlipwayError as error:
+            problems.append(str(error))
+    if problems:
+        raise SlipwayError("\n".join(problems))
     return documents

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import platform
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -16,6 +17,11 @@ SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/s
 def _search_path() -> str:
     inherited = os.environ.get("PATH", "").split(os.pathsep)
     return os.pathsep.join(dict.fromkeys(folder for folder in (*SYSTEM_PATH, *inherited) if folder))
+
+
+def architecture() -> str:
+    """As releases and images name the programs that run here."""
+    return {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
 
 
 def which(name: str) -> str | None:

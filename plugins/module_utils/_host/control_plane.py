@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import glob
 import http.client
 import json
 import os
@@ -17,6 +16,7 @@ from .._decide.errors import SlipwayError
 from .._decide.model import Json, is_ready
 from .._tls import client_context, embedded_credentials
 from .files import read_text
+from .node_health import log_tail
 
 ADMIN = "/etc/kubernetes/admin.conf"
 COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
@@ -180,8 +180,4 @@ def explain_faults() -> str:
 
 
 def _log_tail(component: str) -> str:
-    logs = glob.glob(f"/var/log/pods/kube-system_{component}-*/{component}/*.log")
-    if not logs:
-        return " It has written no log."
-    lines = (read_text(max(logs, key=os.path.getmtime)) or "").splitlines()[-10:]
-    return " Its log ends:" + "".join(f"\n  {line.split(' ', 3)[-1][:400]}" for line in lines)
+    return log_tail(f"kube-system_{component}-*")

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import base64
 import json
 import os
-import platform
 import re
 import shutil
 import sys
@@ -16,15 +14,14 @@ from .._decide import artifacts
 from .._decide.errors import SlipwayError
 from .._decide.node_config import RECORD
 from .._tls import fingerprint
-from . import control_plane, etcd, images, kubeadm, packages, systemd
-from .commands import run, which
+from . import control_plane, etcd, images, kubeadm, node_api, packages, systemd
+from .commands import architecture, run, which
 from .files import read_text
 from .mirror import look_up
 from .upgrade_facts import upgrade_facts
 
 SERVICES = ("containerd", "slipway-haproxy", "slipway-routes", "kubelet")
 _FIREWALLS = ("firewalld", "nftables")
-_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
 def observe(wanted: Mapping[str, Any] | None, await_join: bool) -> dict[str, Any]:
@@ -74,7 +71,7 @@ def _machine() -> dict[str, Any]:
     memory = re.search(r"MemTotal:\s*(\d+)", read_text("/proc/meminfo") or "")
     system_python = os.path.realpath("/usr/bin/python3") == os.path.realpath(sys.executable)
     return {
-        "arch": _ARCHITECTURES.get(platform.machine(), platform.machine()),
+        "arch": architecture(),
         "cgroup": 2 if os.path.exists("/sys/fs/cgroup/cgroup.controllers") else 1,
         "cpus": os.cpu_count() or 1,
         "memory_mib": int(memory[1]) // 1024 if memory else 0,
@@ -143,7 +140,7 @@ def _node() -> dict[str, Any]:
         "traces": any(map(os.path.exists, (RECORD, artifacts.STORE, packages.LEDGER))),
         "authority": fingerprint(authority) if authority else None,
         "joined": os.path.exists("/etc/kubernetes/kubelet.conf"),
-        "node_name": _kubelet_identity(),
+        "node_name": node_api.node_name(),
         "unfinished": kubeadm.unfinished().get("command", "").partition("_")[0] or None,
         "attempted": kubeadm.unfinished().get("version"),
         "migrated": kubeadm.finished().get("version"),
@@ -151,12 +148,3 @@ def _node() -> dict[str, Any]:
         "api_address": control_plane.flag("kube-apiserver", "advertise-address"),
         "admin": read_text(control_plane.ADMIN),
     }
-
-
-def _kubelet_identity() -> str | None:
-    """The standard library cannot parse a certificate, but in DER a name follows the byte that holds its length."""
-    pem = read_text("/var/lib/kubelet/pki/kubelet-client-current.pem") or ""
-    block = re.search(r"-----BEGIN CERTIFICATE-----(.*?)-----END", pem, re.DOTALL)
-    der = base64.b64decode(block[1]) if block else b""
-    start = der.find(b"system:node:")
-    return der[start : start + der[start - 1]].decode().removeprefix("system:node:") if start > 0 else None

@@ -1,10 +1,11 @@
-"""Private to slipway.kube. Asks registries whether they have an image, without pulling it."""
+"""Private to slipway.kube. Talks to image registries, without containerd."""
 
 from __future__ import annotations
 
 import http.client
 import json
 import re
+import ssl
 from collections.abc import Mapping, Sequence
 from urllib import error as urllib_error
 from urllib import request
@@ -24,37 +25,53 @@ def is_missing(image: str, mirrors: Mapping[str, Sequence[str]]) -> bool:
     registry, _slash, repository = name.partition("/")
     answers = set()
     for url in (*mirrors.get(registry, mirrors.get("_default", ())), f"https://{registry}"):
-        root = url if urlsplit(url).path.endswith("/v2") else f"{url}/v2"
-        answers.add(_status(f"{root}/{repository}/manifests/{tag}?{urlencode({'ns': registry})}"))
+        answers.add(_status(f"{api_root(url)}/{repository}/manifests/{tag}?{urlencode({'ns': registry})}"))
         if not answers <= {404, None}:
             return False
     return 404 in answers
 
 
-def _status(url: str, token: str | None = None) -> int | None:
+def api_root(url: str) -> str:
+    url = url.rstrip("/")
+    return url if urlsplit(url).path.endswith("/v2") else f"{url}/v2"
+
+
+def _status(url: str) -> int | None:
     """None if nothing answers."""
-    asking = request.Request(url, method="HEAD", headers={"Accept": ", ".join(_MANIFESTS)})
-    if token:
-        asking.add_unredirected_header("Authorization", f"Bearer {token}")
     try:
-        with request.build_opener().open(asking, timeout=5) as response:
+        with ask(url, "HEAD") as response:
             return int(response.status)
     except urllib_error.HTTPError as error:
-        error.close()
-        if error.code == 401 and not token and (token := _anonymous_token(error.headers.get("WWW-Authenticate", ""))):
-            return _status(url, token)
         return error.code
     except (OSError, http.client.HTTPException):
         return None
 
 
-def _anonymous_token(challenge: str) -> str | None:
+def ask(
+    url: str, method: str = "GET", tls: ssl.SSLContext | None = None, headers: Mapping[str, str] | None = None
+) -> http.client.HTTPResponse:
+    """Takes the anonymous token that public registries insist on. No header follows a redirect to their storage."""
+    asking = request.Request(url, method=method, headers={"Accept": ", ".join(_MANIFESTS)})
+    for name, value in (headers or {}).items():
+        asking.add_unredirected_header(name, value)
+    opener = request.build_opener(request.HTTPSHandler(context=tls))
+    try:
+        return opener.open(asking, timeout=5 if method == "HEAD" else 20)
+    except urllib_error.HTTPError as error:
+        error.close()
+        challenged = error.code == 401 and not asking.has_header("Authorization")
+        if challenged and (token := _anonymous_token(error.headers.get("WWW-Authenticate", ""), opener)):
+            return ask(url, method, tls, {**(headers or {}), "Authorization": f"Bearer {token}"})
+        raise
+
+
+def _anonymous_token(challenge: str, opener: request.OpenerDirector) -> str | None:
     fields = dict(re.findall(r'(\w+)="([^"]*)"', challenge))
     realm = fields.pop("realm", "")
     if not realm.startswith(("http://", "https://")):
         return None
     try:
-        with request.build_opener().open(f"{realm}?{urlencode(fields)}", timeout=5) as response:
+        with opener.open(f"{realm}?{urlencode(fields)}", timeout=5) as response:
             answer = json.loads(response.read(2**16))
     except (OSError, ValueError, http.client.HTTPException):
         return None

@@ -6,20 +6,21 @@ restarts that are due. Whatever follows a kill compares that with the disk, and 
 
 from __future__ import annotations
 
+import contextlib
 import os
 import socket
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from .._decide.errors import SlipwayError
 from .._host.files import temporary_name
-from . import containerd, units
+from . import containerd, image_file, mirrors, showing, units
 from .disk import Disk, Entry, parents
 from .document import merge, refuse
+from .schema import AGENT_CONFIG
 from .state import State, Store, describe
 from .wanted import wanted_files
-
-MAX_DIFF_BYTES = 100_000
 
 
 @dataclass
@@ -31,45 +32,65 @@ class Outcome:
     enabled: list[str]
     disabled: list[str]
     diff: list[dict[str, str]]
+    deferred: list[str]
 
 
-def apply(document: dict[str, Any], root: str = "/", check_mode: bool = False, name: str = "default") -> Outcome:
-    """`document` must have passed `validate`."""
-    return _run(merge([document])["spec"], root, check_mode, name, removing=False)
+# Surrounds the writing and restarting. If it raises SlipwayError, they are rolled back.
+Guard = Callable[["Change"], contextlib.AbstractContextManager[None]]
+
+
+def _unguarded(_change: Change) -> contextlib.AbstractContextManager[None]:
+    return contextlib.nullcontext()
+
+
+def apply(
+    document: dict[str, Any],
+    root: str = "/",
+    check_mode: bool = False,
+    name: str = "default",
+    settle: float = units.SETTLE_SECONDS,
+    guard: Guard = _unguarded,
+) -> Outcome:
+    """`document` must have passed `validate`. A restarted service must stay up for `settle` seconds."""
+    with opened(root, name, check_mode) as store:
+        change = Change(merge([document]), store)
+        return change.predict() if check_mode else change.make(settle, guard)
 
 
 def remove_all(root: str = "/", check_mode: bool = False, name: str = "node") -> bool:
     """Undoes all that the named configuration did. A failure is not rolled back: run it again."""
-    return _run(merge([])["spec"], root, check_mode, name, removing=True).changed
+    with opened(root, name, check_mode) as store:
+        change = Change(merge([]), store)
+        return (change.predict() if check_mode else change.make(removing=True)).changed or change.old != State()
 
 
-def _run(spec: dict[str, Any], root: str, check_mode: bool, name: str, removing: bool) -> Outcome:
+@contextlib.contextmanager
+def opened(root: str, name: str, check_mode: bool = False) -> Iterator[Store]:
     try:
         store = Store(Disk(root), name)
         with store.locked(check_mode):
-            change = _Change(spec, store)
-            restarted = change.predict() if check_mode else change.make(removing)
+            yield store
     except OSError as error:
         raise SlipwayError(_explain(error)) from error
-    steps = change.steps
-    changed = any((change.paths, restarted, steps.stop, steps.enable, steps.disable, change.old.pending is not None))
-    changed = changed or (removing and change.old != State())
-    return Outcome(changed, sorted(change.paths), restarted, steps.stop, steps.enable, steps.disable, change.diff())
 
 
-class _Change:
-    """Works out on creation, without writing, how the host differs from the document."""
+class Change:
+    """Works out on creation, without writing, how the host differs from a merged document. Needs the store's lock."""
 
-    def __init__(self, spec: dict[str, Any], store: Store) -> None:
-        self.store, self.disk = store, store.disk
+    def __init__(self, document: dict[str, Any], store: Store) -> None:
+        self.document, self.store, self.disk = document, store, store.disk
         self.old, self.others = store.load(), store.others()
         self.new = State()
-        self._plan_files(spec)
-        self._plan_units(spec)
+        self.interrupted = self.old.pending is not None
+        self._receipts: dict[str, dict[str, Any]] = {}
+        self._deferred: list[str] = []
+        self._plan_files(document["spec"])
+        self._plan_units(document["spec"])
 
     def _plan_files(self, spec: dict[str, Any]) -> None:
         old = self.old
-        wanted = wanted_files(spec, socket.gethostname(), self._without_us, self.disk.live)
+        wanted = wanted_files(spec, socket.gethostname(), self._without_us, self.disk.live, self._from_image)
+        self._defer_silent_mirrors(spec, wanted)
         self._refuse_overlaps(wanted)
         dropped = {path: self.store.original(path, old) for path in old.files if path not in wanted}
         # Last, the files that a running kubelet acts on at once.
@@ -78,10 +99,37 @@ class _Change:
         self.paths = [path for path in self.after if self.before[path] != self.after[path]]
         for path, entry in wanted.items():
             original = old.files[path]["original"] if path in old.files else describe(self.before[path])
-            self.new.files[path] = {"original": original, "sensitive": entry.sensitive}
+            self.new.files[path] = {"original": original, "sensitive": entry.sensitive, **self._receipts.get(path, {})}
         self.hidden = {path for state in (old, self.new) for path, file in state.files.items() if file["sensitive"]}
         self.created = self.disk.missing_folders(path for path in self.paths if self.after[path])
         self.new.folders = sorted({*old.folders, *self.created})
+
+    def _reader(self, wanted: dict[str, Entry]) -> mirrors.Reader:
+        def read(path: str) -> bytes:
+            entry = wanted.get(path) or self._without_us(path)
+            entry = self.disk.read(path, follow=True) if entry and entry.link else entry
+            return entry.data if entry else b""
+
+        return read
+
+    def _from_image(self, path: str, reference: dict[str, str], wanted: dict[str, Entry]) -> bytes:
+        present, last = self.disk.read(path), self.old.files.get(path, {}).get("image", {})
+        data, receipt = image_file.fetch(reference, self._reader(wanted), present.data if present else None, last)
+        self._receipts[path] = {"image": receipt}
+        return data
+
+    def _defer_silent_mirrors(self, spec: dict[str, Any], wanted: dict[str, Entry]) -> None:
+        """A mirror that runs in the cluster must not be used before it is up, or it could not pull its own image."""
+        for registry in spec.get("criConfig", {}).get("containerd", {}).get("registries", []):
+            path = f"{containerd.HOSTS}/{registry['upstream']}/hosts.toml"
+            if not (self.disk.live and registry.get("readinessProbe")) or (now := self.disk.read(path)) == wanted[path]:
+                continue
+            if silent := list(mirrors.silent_mirrors(registry["upstream"], self._reader(wanted))):
+                self._deferred.append(f"{path} is left for a later apply: {', '.join(silent)} does not answer yet.")
+                if now:
+                    wanted[path] = now
+                else:
+                    del wanted[path]
 
     def _without_us(self, path: str) -> Entry | None:
         return self.store.original(path, self.old) if path in self.old.files else self.disk.read(path)
@@ -138,51 +186,58 @@ class _Change:
         goals.update({name: units.Goal(None, goals[name].running and None) for name in gone})
         self.steps = units.plan(goals, self.statuses, self.stale)
 
-    def predict(self) -> list[str]:
+    def predict(self) -> Outcome:
         def exists(path: str) -> bool:
             return self.after[path] is not None if path in self.after else os.path.exists(self.disk.root + path)
 
-        return [
-            name
-            for name in self.steps.restart
-            if not units.would_be_skipped(self.units.get(name, {}), self.statuses[name], exists)
-        ]
+        def starts(name: str) -> bool:
+            return not units.would_be_skipped(self.units.get(name, {}), self.statuses[name], exists)
 
-    def make(self, removing: bool) -> list[str]:
+        return self._outcome(list(filter(starts, self.steps.restart)))
+
+    def make(self, settle: float = units.SETTLE_SECONDS, guard: Guard = _unguarded, removing: bool = False) -> Outcome:
         old, new = self.old, self.new
-        interrupted = old.pending is not None
-        unchanged = not (self.paths or self.stale or interrupted) and new == old
+        unchanged = not (self.paths or self.stale or self.interrupted) and new == old
         self.store.tidy(old)
         if not unchanged:
             self._write_ahead()
         try:
-            restarted = self._move(self.steps, self.after, interrupted)
+            with guard(self):
+                restarted = self._move(self.steps, self.after, self.interrupted, settle)
         except (OSError, SlipwayError) as error:
             outcome = "" if removing else f"\n{self._roll_back()}"
-            raise SlipwayError(self._scrub(_explain(error) + outcome)) from None
+            secrets = (entry for path in self.hidden for entry in (self.before[path], self.after[path]))
+            raise SlipwayError(showing.scrub(_explain(error) + outcome, secrets)) from None
+        self.store.keep_document(self.document if AGENT_CONFIG in new.files else None)
         if removing or not unchanged:
             remaining = self.disk.prune(new.folders)
             self.store.save(replace(new, folders=[] if removing else remaining))
-        return restarted
+        return self._outcome(restarted)
+
+    def _outcome(self, restarted: list[str]) -> Outcome:
+        steps, paths = self.steps, sorted(self.paths)
+        changed = any((paths, restarted, steps.stop, steps.enable, steps.disable, self.interrupted))
+        diff = [showing.diff(path, self.before[path], self.after[path], path in self.hidden) for path in paths]
+        return Outcome(changed, paths, restarted, steps.stop, steps.enable, steps.disable, diff, self._deferred)
 
     def _write_ahead(self) -> None:
         old, new = self.old, self.new
         for path, entry in self.before.items():
             if entry and path not in old.files:
                 self.store.keep_original(path, entry)
-            if old.pending is not None:
+            if self.interrupted:
                 self.disk.write(temporary_name(path), None)
         files = {path: {**file, "sensitive": path in self.hidden} for path, file in {**old.files, **new.files}.items()}
         self.store.save(State(files, {**old.units, **new.units}, new.folders, sorted(self.stale)))
 
-    def _move(self, steps: units.Steps, entries: dict[str, Entry | None], reload: bool) -> list[str]:
+    def _move(self, steps: units.Steps, entries: dict[str, Entry | None], reload: bool, settle: float) -> list[str]:
         units.retire(steps)
         for path in self.paths:
             # In a rollback, some were never written, and may be what could not be.
             if self.disk.read(path) != entries[path]:
                 self.disk.write(path, entries[path])
         reload = reload or any("/systemd/system" in path for path in self.paths)
-        return units.activate(steps, reload) if self.disk.live else []
+        return units.activate(steps, reload, settle) if self.disk.live else []
 
     def _roll_back(self) -> str:
         steps, before = self.steps, self.statuses
@@ -191,47 +246,12 @@ class _Change:
             goals = {name: units.Goal(before[name].enabled, before[name].running) for name in now}
             # Units that the apply never reached still run on the old files.
             reached = [name for name in now if now[name]["InvocationID"] != before[name]["InvocationID"]]
-            self._move(units.plan(goals, now, reached), self.before, reload=False)
+            self._move(units.plan(goals, now, reached), self.before, False, units.SETTLE_SECONDS)
             self.disk.prune(self.created)
             self.store.save(self.old)
         except (OSError, SlipwayError) as error:
             return f"Rolling back failed too, and the next apply goes on from here: {_explain(error)}"
         return "Every change of this apply was rolled back."
-
-    def _scrub(self, message: str) -> str:
-        """A unit that fails often prints the line that it could not read."""
-        entries = (entry for path in self.hidden for entry in (self.before[path], self.after[path]) if entry)
-        lines = {line.strip() for entry in entries for line in entry.data.decode(errors="replace").splitlines()}
-        values = {line.partition(mark)[2].strip(" \"',") for line in lines for mark in "=:"}
-        for text in sorted(lines | values, key=len, reverse=True):
-            if len(text) >= 6:
-                message = message.replace(text, "********")
-        return message
-
-    def diff(self) -> list[dict[str, str]]:
-        diffs = []
-        for path in sorted(self.paths):
-            diff = {}
-            for side, entry in (("before", self.before[path]), ("after", self.after[path])):
-                diff[f"{side}_header"] = path + (f" (mode {entry.mode:04o})" if entry and not entry.link else "")
-                diff[side] = _show(entry, side, path in self.hidden)
-            if diff["before"] == diff["after"]:
-                # Ansible prints nothing, not even the headers, when the texts are equal.
-                diff.update({side: diff[f"{side}_header"] + "\n" for side in ("before", "after")})
-            diffs.append(diff)
-        return diffs
-
-
-def _show(entry: Entry | None, side: str, hidden: bool) -> str:
-    if entry is None:
-        return ""
-    if entry.link:
-        return f"link to {entry.link}\n"
-    if hidden:
-        return f"(sensitive content, {side})\n"
-    if len(entry.data) > MAX_DIFF_BYTES or b"\0" in entry.data:
-        return f"({len(entry.data)} bytes, {side})\n"
-    return entry.data.decode(errors="replace")
 
 
 def _explain(error: Exception) -> str:

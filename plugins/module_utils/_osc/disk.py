@@ -51,6 +51,14 @@ class Disk:
             raise SlipwayError(f"{path}: a symbolic link leads out of {self.root}, to {real}. Name the real path.")
         return real
 
+    def escape(self, path: str) -> str | None:
+        """Says so, if a link on the way leads out of the root."""
+        try:
+            self.locate(path)
+        except SlipwayError as error:
+            return str(error)
+        return None
+
     def read(self, path: str, follow: bool = False) -> Entry | None:
         real = self.follow(path) if follow else self.locate(path)
         try:

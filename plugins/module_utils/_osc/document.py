@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Iterable, Iterator
+import hashlib
+import itertools
+import json
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from .._decide.errors import SlipwayError, suggestion
@@ -13,24 +16,47 @@ MAX_PROBLEMS = 50
 
 
 def validate(document: dict[str, Any], source: str) -> None:
-    """Refuses an OperatingSystemConfig or a Secret with all of its problems at once."""
+    validate_all([document], source)
+
+
+def validate_all(
+    documents: list[dict[str, Any]], source: str, path_problem: Callable[[str], str | None] = lambda _path: None
+) -> None:
+    """Refuses OperatingSystemConfigs and Secrets with all of their problems. `path_problem` is a host's objection."""
+    _raise(
+        f"{source}, document {number}: {problem}" if len(documents) > 1 else f"{source}: {problem}"
+        for number, document in enumerate(documents, 1)
+        for problem in _problems(document, path_problem)
+    )
+
+
+def _problems(document: Any, path_problem: Callable[[str], str | None]) -> Iterator[str]:
     if not isinstance(document, dict):
-        found = ["a document must be a mapping."]
+        yield "a document must be a mapping."
     elif document.get("kind") == "Secret":
-        found = list(schema.problems(document, schema.SECRET)) or list(_secret_problems(document))
+        yield from list(schema.problems(document, schema.SECRET)) or _secret_problems(document)
     elif document.get("kind") not in (None, "", "OperatingSystemConfig"):
         hint = suggestion(str(document["kind"]), ["OperatingSystemConfig", "Secret"])
-        found = [f"kind: must be OperatingSystemConfig or Secret, not {document['kind']}.{hint}"]
+        yield f"kind: must be OperatingSystemConfig or Secret, not {document['kind']}.{hint}"
     else:
-        found = [*schema.problems(document, schema.DOCUMENT), *_problems_between_fields(document)]
-    refuse(source, found)
+        yield from schema.problems(document, schema.DOCUMENT)
+        yield from _problems_between_fields(document)
+        for where, file in _files(document):
+            if not schema.file_path(file.get("path")) and (problem := path_problem(file["path"])):
+                yield f"{where}.path: {problem}"
 
 
-def refuse(source: str, found: list[str]) -> None:
-    if len(found) > MAX_PROBLEMS:
-        found = [*found[:MAX_PROBLEMS], f"and {len(found) - MAX_PROBLEMS} more problems."]
-    if found:
-        raise SlipwayError("\n".join(f"{source}: {problem}" for problem in found))
+def refuse(source: str, found: Iterable[str]) -> None:
+    _raise(f"{source}: {problem}" for problem in found)
+
+
+def _raise(problems: Iterable[str]) -> None:
+    # Stops early, since a suggestion for each of a million unknown fields would take minutes.
+    lines = list(itertools.islice(problems, MAX_PROBLEMS + 1))
+    if lines:
+        raise SlipwayError(
+            "\n".join([*lines[:MAX_PROBLEMS], *["There are more problems."] * (len(lines) > MAX_PROBLEMS)])
+        )
 
 
 def merge(documents: list[dict[str, Any]]) -> dict[str, Any]:
@@ -67,6 +93,32 @@ def merge(documents: list[dict[str, Any]]) -> dict[str, Any]:
 def content_of(file: dict[str, Any]) -> bytes:
     inline = file["content"]["inline"]
     return schema.decode_base64(inline["data"]) if inline.get("encoding") == "b64" else inline["data"].encode()
+
+
+def content_hash(merged: dict[str, Any]) -> str:
+    """Over what a host is asked for. Names, encodings, spelt-out defaults and the order of entries do not count."""
+    spec = merged["spec"]
+    units = {
+        unit["name"]: [
+            unit.get("content"),
+            unit.get("enable", True),
+            unit.get("command") == "stop",
+            {drop_in["name"]: drop_in["content"] for drop_in in unit.get("dropIns", [])},
+            sorted(unit.get("filePaths", [])),
+        ]
+        for unit in spec["units"]
+    }
+    files = {f"{file.get('hostName', '').lower()} {file['path']}": _essence(file) for file in spec["files"]}
+    essence = [files, units, spec.get("criConfig"), spec.get("inPlaceUpdates"), merged.get("status")]
+    # Keys that YAML read as numbers become text first, or they could not be sorted.
+    return hashlib.sha256(json.dumps(json.loads(json.dumps(essence)), sort_keys=True).encode()).hexdigest()
+
+
+def _essence(file: dict[str, Any]) -> Any:
+    content = file["content"]
+    if "inline" in content:
+        return [file.get("permissions", 0o600), hashlib.sha256(content_of(file)).hexdigest()]
+    return [file.get("permissions", 0o600), {key: content[key] for key in schema.SOURCES if key in content}]
 
 
 def _without_nulls(value: Any) -> Any:

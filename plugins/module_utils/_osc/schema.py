@@ -15,6 +15,7 @@ from typing import Any
 from .._decide.errors import suggestion
 
 STATE_FOLDER = "/var/lib/slipway/osc"
+AGENT_CONFIG = "/etc/slipway/agent.json"
 SOURCES = ("inline", "secretRef", "imageRef", "symlink")
 KUBEADM_OWNS = re.compile(
     r"""/etc/kubernetes/(
@@ -24,6 +25,10 @@ KUBEADM_OWNS = re.compile(
       | pki/etcd/(ca|server|peer|healthcheck-client)\.(crt|key))
     | /var/lib/kubelet/(config\.yaml|instance-config\.yaml|kubeadm-flags\.env|pki/.*)""",
     re.VERBOSE,
+)
+IMAGE = re.compile(
+    r"(?a)(?:(?P<registry>[\w-]+(?:\.[\w-]+)+(?::\d+)?|[\w-]+:\d+|localhost)/)?"
+    r"(?P<repository>[a-z0-9][a-z0-9._/-]{,254})(?::(?P<tag>\w[\w.-]{,127}))?(?:@(?P<digest>sha256:[0-9a-f]{64}))?"
 )
 KINDS = {str: "text", bool: "true or false", dict: "a mapping", list: "a list"}
 
@@ -41,7 +46,7 @@ def problems(value: Any, rule: Any, where: str = "") -> Iterator[str]:
             yield from problems(item, rule[0], f"{where}[{index}]")
     elif isinstance(rule, tuple):
         if value not in rule:
-            yield f"{where}: must be {' or '.join(map(repr, rule))}.{suggestion(str(value), rule)}"
+            yield f"{where}: must be {' or '.join(map(repr, filter(None, rule)))}.{suggestion(str(value), rule)}"
     elif not isinstance(rule, type) and (problem := rule(value)):
         yield f"{where}: {problem}"
 
@@ -60,6 +65,10 @@ def _field_problems(value: dict[str, Any], rule: dict[str, Any], prefix: str) ->
 
 def decode_base64(text: str) -> bytes:
     return base64.b64decode("".join(text.split()), validate=True)
+
+
+def is_static_pod(path: str) -> bool:
+    return bool(re.fullmatch(r"/etc/kubernetes/manifests/[^./][^/]*", path))
 
 
 def mode_of(permissions: int | str) -> int:
@@ -81,7 +90,7 @@ def _matching(pattern: str, description: str) -> Callable[[Any], str | None]:
 _path = _matching(r"(?=.{,4000}$)(/(?!\.\.?(/|$))[^/\x00-\x1f]{1,255})+", "an absolute path without '..', '.' or '//'")
 
 
-def _file_path(value: Any) -> str | None:
+def file_path(value: Any) -> str | None:
     if problem := _path(value):
         return problem
     if KUBEADM_OWNS.fullmatch(value):
@@ -122,17 +131,21 @@ def _keys(value: Any) -> str | None:
 
 _word = _matching(r"\S+", "a name without spaces")
 FILE = {
-    "path*": _file_path,
+    "path*": file_path,
     "permissions": _permissions,
     "hostName": _word,
     "encoding": str,  # Means nothing here, but Gardener's examples have it.
     "content*": {
         "inline": {"data*": str, "encoding": ("", "b64")},
         "secretRef": {"name*": _word, "dataKey*": _word},
-        "imageRef": {"image*": _word, "filePathInImage*": str},
+        "imageRef": {
+            "image*": _matching(IMAGE.pattern, "an image's name"),
+            "filePathInImage*": _matching(r".+", "a path"),
+        },
         "symlink": {"target*": _matching(r"[^\x00-\x1f]{1,4000}", "a path")},
         "transmitUnencoded": bool,
         "sensitive": bool,
+        "pod": _word,  # The controller adds a static pod's namespace and name, since hosts cannot read YAML.
     },
 }
 UNIT = {
@@ -167,8 +180,8 @@ CRI = {
     },
 }
 DOCUMENT = {
-    "apiVersion": ("extensions.gardener.cloud/v1alpha1",),
-    "kind": ("OperatingSystemConfig",),
+    "apiVersion": ("extensions.gardener.cloud/v1alpha1", ""),
+    "kind": ("OperatingSystemConfig", ""),
     "metadata": dict,
     "spec": {
         "type": str,
@@ -189,6 +202,9 @@ DOCUMENT = {
         **dict.fromkeys(("providerStatus", "resources", "state", "command", "units", "files"), object),
     },
 }
+# Only `patch` reads these, so only it refuses them.
+IN_PLACE = {"operatingSystemVersion": str, "kubelet": str, "kubeletVersion": str, "credentialsRotation": dict}
+IN_PLACE_STATUS = {"osUpdate": {"command*": _path, "args": [str]}}
 SECRET = {
     **dict.fromkeys(("apiVersion", "kind", "type"), str),
     **dict.fromkeys(("metadata*", "data", "stringData"), dict),

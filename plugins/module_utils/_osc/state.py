@@ -23,7 +23,7 @@ FORMAT = 1
 
 @dataclass
 class State:
-    # By path: `original`, which describes what was there before us, and `sensitive`.
+    # By path: `original`, which describes what was there before us, `sensitive`, and for an imageRef `image`.
     files: dict[str, dict[str, Any]] = field(default_factory=dict)
     # By name: see units.record.
     units: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -41,6 +41,7 @@ class Store:
         self.folder = disk.follow(STATE_FOLDER)
         self.path = os.path.join(self.folder, f"{name}.json")
         self.originals = os.path.join(self.folder, f"{name}.originals")
+        self.document_path = os.path.join(self.folder, f"{name}.document")
 
     def load(self) -> State:
         text = files.read_text(self.path)
@@ -76,6 +77,18 @@ class Store:
                 files.remove(unneeded)
             with contextlib.suppress(OSError):
                 os.rmdir(self.originals)
+
+    def document(self) -> dict[str, Any] | None:
+        return json.loads(files.read_text(self.document_path) or "{}").get("document")
+
+    def keep_document(self, document: dict[str, Any] | None) -> None:
+        """Only where the node agent needs it to repair drift, since it holds the content of Secrets."""
+        if document is None:
+            files.remove(self.document_path)
+        elif document != self.document():
+            files.write_atomically(
+                self.document_path, json.dumps({"format": FORMAT, "document": document}).encode(), 0o600
+            )
 
     def keep_original(self, path: str, entry: Entry) -> None:
         files.write_atomically(self._copy_of(path), entry.data, 0o600)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -159,7 +160,7 @@ def retire(steps: Steps) -> None:
         systemd.systemctl("disable", "--no-reload", "--", *steps.disable)
 
 
-def activate(steps: Steps, reload: bool) -> list[str]:
+def activate(steps: Steps, reload: bool, settle: float) -> list[str]:
     """Returns the units that were started: all in `restart` but those that a condition held back."""
     if steps.enable:
         result = systemd.systemctl("enable", "--no-reload", "--", *steps.enable, check=False)
@@ -180,13 +181,17 @@ def activate(steps: Steps, reload: bool) -> list[str]:
         failed = [name for name in wave if not first[name].healthy or first[name]["LoadState"] != "loaded"]
         if result.returncode or failed:
             raise _failure(failed or wave, first, "did not start", result.stderr)
-    _watch({name: status for name, status in first.items() if status.running and status["Type"] not in ("", "oneshot")})
+    daemons = {
+        name: status for name, status in first.items() if status.running and status["Type"] not in ("", "oneshot")
+    }
+    if daemons:
+        _watch(daemons, math.ceil(settle / SETTLE_SECONDS))
     return [name for name in steps.restart if not first[name].skipped]
 
 
-def _watch(daemons: dict[str, Status]) -> None:
+def _watch(daemons: dict[str, Status], rounds: int) -> None:
     """A later wave restarts the units that require it, so a queued job is waited for, and is no crash."""
-    for _attempt in range(SETTLE_ROUNDS if daemons else 0):
+    for number in range(1, rounds + SETTLE_ROUNDS):
         time.sleep(SETTLE_SECONDS)
         now = observe(daemons)
         crashed = [name for name in now if int(now[name]["NRestarts"] or 0) > int(daemons[name]["NRestarts"] or 0)]
@@ -194,10 +199,9 @@ def _watch(daemons: dict[str, Status]) -> None:
         crashed = crashed or [name for name in down if not now[name]["Job"] or "auto-restart" in now[name]["SubState"]]
         if crashed:
             raise _failure(crashed, now, "did not stay up", "")
-        if not down:
+        if not down and number >= rounds:
             return
-    if daemons:
-        raise _failure(down, now, "did not come back", "")
+    raise _failure(down, now, "did not come back", "")
 
 
 def _forget_failures(names: Collection[str]) -> None:

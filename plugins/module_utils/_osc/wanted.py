@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .._decide.errors import suggestion
+from .._decide.errors import SlipwayError, suggestion
 from .._host import commands
 from . import containerd, units
 from .disk import Entry
@@ -17,16 +17,18 @@ BINARY = "/usr/local/bin/containerd"
 
 
 def wanted_files(
-    spec: dict[str, Any], hostname: str, without_us: Callable[[str], Entry | None], live: bool
+    spec: dict[str, Any],
+    hostname: str,
+    without_us: Callable[[str], Entry | None],
+    live: bool,
+    from_image: Callable[[str, dict[str, str], dict[str, Entry]], bytes] | None = None,
 ) -> dict[str, Entry]:
     """`without_us` reads a path as it was before this configuration first wrote it."""
     problems: list[str] = []
     wanted = {}
-    # A file for this host beats the one for all hosts.
-    for file in sorted(spec["files"], key=lambda file: "hostName" in file):
-        path, content = file["path"], file["content"]
-        if file.get("hostName", hostname).lower() != hostname.lower():
-            continue
+    files = files_for(spec, hostname)
+    for path, file in files.items():
+        content = file["content"]
         if "symlink" in content:
             wanted[path] = Entry(link=content["symlink"]["target"])
         elif "inline" in content:
@@ -34,13 +36,22 @@ def wanted_files(
             wanted[path] = Entry(content_of(file), file.get("permissions", 0o600), sensitive=sensitive)
         elif "secretRef" in content:
             problems.append(f"{path}: the Secret {content['secretRef']['name']} is missing. Add it to the documents.")
-        else:
-            problems.append(f"{path}: content.imageRef is not supported. Use inline, secretRef or symlink.")
+        elif not from_image:
+            problems.append(f"{path}: content.imageRef cannot be rendered. Use inline, secretRef or symlink.")
 
-    for path, text in _generated(spec):
-        if path in wanted:
+    for path, text in generated(spec):
+        if path in files:
             problems.append(f"{path}: is in `files`, but a unit or a registry writes it too. Keep one of them.")
         wanted[path] = Entry(text.encode(), 0o644)
+    for path, file in files.items():
+        if from_image and "imageRef" in file["content"]:
+            try:
+                data = from_image(path, file["content"]["imageRef"], wanted)
+                wanted[path] = Entry(
+                    data, file.get("permissions", 0o600), sensitive=file["content"].get("sensitive", False)
+                )
+            except SlipwayError as error:
+                problems.append(f"{path}: content.imageRef: {error}")
     cri = spec.get("criConfig", {})
     if "containerd" in cri or "cgroupDriver" in cri:
         base = wanted.get(containerd.CONFIG) or without_us(containerd.CONFIG) or Entry(mode=0o644)
@@ -60,7 +71,13 @@ def wanted_files(
     return wanted
 
 
-def _generated(spec: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def files_for(spec: dict[str, Any], hostname: str) -> dict[str, dict[str, Any]]:
+    """A file for this host beats the one for all hosts."""
+    ordered = sorted(spec["files"], key=lambda file: "hostName" in file)
+    return {file["path"]: file for file in ordered if file.get("hostName", hostname).lower() == hostname.lower()}
+
+
+def generated(spec: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for unit in spec["units"]:
         if "content" in unit:
             yield f"{units.FOLDER}/{unit['name']}", unit["content"]

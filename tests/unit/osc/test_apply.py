@@ -337,7 +337,6 @@ def test_another_root_leaves_systemd_alone(host, monkeypatch):
         ({"files": [file("/etc/systemd/system/a.service")], "units": [unit("a")]}, "writes it too"),
         ({"files": [file("/etc/a.env")], "units": [reader("a", "/etc/a.evn")]}, "Did you mean /etc/a.env"),
         ({"files": [{"path": "/a", "content": {"secretRef": {"name": "s", "dataKey": "k"}}}]}, "Secret s is missing"),
-        ({"files": [{"path": "/a", "content": {"imageRef": {"image": "i", "filePathInImage": "/f"}}}]}, "imageRef"),
         ({"name": "../x"}, "name: '../x' must be"),
     ],
 )

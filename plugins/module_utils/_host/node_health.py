@@ -1,0 +1,57 @@
+"""Private to slipway.kube. Whether a node still works after a change, as far as it can tell itself."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+
+from .._decide.model import is_ready
+from . import node_api, systemd
+from .commands import run, which
+from .files import read_text
+from .waiting import await_none
+
+
+def reachable_node() -> dict[str, object]:
+    """This host's Node. Empty if it has none, or cannot ask."""
+    try:
+        return node_api.ask(f"/api/v1/nodes/{name}") if (name := node_api.node_name()) else {}
+    except node_api.NoAnswer:
+        return {}
+
+
+def await_ready(timeout: float, new_kubelet: bool) -> None:
+    """A Node stays Ready for a while without a kubelet or a runtime, so those have to show themselves."""
+    name = node_api.node_name()
+    beats: set[str] = set()
+
+    def faults() -> Iterator[str]:
+        yield from _runtime_faults()
+        if new_kubelet and len(beats) < 2:
+            lease = node_api.ask(f"/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{name}")
+            beats.add(lease.get("spec", {}).get("renewTime", ""))
+            if len(beats) < 2:
+                yield f"The kubelet sends no heartbeat. Its journal ends:\n{systemd.journal('kubelet', 5)}"
+        if not is_ready(node_api.ask(f"/api/v1/nodes/{name}")):
+            yield "The Node is not Ready."
+
+    await_none(faults, timeout)
+
+
+def _runtime_faults() -> Iterator[str]:
+    """containerd starts without a plugin whose settings it refuses."""
+    plugins = run(["ctr", "--connect-timeout=5s", "plugins", "list"]).stdout if which("ctr") else ""
+    if re.search(r"(?m)^\S+\s+cri\s.*\serror\s*$", plugins):
+        causes = [line for line in systemd.journal("containerd", 200).splitlines() if "failed to load plugin" in line]
+        yield "\n".join(["containerd runs without its CRI plugin.", *causes[-1:]])
+
+
+def log_tail(pod_pattern: str) -> str:
+    """A sentence with a leading space. The pattern is a pod's folder in /var/log/pods."""
+    logs = glob.glob(f"/var/log/pods/{pod_pattern}/*/*.log")
+    if not logs:
+        return " It has written no log."
+    lines = (read_text(max(logs, key=os.path.getmtime)) or "").splitlines()[-10:]
+    return " Its log ends:" + "".join(f"\n  {line.split(' ', 3)[-1][:400]}" for line in lines)

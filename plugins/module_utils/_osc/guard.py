@@ -1,0 +1,64 @@
+"""Private to slipway.kube. What an apply on a cluster's node has to prove, and what it leaves for the next boot."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import socket
+from collections.abc import Iterator
+
+from .._decide.model import is_ready
+from .._host import files, node_health
+from . import units
+from .apply import Change
+from .static_pods import StaticPods
+from .wanted import files_for
+
+# In memory, so that a boot clears it.
+_SINCE_BOOT = "/run/slipway/changed.json"
+
+
+def changed_since_boot() -> dict[str, list[str]]:
+    """The `files` and `units` of the node's configuration. A reboot that they need outlives a killed run."""
+    record = json.loads(files.read_text(_SINCE_BOOT) or "{}")
+    return {kind: record.get(kind, []) for kind in ("files", "units")}
+
+
+def _note(changed: dict[str, list[str]]) -> None:
+    files.write_atomically(_SINCE_BOOT, json.dumps({"format": 1, **changed}).encode(), 0o600)
+
+
+@contextlib.contextmanager
+def guard(change: Change, timeout: float, check_node: bool) -> Iterator[None]:
+    """Asks nothing of a node that did not work before: the change may be its repair."""
+    touched = [*change.steps.restart, *change.steps.stop]
+    if not change.disk.live or not (change.paths or touched or change.interrupted):
+        yield
+        return
+    pods = {
+        path: file["content"]["pod"]
+        for path, file in files_for(change.document["spec"], socket.gethostname()).items()
+        if "pod" in file["content"] and (change.interrupted or _is_rewritten(change, path))
+    }
+    working = (pods or check_node) and is_ready(node_health.reachable_node())
+    watched = StaticPods(pods.values()) if working and pods else None
+    earlier = changed_since_boot() if change.store.name == "node" else None
+    if earlier:
+        _note(
+            {"files": sorted({*earlier["files"], *change.paths}), "units": sorted({*earlier["units"], *change.stale})}
+        )
+    try:
+        yield
+        if working and check_node:
+            node_health.await_ready(timeout, new_kubelet=units.KUBELET in touched)
+        if watched:
+            watched.await_ready(timeout)
+    except Exception:
+        if earlier:
+            _note(earlier)
+        raise
+
+
+def _is_rewritten(change: Change, path: str) -> bool:
+    before, after = change.before[path], change.after[path]
+    return not before or not after or before.data != after.data

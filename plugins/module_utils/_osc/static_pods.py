@@ -1,0 +1,58 @@
+"""Private to slipway.kube. Waits for the pods of changed manifests, by their mirrors in the API."""
+
+from __future__ import annotations
+
+import glob
+import time
+from collections.abc import Collection, Iterator
+
+from .._decide.model import Json, is_ready
+from .._host import node_api
+from .._host.node_health import log_tail
+from .._host.waiting import await_none
+
+# The kubelet reads its manifests every 20 s at the latest.
+_NOTICE_SECONDS = 25
+# A container without a probe is Ready until it crashes.
+_STEADY_SECONDS = 3
+
+
+class StaticPods:
+    """Notes the pods, given as namespace/name, as they are before their manifests are written."""
+
+    def __init__(self, pods: Collection[str]) -> None:
+        self._node = node_api.node_name()
+        self._before = {pod: self._mirror(pod) for pod in pods}
+
+    def _mirror(self, pod: str) -> Json:
+        namespace, _slash, name = pod.partition("/")
+        return node_api.ask(f"/api/v1/namespaces/{namespace}/pods/{name}-{self._node}")
+
+    def await_ready(self, timeout: float) -> None:
+        began = time.monotonic()
+
+        def faults() -> Iterator[str]:
+            for pod, old in self._before.items():
+                if not (mirror := self._mirror(pod)):
+                    yield f"The static pod {pod} has not appeared. See `journalctl -u kubelet`, and check its namespace."
+                elif not is_ready(mirror):
+                    yield f"The static pod {pod} is not Ready.{self._explain(mirror)}"
+                elif old and _hash(old) == _hash(mirror) and time.monotonic() - began < _lingering(old):
+                    yield f"The static pod {pod} has not been replaced."
+
+        longest = max(map(_lingering, self._before.values()), default=0)
+        await_none(faults, max(timeout, longest) if any(self._before.values()) else timeout, _STEADY_SECONDS)
+
+    def _explain(self, mirror: Json) -> str:
+        states = (each.get("state", {}).get("waiting") for each in mirror["status"].get("containerStatuses") or [])
+        reasons = "".join(f" {state.get('reason')}: {state.get('message', '')}." for state in states if state)
+        return reasons + log_tail(f"*_{glob.escape(_hash(mirror))}")
+
+
+def _hash(mirror: Json) -> str:
+    return mirror["metadata"].get("annotations", {}).get("kubernetes.io/config.hash", "")
+
+
+def _lingering(old: Json) -> int:
+    """A pod that outlives this is the new one too: only a comment or a default has changed in its manifest."""
+    return _NOTICE_SECONDS + old.get("spec", {}).get("terminationGracePeriodSeconds", 0)
