@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import statistics
 import subprocess
 import sys
@@ -89,8 +90,18 @@ def planner() -> Iterator[Figure]:
     yield Figure("planner: exit status", status, 0)
 
 
+def os_config(files: int = 200, units: int = 20) -> Iterator[Figure]:
+    argv = [sys.executable, str(ROOT / "tests/benchmarks/os_config.py"), str(files), str(units)]
+    seconds = json.loads(subprocess.check_output(argv))
+    name = f"unchanged {files} files, {units} units"
+    yield Figure(f"{name}: osc on the host, s", seconds["on_the_host"], 1)
+    yield Figure(f"{name}: osc in all, s", seconds["osc"])
+    yield Figure(f"{name}: copy, systemd_service, s", seconds["tasks"])
+    yield Figure(f"{name}: ratio", seconds["osc"] / seconds["tasks"], 1 / 20)
+
+
 BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
-    benchmark.__name__: benchmark for benchmark in (planner, bootstrap_and_one_minor, three_minors)
+    benchmark.__name__: benchmark for benchmark in (planner, os_config, bootstrap_and_one_minor, three_minors)
 }
 
 
