@@ -20,3 +20,5 @@ plugin_routing:
       action_plugin: slipway.kube.on_host
     kubelet_state:
       action_plugin: slipway.kube.on_host
+    node_settings:
+      action_plugin: slipway.kube.on_host

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import base64
 import os
 import traceback
 from collections.abc import Iterator, Mapping
@@ -16,10 +17,13 @@ from ..module_utils._cluster.connection import ApiError
 from ..module_utils._cluster.lock import Lock, Locked
 from ..module_utils._cluster.snapshot import read_live
 from ..module_utils._decide import membership
+from ..module_utils._decide.agent_config import runs_agent
 from ..module_utils._decide.assessment import policies
 from ..module_utils._decide.bootstrap import plan_bootstrap
+from ..module_utils._decide.configure import plan_configure
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.model import Host, Plan, Situation, by_message
+from ..module_utils._decide.patch import plan_patch
 from ..module_utils._decide.remediate import plan_remediate, standing_aside
 from ..module_utils._decide.reset import plan_reset
 from ..module_utils._decide.status import plan_status
@@ -27,8 +31,11 @@ from ..module_utils._decide.upgrade import plan_upgrade
 from ..module_utils._osc.document import merge, validate
 from ..plugin_utils import _access, _holder
 from ..plugin_utils._action import CONTROL_PLANE, WORKERS, ControllerAction, plain
+from ..plugin_utils._agent_bundle import bundle
 from ..plugin_utils._inputs import Inputs
+from ..plugin_utils._osc_input import name_static_pods
 
+_ROLLOUTS = ("upgrade", "configure", "patch")
 _ROUTE_AGENT = Path(__file__).parents[1] / "module_utils/_host/route_agent.py"
 
 
@@ -38,6 +45,7 @@ class ActionModule(ControllerAction):
         job = arguments["job"]
         self._context = {"job": job, "cluster": arguments["cluster"]["name"], "access": None, "locked": False}
         self._context["holder"] = _holder.this_run(job, variables.get("awx_job_id"))
+        self._context.update(arguments.get("context", {}))
         try:
             plan = self._plan(job, arguments, variables)
         except SlipwayError as error:
@@ -48,7 +56,7 @@ class ActionModule(ControllerAction):
             plan = Plan(
                 problems=plan.problems,
                 warnings=plan.warnings,
-                summary=plan.summary if job in ("upgrade", "plan") else [],
+                summary=plan.summary if job in (*_ROLLOUTS, "plan") else [],
             )
         elif job == "plan":
             plan = Plan(warnings=[*plan.warnings, *plan.shortfalls], summary=plan.summary)
@@ -65,6 +73,12 @@ class ActionModule(ControllerAction):
             return Plan(problems=by_message(problems))
         limited = bool(variables.get("ansible_limit"))
         situation = Situation(arguments["cluster"]["name"], hosts, datetime.now(timezone.utc), limited=limited)
+        situation.surveyed = "context" in arguments
+        for host in situation.selected if situation.surveyed else ():
+            own = variables["hostvars"][host.name]
+            host.survey = {**plain(own.get("__prepare_survey", {})), "error": plain(own.get("__prepare_failure"))}
+        if any(map(runs_agent, hosts)):
+            situation.node_agent = base64.b64encode(bundle()).decode()
         if found := list(membership.inventory_problems(situation)):
             return Plan(problems=found)
 
@@ -78,24 +92,24 @@ class ActionModule(ControllerAction):
         if job == "bootstrap" and path and not export_to and bare:
             raise SlipwayError(f"slipway_kubeconfig {path} exists, and is for no cluster on these hosts. Move it away.")
         if (
-            job in ("bootstrap", "upgrade")
+            job in ("bootstrap", *_ROLLOUTS)
             and not self._task.check_mode
             and lock
             and not situation.settings["break_lock"]
         ):
             # Before planning: beside another run's half-done step, a plan would give misleading reasons.
             lock.refuse_if_held(lock.read())
-        if job in ("upgrade", "plan") and lock and situation.live:
+        if job in (*_ROLLOUTS, "plan") and lock and situation.live:
             situation.live.shut_gates = list(gates.shut(lock.api, situation.settings["gates"]))
         plan = _decide(job, situation, export_to)
         plan.warnings += warnings
         switches = [each["new"] for step in plan.steps if step["runner"] == "switch" for each in step["hosts"].values()]
         for work in (*plan.work.values(), *switches):
-            if "config" in work:
+            if "config" in work and job != "status":
                 # The user's documents are valid alone. Beside ours, they may not be.
-                validate(merge(work["config"]), "slipway_os_configs")
+                validate(name_static_pods(merge(work["config"])), "slipway_os_configs")
         tidy = bool(situation.live and situation.live.stale_lock and job in ("bootstrap", "upgrade"))
-        acting = job != "plan" and not plan.problems and not self._task.check_mode
+        acting = job not in ("plan", "status") and not plan.problems and not self._task.check_mode
         if lock and acting and (plan.steps or plan.work or tidy):
             try:
                 lock.take(force=situation.settings["break_lock"])
@@ -114,8 +128,8 @@ class ActionModule(ControllerAction):
             situation.api_error = host_errors
             return None
         try:
-            lock = Lock(_access.connect(access, patience=5), self._context["holder"], _holder.is_gone)
-            situation.live = read_live(lock, job, policies(situation.settings))
+            lock = _access.lock({**self._context, "access": access}, patience=5)
+            situation.live = read_live(lock, job, policies(situation.settings), situation.surveyed)
         except SlipwayError as error:
             expired = isinstance(error, ApiError) and error.status == 401
             if kubeconfig and access["admin"] and (expired or not os.path.exists(kubeconfig)):
@@ -156,20 +170,33 @@ class ActionModule(ControllerAction):
             )
         for name in cluster["outside"]:
             seen = late.get(name, {})
-            # A host that --limit leaves out is only looked at, so its name is all that matters of its settings.
-            node_name = plain(variables["hostvars"][name].get("slipway_node_name") or name.lower())
-            borrowed = {**settings, "node_name": node_name, "pool": None, "zone": None}
+            # A host that --limit leaves out is only looked at. Its name matters, and what it asks of the whole cluster.
+            own = variables["hostvars"][name]
+            node_name, asked = (
+                plain(own.get("slipway_node_name") or name.lower()),
+                plain(own.get("slipway_kubeadm_config")),
+            )
+            documents = inputs.documents(
+                "kubeadm_config", asked if isinstance(asked, list) else [asked or []], own.get("inventory_dir")
+            )
+            borrowed = {
+                **settings,
+                "node_name": node_name,
+                "pool": None,
+                "zone": None,
+                "kubeadm_config": list(documents),
+            }
             yield Host(name, borrowed, True, name in workers, False, seen.get("facts", {}), seen.get("error", ""))
 
 
 def _decide(job: str, situation: Situation, export_to: str | None) -> Plan:
+    if job in ("reset", "patch"):
+        return (plan_reset if job == "reset" else plan_patch)(situation)
+    route_agent = _ROUTE_AGENT.read_text(encoding="utf-8")
     if job == "bootstrap":
-        return plan_bootstrap(situation, _ROUTE_AGENT.read_text(encoding="utf-8"), export_to)
-    if job in ("upgrade", "plan"):
-        return plan_upgrade(situation, _ROUTE_AGENT.read_text(encoding="utf-8"))
-    if job == "remediate":
-        return plan_remediate(situation, _ROUTE_AGENT.read_text(encoding="utf-8"))
-    return {"reset": plan_reset, "status": plan_status}[job](situation)
+        return plan_bootstrap(situation, route_agent, export_to)
+    planners = {"configure": plan_configure, "remediate": plan_remediate, "status": plan_status}
+    return planners.get(job, plan_upgrade)(situation, route_agent)
 
 
 def _check_writable(path: str) -> None:

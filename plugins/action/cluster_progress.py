@@ -6,6 +6,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ..module_utils._decide.disruption import exceeds, level_of
 from ..module_utils._decide.model import by_message
 from ..plugin_utils._action import ControllerAction, plain
 
@@ -18,14 +19,18 @@ class ActionModule(ControllerAction):
         for driver in arguments["drivers"]:
             cluster = plain(variables["hostvars"][driver]["__observe_cluster"])
             own = {name: variables["hostvars"][name] for name in cluster["hosts"]}
+            # A survey that only informs may fail, and the plan says so.
             failures = [
-                (name, plain(host["__prepare_failure"])) for name, host in own.items() if host.get("__prepare_failure")
+                (name, plain(host["__prepare_failure"]))
+                for name, host in own.items()
+                if host.get("__prepare_failure") and not host["__decide_work"].get("read_only")
             ]
-            drifted = {name for name, host in own.items() if host.get("__prepare_drifted")}
+            drifted, withheld = _drifted(own)
             steps = [] if failures else variables["hostvars"][driver]["__decide_result"]["plan"]["steps"]
             clusters[cluster["name"]] = {
                 "failures": by_message(failures),
                 "drifted": sorted(drifted),
+                "withheld": withheld,
                 # Ansible logs the items of a loop, and a step's arguments may hold secrets.
                 "due": [
                     {"index": index, **{key: plain(step[key]) for key in _SHOWN if key in step}}
@@ -34,3 +39,17 @@ class ActionModule(ControllerAction):
                 ],
             }
         return {"clusters": clusters}
+
+
+def _drifted(hosts: Mapping[str, Any]) -> tuple[set[str], list[str]]:
+    """The hosts whose drift `bootstrap` repairs, and those where the user's rules ask for a drain."""
+    drifted, withheld = set(), []
+    for name, host in hosts.items():
+        survey = plain(host.get("__prepare_survey"))
+        if survey and host["__decide_work"]["mode"] == "compare" and (survey["packages"] or survey["osc"]["changed"]):
+            osc, rules = survey["osc"], plain(host["__decide_work"]["rules"])
+            if exceeds(level_of(osc["files"], [*osc["restarted"], *osc["stopped"]], rules, defaults=()), "restart"):
+                withheld.append(name)
+            else:
+                drifted.add(name)
+    return drifted, withheld

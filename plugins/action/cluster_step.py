@@ -3,17 +3,20 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..module_utils._cluster import drain, events, machine_orders, manifests, nodes, settle, tokens
+from ..module_utils._cluster import agents, drain, events, machine_orders, manifests, nodes, settle, tokens
 from ..module_utils._cluster.gates import await_open
 from ..module_utils._cluster.lock import Lock
+from ..module_utils._decide.agent_protocol import TOKEN, TOKEN_OWNER
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.model import Host
 from ..module_utils._tls import embedded_credentials
 from ..plugin_utils import _access
 from ..plugin_utils._action import ControllerAction
+from ..plugin_utils._osc_input import name_static_pods
 
 
 class ActionModule(ControllerAction):
@@ -54,7 +57,33 @@ class _Steps:
         return {}
 
     def network(self, documents: Sequence[dict[str, Any]], digest: str, timeout: int) -> dict[str, Any]:
-        manifests.apply(self._lock, documents, digest, timeout)
+        manifests.apply(self._lock, documents, timeout)
+        # Last, so that an interrupted run applies them again.
+        manifests.remember(self._api, manifests.NETWORK_RECORD, {"digest": digest})
+        return {"changed": True}
+
+    def remember_settings(self, asked: Mapping[str, Any]) -> dict[str, Any]:
+        manifests.remember(self._api, manifests.SETTINGS_RECORD, {"asked": json.dumps(asked)})
+        return {"changed": True}
+
+    def offer(self, secret: str, documents: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
+        agents.offer(self._lock, secret, {slot: name_static_pods(each) for slot, each in documents.items()})
+        return {"changed": True}
+
+    def withdraw(self, secret: str) -> dict[str, Any]:
+        agents.withdraw(self._api, secret)
+        return {"changed": True}
+
+    def agent_token(self, secret: str | None) -> dict[str, Any]:
+        """The host's configuration that holds it. Without a Secret, the one that takes it away."""
+        content = {"inline": {"data": agents.token(self._lock, secret)}, "sensitive": True} if secret else None
+        return {
+            "name": TOKEN_OWNER,
+            "config": [{"spec": {"files": [{"path": TOKEN, "content": content}]}}] if secret else [],
+        }
+
+    def release_to_agents(self, releases: Mapping[str, dict[str, Any]], reboot_timeout: int) -> dict[str, Any]:
+        agents.release(self._lock, releases, reboot_timeout)
         return {"changed": True}
 
     def token(self) -> dict[str, Any]:
@@ -77,7 +106,7 @@ class _Steps:
         return {"changed": sum(self._api.delete(f"{nodes.NODES}/{name}") for name in names) > 0}
 
     def drain(self, names: Sequence[str], timeout: int, consent: Mapping[str, bool]) -> dict[str, Any]:
-        if self._context["job"] == "upgrade":
+        if self._context["job"] != "reset":
             settle.note_baseline(self._api, names)
             machine_orders.shield(self._api, names, wanted=True)
         try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,8 @@ from ._decide.errors import SlipwayError
 
 
 def conclude(module: Any, work: Callable[[], dict[str, Any]]) -> None:
+    # If the connection is lost, a change still ends, or is rolled back.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
     try:
         result = work()
     except SlipwayError as error:

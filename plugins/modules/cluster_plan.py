@@ -27,6 +27,9 @@ options:
     type: list
     elements: dict
     required: true
+  context:
+    description: The first plan's, when planning again with the hosts' surveys.
+    type: dict
 """
 
 EXAMPLES = r"""

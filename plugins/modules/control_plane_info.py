@@ -32,12 +32,9 @@ EXAMPLES = r"""
   ansible.builtin.import_playbook: slipway.kube.upgrade
 """
 
-RETURN = r"""
-components:
-  description: Each component's version.
-  type: dict
-  returned: success
-"""
+RETURN = r""""""
+
+from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -54,7 +51,12 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    conclude(module, lambda: {"components": await_healthy(**module.params)})
+
+    def work() -> dict[str, Any]:
+        await_healthy(**module.params)
+        return {}
+
+    conclude(module, work)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ options:
     description: What to do. V(wait) collects a command that was started without waiting.
     type: str
     required: true
-    choices: [init, join, wait, accept, upload_certs, upgrade_apply, upgrade_node]
+    choices: [init, join, wait, accept, upload_certs, upload_config, upgrade_apply, upgrade_node]
   version:
     description: The version of kubeadm to run.
     type: str
@@ -61,7 +61,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._host import kubeadm
 from ..module_utils._module import conclude
 
-_COMMANDS = ["init", "join", "wait", "accept", "upload_certs", "upgrade_apply", "upgrade_node"]
+_COMMANDS = ["init", "join", "wait", "accept", "upload_certs", "upload_config", "upgrade_apply", "upgrade_node"]
 
 
 def _run(params: dict[str, Any]) -> bool:
@@ -70,6 +70,9 @@ def _run(params: dict[str, Any]) -> bool:
         return kubeadm.accept()
     if command == "upload_certs":
         kubeadm.upload_certificates(version, config, params["secrets"]["certificate_key"])
+        return True
+    if command == "upload_config":
+        kubeadm.ask(version, ["init", "phase", "upload-config", "all"], config, timeout=300)
         return True
     if command != "wait":
         files = kubeadm.init_files(config) if command == "init" else {}

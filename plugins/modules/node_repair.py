@@ -52,7 +52,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import first_aid, reset
+from ..module_utils._host import boot, first_aid, reset
 from ..module_utils._module import conclude
 
 
@@ -74,7 +74,7 @@ def main() -> None:
             restarted = first_aid.revive(module.params["register_node"])
             return {"changed": bool(restarted), "restarted": restarted}
         if rung == "reboot":
-            first_aid.reboot()
+            boot.reboot()
         else:
             reset.erase_node()
         return {"changed": True}

@@ -42,7 +42,7 @@ options:
     default: 3
   check_node:
     description:
-      - On a node that was Ready, also roll back unless it reaches the API, has a working runtime and is Ready afterwards.
+      - On a node that was Ready, also roll back unless it then reaches the API, has a runtime and is Ready.
     type: bool
     default: false
   timeout:

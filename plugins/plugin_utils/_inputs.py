@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ..module_utils._cluster import gates
-from ..module_utils._decide import kubeadm_config, pod_network
+from ..module_utils._decide import disruption, kubeadm_config, pod_network
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.health import validate_policy
 from ..module_utils._documents import parse_documents, unpack
@@ -21,6 +21,7 @@ _VALIDATORS: dict[str, Callable[[dict[str, Any], str], None]] = {
     "cni_manifests": pod_network.validate_manifest,
     "health_checks": validate_policy,
     "gates": gates.validate,
+    "disruption_rules": disruption.validate_rule,
 }
 
 _TASK_FILES = ("before_node", "after_node", "after_batch", "fence")
@@ -35,7 +36,7 @@ class Inputs:
 
     def load(self, settings: Mapping[str, Any], inventory_folder: str | None) -> dict[str, Any]:
         """The settings, with a flat list of valid documents in place of each list of sources."""
-        loaded = {key: list(self._documents(key, settings[key] or [], inventory_folder)) for key in _VALIDATORS}
+        loaded = {key: list(self.documents(key, settings[key] or [], inventory_folder)) for key in _VALIDATORS}
         paths = {
             key: settings[key] and self._locate(settings[key], inventory_folder)
             for key in ("kubeconfig", "report_dir", *_TASK_FILES)
@@ -51,7 +52,7 @@ class Inputs:
         places = [os.path.join(each or "", os.path.expanduser(path)) for each in ("", inventory_folder, *self._folders)]
         return os.path.abspath(next(filter(os.path.exists, places), places[0]))
 
-    def _documents(self, key: str, sources: list[Any], inventory_folder: str | None) -> Iterator[dict[str, Any]]:
+    def documents(self, key: str, sources: list[Any], inventory_folder: str | None) -> Iterator[dict[str, Any]]:
         for index, source in enumerate(sources):
             where = f"slipway_{key}[{index}]"
             if not isinstance(source, str):

@@ -11,7 +11,7 @@ from .connection import ApiError, Connection
 from .lock import Lock
 
 _RECORDS = "/api/v1/namespaces/kube-system/configmaps"
-NETWORK_RECORD, UPGRADE_RECORD = "slipway-network", "slipway-upgrade"
+NETWORK_RECORD, UPGRADE_RECORD, SETTINGS_RECORD = "slipway-network", "slipway-upgrade", "slipway-settings"
 
 
 def recall(api: Connection, name: str) -> dict[str, str]:
@@ -26,12 +26,10 @@ def remember(api: Connection, name: str, data: dict[str, str] | None) -> None:
         _apply(api, f"{_RECORDS}/{name}", record)
 
 
-def apply(lock: Lock, documents: Sequence[Json], digest: str, timeout: float) -> None:
-    """The digest is recorded last, so that an interrupted run applies them again."""
+def apply(lock: Lock, documents: Sequence[Json], timeout: float) -> None:
     first = ("Namespace", "CustomResourceDefinition")
     for document in sorted(documents, key=lambda document: document["kind"] not in first):
         _apply(lock.api, _await_path(lock, document, timeout), document)
-    remember(lock.api, NETWORK_RECORD, {"digest": digest})
 
 
 def _apply(api: Connection, path: str, document: Json) -> None:

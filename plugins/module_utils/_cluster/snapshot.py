@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 from collections.abc import Sequence
 
 from .._decide.model import Json, Live
 from .._documents import parse_documents
 from .._tls import fingerprint
-from . import histories, machines, manifests, tokens
-from .connection import Connection
+from . import agents, histories, machines, manifests, tokens
+from .connection import ApiError, Connection
 from .lock import Lock
 from .nodes import NODES
 from .workloads import read_workloads
@@ -16,7 +18,7 @@ from .workloads import read_workloads
 KUBE_PROXY = "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy"
 
 
-def read_live(lock: Lock, job: str, policies: Sequence[Json]) -> Live:
+def read_live(lock: Lock, job: str, policies: Sequence[Json], surveyed: bool = False) -> Live:
     """Reads no more than the job needs, so that `status` works with few rights."""
     api = lock.api
     lease = lock.read()
@@ -27,23 +29,38 @@ def read_live(lock: Lock, job: str, policies: Sequence[Json]) -> Live:
         lock_holder=lock.rival(lease),
         stale_lock=lease is not None,
     )
-    if job in ("bootstrap", "upgrade", "plan"):
+    if job == "status":
+        # With fewer rights, it does without drift.
+        with contextlib.suppress(ApiError):
+            _read_settings(api, live)
+            live.configuration = stored_configuration(api)
+            live.offers = agents.read_offers(api)
+    elif job != "reset":
         live.configuration = stored_configuration(api)
-        live.kubelet_configuration = stored_configuration(api, "kubelet-config", "kubelet")
+    if job in ("bootstrap", "upgrade", "plan", "configure"):
+        _read_settings(api, live)
         live.kube_proxy = kube_proxy_version(api)
+    if job in ("bootstrap", "configure"):
+        live.offers = agents.read_offers(api)
+    if job == "configure":
+        live.proxy_configuration = stored_configuration(api, "kube-proxy", "config.conf")
     if job == "remediate":
         live.watches = [machines.read_watch(api, policy, list(live.nodes.values())) for policy in policies]
         live.homeless_histories = histories.homeless(api)
-        live.configuration = stored_configuration(api)
     if job == "bootstrap":
         live.network_digest = manifests.recall(api, manifests.NETWORK_RECORD).get("digest")
         live.leftover_tokens = bool(tokens.described_as(api))
-    if job in ("upgrade", "plan", "reset"):
+    if job in ("upgrade", "plan", "reset") or (job in ("configure", "patch") and surveyed):
         workloads = read_workloads(api)
         live.pods, live.budgets, live.webhooks = workloads["pods"], workloads["budgets"], workloads["webhooks"]
         live.serves_machines = bool(machines.machines_root(api))
         live.route = manifests.recall(api, manifests.UPGRADE_RECORD).get("route", "").split()
     return live
+
+
+def _read_settings(api: Connection, live: Live) -> None:
+    live.kubelet_configuration = stored_configuration(api, "kubelet-config", "kubelet")
+    live.asked_before = json.loads(manifests.recall(api, manifests.SETTINGS_RECORD).get("asked", "{}"))
 
 
 def stored_configuration(api: Connection, name: str = "kubeadm-config", key: str = "ClusterConfiguration") -> Json:

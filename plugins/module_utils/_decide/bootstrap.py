@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from . import addresses, artifacts, kubeadm_config, layout, membership, pod_network, steps
 from . import bootstrap_checks as checks
+from .agent_pools import Pools
 from .errors import SlipwayError
 from .model import Host, Json, Plan, Situation, by_message, is_ready, listing
 from .node_config import LOCAL_ENDPOINT, Layout, runtime_source
@@ -39,7 +40,8 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
     cluster = layout.cluster_configuration(situation)
     present = [host for host in members if host.selected and host.facts and checks.can_be_spared(host, members, plan)]
     for host in present:
-        plan.work[host.name] = {**steps.host_work(host, shared, host.record["versions"], cluster), "mode": "compare"}
+        work = steps.host_work(host, shared, host.record["versions"], cluster)
+        plan.work[host.name] = {**work, "mode": "compare", "rules": host.settings["disruption_rules"]}
     for host in new:
         versions = artifacts.wanted_versions(host.settings, version, host.control_plane, runtime_source(host))
         plan.work[host.name] = {
@@ -71,6 +73,13 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
     _add_joins(situation, joining, first, version, known, shared, plan)
     _add_repairs(situation, present, members, plan)
     _add_finish(situation, new, present, plan)
+    if not members:
+        plan.steps.append(steps.remember_settings(kubeadm_config.changeable(first, shared.api_addresses)))
+    pools = Pools(situation, {name: work["config"] for name, work in plan.work.items()})
+    plan.problems += pools.problems()
+    enrolment = [*pools.opening(), *pools.closing(promote=False)]
+    plan.steps += enrolment
+    plan.summary += [f"{step['title']}." for step in enrolment]
     if export_to:
         own = shared.endpoint if shared.endpoint != LOCAL_ENDPOINT else None
         plan.summary.append(f"Write the administrator's kubeconfig to {export_to}.")

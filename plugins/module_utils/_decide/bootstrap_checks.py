@@ -123,4 +123,4 @@ def warnings(situation: Situation, running: bool) -> Iterator[str]:
         ):
             wanted = kubeadm_config.users(situation.control_planes[0], kind)
             if paths := kubeadm_config.differences(wanted, stored, kind):
-                yield f"slipway_kubeadm_config applies when a cluster is created. This one lacks {listing(paths)}."
+                yield f"The cluster lacks {listing(paths)} of slipway_kubeadm_config. Run slipway.kube.configure."

@@ -12,6 +12,7 @@ from .model import Host, Json
 from .versions import parse_version
 
 CRI_SOCKET = "unix:///run/containerd/containerd.sock"
+KUBELET_CONFIG, PKI = "/var/lib/kubelet/config.yaml", "/etc/kubernetes/pki"
 TOKEN_DESCRIPTION = "slipway.kube join"
 _V1BETA4 = "kubeadm.k8s.io/v1beta4"
 _API_VERSIONS = {
@@ -103,6 +104,17 @@ def users(host: Host, kind: str, base: Json | None = None) -> Json:
     return merged
 
 
+def changeable(host: Host, names: Sequence[str]) -> dict[str, Json]:
+    """By kind, what we and the user ask of a cluster, and `configure` can change later."""
+    server = {
+        "certSANs": list(names),
+        # Without it, open watches keep a stopping API server alive, and deaf, until it is killed after 30 s.
+        "extraArgs": [{"name": "shutdown-send-retry-after", "value": "true"}],
+    }
+    ours: Json = {"ClusterConfiguration": {"apiServer": server}, "KubeletConfiguration": {"cgroupDriver": "systemd"}}
+    return {kind: users(host, kind, base) for kind, base in ours.items()}
+
+
 def for_init(host: Host, version: str, addresses: Sequence[str], endpoint: str, names: Sequence[str]) -> list[Json]:
     """`names` are the addresses that every API server's certificate covers."""
     settings = host.settings
@@ -120,16 +132,12 @@ def for_init(host: Host, version: str, addresses: Sequence[str], endpoint: str, 
             "podSubnet": ",".join(settings["pod_subnets"]),
             "serviceSubnet": ",".join(settings["service_subnets"]),
         },
-        "apiServer": {
-            "certSANs": list(names),
-            # Without it, open watches keep a stopping API server alive, and deaf, until it is killed after 30 s.
-            "extraArgs": [{"name": "shutdown-send-retry-after", "value": "true"}],
-        },
     }
+    own = changeable(host, names)
     documents = [
         users(host, "InitConfiguration", init),
-        users(host, "ClusterConfiguration", cluster),
-        users(host, "KubeletConfiguration", {"cgroupDriver": "systemd"}),
+        merge(cluster, own["ClusterConfiguration"]),
+        own["KubeletConfiguration"],
         users(host, "KubeProxyConfiguration"),
     ]
     return [for_release(document, version) for document in documents]
@@ -155,6 +163,41 @@ def for_upload(version: str, address: str) -> list[Json]:
     if ":" in address:
         documents[1]["networking"] = {"serviceSubnet": "fd00::/112"}
     return [for_release({"apiVersion": _V1BETA4, **document}, version) for document in documents]
+
+
+def for_running(host: Host, version: str, address: str, documents: Sequence[Json]) -> list[Json]:
+    """With these, the phases of `init` write what a node that has joined should have."""
+    init: Json = {
+        "apiVersion": _V1BETA4,
+        "kind": "InitConfiguration",
+        "localAPIEndpoint": {"advertiseAddress": address},
+        "nodeRegistration": {"name": host.node_name, "criSocket": CRI_SOCKET},
+    }
+    if patches := patches_folder(host):
+        init["patches"] = {"directory": patches}
+    return [for_release(document, version) for document in (init, *documents)]
+
+
+def as_v1beta4(stored: Any, key: str = "") -> Any:
+    """A cluster that was made by kubeadm 1.30 or older stores its arguments as mappings."""
+    if not isinstance(stored, Mapping):
+        return stored
+    if key in _ARGUMENT_LISTS:
+        return [{"name": name, "value": value} for name, value in stored.items()]
+    converted = {name: as_v1beta4(value, name) for name, value in stored.items()}
+    return {**converted, "apiVersion": _V1BETA4} if stored.get("kind") == "ClusterConfiguration" else converted
+
+
+def without(stored: Any, dropped: Any, key: str = "") -> Any:
+    """The opposite of `merge`. None if nothing is left."""
+    if isinstance(stored, Mapping) and isinstance(dropped, Mapping):
+        left = {
+            name: without(value, dropped[name], name) if name in dropped else value for name, value in stored.items()
+        }
+        return {name: value for name, value in left.items() if value is not None} or None
+    if key in _ARGUMENT_LISTS:
+        return [each for each in stored if each["name"] not in {argument["name"] for argument in dropped}] or None
+    return [name for name in stored if name not in dropped] or None if key == "certSANs" else None
 
 
 def for_images(cluster: Mapping[str, Any], version: str) -> list[Json]:

@@ -53,6 +53,7 @@ def layout_of(situation: Situation, addresses: dict[str, list[str]], route_agent
         api_addresses=[addresses[host.name][0] for host in situation.control_planes if addresses.get(host.name)],
         pod_subnets=subnets(situation, "podSubnet"),
         route_agent=None if situation.settings["cni_manifests"] else route_agent,
+        node_agent=situation.node_agent,
     )
 
 

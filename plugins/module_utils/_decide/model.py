@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -27,6 +28,8 @@ class Host:
     selected: bool = True
     facts: Json = field(default_factory=dict)
     error: str = ""
+    # How the host differs from its work, once it has compared them. Or why it could not.
+    survey: Json = field(default_factory=dict)
 
     @property
     def observed(self) -> bool:
@@ -104,6 +107,11 @@ class Live:
     watches: list[Watch] = field(default_factory=list)
     homeless_histories: dict[str, str] = field(default_factory=dict)
     shut_gates: list[ShutGate] = field(default_factory=list)
+    proxy_configuration: Json = field(default_factory=dict)
+    # By kind, what slipway_kubeadm_config asked for when it was last stored.
+    asked_before: dict[str, Json] = field(default_factory=dict)
+    # By the name of each agent pool's Secret: its `current` and `next` documents, and the digest of its `token`.
+    offers: dict[str, Json] = field(default_factory=dict)
 
 
 @dataclass
@@ -116,6 +124,9 @@ class Situation:
     live: Live | None = None
     api_error: str = ""
     limited: bool = False
+    surveyed: bool = False
+    # In base64, if a host runs it.
+    node_agent: str = ""
 
     @property
     def settings(self) -> Json:
@@ -148,6 +159,8 @@ class Plan:
     shared: Json = field(default_factory=dict)
     # In place of a plan: the hosts to observe before asking again.
     observe: list[str] = field(default_factory=list)
+    # The work is a survey, after which the real plan is made.
+    again: bool = False
 
 
 def is_ready(node: Mapping[str, Any] | None) -> bool:
@@ -166,6 +179,15 @@ def is_cordoned(node: Mapping[str, Any]) -> bool:
 
 def is_our_cordon(node: Mapping[str, Any]) -> bool:
     return CORDON_ANNOTATION in (node.get("metadata", {}).get("annotations") or {})
+
+
+def record_on(node: Mapping[str, Any] | None, annotation: str) -> Json:
+    """Empty unless the annotation holds a JSON object."""
+    try:
+        record = json.loads(((node or {}).get("metadata", {}).get("annotations") or {}).get(annotation, "{}"))
+    except ValueError:
+        return {}
+    return record if isinstance(record, dict) else {}
 
 
 def kubelet_version(node: Mapping[str, Any]) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from . import artifacts
+from .agent_config import runs_agent, with_agent
 from .model import Host, Json
 from .settings import host_port
 from .versions import parse_version
@@ -22,6 +23,7 @@ _LINKS = {
     "containerd": ["/usr/local/bin/containerd", "/usr/local/bin/containerd-shim-runc-v2", "/usr/local/bin/ctr"],
     "runc": ["/usr/local/sbin/runc"],
 }
+_OWN_FILES = [RECORD, "/etc/slipway/routes.json", *(path for paths in _LINKS.values() for path in paths)]
 _INSTALL = "\n[Install]\nWantedBy=multi-user.target\n"
 
 _KERNEL_UNIT = """\
@@ -139,6 +141,7 @@ class Layout:
     api_addresses: Sequence[str]
     pod_subnets: Sequence[str]
     route_agent: str | None
+    node_agent: str = ""
 
 
 def node_config(host: Host, layout: Layout, versions: Mapping[str, str]) -> list[Json]:
@@ -196,7 +199,8 @@ def node_config(host: Host, layout: Layout, versions: Mapping[str, str]) -> list
     }
     cri = {"name": "containerd", "cgroupDriver": "systemd", "containerd": containerd}
     ours = {"kind": "OperatingSystemConfig", "spec": {"files": files, "units": units, "criConfig": cri}}
-    return [ours, *host.settings["os_configs"]]
+    documents = [ours, *host.settings["os_configs"]]
+    return with_agent(host, documents, layout.node_agent, _OWN_FILES) if runs_agent(host) else documents
 
 
 def runtime_source(host: Host) -> str:

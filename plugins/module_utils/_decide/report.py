@@ -7,7 +7,7 @@ from typing import Any
 
 from .model import listing
 
-_NOUNS = {"plan": "upgrade", "remediate": "remediation"}
+_NOUNS = {"plan": "upgrade", "remediate": "remediation", "configure": "configuration", "patch": "patching"}
 
 
 def report(
@@ -31,6 +31,11 @@ def report(
     advice = {step["title"]: step["advice"] for step in progress["due"] if "advice" in step}
     failures = [*progress["failures"], *(_describe(task, advice) for task in failed_tasks)]
     drifted, shortfalls = progress["drifted"], [*shortfalls, *late_shortfalls]
+    if withheld := progress.get("withheld"):
+        warnings = [
+            *warnings,
+            f"The drift on {listing(withheld)} needs a drain, so it is left for slipway.kube.configure.",
+        ]
     details: Sequence[str] = []
     if problems:
         outcome, details = "is refused, and nothing was changed", problems

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
+from .amounts import Amount
 from .batches import Batcher, read_limits
+from .batches_packing import Bins
 from .budgets import assess_budgets
 from .errors import suggestion
 from .model import Json, listing
@@ -19,7 +22,7 @@ from .versions import Version
 from .workloads import check_pods, check_webhooks
 from .workloads_fit import check_fit
 
-__all__ = ["Scope", "describe", "minors_to_resolve", "plan_rollout"]
+__all__ = ["Scope", "Workloads", "describe", "minors_to_resolve", "plan_rollout", "split_rounds"]
 
 _EVERYTHING = Scope()
 
@@ -46,17 +49,14 @@ def plan_rollout(
     moves = _moves(fleet, releases, components or {}, findings)
     _check_control_plane(fleet, moves, releases.target, scope, findings)
 
-    drained = {name for move in moves if move.action == "kubelet" for name in move.nodes}
-    batcher = Batcher(fleet, limits, assess_budgets(budgets, pods, drained, scope.bypass_budgets, findings), findings)
+    rounds = [move.nodes for move in moves if move.action == "kubelet"]
+    drained = {name for names in rounds for name in names}
+    batches = iter(split_rounds(fleet, rounds, drained, limits, scope, Workloads(pods, budgets, webhooks), findings))
     steps: list[Json] = [
         {"action": move.action, "version": str(move.version), "nodes": names}
         for move in moves
-        for names in (batcher.split(move.nodes) if move.action == "kubelet" else [move.nodes])
+        for names in (next(batches) if move.action == "kubelet" else [move.nodes])
     ]
-    if drained:
-        check_pods(pods, drained, scope, findings)
-        check_webhooks(webhooks, drained, findings)
-        check_fit(fleet, pods, (step["nodes"] for step in steps if step["action"] == "kubelet"), findings)
     if ended := past_end_of_life(releases.goal, now.date()):
         message = f"Kubernetes 1.{releases.goal} reached its end of life {ended}, and gets no more security fixes."
         findings.warn("EndOfLife", "", message)
@@ -74,6 +74,33 @@ def plan_rollout(
         "route": route,
         "hash": hashlib.sha256(json.dumps([route, names]).encode()).hexdigest()[:16] if route else "",
     }
+
+
+class Workloads(NamedTuple):
+    pods: Sequence[Json]
+    budgets: Sequence[Json]
+    webhooks: Iterable[Json]
+
+
+def split_rounds(
+    fleet: Fleet,
+    rounds: Sequence[Sequence[str]],
+    drained: Collection[str],
+    limits: Amount | dict[str, Amount],
+    scope: Scope,
+    workloads: Workloads,
+    findings: Findings,
+) -> list[Bins]:
+    """The batches of each round. What stands in the way of the drains goes into `findings`."""
+    pods = workloads.pods
+    budgets = assess_budgets(workloads.budgets, pods, drained, scope.bypass_budgets, findings)
+    split = list(map(Batcher(fleet, limits, budgets, findings).split, rounds))
+    if drained:
+        check_pods(pods, drained, scope, findings)
+        check_webhooks(workloads.webhooks, drained, findings)
+        emptied = ([name for name in batch if name in drained] for batches in split for batch in batches)
+        check_fit(fleet, pods, filter(None, emptied), findings)
+    return split
 
 
 def minors_to_resolve(

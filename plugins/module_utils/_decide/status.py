@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from . import membership
+from .agent_pools import report_of
+from .drift import Comparison
+from .errors import SlipwayError
 from .model import (
     Host,
     Json,
     Plan,
     Situation,
+    by_message,
     internal_addresses,
     is_control_plane,
     is_cordoned,
@@ -22,8 +26,11 @@ from .skew import judge_skew
 _HEADINGS = ("NODE", "ROLE", "STATE", "KUBELET", "API SERVER", "RUNTIME", "ADDRESS", "NOTES")
 
 
-def plan_status(situation: Situation) -> Plan:
+def plan_status(situation: Situation, route_agent: str) -> Plan:
     plan = Plan(warnings=membership.strangers(situation))
+    comparison = None if plan.warnings else _comparison(situation, route_agent, plan)
+    if comparison and comparison.work and not situation.surveyed:
+        return Plan(work={name: {**work, "read_only": True} for name, work in comparison.work.items()}, again=True)
     nodes = situation.live.nodes if situation.live else {}
     rows = [_row(host.node_name, host, situation) for host in situation.hosts]
     if not situation.limited:
@@ -36,9 +43,33 @@ def plan_status(situation: Situation) -> Plan:
     else:
         plan.summary.append(f"{sum(map(is_ready, nodes.values()))} of {len(nodes)} nodes are Ready.")
         plan.summary += _skew(situation)
+        plan.summary += _drift(situation, comparison) if comparison else []
         if situation.live.lock_holder:
             plan.summary.append(f"Locked by {situation.live.lock_holder}.")
     return plan
+
+
+def _comparison(situation: Situation, route_agent: str, plan: Plan) -> Comparison | None:
+    """The table matters most on a bad day, so nothing that is wrong with the configuration may cost it."""
+    if not situation.live or not situation.live.configuration:
+        return None
+    try:
+        return Comparison(situation, situation.live, route_agent)
+    except SlipwayError as error:
+        plan.warnings.append(f"Drift is unknown: {error}")
+        return None
+
+
+def _drift(situation: Situation, comparison: Comparison) -> list[str]:
+    found, hosts = [], [*comparison.reached, *comparison.pulled]
+    for host in hosts:
+        if error := host.survey.get("error"):
+            found.append((host.name, f"drift is unknown: {error}"))
+        elif drift := comparison.drift(host):
+            found.append((host.name, f"has drifted. configure would {drift.words} (disruption {drift.level})."))
+            if error := report_of(situation, host).get("error"):
+                found.append((host.name, f"its agent reports: {str(error).splitlines()[0]}"))
+    return by_message(found) or ([f"No drift on {len(hosts)} nodes."] if hosts else [])
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:

@@ -81,6 +81,10 @@ def uncordon(hosts: Sequence[Host]) -> Json:
     return in_cluster("uncordon", title, names=[host.node_name for host in hosts])
 
 
+def remember_settings(asked: Mapping[str, Json]) -> Json:
+    return in_cluster("remember_settings", "Record what slipway_kubeadm_config asks for", asked=dict(asked))
+
+
 def restart(host: Host, services: Sequence[str]) -> Json:
     return on_host("restart", f"Restart {' and '.join(services)} on {host.name}", host, services=list(services))
 

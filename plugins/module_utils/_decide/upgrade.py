@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 
-from . import artifacts, layout, membership, upgrade_checks
+from . import artifacts, layout, membership, sequence, upgrade_checks
 from .model import Host, Json, Live, Plan, Situation, by_message, is_our_cordon, kubelet_version
 from .node_config import runtime_source
 from .rollout import Scope, describe, plan_rollout
@@ -49,8 +49,7 @@ def plan_upgrade(situation: Situation, route_agent: str) -> Plan:
     plan.warnings += upgrade_checks.warnings(situation, members, outline)
     plan.shortfalls = [skipped["message"] for skipped in rollout["skipped"]]
     if outline:
-        for gate in live.shut_gates:
-            (plan.problems if gate.for_good else plan.warnings).append(f"slipway_gates: {gate.words}.")
+        sequence.judge_gates(live, plan)
         digest, names = _hash(situation, rollout["hash"]), {host.node_name: host.name for host in members}
         by_host = [{**step, "nodes": [names.get(node, node) for node in step["nodes"]]} for step in outline]
         plan.summary = [*describe(by_host), *_runtime_changes(members), *_own_steps(situation), f"Plan hash: {digest}"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from . import artifacts, kubeadm_config, layout, steps
+from . import artifacts, kubeadm_config, layout, sequence, steps
 from .artifacts import SNAPSHOTS
 from .model import Host, Json, Plan, Situation, kubelet_version
 from .node_config import runtime_source
@@ -27,8 +27,8 @@ class Expansion:
         plan = self._plan
         plan.steps.append(steps.in_cluster("remember_route", "Record the versions on the way", route=list(route)))
         if self._situation.live and self._situation.live.route:
-            plan.steps.append(self._settle())
-        plan.steps += self._gates()
+            plan.steps.append(sequence.settle(self._settings))
+        plan.steps += sequence.gates(self._settings)
         total, number = sum(step["action"] == "kubelet" for step in outline), 0
         for step in outline:
             version, hosts = step["version"], [self._hosts[name] for name in step["nodes"]]
@@ -91,41 +91,16 @@ class Expansion:
             yield steps.in_cluster("shield", title, names=[host.node_name], wanted=wanted)
 
     def _batch(self, hosts: Sequence[Host], version: str, title: str) -> Iterator[Json]:
-        # A new kubelet may restart the static pods, so on the control plane it counts as an outage of that member.
-        members = [host for host in hosts if host.control_plane]
-        yield from (step for host in hosts for step in _hook(host, "before_node"))
-        yield from (step for host in members for step in steps.spare(host, self._control_planes, title))
-        yield steps.drain(hosts, title)
-        # Again, since a drain may take minutes.
-        yield from (step for host in members for step in steps.spare(host, self._control_planes, "the new kubelet"))
-        yield {
+        heartbeat = self._needs_heartbeat(hosts, version)
+        switch = {
             "runner": "switch",
             "title": f"Switch {', '.join(host.name for host in hosts)} to {version}",
             "hosts": {host.name: self._switch(host, version) for host in hosts},
-            "verify": steps.await_nodes(hosts, "", version=version, heartbeat=self._needs_heartbeat(hosts, version))[
-                "arguments"
-            ],
+            "verify": steps.await_nodes(hosts, "", version=version, heartbeat=heartbeat)["arguments"],
             "verify_undone": steps.await_nodes(hosts, "", heartbeat=True)["arguments"],
         }
         self._kubelets.update({host.name: version for host in hosts})
-        yield from (
-            steps.await_control_plane(host, f"Verify {host.name}'s control plane", new_kubelet=True) for host in members
-        )
-        yield from (step for host in hosts for step in _hook(host, "after_node"))
-        yield steps.uncordon(hosts)
-        yield self._settle()
-        if path := self._settings["after_batch"]:
-            yield {
-                "runner": "batch_hook",
-                "title": "Run slipway_after_batch",
-                "path": path,
-                "batch": [host.name for host in hosts],
-            }
-        yield from self._gates()
-
-    def _settle(self) -> Json:
-        title = "Wait until the evicted workloads are available again"
-        return steps.in_cluster("await_workloads", title, timeout=self._settings["node_timeout"])
+        return sequence.disturb(hosts, hosts, [switch], title, self._control_planes)
 
     def _needs_heartbeat(self, hosts: Sequence[Host], version: str) -> bool:
         """The version proves nothing if it stays the same. And the canary must outlive its first moments."""
@@ -148,17 +123,3 @@ class Expansion:
             "old": steps.configuration(host, self._layout, old),
             "patches": kubeadm_config.patches_folder(host),
         }
-
-    def _gates(self) -> list[Json]:
-        gates, timeout = self._settings["gates"], self._settings["gate_timeout"]
-        return (
-            [steps.in_cluster("await_gates", "Wait for slipway_gates", gates=gates, timeout=timeout)] if gates else []
-        )
-
-
-def _hook(host: Host, name: str) -> list[Json]:
-    if not (path := host.settings[name]):
-        return []
-    left = "Its batch stays cordoned." if name == "after_node" else "Its batch was not drained."
-    title, failure = f"Run slipway_{name} for {host.name}", f"slipway_{name} failed for {host.name}. {left}"
-    return [{"runner": "node_hook", "title": title, "path": path, "host": host.name, "failure": failure}]

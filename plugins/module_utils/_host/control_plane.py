@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import glob
 import http.client
 import json
 import os
 import re
 import ssl
 import time
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -17,6 +19,7 @@ from .._decide.model import Json, is_ready
 from .._tls import client_context, embedded_credentials
 from .files import read_text
 from .node_health import log_tail
+from .waiting import Hopeless, await_none
 
 ADMIN = "/etc/kubernetes/admin.conf"
 COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
@@ -155,22 +158,64 @@ def hasten_replacements() -> None:
                 api.getresponse().read()
 
 
-def await_healthy(version: str | None, timeout: float, new_kubelet: bool) -> dict[str, dict[str, Any]]:
-    deadline = time.monotonic() + timeout
-    while True:
-        unsettled = _unsettled() if new_kubelet else {}
-        answers = observe()
-        faults = unsettled | {
-            name: answer["error"] or f"it runs {answer['version']}, not {version}."
-            for name, answer in answers.items()
-            if answer["error"] or (version and name != "etcd" and answer["version"] != version)
-        }
-        if answers and not faults:
-            return answers
-        if time.monotonic() > deadline:
-            lines = [f"{name}: {fault}{_log_tail(name)}" for name, fault in faults.items()]
-            raise SlipwayError("\n".join([f"the control plane is not healthy after {timeout:g} s.", *lines]))
-        time.sleep(0.5)
+def _faults(version: str | None, new_kubelet: bool) -> dict[str, str]:
+    unsettled = _unsettled() if new_kubelet else {}
+    return unsettled | {
+        name: answer["error"] or f"it runs {answer['version']}, not {version}."
+        for name, answer in (observe() or {"kube-apiserver": {"error": "it has no manifest."}}).items()
+        if answer["error"] or (version and name != "etcd" and answer["version"] != version)
+    }
+
+
+def await_healthy(version: str | None, timeout: float, new_kubelet: bool) -> None:
+    def faults() -> Iterator[str]:
+        return (f"{name}: {fault}{_log_tail(name)}" for name, fault in _faults(version, new_kubelet).items())
+
+    await_none(faults, timeout, "the control plane is not healthy")
+
+
+def served_certificate() -> bytes:
+    connection = _connect("kube-apiserver")
+    try:
+        connection.connect()
+        return connection.sock.getpeercert(binary_form=True) or b""
+    except OSError:
+        return b""
+    finally:
+        connection.close()
+
+
+class Replacement:
+    """Notes some components' pods before their manifests change, to tell the new pods from them."""
+
+    def __init__(self, components: Collection[str]) -> None:
+        self._components, self._began = components, time.monotonic()
+        self._old_hashes = self._hashes()
+        self._old_logs = {name: self._logs(name) for name in components}
+        self._starts: dict[str, set[str]] = {name: set() for name in components}
+
+    def _hashes(self) -> dict[str, str]:
+        try:
+            return {name: pod["metadata"]["annotations"][_HASH] for name, pod in _static_pods().items()}
+        except (OSError, ValueError, http.client.HTTPException):
+            return {}
+
+    def _logs(self, component: str) -> set[str]:
+        """One for each start of its container."""
+        return set(glob.glob(f"/var/log/pods/kube-system_{component}-*/{component}/*.log"))
+
+    def faults(self) -> Iterator[str]:
+        hasten_replacements()
+        for name in self._components:
+            self._starts[name] |= self._logs(name) - self._old_logs[name]
+            if len(self._starts[name]) > 2 and _ask(name)["error"]:
+                raise Hopeless(f"{name} keeps crashing.{_log_tail(name)}")
+        # The kubelet reads its manifests every 20 s at the latest. A pod that it keeps after that has not changed.
+        if time.monotonic() - self._began < 25:
+            hashes = self._hashes()
+            stale = (name for name in self._components if hashes.get(name) in (None, self._old_hashes.get(name)))
+            yield from (f"{name} has not been replaced." for name in stale)
+        yield from (f"{name}: {fault}{_log_tail(name)}" for name, fault in _faults(None, new_kubelet=True).items())
 
 
 def explain_faults() -> str:

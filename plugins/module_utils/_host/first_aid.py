@@ -1,4 +1,4 @@
-"""Private to slipway.kube. What a repair does on the host itself: save evidence, restart services, reboot."""
+"""Private to slipway.kube. What a repair does on the host itself: save evidence, and restart services."""
 
 from __future__ import annotations
 
@@ -83,8 +83,3 @@ def _kubelet_answers() -> bool:
     connection = http.client.HTTPConnection(settings.get("healthzBindAddress", "127.0.0.1"), port, timeout=5)
     connection.request("GET", "/healthz")
     return connection.getresponse().status == 200
-
-
-def reboot() -> None:
-    """In a moment, so that the module can still answer."""
-    run(["systemd-run", "--quiet", "--on-active=2", "--timer-property=AccuracySec=100ms", "systemctl", "reboot"])

@@ -8,8 +8,10 @@ import hashlib
 import json
 import os
 import re
+import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from .._decide.artifacts import folder
@@ -177,11 +179,39 @@ def validate(version: str, documents: Documents) -> None:
         warnings = ask(version, ["config", "validate"], complete)[1]
     except SlipwayError as error:
         raise SlipwayError(f"kubeadm refuses the configuration. Check slipway_kubeadm_config. {error}") from None
-    # kubeadm only warns of a misspelt kubelet or kube-proxy setting, and then drops it.
+    _refuse_unknown_fields(version, warnings)
+
+
+def _refuse_unknown_fields(version: str, warnings: str) -> None:
+    """kubeadm only warns of a misspelt setting, and then drops it."""
     if unknown := re.findall(r'unknown field \\?"([^"\\]+)', warnings):
         raise SlipwayError(
             f"slipway_kubeadm_config: Kubernetes {version} has no field {', '.join(sorted(set(unknown)))}."
         )
+
+
+def rehearse(version: str, phase: Sequence[str], documents: Documents) -> dict[str, bytes]:
+    """The files that a phase of `init` would write, by their last name."""
+    with tempfile.TemporaryDirectory(dir="/run") as scratch:
+        # kubeadm would copy any proxy variable into the static pods.
+        proxies = [f"--unset={name}" for name in os.environ if name.lower().endswith("_proxy")]
+        argv = [program(version), "init", "phase", *phase, "--dry-run", "--config", "/dev/stdin"]
+        result = run(
+            ["env", *proxies, f"KUBEADM_INIT_DRYRUN_DIR={scratch}", *argv], stdin=_stream(documents), check=False
+        )
+        _refuse_unknown_fields(version, result.stderr)
+        if result.returncode:
+            raise SlipwayError(
+                f"kubeadm refuses the configuration. Check slipway_kubeadm_config. {result.stderr[-2000:]}"
+            )
+        return {path.name: path.read_bytes() for path in Path(scratch).rglob("*") if path.is_file()}
+
+
+def record_manifests(paths: Collection[str]) -> None:
+    """These are as kubeadm would write them, so an upgrade erases no edit."""
+    lines = [line for line in (read_text(CHECKSUMS) or "").splitlines() if line.split()[1] not in paths]
+    lines += [f"{hashlib.sha256(Path(path).read_bytes()).hexdigest()}  {path}" for path in paths]
+    write_atomically(CHECKSUMS, "".join(f"{line}\n" for line in lines).encode(), 0o644)
 
 
 def images(version: str, documents: Documents) -> list[str]:

@@ -11,7 +11,7 @@ from .._decide.model import is_ready
 from . import node_api, systemd
 from .commands import run, which
 from .files import read_text
-from .waiting import await_none
+from .waiting import Hopeless, await_none
 
 
 def reachable_node() -> dict[str, object]:
@@ -24,11 +24,13 @@ def reachable_node() -> dict[str, object]:
 
 def await_ready(timeout: float, new_kubelet: bool) -> None:
     """A Node stays Ready for a while without a kubelet or a runtime, so those have to show themselves."""
-    name = node_api.node_name()
+    name, restarts = node_api.node_name(), _kubelet_restarts()
     beats: set[str] = set()
 
     def faults() -> Iterator[str]:
         yield from _runtime_faults()
+        if new_kubelet and _kubelet_restarts() > restarts + 2:
+            raise Hopeless(f"The kubelet keeps crashing. Its journal ends:\n{systemd.journal('kubelet', 8)}")
         if new_kubelet and len(beats) < 2:
             lease = node_api.ask(f"/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{name}")
             beats.add(lease.get("spec", {}).get("renewTime", ""))
@@ -37,7 +39,11 @@ def await_ready(timeout: float, new_kubelet: bool) -> None:
         if not is_ready(node_api.ask(f"/api/v1/nodes/{name}")):
             yield "The Node is not Ready."
 
-    await_none(faults, timeout)
+    await_none(faults, timeout, "The node does not work")
+
+
+def _kubelet_restarts() -> int:
+    return int(systemd.show(["kubelet.service"], ["NRestarts"])["kubelet.service"]["NRestarts"] or 0)
 
 
 def _runtime_faults() -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import re
@@ -11,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .._decide import artifacts
+from .._decide.agent_protocol import TOKEN
 from .._decide.errors import SlipwayError
 from .._decide.node_config import RECORD
 from .._tls import fingerprint
@@ -20,7 +22,7 @@ from .files import read_text
 from .mirror import look_up
 from .upgrade_facts import upgrade_facts
 
-SERVICES = ("containerd", "slipway-haproxy", "slipway-routes", "kubelet")
+SERVICES = ("containerd", "slipway-haproxy", "slipway-routes", "kubelet", "slipway-agent")
 _FIREWALLS = ("firewalld", "nftables")
 
 
@@ -147,4 +149,5 @@ def _node() -> dict[str, Any]:
         "components": control_plane.observe(),
         "api_address": control_plane.flag("kube-apiserver", "advertise-address"),
         "admin": read_text(control_plane.ADMIN),
+        "agent_token": hashlib.sha256(token.encode()).hexdigest() if (token := read_text(TOKEN)) else None,
     }

@@ -20,7 +20,7 @@ _NAMES = {
     "apt-get": {"cni_plugins": "containernetworking-plugins"},
     "dnf": {"cni_plugins": "containernetworking-plugins", "conntrack": "conntrack-tools"},
 }
-_QUIET = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"}
+QUIET = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"}
 
 
 def manager() -> str | None:
@@ -64,8 +64,8 @@ def install(programs: Sequence[str]) -> None:
             run(["apt-get", "update", "-q"], check=False, timeout=300)
             options = ["-qy", "--no-install-recommends", "--no-remove", "-o", "DPkg::Lock::Timeout=300"]
             if os.listdir("/var/lib/dpkg/updates"):
-                run(["dpkg", "--configure", "-a"], check=False, timeout=900, env=_QUIET)
-            run(["apt-get", "install", *options, *names], timeout=900, env=_QUIET)
+                run(["dpkg", "--configure", "-a"], check=False, timeout=900, env=QUIET)
+            run(["apt-get", "install", *options, *names], timeout=900, env=QUIET)
     finally:
         _write_ledger(packages=sorted({*read_ledger()["packages"], *(_installed(tool) - before)}))
     if "haproxy" in programs:
@@ -101,7 +101,7 @@ def uninstall() -> list[str]:
     if not tool or not (names := sorted(_installed(tool) & set(ledger["packages"]))):
         return []
     # Unlike apt-get and dnf, these never take a dependent package with them.
-    run([*(["rpm", "-e"] if tool == "dnf" else ["dpkg", "--purge"]), *names], check=False, timeout=600, env=_QUIET)
+    run([*(["rpm", "-e"] if tool == "dnf" else ["dpkg", "--purge"]), *names], check=False, timeout=600, env=QUIET)
     kept = sorted(_installed(tool) & set(names))
     if kept and tool == "apt-get":
         run(["dpkg", "--set-selections"], stdin="".join(f"{name} install\n" for name in kept))

@@ -10,12 +10,13 @@ import re
 import shutil
 import signal
 
+from .._decide import agent_protocol
 from .._decide.artifacts import SNAPSHOTS, STORE
 from .._decide.errors import SlipwayError
 from .._decide.kubeadm_config import CRI_SOCKET
 from .._decide.node_config import API_NAME, RECORD
 from .._osc.apply import remove_all
-from . import kubeadm, kubelet_state, packages, route_agent, systemd
+from . import kubeadm, kubelet_state, os_update, packages, route_agent, settings_change, systemd
 from .commands import run, which
 from .files import read_text, remove, write_atomically
 
@@ -36,7 +37,9 @@ _OUR_RULE = re.compile(rf"\b(KUBE|CNI)-[A-Z0-9]|--comment \"?{route_agent.COMMEN
 def reset() -> list[str]:
     """Returns warnings."""
     erase_node()
+    remove_all(name=agent_protocol.TOKEN_OWNER)
     remove_all()
+    _erase(agent_protocol.FOLDER)
     _forget_api_name()
     kept = packages.uninstall()
     for path in (packages.CNI_FOLDER, "/opt/cni", "/etc/cni", "/etc/containerd"):
@@ -44,7 +47,15 @@ def reset() -> list[str]:
             os.rmdir(path)
     _erase(STORE)
     _erase(SNAPSHOTS)
-    for path in (kubeadm.UNFINISHED, kubeadm.FINISHED, kubeadm.CHECKSUMS, kubelet_state.SAVED, packages.LEDGER):
+    for path in (
+        kubeadm.UNFINISHED,
+        kubeadm.FINISHED,
+        kubeadm.CHECKSUMS,
+        kubelet_state.SAVED,
+        settings_change.UNDO,
+        os_update.RECORD,
+        packages.LEDGER,
+    ):
         remove(path)
     with contextlib.suppress(OSError):
         os.rmdir(os.path.dirname(packages.LEDGER))
@@ -54,6 +65,8 @@ def reset() -> list[str]:
 def erase_node() -> None:
     """Its identity, pods, images and network. Programs and units stay, so that it can join again."""
     record = json.loads(read_text(RECORD) or "{}")
+    # First, or it would start the others again.
+    systemd.systemctl("stop", agent_protocol.UNIT, check=False)
     systemd.systemctl("stop", kubeadm.UNIT, "kubelet.service", "slipway-routes.service", check=False)
     if not record:
         return

@@ -8,12 +8,18 @@ from collections.abc import Callable, Iterable
 from .._decide.errors import SlipwayError
 
 
-def await_none(faults: Callable[[], Iterable[str]], timeout: float, steady: float = 0) -> None:
+class Hopeless(SlipwayError):
+    """Ends a wait early."""
+
+
+def await_none(faults: Callable[[], Iterable[str]], timeout: float, complaint: str, steady: float = 0) -> None:
     """Until there has been no fault for `steady` seconds. An error is a fault too."""
     deadline, clear_since = time.monotonic() + timeout, None
     while True:
         try:
             found = list(faults())
+        except Hopeless:
+            raise
         except SlipwayError as error:
             found = [str(error)]
         now = time.monotonic()
@@ -21,5 +27,5 @@ def await_none(faults: Callable[[], Iterable[str]], timeout: float, steady: floa
         if clear_since and now - clear_since >= steady:
             return
         if found and now > deadline:
-            raise SlipwayError("\n".join([f"After {timeout:g} s:", *found]))
+            raise SlipwayError("\n".join([f"{complaint} after {timeout:g} s.", *found]))
         time.sleep(0.5)

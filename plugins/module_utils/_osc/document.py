@@ -108,13 +108,13 @@ def content_hash(merged: dict[str, Any]) -> str:
         ]
         for unit in spec["units"]
     }
-    files = {f"{file.get('hostName', '').lower()} {file['path']}": _essence(file) for file in spec["files"]}
+    files = {f"{file.get('hostName', '').lower()} {file['path']}": essence_of(file) for file in spec["files"]}
     essence = [files, units, spec.get("criConfig"), spec.get("inPlaceUpdates"), merged.get("status")]
     # Keys that YAML read as numbers become text first, or they could not be sorted.
     return hashlib.sha256(json.dumps(json.loads(json.dumps(essence)), sort_keys=True).encode()).hexdigest()
 
 
-def _essence(file: dict[str, Any]) -> Any:
+def essence_of(file: dict[str, Any]) -> Any:
     content = file["content"]
     if "inline" in content:
         return [file.get("permissions", 0o600), hashlib.sha256(content_of(file)).hexdigest()]

@@ -34,14 +34,14 @@ class StaticPods:
         def faults() -> Iterator[str]:
             for pod, old in self._before.items():
                 if not (mirror := self._mirror(pod)):
-                    yield f"The static pod {pod} has not appeared. See `journalctl -u kubelet`, and check its namespace."
+                    yield f"The static pod {pod} has not appeared. Check its namespace, and the kubelet's journal."
                 elif not is_ready(mirror):
                     yield f"The static pod {pod} is not Ready.{self._explain(mirror)}"
                 elif old and _hash(old) == _hash(mirror) and time.monotonic() - began < _lingering(old):
                     yield f"The static pod {pod} has not been replaced."
 
-        longest = max(map(_lingering, self._before.values()), default=0)
-        await_none(faults, max(timeout, longest) if any(self._before.values()) else timeout, _STEADY_SECONDS)
+        patience = max([timeout, *(_lingering(old) for old in self._before.values() if old)])
+        await_none(faults, patience, "A static pod does not run", _STEADY_SECONDS)
 
     def _explain(self, mirror: Json) -> str:
         states = (each.get("state", {}).get("waiting") for each in mirror["status"].get("containerStatuses") or [])

@@ -8,4 +8,4 @@ argument_specs:
         description: The job to plan.
         type: str
         required: true
-        choices: [bootstrap, plan, upgrade, remediate, status, reset]
+        choices: [bootstrap, plan, upgrade, configure, patch, remediate, status, reset]

@@ -12,7 +12,7 @@ argument_specs:
         description: The job that will follow. The playbooks set it.
         type: str
         required: true
-        choices: [bootstrap, plan, upgrade, remediate, status, reset]
+        choices: [bootstrap, plan, upgrade, configure, patch, remediate, status, reset]
       slipway_version:
         description: Kubernetes, as V("1.34.3"), V("v1.34.3"), or V("1.34") for that minor's newest patch. Quote it.
         type: raw
@@ -70,6 +70,19 @@ argument_specs:
       slipway_os_configs:
         description: Your OperatingSystemConfigs, and their Secrets, as paths or inline documents.
         type: raw
+      slipway_disruption_rules:
+        description:
+          - What a change needs, as rules with an C(action) and either a C(path) or a C(unit), inline or in files.
+          - The action is V(none), V(restart), V(drain) or V(reboot).
+        type: raw
+      slipway_agent:
+        description: Run the node agent on a worker, so that it repairs its drift and can be configured without SSH.
+        type: raw
+        default: false
+      slipway_reboot_timeout:
+        description: Seconds that a node may take to be Ready after a reboot by C(configure) or C(patch).
+        type: raw
+        default: 900
       slipway_release_url:
         description: Where kubeadm, the kubelet and kubectl come from.
         type: raw
@@ -118,7 +131,7 @@ argument_specs:
         type: raw
         default: []
       slipway_max_unavailable:
-        description: How many workers of each pool an upgrade drains at once. A count, a percentage, or a map by pool.
+        description: How many workers of each pool are worked on at once. A count, a percentage, or a map by pool.
         type: raw
         default: 1
       slipway_control_plane_only:
@@ -139,7 +152,7 @@ argument_specs:
         type: raw
       slipway_gates:
         description:
-          - Conditions that must hold before an upgrade and after each batch.
+          - Conditions that must hold before a rollout and after each batch.
           - Each has C(apiVersion), C(kind), C(name), perhaps C(namespace), and a JMESPath C(expression).
         type: raw
       slipway_gate_timeout:

@@ -8,6 +8,7 @@
 - name: Apply the host's configuration
   slipway.kube.osc:
     name: node
+    settle: 0.7  # The join comes next, and proves more.
     config: "{{ __prepare_downloads.sandbox_config[__decide_work.version] + __decide_work.config }}"
   register: __prepare_osc
   ignore_unreachable: true

@@ -2,7 +2,7 @@
 - name: Start afresh
   ansible.builtin.set_fact:
     __prepare_failure: ""
-    __prepare_drifted: false
+    __prepare_survey: {}
 
 - name: Leave out the hosts that have no work
   ansible.builtin.meta: end_host
@@ -17,7 +17,17 @@
         images: "{{ __decide_work.images }}"
         validate: "{{ __decide_work.validate | default([]) | to_json }}"
       become: true
+      check_mode: "{{ ansible_check_mode or __decide_work.read_only | default(false) }}"
+      when: __decide_work.mode != 'survey_os'
       register: __prepare_downloads
+
+    - name: Look for updates, and download them
+      slipway.kube.node_os:
+        phase: survey
+        update: "{{ __decide_work['update'] | to_json }}"
+      become: true
+      when: __decide_work.mode == 'survey_os'
+      register: __prepare_os
   rescue:
     - name: Record the failure
       ansible.builtin.set_fact:
@@ -31,19 +41,32 @@
   no_log: true
 
 - name: Change the host
-  when: __prepare_progress.clusters[__decide_cluster].failures | length == 0
+  when: __prepare_progress.clusters[__decide_cluster].failures | length == 0 and __prepare_failure | length == 0
   become: true
   block:
     # Running nodes are only compared. Their drift is repaired later, one node at a time.
     - name: Configure the host
-      when: __decide_work.mode in ['install', 'compare']
-      check_mode: "{{ ansible_check_mode or __decide_work.mode == 'compare' }}"
+      when: __decide_work.mode in ['install', 'compare', 'survey']
+      check_mode: "{{ ansible_check_mode or __decide_work.mode != 'install' }}"
       ansible.builtin.import_tasks: configure.yml
 
-    - name: Record any drift
+    - name: Compare kubeadm's files with the settings
+      slipway.kube.node_settings:
+        wanted: "{{ __decide_work.settings | to_json }}"
+      check_mode: true
+      when: __decide_work.settings | default(none) is mapping
+      register: __prepare_settings
+
+    - name: Record how the host differs
       ansible.builtin.set_fact:
-        __prepare_drifted: "{{ __prepare_packages is changed or __prepare_osc is changed }}"
-      when: __decide_work.mode == 'compare'
+        __prepare_survey:
+          packages: "{{ __prepare_packages is changed }}"
+          osc: "{{ __prepare_osc | dict2items | rejectattr('key', 'in', ['diff', 'invocation']) | items2dict }}"
+          settings:
+            files: "{{ __prepare_settings.files | default([]) }}"
+            edited: "{{ __prepare_settings.edited | default([]) }}"
+          os: "{{ __prepare_os.survey | default({}) }}"
+      when: __decide_work.mode in ['compare', 'survey', 'survey_os']
 
     - name: Pull images
       slipway.kube.node_images:

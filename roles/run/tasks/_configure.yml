@@ -4,6 +4,9 @@
   slipway.kube.osc:
     name: node
     config: "{{ __run_sandbox[__run_wanted.version] + __run_wanted.config }}"
+    settle: "{{ __run_step.checks.settle | default(0.7) }}"
+    check_node: "{{ __run_step.checks.check_node | default(false) }}"
+    timeout: "{{ __run_step.checks.timeout | default(omit) }}"
   vars:
     __run_sandbox: "{{ __run_sandboxes | default(none) or hostvars[item].__prepare_downloads.sandbox_config }}"
     __run_wanted: "{{ __run_configurations[item][__run_side] }}"

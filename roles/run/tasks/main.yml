@@ -1,4 +1,8 @@
 ---
+- name: Plan again, if the hosts' work was a survey
+  ansible.builtin.include_tasks: _plan_again.yml
+  when: __decide_result.plan.again
+
 - name: See which steps are due
   slipway.kube.cluster_progress:
     drivers: ["{{ inventory_hostname }}"]

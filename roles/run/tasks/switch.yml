@@ -48,18 +48,8 @@
             __run_title: Switch back
             __run_side: old
 
-    - name: Wait until the nodes are Ready again
-      slipway.kube.cluster_step:
-        action: await_nodes
-        arguments: "{{ __run_step.verify_undone }}"
-        context: "{{ __run_context }}"
-
-    - name: Uncordon them
-      slipway.kube.cluster_step:
-        action: uncordon
-        arguments:
-          names: "{{ __run_step.verify.names }}"
-        context: "{{ __run_context }}"
+    - name: Return the nodes to service
+      ansible.builtin.import_tasks: _return.yml
 
     - name: Stop the rollout
       ansible.builtin.fail:

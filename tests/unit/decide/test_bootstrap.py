@@ -194,7 +194,7 @@ def test_a_setting_that_a_running_cluster_lacks_is_a_warning():
     own = {"kind": "ClusterConfiguration", "apiServer": {"extraArgs": [{"name": "v", "value": "2"}]}}
     situation = running("cp1", kubeadm_config=[own])
     situation.live.configuration["kind"] = "ClusterConfiguration"
-    assert plan(situation).warnings[0].endswith("lacks ClusterConfiguration.apiServer.extraArgs.")
+    assert plan(situation).warnings[0].startswith("The cluster lacks ClusterConfiguration.apiServer.extraArgs ")
     situation.live.configuration["apiServer"] = {
         "extraArgs": [{"name": "a", "value": "b"}, {"name": "v", "value": "2"}]
     }

@@ -21,6 +21,7 @@ def settings(host, **given):
     return {
         **read,
         **{key: read[key] or [] for key in ("kubeadm_config", "os_configs", "cni_manifests", "health_checks", "gates")},
+        "disruption_rules": read["disruption_rules"] or [],
     }
 
 

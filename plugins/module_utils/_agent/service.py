@@ -1,0 +1,90 @@
+"""Private to slipway.kube. The node agent's main process. It only waits, and has a child take each turn."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import os
+import socket
+import sys
+import time
+from collections.abc import Callable
+from urllib.parse import urlencode
+
+from .._decide.agent_protocol import LAST_GOOD, RELEASE
+from .._decide.model import record_on
+from .._host import files, node_api
+from .._osc.apply import Change, opened
+from .._osc.disk import Disk
+from .._osc.state import Store
+from . import turn
+
+TURN_SECONDS = 30
+
+
+def main(arguments: list[str]) -> None:
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    if arguments == ["rescue"]:
+        # Not waited for: it restarts the unit, which is still stopping.
+        if os.environ.get("SERVICE_RESULT") != "success":
+            _fork(_rescue)
+        return
+    with open(sys.argv[0], "rb") as file:
+        program = file.read()
+    _prove()
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.sendto(b"READY=1", os.environ.pop("NOTIFY_SOCKET").replace("@", "\0", 1))
+    kept = False
+    while True:
+        seen = _release()
+        if os.waitpid(_fork(lambda: turn.take(program)), 0)[1] == 0 and not kept:
+            files.write_atomically(LAST_GOOD, program, 0o600)
+            kept = True
+        _await_release(seen)
+
+
+def _prove() -> None:
+    """While an update can still be rolled back, a new agent shows that it could fetch the next."""
+    store = Store(Disk("/"), "node")
+    if store.load().pending is not None and (applied := store.document()):
+        turn.fetch(applied)
+
+
+def _rescue() -> None:
+    """After a power cut in the middle of an update, there is no old agent left to roll it back."""
+    with opened("/", "node") as store:
+        if store.load().pending is not None and (applied := store.document()):
+            logging.warning("Going back to the configuration that last worked.")
+            Change(applied, store).make()
+
+
+def _fork(work: Callable[[], None]) -> int:
+    if child := os.fork():
+        return child
+    try:
+        work()
+    except BaseException:
+        logging.exception("The agent has a fault.")
+        os._exit(1)
+    os._exit(0)
+
+
+def _release() -> object:
+    with contextlib.suppress(node_api.NoAnswer):
+        return record_on(node_api.ask(f"/api/v1/nodes/{node_api.node_name()}"), RELEASE).get("id")
+    return None
+
+
+def _await_release(seen: object) -> None:
+    """Or the next turn's time."""
+    deadline, name = time.monotonic() + TURN_SECONDS, node_api.node_name()
+    while (left := int(deadline - time.monotonic())) > 0:
+        try:
+            node = node_api.ask(f"/api/v1/nodes/{name}")
+            if record_on(node, RELEASE).get("id") not in (None, seen):
+                return
+            since = {"fieldSelector": f"metadata.name={name}", "resourceVersion": node["metadata"]["resourceVersion"]}
+            node_api.ask(f"/api/v1/nodes?{urlencode({**since, 'watch': 1, 'timeoutSeconds': left})}", timeout=left + 5)
+            time.sleep(0.2)
+        except (KeyError, node_api.NoAnswer):
+            time.sleep(2)

@@ -1,0 +1,88 @@
+"""Private to slipway.kube. The node agent's part of a node's OperatingSystemConfig, and what its pool shares."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+
+from .._osc.document import content_hash, merge
+from .._osc.schema import AGENT_CONFIG
+from .agent_protocol import LAST_GOOD, PROGRAM, UNIT, config_of
+from .model import Host, Json
+
+_UNIT = """\
+[Unit]
+Description=Keeps this node on its pool's OperatingSystemConfig
+After=network.target slipway-haproxy.service
+StartLimitIntervalSec=0
+
+[Service]
+Type=notify
+EnvironmentFile=-/etc/environment
+ExecStart="{python}" -I {program}
+ExecStopPost=-"{python}" -I {last_good} rescue
+# An apply outlives the restart that it causes, so the old agent can roll back a new one that does not start.
+KillMode=process
+TimeoutStartSec=45
+Restart=always
+RestartSec=5
+
+[Install]
+WantedBy=multi-user.target
+"""
+
+
+def runs_agent(host: Host) -> bool:
+    """A control-plane node needs SSH in any case, to show that it can be spared."""
+    return host.settings["agent"] and not host.control_plane
+
+
+def secret_name(host: Host) -> str:
+    pool = host.settings["pool"] or ""
+    if re.fullmatch(r"[a-z0-9-]{,40}", pool):
+        return f"osc-{pool}".rstrip("-")
+    return f"osc.{hashlib.sha256(pool.encode()).hexdigest()[:12]}"
+
+
+def with_agent(host: Host, documents: Sequence[Json], program: str, own_files: Sequence[str]) -> list[Json]:
+    """`own_files` hold a node's name and versions. They stay out of the pool's document, which so moves no version."""
+    ours, *users = documents
+    text = _UNIT.format(python=host.facts["python"].replace("%", "%%"), program=PROGRAM, last_good=LAST_GOOD)
+    agent = {
+        "files": [{"path": PROGRAM, "permissions": 0o644, "content": {"inline": {"encoding": "b64", "data": program}}}],
+        "units": [{"name": UNIT, "content": text, "filePaths": [PROGRAM]}],
+    }
+    documents = [ours, {"spec": agent}, *users]
+    config = {
+        "format": 1,
+        "secret": secret_name(host),
+        "rules": host.settings["disruption_rules"],
+        "own_files": sorted(own_files),
+    }
+    essence = json.dumps([config, content_hash(_without(merge(documents), own_files))], sort_keys=True)
+    data = json.dumps({**config, "hash": hashlib.sha256(essence.encode()).hexdigest()}, indent=2, sort_keys=True)
+    file = {"path": AGENT_CONFIG, "permissions": 0o644, "content": {"inline": {"data": data + "\n"}}}
+    return [*documents, {"spec": {"files": [file]}}]
+
+
+def pool_document(documents: list[Json]) -> Json:
+    merged = merge(documents)
+    return _without(merged, config_of(merged)["own_files"])
+
+
+def _without(merged: Json, paths: Sequence[str]) -> Json:
+    files = [file for file in merged["spec"]["files"] if file["path"] not in paths]
+    return {**merged, "spec": {**merged["spec"], "files": files}}
+
+
+def for_this_node(offered: Json, applied: Json) -> Json:
+    """The pool's document, with what the node has of its own. kubeadm named the sandbox image."""
+    own_files, spec = config_of(offered)["own_files"], applied["spec"]
+    sandbox = spec.get("criConfig", {}).get("containerd", {}).get("sandboxImage")
+    own = {
+        "files": [file for file in spec["files"] if file["path"] in own_files],
+        "criConfig": {"containerd": {"sandboxImage": sandbox}} if sandbox else None,
+    }
+    return merge([{"spec": own}, offered])

@@ -1,0 +1,115 @@
+"""Private to slipway.kube. Plans `configure`: rolls out OperatingSystemConfigs and kubeadm's settings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+from . import layout, maintenance, preflight, steps
+from .drift import Comparison, Drift
+from .maintenance import os_phase
+from .model import Host, Json, Live, Plan, Situation, by_message, listing
+
+# How long a restarted service must stay up.
+_CANARY_SECONDS, _SETTLE_SECONDS = 10, 3
+
+
+def plan_configure(situation: Situation, route_agent: str) -> Plan:
+    plan, live = Plan(problems=maintenance.refusals(situation)), situation.live
+    if plan.problems or not live:
+        return plan
+    comparison = Comparison(situation, live, route_agent)
+    plan.problems += [
+        *layout.fixed_at_creation(situation),
+        *comparison.settings.problems(),
+        *comparison.pools.problems(),
+    ]
+    if plan.problems:
+        return plan
+    if not situation.surveyed:
+        return Plan(work=comparison.work, again=True)
+
+    hosts = [*comparison.reached, *comparison.pulled]
+    maintenance.left_out(situation, hosts, plan)
+    drifts = {host.name: drift for host in hosts if (drift := _due(situation, comparison, host))}
+    plan.summary = by_message((name, f"disruption {drift.level}: {drift.words}.") for name, drift in drifts.items())
+    plan.problems += by_message(finding for host in hosts for finding in preflight.unignored(host, _hand_edits(host)))
+    plan.warnings += [*comparison.settings.warnings(), *_settings_withheld(comparison)]
+    opening = list(comparison.pools.opening([host for host in comparison.pulled if host.name in drifts]))
+    plan.steps += opening
+    levels = {name: drift.level for name, drift in drifts.items()}
+    maintenance.Maintenance("configure", situation, live, plan).roll(levels, partial(_acts, comparison, drifts))
+    closing = _closing(situation, live, comparison, plan)
+    plan.steps += closing
+    plan.summary += [f"{step['title']}." for step in (*opening, *closing)]
+    return plan
+
+
+def _due(situation: Situation, comparison: Comparison, host: Host) -> Drift | None:
+    drift = comparison.drift(host)
+    if maintenance.cordoned_by(situation, host) != "configure" or (drift and drift.level == "reboot"):
+        return drift
+    return (drift or Drift("", "finish what an earlier run began", False, False))._replace(level="drain")
+
+
+def _hand_edits(host: Host) -> Iterator[preflight.Finding]:
+    if edited := host.survey.get("settings", {}).get("edited"):
+        yield (
+            "ManifestEdits",
+            f"configure would erase the hand edits to {listing(edited)}. Put them in slipway_kubeadm_config, and then "
+            "ignore this check.",
+        )
+
+
+def _settings_withheld(comparison: Comparison) -> Iterator[str]:
+    if unsettled := [name for name, work in comparison.work.items() if not work["settings"]]:
+        yield f"kubeadm has work left on {listing(unsettled)}, so slipway_kubeadm_config is not applied there."
+    if comparison.pulled and any(path.startswith("Kubelet") for path in comparison.settings.changes()):
+        yield f"The kubelet's settings need SSH, so {listing(host.name for host in comparison.pulled)} will lack them."
+
+
+def _acts(
+    comparison: Comparison, drifts: Mapping[str, Drift], batch: Sequence[Host], drained: Sequence[Host], first: bool
+) -> Iterator[Json]:
+    settle, patience = _CANARY_SECONDS if first else _SETTLE_SECONDS, max(h.settings["reboot_timeout"] for h in batch)
+    # If a node rolls itself back, its batch returns to service.
+    change = {"runner": "change", "verify_undone": steps.await_nodes(drained, "")["arguments"] if drained else None}
+    for host in batch:
+        drift, timeout = drifts[host.name], host.settings["node_timeout"]
+        if host.facts and (drift.configuration or drift.settings):
+            checks = {"settle": settle, "check_node": True, "timeout": timeout}
+            parts = {"configuration": drift.configuration, "settings": drift.settings, "checks": checks}
+            yield {**change, "title": f"Configure {host.name}", "host": host.name, **parts}
+    if pulled := [host for host in batch if not host.facts]:
+        releases = {
+            host.node_name: {
+                "hash": comparison.pools.hash_for(host),
+                "allow": drifts[host.name].level,
+                "settle": settle,
+                "timeout": host.settings["node_timeout"],
+            }
+            for host in pulled
+        }
+        title = f"Release {', '.join(host.name for host in pulled)} to the agent"
+        yield {**change, "title": title, "release": {"releases": releases, "reboot_timeout": patience}}
+    if rebooted := [host for host in batch if host.facts and drifts[host.name].level == "reboot"]:
+        yield os_phase("reboot_configured", "Reboot {}", rebooted, patience)
+    # Also after an earlier run's reboot.
+    if awaited := [host for host in drained if host.facts]:
+        yield os_phase("await_boot", "Wait until {} is Ready on its present boot", awaited, patience)
+
+
+def _closing(situation: Situation, live: Live, comparison: Comparison, plan: Plan) -> list[Json]:
+    """A run that leaves nodes out is a trial: what the cluster stores for all of them stays as it is."""
+    whole = not situation.limited or live.nodes.keys() <= {host.node_name for host in situation.selected}
+    changes = comparison.settings.changes()
+    servers = [host for host in comparison.reached if host.control_plane and comparison.work[host.name]["settings"]]
+    storing = whole and servers
+    if changes and storing:
+        plan.summary.append(f"The cluster's settings change at {listing(changes)}.")
+    elif changes:
+        plan.warnings.append(
+            f"The cluster keeps its old {listing(changes)} until configure runs on all of it. "
+            "An upgrade would go back to that."
+        )
+    return [*(comparison.settings.store(servers[0]) if storing else []), *comparison.pools.closing(promote=whole)]

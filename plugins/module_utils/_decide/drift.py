@@ -1,0 +1,78 @@
+"""Private to slipway.kube. Asks the nodes how they differ from the inventory, and says what undoing that takes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .._osc.schema import AGENT_CONFIG
+from . import agent_pools, artifacts, disruption, layout, membership, node_config, steps
+from .agent_config import secret_name
+from .kubeadm_settings import Settings
+from .model import Host, Json, Live, Situation, listing
+
+
+class Drift(NamedTuple):
+    level: str
+    words: str
+    configuration: bool
+    settings: bool
+
+
+class Comparison:
+    """`reached` are the selected nodes that SSH reaches, and `pulled` those that only their agents do."""
+
+    def __init__(self, situation: Situation, live: Live, route_agent: str) -> None:
+        self._situation = situation
+        self.settings = Settings(situation, live)
+        members = [host for host in situation.selected if membership.is_member(host, situation)]
+        self.reached = [host for host in members if host.record]
+        reported = {host.name: seen for host in members if (seen := agent_pools.as_reported(situation, host))}
+        self.pulled = [
+            host
+            for host in members
+            if host.name in reported and agent_pools.report_of(situation, host).get("secret") == secret_name(host)
+        ]
+        shared = layout.layout_of(situation, layout.member_addresses(situation), route_agent)
+        self.work = {host.name: self._work(host, shared, live) for host in self.reached}
+        configs = {name: work["config"] for name, work in self.work.items()}
+        for host in (reported[host.name] for host in self.pulled):
+            configs[host.name] = node_config.node_config(host, shared, host.record["versions"])
+        self.pools = agent_pools.Pools(situation, configs)
+
+    def _work(self, host: Host, shared: node_config.Layout, live: Live) -> Json:
+        work = steps.host_work(host, shared, host.record["versions"], live.configuration)
+        if settings := self.settings.for_host(host):
+            needed = artifacts.downloads(host.settings, {"kubeadm": settings["version"]}, host.facts["arch"])
+            work["downloads"] += [download for download in needed if download not in work["downloads"]]
+        return {**work, "mode": "survey", "settings": settings}
+
+    def drift(self, host: Host) -> Drift | None:
+        """Once the hosts have done the work."""
+        rules, owed = host.settings["disruption_rules"], "none"
+        if host.facts:
+            osc, settings = host.survey.get("osc", {}), host.survey.get("settings", {}).get("files", [])
+            differs = bool(osc.get("changed") or host.survey.get("packages"))
+            owed = "reboot" if disruption.owes_reboot(osc.get("since_boot", {}), rules) else owed
+        else:
+            osc, settings = self.pools.survey(host), []
+            report = agent_pools.report_of(self._situation, host)
+            # The agent judges the pool's current document, which the inventory may have left behind.
+            owed = report["needs"] if report.get("for") == self.pools.hash_for(host) else owed
+            differs = bool(
+                osc["files"] or osc["restarted"] or owed != "none" or report.get("hash") != self.pools.hash_for(host)
+            )
+        if not (differs or settings or owed != "none"):
+            return None
+        files, units = [*osc.get("files", []), *settings], [*osc.get("restarted", []), *osc.get("stopped", [])]
+        level = disruption.worst([disruption.level_of(files, units, rules), owed])
+        return Drift(level, _words(osc, files, host.survey.get("packages", False), owed), differs, bool(settings))
+
+
+def _words(osc: Json, files: Sequence[str], packages: bool, owed: str) -> str:
+    parts = [f"write {listing(spoken, 6)}"] if (spoken := [path for path in files if path != AGENT_CONFIG]) else []
+    verbs = {"restarted": "restart", "stopped": "stop", "enabled": "enable", "disabled": "disable"}
+    parts += [f"{verb} {listing(osc[key], 6)}" for key, verb in verbs.items() if osc.get(key)]
+    parts += ["install packages or CNI plugins"] if packages else []
+    fallback = "reboot for an earlier change" if owed == "reboot" else "bring its record up to date"
+    return "; ".join(parts) or fallback

@@ -1,0 +1,65 @@
+"""Private to slipway.kube. The one way to disturb a batch of nodes: check, cordon, drain, act, verify, uncordon."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from . import steps
+from .model import Host, Json, Live, Plan
+
+
+def disturb(
+    hosts: Sequence[Host],
+    drained: Sequence[Host],
+    acts: Iterable[Json],
+    title: str,
+    control_planes: Sequence[Host],
+    stay_cordoned: Collection[str] = (),
+) -> Iterator[Json]:
+    """`acts` end with their own proof. On the control plane, any of them counts as an outage of that member."""
+    settings, members = hosts[0].settings, [host for host in hosts if host.control_plane]
+    yield from (step for host in drained for step in _hook(host, "before_node"))
+    yield from (step for host in members for step in steps.spare(host, control_planes, title))
+    if drained:
+        yield steps.drain(drained, title)
+        # Again, since a drain may take minutes.
+        yield from (
+            step for host in members for step in steps.spare(host, control_planes, f"the change on {host.name}")
+        )
+    elif not members:
+        yield steps.hold(title)
+    yield from acts
+    for host in members:
+        yield steps.await_control_plane(host, f"Verify {host.name}'s control plane", new_kubelet=True)
+    yield from (step for host in drained for step in _hook(host, "after_node"))
+    if freed := [host for host in drained if host.name not in stay_cordoned]:
+        yield steps.uncordon(freed)
+    if drained:
+        yield settle(settings)
+    if path := settings["after_batch"]:
+        batch = [host.name for host in hosts]
+        yield {"runner": "batch_hook", "title": "Run slipway_after_batch", "path": path, "batch": batch}
+    yield from gates(settings)
+
+
+def settle(settings: Json) -> Json:
+    title = "Wait until the evicted workloads are available again"
+    return steps.in_cluster("await_workloads", title, timeout=settings["node_timeout"])
+
+
+def gates(settings: Json) -> list[Json]:
+    wanted, timeout = settings["gates"], settings["gate_timeout"]
+    return [steps.in_cluster("await_gates", "Wait for slipway_gates", gates=wanted, timeout=timeout)] if wanted else []
+
+
+def judge_gates(live: Live, plan: Plan) -> None:
+    for gate in live.shut_gates:
+        (plan.problems if gate.for_good else plan.warnings).append(f"slipway_gates: {gate.words}.")
+
+
+def _hook(host: Host, name: str) -> list[Json]:
+    if not (path := host.settings[name]):
+        return []
+    left = "Its batch stays cordoned." if name == "after_node" else "Its batch was not drained."
+    title, failure = f"Run slipway_{name} for {host.name}", f"slipway_{name} failed for {host.name}. {left}"
+    return [{"runner": "node_hook", "title": title, "path": path, "host": host.name, "failure": failure}]

@@ -1,0 +1,97 @@
+"""Private to slipway.kube. Puts kubeadm's new files in place, and the old ones back if the node does not recover."""
+
+from __future__ import annotations
+
+import base64
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from .._decide.errors import SlipwayError
+from .._decide.kubeadm_config import KUBELET_CONFIG, PKI
+from . import certificates, control_plane, kubeadm, node_health, systemd
+from .files import read_text, remove, write_atomically
+from .waiting import await_none
+
+# The files as they last worked, while a change is under way.
+UNDO = "/var/lib/slipway/settings-undo.json"
+# The kubelet refuses to start on a checkpoint of another policy, or of other reservations.
+_CHECKPOINTS = {
+    "/var/lib/kubelet/cpu_manager_state": ("cpuManagerPolicy", "reservedSystemCPUs", "kubeReserved", "systemReserved"),
+    "/var/lib/kubelet/memory_manager_state": ("memoryManagerPolicy", "reservedMemory"),
+}
+Files = Mapping[str, "bytes | None"]
+
+
+def unfinished() -> dict[str, bytes | None]:
+    saved = json.loads(read_text(UNDO) or "{}").get("files", {})
+    return {path: None if content is None else base64.b64decode(content) for path, content in saved.items()}
+
+
+def change(wanted: Files, timeout: float) -> None:
+    """What an interrupted change wrote is proved again."""
+    earlier = unfinished()
+    wanted = {**{path: _read(path) for path in earlier if path not in _CHECKPOINTS}, **wanted}
+    wanted.update(dict.fromkeys(outdated_checkpoints(_read(KUBELET_CONFIG), wanted.get(KUBELET_CONFIG))))
+    old = {**{path: _read(path) for path in wanted}, **earlier}
+    saved = {path: None if content is None else base64.b64encode(content).decode() for path, content in old.items()}
+    write_atomically(UNDO, json.dumps({"format": 1, "files": saved}).encode(), 0o600)
+    try:
+        _put(wanted, timeout, stepwise=True)
+    except (OSError, SlipwayError) as error:
+        try:
+            _put({path: content for path, content in old.items() if content != _read(path)}, timeout, stepwise=False)
+        except (OSError, SlipwayError) as second:
+            raise SlipwayError(f"{error}\nThe old files are back, but have not helped yet: {second}") from None
+        remove(UNDO)
+        raise SlipwayError(f"{error}\nThe node was rolled back to its old settings, and works again.") from None
+    if manifests := [path for path in wanted if "/manifests/" in path]:
+        kubeadm.record_manifests(manifests)
+    remove(UNDO)
+
+
+def outdated_checkpoints(old: bytes | None, new: bytes | None) -> list[str]:
+    def sections(config: bytes, keys: tuple[str, ...]) -> list[str]:
+        return re.findall(rf"(?m)^(?:{'|'.join(keys)}):.*(?:\n[ -].*)*", config.decode())
+
+    return [path for path, keys in _CHECKPOINTS.items() if old and new and sections(old, keys) != sections(new, keys)]
+
+
+def _read(path: str) -> bytes | None:
+    return Path(path).read_bytes() if Path(path).exists() else None
+
+
+def _write(files: Files) -> None:
+    for path, content in files.items():
+        if content is None:
+            remove(path)
+        else:
+            write_atomically(path, content, 0o644 if path.endswith(".crt") or path == KUBELET_CONFIG else 0o600)
+
+
+def _put(files: Files, timeout: float, stepwise: bool) -> None:
+    """Going back is not `stepwise`, since each part may need another to be repaired."""
+    _write({path: content for path, content in files.items() if path.startswith(PKI)})
+    if kubelet := {path: content for path, content in files.items() if path.startswith("/var/lib/kubelet/")}:
+        systemd.systemctl("stop", "kubelet.service")
+        try:
+            _write(kubelet)
+        finally:
+            systemd.systemctl("start", "kubelet.service")
+    changed = [name for name in control_plane.COMPONENTS if control_plane.manifest_path(name) in files]
+    # etcd goes first, or the API server would crash for want of it.
+    for group in filter(None, [changed[:1], changed[1:]] if stepwise and "etcd" in changed else [changed]):
+        replacement = control_plane.Replacement(group)
+        _write({path: files[path] for path in map(control_plane.manifest_path, group)})
+        await_none(replacement.faults, timeout, "The control plane is not healthy", steady=3)
+    if kubelet:
+        node_health.await_ready(timeout, new_kubelet=True)
+    if f"{PKI}/apiserver.crt" in files:
+        await_none(_certificate_faults, timeout, "The API server has not taken its certificate")
+
+
+def _certificate_faults() -> list[str]:
+    """It loads a new one by itself."""
+    is_served = control_plane.served_certificate() == certificates.read(f"{PKI}/apiserver.crt")
+    return [] if is_served else ["It serves another, or does not answer."]

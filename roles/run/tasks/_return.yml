@@ -1,0 +1,13 @@
+---
+- name: Wait until the nodes are Ready again
+  slipway.kube.cluster_step:
+    action: await_nodes
+    arguments: "{{ __run_step.verify_undone }}"
+    context: "{{ __run_context }}"
+
+- name: Uncordon them
+  slipway.kube.cluster_step:
+    action: uncordon
+    arguments:
+      names: "{{ __run_step.verify_undone.names }}"
+    context: "{{ __run_context }}"

@@ -1,0 +1,32 @@
+---
+- name: Change nodes, which roll themselves back if it fails
+  block:
+    - name: Apply the configuration
+      ansible.builtin.import_tasks: configure.yml
+      when: __run_step.configuration | default(false)
+
+    - name: "{{ __run_next.title ~ ', with the new settings of kubeadm' }}"
+      slipway.kube.node_settings:
+        wanted: "{{ hostvars[__run_next.host].__decide_work.settings | to_json }}"
+        timeout: "{{ __run_step.checks.timeout }}"
+      delegate_to: "{{ __run_next.host | default(inventory_hostname) }}"
+      become: true
+      when: __run_step.settings | default(false)
+
+    - name: "{{ __run_next.title }}"
+      slipway.kube.cluster_step:
+        action: release_to_agents
+        arguments: "{{ __run_step.release }}"
+        context: "{{ __run_context }}"
+      when: __run_step.release is defined
+  rescue:
+    - name: Record the failure
+      ansible.builtin.import_tasks: _record_failure.yml
+
+    - name: Return the drained nodes to service
+      ansible.builtin.import_tasks: _return.yml
+      when: __run_step.verify_undone is mapping
+
+    - name: Stop the rollout
+      ansible.builtin.fail:
+        msg: No further node was changed.
