@@ -113,7 +113,7 @@ def read_ignition(content):
     config = json.loads(content)
     found = {link["path"]: link["target"] for link in config["storage"]["links"]}
     for entry in config["storage"]["files"]:
-        kind, _, text = entry["contents"]["source"].partition(",")
+        kind, text = entry["contents"]["source"].split(",", 1)
         data = base64.b64decode(text) if kind == "data:;base64" else unquote_to_bytes(text)
         found[entry["path"]] = (gzip.decompress(data) if "compression" in entry["contents"] else data, entry["mode"])
     for unit in config["systemd"]["units"]:
