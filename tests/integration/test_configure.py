@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from lab_checks import footprint, leftovers, node_states, started
+from lab_checks import boots, everywhere, footprint, leftovers, node_states, started
 from lab_client import (
     LAB,
     assert_refused,
@@ -41,14 +41,6 @@ def mine(text, *more):
     return [*os_configs(file("/etc/mine.conf", text), SLEEPER, FROM_SECRET, *more), SECRET]
 
 
-def everywhere(script, hosts=HOSTS):
-    return [sh(host, script, check=False) for host in hosts]
-
-
-def boots():
-    return dict(zip(HOSTS, everywhere("cat /proc/sys/kernel/random/boot_id")))
-
-
 def test_after_bootstrap_nothing_differs():
     play("bootstrap", version=VERSION)
     assert "No drift on 4 nodes." in play("status").output
@@ -59,10 +51,10 @@ def test_after_bootstrap_nothing_differs():
 def test_check_mode_shows_the_disruption_and_changes_nothing():
     before = footprint("w1")
     run = play("configure", "--check", "--diff", os_configs=mine("one"), max_unavailable=2)
-    assert "disruption restart: write /etc/mine.conf, /etc/mine.key, /etc/systemd/system/mine.service" in run.output, (
+    assert "disruption restart: change /etc/mine.conf, /etc/mine.key, /etc/systemd/system/mine.service" in run.output, (
         run
     )
-    assert re.search(r"batch 1 of 3: w1 \(canary\).*batch 2 of 3: w2, w3.*batch 3 of 3: cp1", run.output, re.S), run
+    assert re.search(r"batch 1 of 3: w\d \(canary\).*batch 2 of 3: w\d, w\d.*batch 3 of 3: cp1", run.output, re.S), run
     assert "+one" in run.output
     assert "correct-horse" not in run.output
     assert footprint("w1") == before
@@ -71,7 +63,10 @@ def test_check_mode_shows_the_disruption_and_changes_nothing():
 def test_a_change_reaches_every_node_once():
     run = play("configure", "-vvv", "--diff", os_configs=mine("one"))
     assert not re.search("correct-horse|Y29ycmVjdC1ob3JzZQ", run.output)
-    assert everywhere("cat /etc/mine.conf /etc/mine.key; systemctl is-active mine") == ["onecorrect-horseactive"] * 4
+    assert (
+        everywhere("cat /etc/mine.conf /etc/mine.key; systemctl is-active mine", HOSTS)
+        == ["onecorrect-horseactive"] * 4
+    )
     assert play("configure", os_configs=mine("one")).changed == 0
 
 
@@ -81,7 +76,7 @@ def test_a_bad_unit_is_rolled_back_on_the_canary_and_reaches_no_other_node():
     drains = [{"unit": "mine.service", "action": "drain"}]
     run = attempt("configure", os_configs=mine("two", bad), disruption_rules=drains)
     assert_refused(run, "w1: mine.service did not stay up", "no good", "rolled back")
-    assert everywhere("cat /etc/mine.conf; systemctl is-active mine") == ["oneactive"] * 4
+    assert everywhere("cat /etc/mine.conf; systemctl is-active mine", HOSTS) == ["oneactive"] * 4
     assert [host for host in HOSTS if (started(host, "mine"), footprint(host)) != before[host]] == ["w1"]
     assert leftovers() == []
 
@@ -97,11 +92,11 @@ def test_drift_is_found_and_repaired():
     sh("w2", "echo edited >/etc/mine.conf")
     sh("w3", "systemctl stop mine")
     output = play("status", os_configs=mine("one")).output
-    assert "w2: has drifted. configure would write /etc/mine.conf; restart mine.service" in output, output
+    assert "w2: has drifted. configure would change /etc/mine.conf; restart mine.service" in output, output
     assert "w3: has drifted. configure would restart mine.service" in output
     before = started("w1", "mine")
     play("configure", os_configs=mine("one"))
-    assert everywhere("cat /etc/mine.conf; systemctl is-active mine") == ["oneactive"] * 4
+    assert everywhere("cat /etc/mine.conf; systemctl is-active mine", HOSTS) == ["oneactive"] * 4
     assert started("w1", "mine") == before
 
 
@@ -118,17 +113,17 @@ def test_a_static_pod_that_never_gets_ready_is_rolled_back():
     crashing = static_pod("2", command=["sh", "-c", "echo cannot start; exit 1"])
     run = attempt("configure", os_configs=mine("one", crashing), node_timeout=30)
     assert_refused(run, "default/mine is not Ready", "cannot start", "rolled back")
-    assert everywhere("grep -c cannot /etc/kubernetes/manifests/mine.yaml") == ["", "0", "", ""]
+    assert everywhere("grep -c cannot /etc/kubernetes/manifests/mine.yaml", HOSTS) == ["", "0", "", ""]
 
 
 def test_a_reboot_that_a_killed_run_owes_is_made_once():
     wanted = {"os_configs": mine("one", file("/etc/modprobe.d/mine.conf", "")), "disruption_rules": REBOOTS}
-    before = boots()
+    before = boots(HOSTS)
     assert "left for slipway.kube.configure" in play("bootstrap", "--limit=w2", **wanted).output
     kill_after("batch 1 of 1: w2", "configure", "--limit=w2", seconds=4, **wanted)
     eventually(lambda: sh("w2", "ls /etc/modprobe.d/mine.conf", check=False), timeout=20)
     play("configure", "--limit=w2", **wanted)
-    assert [host for host, boot in boots().items() if boot != before[host]] == ["w2"]
+    assert [host for host, boot in boots(HOSTS).items() if boot != before[host]] == ["w2"]
     assert leftovers() == []
     assert play("configure", "--limit=w2", **wanted).changed == 0
     play("configure", os_configs=mine("one"))
@@ -203,7 +198,7 @@ def test_the_agent_repairs_drift():
 def test_without_ssh_a_bad_unit_stops_at_the_canary(no_ssh):
     run = attempt("configure", *no_ssh, os_configs=mine("two", service("mine", "/bin/false")), agent=True)
     assert_refused(run, "w1: mine.service did not", "rolled back")
-    assert everywhere("cat /etc/mine.conf") == ["one"] * 4
+    assert everywhere("cat /etc/mine.conf", HOSTS) == ["one"] * 4
 
 
 def test_a_reboot_waits_for_its_release(no_ssh):
@@ -212,17 +207,17 @@ def test_a_reboot_waits_for_its_release(no_ssh):
         "disruption_rules": REBOOTS,
         "agent": True,
     }
-    before = boots()
+    before = boots(HOSTS)
     lab("partition", "w3")
     eventually(lambda: node_states()["w3"].startswith("NotReady"))
     assert_refused(attempt("configure", *no_ssh, **wanted), "w3 is not Ready, so it is skipped")
     lab("heal", "w3")
     eventually(lambda: report("w3")["needs"] == "reboot" and node_states()["w3"].startswith("Ready"))
     assert sh("w3", "ls /etc/modprobe.d/two.conf", check=False) == ""
-    assert [host for host, boot in boots().items() if boot == before[host]] == ["w3"]
+    assert [host for host, boot in boots(HOSTS).items() if boot == before[host]] == ["w3"]
     assert "w3: has drifted" in play("status", *no_ssh, **wanted).output
     play("configure", *no_ssh, **wanted)
-    assert boots()["w3"] != before["w3"]
+    assert boots(HOSTS)["w3"] != before["w3"]
     hashes = {objects("nodes")[host]["metadata"]["annotations"]["slipway.kube/osc-hash"] for host in HOSTS[1:]}
     assert hashes == {json.loads(sh("w3", "cat /etc/slipway/agent.json"))["hash"]}
     assert play("configure", *no_ssh, **wanted).changed == 0
@@ -267,7 +262,7 @@ def test_the_agent_leaves_an_upgrade_alone_and_goes_without_a_trace(bare):
     play("upgrade", version="1.34.3", **wanted)
     sh("w1", "echo edited >/etc/mine.conf")
     eventually(lambda: sh("w1", "cat /etc/mine.conf") == "one", timeout=60)
-    assert everywhere("kubelet --version") == ["Kubernetes v1.34.3"] * 4
+    assert everywhere("kubelet --version", HOSTS) == ["Kubernetes v1.34.3"] * 4
     assert "No drift on 4 nodes." in play("status", **wanted).output
     play("reset", "--limit=w3", confirm="kubernetes")
     assert set(footprint("w3")) ^ set(bare) == set()

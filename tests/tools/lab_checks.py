@@ -24,6 +24,14 @@ def footprint(host: str) -> list[str]:
     return sh(host, _FOOTPRINT).splitlines()
 
 
+def everywhere(script: str, hosts: list[str]) -> list[str]:
+    return [sh(host, script, check=False) for host in hosts]
+
+
+def boots(hosts: list[str]) -> dict[str, str]:
+    return dict(zip(hosts, everywhere("cat /proc/sys/kernel/random/boot_id", hosts)))
+
+
 def started(host: str, *units: str) -> dict[str, str]:
     """Changes for a unit when it restarts."""
     return {unit: sh(host, f"systemctl show --value -p InvocationID {unit}") for unit in units}

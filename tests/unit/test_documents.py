@@ -38,8 +38,10 @@ def test_times_stay_text():
         ("a: 1\n b: 2", "line 2"),
         ("a: &a [*a]", "aliases"),
         ("[" * 5000, "nested deeper"),
+        ("a0: &a0 {k: v}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(40)), "aliases"),
+        (f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 1000}]", "64 MiB once aliases"),
     ],
-    ids=["empty", "scalar", "syntax", "endless", "deep"],
+    ids=["empty", "scalar", "syntax", "endless", "deep", "merges", "long"],
 )
 def test_bad_text(text, message):
     with pytest.raises(SlipwayError, match=f"^file.*{message}"):

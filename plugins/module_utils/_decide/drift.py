@@ -70,7 +70,7 @@ class Comparison:
 
 
 def _words(osc: Json, files: Sequence[str], packages: bool, owed: str) -> str:
-    parts = [f"write {listing(spoken, 6)}"] if (spoken := [path for path in files if path != AGENT_CONFIG]) else []
+    parts = [f"change {listing(spoken, 6)}"] if (spoken := [path for path in files if path != AGENT_CONFIG]) else []
     verbs = {"restarted": "restart", "stopped": "stop", "enabled": "enable", "disabled": "disable"}
     parts += [f"{verb} {listing(osc[key], 6)}" for key, verb in verbs.items() if osc.get(key)]
     parts += ["install packages or CNI plugins"] if packages else []

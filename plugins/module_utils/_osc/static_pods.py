@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import time
 from collections.abc import Collection, Iterator
+from urllib.parse import quote, urlencode
 
 from .._decide.model import Json, is_ready
 from .._host import node_api
@@ -26,7 +27,11 @@ class StaticPods:
 
     def _mirror(self, pod: str) -> Json:
         namespace, _slash, name = pod.partition("/")
-        return node_api.ask(f"/api/v1/namespaces/{namespace}/pods/{name}-{self._node}")
+        # A kubelet is forbidden to get a pod that does not exist, but it may list its own.
+        query = urlencode({"fieldSelector": f"spec.nodeName={self._node},metadata.name={name}-{self._node}"})
+        return next(
+            iter(node_api.ask(f"/api/v1/namespaces/{quote(namespace, safe='')}/pods?{query}").get("items") or []), {}
+        )
 
     def await_ready(self, timeout: float) -> None:
         began = time.monotonic()

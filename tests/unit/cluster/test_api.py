@@ -1,10 +1,7 @@
 """The connection, the lock and the drain, against scripted servers on loopback."""
 
 import contextlib
-import http.server
-import json
 import ssl
-import threading
 import types
 from datetime import datetime, timedelta, timezone
 
@@ -15,35 +12,6 @@ from ansible_collections.slipway.kube.plugins.module_utils._cluster.kubeconfig i
 from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
 
 CONSENT = {"evict_bare_pods": False, "evict_emptydir_pods": False, "bypass_budgets": False}
-
-
-@pytest.fixture
-def serve():
-    """Takes a function from (method, path, body) to (status, answer), and gives the server's URL."""
-    servers = []
-
-    def start(answer):
-        class Handler(http.server.BaseHTTPRequestHandler):
-            def respond(self):
-                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                status, content = answer(self.command, self.path, json.loads(body or "null"))
-                self.send_response(status)
-                self.end_headers()
-                self.wfile.write(json.dumps(content).encode())
-
-            do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = respond
-
-            def log_message(self, *arguments):
-                pass
-
-        servers.append(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler))
-        threading.Thread(target=servers[-1].serve_forever, args=(0.01,), daemon=True).start()
-        return f"http://127.0.0.1:{servers[-1].server_port}"
-
-    yield start
-    for server in servers:
-        server.shutdown()
-        server.server_close()
 
 
 def connect(*urls):

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import base64
 import copy
 import re
 from pathlib import Path
@@ -7,7 +8,13 @@ from pathlib import Path
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
 from ansible_collections.slipway.kube.plugins.module_utils._documents import read_documents
-from ansible_collections.slipway.kube.plugins.module_utils._osc.document import content_of, merge, validate
+from ansible_collections.slipway.kube.plugins.module_utils._osc.document import (
+    content_hash,
+    content_of,
+    merge,
+    validate,
+    validate_all,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -64,6 +71,50 @@ def test_problems_come_together():
     with pytest.raises(SlipwayError) as error:
         validate({"spec": {"files": [file("a"), file(content={})], "units": [{}]}}, "test")
     assert len(str(error.value).splitlines()) == 3
+
+
+def test_problems_of_all_documents_and_of_the_host_come_together():
+    documents = [{"spec": {"files": [file("a")]}}, {"spec": {"files": [file("/in"), file("/out/a", permissions=644)]}}]
+    with pytest.raises(SlipwayError) as error:
+        validate_all(documents, "x", lambda path: "leads out" if path.startswith("/out") else None)
+    assert [line.split(": ")[:2] for line in str(error.value).splitlines()] == [
+        ["x, document 1", "spec.files[0].path"],
+        ["x, document 2", "spec.files[1].permissions"],
+        ["x, document 2", "spec.files[1].path"],
+    ]
+
+
+def test_the_copy_in_gardeners_secret_is_valid():
+    validate({"apiVersion": "", "kind": "", "metadata": {}, "spec": {"type": "", "purpose": ""}, "status": {}}, "test")
+
+
+@given(st.dictionaries(st.sampled_from("abc"), st.text("xy\n"), min_size=1), st.randoms())
+def test_the_hash_follows_the_content_alone(texts, random):
+    def encoded(name, text):
+        inline = {"encoding": "b64", "data": base64.b64encode(text.encode()).decode()}
+        return {
+            "metadata": {"name": name},
+            "spec": {"files": [file(f"/{name}", permissions="0600", content={"inline": inline})]},
+        }
+
+    def digest(*documents):
+        return content_hash(
+            merge([{"spec": {"files": [file(f"/{name}", text) for name, text in texts.items()]}}, *documents])
+        )
+
+    apart = [encoded(name, text) for name, text in texts.items()]
+    random.shuffle(apart)
+    assert content_hash(merge(apart)) == digest()
+    name = random.choice(sorted(texts))
+    others = [
+        {"files": [file(f"/{name}", texts[name] + "z")]},
+        {"files": [file(f"/{name}", texts[name], permissions=0o644)]},
+        {"files": [file(f"/{name}", texts[name], hostName="h")]},
+        {"units": [{"name": "a.service"}]},
+        {"units": [{"name": "a.service", "enable": False}]},
+        cri(sandboxImage="a"),
+    ]
+    assert len({digest(), *(digest({"spec": spec}) for spec in others)}) == len(others) + 1
 
 
 def test_a_bad_secret_is_not_quoted():

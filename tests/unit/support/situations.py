@@ -130,5 +130,12 @@ def unreachable(situation, name):
     host.facts, host.error = {}, "unreachable."
 
 
+def cordon(situation, name, job):
+    situation.live.nodes[name]["spec"]["unschedulable"] = True
+    situation.live.nodes[name]["metadata"]["annotations"]["slipway.kube/cordon"] = (
+        f'{{"format": 1, "by": "{job} by me"}}'
+    )
+
+
 def titles(plan):
     return [step["title"] for step in plan.steps if "if_drifted" not in step]

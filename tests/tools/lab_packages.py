@@ -1,0 +1,35 @@
+"""Packages of the tests' own, in an apt repository on the lab's mirror."""
+
+from __future__ import annotations
+
+import hashlib
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from email.utils import formatdate
+from pathlib import Path
+
+from lab_client import lab
+
+SOURCE = "deb [trusted=yes] http://10.77.0.1/extra ./"
+
+
+def publish_package(name: str, version: str, files: Mapping[str, str] | None = None) -> None:
+    """`files` are by path, such as `boot/vmlinuz-9` or `DEBIAN/postinst`. The version replaces any other."""
+    repository = Path(lab("mirror-dir")) / "extra"
+    repository.mkdir(exist_ok=True)
+    control = f"Package: {name}\nVersion: {version}\nArchitecture: all\nMaintainer: lab\nDescription: test\n"
+    with tempfile.TemporaryDirectory() as tree:
+        Path(tree).chmod(0o755)
+        for path, text in {"DEBIAN/control": control, **(files or {})}.items():
+            Path(tree, path).parent.mkdir(0o755, parents=True, exist_ok=True)
+            Path(tree, path).write_text(text)
+            Path(tree, path).chmod(0o755)
+        subprocess.run(["dpkg-deb", "--build", tree, repository / f"{name}.deb"], check=True, capture_output=True)
+    data = (repository / f"{name}.deb").read_bytes()
+    stanza = f"{control}Filename: ./{name}.deb\nSize: {len(data)}\nSHA256: {hashlib.sha256(data).hexdigest()}\n"
+    (repository / f"{name}.stanza").write_text(stanza)
+    index = "\n".join(path.read_text() for path in sorted(repository.glob("*.stanza"))).encode()
+    (repository / "Packages").write_bytes(index)
+    checksum = f"{hashlib.sha256(index).hexdigest()} {len(index)} Packages"
+    (repository / "Release").write_text(f"Date: {formatdate(usegmt=True)}\nSHA256:\n {checksum}\n")

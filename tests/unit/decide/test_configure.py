@@ -1,0 +1,179 @@
+import json
+
+import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._decide.configure import plan_configure
+from ansible_collections.slipway.kube.plugins.module_utils._decide.status import plan_status
+from hypothesis import given
+from hypothesis import strategies as st
+from situations import AGENT, cordon, host_of, node, running, titles, unreachable
+
+HA = "cp1 cp2 cp3 w1 w2 w3 w4"
+RULES = [{"path": "/drain", "action": "drain"}, {"path": "/reboot", "action": "reboot"}]
+
+
+def surveyed(names, levels, **given):
+    situation = running(names, disruption_rules=RULES, **given)
+    situation.surveyed = True
+    for name, level in levels.items():
+        osc = {"changed": True, "files": [f"/{level}"], "restarted": ["a.service"] * (level == "restart")}
+        host_of(situation, name).survey = {"osc": osc}
+    return situation
+
+
+def plan(situation):
+    return plan_configure(situation, AGENT)
+
+
+def changed(result):
+    return [step["host"] for step in result.steps if step["runner"] == "change"]
+
+
+def test_the_hosts_are_asked_first():
+    result = plan(running(HA))
+    assert (result.again, result.steps, sorted(result.work)) == (True, [], HA.split())
+
+
+@given(
+    st.dictionaries(st.sampled_from(HA.split()), st.sampled_from(["none", "restart", "drain", "reboot"])),
+    st.integers(1, 4),
+)
+def test_each_node_gets_what_its_change_needs_and_no_more(levels, allowance):
+    result = plan(surveyed(HA, levels, max_unavailable=allowance))
+    assert (result.problems, sorted(changed(result))) == ([], sorted(levels))
+    cordoned, proven, rebooted = set(), set(), []
+    for step in result.steps:
+        if step.get("action") in ("drain", "uncordon"):
+            cordoned ^= set(step["arguments"]["names"])
+            assert len(cordoned) <= (1 if any(name.startswith("cp") for name in cordoned) else allowance)
+        elif step["runner"] == "control_plane":
+            proven.add(step["host"])
+        elif step["runner"] == "change":
+            assert (step["host"] in cordoned) == (levels[step["host"]] in ("drain", "reboot"))
+            assert step["host"].startswith("w") or proven >= {"cp1", "cp2", "cp3"} - {step["host"]}
+            proven.clear()
+        elif step.get("phase") == "reboot_configured":
+            assert set(step["hosts"]) <= cordoned
+            rebooted += step["hosts"]
+    assert (cordoned, sorted(rebooted)) == (set(), sorted(name for name in levels if levels[name] == "reboot"))
+    if any(name.startswith("w") for name in levels):
+        assert any(
+            line.startswith("batch 1 ") and line.endswith(f": {changed(result)[0]} (canary)") for line in result.summary
+        )
+        assert changed(result)[0].startswith("w")
+
+
+def test_each_pool_has_a_canary():
+    situation = surveyed("cp1 w1 w2 w3 w4", dict.fromkeys(["w1", "w2", "w3", "w4"], "restart"), max_unavailable="100%")
+    for name in ("w3", "w4"):
+        host_of(situation, name).settings["pool"] = situation.live.nodes[name]["metadata"]["labels"][
+            "slipway.kube/pool"
+        ] = "b"
+    canaries = [line.split()[4] for line in plan(situation).summary if line.endswith("(canary)")]
+    assert sorted(name in ("w3", "w4") for name in canaries) == [False, True]
+
+
+def test_a_reboot_is_owed_until_the_host_has_booted():
+    situation = surveyed(HA, {})
+    host_of(situation, "w2").survey = {"osc": {"changed": False, "since_boot": {"files": ["/reboot"], "units": []}}}
+    result = plan(situation)
+    assert ("Reboot w2" in titles(result), changed(result)) == (True, [])
+
+
+@pytest.mark.parametrize(("job", "freed"), [("configure", True), ("upgrade", False)])
+def test_only_its_own_cordon_is_undone(job, freed):
+    situation = surveyed(HA, {"w1": "drain", "w2": "drain"})
+    cordon(situation, "w2", job)
+    assert ("Uncordon w2" in titles(plan(situation))) == freed
+
+
+def test_a_sick_control_plane_node_goes_first_or_spares_the_others():
+    situation = surveyed(HA, {"cp1": "restart", "w1": "restart"})
+    host_of(situation, "cp3").components["etcd"]["error"] = "refused."
+    assert "while cp3 is unhealthy" in plan(situation).problems[0]
+    host_of(situation, "cp3").survey = host_of(situation, "cp1").survey
+    assert changed(plan(situation)) == ["cp3", "w1", "cp1"]
+
+
+def test_nodes_that_are_down_hold_up_no_other():
+    situation = surveyed(HA, {"w1": "restart", "w2": "drain", "w3": "restart"})
+    situation.live.nodes.update({name: node(name, "1.33.4", ready="False") for name in ("w1", "w2")})
+    unreachable(situation, "w4")
+    result = plan(situation)
+    assert changed(result) == ["w3", "w1"]
+    assert [line[:2] for line in result.shortfalls] == ["w4", "w2"]
+
+
+def test_a_hand_edit_is_not_erased_unasked():
+    situation = surveyed(HA, {})
+    host_of(situation, "cp1").survey = {"settings": {"files": ["/m"], "edited": ["/m"]}}
+    assert plan(situation).problems[0].endswith("[ManifestEdits]")
+
+
+def arguments(**values):
+    return [{"name": name, "value": value} for name, value in values.items()]
+
+
+def stored_by(result):
+    return next((step["arguments"]["config"][1:] for step in result.steps if step["runner"] == "kubeadm"), None)
+
+
+def test_a_dropped_setting_goes_and_one_made_by_hand_stays():
+    situation = surveyed("cp1 w1", {}, kubeadm_config=[{"kind": "KubeletConfiguration", "podPidsLimit": 9}])
+    live = situation.live
+    live.configuration["apiServer"] = {"extraArgs": arguments(ours="1", byhand="1"), "certSANs": ["ours", "byhand"]}
+    live.kubelet_configuration.update(maxPods=1, evictionHard={"a": "1"}, port=1)
+    live.asked_before = {
+        "ClusterConfiguration": {"apiServer": {"extraArgs": arguments(ours="1"), "certSANs": ["ours"]}},
+        "KubeletConfiguration": {"maxPods": 1, "evictionHard": {"a": "1"}},
+    }
+    cluster, kubelet = stored_by(plan(situation))
+    assert [each["name"] for each in cluster["apiServer"]["extraArgs"]] == ["byhand", "shutdown-send-retry-after"]
+    assert cluster["apiServer"]["certSANs"] == ["byhand", "10.0.0.11"]
+    assert kubelet.keys() - {"apiVersion", "kind"} == {"port", "podPidsLimit", "cgroupDriver"}
+
+    live.configuration, live.kubelet_configuration = cluster, kubelet
+    live.asked_before = plan(situation).steps[-1]["arguments"]["asked"]
+    assert plan(situation).steps == []
+
+
+def test_a_cluster_of_kubeadm_1_30_gets_its_own_format():
+    situation = surveyed("cp1", {}, at="1.30.3")
+    situation.live.configuration.update(kind="ClusterConfiguration", apiServer={"extraArgs": {"v": "2"}})
+    assert stored_by(plan(situation))[0]["apiServer"]["extraArgs"] == {"v": "2", "shutdown-send-retry-after": "true"}
+
+
+def test_a_trial_on_some_nodes_stores_nothing():
+    situation = surveyed("cp1 w1", {})
+    situation.limited = True
+    assert stored_by(plan(situation))
+    situation.hosts.pop()
+    assert not stored_by(plan(situation))
+
+
+def test_a_worker_is_not_told_the_control_planes_flags():
+    own = {"kind": "ClusterConfiguration", "apiServer": {"extraArgs": arguments(key="hunter2")}}
+    work = plan(running("cp1 w1", kubeadm_config=[own])).work
+    assert ["hunter2" in json.dumps(work[name]) for name in ("cp1", "w1")] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"networking": {"dnsDomain": "other"}},
+        {"etcd": {"local": {"dataDir": "/other"}}},
+        {"etcd": {"local": {"extraArgs": [{"name": "data-dir", "value": "/other"}]}}},
+        {"etcd": {"local": {"imageTag": "3.6.0"}}},
+    ],
+)
+def test_what_would_cost_data_or_change_a_version_is_refused(change):
+    [problem] = plan(running("cp1", kubeadm_config=[{"kind": "ClusterConfiguration", **change}])).problems
+    assert "cannot change" in problem
+
+
+def test_status_shows_drift_and_survives_a_failed_survey():
+    situation = surveyed("cp1 w1 w2", {"w1": "drain"})
+    host_of(situation, "w2").survey = {"error": "no disk."}
+    assert plan_status(situation, AGENT).summary[-2:] == [
+        "w1: has drifted. configure would change /drain (disruption drain).",
+        "w2: drift is unknown: no disk.",
+    ]

@@ -1,0 +1,80 @@
+import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._decide import os_versions
+from ansible_collections.slipway.kube.plugins.module_utils._decide.patch import plan_patch
+from situations import cordon, host_of, running, titles
+
+CURRENT = {"packages": [], "held": [], "versions": ["1592.1"], "runnable": True, "reboot": False, "unfinished": False}
+
+
+def in_place(version, **update):
+    status = {"inPlaceUpdates": {"osUpdate": update}} if update else {}
+    return [{"spec": {"inPlaceUpdates": {"operatingSystemVersion": version}}, "status": status}]
+
+
+def surveyed(seen, **given):
+    situation = running("cp1 cp2 cp3 w1 w2", **given)
+    situation.surveyed = True
+    for host in situation.hosts:
+        host.survey = {"os": {**CURRENT, **seen.get(host.name, {})}}
+    return situation
+
+
+def started(plan):
+    return [name for step in plan.steps if step.get("phase") == "start" for name in step["hosts"]]
+
+
+def test_a_current_cluster_is_left_alone():
+    plan = plan_patch(surveyed({"w1": {"held": ["kubelet"]}}, os_configs=in_place("v1592.1.0-rc", command="/u")))
+    assert (plan.steps, plan.problems) == ([], [])
+    assert "leaves kubelet" in plan.warnings[0]
+
+
+@pytest.mark.parametrize("seen", [{"packages": ["a"]}, {"reboot": True}, {"unfinished": True}])
+def test_the_update_and_the_reboot_are_inside_the_drain(seen):
+    plan = plan_patch(surveyed({"cp2": seen}))
+    kinds = [step.get("phase") or step.get("action") or step["host"] for step in plan.steps]
+    assert " ".join(kinds[kinds.index("drain") : kinds.index("uncordon")]) == (
+        "drain cp1 cp3 hold start await_end cp1 cp3 hold reboot confirm await_nodes cp2"
+    )
+
+
+def test_the_node_that_stopped_a_run_goes_first():
+    situation = surveyed({name: {"packages": ["a"]} for name in ("cp1", "w1")})
+    cordon(situation, "w2", "patch")
+    assert started(plan_patch(situation)) == ["w2", "cp1", "w1"]
+    assert "Uncordon w2" in titles(plan_patch(situation))
+
+
+def test_a_pod_that_a_drain_would_lose_blocks():
+    situation = surveyed({"w1": {"reboot": True}})
+    situation.live.pods = [{"metadata": {"name": "p", "namespace": "n"}, "spec": {"nodeName": "w1", "containers": []}}]
+    assert "slipway_evict_bare_pods" in plan_patch(situation).problems[0]
+
+
+@pytest.mark.parametrize(
+    ("configs", "message"),
+    [
+        (in_place("1500.9", command="/u"), "would be a downgrade"),
+        (in_place("1600"), "no status.inPlaceUpdates.osUpdate"),
+        (in_place("", command="/u"), "operatingSystemVersion: must be a version"),
+        (in_place(1600.1, command="/u"), "operatingSystemVersion: must be text"),
+        (in_place("1600", comand="/u"), "Did you mean command?"),
+    ],
+)
+def test_an_update_that_cannot_work_is_refused(configs, message):
+    situation = surveyed({}, os_configs=configs)
+    assert message in " ".join(plan_patch(situation).problems)
+    assert host_of(situation, "w1").settings["os_configs"] == configs
+
+
+@pytest.mark.parametrize(
+    ("release", "version"),
+    [
+        ('PRETTY_NAME="Garden Linux 1592.1"\nVERSION_ID=1592', "1592.1.0"),
+        ('PRETTY_NAME="Ubuntu 24.04.1 LTS"\nVERSION_ID="24.04"', "24.04"),
+        ('PRETTY_NAME="SUSE Linux Enterprise Server 15 SP5"\nVERSION_ID="15.5"', "15.5"),
+    ],
+)
+def test_either_field_may_hold_the_version(release, version):
+    assert os_versions.is_running(version, os_versions.running(release))
+    assert not os_versions.is_running(version + "1", os_versions.running(release))

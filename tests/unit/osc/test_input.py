@@ -1,0 +1,30 @@
+import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._osc.document import merge
+from ansible_collections.slipway.kube.plugins.plugin_utils._osc_input import name_static_pods, parse_config
+
+
+def named(text, path="/etc/kubernetes/manifests/a.yaml"):
+    merged = merge([{"spec": {"files": [{"path": path, "content": {"inline": {"data": text}}}]}}])
+    return name_static_pods(merged)["spec"]["files"][0]["content"].get("pod")
+
+
+def test_a_static_pod_is_named():
+    assert named("\ufeffapiVersion: v1\r\nkind: Pod\r\nmetadata: {name: a}\r\n") == "default/a"
+    assert named('{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a", "namespace": "b"}}') == "b/a"
+    assert named("", "/etc/kubernetes/manifests/.keep") is None
+
+
+@pytest.mark.parametrize("text", ["", "a: b: c", "kind: Deployment", "{apiVersion: v1, kind: Pod, metadata: a}"])
+def test_a_manifest_that_the_kubelet_would_ignore_is_refused(text):
+    with pytest.raises(SlipwayError, match=r"/etc/kubernetes/manifests/a\.yaml"):
+        named(text)
+
+
+def test_what_ansible_has_expanded_is_limited_too():
+    value = ["x" * 1000]
+    for _level in range(30):
+        value = [value, value]
+    for config in ({"spec": {"providerConfig": value}}, '{"spec": ' + "[" * 200 + "]" * 200 + "}"):
+        with pytest.raises(SlipwayError, match="more than the limit"):
+            parse_config(config)
