@@ -110,7 +110,7 @@ def test_a_file_comes_out_of_an_image():
 
 def test_a_static_pod_that_never_gets_ready_is_rolled_back():
     play("configure", "--limit=w1", os_configs=mine("one", static_pod("1")))
-    crashing = static_pod("2", command=["sh", "-c", "echo cannot start; exit 1"])
+    crashing = static_pod("2", command=["sh", "-c", "echo cannot start; sleep 1; exit 1"])
     run = attempt("configure", os_configs=mine("one", crashing), node_timeout=30)
     assert_refused(run, "default/mine is not Ready", "cannot start", "rolled back")
     assert everywhere("grep -c cannot /etc/kubernetes/manifests/mine.yaml", HOSTS) == ["", "0", "", ""]

@@ -5,7 +5,7 @@ import re
 import stat
 
 import pytest
-from lab_checks import check_network, footprint, leftovers, node_states, started
+from lab_checks import boots, check_network, everywhere, footprint, leftovers, node_states, started
 from lab_client import (
     assert_refused,
     attempt,
@@ -21,6 +21,7 @@ from lab_client import (
     running_lab,
     sh,
 )
+from lab_configs import file, os_configs, service
 
 OLD, NEW = "1.33.4", "1.34.3"
 GATE = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
@@ -140,6 +141,23 @@ def test_drift_is_shown_and_repaired_with_one_restart():
     assert re.search(r"Bring w1 back.*\nchanged", play("bootstrap").output)
     assert [unit for unit, value in started("w1", *units).items() if value != before[unit]] == ["kubelet"]
     assert "by hand" not in sh("w1", "cat /etc/systemd/system/kubelet.service")
+
+
+def test_configure_stops_at_a_bad_unit_and_reboots_for_a_rule():
+    workers, before = ["w1", "w2", "w3"], boots(HOSTS)
+    stopped = attempt("configure", os_configs=os_configs(file("/etc/mine", "new"), service("mine", "/bin/false")))
+    assert_refused(stopped, "w1: mine.service did not", "rolled back")
+    assert everywhere("ls /etc/mine", workers) == [""] * 3
+    wanted = {
+        "os_configs": os_configs(file("/etc/mine", "new")),
+        "disruption_rules": [{"path": "/etc/mine", "action": "reboot"}],
+    }
+    play("configure", "--limit=w1", **wanted)
+    assert [host for host, boot in boots(HOSTS).items() if boot != before[host]] == ["w1"]
+    assert "w1: has drifted. configure would change /etc/mine (disruption none)" in play("status").output
+    play("configure")
+    assert (everywhere("ls /etc/mine", workers), leftovers()) == ([""] * 3, [])
+    assert play("patch", "--limit=w1").changed == 0
 
 
 def test_bootstrap_points_to_upgrade():

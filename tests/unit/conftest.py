@@ -11,7 +11,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture
 def serve():
-    """Takes a function from (method, path, body) to (status, answer), and gives the server's URL. Bytes go as they are."""
+    """Takes a function from (method, path, body) to (status, answer), and gives the server's URL."""
     servers = []
 
     def start(answer):

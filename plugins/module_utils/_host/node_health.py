@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import glob
 import os
 import re
@@ -56,8 +57,12 @@ def _runtime_faults() -> Iterator[str]:
 
 def log_tail(pod_pattern: str) -> str:
     """A sentence with a leading space. The pattern is a pod's folder in /var/log/pods."""
-    logs = glob.glob(f"/var/log/pods/{pod_pattern}/*/*.log")
+    logs = []
+    for path in glob.glob(f"/var/log/pods/{pod_pattern}/*/*.log"):
+        # The kubelet removes a crashed container's log at any moment.
+        with contextlib.suppress(FileNotFoundError):
+            logs += [(os.path.getmtime(path), path)] if os.path.getsize(path) else []
     if not logs:
         return " It has written no log."
-    lines = (read_text(max(logs, key=os.path.getmtime)) or "").splitlines()[-10:]
+    lines = (read_text(max(logs)[1]) or "").splitlines()[-10:]
     return " Its log ends:" + "".join(f"\n  {line.split(' ', 3)[-1][:400]}" for line in lines)
