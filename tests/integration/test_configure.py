@@ -120,8 +120,8 @@ def test_a_reboot_that_a_killed_run_owes_is_made_once():
     wanted = {"os_configs": mine("one", file("/etc/modprobe.d/mine.conf", "")), "disruption_rules": REBOOTS}
     before = boots(HOSTS)
     assert "left for slipway.kube.configure" in play("bootstrap", "--limit=w2", **wanted).output
-    kill_after("batch 1 of 1: w2", "configure", "--limit=w2", seconds=4, **wanted)
-    eventually(lambda: sh("w2", "ls /etc/modprobe.d/mine.conf", check=False), timeout=20)
+    kill_after("Configure w2", "configure", "--limit=w2", **wanted)
+    assert (sh("w2", "ls /etc/modprobe.d"), boots(HOSTS)) == ("mine.conf", before)
     play("configure", "--limit=w2", **wanted)
     assert [host for host, boot in boots(HOSTS).items() if boot != before[host]] == ["w2"]
     assert leftovers() == []
