@@ -28,7 +28,7 @@ from ..module_utils._decide.remediate import plan_remediate, standing_aside
 from ..module_utils._decide.reset import plan_reset
 from ..module_utils._decide.status import plan_status
 from ..module_utils._decide.upgrade import plan_upgrade
-from ..module_utils._osc.document import merge, validate
+from ..module_utils._osc.document import merge, validate_all
 from ..plugin_utils import _access, _holder
 from ..plugin_utils._action import CONTROL_PLANE, WORKERS, ControllerAction, plain
 from ..plugin_utils._agent_bundle import bundle
@@ -107,7 +107,7 @@ class ActionModule(ControllerAction):
         for work in (*plan.work.values(), *switches):
             if "config" in work and job != "status":
                 # The user's documents are valid alone. Beside ours, they may not be.
-                validate(name_static_pods(merge(work["config"])), "slipway_os_configs")
+                validate_all([name_static_pods(merge(work["config"]))], "slipway_os_configs")
         tidy = bool(situation.live and situation.live.stale_lock and job in ("bootstrap", "upgrade"))
         acting = job not in ("plan", "status") and not plan.problems and not self._task.check_mode
         if lock and acting and (plan.steps or plan.work or tidy):

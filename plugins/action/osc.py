@@ -27,8 +27,9 @@ class ActionModule(ActionBase):
             if args.get("root", "/") == "/":
                 validate_all(documents, args["src"])
                 documents = [name_static_pods(merge(documents))]
+            # YAML's binary values become lists, which are refused.
             # As one string, no_log hides the documents without blanking each of their words in the result.
-            args["config"] = json.dumps(documents, default=str)
+            args["config"] = json.dumps(documents, default=lambda value: [] if isinstance(value, bytes) else str(value))
         except SlipwayError as error:
             return {**result, "failed": True, "changed": False, "msg": str(error)}
         except RecursionError:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -88,7 +89,10 @@ def _parse_yaml(text: str, source: str) -> list[Any]:
     except yaml.MarkedYAMLError as error:
         # PyYAML's own message quotes the line, which may hold a secret.
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise SlipwayError(f"{source}{line}: not valid YAML or JSON: {error.problem}.") from None
+        problem = re.sub(
+            r"(tag|alias|handle) ['\"].*", r"\1. Put a value that starts with ! or * in quotes", error.problem or ""
+        )
+        raise SlipwayError(f"{source}{line}: not valid YAML or JSON: {problem}.") from None
     except (yaml.YAMLError, ValueError):
         raise SlipwayError(f"{source}: not valid YAML or JSON.") from None
 
@@ -102,7 +106,8 @@ def _check_size(nodes: list[Any], length: int, source: str) -> None:
         if isinstance(node.value, str):
             return 1, len(node.value), 0
         if id(node) not in known and depth <= MAX_DEPTH:
-            pairs = isinstance(node, yaml.MappingNode)
+            if pairs := isinstance(node, yaml.MappingNode):
+                _refuse_lost_sections(node, source)
             known[id(node)] = total([part for pair in node.value for part in pair] if pairs else node.value, depth + 1)
         if depth > MAX_DEPTH or depth + known[id(node)][2] > MAX_DEPTH + 1:
             raise SlipwayError(f"{source}: nested deeper than {MAX_DEPTH} levels once aliases expand.")
@@ -117,3 +122,13 @@ def _check_size(nodes: list[Any], length: int, source: str) -> None:
         raise SlipwayError(
             f"{source}: more than {MAX_VALUES} values or {4 * MAX_BYTES // 2**20} MiB once aliases expand."
         )
+
+
+def _refuse_lost_sections(mapping: Any, source: str) -> None:
+    """Of a repeated key only the last counts, so a whole list would be dropped unnoticed."""
+    sections = set()
+    for key, value in mapping.value:
+        if isinstance(key.value, str) and key.value != "<<":
+            if key.value in sections:
+                raise SlipwayError(f"{source}, line {key.start_mark.line + 1}: {key.value} is given twice.")
+            sections.update([] if isinstance(value.value, str) else [key.value])

@@ -54,7 +54,6 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host import boot, os_update
 from ..module_utils._module import conclude
-from ..module_utils._osc.guard import changed_since_boot
 
 _PHASES = ["survey", "start", "await_end", "reboot", "reboot_configured", "await_boot", "confirm"]
 
@@ -68,7 +67,7 @@ def _take(phase: str, update: dict[str, Any], check_mode: bool) -> dict[str, Any
     if phase == "await_end":
         return {"awaited": os_update.await_end(command)}
     if phase.startswith("reboot"):
-        if needed := os_update.needs_reboot() if phase == "reboot" else any(changed_since_boot().values()):
+        if needed := os_update.needs_reboot() if phase == "reboot" else any(boot.changed_since().values()):
             boot.reboot()
         return {"changed": needed}
     if not (awaited := os_update.await_boot()) and phase == "confirm":

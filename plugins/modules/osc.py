@@ -141,11 +141,12 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._decide.errors import SlipwayError
+from ..module_utils._host import boot
 from ..module_utils._module import conclude
 from ..module_utils._osc.apply import apply
 from ..module_utils._osc.disk import Disk
 from ..module_utils._osc.document import content_hash, merge, validate_all
-from ..module_utils._osc.guard import changed_since_boot, guard
+from ..module_utils._osc.guard import guard
 
 
 def _apply(module: AnsibleModule) -> dict[str, Any]:
@@ -165,7 +166,7 @@ def _apply(module: AnsibleModule) -> dict[str, Any]:
     if not module._diff:
         del result["diff"]
     if disk.live and params["name"] == "node":
-        result["since_boot"] = changed_since_boot()
+        result["since_boot"] = boot.changed_since()
     return {**result, "hash": content_hash(merged)}
 
 

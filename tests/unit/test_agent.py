@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._agent.choice import choose
+from ansible_collections.slipway.kube.plugins.module_utils._agent.choice import choose, notice_other_applies
 from ansible_collections.slipway.kube.plugins.module_utils._decide import agent_protocol, layout, node_config
 from ansible_collections.slipway.kube.plugins.module_utils._decide.agent_config import for_this_node, pool_document
 from ansible_collections.slipway.kube.plugins.module_utils._decide.configure import plan_configure
@@ -81,9 +81,22 @@ def test_only_a_released_and_drained_node_may_be_disturbed(own, memory, expected
     assert choose(own, {"current": OLD, "next": NEW}, memory)[:2] == expected
 
 
-def without_ssh(path, **report):
+def test_a_current_that_the_agent_missed_does_not_undo_a_later_push():
+    memory = {"current": "older", "applied": "older"}
+    notice_other_applies(memory, "older", hash_of(OLD))
+    assert choose(node(), {"current": OLD}, memory).offered == OLD
+    notice_other_applies(memory, "pushed", hash_of(OLD))
+    assert choose(node(), {"current": OLD}, memory).offered is None
+
+
+def test_a_document_that_no_node_tried_does_not_become_current():
+    assert not any("Publish the current" in title for title in titles(without_ssh("/new", ready="False")))
+
+
+def without_ssh(path, ready="True", **report):
     situation = running("cp1 w1", agent=True, disruption_rules=RULES, os_configs=file(path))
     situation.surveyed, situation.live.offers = True, {"osc": {"current": OLD, "token": "t"}}
+    situation.live.nodes["w1"]["status"]["conditions"][0]["status"] = ready
     facts = host_of(situation, "w1").facts
     known = {"format": 1, "hash": hash_of(OLD), "secret": "osc", "needs": "none", "python": facts["python"]}
     annotations = situation.live.nodes["w1"]["metadata"]["annotations"]

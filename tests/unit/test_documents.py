@@ -63,3 +63,16 @@ def test_bad_files(tmp_path):
         read_documents(str(path))
     with pytest.raises(SlipwayError, match="larger than"):
         read_documents(str(path), max_bytes=4)
+
+
+@pytest.mark.parametrize("value", ["!Hunter2", "*Hunter2", "!Hunter2!x"])
+def test_a_yaml_error_does_not_quote_a_value(value):
+    with pytest.raises(SlipwayError, match="in quotes") as error:
+        parse_documents(f"stringData:\n  k: {value}\n", "file")
+    assert "Hunter2" not in str(error.value)
+
+
+def test_a_repeated_key_may_not_drop_a_section():
+    assert parse_documents("a: 1\na: 2\n", "file") == [{"a": 2}]
+    with pytest.raises(SlipwayError, match="line 2: files is given twice"):
+        parse_documents("files: [1]\nfiles: [2]\n", "file")

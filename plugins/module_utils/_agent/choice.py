@@ -26,3 +26,9 @@ def choose(node: Json, offers: Mapping[str, Json], memory: Json) -> Choice:
         return Choice(by_hash[release["hash"]], release["allow"] if is_cordoned(node) else "restart", release)
     is_new = "current" in offers and memory.get("current") not in (None, config_of(offers["current"])["hash"])
     return Choice(offers["current"] if is_new else None, None if is_our_cordon(node) else "restart", {})
+
+
+def notice_other_applies(memory: Json, applied: str, current: str) -> None:
+    """What SSH has applied is newer than the pool's `current`, even one that the agent has not taken yet."""
+    if memory.get("applied") != applied:
+        memory.update(applied=applied, current=current)

@@ -44,10 +44,10 @@ def main(arguments: list[str]) -> None:
 
 
 def _prove() -> None:
-    """While an update can still be rolled back, a new agent shows that it could fetch the next."""
+    """While an update can still be rolled back, a new agent shows that it could take the next."""
     store = Store(Disk("/"), "node")
     if store.load().pending is not None and (applied := store.document()):
-        turn.fetch(applied)
+        turn.rehearse(applied, store)
 
 
 def _rescue() -> None:

@@ -19,22 +19,35 @@ from .._decide.model import Json, record_on
 from .._decide.node_config import RECORD
 from .._host import boot, files, node_api
 from .._osc.apply import Change, opened
-from .._osc.guard import changed_since_boot, guard
+from .._osc.guard import guard
 from .._osc.state import Store
-from .choice import Choice, choose
+from .choice import Choice, choose, notice_other_applies
 
 _MEMORY = f"{FOLDER}/memory.json"
 # A repair that fails restarts its units twice, so it is not tried at every turn.
 _RETRY_SECONDS = 600
 
 
-def fetch(applied: Json) -> tuple[Json, dict[str, Json]]:
-    """The Node, as the kubelet, and the pool's documents, with a token that can do nothing else."""
-    name, token = node_api.node_name(), files.read_text(TOKEN)
-    if not name or not token:
-        return {}, {}
-    node = node_api.ask(f"/api/v1/nodes/{name}")
-    return node, offers_in(node_api.ask(f"{SECRETS}/{config_of(applied)['secret']}", token))
+def _node() -> Json:
+    """Read as the kubelet."""
+    return node_api.ask(f"/api/v1/nodes/{name}") if (name := node_api.node_name()) else {}
+
+
+def _offers(applied: Json) -> dict[str, Json]:
+    """The pool's documents, read with a token that can do nothing else."""
+    token = files.read_text(TOKEN)
+    return offers_in(node_api.ask(f"{SECRETS}/{config_of(applied)['secret']}", token)) if token else {}
+
+
+def _recall() -> Json:
+    return json.loads(files.read_text(_MEMORY) or '{"format": 1}')
+
+
+def rehearse(applied: Json, store: Store) -> None:
+    """As much of a turn as changes nothing."""
+    node = _node()
+    choice = choose(node, _offers(applied) if node else {}, _recall())
+    Change(for_this_node(choice.offered, applied) if choice.offered else applied, store).predict()
 
 
 def take(program: bytes) -> None:
@@ -42,21 +55,26 @@ def take(program: bytes) -> None:
     with files.locked("/run/slipway/agent.lock"):
         if boot.is_ordered() or not (applied := _applied()):
             return
+        node, offers, blind = {}, {}, ""
         try:
-            node, offers = fetch(applied)
+            node = _node()
+            offers = _offers(applied) if node else {}
         except node_api.NoAnswer as error:
             logging.warning("%s Drift is still repaired.", error)
-            node, offers = {}, {}
-        memory = json.loads(files.read_text(_MEMORY) or '{"format": 1}')
-        before = dict(memory)
-        found = _work(choose(node, offers, memory), config_of(offers.get("current")).get("hash"), memory)
+            blind = str(error)
+        memory = _recall()
+        before, current = dict(memory), config_of(offers.get("current")).get("hash")
+        if current:
+            notice_other_applies(memory, config_of(applied)["hash"], current)
+        found = _work(choose(node, offers, memory), current, memory)
         if memory != before:
             files.write_atomically(_MEMORY, json.dumps(memory).encode(), 0o600)
         if found.pop("reboot"):
             logging.info("Rebooting.")
             boot.reboot()
         elif node and (applied := _applied()):
-            _report(node, config_of(applied), {**found, "agent": hashlib.sha256(program).hexdigest()[:16]}, memory)
+            found["agent"] = hashlib.sha256(program).hexdigest()[:16]
+            _report(node, config_of(applied), found, {**memory, "error": blind or memory.get("error", "")})
 
 
 def _applied() -> Json | None:
@@ -69,8 +87,7 @@ def _work(choice: Choice, current: str | None, memory: Json) -> Json:
     found: Json = {"needs": "none", "drift": [], "reboot": False}
     if choice.release:
         memory.update(release=choice.release["id"], error="")
-    # At first sight, what SSH has just applied is newer than the pool's.
-    if current and (choice.release or "current" not in memory):
+    if current and choice.release:
         memory["current"] = current
     try:
         with opened("/", "node") as store:
@@ -104,9 +121,9 @@ def _converge(store: Store, choice: Choice, memory: Json, found: Json) -> None:
         memory["failed_repair"] = 0 if choice.offered else time.time()
         checks = partial(guard, timeout=choice.release.get("timeout", 300), check_node=True)
         change.make(choice.release.get("settle", 3), checks)
-        memory.update(failed_repair=0, error="")
+        memory.update(failed_repair=0, error="", **({"applied": config["hash"]} if choice.offered else {}))
         found.update(needs="none", drift=[])
-    if disruption.owes_reboot(changed_since_boot(), config["rules"]):
+    if disruption.owes_reboot(boot.changed_since(), config["rules"]):
         found.update(needs="reboot", reboot=choice.allow == "reboot")
 
 

@@ -11,7 +11,7 @@ from . import steps
 from .agent_config import pool_document, runs_agent, secret_name
 from .agent_protocol import REPORT, config_of, pack
 from .disruption import LEVELS
-from .model import Host, Json, Situation, listing, record_on
+from .model import Host, Json, Situation, is_ready, listing, record_on
 
 # A Secret holds 1 MiB, and two documents during a rollout. This is their length in base64.
 _MAX_PACKED = 680_000
@@ -83,7 +83,10 @@ class Pools:
         """Without `promote`, only a new pool gets its document."""
         for name, first in self._first.items():
             offers = self._offers.get(name, {})
-            if "current" not in offers or (promote and ("next" in offers or not self._holds(name, "current"))):
+            # A node that is not Ready is skipped, or proves nothing.
+            tried = any(secret_name(host) == name and is_ready(self._situation.node(host)) for host in self._hosts)
+            outdated = "next" in offers or not self._holds(name, "current")
+            if "current" not in offers or (promote and tried and outdated):
                 yield self._offer(name, first, "current")
         used = {secret_name(host) for host in self._situation.hosts if runs_agent(host)}
         used |= {

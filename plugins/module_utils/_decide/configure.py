@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
+from .._osc.document import merge
 from . import layout, maintenance, preflight, steps
 from .drift import Comparison, Drift
 from .maintenance import os_phase
@@ -34,11 +35,16 @@ def plan_configure(situation: Situation, route_agent: str) -> Plan:
     drifts = {host.name: drift for host in hosts if (drift := _due(situation, comparison, host))}
     plan.summary = by_message((name, f"disruption {drift.level}: {drift.words}.") for name, drift in drifts.items())
     plan.problems += by_message(finding for host in hosts for finding in preflight.unignored(host, _hand_edits(host)))
+    plan.problems += by_message(
+        (host.name, problem) for host in comparison.reached for problem in _still_needed(host, comparison)
+    )
     plan.warnings += [*comparison.settings.warnings(), *_settings_withheld(comparison)]
     opening = list(comparison.pools.opening([host for host in comparison.pulled if host.name in drifts]))
     plan.steps += opening
     levels = {name: drift.level for name, drift in drifts.items()}
-    maintenance.Maintenance("configure", situation, live, plan).roll(levels, partial(_acts, comparison, drifts))
+    maintenance.Maintenance("configure", situation, live, plan).roll(
+        levels, partial(_acts, situation, comparison, drifts)
+    )
     closing = _closing(situation, live, comparison, plan)
     plan.steps += closing
     plan.summary += [f"{step['title']}." for step in (*opening, *closing)]
@@ -61,6 +67,14 @@ def _hand_edits(host: Host) -> Iterator[preflight.Finding]:
         )
 
 
+def _still_needed(host: Host, comparison: Comparison) -> Iterator[str]:
+    """A static pod that is rolled back needs its files as they were."""
+    changing = set(host.survey.get("osc", {}).get("files", ())) & set(host.facts.get("named_files", ()))
+    kept = {file["path"] for file in merge(comparison.work[host.name]["config"])["spec"]["files"]} if changing else ()
+    if dropped := sorted(changing.difference(kept)):
+        yield f"the control plane still names {listing(dropped)}. Drop the flag first, and the file in a later run."
+
+
 def _settings_withheld(comparison: Comparison) -> Iterator[str]:
     if unsettled := [name for name, work in comparison.work.items() if not work["settings"]]:
         yield f"kubeadm has work left on {listing(unsettled)}, so slipway_kubeadm_config is not applied there."
@@ -69,11 +83,18 @@ def _settings_withheld(comparison: Comparison) -> Iterator[str]:
 
 
 def _acts(
-    comparison: Comparison, drifts: Mapping[str, Drift], batch: Sequence[Host], drained: Sequence[Host], first: bool
+    situation: Situation,
+    comparison: Comparison,
+    drifts: Mapping[str, Drift],
+    batch: Sequence[Host],
+    drained: Sequence[Host],
+    first: bool,
 ) -> Iterator[Json]:
     settle, patience = _CANARY_SECONDS if first else _SETTLE_SECONDS, max(h.settings["reboot_timeout"] for h in batch)
     # If a node rolls itself back, its batch returns to service.
-    change = {"runner": "change", "verify_undone": steps.await_nodes(drained, "")["arguments"] if drained else None}
+    freed = [host for host in drained if maintenance.cordoned_by(situation, host) in ("", "configure")]
+    proof = steps.await_nodes(freed, "", heartbeat=True)["arguments"] if freed else None
+    change = {"runner": "change", "verify_undone": proof}
     for host in batch:
         drift, timeout = drifts[host.name], host.settings["node_timeout"]
         if host.facts and (drift.configuration or drift.settings):

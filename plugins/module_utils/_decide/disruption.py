@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from .._osc import schema
 from .errors import SlipwayError, suggestion
 
 LEVELS = ("none", "restart", "drain", "reboot")
@@ -22,9 +24,10 @@ def validate_rule(rule: Mapping[str, Any], source: str) -> None:
         raise SlipwayError(f"{source}: a rule has an action, and either a path or a unit, all as text.")
     if rule["action"].lower() not in LEVELS:
         raise SlipwayError(f"{source}: action must be one of {', '.join(LEVELS)}.{suggestion(rule['action'], LEVELS)}")
-    if "path" in rule and (not rule["path"].startswith("/") or {"*", "?"} & set(rule["path"])):
-        raise SlipwayError(f"{source}: path must be an absolute file or folder, without wildcards.")
-    if "unit" in rule and ("." not in rule["unit"] or {"*", "?", "/"} & set(rule["unit"])):
+    path, unit = rule.get("path", "/").rstrip("/"), rule.get("unit")
+    if (path and schema.absolute_path(path)) or {"*", "?"} & set(path) or rule.get("path") == "":
+        raise SlipwayError(f"{source}: path must be an absolute file or folder, without wildcards, '..' or '//'.")
+    if unit is not None and schema.unit_name(unit):
         raise SlipwayError(f"{source}: unit must be a unit's whole name, such as example.service.")
 
 
@@ -45,7 +48,11 @@ def level_of(files: Iterable[str], units: Iterable[str], rules: Rules, defaults:
         holders = [holder for holder in by_path if f"{path}/".startswith(f"{holder}/")]
         return by_path[max(holders, key=len)] if holders else "none"
 
-    return worst([*map(of_file, files), *(by_unit.get(unit, "restart") for unit in units)])
+    def of_unit(name: str) -> str:
+        template = re.sub(r"@.*\.", "@.", name)
+        return by_unit.get(name) or by_unit.get(template, "restart")
+
+    return worst([*map(of_file, files), *map(of_unit, units)])
 
 
 def owes_reboot(since_boot: Mapping[str, Sequence[str]], rules: Rules) -> bool:

@@ -7,10 +7,9 @@ merged in. So a setting that the inventory drops goes, and one that was made by 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 from . import kubeadm_config, layout, steps
-from .model import Host, Json, Live, Situation, listing
+from .model import Host, Json, Live, Situation, field_at, listing
 
 _CLUSTER, _KUBELET = "ClusterConfiguration", "KubeletConfiguration"
 _NAMES = {
@@ -28,12 +27,6 @@ _FIXED: dict[str, Json] = {
     _KUBELET: {"cgroupDriver": "systemd", "staticPodPath": "/etc/kubernetes/manifests"},
 }
 _ETCD_IDENTITY = ("data-dir", "wal-dir", "name", "initial-advertise-peer-urls")
-
-
-def _at(document: Any, path: str) -> Any:
-    for key in path.split("."):
-        document = (document or {}).get(key)
-    return document
 
 
 class Settings:
@@ -59,10 +52,12 @@ class Settings:
             yield f"slipway_kubeadm_config differs between {first.name} and {listing(unlike)}. Set it only once."
         for kind, defaults in _FIXED.items():
             for path, default in defaults.items():
-                if (_at(self._new[kind], path) or default) != (built := _at(self._stored[kind], path) or default):
+                if (field_at(self._new[kind], path) or default) != (
+                    built := field_at(self._stored[kind], path) or default
+                ):
                     yield f"slipway_kubeadm_config: {kind}.{path} cannot change. Set it back to {built or 'nothing'}."
         old, new = (
-            {each["name"]: each["value"] for each in _at(documents[_CLUSTER], "etcd.local.extraArgs") or []}
+            {each["name"]: each["value"] for each in field_at(documents[_CLUSTER], "etcd.local.extraArgs") or []}
             for documents in (self._stored, self._new)
         )
         for name in _ETCD_IDENTITY:
@@ -112,7 +107,7 @@ class Settings:
         names = {}
         if host.control_plane:
             for name, path in _NAMES.items():
-                wanted, had = _at(cluster, path) or [], _at(self._stored[_CLUSTER], path) or []
+                wanted, had = field_at(cluster, path) or [], field_at(self._stored[_CLUSTER], path) or []
                 names[name] = {"wanted": wanted, "dropped": [each for each in had if each not in wanted]}
         else:
             # A worker is told nothing of the control plane, whose flags may hold secrets.

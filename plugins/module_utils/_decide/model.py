@@ -199,6 +199,13 @@ def internal_addresses(node: Mapping[str, Any]) -> list[str]:
     return [entry["address"] for entry in addresses if entry["type"] == "InternalIP"]
 
 
+def field_at(value: Any, path: str) -> Any:
+    """By a dotted path. None if it is not there."""
+    for key in path.split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
 def listing(names: Iterable[str], most: int = 10) -> str:
     names = list(names)
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import json
 import os
+from collections.abc import Iterable, Mapping, Sequence
 
 from .commands import run
 from .files import read_text, write_atomically
 
-# In memory, so that it goes with the boot that it belongs to.
-_ORDERED = "/run/slipway/rebooting"
+# In memory, so that they go with the boot that they belong to.
+_ORDERED, _CHANGED = "/run/slipway/rebooting", "/run/slipway/changed.json"
 
 
 def identity() -> str:
@@ -27,3 +29,14 @@ def is_ordered() -> bool:
 
 def is_ending() -> bool:
     return run(["systemctl", "is-system-running"], check=False).stdout.strip() in ("stopping", "")
+
+
+def changed_since() -> dict[str, list[str]]:
+    """The `files` and `units` of the node's configuration. A reboot that they need outlives a killed run."""
+    record = json.loads(read_text(_CHANGED) or "{}")
+    return {kind: record.get(kind, []) for kind in ("files", "units")}
+
+
+def note_changes(earlier: Mapping[str, Sequence[str]], files: Iterable[str] = (), units: Iterable[str] = ()) -> None:
+    record = {"format": 1, "files": sorted({*earlier["files"], *files}), "units": sorted({*earlier["units"], *units})}
+    write_atomically(_CHANGED, json.dumps(record).encode(), 0o600)

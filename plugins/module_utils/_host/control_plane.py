@@ -226,3 +226,9 @@ def explain_faults() -> str:
 
 def _log_tail(component: str) -> str:
     return log_tail(f"kube-system_{component}-*")
+
+
+def named_files() -> list[str]:
+    """The files that the components' flags name, and without which they do not start."""
+    named = (path for name in COMPONENTS for path in re.findall(r"--[\w-]+=(/[^\s'\",]+)", manifest(name) or ""))
+    return sorted({path for path in named if os.path.isfile(path)})

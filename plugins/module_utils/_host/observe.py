@@ -148,6 +148,7 @@ def _node() -> dict[str, Any]:
         "migrated": kubeadm.finished().get("version"),
         "components": control_plane.observe(),
         "api_address": control_plane.flag("kube-apiserver", "advertise-address"),
+        "named_files": control_plane.named_files(),
         "admin": read_text(control_plane.ADMIN),
         "agent_token": hashlib.sha256(token.encode()).hexdigest() if (token := read_text(TOKEN)) else None,
     }

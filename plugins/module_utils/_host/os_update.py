@@ -106,6 +106,8 @@ def await_end(command: Sequence[str]) -> str:
     # The command may reboot the host itself, and be killed for it.
     if boot.is_ending():
         return "the host is shutting down"
+    if not command and record["boot"] != boot.identity():
+        raise SlipwayError("The host restarted in the middle of its update. Run patch again to finish it.")
     if state["ActiveState"] != "failed":
         return ""
     own = f"_SYSTEMD_INVOCATION_ID={state['InvocationID']}"
@@ -152,7 +154,7 @@ def confirm() -> None:
     if lacking := _lacks(record):
         raise SlipwayError(
             f"The update was rolled back: the host came back on {lacking}. The next run tries this host first. "
-            f"To accept it as it is, delete {RECORD} there."
+            f"To accept it as it is, delete {RECORD} there{', and set the version back' * bool(record['version'])}."
         )
     if moved := [
         f"{old} became {new or 'nothing'}"

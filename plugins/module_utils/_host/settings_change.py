@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .._decide.errors import SlipwayError
 from .._decide.kubeadm_config import KUBELET_CONFIG, PKI
-from . import certificates, control_plane, kubeadm, node_health, systemd
+from . import boot, certificates, control_plane, kubeadm, node_health, systemd
 from .files import read_text, remove, write_atomically
 from .waiting import await_none
 
@@ -46,6 +46,7 @@ def change(wanted: Files, timeout: float) -> None:
             raise SlipwayError(f"{error}\nThe old files are back, but have not helped yet: {second}") from None
         remove(UNDO)
         raise SlipwayError(f"{error}\nThe node was rolled back to its old settings, and works again.") from None
+    boot.note_changes(boot.changed_since(), wanted)
     if manifests := [path for path in wanted if "/manifests/" in path]:
         kubeadm.record_manifests(manifests)
     remove(UNDO)

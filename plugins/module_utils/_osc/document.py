@@ -10,23 +10,29 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from .._decide.errors import SlipwayError, suggestion
+from .._decide.model import field_at
 from . import schema
 
 MAX_PROBLEMS = 50
+_ONLY_SECRETS = "holds only Secrets. To remove a configuration, give `config: []`."
 
 
 def validate(document: dict[str, Any], source: str) -> None:
-    validate_all([document], source)
+    """One that others may complete."""
+    refuse(source, _problems(document, lambda _path: None))
 
 
 def validate_all(
     documents: list[dict[str, Any]], source: str, path_problem: Callable[[str], str | None] = lambda _path: None
 ) -> None:
     """Refuses OperatingSystemConfigs and Secrets with all of their problems. `path_problem` is a host's objection."""
+    if documents and all(field_at(document, "kind") == "Secret" for document in documents):
+        refuse(source, [*(each for secret in documents for each in _problems(secret, path_problem)), _ONLY_SECRETS])
+    missing = _Targets(documents).missing
     _raise(
         f"{source}, document {number}: {problem}" if len(documents) > 1 else f"{source}: {problem}"
         for number, document in enumerate(documents, 1)
-        for problem in _problems(document, path_problem)
+        for problem in itertools.chain(_problems(document, path_problem), missing(document))
     )
 
 
@@ -44,6 +50,35 @@ def _problems(document: Any, path_problem: Callable[[str], str | None]) -> Itera
         for where, file in _files(document):
             if not schema.file_path(file.get("path")) and (problem := path_problem(file["path"])):
                 yield f"{where}.path: {problem}"
+
+
+class _Targets:
+    """What the documents' references can name."""
+
+    def __init__(self, documents: list[dict[str, Any]]) -> None:
+        self._paths = {str(file.get("path")) for document in documents for _where, file in _files(document)}
+        self._keys = {
+            str(field_at(each, "metadata.name")): [
+                str(key) for part in ("data", "stringData") if isinstance(each.get(part), dict) for key in each[part]
+            ]
+            for each in documents
+            if field_at(each, "kind") == "Secret"
+        }
+
+    def missing(self, document: dict[str, Any]) -> Iterator[str]:
+        for where, file in _files(document):
+            name, key = (field_at(file, f"content.secretRef.{field}") for field in ("name", "dataKey"))
+            if isinstance(name, str) and name not in self._keys:
+                yield f"{where}.content.secretRef: the Secret {name} is missing. Add it to the documents."
+            elif isinstance(name, str) and isinstance(key, str) and key not in self._keys[name]:
+                hint = suggestion(key, self._keys[name])
+                yield f"{where}.content.secretRef: the Secret {name} has no key {key}.{hint}"
+        for where, unit in _units(document):
+            for path in unit["filePaths"] if isinstance(unit.get("filePaths"), list) else ():
+                # Units and criConfig write files of their own there, which the host checks.
+                if str(path) not in self._paths and not str(path).startswith(("/etc/systemd/", "/etc/containerd/")):
+                    hint = suggestion(str(path), self._paths)
+                    yield f"{where}.filePaths names {path}, which is not among the files.{hint}"
 
 
 def refuse(source: str, found: Iterable[str]) -> None:
@@ -166,16 +201,10 @@ def _resolve(file: dict[str, Any], secrets: dict[str, dict[str, Any]]) -> dict[s
     return file
 
 
-def _at(value: Any, path: str) -> Any:
-    for key in path.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
 def _items(document: dict[str, Any], *paths: str) -> Iterator[tuple[str, dict[str, Any]]]:
     """Skips what has the wrong shape, which the schema reports."""
     for path in paths:
-        if isinstance(items := _at(document, path), list):
+        if isinstance(items := field_at(document, path), list):
             yield from ((f"{path}[{index}]", item) for index, item in enumerate(items) if isinstance(item, dict))
 
 
@@ -195,7 +224,7 @@ def _problems_between_fields(document: dict[str, Any]) -> Iterator[str]:
         content = file.get("content")
         if isinstance(content, dict) and sum(content.get(source) is not None for source in schema.SOURCES) != 1:
             yield f"{where}.content: needs exactly one of {', '.join(schema.SOURCES)}."
-        if _at(content, "inline.encoding") == "b64" and not _is_base64(_at(content, "inline.data") or ""):
+        if field_at(content, "inline.encoding") == "b64" and not _is_base64(field_at(content, "inline.data") or ""):
             yield f"{where}.content.inline.data: is not base64."
     for where, unit in _units(document):
         yield from (f"{where}.{problem}" for problem in _repeats(_items(unit, "dropIns"), "name"))

@@ -3,29 +3,15 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import socket
 from collections.abc import Iterator
 
 from .._decide.model import is_ready
-from .._host import files, node_health
+from .._host import boot, node_health
 from . import units
 from .apply import Change
 from .static_pods import StaticPods
 from .wanted import files_for
-
-# In memory, so that a boot clears it.
-_SINCE_BOOT = "/run/slipway/changed.json"
-
-
-def changed_since_boot() -> dict[str, list[str]]:
-    """The `files` and `units` of the node's configuration. A reboot that they need outlives a killed run."""
-    record = json.loads(files.read_text(_SINCE_BOOT) or "{}")
-    return {kind: record.get(kind, []) for kind in ("files", "units")}
-
-
-def _note(changed: dict[str, list[str]]) -> None:
-    files.write_atomically(_SINCE_BOOT, json.dumps({"format": 1, **changed}).encode(), 0o600)
 
 
 @contextlib.contextmanager
@@ -42,11 +28,9 @@ def guard(change: Change, timeout: float, check_node: bool) -> Iterator[None]:
     }
     working = (pods or check_node) and is_ready(node_health.reachable_node())
     watched = StaticPods(pods.values()) if working and pods else None
-    earlier = changed_since_boot() if change.store.name == "node" else None
+    earlier = boot.changed_since() if change.store.name == "node" else None
     if earlier:
-        _note(
-            {"files": sorted({*earlier["files"], *change.paths}), "units": sorted({*earlier["units"], *change.stale})}
-        )
+        boot.note_changes(earlier, change.paths, [*change.stale, *touched])
     try:
         yield
         if working and check_node:
@@ -55,7 +39,7 @@ def guard(change: Change, timeout: float, check_node: bool) -> Iterator[None]:
             watched.await_ready(timeout)
     except Exception:
         if earlier:
-            _note(earlier)
+            boot.note_changes(earlier)
         raise
 
 

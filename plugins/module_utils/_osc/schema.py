@@ -87,11 +87,13 @@ def _matching(pattern: str, description: str) -> Callable[[Any], str | None]:
     return check
 
 
-_path = _matching(r"(?=.{,4000}$)(/(?!\.\.?(/|$))[^/\x00-\x1f]{1,255})+", "an absolute path without '..', '.' or '//'")
+absolute_path = _matching(
+    r"(?=.{,4000}$)(/(?!\.\.?(/|$))[^/\x00-\x1f]{1,255})+", "an absolute path without '..', '.' or '//'"
+)
 
 
 def file_path(value: Any) -> str | None:
-    if problem := _path(value):
+    if problem := absolute_path(value):
         return problem
     if KUBEADM_OWNS.fullmatch(value):
         return f"{value} is written by kubeadm. Change it through slipway_kubeadm_config."
@@ -105,8 +107,9 @@ def _permissions(value: Any) -> str | None:
         return None
     if isinstance(value, bool) or not isinstance(value, int) or not 0 <= value <= 0o7777:
         return f"{value!r} is not a mode. Write it like 0644, or 420 in JSON."
-    if re.fullmatch(r"[67][0-7][0-7]|5[4-7][0-7]|400|440|444|500|1777|2755|2775", str(value)):
-        return f"{value} is decimal, and means mode {value:04o}. Write 0{value}, or {int(str(value), 8)} in JSON."
+    if re.fullmatch(r"[67][0-7][0-7]|5[4-7][0-7]|400|440|444|500|[1-4][67][0-7][0-7]", str(value)):
+        meant = f"Write 0{value}, or {int(str(value), 8)} in JSON."
+        return f'{value} is decimal, and means mode {value:04o}. {meant} If that is the mode, write "0{value:o}".'
     return None
 
 
@@ -129,6 +132,10 @@ def _keys(value: Any) -> str | None:
     return None if valid else "must be a list of one or more keys."
 
 
+unit_name = _matching(
+    r"(?a)[\w:\\][\w:.\\@-]{,240}\.(service|socket|timer|path|mount|automount|swap|target|slice)",
+    "a unit's name, such as example.service",
+)
 _word = _matching(r"\S+", "a name without spaces")
 FILE = {
     "path*": file_path,
@@ -149,17 +156,14 @@ FILE = {
     },
 }
 UNIT = {
-    "name*": _matching(
-        r"(?a)[\w:\\][\w:.\\@-]{,240}\.(service|socket|timer|path|mount|automount|swap|target|slice)",
-        "a unit's name, such as example.service",
-    ),
+    "name*": unit_name,
     "content": str,
     "enable": bool,
     "command": ("start", "restart", "stop"),
     "dropIns": [
         {"name*": _matching(r"[^./\x00-\x1f][^/\x00-\x1f]{,240}\.conf", "a file name ending in .conf"), "content*": str}
     ],
-    "filePaths": [_path],
+    "filePaths": [absolute_path],
 }
 REGISTRY = {
     "upstream*": _matching(
@@ -204,7 +208,7 @@ DOCUMENT = {
 }
 # Only `patch` reads these, so only it refuses them.
 IN_PLACE = {"operatingSystemVersion": str, "kubelet": str, "kubeletVersion": str, "credentialsRotation": dict}
-IN_PLACE_STATUS = {"osUpdate": {"command*": _path, "args": [str]}}
+IN_PLACE_STATUS = {"osUpdate": {"command*": absolute_path, "args": [str]}}
 SECRET = {
     **dict.fromkeys(("apiVersion", "kind", "type"), str),
     **dict.fromkeys(("metadata*", "data", "stringData"), dict),

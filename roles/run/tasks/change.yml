@@ -23,9 +23,12 @@
     - name: Record the failure
       ansible.builtin.import_tasks: _record_failure.yml
 
-    - name: Return the drained nodes to service
+    - name: Return the drained nodes to service, if none is left half changed
       ansible.builtin.import_tasks: _return.yml
-      when: __run_step.verify_undone is mapping
+      when:
+        - __run_step.verify_undone is mapping
+        - "'was rolled back' in __run_failures[-1] | string"
+        - "'No answer from the agent' not in __run_failures[-1] | string"
 
     - name: Stop the rollout
       ansible.builtin.fail:

@@ -84,6 +84,17 @@ def test_only_its_own_cordon_is_undone(job, freed):
     situation = surveyed(HA, {"w1": "drain", "w2": "drain"})
     cordon(situation, "w2", job)
     assert ("Uncordon w2" in titles(plan(situation))) == freed
+    proofs = [step["verify_undone"] for step in plan(situation).steps if step.get("verify_undone")]
+    assert any("w2" in proof["names"] for proof in proofs) == freed
+
+
+def test_a_file_that_a_rollback_would_need_is_not_dropped():
+    situation = surveyed(HA, {"cp1": "audit.yaml"})
+    host_of(situation, "cp1").facts["named_files"] = ["/audit.yaml"]
+    assert "still names /audit.yaml" in plan(situation).problems[0]
+    kept = {"path": "/audit.yaml", "content": {"inline": {"data": "new"}}}
+    host_of(situation, "cp1").settings["os_configs"] = [{"spec": {"files": [kept]}}]
+    assert plan(situation).problems == []
 
 
 def test_a_sick_control_plane_node_goes_first_or_spares_the_others():

@@ -14,6 +14,7 @@ RULES = [
     {"path": "/etc/a/b", "action": "None"},
     {"path": "/etc/containerd/config.toml", "action": "restart"},
     {"unit": "db.service", "action": "drain"},
+    {"unit": "vm@.service", "action": "drain"},
 ]
 
 
@@ -27,6 +28,7 @@ RULES = [
         (["/var/lib/kubelet/config.yaml"], [], "drain"),
         (["/etc/kubernetes/manifests/mine.yaml"], [], "restart"),
         ([], ["web.service"], "restart"),
+        ([], ["vm@a.b.service"], "drain"),
         ([], ["web.service", "db.service"], "drain"),
     ],
 )
@@ -51,6 +53,8 @@ def test_a_change_is_as_bad_as_its_worst_file_in_any_order_of_rules(files, actio
         ({"path": "/a", "action": "reboto"}, "Did you mean reboot"),
         ({"path": "/a/*.conf", "action": "drain"}, "without wildcards"),
         ({"unit": "kubelet", "action": "drain"}, "whole name"),
+        ({"unit": "kubelet.servce", "action": "drain"}, "whole name"),
+        ({"path": "/etc//a", "action": "drain"}, "absolute"),
     ],
 )
 def test_a_rule_that_could_never_apply_is_refused(rule, message):

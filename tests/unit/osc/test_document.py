@@ -195,3 +195,25 @@ def test_any_value_anywhere_is_refused_or_merges_to_a_valid_document(data, value
         return
     validate(merged, "merged")
     assert merge([merged]) == merged
+
+
+@pytest.mark.parametrize("digits", ["2750", "2770", "1755", "1775", "1777", "2755"])
+def test_a_decimal_slip_of_four_digits_is_refused_and_the_real_mode_is_not(digits):
+    validate({"spec": {"files": [file(permissions=int(digits, 8))]}}, "test")
+    with pytest.raises(SlipwayError, match="is decimal"):
+        validate({"spec": {"files": [file(permissions=int(digits))]}}, "test")
+
+
+def test_references_that_lead_nowhere_come_with_the_other_problems():
+    files = [file("a"), {"path": "/b", "content": {"secretRef": {"name": "s", "dataKey": "kee"}}}]
+    with pytest.raises(SlipwayError) as error:
+        validate_all(
+            [{"spec": {"files": files, "units": [{"name": "a.service", "filePaths": ["/c"]}]}}, SECRET], "test"
+        )
+    fields = re.findall(r"spec\.[\w.\[\]]+", str(error.value))
+    assert fields == ["spec.files[0].path", "spec.files[1].content.secretRef", "spec.units[0].filePaths"]
+
+
+def test_secrets_alone_remove_nothing():
+    with pytest.raises(SlipwayError, match="only Secrets"):
+        validate_all([SECRET], "test")

@@ -206,7 +206,10 @@ def test_host_name_chooses_among_files():
     ("files", "message"),
     [
         ([{"path": "/a", "content": {"imageRef": {"image": "i", "filePathInImage": "/f"}}}], "/a: content.imageRef"),
-        ([{"path": "/a", "content": {"secretRef": {"name": "s", "dataKey": "k"}}}], "/a: the Secret s is missing"),
+        (
+            [{"path": "/a", "content": {"secretRef": {"name": "s", "dataKey": "k"}}}],
+            "secretRef: the Secret s is missing",
+        ),
         ([{**file("/a"), "hostName": "w1"}], "/a: has a hostName.*host_name"),
         ([file("/a", b"\xff", transmitUnencoded=True)], "/a: content.transmitUnencoded"),
         ([file("/a"), file("/a/b/c")], "/a/b/c: lies below /a"),
