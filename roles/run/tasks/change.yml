@@ -2,7 +2,7 @@
 - name: Change nodes, which roll themselves back if it fails
   block:
     - name: Apply the configuration
-      ansible.builtin.import_tasks: configure.yml
+      ansible.builtin.include_tasks: configure.yml
       when: __run_step.configuration | default(false)
 
     - name: "{{ __run_next.title ~ ', with the new settings of kubeadm' }}"
