@@ -6,15 +6,9 @@ plugin_routing:
       action_plugin: slipway.kube.on_host
     kubeadm:
       action_plugin: slipway.kube.on_host
-    node_downloads:
-      action_plugin: slipway.kube.on_host
-    node_packages:
-      action_plugin: slipway.kube.on_host
     node_repair:
       action_plugin: slipway.kube.on_host
     node_reset:
-      action_plugin: slipway.kube.on_host
-    node_images:
       action_plugin: slipway.kube.on_host
     etcd_snapshot:
       action_plugin: slipway.kube.on_host

@@ -16,26 +16,19 @@ from ..module_utils._cluster import gates
 from ..module_utils._cluster.connection import ApiError
 from ..module_utils._cluster.lock import Lock, Locked
 from ..module_utils._cluster.snapshot import read_live
-from ..module_utils._decide import membership
+from ..module_utils._decide import jobs, membership
 from ..module_utils._decide.agent_config import runs_agent
 from ..module_utils._decide.assessment import policies
-from ..module_utils._decide.bootstrap import plan_bootstrap
-from ..module_utils._decide.configure import plan_configure
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.model import Host, Plan, Situation, by_message
-from ..module_utils._decide.patch import plan_patch
-from ..module_utils._decide.remediate import plan_remediate, standing_aside
-from ..module_utils._decide.reset import plan_reset
-from ..module_utils._decide.status import plan_status
-from ..module_utils._decide.upgrade import plan_upgrade
+from ..module_utils._decide.remediate import standing_aside
 from ..module_utils._osc.document import merge, validate_all
-from ..plugin_utils import _access, _holder
+from ..plugin_utils import _access, _backups, _holder, _locks
 from ..plugin_utils._action import CONTROL_PLANE, WORKERS, ControllerAction, plain
 from ..plugin_utils._agent_bundle import bundle
 from ..plugin_utils._inputs import Inputs
 from ..plugin_utils._osc_input import name_static_pods
 
-_ROLLOUTS = ("upgrade", "configure", "patch")
 _ROUTE_AGENT = Path(__file__).parents[1] / "module_utils/_host/route_agent.py"
 
 
@@ -43,7 +36,13 @@ class ActionModule(ControllerAction):
     def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
         """The result holds credentials, so the task has `no_log`, and errors are returned for the report to print."""
         job = arguments["job"]
-        self._context = {"job": job, "cluster": arguments["cluster"]["name"], "access": None, "locked": False}
+        self._context = {
+            "job": job,
+            "cluster": arguments["cluster"]["name"],
+            "access": None,
+            "locked": False,
+            "host_locks": [],
+        }
         self._context["holder"] = _holder.this_run(job, variables.get("awx_job_id"))
         self._context.update(arguments.get("context", {}))
         try:
@@ -56,7 +55,7 @@ class ActionModule(ControllerAction):
             plan = Plan(
                 problems=plan.problems,
                 warnings=plan.warnings,
-                summary=plan.summary if job in (*_ROLLOUTS, "plan") else [],
+                summary=plan.summary if job in (*jobs.ROLLOUTS, "plan") else [],
             )
         elif job == "plan":
             plan = Plan(warnings=[*plan.warnings, *plan.shortfalls], summary=plan.summary)
@@ -82,43 +81,48 @@ class ActionModule(ControllerAction):
         if found := list(membership.inventory_problems(situation)):
             return Plan(problems=found)
 
+        situation.ephemeral = bool(variables.get("awx_job_id"))
+        if job == "restore":
+            situation.backup = _backups.open_for_restore(situation.settings, arguments["fetched"])
         path = situation.settings["kubeconfig"]
         export_to = path if job == "bootstrap" and path and not os.path.lexists(path) else None
         if export_to:
             _check_writable(export_to)
         warnings: list[str] = []
         lock = self._read_cluster(situation, None if export_to else path, job, warnings)
+        reached_at = {
+            host.name: str(variables["hostvars"][host.name].get("ansible_host") or host.name) for host in hosts
+        }
+        membership.match_by_address(situation, reached_at)
         bare = all(host.facts and not host.facts["authority"] for host in situation.control_planes)
         if job == "bootstrap" and path and not export_to and bare:
             raise SlipwayError(f"slipway_kubeconfig {path} exists, and is for no cluster on these hosts. Move it away.")
-        if (
-            job in ("bootstrap", *_ROLLOUTS)
-            and not self._task.check_mode
-            and lock
-            and not situation.settings["break_lock"]
-        ):
+        if job not in ("plan", "status", "remediate") and not self._task.check_mode:
             # Before planning: beside another run's half-done step, a plan would give misleading reasons.
-            lock.refuse_if_held(lock.read())
-        if job in (*_ROLLOUTS, "plan") and lock and situation.live:
+            _locks.refuse_if_held(situation, lock)
+        if job in (*jobs.ROLLOUTS, "plan") and lock and situation.live:
             situation.live.shut_gates = list(gates.shut(lock.api, situation.settings["gates"]))
-        plan = _decide(job, situation, export_to)
+        plan = jobs.decide(job, situation, _ROUTE_AGENT.read_text(encoding="utf-8"), export_to)
         plan.warnings += warnings
-        switches = [each["new"] for step in plan.steps if step["runner"] == "switch" for each in step["hosts"].values()]
+        switches = [
+            each["new"] for step in plan.steps if step["runner"] == "switch" for each in step["configurations"].values()
+        ]
         for work in (*plan.work.values(), *switches):
             if "config" in work and job != "status":
                 # The user's documents are valid alone. Beside ours, they may not be.
                 validate_all([name_static_pods(merge(work["config"]))], "slipway_os_configs")
         tidy = bool(situation.live and situation.live.stale_lock and job in ("bootstrap", "upgrade"))
         acting = job not in ("plan", "status") and not plan.problems and not self._task.check_mode
-        if lock and acting and (plan.steps or plan.work or tidy):
+        if acting and (plan.steps or plan.work or tidy):
             try:
-                lock.take(force=situation.settings["break_lock"])
+                _locks.take(situation, plan, lock, self._context)
             except Locked as error:
                 if job != "remediate":
                     raise
                 return standing_aside(error.holder)
-            # A cluster that is reset takes its lock with it.
-            self._context["locked"] = job != "reset" or bool(plan.steps)
+        if access := self._context["access"]:
+            last = {server for host in hosts if host.name in plan.leaving for server in _access.servers_of(host)}
+            access["servers"] = sorted(access["servers"], key=last.__contains__)
         return plan
 
     def _read_cluster(self, situation: Situation, kubeconfig: str | None, job: str, warnings: list[str]) -> Lock | None:
@@ -126,6 +130,13 @@ class ActionModule(ControllerAction):
         host_errors = "; ".join(f"{host.name}: {host.error}" for host in situation.control_planes if host.error)
         if not access:
             situation.api_error = host_errors
+            return None
+        seen = [
+            host.components.get("kube-apiserver", {"error": True}) for host in situation.control_planes if host.facts
+        ]
+        if job in ("restore", "renew_certificates") and seen and all(server["error"] for server in seen):
+            # Without a quorum, each of them would keep us waiting.
+            situation.api_error = "no API server is healthy."
             return None
         try:
             lock = _access.lock({**self._context, "access": access}, patience=5)
@@ -138,7 +149,7 @@ class ActionModule(ControllerAction):
                 return self._read_cluster(situation, None, job, warnings)
             situation.api_error = f"{error} {host_errors}".strip()
             return None
-        self._context["access"] = access if kubeconfig else {**access, "servers": lock.api.servers}
+        self._context["access"] = {**access, "servers": lock.api.servers}
         return lock
 
     def _hosts(
@@ -187,16 +198,6 @@ class ActionModule(ControllerAction):
                 "kubeadm_config": list(documents),
             }
             yield Host(name, borrowed, True, name in workers, False, seen.get("facts", {}), seen.get("error", ""))
-
-
-def _decide(job: str, situation: Situation, export_to: str | None) -> Plan:
-    if job in ("reset", "patch"):
-        return (plan_reset if job == "reset" else plan_patch)(situation)
-    route_agent = _ROUTE_AGENT.read_text(encoding="utf-8")
-    if job == "bootstrap":
-        return plan_bootstrap(situation, route_agent, export_to)
-    planners = {"configure": plan_configure, "remediate": plan_remediate, "status": plan_status}
-    return planners.get(job, plan_upgrade)(situation, route_agent)
 
 
 def _check_writable(path: str) -> None:

@@ -7,7 +7,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..module_utils._cluster import agents, drain, events, machine_orders, manifests, nodes, settle, tokens
+from ..module_utils._cluster import addons, agents, drain, events, machine_orders, manifests, nodes, settle, tokens
 from ..module_utils._cluster.gates import await_open
 from ..module_utils._cluster.lock import Lock
 from ..module_utils._decide.agent_protocol import TOKEN, TOKEN_OWNER
@@ -27,7 +27,7 @@ class ActionModule(ControllerAction):
         if action == "release":
             lock = _access.lock(context, patience=10)
             if lock.is_ours(lock.read()):
-                revoked = context["job"] == "bootstrap" and tokens.revoke(lock.api)
+                revoked = context["job"] in ("bootstrap", "renew_certificates") and tokens.revoke(lock.api)
                 lock.release()
                 return {"changed": revoked}
             return {}
@@ -37,13 +37,14 @@ class ActionModule(ControllerAction):
 
 
 def _connect(context: Mapping[str, Any], facts: dict[str, Any]) -> dict[str, Any]:
-    """A cluster that this run has just created."""
-    access = _access.find_access([Host("", {}, control_plane=True, facts=facts)], None)
+    """A cluster that this run has just created, or brought back."""
+    access = _access.find_access([Host("the control plane", {}, control_plane=True, facts=facts)], None)
     if not access:
         raise SlipwayError("The new cluster's credentials could not be read. Run bootstrap again.")
     connected = {**context, "access": access, "locked": True}
     lock = _access.lock(connected, patience=20)
-    lock.take()
+    # A restored Lease is that of the run which took the backup.
+    lock.take(force=context["job"] == "restore")
     return {**connected, "access": {**access, "servers": lock.api.servers}}
 
 
@@ -95,7 +96,7 @@ class _Steps:
         return {"changed": tokens.revoke(self._api)}
 
     def export(self, path: str, endpoint: str | None) -> dict[str, Any]:
-        server = f"https://{endpoint}" if endpoint else self._api.servers[0]
+        server = f"https://{endpoint}" if endpoint else min(self._api.servers, key=lambda each: "https://" not in each)
         _access.export(self._context["access"], self._context["cluster"], server, path)
         return {"changed": True}
 
@@ -106,7 +107,7 @@ class _Steps:
         return {"changed": sum(self._api.delete(f"{nodes.NODES}/{name}") for name in names) > 0}
 
     def drain(self, names: Sequence[str], timeout: int, consent: Mapping[str, bool]) -> dict[str, Any]:
-        if self._context["job"] != "reset":
+        if self._context["job"] not in ("reset", "remove_node"):
             settle.note_baseline(self._api, names)
             machine_orders.shield(self._api, names, wanted=True)
         try:
@@ -127,6 +128,10 @@ class _Steps:
     def await_addons(self, version: str, timeout: int) -> dict[str, Any]:
         settle.await_addons(self._lock, version, timeout)
         return {}
+
+    def move_proxy(self, version: str) -> dict[str, Any]:
+        addons.move_kube_proxy(self._api, version)
+        return {"changed": True}
 
     def await_gates(self, gates: Sequence[Mapping[str, str]], timeout: int) -> dict[str, Any]:
         await_open(self._lock, gates, timeout)

@@ -9,8 +9,11 @@ from typing import Any
 
 from ansible.module_utils.common.yaml import yaml_load
 
+from ..module_utils._decide import artifacts
+from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.settings import PREFIX, read_settings
 from ..plugin_utils._action import CONTROL_PLANE, ControllerAction, plain
+from ..plugin_utils._inputs import Inputs
 
 _SPEC = Path(__file__).parents[2] / "roles/observe/meta/argument_specs.yml"
 _ASKS_THE_MIRROR = ("bootstrap", "upgrade", "plan")
@@ -26,16 +29,25 @@ class ActionModule(ControllerAction):
             if name.startswith(PREFIX)
         }
         settings, problems = read_settings(given, options, variables["inventory_hostname"])
+        inputs = Inputs(self._loader, plain(variables.get("ansible_inventory_sources") or []))
+        try:
+            settings.update(inputs.for_hosts(settings, variables.get("inventory_dir")))
+        except SlipwayError as error:
+            problems.append(str(error))
+        if settings["backup_host"] not in (None, *variables["groups"]["all"]):
+            problems.append(f"slipway_backup_host: the inventory has no host {settings['backup_host']}.")
         mirror = None
-        if arguments["job"] in _ASKS_THE_MIRROR and settings["version"]:
+        if arguments["job"] in _ASKS_THE_MIRROR and settings["version"] and not problems:
+            sources = artifacts.in_folder(settings, settings["mirror_dir"]) if settings["push"] else settings
             mirror = {
                 "version": settings["version"],
                 "control_plane": CONTROL_PLANE in variables["group_names"],
                 "versions": settings["versions"],
                 "registry_mirrors": settings["registry_mirrors"],
+                "push": settings["push"],
                 "upgrade": arguments["job"] != "bootstrap",
                 "sources": {
-                    key: value for key, value in settings.items() if key.endswith(("_url", "_version", "_source"))
+                    key: value for key, value in sources.items() if key.endswith(("_url", "_version", "_source"))
                 },
             }
         # `remediate` may run every minute, so at first it asks only the hosts that it needs for credentials.

@@ -9,9 +9,12 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.plugins.action import normal
 
+from ..plugin_utils._host_action import network_option
+
 
 class ActionModule(normal.ActionModule):
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        self._task.args.update(network_option(self._task, task_vars or {}))
         timeout = int(self._task.args.get("timeout", 0))
         deadline = time.monotonic() + timeout
         while True:

@@ -38,9 +38,10 @@ def client_context(credentials: Credentials) -> ssl.SSLContext:
     try:
         context.load_verify_locations(cadata=credentials.authority)
         # The ssl module takes a client certificate only by file name.
-        context.load_cert_chain(*(f"/dev/fd/{pipe}" for pipe in pipes))
+        if credentials.certificate:
+            context.load_cert_chain(*(f"/dev/fd/{pipe}" for pipe in pipes))
     except ssl.SSLError as error:
-        raise SlipwayError(f"The administrator's credentials cannot be used: {error}.") from error
+        raise SlipwayError(f"The kubeconfig's credentials cannot be used: {error}.") from error
     finally:
         for pipe in pipes:
             os.close(pipe)

@@ -27,6 +27,9 @@ options:
     type: list
     elements: dict
     required: true
+  fetched:
+    description: For C(restore), the result of asking the backup host for the archive.
+    type: dict
   context:
     description: The first plan's, when planning again with the hosts' surveys.
     type: dict

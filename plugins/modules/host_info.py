@@ -14,6 +14,7 @@ description:
 author: The slipway.kube authors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.kube._internal
+  - slipway.kube._network
 options:
   mirror:
     description: The version and sources to look for on the mirror.
@@ -45,13 +46,14 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._host import network
 from ..module_utils._host.observe import observe
 from ..module_utils._module import conclude
 
 
 def main() -> None:
     module = AnsibleModule(
-        argument_spec={"mirror": {"type": "dict"}, "await_join": {"type": "bool", "default": False}},
+        argument_spec={**network.OPTION, "mirror": {"type": "dict"}, "await_join": {"type": "bool", "default": False}},
         supports_check_mode=True,
     )
 
@@ -60,6 +62,7 @@ def main() -> None:
         facts = observe(module.params["mirror"], module.params["await_join"])
         return {"changed": False, "facts": {**facts, "clock": [started, time.time()]}}
 
+    network.use(module.params["network"])
     conclude(module, work)
 
 

@@ -40,6 +40,11 @@ options:
   patches:
     description: The folder of kubeadm's patches, for upgrades.
     type: str
+  skip_phases:
+    description: The phases that an upgrade leaves out.
+    type: list
+    elements: str
+    default: []
   wait:
     description: Wait for the command to end.
     type: bool
@@ -78,7 +83,8 @@ def _run(params: dict[str, Any]) -> bool:
         files = kubeadm.init_files(config) if command == "init" else {}
         if command == "join":
             files = kubeadm.join_files(config, params["endpoint"], params["secrets"])
-        kubeadm.start(command, version, params["ignore_preflight_errors"], params["patches"], files)
+        flags = {"patches": params["patches"], "skip-phases": ",".join(params["skip_phases"])}
+        kubeadm.start(command, version, params["ignore_preflight_errors"], flags, files)
     if params["wait"]:
         kubeadm.finish()
     return command != "wait"
@@ -94,6 +100,7 @@ def main() -> None:
             "secrets": {"type": "dict", "no_log": True},
             "ignore_preflight_errors": {"type": "list", "elements": "str", "default": []},
             "patches": {"type": "str"},
+            "skip_phases": {"type": "list", "elements": "str", "default": []},
             "wait": {"type": "bool", "default": True},
         }
     )

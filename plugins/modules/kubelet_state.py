@@ -18,17 +18,11 @@ options:
     type: str
     required: true
     choices: [saved, restored]
-  version:
-    description: The version that the kubelet is switched to.
-    type: str
+  switch:
+    description: The programs' C(new) and C(old) versions, and kubeadm's C(patches). With C(in_place), for a node that
+      has no OperatingSystemConfig of ours, the programs are switched here too.
+    type: dict
     required: true
-  old_version:
-    description: The version that it is switched from.
-    type: str
-    required: true
-  patches:
-    description: The folder of kubeadm's patches.
-    type: str
 """
 
 EXAMPLES = r"""
@@ -42,7 +36,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import kubeadm, kubelet_state
+from ..module_utils._host import kubeadm, kubelet_state, store
 from ..module_utils._module import conclude
 
 
@@ -50,19 +44,19 @@ def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "state": {"type": "str", "required": True, "choices": ["saved", "restored"]},
-            "version": {"type": "str", "required": True},
-            "old_version": {"type": "str", "required": True},
-            "patches": {"type": "str"},
+            "switch": {"type": "dict", "required": True},
         }
     )
-    params = module.params
+    switch, restoring = module.params["switch"], module.params["state"] == "restored"
 
     def work() -> dict[str, Any]:
-        if params["state"] == "restored":
+        if restoring:
             kubelet_state.restore()
-        elif kubelet_state.before_switch(params["old_version"], params["version"]):
+        elif kubelet_state.before_switch(switch["old"]["kubelet"], switch["new"]["kubelet"]):
             # The cluster's kubelet configuration may be what failed last time, and have been corrected since.
-            kubeadm.refresh_kubelet_config(params["version"], params["patches"])
+            kubeadm.refresh_kubelet_config(switch["new"]["kubeadm"], switch["patches"])
+        if switch["in_place"]:
+            store.put_in_place(switch["old" if restoring else "new"])
         return {"changed": True}
 
     conclude(module, work)

@@ -13,6 +13,7 @@ description:
 author: The slipway.kube authors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.kube._internal
+  - slipway.kube._network
 options:
   downloads:
     description: Each with a name, version, url and checksum_url.
@@ -48,13 +49,14 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import images, kubeadm, store
+from ..module_utils._host import images, kubeadm, network, store
 from ..module_utils._module import conclude
 
 
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
+            **network.OPTION,
             "downloads": {"type": "list", "elements": "dict", "required": True},
             "images": {"type": "dict", "required": True},
             "validate": {"type": "str", "required": True, "no_log": True},
@@ -77,6 +79,7 @@ def main() -> None:
                 config[version].append({"spec": {"criConfig": {"name": "containerd", "containerd": containerd}}})
         return {"changed": bool(lacking), "sandbox_config": config}
 
+    network.use(module.params["network"])
     conclude(module, work)
 
 

@@ -12,6 +12,7 @@ description:
 author: The slipway.kube authors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.kube._internal
+  - slipway.kube._network
 options:
   versions:
     description: The versions to pull for.
@@ -26,6 +27,11 @@ options:
     description: Whether the host runs the control plane.
     type: bool
     required: true
+  others:
+    description: The pod network's images, for a host that is sent its images.
+    type: list
+    elements: str
+    default: []
   mirrors:
     description: For each registry, the URLs that are tried first.
     type: dict
@@ -43,16 +49,18 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import images
+from ..module_utils._host import images, network
 from ..module_utils._module import conclude
 
 
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
+            **network.OPTION,
             "versions": {"type": "list", "elements": "str", "required": True},
             "images": {"type": "dict", "required": True},
             "control_plane": {"type": "bool", "required": True},
+            "others": {"type": "list", "elements": "str", "default": []},
             "mirrors": {"type": "dict", "required": True},
         }
     )
@@ -69,6 +77,7 @@ def main() -> None:
                 module.warn(warning)
         return {"changed": changed}
 
+    network.use(module.params["network"])
     conclude(module, work)
 
 

@@ -12,6 +12,7 @@ description:
 author: The slipway.kube authors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.kube._internal
+  - slipway.kube._network
 options:
   phase:
     description:
@@ -52,7 +53,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import boot, os_update
+from ..module_utils._host import boot, network, os_update
 from ..module_utils._module import conclude
 
 _PHASES = ["survey", "start", "await_end", "reboot", "reboot_configured", "await_boot", "confirm"]
@@ -78,12 +79,14 @@ def _take(phase: str, update: dict[str, Any], check_mode: bool) -> dict[str, Any
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
+            **network.OPTION,
             "phase": {"type": "str", "required": True, "choices": _PHASES},
             "update": {"type": "str", "default": "{}", "no_log": True},
             "timeout": {"type": "int", "default": 0},
         },
         supports_check_mode=True,
     )
+    network.use(module.params["network"])
     conclude(module, lambda: _take(module.params["phase"], json.loads(module.params["update"]), module.check_mode))
 
 

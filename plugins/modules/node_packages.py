@@ -13,6 +13,7 @@ description:
 author: The slipway.kube authors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.kube._internal
+  - slipway.kube._network
 options:
   programs:
     description: What must come from the distribution.
@@ -40,13 +41,14 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import packages
+from ..module_utils._host import network, packages
 from ..module_utils._module import conclude
 
 
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
+            **network.OPTION,
             "programs": {"type": "list", "elements": "str", "required": True},
             "cni_plugins": {"type": "str"},
         },
@@ -63,6 +65,7 @@ def main() -> None:
             packages.copy_plugins(plugins)
         return {"changed": bool(lacking or plugins), "installed": lacking}
 
+    network.use(module.params["network"])
     conclude(module, work)
 
 

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..module_utils._cluster import kubeconfig
+from ..module_utils._cluster import kubeconfig, tunnel
 from ..module_utils._cluster.connection import Connection
 from ..module_utils._cluster.kubeconfig import Access
 from ..module_utils._cluster.lock import Lock
@@ -29,21 +29,31 @@ def find_access(hosts: Sequence[Host], kubeconfig_path: str | None) -> dict[str,
     authority = main_authority(hosts)
     ours = [host for host in hosts if host.facts.get("api_address") and host.facts["authority"] == authority]
     ours.sort(key=lambda host: (bool(unhealthy_components(host)), host.name))
-    addresses = [host.facts[key] for key in ("api_address", "ssh_address") for host in ours if host.facts[key]]
     admin = next((host.facts["admin"] for host in ours if host.facts["admin"]), None)
     if not admin and not kubeconfig_path:
         return None
-    servers = [f"https://{host_port(address, 6443)}" for address in dict.fromkeys(addresses)]
-    return {"kubeconfig": kubeconfig_path, "servers": servers, "admin": admin}
+    tunnels = {tunnel.SCHEME + host.name: host.facts["tunnel"] for host in ours if host.facts.get("tunnel")}
+    servers = [
+        server for host in ours for server in servers_of(host) if server in tunnels or tunnel.SCHEME not in server
+    ]
+    return {"kubeconfig": kubeconfig_path, "servers": servers, "admin": admin, "tunnels": tunnels}
+
+
+def servers_of(host: Host) -> list[str]:
+    """SSH follows at once, so that a closed port costs one wait, and not one for each host."""
+    addresses = dict.fromkeys(filter(None, (host.facts.get(key) for key in ("api_address", "ssh_address"))))
+    return [*(f"https://{host_port(each, host.facts['api_port'])}" for each in addresses), tunnel.SCHEME + host.name]
 
 
 def connect(access: Mapping[str, Any], patience: float) -> Connection:
     if access["kubeconfig"]:
         server, way = kubeconfig.load(access["kubeconfig"])
-        # A kubeconfig that names one control-plane host must not fail with it.
-        return Connection([server, *(access["servers"] if server in access["servers"] else [])], way, patience)
-    tls = client_context(embedded_credentials(access["admin"], "/etc/kubernetes/admin.conf"))
-    return Connection(access["servers"], Access(tls, server_name="kubernetes"), patience)
+        # The run must not fail with the one host or load balancer that a kubeconfig names.
+        servers = access["servers"] if server.rstrip("/") in access["servers"] else [server, *access["servers"]]
+    else:
+        tls = client_context(embedded_credentials(access["admin"], "/etc/kubernetes/admin.conf"))
+        servers, way = access["servers"], Access(tls, server_name="kubernetes")
+    return Connection(servers, way._replace(tunnels=access["tunnels"]), patience)
 
 
 def lock(context: Mapping[str, Any], patience: float = _PATIENCE) -> Lock:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import re
+import ssl
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -46,6 +48,28 @@ class Inputs:
                 _task_files.check(self._loader, paths[key], f"slipway_{key}")
                 self._checked.add(paths[key])
         return {**settings, **loaded, **paths}
+
+    def for_hosts(self, settings: Mapping[str, Any], inventory_folder: str | None) -> dict[str, Any]:
+        """The few settings that a host's action plugins need, before the plan is made."""
+        if settings["push"] and not settings["mirror_dir"]:
+            raise SlipwayError("slipway_push needs slipway_mirror_dir, which slipway.kube.mirror fills.")
+        local = ("mirror_dir", *(() if settings["backup_host"] else ("backup_dir",)))
+        found = {key: self._locate(settings[key], inventory_folder) for key in local if settings[key]}
+        if settings["backup"] and not settings["backup_host"] and os.path.isfile(settings["backup"]):
+            found["backup"] = os.path.abspath(settings["backup"])
+        texts = (self._authority(source, inventory_folder) for source in settings["ca_certificates"] or ())
+        return {**found, "ca_certificates": "".join(texts)}
+
+    def _authority(self, source: str, inventory_folder: str | None) -> str:
+        where = "slipway_ca_certificates"
+        text = source if "-----BEGIN" in source else self._read(self._locate(source, inventory_folder), where)
+        blocks = re.findall(r"-----BEGIN CERTIFICATE-----[\w+/=\s]+-----END CERTIFICATE-----", text, re.A)
+        pem = "".join(f"{block}\n" for block in blocks).replace("\r", "")
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=pem)
+        except (ssl.SSLError, ValueError):
+            raise SlipwayError(f"{where}: {source.splitlines()[0]} holds no certificate in PEM form.") from None
+        return pem
 
     def _locate(self, path: str, inventory_folder: str | None) -> str:
         """Relative to the working folder, unless it exists only beside the host's inventory, or another."""

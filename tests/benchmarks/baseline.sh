@@ -1,21 +1,24 @@
 #!/usr/bin/env bash
 # kubeadm's documented procedure as a plain script, to time the collection against.
 #
-#   tests/lab/lab run -- tests/benchmarks/baseline.sh bootstrap|upgrade VERSION
+#   tests/lab/lab run -- tests/benchmarks/baseline.sh bootstrap|upgrade|join VERSION
+#
+# `join` adds the last worker to a cluster that was built with WITHOUT set to its name. CLUSTER picks another of the
+# lab's clusters, and LAYOUT names a script that changes how it is built.
 set -euo pipefail
 
-if [[ $# != 2 || ! $1 =~ ^(bootstrap|upgrade)$ || -z ${SLIPWAY_LAB_SSH_CONFIG:-} ]]; then
-  echo "usage: lab run -- $0 bootstrap|upgrade VERSION" >&2
+if [[ $# != 2 || ! $1 =~ ^(bootstrap|upgrade|join)$ || -z ${SLIPWAY_LAB_SSH_CONFIG:-} ]]; then
+  echo "usage: lab run -- $0 bootstrap|upgrade|join VERSION" >&2
   exit 2
 fi
 action=$1 version=${2#v}
 
-# The first cluster's hosts, and the mirror's addresses and versions.
+# The cluster's hosts, and the mirror's addresses and versions.
 declare -A setting address
 declare -a control_planes workers
 eval "$(
   python3 - "$ANSIBLE_INVENTORY" <<'PYTHON'
-import json, shlex, sys
+import json, os, shlex, sys
 
 lab = json.load(open(sys.argv[1]))["all"]
 settings = {name[len("slipway_"):]: value for name, value in lab["vars"].items() if name.startswith("slipway_")}
@@ -23,11 +26,11 @@ settings["registry"] = settings["registry_mirrors"]["registry.k8s.io"][0]
 settings["documents"] = "".join("---\n%s\n" % json.dumps(each) for each in settings["kubeadm_config"])
 for name, value in settings.items():
     print("setting[%s]=%s" % (name, shlex.quote(str(value))))
-seen = set()
+seen = {os.environ.get("WITHOUT")}
 for array, group in (("control_planes", "kube_control_plane"), ("workers", "kube_node")):
     names = []
     for name, host in lab["children"][group]["hosts"].items():
-        if "slipway_cluster" not in host and name not in seen:
+        if host.get("slipway_cluster") == os.environ.get("CLUSTER") and name not in seen:
             seen.add(name)
             names.append(name)
             print("address[%s]=%s" % (name, host["ansible_host"]))
@@ -37,6 +40,11 @@ PYTHON
 nodes=("${control_planes[@]}" "${workers[@]}")
 first=${control_planes[0]}
 lab_flags=--ignore-preflight-errors=SystemVerification
+endpoint=127.0.0.1:16443 init_fields= cluster_fields= join_flags=
+
+# adapt HOST comes before kubeadm, and finish after everything.
+adapt() { :; }
+finish() { :; }
 
 say() { printf '%4d s  %s\n' "$SECONDS" "$*"; }
 
@@ -176,6 +184,7 @@ systemctl enable containerd kubelet pod-routes
 systemctl restart containerd haproxy pod-routes
 SCRIPT
   [[ " ${control_planes[*]} " != *" $1 "* ]] || pull_images "$1"
+  adapt "$1"
 }
 
 # The script that gives a host its pod range, numbered after its address, and routes to the others'.
@@ -212,11 +221,13 @@ cat >/root/kubeadm.yaml <<'END'
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: InitConfiguration
 certificateKey: "$certificate_key"
+$init_fields
 ---
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: ClusterConfiguration
 kubernetesVersion: v$version
-controlPlaneEndpoint: 127.0.0.1:16443
+controlPlaneEndpoint: $endpoint
+$cluster_fields
 networking:
   podSubnet: 10.244.0.0/16
 ${setting[documents]}
@@ -226,7 +237,7 @@ SCRIPT
   join_command=$(ask "$first" "kubeadm token create --print-join-command")
 }
 
-join_worker() { on "$1" "$join_command $lab_flags"; }
+join_worker() { on "$1" "$join_command $join_flags $lab_flags"; }
 
 # etcd takes one new member at a time.
 join_control_planes() {
@@ -247,6 +258,16 @@ bootstrap() {
   wait_for $! $control_plane_joins
   say "hosts joined"
   ((${#workers[@]})) || on "$first" "kubectl taint nodes --all node-role.kubernetes.io/control-plane-"
+}
+
+add_routes() { on "$1" "$(pod_network "$1")"$'\n'"systemctl daemon-reload; systemctl restart pod-routes"; }
+
+join() {
+  in_parallel add_routes "${nodes[@]::${#nodes[@]}-1}" &
+  prepare "${nodes[-1]}"
+  wait_for $!
+  join_command=$(ask "$first" "kubeadm token create --print-join-command")
+  join_worker "${nodes[-1]}"
 }
 
 stage_upgrade() {
@@ -273,7 +294,9 @@ upgrade() {
   done
 }
 
+source "${LAYOUT:-/dev/null}"
 "$action"
 again "$first" "kubectl wait --for condition=Ready --timeout 5m ${nodes[*]/#/node/}"
 again "$first" "kubectl wait --for condition=Available --timeout 5m --namespace kube-system deployment/coredns"
+finish
 say "${#nodes[@]} nodes are Ready on $version, and CoreDNS is available"

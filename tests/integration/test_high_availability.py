@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from lab_checks import check_network, footprint, leftovers, node_states
-from lab_client import attempt, eventually, kill_after, kubectl, lab, objects, play, running_lab, sh
+from lab_checks import check_network, etcd_members, footprint, leftovers, node_states
+from lab_client import attempt, eventually, kill_after, lab, objects, play, running_lab, sh
 
 pytestmark = pytest.mark.long
 VERSION = "1.34.0"
@@ -14,14 +14,6 @@ VERSION = "1.34.0"
 def containerd():
     with running_lab(control_planes=3, workers=1, spares=3):
         yield json.loads(lab("offers"))["containerd"][-1]
-
-
-def members():
-    etcd = next(iter(objects("pods", "-n", "kube-system", "-l", "component=etcd")))
-    files = ("--cacert=/etc/kubernetes/pki/etcd/ca.crt", "--cert=/etc/kubernetes/pki/etcd/server.crt")
-    options = (*files, "--key=/etc/kubernetes/pki/etcd/server.key", "--write-out=json")
-    listed = json.loads(kubectl("exec", "-n", "kube-system", etcd, "--", "etcdctl", *options, "member", "list"))
-    return sorted(member["name"] for member in listed["members"] if not member.get("isLearner"))
 
 
 def moved(group, *names):
@@ -41,7 +33,7 @@ def test_a_power_cut_in_a_control_plane_join_is_survived(containerd):
     lab("power", "cycle", "cp3")
     play("bootstrap", version=VERSION, containerd_version=containerd)
     assert node_states() == dict.fromkeys(["cp1", "cp2", "cp3", "w1"], f"Ready v{VERSION}")
-    assert members() == ["cp1", "cp2", "cp3"]
+    assert etcd_members("cp2") == ["cp1", "cp2", "cp3"]
     assert leftovers() == []
     assert containerd in objects("nodes")["w1"]["status"]["nodeInfo"]["containerRuntimeVersion"]
     assert "pinned=pinned" in sh("w1", "ctr -n k8s.io images list name~=pause")
@@ -81,7 +73,7 @@ def test_a_host_of_another_cluster_is_refused(edited_inventory):
 
 def test_the_control_plane_grows_to_five(edited_inventory):
     play("bootstrap", *edited_inventory(moved("kube_control_plane", "spare2", "spare3")))
-    assert members() == ["cp1", "cp2", "cp3", "spare2", "spare3"]
+    assert etcd_members("cp2") == ["cp1", "cp2", "cp3", "spare2", "spare3"]
     assert sh("w1", "grep -c '^  server ' /etc/slipway/haproxy.cfg") == "5"
 
 

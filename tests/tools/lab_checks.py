@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from typing import Any
 
 from lab_client import eventually, kubectl, objects, sh
 
@@ -93,3 +94,16 @@ def check_network() -> None:
 
         eventually(reaches_all, timeout=60)
     kubectl("delete", "-f", "-", stdin=manifest)
+
+
+def etcdctl(host: str, *words: str) -> Any:
+    """Without the API, which may be down."""
+    task = sh(host, "ctr -n k8s.io tasks list | awk -v pid=$(pgrep -x etcd) '$2 == pid {print $1}'")
+    files = "--cacert=ca.crt --cert=server.crt --key=server.key".replace("=", "=/etc/kubernetes/pki/etcd/")
+    return json.loads(
+        sh(host, f"ctr -n k8s.io tasks exec --exec-id $$ {task} etcdctl {files} -w json {' '.join(words)}")
+    )
+
+
+def etcd_members(host: str) -> list[str]:
+    return sorted(each["name"] for each in etcdctl(host, "member", "list")["members"] if not each.get("isLearner"))

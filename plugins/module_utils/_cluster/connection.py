@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from .._decide.errors import SlipwayError
-from . import kubeconfig
+from . import kubeconfig, tunnel
 from .kubeconfig import Access
 
 try:
@@ -53,6 +53,7 @@ class Connection:
         if access.tls.verify_mode == ssl.CERT_NONE:
             options["cert_reqs"] = "CERT_NONE"
         self._pool = urllib3.ProxyManager(access.proxy, **options) if access.proxy else urllib3.PoolManager(**options)
+        self._tunnels = {server: tunnel.pool(argv, options) for server, argv in (access.tunnels or {}).items()}
 
     @classmethod
     def from_params(cls, params: Mapping[str, Any]) -> Connection:
@@ -127,13 +128,18 @@ class Connection:
                         raise
                     errors.append(error)
                 else:
-                    self.servers = [server, *(other for other in self.servers if other != server)]
+                    self._prefer(server)
                     return answer
             if time.monotonic() + pause >= deadline:
                 last = max(errors, key=lambda error: error.status)
                 raise ApiError(" ".join(map(str, errors)), last.status, last.body)
             time.sleep(pause)
             pause = min(pause * 2, 1)
+
+    def _prefer(self, server: str) -> None:
+        """Next come those that are reached the same way."""
+        relayed = server in self._tunnels
+        self.servers = sorted(self.servers, key=lambda other: (other != server, (other in self._tunnels) != relayed))
 
     def _is_ready(self, server: str) -> bool:
         try:
@@ -148,10 +154,9 @@ class Connection:
         headers = {"Accept": "application/json", "Content-Type": content_type, "User-Agent": "slipway.kube"}
         if self.access.authorization and (authorization := self.access.authorization()):
             headers["Authorization"] = authorization
+        pool, url = (self._tunnels[server], path) if server in self._tunnels else (self._pool, server + path)
         try:
-            response = self._pool.request(
-                method, server + path, body=None if body is None else json.dumps(body), headers=headers
-            )
+            response = pool.request(method, url, body=None if body is None else json.dumps(body), headers=headers)
         except urllib3.exceptions.HTTPError as error:
             raise ApiError(f"{server} did not answer: {error.__cause__ or error.__context__ or error}.") from error
         try:

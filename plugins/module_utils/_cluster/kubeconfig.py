@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import ssl
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .._decide.errors import SlipwayError
@@ -18,6 +18,8 @@ class Access(NamedTuple):
     server_name: str | None = None
     authorization: Callable[[], str | None] | None = None
     proxy: str | None = None
+    # For a server that is named ssh://HOST, the command that connects to it.
+    tunnels: Mapping[str, Sequence[str]] | None = None
 
 
 def load(kubeconfig: str | Mapping[str, Any] | None, context: str | None = None) -> tuple[str, Access]:

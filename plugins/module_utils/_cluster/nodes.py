@@ -18,6 +18,7 @@ from .._decide.model import (
     kubelet_version,
     listing,
 )
+from . import addons
 from .connection import ApiError, Connection
 from .lock import Lock
 
@@ -105,7 +106,7 @@ def await_ready(
 
 def await_dns(lock: Lock, timeout: float) -> None:
     for _tick in lock.ticks(timeout):
-        dns = lock.api.find("/apis/apps/v1/namespaces/kube-system/deployments/coredns")
+        dns = lock.api.find(addons.COREDNS)
         if not dns or dns["status"].get("availableReplicas", 0) >= min(1, dns["spec"]["replicas"]):
             return
     raise SlipwayError(f"CoreDNS is not available after {timeout:g} s. See `kubectl -n kube-system describe pods`.")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from .._decide import eviction
 from .._decide.errors import SlipwayError
 from .._decide.model import Json, is_ready, listing
-from . import manifests, nodes, snapshot
+from . import addons, manifests, nodes, snapshot
 from .connection import Connection
 from .lock import Lock
 from .manifests import UPGRADE_RECORD
@@ -88,11 +88,11 @@ def await_addons(lock: Lock, version: str, timeout: float) -> None:
         stored = snapshot.stored_configuration(lock.api).get("kubernetesVersion")
         if stored != f"v{version}":
             yield f"kubeadm's stored configuration has {stored}"
-        if (proxy := snapshot.kube_proxy_version(lock.api)) not in (None, version):
+        if (proxy := addons.kube_proxy_version(lock.api)) not in (None, version):
             yield f"kube-proxy has {proxy}"
-        if (daemons := lock.api.find(snapshot.KUBE_PROXY)) and not _has_rolled_out(lock.api, daemons):
+        if (daemons := lock.api.find(addons.KUBE_PROXY)) and not _has_rolled_out(lock.api, daemons):
             yield "kube-proxy has not rolled out"
-        if dns := lock.api.find("/apis/apps/v1/namespaces/kube-system/deployments/coredns"):
+        if dns := lock.api.find(addons.COREDNS):
             status, wanted = dns["status"], dns["spec"]["replicas"]
             seen = status.get("observedGeneration") == dns["metadata"]["generation"]
             if (
@@ -104,7 +104,7 @@ def await_addons(lock: Lock, version: str, timeout: float) -> None:
                 yield "CoreDNS has not rolled out"
 
     def updated() -> int:
-        daemons = lock.api.find(snapshot.KUBE_PROXY) or {}
+        daemons = lock.api.find(addons.KUBE_PROXY) or {}
         return daemons.get("status", {}).get("updatedNumberScheduled", 0)
 
     # kube-proxy rolls one node at a time, so on a large cluster only a rollout that stands still is late.

@@ -9,13 +9,11 @@ from collections.abc import Sequence
 from .._decide.model import Json, Live
 from .._documents import parse_documents
 from .._tls import fingerprint
-from . import agents, histories, machines, manifests, tokens
+from . import addons, agents, histories, machines, manifests, tokens
 from .connection import ApiError, Connection
 from .lock import Lock
 from .nodes import NODES
 from .workloads import read_workloads
-
-KUBE_PROXY = "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy"
 
 
 def read_live(lock: Lock, job: str, policies: Sequence[Json], surveyed: bool = False) -> Live:
@@ -37,11 +35,13 @@ def read_live(lock: Lock, job: str, policies: Sequence[Json], surveyed: bool = F
             live.offers = agents.read_offers(api)
     elif job != "reset":
         live.configuration = stored_configuration(api)
-    if job in ("bootstrap", "upgrade", "plan", "configure"):
+    if job in ("bootstrap", "upgrade", "plan", "configure", "backup"):
         _read_settings(api, live)
-        live.kube_proxy = kube_proxy_version(api)
+        live.kube_proxy = addons.kube_proxy_version(api)
     if job in ("bootstrap", "configure"):
         live.offers = agents.read_offers(api)
+    if job in ("upgrade", "plan"):
+        live.addons = dict(addons.unusual(api, live))
     if job == "configure":
         live.proxy_configuration = stored_configuration(api, "kube-proxy", "config.conf")
     if job == "remediate":
@@ -49,8 +49,9 @@ def read_live(lock: Lock, job: str, policies: Sequence[Json], surveyed: bool = F
         live.homeless_histories = histories.homeless(api)
     if job == "bootstrap":
         live.network_digest = manifests.recall(api, manifests.NETWORK_RECORD).get("digest")
+    if job in ("bootstrap", "renew_certificates"):
         live.leftover_tokens = bool(tokens.described_as(api))
-    if job in ("upgrade", "plan", "reset") or (job in ("configure", "patch") and surveyed):
+    if job in ("upgrade", "plan", "reset", "remove_node") or (job in ("configure", "patch") and surveyed):
         workloads = read_workloads(api)
         live.pods, live.budgets, live.webhooks = workloads["pods"], workloads["budgets"], workloads["webhooks"]
         live.serves_machines = bool(machines.machines_root(api))
@@ -66,9 +67,3 @@ def _read_settings(api: Connection, live: Live) -> None:
 def stored_configuration(api: Connection, name: str = "kubeadm-config", key: str = "ClusterConfiguration") -> Json:
     text = manifests.recall(api, name).get(key)
     return parse_documents(text, f"ConfigMap {name}")[0] if text else {}
-
-
-def kube_proxy_version(api: Connection) -> str | None:
-    proxy = api.find(KUBE_PROXY)
-    image = proxy["spec"]["template"]["spec"]["containers"][0]["image"] if proxy else ""
-    return image.partition("@")[0].rpartition(":")[2].removeprefix("v") or None

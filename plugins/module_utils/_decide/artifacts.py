@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from .versions import parse_version
@@ -10,6 +11,13 @@ from .versions import parse_version
 STORE = "/opt/slipway"
 SNAPSHOTS = "/var/lib/slipway/snapshots"
 RUNTIME = ("containerd", "runc", "cni_plugins")
+PLACES = {
+    "release": "kubernetes",
+    "containerd": "containerd",
+    "runc": "runc",
+    "cni_plugins": "cni-plugins",
+    "crictl": "crictl",
+}
 # Older kubeadm talks to the runtime through crictl.
 _FIRST_WITHOUT_CRICTL = (1, 31)
 
@@ -46,4 +54,9 @@ def _download(settings: Mapping[str, Any], name: str, version: str, arch: str) -
         "crictl": f"{release}/crictl-v{version}-linux-{arch}.tar.gz",
     }.get(name, f"{release}/bin/linux/{arch}/{name}")
     checksum_url = {"containerd": f"{url}.sha256sum", "runc": f"{release}/runc.sha256sum"}.get(name, f"{url}.sha256")
-    return {"name": name, "version": version, "url": url, "checksum_url": checksum_url}
+    return {"name": name, "version": version, "arch": arch, "url": url, "checksum_url": checksum_url}
+
+
+def in_folder(settings: Mapping[str, Any], mirror: str) -> dict[str, Any]:
+    """The settings, with each source at its place in the folder that `mirror` fills."""
+    return {**settings, **{f"{name}_url": f"{Path(mirror).as_uri()}/{place}" for name, place in PLACES.items()}}

@@ -47,7 +47,7 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
         plan.work[host.name] = {
             **steps.host_work(host, shared, versions, cluster),
             "mode": "install",
-            "pull": [version] if host.control_plane else [],
+            "pull": [version] if host.control_plane or host.settings["push"] else [],
             "validate": kubeadm_config.for_join(host, version, known[host.name]),
         }
 
@@ -59,7 +59,7 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
         plan.summary.append(f"Create the cluster at {version}, on {first.name}.")
         plan.steps += [
             steps.kubeadm("init", f"Create the cluster on {first.name}", first, version, config=config),
-            steps.on_host("credentials", f"Read the administrator's credentials from {first.name}", first),
+            steps.credentials(first),
         ]
         joining = [host for host in new if host is not first]
     else:
@@ -84,6 +84,8 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
         own = shared.endpoint if shared.endpoint != LOCAL_ENDPOINT else None
         plan.summary.append(f"Write the administrator's kubeconfig to {export_to}.")
         plan.steps.append(steps.in_cluster("export", "Write the kubeconfig", path=export_to, endpoint=own))
+    if members and any(host.control_plane and not situation.node(host) for host in new):
+        plan.warnings.append("Run slipway.kube.configure to put the new addresses in every API server's certificate.")
     plan.warnings += checks.warnings(situation, bool(members))
     return plan
 
@@ -120,11 +122,14 @@ def _add_joins(
     control_planes = [host for host in joining if host.control_plane]
     if joining:
         plan.summary.append(f"Join {listing(host.name for host in joining)} at {version}.")
-        plan.steps.append(
-            {"runner": "token", "title": "Make a short-lived join token", "action": "token", "arguments": {}}
-        )
+        plan.steps.append(steps.token())
+    for host in control_planes:
+        if not host.facts["unfinished"] and (old := checks.old_member(situation, host)):
+            plan.summary.append(f"{host.name} was reinstalled, so its old etcd member goes first.")
+            plan.steps.append(steps.remove_member(old, helper, only_if_dead=True))
+    replaced = [host for host in control_planes if situation.node(host) and not host.facts["unfinished"]]
     # kubeadm will not join in the name of a Node that is Ready.
-    if stale := [host.node_name for host in joining if is_ready(situation.node(host))]:
+    if stale := [host.node_name for host in joining if is_ready(situation.node(host)) or host in replaced]:
         plan.steps.append(steps.in_cluster("forget", "Remove what earlier joins left", names=stale))
     starts = [join(host) for host in workers]
     finishes = [finish(host) for host in workers]

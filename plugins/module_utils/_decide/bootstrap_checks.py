@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from . import addresses, kubeadm_config, layout, membership, pod_network, preflight
-from .model import Host, Plan, Situation, internal_addresses, is_ready, listing
+from . import addresses, kubeadm_config, layout, membership, pod_network, preflight, quorum
+from .model import Host, Json, Plan, Situation, internal_addresses, is_ready, listing
 from .node_config import Layout
 
 
@@ -28,6 +28,9 @@ def state_problems(situation: Situation, members: Sequence[Host]) -> Iterator[st
 def joinable(situation: Situation, members: Sequence[Host], plan: Plan) -> list[Host]:
     joined = {host.name for host in members}
     ailing = [host.name for host in members if host.control_plane and membership.unhealthy_components(host)]
+    returning = [
+        host.node_name for host in situation.selected if host.control_plane and host.facts and host.name not in joined
+    ]
     new = []
     for host in situation.selected:
         if host.name in joined:
@@ -39,11 +42,20 @@ def joinable(situation: Situation, members: Sequence[Host], plan: Plan) -> list[
             plan.shortfalls.append(
                 f"{host.name} has not joined: etcd may not grow while {listing(ailing)} is unhealthy."
             )
-        elif host.control_plane and not host.facts["unfinished"] and (stray := membership.stray_etcd_members(members)):
+        elif (
+            host.control_plane
+            and not host.facts["unfinished"]
+            and (stray := membership.stray_etcd_members(members, returning))
+        ):
             plan.shortfalls.append(f"{host.name} has not joined. {stray}")
         else:
             new.append(host)
     return new
+
+
+def old_member(situation: Situation, host: Host) -> Json | None:
+    """What etcd still has of a host that was reinstalled."""
+    return quorum.member_on(host, quorum.members(situation), situation)
 
 
 def can_be_spared(host: Host, members: Sequence[Host], plan: Plan) -> bool:
@@ -107,8 +119,13 @@ def host_findings(
             advice = "The built-in pod network needs one subnet: set slipway_address, or slipway_cni_manifests."
             found.append(("OneSubnet", f"is not on the same subnet as {listing(far)}. {advice}"))
         node = situation.node(host)
-        if node and not host.facts["unfinished"] and (host.control_plane or is_ready(node)):
-            way_out = "Delete it if it was this host's, or set another slipway_node_name."
+        if (
+            node
+            and not host.facts["unfinished"]
+            and is_ready(node)
+            and set(internal_addresses(node)).isdisjoint(known.get(host.name, ()))
+        ):
+            way_out = "It is Ready at another address. Remove it, or set another slipway_node_name."
             found.append(("", f"has not joined, but a Node named {host.node_name} exists. {way_out}"))
         yield from preflight.unignored(host, found)
 

@@ -178,6 +178,12 @@ def for_running(host: Host, version: str, address: str, documents: Sequence[Json
     return [for_release(document, version) for document in (init, *documents)]
 
 
+def for_restore(host: Host, version: str, addresses: Sequence[str], documents: Sequence[Json]) -> list[Json]:
+    """The same, for a host that may never have had its kubelet's flags."""
+    init, *others = for_running(host, version, addresses[0], documents)
+    return [{**init, "nodeRegistration": for_join(host, version, addresses)[0]["nodeRegistration"]}, *others]
+
+
 def as_v1beta4(stored: Any, key: str = "") -> Any:
     """A cluster that was made by kubeadm 1.30 or older stores its arguments as mappings."""
     if not isinstance(stored, Mapping):

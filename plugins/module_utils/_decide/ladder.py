@@ -218,7 +218,8 @@ def awaits_reboot(node: Json | None, history: History) -> bool:
 
 def in_control_plane(situation: Situation, host: Host) -> bool:
     node = situation.node(host)
-    return host.control_plane or bool(host.components) or bool(node and is_control_plane(node))
+    labelled = bool(node and is_control_plane(node))
+    return host.control_plane or bool(host.components) or labelled or quorum.runs_external_member(host, situation)
 
 
 def _is_silent(host: Host) -> bool:

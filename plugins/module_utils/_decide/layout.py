@@ -34,7 +34,9 @@ def kubelet_configuration(situation: Situation) -> Json:
 
 
 def subnets(situation: Situation, field: str) -> list[str]:
-    return [subnet for subnet in cluster_configuration(situation)["networking"].get(field, "").split(",") if subnet]
+    return [
+        subnet for subnet in cluster_configuration(situation).get("networking", {}).get(field, "").split(",") if subnet
+    ]
 
 
 def member_addresses(situation: Situation) -> dict[str, list[str]]:

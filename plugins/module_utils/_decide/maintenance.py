@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from . import membership, sequence, steps
+from . import membership, quorum, sequence, steps
 from .batches import read_limits
 from .disruption import exceeds
 from .model import (
@@ -28,8 +28,8 @@ from .rollout_fleet import survey
 Acts = Callable[[Sequence[Host], Sequence[Host], bool], Iterable[Json]]
 
 
-def refusals(situation: Situation) -> list[str]:
-    problems = membership.strangers(situation) or membership.member_problems(situation)
+def refusals(situation: Situation, ours_only: bool = True) -> list[str]:
+    problems = membership.strangers(situation) or membership.member_problems(situation, ours_only)
     return problems if situation.live else [*problems, membership.no_api(situation)]
 
 
@@ -70,9 +70,14 @@ class Maintenance:
                 for each in self._control_planes
                 if batch[0].name not in self._ailing or each.name not in self._ailing
             ]
+            if self._has_member(batch[0]):
+                plan.steps += steps.spare(batch[0], needed, title)
             plan.steps += sequence.disturb(batch, emptied, done, title, needed, foreign)
         if drained and not self._live.route:
             plan.steps.append(steps.in_cluster("remember_route", "Record that the drains are over", route=[]))
+
+    def _has_member(self, host: Host) -> bool:
+        return not host.control_plane and quorum.runs_external_member(host, self._situation)
 
     def _can_go(self, host: Host, level: str) -> bool:
         node, resumed = self._situation.node(host), cordoned_by(self._situation, host) == self._job
@@ -84,7 +89,7 @@ class Maintenance:
         return True
 
     def _control_plane_problems(self, hosts: Sequence[Host]) -> Iterator[str]:
-        changing = {host.name for host in hosts if host.control_plane}
+        changing = {host.name for host in hosts if host.control_plane or self._has_member(host)}
         if changing - set(self._ailing):
             way_out = "Repair it first, or leave the control plane out with --limit."
             for host in self._control_planes:
@@ -120,7 +125,10 @@ class Maintenance:
         self._plan.warnings += [finding["message"] for finding in fold(findings.warnings)]
         if len(self._control_planes) == 1 and self._control_planes[0].name in drained:
             self._plan.warnings.append(f"The API may be away while {self._control_planes[0].name} is worked on.")
-        batches = list(_with_canaries([by_node[name] for name in names] for names in split))
+        batches = []
+        for batch in _with_canaries([by_node[name] for name in names] for names in split):
+            rest = [host for host in batch if not self._has_member(host)]
+            batches += [*([host] for host in batch if self._has_member(host)), *([rest] if rest else [])]
         # Unlike in an upgrade, nothing needs the control plane to go first, so a worker is tried before it.
         canary = next((batch for batch in batches if not batch[0].control_plane), None)
         batches.sort(

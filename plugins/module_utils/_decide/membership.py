@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from .model import Host, Situation, by_message, internal_addresses, is_control_plane, is_ready, kubelet_version, listing
@@ -32,6 +32,7 @@ _SHARED = (
     "evict_bare_pods",
     "evict_emptydir_pods",
     "bypass_budgets",
+    *("nodes", "backup", "backup_dir", "backup_host", "backup_keep", "backup_passphrase"),
 )
 
 
@@ -99,18 +100,18 @@ def is_member(host: Host, situation: Situation) -> bool:
     return bool(host.facts["joined"])
 
 
-def member_problems(situation: Situation) -> list[str]:
-    """For the jobs that change members' configuration."""
+def member_problems(situation: Situation, ours_only: bool = True) -> list[str]:
+    """For the jobs that change members. Those that write their whole configuration need nodes of ours."""
     found = []
     for host in situation.hosts:
         if not host.facts or not is_member(host, situation):
             continue
-        if not host.record:
-            found.append((host.name, "is a node that slipway.kube did not set up. It cannot manage such nodes."))
+        if ours_only and not host.record:
+            found.append((host.name, "is a node that slipway.kube did not set up, so this job cannot manage it."))
         elif bool(host.components) != host.control_plane:
             role = "a control-plane node" if host.components else "a worker"
             found.append((host.name, f"is {role}, but its groups say otherwise. A node cannot change its role."))
-        elif (host.record["pod_network"] == "manifests") != bool(situation.settings["cni_manifests"]):
+        elif host.record and (host.record["pod_network"] == "manifests") != bool(situation.settings["cni_manifests"]):
             was = "with" if host.record["pod_network"] == "manifests" else "without"
             found.append(
                 (host.name, f"was built {was} slipway_cni_manifests. A cluster cannot change its pod network.")
@@ -119,7 +120,7 @@ def member_problems(situation: Situation) -> list[str]:
     for name, node in (situation.live.nodes if situation.live else {}).items():
         if is_control_plane(node) and name not in listed:
             where = ", ".join(internal_addresses(node))
-            way_out = "Add it there, or if it is gone for good, remove its etcd member and its Node."
+            way_out = "Add it there, or if it is gone for good, run slipway.kube.remove_node."
             found.append((name, f"is a control-plane Node ({where}), but not in kube_control_plane. {way_out}"))
     return by_message(found)
 
@@ -152,13 +153,32 @@ def running_versions(situation: Situation) -> dict[str, Any]:
     }
 
 
-def stray_etcd_members(members: Sequence[Host]) -> str:
-    hosts = {host.node_name for host in members if host.control_plane}
-    listed = (member for host in members for member in host.facts.get("etcd_members") or ())
-    stray = sorted({member_name(member) + " (a learner)" * member["learner"] for member in listed} - hosts)
-    if not stray:
+def stray_etcd_members(members: Sequence[Host], expected: Collection[str] = ()) -> str:
+    """Of an external etcd, those that do not work."""
+    hosts = {*expected, *(host.node_name for host in members if host.control_plane)}
+    listed = [member for host in members for member in host.facts.get("etcd_members") or ()]
+    if any(host.facts.get("external_etcd") for host in members):
+        down = sorted({member_name(member) for member in listed if not member["healthy"]})
+        return f"The external member {listing(down)} does not answer every API server. Repair it." if down else ""
+    stray = {
+        member_name(member) + " (a learner)" * member["learner"] for member in listed if member["name"] not in expected
+    }
+    if not (stray := stray - hosts):
         return ""
     return (
-        f"etcd has the member {listing(stray)}, which is no working host in kube_control_plane. If it is gone for "
-        "good, run `etcdctl member remove` and `kubectl delete node` for it."
+        f"etcd has the member {listing(sorted(stray))}, which is no working host in kube_control_plane. If it is gone "
+        "for good, run slipway.kube.remove_node."
     )
+
+
+def match_by_address(situation: Situation, reached_at: Mapping[str, str]) -> None:
+    """A host that cannot say its Node's name gets that of the one unclaimed Node with its address."""
+    claimed, holders = {host.node_name for host in situation.hosts}, defaultdict(set)
+    for name, node in situation.live.nodes.items() if situation.live else ():
+        for entry in node.get("status", {}).get("addresses") or () if name not in claimed else ():
+            holders[entry["address"]].add(name)
+    sharing = Counter(reached_at.values())
+    for host in situation.hosts:
+        address = reached_at[host.name]
+        if not host.facts and not situation.node(host) and len(holders[address]) == sharing[address] == 1:
+            host.settings = {**host.settings, "node_name": holders[address].pop()}

@@ -42,6 +42,21 @@ class Host:
         return self.facts.get("record") or {}
 
     @property
+    def installation(self) -> Json:
+        """How the node is put together, if this collection did not build it."""
+        return self.facts.get("installation") or {}
+
+    @property
+    def programs(self) -> dict[str, Json]:
+        """Of such a node, those that an upgrade moves. One that some other package owns is that package's affair."""
+        found = self.installation.get("programs", {})
+        return {name: each for name, each in found.items() if each["version"] and each["package"] in (None, name)}
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return self.record.get("versions") or {name: each["version"] for name, each in self.programs.items()}
+
+    @property
     def node_name(self) -> str:
         return self.facts.get("node_name") or self.settings["node_name"]
 
@@ -112,6 +127,8 @@ class Live:
     asked_before: dict[str, Json] = field(default_factory=dict)
     # By the name of each agent pool's Secret: its `current` and `next` documents, and the digest of its `token`.
     offers: dict[str, Json] = field(default_factory=dict)
+    # For `coredns` and `kube-proxy`, unless it is as kubeadm made it: `absent`, `own`, or `pinned` by a digest.
+    addons: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -127,6 +144,10 @@ class Situation:
     surveyed: bool = False
     # In base64, if a host runs it.
     node_agent: str = ""
+    # For `restore`, the manifest of the archive, which has been checked, with its `name`.
+    backup: Json = field(default_factory=dict)
+    # The controller's disk is discarded after the run.
+    ephemeral: bool = False
 
     @property
     def settings(self) -> Json:
@@ -161,6 +182,10 @@ class Plan:
     observe: list[str] = field(default_factory=list)
     # The work is a survey, after which the real plan is made.
     again: bool = False
+    # The hosts whose own lock it takes, since the API may be down or full.
+    host_locks: list[str] = field(default_factory=list)
+    # The hosts whose API servers it stops for good.
+    leaving: list[str] = field(default_factory=list)
 
 
 def is_ready(node: Mapping[str, Any] | None) -> bool:

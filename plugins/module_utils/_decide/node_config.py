@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from . import artifacts
+from . import artifacts, closed_network
 from .agent_config import runs_agent, with_agent
 from .model import Host, Json
 from .settings import host_port
@@ -14,7 +14,7 @@ from .versions import parse_version
 
 API_NAME = "api.slipway.internal"
 LOCAL_ENDPOINT = f"{API_NAME}:6444"
-RECORD = "/etc/slipway/node.json"
+RECORD, BALANCER = "/etc/slipway/node.json", "/etc/slipway/haproxy.cfg"
 _LINKS = {
     "kubeadm": ["/usr/local/bin/kubeadm"],
     "kubelet": ["/usr/local/bin/kubelet"],
@@ -176,11 +176,8 @@ def node_config(host: Host, layout: Layout, versions: Mapping[str, str]) -> list
         _unit("kubelet.service", _KUBELET_UNIT, "/usr/local/bin/kubelet"),
     ]
     if layout.endpoint == LOCAL_ENDPOINT:
-        servers = "".join(
-            f"  server {address} {host_port(address, 6443)}\n" for address in sorted(layout.api_addresses)
-        )
-        files.append(_file("/etc/slipway/haproxy.cfg", _HAPROXY_CONFIG + servers))
-        units.append(_unit("slipway-haproxy.service", _HAPROXY_UNIT, "/etc/slipway/haproxy.cfg"))
+        files.append(_file(BALANCER, balancer_config(layout.api_addresses)))
+        units.append(_unit("slipway-haproxy.service", _HAPROXY_UNIT, BALANCER))
     if layout.route_agent:
         options = {"node": host.node_name, "endpoint": layout.endpoint, "pod_subnets": list(layout.pod_subnets)}
         files += [
@@ -190,17 +187,23 @@ def node_config(host: Host, layout: Layout, versions: Mapping[str, str]) -> list
         unit = _ROUTES_UNIT.format(python=host.facts["python"].replace("%", "%%"))
         units.append(_unit("slipway-routes.service", unit, "/etc/slipway/routes.py", "/etc/slipway/routes.json"))
     containerd = {
-        "registries": [
-            {"upstream": registry, "hosts": [{"url": url} for url in urls]}
-            for registry, urls in host.settings["registry_mirrors"].items()
-        ],
+        "registries": registries(host.settings),
         # Debian's package looks elsewhere, but pod networks install their plugins here.
         "plugins": [{"path": ["io.containerd.grpc.v1.cri", "cni"], "values": {"bin_dir": "/opt/cni/bin"}}],
     }
     cri = {"name": "containerd", "cgroupDriver": "systemd", "containerd": containerd}
     ours = {"kind": "OperatingSystemConfig", "spec": {"files": files, "units": units, "criConfig": cri}}
-    documents = [ours, *host.settings["os_configs"]]
+    documents = [ours, *closed_network.documents(host.settings), *host.settings["os_configs"]]
     return with_agent(host, documents, layout.node_agent, _OWN_FILES) if runs_agent(host) else documents
+
+
+def balancer_config(addresses: Sequence[str]) -> str:
+    return _HAPROXY_CONFIG + "".join(f"  server {each} {host_port(each, 6443)}\n" for each in sorted(addresses))
+
+
+def registries(settings: Json) -> list[Json]:
+    mirrors = settings["registry_mirrors"].items()
+    return [{"upstream": registry, "hosts": [{"url": url} for url in urls]} for registry, urls in mirrors]
 
 
 def runtime_source(host: Host) -> str:

@@ -15,7 +15,7 @@ _UPDATE_SECONDS = 1500
 
 
 def plan_patch(situation: Situation) -> Plan:
-    plan = Plan(problems=maintenance.refusals(situation))
+    plan = Plan(problems=maintenance.refusals(situation, ours_only=False))
     hosts = [host for host in situation.selected if host.facts and membership.is_member(host, situation)]
     documents = {host.name: merge(host.settings["os_configs"]) for host in hosts}
     plan.problems += by_message(

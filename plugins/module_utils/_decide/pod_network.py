@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ipaddress import ip_network
 from typing import Any
 
+from .._osc.schema import IMAGE, full_name
 from .errors import SlipwayError
 from .model import Json
 
@@ -57,3 +58,11 @@ def capacity_problems(cluster: Mapping[str, Any], nodes: int) -> Iterator[str]:
         room = int(2 ** (share - subnet.prefixlen))
         if room < nodes:
             yield f"slipway_pod_subnets {subnet} has a /{share} for {room} nodes, and there are {nodes}. Widen it."
+
+
+def images(value: Any) -> list[str]:
+    """Those that manifests name, as a runtime spells them."""
+    if isinstance(value, Mapping):
+        named = IMAGE.fullmatch(value["image"]) if isinstance(value.get("image"), str) and "name" in value else None
+        return sorted({*([full_name(named)] if named else []), *images(list(value.values()))})
+    return sorted({image for item in value for image in images(item)}) if isinstance(value, list) else []

@@ -7,7 +7,15 @@ from typing import Any
 
 from .model import listing
 
-_NOUNS = {"plan": "upgrade", "remediate": "remediation", "configure": "configuration", "patch": "patching"}
+_NOUNS = {
+    "plan": "upgrade",
+    "remediate": "remediation",
+    "configure": "configuration",
+    "patch": "patching",
+    "remove_node": "node removal",
+    "renew_certificates": "certificate renewal",
+    "defragment": "defragmentation",
+}
 
 
 def report(

@@ -17,7 +17,7 @@ def plan_reset(situation: Situation) -> Plan:
     plan.problems += by_message(
         (host.name, "is a node that slipway.kube did not set up, so it cannot tell what to remove.")
         for host in situation.selected
-        if host.facts.get("authority") and not host.facts["traces"]
+        if host.facts.get("authority") and not host.record
     )
     plan.shortfalls = [f"{host.name} was not reset: {host.error}" for host in situation.selected if not host.facts]
     hosts = [host for host in situation.selected if host.facts.get("traces")]
@@ -30,7 +30,7 @@ def plan_reset(situation: Situation) -> Plan:
     if staying and (leaving := [host.name for host in hosts if host.components]):
         plan.problems.append(
             f"Resetting {listing(leaving)} without {listing(staying)} would cost etcd a member, and perhaps its "
-            "quorum. Reset the whole control plane, or only workers."
+            "quorum. Use slipway.kube.remove_node, or reset the whole control plane."
         )
     if staying and situation.live:
         draining = [host for host in hosts if is_ready(situation.node(host))]

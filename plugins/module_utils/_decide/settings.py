@@ -196,6 +196,44 @@ def _ladder(value: Any, name: str) -> list[str]:
     return rungs
 
 
+def _secret(value: Any, name: str) -> str:
+    if not isinstance(value, str):
+        raise SlipwayError(f"{name} must be text. Put it in quotes.")
+    return value
+
+
+def _proxy(value: Any, name: str) -> str:
+    if not re.fullmatch(r"https?://([-\w.~%!$&()*+,;=:]+@)?[-\w.:\[\]]+/?", text := _secret(value, name).strip(), re.A):
+        raise SlipwayError(f"{name} must be a URL such as http://proxy:3128, with any password percent-encoded.")
+    return text
+
+
+def _exemptions(value: Any, name: str) -> list[str]:
+    for word in (words := _words(value, name)):
+        if not re.fullmatch(r"[-\w.:/*]+", word, re.A):
+            raise SlipwayError(f"{name}: {word!r} is not a host, a domain or a range.")
+    return words
+
+
+def _credentials(value: Any, name: str) -> dict[str, dict[str, str]]:
+    shape = f"{name} must map each server, such as registry.example.com:5000, to a username and a password, as text."
+    for server, pair in value.items() if isinstance(value, Mapping) else [("", None)]:
+        fields = {key: type(text) for key, text in pair.items()} if isinstance(pair, Mapping) else {}
+        if fields != {"username": str, "password": str} or not re.fullmatch(r"[-\w.\[\]:]+", str(server), re.A):
+            raise SlipwayError(shape)
+    return {str(server): dict(pair) for server, pair in value.items()}
+
+
+def _architectures(value: Any, name: str) -> list[str]:
+    if not (words := _words(value, name)) or not set(words) <= {"amd64", "arm64"}:
+        raise SlipwayError(f"{name} takes amd64, arm64 or both.")
+    return words
+
+
+def _texts(value: Any, name: str) -> list[str]:
+    return [_text(item, name) for item in _list(value, name)]
+
+
 def _confirmation(value: Any, name: str) -> bool:
     if _flag(value, name):
         raise SlipwayError(f"{name} would call every fenced host off. Only the tasks in slipway_fence may set it.")
@@ -228,5 +266,15 @@ _READERS: dict[str, Callable[[Any, str], Any]] = {
     **dict.fromkeys(("control_plane_only", "remediate_control_plane", "floor_of_one"), _flag),
     **dict.fromkeys(("repair_timeout", "repair_cooldown", "repair_memory"), _seconds),
     **dict.fromkeys(("repair_limit", "max_repairs"), _count),
-    **dict.fromkeys(("fence", "report_dir"), _text),
+    **dict.fromkeys(("fence", "report_dir", "backup", "backup_dir", "backup_host", "mirror_dir"), _text),
+    "nodes": _words,
+    "backup_keep": _count,
+    "backup_passphrase": _secret,
+    "mirror_from": _kubernetes,
+    "mirror_arch": _architectures,
+    "push": _flag,
+    "proxy": _proxy,
+    "no_proxy": _exemptions,
+    "ca_certificates": _texts,
+    "registry_credentials": _credentials,
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from . import membership
+from . import defragment, membership
 from .agent_pools import report_of
 from .drift import Comparison
 from .errors import SlipwayError
@@ -20,10 +20,12 @@ from .model import (
     is_our_cordon,
     is_ready,
     kubelet_version,
+    listing,
 )
+from .renewal import DAY, ending
 from .skew import judge_skew
 
-_HEADINGS = ("NODE", "ROLE", "STATE", "KUBELET", "API SERVER", "RUNTIME", "ADDRESS", "NOTES")
+_HEADINGS = ("NODE", "ROLE", "STATE", "KUBELET", "API SERVER", "RUNTIME", "ADDRESS", "CERTIFICATES", "NOTES")
 
 
 def plan_status(situation: Situation, route_agent: str) -> Plan:
@@ -36,6 +38,7 @@ def plan_status(situation: Situation, route_agent: str) -> Plan:
     if not situation.limited:
         rows += [_row(name, None, situation) for name in nodes.keys() - {row[0] for row in rows}]
     plan.summary = table(_HEADINGS, sorted(rows, key=lambda row: (row[1] == "worker", row[0])))
+    plan.summary += [*defragment.describe(situation), *_endings(situation)]
     if situation.api_error:
         plan.shortfalls.append(membership.no_api(situation))
     elif not situation.live:
@@ -51,13 +54,17 @@ def plan_status(situation: Situation, route_agent: str) -> Plan:
 
 def _comparison(situation: Situation, route_agent: str, plan: Plan) -> Comparison | None:
     """The table matters most on a bad day, so nothing that is wrong with the configuration may cost it."""
-    if not situation.live or not situation.live.configuration:
+    if not situation.live or not situation.live.configuration or not _has_ours(situation):
         return None
     try:
         return Comparison(situation, situation.live, route_agent)
     except SlipwayError as error:
         plan.warnings.append(f"Drift is unknown: {error}")
         return None
+
+
+def _has_ours(situation: Situation) -> bool:
+    return not all(host.installation for host in situation.hosts)
 
 
 def _drift(situation: Situation, comparison: Comparison) -> list[str]:
@@ -103,8 +110,29 @@ def _row(name: str, host: Host | None, situation: Situation) -> list[str]:
         (server["version"] or "down") if server else "-",
         node.get("status", {}).get("nodeInfo", {}).get("containerRuntimeVersion", "-").replace("://", " "),
         ",".join(internal_addresses(node)) or "-",
+        _days_left(host, situation),
         "; ".join(_notes(host, node)),
     ]
+
+
+def _days_left(host: Host | None, situation: Situation) -> str:
+    if not (ends := host.facts.get("certificates", {}).get("ends") if host else None):
+        return "-"
+    left = min(ends.values()) - situation.now.timestamp()
+    return f"{int(left // DAY)} days" if left > 0 else "expired"
+
+
+def _endings(situation: Situation) -> list[str]:
+    found = []
+    for host in situation.hosts:
+        # A worker's kubelet rotates its own, and may have been given only days.
+        if names := ending(host, situation, 30 if host.components else 0):
+            found.append(
+                (host.name, f"{listing(sorted(names), 3)} must be renewed. Run slipway.kube.renew_certificates.")
+            )
+        if names := ending(host, situation, 365, "authorities"):
+            found.append((host.name, f"the authority {listing(sorted(names))} has less than a year left."))
+    return by_message(found)
 
 
 def _notes(host: Host | None, node: Json) -> Iterator[str]:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from . import artifacts, kubeadm_config, node_config
+from . import artifacts, kubeadm_config, node_config, pod_network
 from .model import CONTROL_PLANE_LABEL, Host, Json
 from .node_config import Layout
+from .quorum import member_name
 
 
 def in_cluster(action: str, title: str, **arguments: Any) -> Json:
@@ -16,6 +17,25 @@ def in_cluster(action: str, title: str, **arguments: Any) -> Json:
 
 def on_host(runner: str, title: str, host: Host, **arguments: Any) -> Json:
     return {"runner": runner, "title": title, "host": host.name, "arguments": arguments}
+
+
+def on_node(action: str, title: str, host: Host | str, **arguments: Any) -> Json:
+    """One of the module node_step's actions."""
+    name = host if isinstance(host, str) else host.name
+    return {"runner": "node", "title": title, "host": name, "action": action, "arguments": arguments}
+
+
+def token() -> Json:
+    return {"runner": "token", "title": "Make a short-lived join token", "action": "token", "arguments": {}}
+
+
+def credentials(host: Host) -> Json:
+    return on_host("credentials", f"Read the administrator's credentials from {host.name}", host)
+
+
+def remove_member(member: Json, helper: Host, only_if_dead: bool = False) -> Json:
+    title = f"Remove etcd's member {member_name(member)}"
+    return on_node("remove_member", title, helper, member_id=member["id"], only_if_dead=only_if_dead)
 
 
 def kubeadm(command: str, title: str, host: Host, version: str, **arguments: Any) -> Json:
@@ -104,6 +124,7 @@ def host_work(host: Host, layout: Layout, versions: Mapping[str, str], cluster: 
     return {
         **configuration(host, layout, versions),
         "control_plane": host.control_plane,
+        "other_images": pod_network.images(host.settings["cni_manifests"]),
         "downloads": artifacts.downloads(host.settings, versions, host.facts["arch"]),
         "images": {versions["kubeadm"]: kubeadm_config.for_images(cluster, versions["kubeadm"])},
     }

@@ -5,16 +5,15 @@ from __future__ import annotations
 import hashlib
 import json
 
-from . import artifacts, layout, membership, sequence, upgrade_checks
+from . import artifacts, foreign, layout, membership, sequence, upgrade_checks
 from .model import Host, Json, Live, Plan, Situation, by_message, is_our_cordon, kubelet_version
-from .node_config import runtime_source
 from .rollout import Scope, describe, plan_rollout
 from .upgrade_steps import Expansion
 from .versions import parse_version
 
 
 def plan_upgrade(situation: Situation, route_agent: str) -> Plan:
-    plan = Plan(problems=membership.strangers(situation) or membership.member_problems(situation))
+    plan = Plan(problems=membership.strangers(situation) or membership.member_problems(situation, ours_only=False))
     live, settings = situation.live, situation.settings
     if not settings["version"]:
         plan.problems.append('slipway_version is not set. Set it to the version to go to, such as "1.34.3".')
@@ -45,6 +44,7 @@ def plan_upgrade(situation: Situation, route_agent: str) -> Plan:
     outline = rollout["steps"]
     plan.problems = [blocker["message"] for blocker in rollout["blockers"]]
     plan.problems += upgrade_checks.blockers(situation, members, outline)
+    plan.problems += foreign.blockers(live, members, outline)
     plan.warnings = [warning["message"] for warning in rollout["warnings"] if warning["reason"] != "NodeSkipped"]
     plan.warnings += upgrade_checks.warnings(situation, members, outline)
     plan.shortfalls = [skipped["message"] for skipped in rollout["skipped"]]
@@ -52,7 +52,14 @@ def plan_upgrade(situation: Situation, route_agent: str) -> Plan:
         sequence.judge_gates(live, plan)
         digest, names = _hash(situation, rollout["hash"]), {host.node_name: host.name for host in members}
         by_host = [{**step, "nodes": [names.get(node, node) for node in step["nodes"]]} for step in outline]
-        plan.summary = [*describe(by_host), *_runtime_changes(members), *_own_steps(situation), f"Plan hash: {digest}"]
+        found = foreign.summary(situation, live, members)
+        plan.summary = [
+            *describe(by_host),
+            *found,
+            *_runtime_changes(members),
+            *_own_steps(situation),
+            f"Plan hash: {digest}",
+        ]
         if settings["plan_hash"] not in (None, digest):
             plan.problems.append(
                 f"slipway_plan_hash is {settings['plan_hash']}, but the plan is now {digest}: its versions or "
@@ -133,8 +140,8 @@ def _is_older(text: str | None, version: str) -> bool:
 
 def _needs_drain(host: Host, node: Json | None) -> bool:
     """Whatever its kubelet's version: a run left it half done, or its runtime is to change."""
-    if not node:
+    if not node or "kubelet" not in (own := host.versions):
         return False
-    own = host.record["versions"]
-    wanted = artifacts.wanted_versions(host.settings, own["kubelet"], host.control_plane, runtime_source(host))
-    return is_our_cordon(node) or own != wanted or own["kubelet"] != kubelet_version(node)
+    # Someone may have installed a newer kubeadm or kubectl ahead of the kubelet, which does no harm.
+    outdated = bool(host.record) and own != foreign.versions_at(host, own["kubelet"])
+    return is_our_cordon(node) or outdated or own["kubelet"] != kubelet_version(node)

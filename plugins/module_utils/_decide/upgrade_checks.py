@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from . import artifacts, layout, membership, preflight
+from .kubeadm_config import KUBELET_CONFIG
 from .model import Host, Json, Situation, by_message, listing
 from .node_config import runtime_source
 from .preflight import Finding
@@ -49,7 +50,7 @@ def blockers(situation: Situation, members: Sequence[Host], outline: Sequence[Js
     for host in members:
         if host.selected and host.facts and host.node_name in touched:
             findings = [
-                *preflight.for_release(host, str(target), layout.kubelet_configuration(situation)),
+                *preflight.for_release(host, str(target), _kubelet_settings(situation, host)),
                 *_kubelet_flags(host, target),
                 *_runtime(host, target),
             ]
@@ -73,6 +74,12 @@ def warnings(situation: Situation, members: Sequence[Host], outline: Sequence[Js
     return by_message(found)
 
 
+def _kubelet_settings(situation: Situation, host: Host) -> Json:
+    if host.installation.get("kubelet_config", KUBELET_CONFIG) != KUBELET_CONFIG:
+        return {"failCgroupV1": host.installation["fails_on_cgroup_v1"]}
+    return layout.kubelet_configuration(situation)
+
+
 def _kubelet_flags(host: Host, target: Version) -> Iterator[Finding]:
     for path, flags in host.facts["kubelet_flags"].items():
         for minor, removed in _REMOVED_FLAGS.items():
@@ -82,7 +89,7 @@ def _kubelet_flags(host: Host, target: Version) -> Iterator[Finding]:
 
 
 def _runtime(host: Host, target: Version) -> Iterator[Finding]:
-    upstream = runtime_source(host) == "upstream"
+    upstream = not host.installation and runtime_source(host) == "upstream"
     version = host.settings["containerd_version"] if upstream else host.facts["containerd_version"] or ""
     if version.startswith("1.") and target.minor >= 36:
         way_out = "Raise slipway_containerd_version." if upstream else "Upgrade it first."

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from . import artifacts, kubeadm_config, layout, sequence, steps
+from . import foreign, kubeadm_config, layout, sequence, steps
 from .artifacts import SNAPSHOTS
-from .model import Host, Json, Plan, Situation, kubelet_version
-from .node_config import runtime_source
+from .model import Host, Json, Live, Plan, Situation, kubelet_version
+
+_DNS_CHECKS = ("CoreDNSUnsupportedPlugins", "CoreDNSMigration")
 
 
 class Expansion:
     def __init__(self, situation: Situation, members: Sequence[Host], route_agent: str, plan: Plan) -> None:
         self._situation, self._settings, self._plan = situation, situation.settings, plan
+        self._live = situation.live or Live({})
         self._hosts = {host.node_name: host for host in members}
         self._control_planes = [host for host in members if host.control_plane]
         self._layout = layout.layout_of(situation, layout.member_addresses(situation), route_agent)
         self._cluster = layout.cluster_configuration(situation)
         # What each host will be running when its next step begins.
-        self._versions = {host.name: host.record["versions"] for host in members if host.facts}
+        self._versions = {host.name: host.versions for host in members if host.facts}
         self._kubelets = {host.name: kubelet_version(situation.node(host) or {}) for host in members}
         self._snapshots: set[str] = set()
         self._advice = ""
@@ -26,7 +28,7 @@ class Expansion:
     def expand(self, outline: Sequence[Json], route: Sequence[str]) -> None:
         plan = self._plan
         plan.steps.append(steps.in_cluster("remember_route", "Record the versions on the way", route=list(route)))
-        if self._situation.live and self._situation.live.route:
+        if self._live.route:
             plan.steps.append(sequence.settle(self._settings))
         plan.steps += sequence.gates(self._settings)
         total, number = sum(step["action"] == "kubelet" for step in outline), 0
@@ -39,6 +41,8 @@ class Expansion:
                     plan.steps += [] if index % 20 else [steps.hold(f"the workers' migrations of {version}")]
                     plan.steps.append(self._kubeadm(host, version, "upgrade_node"))
             elif step["action"] == "addons":
+                if self._live.addons.get("kube-proxy") == "own":
+                    plan.steps.append(steps.in_cluster("move_proxy", f"Move kube-proxy to {version}", version=version))
                 title = f"Check that the stored configuration and the add-ons have {version}"
                 plan.steps.append(
                     steps.in_cluster("await_addons", title, version=version, timeout=self._settings["node_timeout"])
@@ -53,7 +57,7 @@ class Expansion:
     def _stage(self, host: Host, versions: dict[str, str], pull: bool = True) -> None:
         empty = {"mode": "stage", "downloads": [], "images": {}, "pull": [], "control_plane": host.control_plane}
         work = self._plan.work.setdefault(host.name, empty)
-        downloads = artifacts.downloads(host.settings, versions, host.facts["arch"])
+        downloads = list(foreign.downloads(host, versions))
         work["downloads"] += [download for download in downloads if download not in work["downloads"]]
         work["images"][versions["kubeadm"]] = kubeadm_config.for_images(self._cluster, versions["kubeadm"])
         work["pull"] = sorted({*work["pull"], *([versions["kubeadm"]] if pull else [])})
@@ -61,7 +65,12 @@ class Expansion:
     def _kubeadm(self, host: Host, version: str, command: str) -> Json:
         self._stage(host, {"kubeadm": version})
         title = f"Run kubeadm {version} {command.replace('_', ' ')} on {host.name}"
-        return steps.kubeadm(command, title, host, version, patches=kubeadm_config.patches_folder(host))
+        skipped = foreign.skipped_phases(self._live, version) if host.control_plane else []
+        step = steps.kubeadm(command, title, host, version, patches=foreign.patches(host), skip_phases=skipped)
+        if "addon/coredns" in skipped:
+            arguments = step["arguments"]
+            arguments["ignore_preflight_errors"] = [*arguments["ignore_preflight_errors"], *_DNS_CHECKS]
+        return step
 
     def _control_plane(self, host: Host, version: str) -> Iterator[Json]:
         first = version not in self._snapshots
@@ -86,16 +95,27 @@ class Expansion:
         yield from self._shield(host, wanted=False)
 
     def _shield(self, host: Host, wanted: bool) -> Iterator[Json]:
-        if self._situation.live and self._situation.live.serves_machines:
+        if self._live.serves_machines:
             title = f"{'Set' if wanted else 'Remove'} skip-remediation on {host.name}'s Machine"
             yield steps.in_cluster("shield", title, names=[host.node_name], wanted=wanted)
 
     def _batch(self, hosts: Sequence[Host], version: str, title: str) -> Iterator[Json]:
         heartbeat = self._needs_heartbeat(hosts, version)
+        sides = {host.name: self._sides(host, version) for host in hosts}
         switch = {
             "runner": "switch",
             "title": f"Switch {', '.join(host.name for host in hosts)} to {version}",
-            "hosts": {host.name: self._switch(host, version) for host in hosts},
+            "hosts": {
+                host.name: {**sides[host.name], "patches": foreign.patches(host), "in_place": bool(host.installation)}
+                for host in hosts
+            },
+            "configurations": {
+                host.name: {
+                    side: steps.configuration(host, self._layout, each) for side, each in sides[host.name].items()
+                }
+                for host in hosts
+                if not host.installation
+            },
             "verify": steps.await_nodes(hosts, "", version=version, heartbeat=heartbeat)["arguments"],
             "verify_undone": steps.await_nodes(hosts, "", heartbeat=True)["arguments"],
         }
@@ -107,8 +127,8 @@ class Expansion:
         first = not any(self._kubelets[host.name] == version for host in self._hosts.values() if not host.control_plane)
         return any(self._kubelets[host.name] == version or (first and not host.control_plane) for host in hosts)
 
-    def _switch(self, host: Host, version: str) -> Json:
-        new = artifacts.wanted_versions(host.settings, version, host.control_plane, runtime_source(host))
+    def _sides(self, host: Host, version: str) -> dict[str, dict[str, str]]:
+        new = foreign.versions_at(host, version)
         # After an interrupted switch the links are new, but the Node still names the kubelet that last worked.
         last_worked = self._kubelets[host.name]
         old = {
@@ -118,8 +138,4 @@ class Expansion:
         self._versions[host.name] = new
         self._stage(host, new)
         self._stage(host, old, pull=False)
-        return {
-            "new": steps.configuration(host, self._layout, new),
-            "old": steps.configuration(host, self._layout, old),
-            "patches": kubeadm_config.patches_folder(host),
-        }
+        return {"new": new, "old": old}

@@ -1,10 +1,12 @@
-"""Private to slipway.kube. Reads an X.509 certificate's names, which the standard library cannot."""
+"""Private to slipway.kube. Reads an X.509 certificate's names and dates, which the standard library cannot."""
 
 from __future__ import annotations
 
 import base64
+import calendar
 import ipaddress
 import re
+import time
 from collections.abc import Iterator
 
 from .files import read_text
@@ -14,9 +16,21 @@ _SEQUENCE, _EXTENSIONS, _DNS_NAME, _ADDRESS = 0x30, 0xA3, 0x82, 0x87
 
 
 def read(path: str) -> bytes:
-    """The first certificate in a PEM file, as DER. Empty if there is none."""
-    block = re.search(r"-----BEGIN CERTIFICATE-----(.*?)-----END", read_text(path) or "", re.DOTALL)
+    return parse(read_text(path) or "")
+
+
+def parse(pem: str) -> bytes:
+    """The first certificate, as DER. Empty if there is none."""
+    block = re.search(r"-----BEGIN CERTIFICATE-----(.*?)-----END", pem, re.DOTALL)
     return base64.b64decode(block[1]) if block else b""
+
+
+def expiry(der: bytes) -> int:
+    """In seconds since 1970."""
+    validity = [value for tag, value in _fields(der) if tag == _SEQUENCE][2]
+    text = _values(validity)[1].decode()
+    century = "" if len(text) == 15 else "20" if text < "50" else "19"
+    return calendar.timegm(time.strptime(century + text, "%Y%m%d%H%M%SZ"))
 
 
 def common_name(der: bytes) -> str:

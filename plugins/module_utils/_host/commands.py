@@ -35,6 +35,7 @@ def run(
     stdin: str | None = None,
     timeout: float = 120,
     env: Mapping[str, str] | None = None,
+    cwd: str | None = None,
 ) -> subprocess.CompletedProcess[str]:
     """Errors name the program and its subcommands, but no option: those may hold tokens."""
     try:
@@ -46,6 +47,7 @@ def run(
             errors="replace",
             timeout=timeout,
             env={**os.environ, "LC_ALL": "C", "PATH": _search_path(), **(env or {})},
+            cwd=cwd,
             check=False,
         )
     except OSError as error:

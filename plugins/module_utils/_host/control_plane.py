@@ -8,36 +8,30 @@ import http.client
 import json
 import os
 import re
+import signal
 import ssl
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from .._decide.errors import SlipwayError
 from .._decide.model import Json, is_ready
 from .._tls import client_context, embedded_credentials
-from .files import read_text
+from . import certificates, etcd, manifests
+from .files import read_text, remove
+from .manifests import COMPONENTS, flag
 from .node_health import log_tail
 from .waiting import Hopeless, await_none
 
 ADMIN = "/etc/kubernetes/admin.conf"
-COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 _PORTS = {"kube-apiserver": 6443, "kube-controller-manager": 10257, "kube-scheduler": 10259}
+_MARKS = {
+    "etcd": "cert-file",
+    "kube-apiserver": "tls-cert-file",
+    **dict.fromkeys(("kube-controller-manager", "kube-scheduler"), "authentication-kubeconfig"),
+}
 _HASH = "kubernetes.io/config.hash"
-
-
-def manifest_path(component: str) -> str:
-    return f"/etc/kubernetes/manifests/{component}.yaml"
-
-
-def manifest(component: str) -> str | None:
-    return read_text(manifest_path(component))
-
-
-def flag(component: str, name: str) -> str | None:
-    values = re.findall(rf"--{name}=([^\s'\"]+)", manifest(component) or "")
-    return values[-1] if values else None
 
 
 def _tls() -> ssl.SSLContext:
@@ -57,18 +51,20 @@ def _connect(component: str) -> http.client.HTTPSConnection:
 
 def observe() -> dict[str, dict[str, Any]]:
     """Each component's `version`, if it answered, and `error`, unless it is healthy. Empty on a worker."""
-    if not any(map(manifest, COMPONENTS)):
+    if not any(map(manifests.text_of, COMPONENTS)):
         return {}
     with ThreadPoolExecutor() as pool:
         return dict(zip(COMPONENTS, pool.map(_ask, COMPONENTS)))
 
 
+def read_api(path: str) -> str:
+    return _get(_connect("kube-apiserver"), path)
+
+
 def removed_apis() -> dict[str, str]:
     """Each deprecated API that this server has been asked for, and the release that removes it."""
     found = {}
-    for labels in re.findall(
-        r"^apiserver_requested_deprecated_apis\{(.*)\}", _get(_connect("kube-apiserver"), "/metrics"), re.M
-    ):
+    for labels in re.findall(r"^apiserver_requested_deprecated_apis\{(.*)\}", read_api("/metrics"), re.M):
         label = dict(re.findall(r'(\w+)="([^"]*)"', labels))
         if label.get("removed_release"):
             found[f"{label['resource']} in {label['group']}/{label['version']}"] = label["removed_release"]
@@ -78,7 +74,9 @@ def removed_apis() -> dict[str, str]:
 def _ask(component: str) -> dict[str, Any]:
     answer: dict[str, Any] = {"version": None, "error": None}
     try:
-        if component == "etcd":
+        if component == "etcd" and manifests.has_external_etcd():
+            answer["version"] = etcd.external_version()
+        elif component == "etcd":
             _ask_etcd(answer)
         elif component == "kube-apiserver":
             connection = _connect(component)
@@ -98,10 +96,7 @@ def _ask_etcd(answer: dict[str, Any]) -> None:
     url = (flag("etcd", "listen-metrics-urls") or "http://127.0.0.1:2381").split(",")[0].replace("0.0.0.0", "127.0.0.1")
     scheme, _separator, address = url.partition("://")
     if scheme == "https":
-        tls = ssl.create_default_context(cafile="/etc/kubernetes/pki/etcd/ca.crt")
-        tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        tls.load_cert_chain(*(f"/etc/kubernetes/pki/etcd/healthcheck-client.{end}" for end in ("crt", "key")))
-        connection: http.client.HTTPConnection = http.client.HTTPSConnection(address, context=tls, timeout=5)
+        connection: http.client.HTTPConnection = http.client.HTTPSConnection(address, context=etcd.tls(), timeout=5)
     else:
         connection = http.client.HTTPConnection(address, timeout=5)
     # A linearizable read: it passes only if this member is part of a quorum.
@@ -136,7 +131,8 @@ def _unsettled() -> dict[str, str]:
         pods = _static_pods()
     except (OSError, ValueError, http.client.HTTPException) as error:
         return dict.fromkeys(COMPONENTS, f"the kubelet does not say whether it runs: {error}.")
-    return {name: "the kubelet does not report it Ready." for name in COMPONENTS if not is_ready(pods.get(name))}
+    own = COMPONENTS[1:] if manifests.has_external_etcd() else COMPONENTS
+    return {name: "the kubelet does not report it Ready." for name in own if not is_ready(pods.get(name))}
 
 
 def hasten_replacements() -> None:
@@ -146,7 +142,7 @@ def hasten_replacements() -> None:
     """
     for component in ("kube-controller-manager", "kube-scheduler"):
         with contextlib.suppress(SlipwayError, OSError, ValueError, KeyError, http.client.HTTPException):
-            if time.time() - os.stat(manifest_path(component)).st_ctime > 20:
+            if time.time() - os.stat(manifests.path_of(component)).st_ctime > 20:
                 continue
             wanted, api = _static_pods()[component]["metadata"], _connect("kube-apiserver")
             path = f"/api/v1/namespaces/kube-system/pods/{wanted['name']}"
@@ -160,6 +156,9 @@ def hasten_replacements() -> None:
 
 def _faults(version: str | None, new_kubelet: bool) -> dict[str, str]:
     unsettled = _unsettled() if new_kubelet else {}
+    if manifests.has_external_etcd():
+        # No host stands for these members, so each check of a host covers them all.
+        unsettled |= {f"etcd at {seen['url']}": seen["error"] for seen in etcd.survey() if seen["error"]}
     return unsettled | {
         name: answer["error"] or f"it runs {answer['version']}, not {version}."
         for name, answer in (observe() or {"kube-apiserver": {"error": "it has no manifest."}}).items()
@@ -174,15 +173,63 @@ def await_healthy(version: str | None, timeout: float, new_kubelet: bool) -> Non
     await_none(faults, timeout, "the control plane is not healthy")
 
 
-def served_certificate() -> bytes:
-    connection = _connect("kube-apiserver")
-    try:
-        connection.connect()
-        return connection.sock.getpeercert(binary_form=True) or b""
-    except OSError:
-        return b""
-    finally:
-        connection.close()
+def certificate_faults() -> Iterator[str]:
+    """The API server and etcd each load a new one by themselves."""
+    served: dict[str, tuple[str, http.client.HTTPConnection]] = {
+        "kube-apiserver": ("tls-cert-file", _connect("kube-apiserver"))
+    }
+    if manifests.text_of("etcd"):
+        served["etcd"] = ("cert-file", etcd.connect(etcd.endpoints()[0]))
+    for name, (option, connection) in served.items():
+        try:
+            connection.connect()
+            if connection.sock.getpeercert(binary_form=True) != certificates.read(flag(name, option) or ""):
+                yield f"{name} still serves another."
+        except OSError as error:
+            yield f"{name} does not answer: {error}."
+        finally:
+            connection.close()
+
+
+def terminate(components: Collection[str], patience: float) -> None:
+    """Whatever the runtime. A running kubelet starts them again."""
+    _end(_processes(components), patience)
+
+
+def _processes(components: Collection[str]) -> list[int]:
+    """Another pod may run a program of that name, but not in the host's network and with these files."""
+    marks, found = {name: f"--{_MARKS[name]}={flag(name, _MARKS[name])}" for name in components}, []
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError):
+            program, *flags = (read_text(f"/proc/{pid}/cmdline") or "").split("\0")
+            if marks.get(os.path.basename(program)) in flags and os.path.samefile(
+                f"/proc/{pid}/ns/net", "/proc/self/ns/net"
+            ):
+                found.append(int(pid))
+    return found
+
+
+def _end(pids: Sequence[int], patience: float) -> None:
+    def alive() -> Iterator[str]:
+        return (f"Process {pid} runs." for pid in pids if read_text(f"/proc/{pid}/cmdline"))
+
+    for number, seconds in ((signal.SIGTERM, patience), (signal.SIGKILL, 30)):
+        for pid in pids:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
+        with contextlib.suppress(SlipwayError, ProcessLookupError):
+            return await_none(alive, seconds, "")
+    raise SlipwayError("The control plane's processes cannot be stopped.")
+
+
+def retire() -> bool:
+    """A stopping API server takes itself out of the Service `kubernetes`, which it could not without its etcd."""
+    leaving = [name for name in COMPONENTS[1:] if manifests.text_of(name)]
+    pids = _processes(leaving)
+    for name in leaving:
+        remove(manifests.path_of(name))
+    _end(pids, patience=30)
+    return bool(leaving)
 
 
 class Replacement:
@@ -226,9 +273,3 @@ def explain_faults() -> str:
 
 def _log_tail(component: str) -> str:
     return log_tail(f"kube-system_{component}-*")
-
-
-def named_files() -> list[str]:
-    """The files that the components' flags name, and without which they do not start."""
-    named = (path for name in COMPONENTS for path in re.findall(r"--[\w-]+=(/[^\s'\",]+)", manifest(name) or ""))
-    return sorted({path for path in named if os.path.isfile(path)})

@@ -9,10 +9,12 @@ import time
 from collections.abc import Callable, Mapping
 from typing import IO, TypeVar
 from urllib import error as urllib_error
-from urllib import request
+from urllib.parse import unquote
 
 from .._decide.errors import SlipwayError
 from .._decide.versions import parse_version
+from . import network
+from .files import write_atomically
 
 PAUSES = (0.5, 2, 5)
 Result = TypeVar("Result")
@@ -26,7 +28,7 @@ def _fetch(url: str, consume: Callable[[IO[bytes]], Result], pauses: tuple[float
     remaining, problem = list(pauses), ""
     while True:
         try:
-            with request.build_opener().open(url, timeout=timeout) as response:
+            with network.open_url(url, timeout, headers=network.authorization(url)) as response:
                 return consume(response)
         except urllib_error.HTTPError as error:
             error.close()
@@ -39,6 +41,8 @@ def _fetch(url: str, consume: Callable[[IO[bytes]], Result], pauses: tuple[float
             problem = str(error)
         except (OSError, http.client.HTTPException) as error:
             problem = f"{url} cannot be downloaded: {getattr(error, 'reason', error)}."
+            if url.startswith("file:"):
+                raise SlipwayError(f"{local_path(url)} cannot be read. Run slipway.kube.mirror.") from None
         if not remaining:
             raise SlipwayError(problem)
         time.sleep(remaining.pop(0))
@@ -54,6 +58,10 @@ def newest_patch(release_url: str, series: str) -> str:
     if version.series != series:
         raise SlipwayError(f"{url} names {version}, which is not a patch of {series}.")
     return str(version)
+
+
+def local_path(url: str) -> str:
+    return unquote(url.removeprefix("file://"))
 
 
 def published_checksum(download: Mapping[str, str]) -> str:
@@ -82,3 +90,7 @@ def save(download: Mapping[str, str], path: str) -> None:
             )
 
     _fetch(download["url"], consume, PAUSES, timeout=60)
+
+
+def save_checksums(download: Mapping[str, str], path: str) -> None:
+    write_atomically(path, _text(download["checksum_url"]).encode(), 0o644)

@@ -29,7 +29,7 @@ def write_atomically(path: str, data: bytes, mode: int, owner: tuple[int, int] |
             # Last, because writing and chown clear the setuid bit.
             os.fchmod(file.fileno(), mode)
             os.fsync(file.fileno())
-        _publish(temporary, path)
+        publish(temporary, path)
     except OSError:
         remove(temporary)
         raise
@@ -38,7 +38,7 @@ def write_atomically(path: str, data: bytes, mode: int, owner: tuple[int, int] |
 def link_atomically(path: str, target: str) -> None:
     temporary = _prepare(path)
     os.symlink(target, temporary)
-    _publish(temporary, path)
+    publish(temporary, path)
 
 
 def remove(path: str) -> None:
@@ -72,7 +72,7 @@ def _prepare(path: str) -> str:
     return temporary
 
 
-def _publish(temporary: str, path: str) -> None:
+def publish(temporary: str, path: str) -> None:
     os.replace(temporary, path)
     _relabel(path)
     _sync(os.path.dirname(path))

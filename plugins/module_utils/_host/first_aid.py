@@ -5,31 +5,35 @@ from __future__ import annotations
 import glob
 import http.client
 import os
-import re
 import time
 
 from .._decide.errors import SlipwayError
-from . import systemd
-from .commands import run, which
-from .files import read_text, write_atomically
-from .observe import SERVICES
+from . import installation, systemd
+from .commands import run
+from .files import write_atomically
+from .observe import services
 
 EVIDENCE = "/var/log/slipway"
 _KEPT = 10
-_UNITS = [f"{name}.service" for name in SERVICES]
-_QUESTIONS = (
-    ["systemctl", "status", "--no-pager", "--full", "--lines=0", *_UNITS],
-    ["systemctl", "--no-pager", "--failed"],
-    *(["journalctl", "--no-pager", "--lines=200", f"--unit={name}"] for name in ("kubelet", "containerd")),
-    ["df", "--human-readable", "--local", "--exclude-type=overlay", "--exclude-type=tmpfs"],
-    ["df", "--inodes", "/", "/var/lib"],
-    ["cat", "/proc/meminfo", "/proc/loadavg"],
-)
+
+
+def _questions() -> list[list[str]]:
+    return [
+        ["systemctl", "status", "--no-pager", "--full", "--lines=0", *(f"{name}.service" for name in services())],
+        ["systemctl", "--no-pager", "--failed"],
+        *(
+            ["journalctl", "--no-pager", "--lines=200", f"--unit={name}"]
+            for name in ("kubelet", installation.runtime())
+        ),
+        ["df", "--human-readable", "--local", "--exclude-type=overlay", "--exclude-type=tmpfs"],
+        ["df", "--inodes", "/", "/var/lib"],
+        ["cat", "/proc/meminfo", "/proc/loadavg"],
+    ]
 
 
 def gather_evidence(preface: str) -> str:
     parts = [preface]
-    for argv in _QUESTIONS:
+    for argv in _questions():
         try:
             result = run(argv, check=False, timeout=20)
             answer = result.stdout + result.stderr
@@ -53,9 +57,10 @@ def save_evidence(text: str) -> str | None:
 
 def revive(register: bool) -> list[str]:
     """Restarts what is dead or hung. With `register`, the kubelet in any case: it makes its Node only at its start."""
-    states = systemd.show(_UNITS, ["LoadState", "ActiveState"])
+    units = {name: f"{name}.service" for name in services()}
+    states = systemd.show(list(units.values()), ["LoadState", "ActiveState"])
     restarted = []
-    for name, unit in zip(SERVICES, _UNITS):
+    for name, unit in units.items():
         dead = states[unit]["ActiveState"] != "active" or _hangs(name) or (register and name == "kubelet")
         if dead and states[unit]["LoadState"] != "not-found":
             systemd.systemctl("reset-failed", unit, check=False)
@@ -67,8 +72,8 @@ def revive(register: bool) -> list[str]:
 
 def _hangs(name: str) -> bool:
     try:
-        if name == "containerd" and which("ctr"):
-            run(["ctr", "--connect-timeout=5s", "--timeout=5s", "version"], timeout=15)
+        if name == "containerd" and (ctr := installation.ctr()):
+            run([*ctr, "--connect-timeout=5s", "--timeout=5s", "version"], timeout=15)
         elif name == "kubelet":
             return not _kubelet_answers()
     except (SlipwayError, OSError, http.client.HTTPException):
@@ -77,9 +82,10 @@ def _hangs(name: str) -> bool:
 
 
 def _kubelet_answers() -> bool:
-    settings = dict(re.findall(r"^(healthz\w+): \"?([^\s\"]+)", read_text("/var/lib/kubelet/config.yaml") or "", re.M))
-    if not (port := int(settings.get("healthzPort", 10248))):
+    if not (port := int(installation.kubelet_setting("healthzPort") or 10248)):
         return True
-    connection = http.client.HTTPConnection(settings.get("healthzBindAddress", "127.0.0.1"), port, timeout=5)
+    connection = http.client.HTTPConnection(
+        installation.kubelet_setting("healthzBindAddress") or "127.0.0.1", port, timeout=5
+    )
     connection.request("GET", "/healthz")
     return connection.getresponse().status == 200

@@ -2,27 +2,39 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from .._decide.closed_network import AUTHORITIES
 from .._decide.errors import SlipwayError
-from .._decide.kubeadm_config import CRI_SOCKET
-from . import control_plane, kubeadm, registry
+from . import installation, kubeadm, manifests, network, registry
 from .commands import run
 
-_CTR = ("ctr", "--namespace=k8s.io", "images")
 _VERSIONED = ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy")
+_PINNED = "io.cri-containerd.pinned=pinned"
+
+
+def _crictl() -> list[str] | None:
+    program = installation.path_of("crictl")
+    return [program, f"--runtime-endpoint={installation.runtime_socket()}"] if program else None
+
+
+def absent(images: Sequence[str]) -> list[str]:
+    """All of them, if the runtime cannot be asked."""
+    if ctr := installation.ctr():
+        present = run([*ctr, "images", "list", "--quiet"], check=False).stdout.split()
+        return [image for image in images if image not in present]
+    crictl = _crictl()
+    return [image for image in images if not crictl or run([*crictl, "inspecti", image], check=False).returncode]
 
 
 def missing(versions: Sequence[str], mirrors: Mapping[str, Sequence[str]]) -> list[str]:
     """Of the images named after their release. Only that release's kubeadm knows the tags of the others."""
-    running = re.search(r"image: (\S+)/kube-apiserver:v([^@\s]+)", control_plane.manifest("kube-apiserver") or "")
-    if not running:
+    server, tag = manifests.image_of("kube-apiserver")
+    if not server:
         return []
-    present = run([*_CTR, "list", "--quiet"], check=False).stdout.split()
-    named = (f"{running[1]}/{name}:v{version}" for version in versions if version != running[2] for name in _VERSIONED)
-    wanted = [image for image in named if image not in present]
+    repository, others = server.rpartition("/")[0], (version for version in versions if f"v{version}" != tag)
+    wanted = absent([f"{repository}/{name}:v{version}" for version in others for name in _VERSIONED])
     with ThreadPoolExecutor(8) as pool:
         verdicts = pool.map(lambda image: registry.is_missing(image, mirrors), wanted)
         return [image for image, is_missing in zip(wanted, verdicts) if is_missing]
@@ -32,28 +44,52 @@ def sandbox(version: str, documents: kubeadm.Documents) -> str:
     return next(image for image in kubeadm.images(version, documents) if "/pause:" in image)
 
 
+def needed(version: str, documents: kubeadm.Documents, control_plane: bool, dns: bool = False) -> list[str]:
+    everywhere = ("/pause:", "/kube-proxy:", *["/coredns:"] * dns)
+    return [image for image in kubeadm.images(version, documents) if control_plane or any(map(image.count, everywhere))]
+
+
+def lacking(versions: Mapping[str, kubeadm.Documents], control_plane: bool, others: Sequence[str]) -> list[str]:
+    """All that a host without a registry needs."""
+    named = (
+        image
+        for version, documents in versions.items()
+        for image in needed(version, documents, control_plane, dns=True)
+    )
+    return absent(sorted({*named, *others}))
+
+
 def pull(
     version: str, documents: kubeadm.Documents, control_plane: bool, mirrors: Mapping[str, Sequence[str]]
 ) -> tuple[bool, list[str]]:
     """Whether any was missing, and warnings."""
-    named = kubeadm.images(version, documents)
-    needed = named if control_plane else [image for image in named if "/pause:" in image or "/kube-proxy:" in image]
-    present = run([*_CTR, "list", "--quiet"]).stdout.split()
-    if not (absent := [image for image in needed if image not in present]):
+    if not (lacking := absent(needed(version, documents, control_plane))):
         return False, []
-    if control_plane:
-        # Through the CRI, so with the runtime's own mirrors and credentials.
-        words = ["config", "images", "pull", f"--cri-socket={CRI_SOCKET}"]
+    ctr, crictl = installation.ctr(), _crictl()
+    if control_plane or network.has_credentials() or not (ctr or crictl):
+        # Through the CRI, so with the runtime's own mirrors and credentials. kubeadm can only pull all of them.
+        words = ["config", "images", "pull", f"--cri-socket={installation.runtime_socket()}"]
         kubeadm.ask(version, words, documents, timeout=kubeadm.TIMEOUT)
     else:
-        # kubeadm can only pull all of them. ctr lacks the credentials in config.toml, so the kubelet may yet succeed.
+        argv = [*ctr, "images", "pull", "--hosts-dir=/etc/containerd/certs.d"] if ctr else [*(crictl or ()), "pull"]
+        # ctr lacks the settings in config.toml, so the kubelet may yet succeed.
         try:
-            for image in absent:
-                run([*_CTR, "pull", "--hosts-dir=/etc/containerd/certs.d", image], timeout=kubeadm.TIMEOUT)
+            for image in lacking:
+                run([*argv, image], timeout=kubeadm.TIMEOUT, env={"SSL_CERT_DIR": f"/etc/ssl/certs:{AUTHORITIES}"})
         except SlipwayError as error:
             if registry.is_missing(image, mirrors):
                 raise SlipwayError(f"no registry has {image}. Check slipway_registry_mirrors.") from error
             return False, [f"An image is left for the kubelet to pull: {str(error).splitlines()[-1]}"]
-    # containerd pins only the sandbox image of its present configuration.
-    run([*_CTR, "label", sandbox(version, documents), "io.cri-containerd.pinned=pinned"])
+    if ctr:
+        # containerd pins only the sandbox image of its present configuration.
+        run([*ctr, "images", "label", sandbox(version, documents), _PINNED])
     return True, []
+
+
+def load(archive: str, images: Sequence[str]) -> None:
+    """Pinned, since the kubelet could not pull them again."""
+    if not (ctr := installation.ctr()):
+        raise SlipwayError("slipway_push needs containerd and its ctr, to load images.")
+    run([*ctr, "images", "import", archive], timeout=kubeadm.TIMEOUT)
+    for image in images:
+        run([*ctr, "images", "label", image, _PINNED])

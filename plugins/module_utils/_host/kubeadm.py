@@ -16,7 +16,7 @@ from typing import Any
 
 from .._decide.artifacts import folder
 from .._decide.errors import SlipwayError
-from . import control_plane, kubelet_state, systemd
+from . import control_plane, installation, kubelet_state, manifests, systemd
 from .commands import run
 from .files import read_text, remove, write_atomically
 
@@ -46,11 +46,12 @@ _LEFTOVERS = [
 ]
 # kubeadm only ever talks to the cluster. In its unit it has no proxy either.
 _NO_PROXY = {"NO_PROXY": "*", "no_proxy": "*"}
-Documents = Sequence[Mapping[str, Any]]
+Documents = Sequence[Any]
 
 
-def program(version: str) -> str:
-    return f"{folder('kubeadm', version)}/kubeadm"
+def program(version: str | None) -> str:
+    """Without a version, the one that the host has installed."""
+    return f"{folder('kubeadm', version)}/kubeadm" if version else installation.path_of("kubeadm") or "kubeadm"
 
 
 def unfinished() -> dict[str, Any]:
@@ -92,8 +93,9 @@ def finish() -> None:
     remove(_LOG)
 
 
-def start(command: str, version: str, ignored: Sequence[str], patches: str | None, files: Mapping[str, str]) -> None:
-    attempt = {"format": 1, "command": command, "version": version}
+def start(
+    command: str, version: str, ignored: Sequence[str], flags: Mapping[str, str | None], files: Mapping[str, str]
+) -> None:
     if wait_until_idle() and not unfinished() and finished()["version"] == version:
         return
     if command not in ("init", "join"):
@@ -103,17 +105,16 @@ def start(command: str, version: str, ignored: Sequence[str], patches: str | Non
     argv = [program(version), *_COMMANDS[command], *([f"v{version}"] if command == "upgrade_apply" else [])]
     if ignored:
         argv.append(f"--ignore-preflight-errors={'all' if 'all' in map(str.lower, ignored) else ','.join(ignored)}")
-    if patches:
-        argv.append(f"--patches={patches}")
+    argv += [f"--{name}={value}" for name, value in flags.items() if value]
     for path, text in {**files, _LOG: ""}.items():
         write_atomically(path, text.encode(), 0o600)
-    write_atomically(UNFINISHED, json.dumps(attempt).encode(), 0o600)
-    manifests = " ".join(map(control_plane.manifest_path, control_plane.COMPONENTS))
+    begin(command, version)
+    written = " ".join(map(manifests.path_of, manifests.COMPONENTS))
     properties = [
         "Type=oneshot",
         f"TimeoutStartSec={TIMEOUT}",
         f"StandardOutput=file:{_LOG}",
-        f"ExecStartPost=-/bin/sh -c 'sha256sum {manifests} >{CHECKSUMS} 2>/dev/null'",
+        f"ExecStartPost=-/bin/sh -c 'sha256sum {written} >{CHECKSUMS} 2>/dev/null'",
         f"ExecStartPost=/bin/mv {UNFINISHED} {FINISHED}",
         f"ExecStopPost=/bin/rm -f {_CONFIG} {_DISCOVERY}",
     ]
@@ -133,7 +134,7 @@ def _wait_until_started() -> None:
 
 
 def _stream(documents: Documents) -> str:
-    return "---\n".join(json.dumps(document) + "\n" for document in documents)
+    return "---\n".join((each if isinstance(each, str) else json.dumps(each)) + "\n" for each in documents)
 
 
 def init_files(documents: Documents) -> dict[str, str]:
@@ -157,7 +158,7 @@ def join_files(documents: Documents, endpoint: str, secrets: Mapping[str, str]) 
     return {_CONFIG: _stream([join]), _DISCOVERY: json.dumps(kubeconfig)}
 
 
-def ask(version: str, words: Sequence[str], documents: Documents, timeout: float = 60) -> tuple[str, str]:
+def ask(version: str | None, words: Sequence[str], documents: Documents, timeout: float = 60) -> tuple[str, str]:
     result = run(
         [program(version), *words, "--config", "/dev/stdin"], stdin=_stream(documents), timeout=timeout, env=_NO_PROXY
     )
@@ -182,7 +183,7 @@ def validate(version: str, documents: Documents) -> None:
     _refuse_unknown_fields(version, warnings)
 
 
-def _refuse_unknown_fields(version: str, warnings: str) -> None:
+def _refuse_unknown_fields(version: str | None, warnings: str) -> None:
     """kubeadm only warns of a misspelt setting, and then drops it."""
     if unknown := re.findall(r'unknown field \\?"([^"\\]+)', warnings):
         raise SlipwayError(
@@ -190,7 +191,7 @@ def _refuse_unknown_fields(version: str, warnings: str) -> None:
         )
 
 
-def rehearse(version: str, phase: Sequence[str], documents: Documents) -> dict[str, bytes]:
+def rehearse(version: str | None, phase: Sequence[str], documents: Documents) -> dict[str, bytes]:
     """The files that a phase of `init` would write, by their last name."""
     with tempfile.TemporaryDirectory(dir="/run") as scratch:
         # kubeadm would copy any proxy variable into the static pods.
@@ -221,6 +222,10 @@ def images(version: str, documents: Documents) -> list[str]:
 def refresh_kubelet_config(version: str, patches: str | None) -> None:
     options = [f"--patches={patches}"] if patches else []
     run([program(version), "upgrade", "node", "phase", "kubelet-config", *options], env=_NO_PROXY)
+
+
+def begin(command: str, version: str) -> None:
+    write_atomically(UNFINISHED, json.dumps({"format": 1, "command": command, "version": version}).encode(), 0o600)
 
 
 def accept() -> bool:

@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._decide.artifacts import folder
-from . import systemd
+from . import installation, systemd
 from .files import read_text, remove, write_atomically
 
 SAVED = "/var/lib/slipway/kubelet.json"
@@ -39,6 +39,10 @@ def _store(saved: Mapping[str, Any]) -> None:
     write_atomically(SAVED, json.dumps(saved).encode(), 0o600)
 
 
+def _path(name: str) -> str:
+    return f"{(name in _CHECKPOINTS and installation.kubelet_flag('root-dir')) or _FOLDER}/{name}"
+
+
 def _read(names: Sequence[str]) -> Contents:
     def content(path: str) -> str | None:
         if not os.path.exists(path):
@@ -46,18 +50,20 @@ def _read(names: Sequence[str]) -> Contents:
         with open(path, "rb") as file:
             return base64.b64encode(file.read()).decode()
 
-    return {name: content(f"{_FOLDER}/{name}") for name in names}
+    return {name: content(_path(name)) for name in names}
 
 
 def _write(contents: Contents) -> None:
     for name, content in contents.items():
         if content is None:
-            remove(f"{_FOLDER}/{name}")
+            remove(_path(name))
         else:
-            write_atomically(f"{_FOLDER}/{name}", base64.b64decode(content), 0o600)
+            write_atomically(_path(name), base64.b64decode(content), 0o600)
 
 
 def _running() -> str:
+    if installation.is_foreign():
+        return os.path.realpath(f"{folder('kubelet', installation.version_of('kubelet') or '')}/kubelet")
     return os.path.realpath("/usr/local/bin/kubelet")
 
 

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import http.client
 import json
-import re
-import ssl
 from typing import Any
 
 from .._decide.errors import SlipwayError
-from . import certificates
+from .._tls import client_context
+from . import certificates, kubeconfigs
 from .files import read_text
 
 IDENTITY = "/var/lib/kubelet/pki/kubelet-client-current.pem"
@@ -19,16 +18,20 @@ class NoAnswer(SlipwayError):
     """The API is away, or refuses."""
 
 
+def identity() -> str:
+    """The kubelet's client certificate."""
+    return kubeconfigs.credentials(kubeconfigs.KUBELET).certificate or read_text(IDENTITY) or ""
+
+
 def node_name() -> str | None:
     """None until the host has joined."""
-    name = certificates.common_name(certificates.read(IDENTITY))
+    name = certificates.common_name(certificates.parse(identity()))
     return name.removeprefix("system:node:") if name.startswith("system:node:") else None
 
 
 def ask(path: str, token: str | None = None, patch: Any = None, timeout: float = 5) -> dict[str, Any]:
     """Empty if there is no such object. Of a watch, the first event."""
-    server = re.search(r"server: https://([^\s/]+)", read_text("/etc/kubernetes/kubelet.conf") or "")
-    if not server:
+    if not (server := (kubeconfigs.server(kubeconfigs.KUBELET) or "").removeprefix("https://")):
         raise NoAnswer("The host has not joined a cluster.")
     headers = {
         "Content-Type": "application/merge-patch+json",
@@ -36,11 +39,9 @@ def ask(path: str, token: str | None = None, patch: Any = None, timeout: float =
     }
     try:
         # Read each time, since the kubelet rotates its certificate.
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        tls.load_verify_locations("/etc/kubernetes/pki/ca.crt")
-        if not token:
-            tls.load_cert_chain(IDENTITY)
-        connection = http.client.HTTPSConnection(server[1], context=tls, timeout=timeout)
+        own = kubeconfigs.credentials(kubeconfigs.KUBELET)
+        tls = client_context(own._replace(certificate="") if token else own)
+        connection = http.client.HTTPSConnection(server, context=tls, timeout=timeout)
         try:
             connection.request("PATCH" if patch else "GET", path, json.dumps(patch) if patch else None, headers)
             response = connection.getresponse()
@@ -49,5 +50,7 @@ def ask(path: str, token: str | None = None, patch: Any = None, timeout: float =
             return json.loads(response.readline() or "{}") if response.status == 200 else {}
         finally:
             connection.close()
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        raise NoAnswer(f"The API at {server[1]} does not answer: {error}.") from error
+    except NoAnswer:
+        raise
+    except (SlipwayError, OSError, ValueError, http.client.HTTPException) as error:
+        raise NoAnswer(f"The API at {server} does not answer: {error}.") from error

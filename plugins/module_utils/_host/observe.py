@@ -16,13 +16,26 @@ from .._decide.agent_protocol import TOKEN
 from .._decide.errors import SlipwayError
 from .._decide.node_config import RECORD
 from .._tls import fingerprint
-from . import control_plane, etcd, images, kubeadm, node_api, packages, systemd
+from . import (
+    control_plane,
+    etcd,
+    host_lock,
+    images,
+    installation,
+    kubeadm,
+    kubeconfigs,
+    manifests,
+    node_api,
+    packages,
+    renewal,
+    systemd,
+)
 from .commands import architecture, run, which
 from .files import read_text
 from .mirror import look_up
 from .upgrade_facts import upgrade_facts
 
-SERVICES = ("containerd", "slipway-haproxy", "slipway-routes", "kubelet", "slipway-agent")
+_SERVICES = ("slipway-haproxy", "slipway-routes", "kubelet", "slipway-agent")
 _FIREWALLS = ("firewalld", "nftables")
 
 
@@ -33,23 +46,41 @@ def observe(wanted: Mapping[str, Any] | None, await_join: bool) -> dict[str, Any
     states = _unit_states() if has_systemd else {}
     facts = {
         "systemd": has_systemd,
-        "services": {name: states.get(name, "absent") for name in SERVICES},
+        "services": {name: states.get(name, "absent") for name in services()},
         "firewall": _firewall(states),
         **_machine(),
         **_network(),
         **_node(),
     }
-    facts["mirror"] = look_up(wanted, facts) if wanted else None
-    if facts["components"] and not facts["components"]["etcd"]["error"]:
-        facts["etcd_members"] = etcd.members()
-    if wanted and wanted["upgrade"] and facts["record"]:
-        facts.update(upgrade_facts(facts["components"]))
-        facts["missing_images"] = images.missing(facts["mirror"]["versions"], wanted["registry_mirrors"])
+    # The controller looks for what it will push.
+    facts["mirror"] = look_up(wanted, facts) if wanted and not wanted["push"] else None
+    if facts["components"]:
+        facts.update(_etcd(facts["components"]["etcd"]["error"]))
+    if wanted and wanted["upgrade"] and facts["joined"]:
+        facts.update(upgrade_facts(facts["components"], (facts["installation"] or {}).get("patches")))
+        versions = facts["mirror"]["versions"] if facts["mirror"] else []
+        facts["missing_images"] = images.missing(versions, wanted["registry_mirrors"])
     return facts
 
 
+def services() -> list[str]:
+    """A runtime that the kubelet does not use may be stopped for a reason."""
+    return [installation.runtime(), *_SERVICES]
+
+
+def _etcd(fault: str | None) -> dict[str, Any]:
+    """A member that failed its own check is asked again only if an alarm may be the cause."""
+    states = etcd.survey() if not fault or "alarm" in fault.lower() or manifests.has_external_etcd() else []
+    found = {"external_etcd": manifests.has_external_etcd(), "etcd_states": states}
+    serving = [state for state in states if not state["error"]]
+    members = etcd.members(serving[0]["url"]) if serving else []
+    for member in members if found["external_etcd"] else ():
+        member["healthy"] = any(state["id"] == member["id"] for state in serving)
+    return {**found, "etcd_members": members}
+
+
 def _unit_states() -> dict[str, str]:
-    shown = systemd.show([f"{name}.service" for name in (*SERVICES, *_FIREWALLS)], ["LoadState", "ActiveState"])
+    shown = systemd.show([f"{name}.service" for name in (*services(), *_FIREWALLS)], ["LoadState", "ActiveState"])
     return {
         unit.removesuffix(".service"): state["ActiveState"]
         for unit, state in shown.items()
@@ -130,7 +161,9 @@ def _listening_ports() -> Iterator[int]:
 
 
 def _node() -> dict[str, Any]:
-    authority = read_text("/etc/kubernetes/pki/ca.crt")
+    authority = (
+        read_text(f"{manifests.certificate_folder()}/ca.crt") or kubeconfigs.credentials(kubeconfigs.KUBELET).authority
+    )
     try:
         record = json.loads(read_text(RECORD) or "null")
     except ValueError as error:
@@ -141,14 +174,19 @@ def _node() -> dict[str, Any]:
         "record": record,
         "traces": any(map(os.path.exists, (RECORD, artifacts.STORE, packages.LEDGER))),
         "authority": fingerprint(authority) if authority else None,
-        "joined": os.path.exists("/etc/kubernetes/kubelet.conf"),
+        "joined": os.path.exists(kubeconfigs.KUBELET),
+        "installation": installation.describe() if installation.is_foreign() else None,
+        "certificates": renewal.observe(),
+        "lock": host_lock.read(),
         "node_name": node_api.node_name(),
         "unfinished": kubeadm.unfinished().get("command", "").partition("_")[0] or None,
         "attempted": kubeadm.unfinished().get("version"),
         "migrated": kubeadm.finished().get("version"),
         "components": control_plane.observe(),
-        "api_address": control_plane.flag("kube-apiserver", "advertise-address"),
-        "named_files": control_plane.named_files(),
+        "api_address": manifests.flag("kube-apiserver", "advertise-address"),
+        "api_port": int(manifests.flag("kube-apiserver", "secure-port") or 6443),
+        "api_image_tag": manifests.image_of("kube-apiserver")[1],
+        "named_files": manifests.named_files(),
         "admin": read_text(control_plane.ADMIN),
         "agent_token": hashlib.sha256(token.encode()).hexdigest() if (token := read_text(TOKEN)) else None,
     }

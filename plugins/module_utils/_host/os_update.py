@@ -15,8 +15,8 @@ from typing import Any
 from .._decide import os_versions
 from .._decide.errors import SlipwayError
 from .._decide.model import is_ready
-from . import boot, node_health, package_updates, systemd
-from .commands import run, which
+from . import boot, installation, node_health, package_updates, systemd
+from .commands import run
 from .files import read_text, remove, write_atomically
 from .packages import QUIET
 
@@ -43,8 +43,10 @@ def _kernels() -> list[str]:
 
 
 def _programs() -> dict[str, str]:
-    found = filter(which, ("kubelet", "containerd", "runc"))
-    return {name: run([name, "--version"], check=False).stdout.partition("\n")[0] for name in found}
+    paths = {name: installation.path_of(name) for name in ("kubelet", "containerd", "crio", "runc")}
+    return {
+        name: run([path, "--version"], check=False).stdout.partition("\n")[0] for name, path in paths.items() if path
+    }
 
 
 def _state() -> dict[str, str]:

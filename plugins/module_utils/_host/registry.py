@@ -8,8 +8,9 @@ import re
 import ssl
 from collections.abc import Mapping, Sequence
 from urllib import error as urllib_error
-from urllib import request
 from urllib.parse import urlencode, urlsplit
+
+from . import network
 
 _MANIFESTS = (
     "application/vnd.oci.image.index.v1+json",
@@ -50,29 +51,28 @@ def _status(url: str) -> int | None:
 def ask(
     url: str, method: str = "GET", tls: ssl.SSLContext | None = None, headers: Mapping[str, str] | None = None
 ) -> http.client.HTTPResponse:
-    """Takes the anonymous token that public registries insist on. No header follows a redirect to their storage."""
-    asking = request.Request(url, method=method, headers={"Accept": ", ".join(_MANIFESTS)})
-    for name, value in (headers or {}).items():
-        asking.add_unredirected_header(name, value)
-    opener = request.build_opener(request.HTTPSHandler(context=tls))
+    """Answers a challenge with the registry's credentials, or with the anonymous token that public ones insist on."""
     try:
-        return opener.open(asking, timeout=5 if method == "HEAD" else 20)
+        return network.open_url(
+            url, 5 if method == "HEAD" else 20, method, {"Accept": ", ".join(_MANIFESTS), **(headers or {})}, tls
+        )
     except urllib_error.HTTPError as error:
         error.close()
-        challenged = error.code == 401 and not asking.has_header("Authorization")
-        if challenged and (token := _anonymous_token(error.headers.get("WWW-Authenticate", ""), opener)):
-            return ask(url, method, tls, {**(headers or {}), "Authorization": f"Bearer {token}"})
+        challenged = error.code == 401 and "authorization" not in map(str.lower, headers or {})
+        if challenged and (answer := _answer(error.headers.get("WWW-Authenticate", ""), url, tls)):
+            return ask(url, method, tls, {**(headers or {}), **answer})
         raise
 
 
-def _anonymous_token(challenge: str, opener: request.OpenerDirector) -> str | None:
-    fields = dict(re.findall(r'(\w+)="([^"]*)"', challenge))
+def _answer(challenge: str, url: str, tls: ssl.SSLContext | None) -> dict[str, str]:
+    fields, own = dict(re.findall(r'(\w+)="([^"]*)"', challenge)), network.authorization(url)
     realm = fields.pop("realm", "")
-    if not realm.startswith(("http://", "https://")):
-        return None
+    if challenge.lower().startswith("basic") or not realm.startswith(("http://", "https://")):
+        return own
     try:
-        with opener.open(f"{realm}?{urlencode(fields)}", timeout=5) as response:
+        with network.open_url(f"{realm}?{urlencode(fields)}", 5, headers=own, context=tls) as response:
             answer = json.loads(response.read(2**16))
     except (OSError, ValueError, http.client.HTTPException):
-        return None
-    return answer.get("token") or answer.get("access_token") if isinstance(answer, dict) else None
+        return {}
+    token = answer.get("token") or answer.get("access_token") if isinstance(answer, dict) else None
+    return {"Authorization": f"Bearer {token}"} if token else {}

@@ -9,14 +9,27 @@ import os
 import re
 import shutil
 import signal
+from collections.abc import Sequence
 
 from .._decide import agent_protocol
 from .._decide.artifacts import SNAPSHOTS, STORE
 from .._decide.errors import SlipwayError
-from .._decide.kubeadm_config import CRI_SOCKET
 from .._decide.node_config import API_NAME, RECORD
 from .._osc.apply import remove_all
-from . import kubeadm, kubelet_state, os_update, packages, route_agent, settings_change, systemd
+from . import (
+    host_lock,
+    installation,
+    kubeadm,
+    kubeconfigs,
+    kubelet_state,
+    manifests,
+    os_update,
+    packages,
+    renewal,
+    route_agent,
+    settings_change,
+    systemd,
+)
 from .commands import run, which
 from .files import read_text, remove, write_atomically
 
@@ -36,6 +49,8 @@ _OUR_RULE = re.compile(rf"\b(KUBE|CNI)-[A-Z0-9]|--comment \"?{route_agent.COMMEN
 
 def reset() -> list[str]:
     """Returns warnings."""
+    if installation.is_foreign():
+        return _leave()
     erase_node()
     remove_all(name=agent_protocol.TOKEN_OWNER)
     remove_all()
@@ -54,12 +69,26 @@ def reset() -> list[str]:
         kubelet_state.SAVED,
         settings_change.UNDO,
         os_update.RECORD,
+        renewal.RECORD,
+        host_lock.PATH,
         packages.LEDGER,
     ):
         remove(path)
     with contextlib.suppress(OSError):
         os.rmdir(os.path.dirname(packages.LEDGER))
     return [f"Other packages need {', '.join(kept)}, which stay installed."] if kept else []
+
+
+def _leave() -> list[str]:
+    """What `kubeadm reset` does, without asking the cluster."""
+    data, certificates = manifests.flag("etcd", "data-dir"), manifests.certificate_folder()
+    _remove_pods(None, [f"--cert-dir={certificates}"])
+    if data:
+        _erase(data)
+    for path in (kubeconfigs.KUBELET, kubeadm.UNFINISHED, kubeadm.FINISHED, kubeadm.CHECKSUMS, kubelet_state.SAVED):
+        remove(path)
+    _erase(STORE)
+    return ["Its programs, units and pod network's files stay, since slipway.kube did not put them there."]
 
 
 def erase_node() -> None:
@@ -82,18 +111,21 @@ def erase_node() -> None:
             _erase(path)
 
 
-def _remove_pods(version: str) -> None:
-    # Only a running containerd can stop its containers.
-    systemd.systemctl("start", "containerd.service", check=False)
+def _remove_pods(version: str | None, options: Sequence[str] = ()) -> None:
+    # Only a running runtime can stop its containers.
+    systemd.systemctl("start", f"{installation.runtime()}.service", check=False)
+    ctr, socket = installation.ctr(), installation.runtime_socket()
     if os.path.isdir("/var/lib/kubelet"):
+        systemd.systemctl("stop", "kubelet.service", check=False)
         # First, because an older kubeadm would erase a volume that it failed to unmount.
         _unmount_below("/var/lib/kubelet")
-        words = ["reset", "phase", "cleanup-node", f"--cri-socket={CRI_SOCKET}"]
-        run([kubeadm.program(version), *words], timeout=600)
+        run(
+            [kubeadm.program(version), "reset", "phase", "cleanup-node", f"--cri-socket={socket}", *options],
+            timeout=600,
+        )
     # kubeadm only warns of a pod that it could not stop, as when the pod network is gone.
-    ctr = ["ctr", "--namespace=k8s.io", "tasks"]
-    if which("ctr") and (tasks := run([*ctr, "list", "--quiet"], check=False).stdout.split()):
-        run([*ctr, "delete", "--force", *tasks], timeout=600, check=False)
+    if ctr and (tasks := run([*ctr, "tasks", "list", "--quiet"], check=False).stdout.split()):
+        run([*ctr, "tasks", "delete", "--force", *tasks], timeout=600, check=False)
     _kill_shims()
 
 

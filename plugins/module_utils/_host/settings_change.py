@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .._decide.errors import SlipwayError
 from .._decide.kubeadm_config import KUBELET_CONFIG, PKI
-from . import boot, certificates, control_plane, kubeadm, node_health, systemd
+from . import boot, control_plane, kubeadm, manifests, node_health, systemd
 from .files import read_text, remove, write_atomically
 from .waiting import await_none
 
@@ -47,8 +47,8 @@ def change(wanted: Files, timeout: float) -> None:
         remove(UNDO)
         raise SlipwayError(f"{error}\nThe node was rolled back to its old settings, and works again.") from None
     boot.note_changes(boot.changed_since(), wanted)
-    if manifests := [path for path in wanted if "/manifests/" in path]:
-        kubeadm.record_manifests(manifests)
+    if written := [path for path in wanted if "/manifests/" in path]:
+        kubeadm.record_manifests(written)
     remove(UNDO)
 
 
@@ -80,19 +80,13 @@ def _put(files: Files, timeout: float, stepwise: bool) -> None:
             _write(kubelet)
         finally:
             systemd.systemctl("start", "kubelet.service")
-    changed = [name for name in control_plane.COMPONENTS if control_plane.manifest_path(name) in files]
+    changed = [name for name in manifests.COMPONENTS if manifests.path_of(name) in files]
     # etcd goes first, or the API server would crash for want of it.
     for group in filter(None, [changed[:1], changed[1:]] if stepwise and "etcd" in changed else [changed]):
         replacement = control_plane.Replacement(group)
-        _write({path: files[path] for path in map(control_plane.manifest_path, group)})
+        _write({path: files[path] for path in map(manifests.path_of, group)})
         await_none(replacement.faults, timeout, "The control plane is not healthy", steady=3)
     if kubelet:
         node_health.await_ready(timeout, new_kubelet=True)
     if f"{PKI}/apiserver.crt" in files:
-        await_none(_certificate_faults, timeout, "The API server has not taken its certificate")
-
-
-def _certificate_faults() -> list[str]:
-    """It loads a new one by itself."""
-    is_served = control_plane.served_certificate() == certificates.read(f"{PKI}/apiserver.crt")
-    return [] if is_served else ["It serves another, or does not answer."]
+        await_none(control_plane.certificate_faults, timeout, "The API server has not taken its certificate")

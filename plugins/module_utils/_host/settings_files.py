@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from .._decide.kubeadm_config import KUBELET_CONFIG, PKI
-from . import certificates, control_plane, kubeadm
+from . import certificates, kubeadm, manifests
 from .files import read_text
 
 # For each certificate, by its path below PKI without the ending, the names that are `wanted` and `dropped`.
@@ -24,9 +24,9 @@ def changed_files(version: str, documents: kubeadm.Documents, components: bool) 
             **kubeadm.rehearse(version, ["control-plane", "all"], documents),
             **kubeadm.rehearse(version, ["etcd", "local"], documents),
         }
-        for name in control_plane.COMPONENTS:
-            text = keep_identity(written[f"{name}.yaml"].decode(), control_plane.manifest(name) or "")
-            texts[control_plane.manifest_path(name)] = text
+        for name in manifests.COMPONENTS:
+            text = keep_identity(written[f"{name}.yaml"].decode(), manifests.text_of(name) or "")
+            texts[manifests.path_of(name)] = text
     return {path: text.encode() for path, text in texts.items() if text != read_text(path)}
 
 

@@ -10,13 +10,15 @@ import tarfile
 import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from .._decide.artifacts import STORE, folder
 from .._decide.errors import SlipwayError
 from .._decide.node_config import RECORD
-from . import fetch
+from .._decide.versions import parse_version
+from . import fetch, installation, package_releases, systemd
 from .commands import run
-from .files import make_folders, read_text
+from .files import make_folders, read_text, write_atomically
 
 Download = Mapping[str, str]
 
@@ -57,11 +59,30 @@ def prune(keep: Sequence[Download]) -> None:
             shutil.rmtree(entry.path)
 
 
+def put_in_place(versions: Mapping[str, str]) -> None:
+    """On a node that we did not build, the programs go where its own are, the way that those came."""
+    packaged = {}
+    for name, version in versions.items():
+        path, source = installation.path_of(name) or "", folder(name, version)
+        if installation.package_of(path):
+            packaged[name] = f"{os.path.dirname(source)}/{package_releases.file_name()}"
+        else:
+            write_atomically(path, Path(source, name).read_bytes(), 0o755)
+    if packaged:
+        package_releases.install(packaged, parse_version(versions["kubelet"]).series)
+    systemd.systemctl("daemon-reload")
+    systemd.systemctl("restart", "kubelet.service")
+
+
 def _unpack(download: Download, scratch: str) -> str:
     name = download["name"]
     programs = f"{scratch}/{name}-{download['version']}/bin"
     make_folders(programs)
-    if download["url"].endswith("gz"):
+    if download.get("package"):
+        package_releases.fetch(name, download["version"], os.path.dirname(programs))
+    elif download.get("copy"):
+        shutil.copyfile(download["copy"], f"{programs}/{name}")
+    elif download["url"].endswith("gz"):
         archive = f"{programs}.tgz"
         fetch.save(download, archive)
         _extract(archive, programs, download["url"])

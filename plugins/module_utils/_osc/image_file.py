@@ -9,6 +9,7 @@ import hashlib
 import http.client
 import json
 import posixpath
+import re
 import tarfile
 import tempfile
 from collections.abc import Callable
@@ -18,7 +19,7 @@ from .._decide.errors import SlipwayError
 from .._host.commands import architecture
 from . import mirrors
 from .disk import parents
-from .schema import IMAGE
+from .schema import IMAGE, full_name
 
 MAX_BYTES = 512 * 2**20
 Result = TypeVar("Result")
@@ -32,7 +33,7 @@ def fetch(
     reference: dict[str, str], read: mirrors.Reader, present: bytes | None, receipt: dict[str, str]
 ) -> tuple[bytes, dict[str, str]]:
     """The content, and a receipt. With the last one, content that is `present` is fetched only if the tag has moved."""
-    image = _Image(reference["image"], read)
+    image = Image(reference["image"], read)
     intact = present is not None and receipt.items() >= {**reference, "sha256": _digest(present)}.items()
     try:
         if present is not None and intact and receipt["digest"] == image.digest():
@@ -48,15 +49,14 @@ def _digest(data: bytes) -> str:
     return f"sha256:{hashlib.sha256(data).hexdigest()}"
 
 
-class _Image:
+class Image:
     def __init__(self, name: str, read: mirrors.Reader) -> None:
-        parts = IMAGE.fullmatch(name)
+        given = IMAGE.fullmatch(name)
+        parts = given and IMAGE.fullmatch(full_name(given))
         if not parts:
             raise SlipwayError(f"{name} is not an image's name.")
-        self._name, self._tag, self._digest = name, parts["tag"] or "latest", parts["digest"]
-        self._registry, self._repository = parts["registry"] or "docker.io", parts["repository"]
-        if self._registry == "docker.io" and "/" not in self._repository:
-            self._repository = f"library/{self._repository}"
+        self._name, self._tag, self._digest = name, parts["tag"], parts["digest"]
+        self._registry, self._repository = parts["registry"], parts["repository"]
         self._endpoints = mirrors.endpoints(self._registry, read)
 
     def digest(self) -> str:
@@ -65,6 +65,8 @@ class _Image:
             path = f"manifests/{self._tag}"
             named = self._first(path, lambda response: response.headers.get("Docker-Content-Digest"), "HEAD")
             self._digest = named or self._first(path, lambda response: _digest(response.read(2**22)))
+        if not re.fullmatch(r"sha256:[0-9a-f]{64}", self._digest):
+            raise SlipwayError(f"The registry gives {self._name} no SHA-256 digest.")
         return self._digest
 
     def read(self, path: str) -> bytes:
@@ -72,7 +74,7 @@ class _Image:
             for layer in reversed(self._manifest(self.digest())["layers"]):
                 if "zstd" in layer["mediaType"]:
                     raise SlipwayError(f"{self._name} has zstd layers. Push it with gzip.")
-                with self._verified(f"blobs/{layer['digest']}") as file, tarfile.open(fileobj=file) as archive:
+                with self.verified(f"blobs/{layer['digest']}") as file, tarfile.open(fileobj=file) as archive:
                     members = {posixpath.normpath("/" + member.name.lstrip("/")): member for member in archive}
                     if path in members:
                         return self._extract(archive, members[path], path)
@@ -102,7 +104,7 @@ class _Image:
         return False
 
     def _manifest(self, digest: str) -> dict[str, Any]:
-        with self._verified(f"manifests/{digest}") as file:
+        with self.verified(f"manifests/{digest}") as file:
             manifest = json.load(file)
         if "manifests" not in manifest:
             return manifest
@@ -112,7 +114,7 @@ class _Image:
                 return self._manifest(entry["digest"])
         raise SlipwayError(f"{self._name} is not built for linux/{ours['architecture']}.")
 
-    def _verified(self, path: str) -> IO[bytes]:
+    def verified(self, path: str) -> IO[bytes]:
         def save(response: http.client.HTTPResponse) -> IO[bytes]:
             file, digest = tempfile.TemporaryFile(dir="/var/tmp"), hashlib.sha256()  # noqa: SIM115
             while chunk := response.read(2**20):

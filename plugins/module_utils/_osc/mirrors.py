@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from urllib.error import HTTPError
 
 from .._decide.errors import SlipwayError
-from .._host import registry
+from .._host import network, registry
 from . import toml
 from .containerd import HOSTS
 
@@ -44,7 +44,7 @@ def endpoints(upstream: str, read: Reader) -> list[Endpoint]:
 
 def _endpoint(url: str, table: dict[str, Any], folder: str, read: Reader) -> Endpoint:
     url = url if "://" in url else f"https://{url}"
-    tls = ssl.create_default_context()
+    tls = network.tls()
     for path in _listed(table.get("ca", [])):
         tls.load_verify_locations(cadata=read(os.path.join(folder, path)).decode())
     if table.get("skip_verify"):

@@ -67,6 +67,13 @@ def decode_base64(text: str) -> bytes:
     return base64.b64decode("".join(text.split()), validate=True)
 
 
+def full_name(image: re.Match[str]) -> str:
+    registry = image["registry"] or "docker.io"
+    official = "library/" * (registry == "docker.io" and "/" not in image["repository"])
+    version = f"@{image['digest']}" if image["digest"] else f":{image['tag'] or 'latest'}"
+    return f"{registry}/{official}{image['repository']}{version}"
+
+
 def is_static_pod(path: str) -> bool:
     return bool(re.fullmatch(r"/etc/kubernetes/manifests/[^./][^/]*", path))
 

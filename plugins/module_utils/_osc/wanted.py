@@ -58,7 +58,8 @@ def wanted_files(
         if base.link:
             problems.append(f"{containerd.CONFIG}: criConfig cannot edit a symbolic link. Make it a regular file.")
         data = containerd.edit(base.data, cri, lambda: _native_version(wanted, without_us) if live else 2)
-        wanted[containerd.CONFIG] = Entry(data, base.mode, sensitive=base.sensitive)
+        secret = bool(re.search(rb"(?m)^\s*(password|identitytoken|auth) *= *['\"][^'\"]", data))
+        wanted[containerd.CONFIG] = Entry(data, 0o600 if secret else base.mode, sensitive=base.sensitive or secret)
 
     known = {*wanted, *(file["path"] for file in spec["files"])}
     problems.extend(

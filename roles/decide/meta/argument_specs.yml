@@ -8,4 +8,6 @@ argument_specs:
         description: The job to plan.
         type: str
         required: true
-        choices: [bootstrap, plan, upgrade, configure, patch, remediate, status, reset]
+        choices:
+          [bootstrap, plan, upgrade, configure, patch, remediate, status, reset,
+           remove_node, backup, restore, renew_certificates, defragment]

@@ -12,5 +12,6 @@
     job: "{{ decide_job }}"
     cluster: "{{ __observe_cluster }}"
     seen: "{{ __decide_seen.results | default([]) }}"
+    fetched: "{{ __decide_fetched }}"
   register: __decide_result
   no_log: true

@@ -1,4 +1,16 @@
 ---
+- name: Fetch the backup from its host
+  slipway.kube.node_step:
+    action: fetch_backup
+    arguments: {}
+  delegate_to: "{{ __observe_settings.settings.backup_host or inventory_hostname }}"
+  when:
+    - decide_job == 'restore'
+    - __observe_settings.settings.backup_host is string
+    - __observe_settings.problems | length == 0
+  register: __decide_fetched
+  failed_when: false  # The plan reports it.
+
 - name: Plan
   ansible.builtin.import_tasks: _plan.yml
   vars:

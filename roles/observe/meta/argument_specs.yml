@@ -12,7 +12,9 @@ argument_specs:
         description: The job that will follow. The playbooks set it.
         type: str
         required: true
-        choices: [bootstrap, plan, upgrade, configure, patch, remediate, status, reset]
+        choices:
+          [bootstrap, plan, upgrade, configure, patch, remediate, status, reset,
+           remove_node, backup, restore, renew_certificates, defragment]
       slipway_version:
         description: Kubernetes, as V("1.34.3"), V("v1.34.3"), or V("1.34") for that minor's newest patch. Quote it.
         type: raw
@@ -240,5 +242,49 @@ argument_specs:
         type: raw
         default: false
       slipway_confirm:
-        description: The cluster's name, which C(reset) requires.
+        description: The cluster's name, which C(reset) and C(restore) require.
+        type: raw
+      slipway_nodes:
+        description: The nodes that C(remove_node) removes, by their names in the inventory or in the cluster.
+        type: raw
+      slipway_backup_dir:
+        description: The folder of the backups, on the controller or on O(slipway_backup_host).
+        type: raw
+      slipway_backup_host:
+        description: A host of the inventory that keeps the backups. Under AWX it is required.
+        type: raw
+      slipway_backup_passphrase:
+        description: Encrypts the backups, in the format of C(age).
+        type: raw
+      slipway_backup_keep:
+        description: How many of a cluster's backups stay. The default is all.
+        type: raw
+      slipway_backup:
+        description: The archive for C(restore), as a path or a name in O(slipway_backup_dir). The default is the newest.
+        type: raw
+      slipway_mirror_dir:
+        description: The folder on the controller that C(mirror) fills, and O(slipway_push) sends from.
+        type: raw
+      slipway_mirror_from:
+        description: For C(mirror), the version that an upgrade will start from.
+        type: raw
+      slipway_mirror_arch:
+        description: For C(mirror), the hosts' architectures.
+        type: raw
+        default: [amd64]
+      slipway_push:
+        description: Send the host its programs and images from O(slipway_mirror_dir), over SSH.
+        type: raw
+        default: false
+      slipway_proxy:
+        description: The HTTP proxy for downloads, packages and containerd.
+        type: raw
+      slipway_no_proxy:
+        description: The hosts, domains and ranges to reach without it.
+        type: raw
+      slipway_ca_certificates:
+        description: More authorities to trust for downloads and images, as paths or PEM text.
+        type: raw
+      slipway_registry_credentials:
+        description: For each registry or mirror, as C(host) or C(host:port), a C(username) and a C(password).
         type: raw

@@ -9,8 +9,14 @@
   when: __decide_work.mode == 'none'
 
 - name: Fetch, off the live path
-  when: __decide_work.mode != 'reset'
   block:
+    - name: Take the host's lock
+      slipway.kube.node_step:
+        action: take_lock
+        arguments: "{{ __decide_work.lock }}"
+      become: true
+      when: __decide_work.lock is defined
+
     - name: Download and verify
       slipway.kube.node_downloads:
         downloads: "{{ __decide_work.downloads }}"
@@ -18,7 +24,7 @@
         validate: "{{ __decide_work.validate | default([]) | to_json }}"
       become: true
       check_mode: "{{ ansible_check_mode or __decide_work.read_only | default(false) }}"
-      when: __decide_work.mode != 'survey_os'
+      when: __decide_work.downloads is defined
       register: __prepare_downloads
 
     - name: Look for updates, and download them
@@ -73,8 +79,16 @@
         versions: "{{ __decide_work.pull }}"
         images: "{{ __decide_work.images }}"
         control_plane: "{{ __decide_work.control_plane }}"
+        others: "{{ __decide_work.other_images | default([]) }}"
         mirrors: "{{ __observe_settings.settings.registry_mirrors }}"
       when: __decide_work.pull | default([]) | length > 0
+
+    - name: Point the load balancer at the API servers
+      slipway.kube.node_step:
+        action: balance
+        arguments:
+          addresses: "{{ __decide_work.api_addresses }}"
+      when: __decide_work.api_addresses is defined and not ansible_check_mode
 
     - name: Return the host to bare
       slipway.kube.node_reset:

@@ -6,7 +6,7 @@
   register: __run_first
   no_log: true
 
-- name: Reach the new cluster's API from the controller
+- name: Reach the cluster's API from the controller
   slipway.kube.cluster_step:
     action: connect
     facts: "{{ __run_first.facts }}"

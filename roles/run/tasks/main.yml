@@ -38,13 +38,23 @@
     - name: Record the failure
       ansible.builtin.import_tasks: _record_failure.yml
   always:
-    - name: Release the lock, if the API can be reached
-      when: __run_context.locked
+    - name: Release the locks, where they can be reached
       block:
+        - name: Release the hosts' locks
+          slipway.kube.node_step:
+            action: release_lock
+            arguments:
+              holder: "{{ __run_context.holder }}"
+          loop: "{{ __run_context.host_locks }}"
+          delegate_to: "{{ item }}"
+          become: true
+          failed_when: false  # A host that is lost has been reported, and its lock expires.
+
         - name: Release the lock
           slipway.kube.cluster_step:
             action: release
             context: "{{ __run_context }}"
+          when: __run_context.locked
       rescue:
         - name: Record that the lock is left
           ansible.builtin.import_tasks: _record_failure.yml

@@ -1,14 +1,12 @@
 ---
 - name: Switch the drained nodes, or put them back as they were
   vars:
-    __run_configurations: "{{ __run_step.hosts }}"
+    __run_configurations: "{{ __run_step.configurations }}"
   block:
-    - name: Save the kubelet's files
+    - name: Save the kubelet's files, and switch the nodes that we did not build
       slipway.kube.kubelet_state:
         state: saved
-        version: "{{ __run_step.hosts[item].new.version }}"
-        old_version: "{{ __run_step.hosts[item].old.version }}"
-        patches: "{{ __run_step.hosts[item].patches or omit }}"
+        switch: "{{ __run_step.hosts[item] }}"
       loop: "{{ __run_step.hosts | list }}"
       delegate_to: "{{ item }}"
       become: true
@@ -36,8 +34,7 @@
         - name: Restore the kubelet's files
           slipway.kube.kubelet_state:
             state: restored
-            version: "{{ __run_step.hosts[item].new.version }}"
-            old_version: "{{ __run_step.hosts[item].old.version }}"
+            switch: "{{ __run_step.hosts[item] }}"
           loop: "{{ __run_step.hosts | list }}"
           delegate_to: "{{ item }}"
           become: true

@@ -28,6 +28,7 @@ def _parser() -> argparse.ArgumentParser:
     switch = commands.add_parser("power", help="cut or restore a host's power")
     switch.add_argument("state", choices=["on", "off", "cycle"])
     switch.add_argument("host")
+    commands.add_parser("reinstall", help="give a host a bare disk, and boot it").add_argument("host")
     commands.add_parser("partition", help="cut a host off the network").add_argument("host")
     commands.add_parser("heal", help="end a host's partition").add_argument("host")
     commands.add_parser("down", help="remove everything but the download cache")
@@ -60,6 +61,8 @@ def _act_on_host(options: argparse.Namespace) -> None:
         if not power.is_on(host):
             raise LabError(f"{host.name} is off; `lab power on {host.name}` starts it")
         become(power.command_on(host, options.command), os.environ)
+    elif options.action == "reinstall":
+        lifecycle.reinstall(host)
     elif options.action == "power":
         if options.state != "on":
             power.switch_off(host)

@@ -26,7 +26,17 @@ UNPACKED_PACKAGES = [
     "runc",
 ]
 # Ansible's apt module installs python3-apt by itself.
-OTHER_PACKAGES = ["cloud-init", "curl", "ethtool", "haproxy", "ignition", "kmod", "python3-apt", "socat"]
+OTHER_PACKAGES = [
+    "cloud-init",
+    "curl",
+    "ethtool",
+    "haproxy",
+    "ignition",
+    "kmod",
+    "python3-apt",
+    "socat",
+    "tinyproxy-bin",
+]
 
 LIBRARIES = "usr/lib/x86_64-linux-gnu"
 LOADER = "ld-linux-x86-64.so.2"

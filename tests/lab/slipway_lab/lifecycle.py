@@ -87,6 +87,14 @@ def up(hosts: list[Host]) -> None:
     say(f"up in {time.monotonic() - started:.0f} s: {' '.join(host.name for host in hosts)}")
 
 
+def reinstall(host: Host) -> None:
+    power.switch_off(host)
+    remove_tree(host.folder)
+    disk.create(host, cache.piece(cache.HOST_IMAGE))
+    power.switch_on(host)
+    power.wait_for_boot(host)
+
+
 def down() -> None:
     with locked(paths.HOME):
         _remove()

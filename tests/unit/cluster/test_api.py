@@ -201,8 +201,8 @@ def test_a_long_rollout_of_kube_proxy_is_late_only_when_it_stands_still(monkeypa
             yield tick
 
     monkeypatch.setattr(settle.snapshot, "stored_configuration", lambda api: {"kubernetesVersion": "v1.34.3"})
-    monkeypatch.setattr(settle.snapshot, "kube_proxy_version", lambda api: "1.34.3")
-    api = types.SimpleNamespace(find={settle.snapshot.KUBE_PROXY: daemons}.get, items=lambda path: [])
+    monkeypatch.setattr(settle.addons, "kube_proxy_version", lambda api: "1.34.3")
+    api = types.SimpleNamespace(find={settle.addons.KUBE_PROXY: daemons}.get, items=lambda path: [])
     with pytest.raises(SlipwayError, match="kube-proxy has not") if stall_at else contextlib.nullcontext():
         settle.await_addons(types.SimpleNamespace(api=api, ticks=ticks), "1.34.3", timeout=3)
     assert status["updatedNumberScheduled"] == (stall_at or 50)

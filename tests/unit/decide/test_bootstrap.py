@@ -5,7 +5,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._decide.bootstrap imp
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import merge, validate
 from hypothesis import given
 from hypothesis import strategies as st
-from situations import AGENT, empty, etcd_members, host_of, member, running, titles, unreachable
+from situations import AGENT, empty, etcd_members, host_of, member, node, running, titles, unreachable
 
 
 def plan(situation):
@@ -207,11 +207,21 @@ def test_no_healthy_member_is_reconfigured_while_another_is_down():
     assert list(plan(situation).work) == ["w1"]
 
 
-def test_a_reinstalled_member_waits_for_its_old_etcd_member_to_go_but_workers_join():
-    situation = running("cp1 cp3", new="cp2 w1")
+def test_a_reinstalled_host_loses_its_old_member_and_node_and_joins_again():
+    situation = running("cp1 cp3", new="cp2")
+    situation.live.nodes["cp2"] = node("cp2", "1.33.4")
+    host_of(situation, "cp1").facts["etcd_members"] = etcd_members("cp1 cp2 cp3")
+    acts = [step for step in plan(situation).steps if step.get("action") in ("remove_member", "forget")]
+    assert [step["arguments"] for step in acts] == [{"member_id": "id-cp2", "only_if_dead": True}, {"names": ["cp2"]}]
+    situation.live.nodes["cp2"]["status"]["addresses"][0]["address"] = "10.0.0.99"
+    assert "Ready at another address" in plan(situation).problems[0]
+
+
+def test_etcd_does_not_grow_beside_a_stray_member_but_workers_join():
+    situation = running("cp1 cp3", new="cp4 w1")
     host_of(situation, "cp1").facts["etcd_members"] = etcd_members("cp1 cp2 cp3")
     result = plan(situation)
-    assert "etcdctl member remove" in result.shortfalls[0]
+    assert "slipway.kube.remove_node" in result.shortfalls[0]
     assert kubeadm_steps(result) == [("join", "w1"), ("wait", "w1")]
 
 

@@ -145,7 +145,7 @@ def test_the_runtime_is_part_of_the_plan():
 def test_an_interrupted_switch_goes_back_to_the_kubelet_that_last_worked():
     situation = running("cp1 w1", at="1.34.3", version="1.34.3")
     situation.live.nodes["w1"]["status"]["nodeInfo"]["kubeletVersion"] = "v1.33.4"
-    (switch,) = (step["hosts"]["w1"] for step in plan(situation).steps if step["runner"] == "switch")
+    (switch,) = (step["configurations"]["w1"] for step in plan(situation).steps if step["runner"] == "switch")
     assert (switch["old"]["version"], switch["new"]["version"]) == ("1.33.4", "1.34.3")
 
 

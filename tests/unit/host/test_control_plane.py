@@ -17,7 +17,7 @@ def api(tmp_path, monkeypatch):
     (tmp_path / "kube-scheduler").touch()
     connection = mock.Mock()
     connection.getresponse().status = 200
-    monkeypatch.setattr(control_plane, "manifest_path", lambda component: tmp_path / component)
+    monkeypatch.setattr(control_plane.manifests, "path_of", lambda component: tmp_path / component)
     monkeypatch.setattr(control_plane, "_static_pods", lambda: {"kube-scheduler": pod("new")})
     monkeypatch.setattr(control_plane, "_connect", lambda _component: connection)
     return connection

@@ -12,7 +12,8 @@ WHOLE = [DATABASE[:100], DATABASE[100:], hashlib.sha256(DATABASE).digest()]
 
 def stream(monkeypatch, blobs):
     lines = [json.dumps({"result": {"blob": base64.b64encode(blob).decode()}}) for blob in blobs]
-    monkeypatch.setattr(etcd, "_post", lambda path: lines)
+    monkeypatch.setattr(etcd, "_post", lambda url, path: lines)
+    monkeypatch.setattr(etcd, "serving", lambda: "")
 
 
 @pytest.mark.parametrize("blobs", [[], WHOLE[:2], [b"other", *WHOLE[1:]]])

@@ -46,6 +46,10 @@ def bare(name, **given):
         "listening": [22],
         "clock_offset": [-0.5, 0.5],
         "components": {},
+        "certificates": {"ends": {}, "authorities": {}, "can_sign": True, "renewal": {}},
+        "api_port": 6443,
+        "installation": None,
+        "lock": None,
         **dict.fromkeys(("selinux_enforcing", "route_needs_advertisements", "traces", "joined"), False),
         **dict.fromkeys(
             (
@@ -79,7 +83,7 @@ def member(name, running, **given):
     host.facts["missing_images"] = []
     host.facts["services"] = dict.fromkeys(host.facts["services"], "active")
     if host.control_plane:
-        host.facts["api_address"] = address(name)
+        host.facts.update(api_address=address(name), api_image_tag=f"v{running}", external_etcd=False, etcd_states=[])
         host.facts["components"] = {
             "etcd": {"version": "3.5.26", "error": None},
             **{component: {"version": running, "error": None} for component in KUBERNETES},
@@ -88,7 +92,9 @@ def member(name, running, **given):
 
 
 def etcd_members(names):
-    return [{"name": name, "addresses": [address(name)], "learner": False} for name in names.split()]
+    return [
+        {"id": f"id-{name}", "name": name, "addresses": [address(name)], "learner": False} for name in names.split()
+    ]
 
 
 def node(name, running, ready="True"):

@@ -1,0 +1,5 @@
+---
+- name: Defragment etcd
+  ansible.builtin.import_playbook: _job.yml
+  vars:
+    __slipway_job: defragment

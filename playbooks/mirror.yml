@@ -1,0 +1,21 @@
+---
+- name: Fill a mirror, without reaching any host
+  hosts: kube_control_plane:kube_node
+  gather_facts: false
+  any_errors_fatal: true
+  tasks:
+    - name: Read the variables
+      slipway.kube.host_settings:
+        job: mirror
+      register: __observe_settings
+      no_log: true
+
+    - name: Fetch the files and images  # noqa: run-once[task]
+      slipway.kube.mirror:
+      register: __mirror_result
+      run_once: true
+
+    - name: List them  # noqa: run-once[task]
+      ansible.builtin.debug:
+        msg: "{{ __mirror_result.lines }}"
+      run_once: true

@@ -1,0 +1,134 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Lists and fetches, on the controller, every file and image that the inventory's hosts would download."""
+
+from __future__ import annotations
+
+import json
+import os
+import platform
+import tempfile
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from ..module_utils._archive import checksum_of
+from ..module_utils._decide import artifacts, closed_network, kubeadm_config, node_config, pod_network
+from ..module_utils._decide.errors import SlipwayError
+from ..module_utils._decide.model import Host, by_message
+from ..module_utils._host import fetch, network
+from ..module_utils._host.commands import architecture, run
+from ..module_utils._host.files import make_folders, publish, read_text, remove, temporary_name, write_atomically
+from ..module_utils._host.mirror import on_the_way
+from ..module_utils._osc.containerd import hosts_files
+from ..plugin_utils._action import ControllerAction, plain
+from ..plugin_utils._image_store import ImageStore
+from ..plugin_utils._inputs import Inputs
+
+_DECIDING = (
+    "_url",
+    "version",
+    "versions",
+    "_source",
+    "mirrors",
+    "cni_manifests",
+    "kubeadm_config",
+    "_dir",
+    "_from",
+    "_arch",
+)
+_PACKAGES = (
+    "From the distribution, hosts also need iptables, haproxy without slipway_api_endpoint, and conntrack before 1.32."
+)
+
+
+class ActionModule(ControllerAction):
+    def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
+        self._lines: dict[str, bool] = {}
+        try:
+            for settings in _distinct_settings(variables, self._loader):
+                self._fill(settings)
+        except OSError as error:
+            raise SlipwayError(f"The mirror cannot be written: {error}.") from None
+        verb = "Would fetch" if self._task.check_mode else "Fetched"
+        lines = [f"{verb if new else 'Has'} {name}" for name, new in self._lines.items()]
+        return {"changed": any(self._lines.values()), "lines": [*lines, _PACKAGES]}
+
+    def _fill(self, settings: dict[str, Any]) -> None:
+        network.use(json.dumps({key: settings[key] for key in closed_network.SETTINGS}))
+        newest, start = partial(fetch.newest_patch, settings["release_url"]), settings["mirror_from"]
+        first = on_the_way(None, start, settings["versions"], newest) if start else []
+        versions = [*first, *on_the_way(start, settings["version"], settings["versions"], newest)]
+        local, images = (
+            artifacts.in_folder(settings, settings["mirror_dir"]),
+            pod_network.images(settings["cni_manifests"]),
+        )
+        for version in versions:
+            wanted = artifacts.wanted_versions(settings, version, True, settings["runtime_source"])
+            for arch in settings["mirror_arch"]:
+                for source, target in zip(*(artifacts.downloads(each, wanted, arch) for each in (settings, local))):
+                    self._note(source["url"], self._save(source, target))
+            images += _images(settings, local, version)
+        # Hosts read these to learn what "1.34" means. Of two patches of one minor, the later wins.
+        markers = {version.rpartition(".")[0]: f"v{version}" for version in versions}
+        for series, text in markers.items():
+            path = fetch.local_path(f"{local['release_url']}/stable-{series}.txt")
+            if read_text(path) != text and not self._task.check_mode:
+                write_atomically(path, text.encode(), 0o644)
+        store, hosts = (
+            ImageStore(settings["mirror_dir"]),
+            dict(hosts_files({"containerd": {"registries": node_config.registries(settings)}})),
+        )
+        for image in dict.fromkeys(images):
+            if self._task.check_mode:
+                self._note(image, image not in store.entries)
+            else:
+                self._note(image, store.add(image, settings["mirror_arch"], lambda path: hosts.get(path, "").encode()))
+
+    def _note(self, name: str, new: bool) -> None:
+        self._lines[name] = self._lines.get(name, False) or new
+
+    def _save(self, source: Mapping[str, str], target: Mapping[str, str]) -> bool:
+        """Whether it was missing or damaged."""
+        path, sums, expected = (
+            fetch.local_path(target["url"]),
+            fetch.local_path(target["checksum_url"]),
+            fetch.published_checksum(source),
+        )
+        if os.path.exists(path) and os.path.exists(sums) and checksum_of(path) == expected:
+            return False
+        if not self._task.check_mode:
+            make_folders(os.path.dirname(path))
+            try:
+                fetch.save(source, temporary_name(path))
+                fetch.save_checksums(source, sums)
+                publish(temporary_name(path), path)
+            finally:
+                remove(temporary_name(path))
+        return True
+
+
+def _distinct_settings(variables: Mapping[str, Any], loader: Any) -> Iterator[dict[str, Any]]:
+    inputs, problems, distinct = Inputs(loader, plain(variables.get("ansible_inventory_sources") or [])), [], {}
+    for name in variables["ansible_play_hosts_all"]:
+        own = variables["hostvars"][name]
+        read = plain(own["__observe_settings"])
+        unset = [f"slipway_{key} is not set." for key in ("version", "mirror_dir") if not read["settings"][key]]
+        problems += [(name, text) for text in read["problems"] or unset]
+        key = json.dumps({key: value for key, value in read["settings"].items() if key.endswith(_DECIDING)})
+        distinct[key] = read["settings"], own.get("inventory_dir")
+    if problems:
+        raise SlipwayError(" ".join(by_message(problems)))
+    return (inputs.load(*each) for each in distinct.values())
+
+
+def _images(settings: dict[str, Any], local: Mapping[str, Any], version: str) -> list[str]:
+    """Only a release's own kubeadm knows them."""
+    if platform.system() != "Linux":
+        raise SlipwayError("mirror asks kubeadm for the images, so it must run on Linux.")
+    cluster = kubeadm_config.users(Host("", settings), "ClusterConfiguration")
+    source, kept = (artifacts.downloads(each, {"kubeadm": version}, architecture())[0] for each in (settings, local))
+    with tempfile.TemporaryDirectory() as scratch:
+        fetch.save(kept if os.path.exists(fetch.local_path(kept["url"])) else source, program := f"{scratch}/kubeadm")
+        os.chmod(program, 0o700)
+        document = json.dumps(kubeadm_config.for_images(cluster, version)[0])
+        return run([program, "config", "images", "list", "--config=/dev/stdin"], stdin=document).stdout.split()

@@ -1,0 +1,29 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Has a host download its programs, or sends them if it has no way to a mirror."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from ..module_utils._decide import artifacts
+from ..module_utils._host.fetch import local_path
+from ..plugin_utils._host_action import HostAction
+
+
+class ActionModule(HostAction):
+    def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        pushing = self.settings.get("push") and not self._task.check_mode
+        if not pushing or not (lacking := self.step("lacking_downloads", downloads=arguments["downloads"])):
+            return super().act(arguments)
+        sources = artifacts.in_folder(self.settings, self.settings["mirror_dir"])
+        with self.transfers() as folder:
+            for number, download in enumerate(arguments["downloads"]):
+                if download in lacking and not download.keys() & {"package", "copy"}:
+                    [local] = artifacts.downloads(sources, {download["name"]: download["version"]}, download["arch"])
+                    # The checksum file names the download, so its last name stays.
+                    self._low_level_execute_command(f"mkdir {folder}/{number}", sudoable=False)
+                    for key in ("url", "checksum_url"):
+                        target = f"{folder}/{number}/{os.path.basename(local[key])}"
+                        download[key] = f"file://{self.send(local_path(local[key]), target)}"
+            return super().act(arguments)

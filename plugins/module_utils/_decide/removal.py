@@ -1,0 +1,141 @@
+"""Private to slipway.kube. Plans `remove_node`, for nodes that are alive or dead, in the inventory or not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from . import eviction, layout, membership, quorum, steps
+from .errors import suggestion
+from .model import Host, Json, Live, Plan, Situation, internal_addresses, is_control_plane, is_ready, listing
+from .node_config import LOCAL_ENDPOINT
+
+
+def plan_removal(situation: Situation) -> Plan:
+    plan, live = Plan(problems=membership.strangers(situation)), situation.live
+    if not situation.settings["nodes"]:
+        plan.problems.append("slipway_nodes is not set. Name the nodes to remove, as in -e slipway_nodes=w3.")
+    if not live:
+        plan.problems.append(f"{membership.no_api(situation)} If etcd has lost its quorum, run slipway.kube.restore.")
+    if plan.problems or not live:
+        return plan
+    members = [] if quorum.has_external_etcd(situation) else quorum.members(situation)
+    found = {host.node_name: host for host in _named(situation, live, members, plan)}
+    own = {name: quorum.member_on(host, members, situation) for name, host in found.items()}
+    # The dead go first, which can only help the quorum.
+    leaving = sorted(found.values(), key=lambda host: (own[host.node_name] or {}).get("healthy", False))
+    servers = [host for host in leaving if _serves(situation, host) or own[host.node_name]]
+    staying = [
+        host
+        for host in situation.control_planes
+        if host.node_name not in found and membership.is_member(host, situation)
+    ]
+    helpers = [host for host in staying if host.components and not membership.unhealthy_components(host)]
+    if servers:
+        plan.problems += _control_plane_problems(situation, servers, helpers, members, own)
+    drained = [host for host in leaving if is_ready(situation.node(host))]
+    plan.problems += eviction.drain_problems(situation, drained)
+    if plan.problems:
+        return plan
+
+    for host in leaving:
+        if acts := list(_steps(situation, host, host in drained, own[host.node_name], helpers)):
+            plan.steps += acts
+            plan.summary.append(
+                f"Remove {host.name}" + ("." if host in drained else ", which is not Ready, without a drain.")
+            )
+            plan.warnings += _advice(situation, host)
+    if servers:
+        plan.leaving = [host.name for host in servers]
+        _add_balancers(situation, leaving, staying, plan)
+    return plan
+
+
+def _named(situation: Situation, live: Live, members: Sequence[Json], plan: Plan) -> Iterator[Host]:
+    hosts = {name: host for host in situation.hosts for name in (host.node_name, host.name)}
+    known = [*hosts, *live.nodes, *map(quorum.member_name, members)]
+    for name in situation.settings["nodes"]:
+        if name in hosts:
+            yield hosts[name]
+        elif name in known:
+            # A member that never started is known only by its address.
+            facts = {} if name in live.nodes else {"api_address": name}
+            yield Host(name, {**situation.settings, "node_name": name}, selected=False, facts=facts)
+        else:
+            plan.problems.append(
+                f"slipway_nodes: {name} is no host, Node or etcd member of {situation.name}.{suggestion(name, known)}"
+            )
+
+
+def _serves(situation: Situation, host: Host) -> bool:
+    node = situation.node(host)
+    return bool(host.components or (node and is_control_plane(node)))
+
+
+def _control_plane_problems(
+    situation: Situation,
+    servers: Sequence[Host],
+    helpers: Sequence[Host],
+    members: list[Json],
+    own: dict[str, Json | None],
+) -> Iterator[str]:
+    names = listing(host.name for host in servers)
+    if not helpers:
+        yield f"Without {names}, no healthy control-plane node is left. To end the cluster, run slipway.kube.reset."
+        return
+    if not members and not quorum.has_external_etcd(situation):
+        yield f"{names} cannot be removed: no etcd member could say who the members are."
+    for host in servers:
+        if member := own[host.node_name]:
+            if obstacle := quorum.shrinking_obstacle(members, member):
+                yield f"{host.name} cannot be removed: {obstacle} Remove or repair those first."
+            members = [each for each in members if each is not member]
+        endpoint = layout.cluster_configuration(situation).get("controlPlaneEndpoint", "")
+        own_names = {host.node_name, *internal_addresses(situation.node(host) or {})}
+        if not own_names.isdisjoint({endpoint, endpoint.rpartition(":")[0].strip("[]")}):
+            yield f"{host.name} is the cluster's controlPlaneEndpoint, {endpoint}. Point that elsewhere first."
+
+
+def _steps(
+    situation: Situation, host: Host, drained: bool, member: Json | None, helpers: Sequence[Host]
+) -> Iterator[Json]:
+    """The Node goes last: while it is there, a rerun knows the name."""
+    erasable = bool(host.facts.get("traces") or host.facts.get("joined"))
+    if drained:
+        yield steps.drain([host], f"Drain {host.name}")
+    if host.components or member:
+        yield from steps.spare(host, helpers, f"the end of {host.name}'s control plane")
+    if host.components:
+        yield steps.on_node("retire", f"Stop the API server on {host.name}", host)
+    if member:
+        yield steps.remove_member(member, helpers[0])
+    if erasable:
+        yield from (steps.hold(f"the reset of {host.name}"), steps.on_host("reset", f"Reset {host.name}", host))
+    if situation.node(host):
+        yield steps.in_cluster("forget", f"Remove the Node {host.node_name}", names=[host.node_name])
+
+
+def _advice(situation: Situation, host: Host) -> Iterator[str]:
+    if "joined" not in host.facts:
+        yield f"{host.name} was not reset. If it may come back, reinstall it first, or its kubelet registers again."
+    if host in situation.hosts:
+        yield f"Take {host.name} out of the inventory, or bootstrap will join it again."
+    if quorum.runs_external_member(host, situation):
+        yield f"{host.name}'s external etcd member stays. Remove it the way that it was added."
+
+
+def _add_balancers(situation: Situation, leaving: Sequence[Host], staying: Sequence[Host], plan: Plan) -> None:
+    if len(staying) % 2 == 0:
+        plan.warnings.append(f"{len(staying)} control-plane nodes survive no more failures than {len(staying) - 1}.")
+    if layout.cluster_configuration(situation).get("controlPlaneEndpoint") != LOCAL_ENDPOINT:
+        plan.warnings.append(f"Take {listing(plan.leaving)} out of your load balancer.")
+        return
+    known = layout.member_addresses(situation)
+    others = [host for host in situation.hosts if host not in leaving and membership.is_member(host, situation)]
+    addresses = [known[host.name][0] for host in staying if known[host.name]]
+    plan.work = {
+        host.name: {"mode": "balance", "api_addresses": addresses} for host in others if host.selected and host.record
+    }
+    plan.summary.append(f"Point the load balancers at {listing(addresses)}.")
+    if missed := [host.name for host in others if host.name not in plan.work]:
+        plan.warnings.append(f"The load balancer on {listing(missed)} was not reached.")
+    plan.warnings.append("Run slipway.kube.configure to take the old addresses out of the certificates.")

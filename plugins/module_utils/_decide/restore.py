@@ -1,0 +1,186 @@
+"""Private to slipway.kube. Plans `restore`: every control-plane host starts again from one snapshot."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime, timezone
+
+from . import addresses, artifacts, bootstrap_checks, kubeadm_config, layout, steps
+from .errors import SlipwayError
+from .model import Host, Json, Live, Plan, Situation, by_message, field_at, is_control_plane, is_ready, listing
+from .node_config import LOCAL_ENDPOINT, Layout, runtime_source
+from .settings import host_port
+from .skew import judge_skew
+
+# etcd's advice is a billion. The rest keeps a second restore of one archive ahead of what followed the first.
+_BUMP, _BUMP_PER_SECOND = 10**9, 10**4
+
+
+def plan_restore(given: Situation, route_agent: str) -> Plan:
+    backup = given.backup
+    plan = Plan(problems=list(_foreign_archive(given)) or list(_problems(given)))
+    if plan.problems:
+        return plan
+    # The cluster to plan for is the one in the archive, whatever may still be running.
+    situation = replace(
+        given,
+        live=Live({}, configuration=backup["configuration"], kubelet_configuration=backup["kubelet_configuration"]),
+    )
+    servers, version = situation.control_planes, backup["version"]
+    fresh = [host for host in servers if _is_fresh(host)]
+    known, findings = {}, []
+    for host in servers:
+        try:
+            kept = [host.facts["api_address"]] if host not in fresh and host.facts["api_address"] else []
+            known[host.name] = kept or addresses.pick_addresses(host, layout.subnets(situation, "serviceSubnet"))
+        except SlipwayError as error:
+            findings.append((host.name, str(error)))
+    shared = layout.layout_of(situation, known, route_agent)
+    plan.problems = by_message([*findings, *bootstrap_checks.host_findings(situation, fresh, known, shared, version)])
+    if plan.problems:
+        return plan
+
+    names = listing(host.name for host in servers)
+    when = datetime.fromtimestamp(backup["created"], timezone.utc)
+    plan.summary = [
+        f"Restore {backup['name']}, taken at {when:%Y-%m-%d %H:%M:%S} UTC on {version}.",
+        f"All that was written since is lost. On {names}, the old data goes to {_aside(situation)}.",
+    ]
+    plan.host_locks = [host.name for host in servers]
+    _add_work(situation, shared, plan)
+    plan.steps += _rebuilding(situation, known, shared)
+    _add_reconnection(situation, plan)
+    return plan
+
+
+def _is_fresh(host: Host) -> bool:
+    return not host.facts["joined"] or host.facts["unfinished"] in ("init", "join", "restore")
+
+
+def _is_rebuilt(host: Host, backup: Json) -> bool:
+    """Otherwise it keeps its static pods and certificates."""
+    return (
+        _is_fresh(host)
+        or host.facts["api_image_tag"] != f"v{backup['version']}"
+        or host.facts["unfinished"] == "upgrade"
+    )
+
+
+def _aside(situation: Situation) -> str:
+    return f"/var/lib/slipway/before-restore-{situation.now:%Y%m%dT%H%M%SZ}"
+
+
+def _foreign_archive(situation: Situation) -> Iterator[str]:
+    backup = situation.backup
+    if backup["cluster"] != situation.name:
+        yield f"{backup['name']} is a backup of cluster {backup['cluster']}, not of {situation.name}."
+    elif others := [
+        host.name for host in situation.hosts if host.facts.get("authority") not in (None, backup["authority"])
+    ]:
+        yield f"{backup['name']} is another cluster's backup: {listing(others)} trusts another certificate authority."
+
+
+def _problems(situation: Situation) -> Iterator[str]:
+    backup = situation.backup
+    if (given := situation.settings["confirm"]) != situation.name:
+        mismatch = f"This cluster is {situation.name}, not {given}. " if given else ""
+        yield (
+            f"{mismatch}restore takes the whole cluster back to {backup['name']}. To go ahead, give the cluster's "
+            f"name: -e slipway_confirm={situation.name}"
+        )
+    if backup["external_etcd"]:
+        yield f"etcd is external, so restore it the way that it was built, from etcd.db in {backup['name']}."
+    for host in situation.control_planes:
+        if not host.selected:
+            yield f"--limit leaves out {host.name}, but all control-plane hosts are restored together."
+        elif not host.facts:
+            yield (
+                f"{host.name} could come back with the old data. If it is off for good, take it out of the "
+                f"inventory. It is {host.error}"
+            )
+        elif host.facts["joined"] and not host.components and not _is_fresh(host):
+            yield f"{host.name} is a worker. A node cannot change its role."
+        elif _is_rebuilt(host, backup) and (host.installation or not backup["ours"]):
+            yield f"{host.name} needs its control plane, at {backup['version']}: slipway.kube did not build this one."
+    listed = {host.node_name for host in situation.control_planes}
+    running = situation.live.nodes if situation.live else {}
+    yield from (
+        f"{name} is a working control-plane Node, but not in kube_control_plane. It would keep the old data alive."
+        for name, node in running.items()
+        if is_control_plane(node) and is_ready(node) and name not in listed
+    )
+    kubelets = {host.name: host.versions["kubelet"] for host in situation.hosts if "kubelet" in host.versions}
+    for violation in judge_skew({"the backup": backup["version"]}, kubelets)["violations"]:
+        yield f"{violation['message']} Take a newer backup, or reset that node first."
+
+
+def _add_work(situation: Situation, shared: Layout, plan: Plan) -> None:
+    backup, version = situation.backup, situation.backup["version"]
+    for host in situation.selected:
+        if host.control_plane and _is_rebuilt(host, backup):
+            versions = artifacts.wanted_versions(host.settings, version, True, runtime_source(host))
+            work = steps.host_work(host, shared, versions, backup["configuration"])
+            plan.work[host.name] = {**work, "mode": "install" if _is_fresh(host) else "stage", "pull": [version]}
+        if host.record and shared.endpoint == LOCAL_ENDPOINT:
+            plan.work.setdefault(host.name, {"mode": "balance"})["api_addresses"] = shared.api_addresses
+
+
+def _rebuilding(situation: Situation, known: dict[str, list[str]], shared: Layout) -> Iterator[Json]:
+    backup, version, servers = situation.backup, situation.backup["version"], situation.control_planes
+    cluster = kubeadm_config.merge(
+        kubeadm_config.as_v1beta4(backup["configuration"]),
+        {"kubernetesVersion": f"v{version}", "apiServer": {"certSANs": list(shared.api_addresses)}},
+    )
+    peers = {host.node_name: f"https://{host_port(known[host.name][0], 2380)}" for host in servers}
+    age = max(0, int(situation.now.timestamp()) - backup["created"])
+    options = [
+        f"--initial-cluster={','.join(f'{name}={url}' for name, url in peers.items())}",
+        # It makes a new cluster, which no old member can join.
+        f"--initial-cluster-token=restore-{situation.now:%Y%m%dT%H%M%SZ}",
+        f"--bump-revision={_BUMP + age * _BUMP_PER_SECOND}",
+        "--mark-compacted",
+    ]
+    for host in servers:
+        own = [f"--name={host.node_name}", f"--initial-advertise-peer-urls={peers[host.node_name]}", *options]
+        images = kubeadm_config.for_images(cluster, version) if _is_rebuilt(host, backup) else None
+        yield steps.on_node(
+            "unpack_backup", f"Unpack the backup on {host.name}", host, version=version, images=images, options=own
+        )
+    yield from (steps.on_node("stop_control_plane", f"Stop the control plane on {host.name}", host) for host in servers)
+    for host in servers:
+        documents = kubeadm_config.for_restore(
+            host, version, known[host.name], [cluster, backup["kubelet_configuration"]]
+        )
+        yield steps.on_node(
+            "start_restored",
+            f"Start {host.name} on the restored data",
+            host,
+            aside=_aside(situation),
+            data=field_at(cluster, "etcd.local.dataDir") or "/var/lib/etcd",
+            version=version,
+            documents=documents if _is_rebuilt(host, backup) else None,
+            fresh=_is_fresh(host),
+        )
+    yield from (steps.await_control_plane(host, f"Verify {host.name}", version) for host in servers)
+    yield steps.credentials(servers[0])
+
+
+def _add_reconnection(situation: Situation, plan: Plan) -> None:
+    nodes, servers = situation.backup["nodes"], situation.control_planes
+    workers = [host for host in situation.selected if not host.control_plane and host.facts.get("joined")]
+    listed = {host.node_name for host in situation.hosts}
+    if gone := [name for name, node in nodes.items() if node["control_plane"] and name not in listed]:
+        plan.summary.append(f"Remove the Nodes {listing(gone)}, which are no longer the control plane.")
+        plan.steps.append(steps.in_cluster("forget", "Remove the old control plane's Nodes", names=gone))
+    # A kubelet makes its Node only when it starts.
+    younger: Sequence[Host] = [host for host in workers if host.node_name not in nodes]
+    plan.steps += [steps.restart(host, ["kubelet"]) for host in younger]
+    plan.steps.append(steps.await_nodes([*servers, *workers], "Wait until the nodes have reconnected", heartbeat=True))
+    unknown = (host for host in (*servers, *younger) if host.node_name not in nodes)
+    if changes := {host.node_name: steps.node_change(host, None, returning=host.control_plane) for host in unknown}:
+        plan.steps.append(steps.in_cluster("label", "Set labels and taints", changes=changes))
+    if missed := [host.name for host in situation.selected if not host.facts]:
+        plan.warnings.append(f"{listing(missed)} was not reached. Run slipway.kube.bootstrap once it is back.")
+    if gone and situation.backup["configuration"].get("controlPlaneEndpoint") != LOCAL_ENDPOINT:
+        plan.warnings.append("Point your load balancer at the new control-plane hosts, or the nodes cannot reconnect.")

@@ -1,0 +1,43 @@
+"""Private to slipway.kube. Reads the kubeconfigs that kubeadm and the kubelet write, one field to a line."""
+
+from __future__ import annotations
+
+import base64
+import json
+import re
+
+from .._tls import Credentials
+from .files import read_text
+
+KUBELET = "/etc/kubernetes/kubelet.conf"
+
+
+def server(path: str) -> str | None:
+    found = re.search(r"server: (https://[^\s/]+)", read_text(path) or "")
+    return found[1] if found else None
+
+
+def credentials(path: str) -> Credentials:
+    """Embedded, or from the files that it names. What is missing is empty."""
+    text = read_text(path) or ""
+
+    def pem(field: str) -> str:
+        if embedded := re.search(rf"{field}-data: ((?:[A-Za-z0-9+/]{{4}})*(?:[A-Za-z0-9+/=]{{4}})?)", text):
+            return base64.b64decode(embedded[1]).decode(errors="replace")
+        named = re.search(rf"{field}: (/\S+)", text)
+        return (read_text(named[1]) or "") if named else ""
+
+    return Credentials(*map(pem, ("certificate-authority", "client-certificate", "client-key")))
+
+
+def with_token(url: str, authority: str, token: str) -> str:
+    cluster = {"server": url, "certificate-authority-data": base64.b64encode(authority.encode()).decode()}
+    config = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": "kubernetes", "cluster": cluster}],
+        "users": [{"name": "token", "user": {"token": token}}],
+        "contexts": [{"name": "token", "context": {"cluster": "kubernetes", "user": "token"}}],
+        "current-context": "token",
+    }
+    return json.dumps(config)

@@ -1,0 +1,45 @@
+"""Private to slipway.kube. Reads kubeadm's static pods on this host, which say where everything else is."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from .._decide.kubeadm_config import PKI
+from .files import read_text
+
+COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+
+
+def path_of(component: str) -> str:
+    return f"/etc/kubernetes/manifests/{component}.yaml"
+
+
+def text_of(component: str) -> str | None:
+    return read_text(path_of(component))
+
+
+def flag(component: str, name: str) -> str | None:
+    values = re.findall(rf"--{name}=([^\s'\"]+)", text_of(component) or "")
+    return values[-1] if values else None
+
+
+def image_of(component: str) -> tuple[str, str]:
+    """Its name and its tag, or empty texts."""
+    found = re.search(r"image: (\S+?):([\w.-]+)(?:@\S+)?$", text_of(component) or "", re.M)
+    return (found[1], found[2]) if found else ("", "")
+
+
+def named_files() -> list[str]:
+    """The files that the components' flags name, and without which they do not start."""
+    named = (path for name in COMPONENTS for path in re.findall(r"--[\w-]+=(/[^\s'\",]+)", text_of(name) or ""))
+    return sorted({path for path in named if os.path.isfile(path)})
+
+
+def certificate_folder() -> str:
+    return os.path.dirname(flag("kube-apiserver", "tls-cert-file") or f"{PKI}/apiserver.crt")
+
+
+def has_external_etcd() -> bool:
+    servers = flag("kube-apiserver", "etcd-servers")
+    return bool(servers) and not text_of("etcd") and not os.path.exists(f"{certificate_folder()}/etcd/peer.crt")

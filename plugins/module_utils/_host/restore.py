@@ -1,0 +1,118 @@
+"""Private to slipway.kube. Rebuilds one control-plane host from a backup. Nothing of the old one is deleted."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO
+
+from .. import _archive
+from .._decide.errors import SlipwayError
+from .._decide.model import Json
+from .._decide.node_config import RECORD
+from .._osc.schema import KUBEADM_OWNS
+from . import control_plane, etcd, installation, kubeadm, kubeconfigs, manifests, renewal, systemd
+from .commands import run, which
+from .files import make_folders, read_text, remove, write_atomically
+
+_STAGE = "/var/lib/slipway/restore"
+_SHARED = r"(ca|front-proxy-ca|etcd/ca)\.(crt|key)|sa\.(key|pub)"
+
+
+def unpack(archive: str, version: str, images: Sequence[Json] | None, options: Sequence[str]) -> bool:
+    """Everything that can fail for the archive's or the disk's sake, while the old control plane still runs."""
+
+    def target(name: str) -> IO[bytes]:
+        os.makedirs(os.path.dirname(f"{_STAGE}/{name}"), 0o700, exist_ok=True)
+        return _archive.private(f"{_STAGE}/{name}")
+
+    shutil.rmtree(_STAGE, ignore_errors=True)
+    make_folders(os.path.dirname(_STAGE))
+    os.mkdir(_STAGE, 0o700)
+    try:
+        manifest = _archive.read(archive, "The copy of the backup", target)
+        etcd.verify(snapshot := f"{_STAGE}/{_archive.SNAPSHOT}")
+        named = kubeadm.images(version, images) if images else [":".join(manifests.image_of("etcd"))]
+        image = next(name for name in named if "etcd" in name.rpartition("/")[2])
+        run([*_etcdutl(image), "snapshot", "restore", snapshot, f"--data-dir={_STAGE}/data", *options], timeout=1200)
+        remove(snapshot)
+        write_atomically(f"{_STAGE}/{_archive.MANIFEST}", json.dumps(manifest).encode(), 0o600)
+    except BaseException:
+        shutil.rmtree(_STAGE, ignore_errors=True)
+        raise
+    return True
+
+
+def _etcdutl(image: str) -> list[str]:
+    """Of the very etcd that will read the data."""
+    if ctr := installation.ctr():
+        mount = f"--mount=type=bind,src={_STAGE},dst={_STAGE},options=rbind:rw"
+        return [*ctr, "run", "--rm", mount, image, f"slipway-restore-{os.getpid()}", "etcdutl"]
+    if not which("etcdutl"):
+        raise SlipwayError("Without containerd's ctr, a restore needs etcdutl on each control-plane host. Install it.")
+    return ["etcdutl"]
+
+
+def stop() -> bool:
+    systemd.systemctl("stop", "kubelet.service", kubeadm.UNIT, check=False)
+    control_plane.terminate(manifests.COMPONENTS, patience=0)
+    return True
+
+
+def start(aside: str, data: str, version: str, documents: Sequence[Json] | None, fresh: bool) -> bool:
+    """With `documents`, kubeadm writes the host's certificates and static pods anew."""
+    os.makedirs(aside, 0o700, exist_ok=True)
+    manifest = json.loads(read_text(f"{_STAGE}/{_archive.MANIFEST}") or "")
+    for name, folder in (("kubernetes", "/etc/kubernetes"), ("certificates", manifest["certificates"])):
+        if os.path.isdir(folder):
+            shutil.copytree(
+                folder, f"{aside}/{name}", symlinks=True, ignore=shutil.ignore_patterns("tmp"), dirs_exist_ok=True
+            )
+    os.makedirs(data, 0o700, exist_ok=True)
+    # Its content, since the folder may be a disk of its own.
+    if os.path.exists(f"{data}/member"):
+        shutil.move(f"{data}/member", f"{aside}/member")
+    shutil.move(f"{_STAGE}/data/member", f"{data}/member")
+    _put_files(manifest, fresh, aside)
+    if documents:
+        _rebuild(version, documents, fresh)
+    elif min(renewal.observe()["ends"].values()) < time.time():
+        renewal.sign_again({}, kubelet=True, urgent=False)
+        remove(renewal.RECORD)
+    shutil.rmtree(_STAGE)
+    os.sync()
+    systemd.systemctl("restart", "kubelet.service")
+    return True
+
+
+def _put_files(manifest: Json, fresh: bool, aside: str) -> None:
+    """The keys that the data needs, and on a fresh host whatever else it lacks that is not one host's own."""
+    for name, listed in manifest["members"].items():
+        path = name.removeprefix(_archive.FILES)
+        needed = path == manifest["encryption"] or re.fullmatch(
+            f"{re.escape(manifest['certificates'])}/({_SHARED})", path
+        )
+        lacking = fresh and not (os.path.exists(path) or KUBEADM_OWNS.fullmatch(path) or path == RECORD)
+        if name != _archive.SNAPSHOT and (needed or lacking):
+            if path == manifest["encryption"] and os.path.exists(path):
+                shutil.copy2(path, f"{aside}/encryption-config")
+            write_atomically(path, Path(_STAGE, name).read_bytes(), listed["mode"] & 0o777)
+
+
+def _rebuild(version: str, documents: Sequence[Json], fresh: bool) -> None:
+    kubeadm.begin("restore", version)
+    for path in Path("/etc/kubernetes").rglob("*"):
+        if KUBEADM_OWNS.fullmatch(str(path)) and not re.search(f"/({_SHARED})$", str(path)):
+            remove(str(path))
+    for phase in ("certs all", "kubeconfig all", "etcd local", "control-plane all"):
+        kubeadm.ask(version, ["init", "phase", *phase.split()], documents)
+    renewal.adopt_identity(read_text(kubeconfigs.KUBELET) or "")
+    if fresh:
+        kubeadm.ask(version, ["init", "phase", "kubelet-start"], documents)
+    kubeadm.record_manifests(list(map(manifests.path_of, manifests.COMPONENTS)))
+    kubeadm.accept()

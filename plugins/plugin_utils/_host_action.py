@@ -1,0 +1,78 @@
+"""Private to slipway.kube. What the action plugins share that work on a host."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.plugins.action import ActionBase
+
+from ..module_utils._decide import closed_network
+from ..module_utils._decide.errors import SlipwayError
+from ._action import plain
+
+
+def settings_of(task: Any, variables: Mapping[str, Any]) -> dict[str, Any]:
+    """Of the host that the task runs on. Empty if the play leaves it out."""
+    name = task.delegate_to or variables["inventory_hostname"]
+    own = variables["hostvars"][name] if name in variables["groups"]["all"] else {}
+    return own.get("__observe_settings", {}).get("settings", {})
+
+
+def network_option(task: Any, variables: Mapping[str, Any]) -> dict[str, str]:
+    """An option, since Ansible puts a task's `environment` on the command line, passwords and all."""
+    settings = settings_of(task, variables)
+    given = {key: plain(settings[key]) for key in closed_network.SETTINGS if settings.get(key)}
+    return {"network": json.dumps(given)} if given else {}
+
+
+class HostAction(ActionBase):
+    """Losing the host is an ordinary failure, so `rescue` and `always` still run."""
+
+    _supports_check_mode = True
+
+    def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        result = {**super().run(tmp, task_vars), "changed": False}
+        self.variables = task_vars or {}
+        self.settings = settings_of(self._task, self.variables)
+        try:
+            return {**result, **self.act(plain(self._task.args))}
+        except AnsibleConnectionFailure as error:
+            return {**result, "failed": True, "msg": f"unreachable. {str(error).strip()}"}
+        except (AnsibleError, OSError, SlipwayError) as error:
+            return {**result, "failed": True, "msg": str(error)}
+        finally:
+            with contextlib.suppress(AnsibleError):
+                self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The task's own module, which downloads something."""
+        return self.module(self._task.action, {**arguments, **network_option(self._task, self.variables)})
+
+    def module(self, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        result = self._execute_module(name, dict(arguments), None, self.variables)
+        if result.get("failed"):
+            raise SlipwayError(" ".join(str(result.get(key) or "") for key in ("msg", "module_stderr")).strip())
+        return result
+
+    def step(self, action: str, holder: Mapping[str, Any] | None = None, /, **arguments: Any) -> Any:
+        """One of the module node_step's actions. With a `holder`, only while that run has the host's lock."""
+        request = json.dumps({"arguments": arguments, "holder": holder})
+        return self.module("slipway.kube.node_step", {"action": action, "arguments": request}).get("value")
+
+    @contextlib.contextmanager
+    def transfers(self) -> Iterator[str]:
+        """A folder on the host that files can be put in and fetched from, and that root can use."""
+        user = self._low_level_execute_command("id -u", sudoable=False)["stdout"].split()[-1]
+        try:
+            yield self.step("open_transfer", user=int(user))
+        finally:
+            with contextlib.suppress(AnsibleError, SlipwayError):
+                self.step("close_transfer")
+
+    def send(self, source: str, target: str) -> str:
+        self._connection.put_file(source, target)
+        return target
