@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import statistics
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tools"))
 
-from lab_client import ROOT, deploy_web, inventory, lab, play, running_lab
+from lab_client import ROOT, deploy_web, inventory, lab, play, running_lab, sh
 
 
 class Figure(NamedTuple):
@@ -23,9 +24,9 @@ class Figure(NamedTuple):
     target: float | None = None
 
 
-def script(action: str, version: str) -> float:
+def script(action: str, version: str, *environment: str) -> float:
     began = time.monotonic()
-    lab("run", "--", str(ROOT / "tests/benchmarks/baseline.sh"), action, version)
+    lab("run", "--", "env", *environment, str(ROOT / "tests/benchmarks/baseline.sh"), action, version)
     return time.monotonic() - began
 
 
@@ -84,6 +85,43 @@ def three_minors() -> Iterator[Figure]:
     yield Figure(f"{name}, 1 at a time: ratio", ours["1"] / plain)
 
 
+def one_more_worker() -> Iterator[Figure]:
+    version, ours = "1.34.3", {}
+    with running_lab(1, 2):
+        script("bootstrap", version, "WITHOUT=w2")
+        plain = script("join", version)
+    with running_lab(1, 2):
+        play("bootstrap", "--limit=!w2", version=version)
+        for name, options in (("with", ["--limit=w2"]), ("without", [])):
+            ours[name] = play("bootstrap", *options, version=version)
+            play("remove_node", nodes="w2")
+            lab("reinstall", "w2")
+    yield Figure("one more worker: plain script, s", plain)
+    for name, run in ours.items():
+        yield Figure(f"one more worker {name} --limit: slipway.kube, s", run.seconds)
+        yield Figure(f"one more worker {name} --limit: ratio", run.seconds / plain, 1.5)
+        yield Figure(
+            f"one more worker {name} --limit: changes on w1", len(re.findall(r"changed: \[(\S+ -> )?w1", run.output)), 0
+        )
+
+
+def restore() -> Iterator[Figure]:
+    servers = ("cp1", "cp2", "cp3")
+    with running_lab(3, 1), tempfile.TemporaryDirectory() as folder:
+        play("bootstrap", version="1.34.3")
+        yield Figure("backup 3+1, s", play("backup", backup_dir=folder).seconds)
+        for host in servers[1:]:
+            sh(host, "systemctl stop kubelet; pkill -9 -x etcd")
+        yield Figure(
+            "restore 3+1 after a lost quorum, s", play("restore", backup_dir=folder, confirm="kubernetes").seconds, 180
+        )
+        for host in servers:
+            lab("reinstall", host)
+        yield Figure(
+            "restore 3+1 on bare hosts, s", play("restore", backup_dir=folder, confirm="kubernetes").seconds, 180
+        )
+
+
 def planner() -> Iterator[Figure]:
     """It prints its own figures."""
     status = subprocess.run([sys.executable, str(ROOT / "tests/benchmarks/planner.py")], check=False).returncode
@@ -101,7 +139,8 @@ def os_config(files: int = 200, units: int = 20) -> Iterator[Figure]:
 
 
 BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
-    benchmark.__name__: benchmark for benchmark in (planner, os_config, bootstrap_and_one_minor, three_minors)
+    benchmark.__name__: benchmark
+    for benchmark in (planner, os_config, one_more_worker, restore, bootstrap_and_one_minor, three_minors)
 }
 
 

@@ -1,0 +1,132 @@
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._decide.backup import plan_backup
+from ansible_collections.slipway.kube.plugins.module_utils._decide.defragment import plan_defragment
+from ansible_collections.slipway.kube.plugins.module_utils._decide.renewal import plan_renewal
+from ansible_collections.slipway.kube.plugins.module_utils._decide.restore import plan_restore
+from hypothesis import given
+from hypothesis import strategies as st
+from situations import AGENT, NOW, bare, etcd_members, host_of, running, titles, unreachable
+
+SERVERS = ["cp1", "cp2", "cp3"]
+
+
+def cluster(**given):
+    situation = running("cp1 cp2 cp3 w1", backup_dir="/backups", **given)
+    for host in situation.hosts:
+        host.facts["certificates"]["ends"] = dict.fromkeys(
+            ["kubelet", *["apiserver", "admin.conf"] * host.control_plane], NOW.timestamp() + 10**7
+        )
+    for host in situation.control_planes:
+        state = {"id": f"id-{host.name}", "error": "", "size": 9 * 2**20, "in_use": 9 * 2**20, "alarms": []}
+        host.facts.update(
+            etcd_members=etcd_members("cp1 cp2 cp3"), etcd_states=[{**state, "leader": host.name == "cp1"}]
+        )
+    return situation
+
+
+def acts(plan, *actions):
+    return [(step["action"], step["host"]) for step in plan.steps if step.get("action") in actions]
+
+
+def restorable(**given):
+    situation = cluster(confirm="kubernetes", **given)
+    situation.backup = {**plan_backup(situation).steps[0]["arguments"]["about"], "name": "the archive"}
+    situation.live = None
+    return situation
+
+
+def test_a_backup_comes_from_a_healthy_host_and_never_holds_its_passphrase():
+    situation = cluster(backup_passphrase="hunter2")
+    unreachable(situation, "cp1")
+    plan = plan_backup(situation)
+    assert (plan.host_locks, plan.steps[1]["arguments"]["name"]) == (["cp2"], "kubernetes-20260101T000000Z.tar.gz.age")
+    assert "hunter2" not in repr(plan)
+    assert "slipway_backup_host" in plan_backup(replace(situation, ephemeral=True)).problems[0]
+
+
+def test_nothing_stops_before_all_have_unpacked_and_none_starts_before_all_have_stopped():
+    phases = ("unpack_backup", "stop_control_plane", "start_restored")
+    assert acts(plan_restore(restorable(), AGENT), *phases) == [(phase, host) for phase in phases for host in SERVERS]
+
+
+def test_a_later_restore_of_one_archive_has_a_higher_revision():
+    def bump(situation):
+        options = plan_restore(situation, AGENT).steps[0]["arguments"]["options"]
+        return next(int(each.partition("=")[2]) for each in options if each.startswith("--bump-revision"))
+
+    assert 10**9 <= bump(restorable()) < bump(replace(restorable(), now=NOW + timedelta(minutes=1)))
+
+
+def test_only_a_fresh_host_or_another_version_is_rebuilt():
+    situation = restorable()
+    situation.hosts[0] = bare("cp7", confirm="kubernetes")
+    host_of(situation, "cp2").facts["api_image_tag"] = "v1.34.3"
+    plan = plan_restore(situation, AGENT)
+    starts = {step["host"]: step["arguments"] for step in plan.steps if step.get("action") == "start_restored"}
+    assert {name: (each["fresh"], bool(each["documents"])) for name, each in starts.items()} == {
+        "cp7": (True, True),
+        "cp2": (False, True),
+        "cp3": (False, False),
+    }
+    assert plan.work["w1"] == {"mode": "balance", "api_addresses": ["10.0.0.17", "10.0.0.12", "10.0.0.13"]}
+    assert [step["arguments"]["names"] for step in plan.steps if step.get("action") == "forget"] == [["cp1"]]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "problem"),
+    [
+        (lambda each: each.backup.update(authority="other"), "another cluster's backup"),
+        (lambda each: each.backup.update(version="1.32.3"), "Take a newer backup"),
+        (lambda each: each.backup.update(external_etcd=True), "etcd is external"),
+        (lambda each: each.settings.update(confirm="prod"), "is kubernetes, not prod"),
+        (lambda each: unreachable(each, "cp2"), "could come back with the old data"),
+        (lambda each: setattr(each.hosts[1], "selected", False), "restored together"),
+    ],
+)
+def test_a_restore_is_refused(spoil, problem):
+    spoil(situation := restorable())
+    assert problem in plan_restore(situation, AGENT).problems[0]
+
+
+@given(st.dictionaries(st.sampled_from(SERVERS), st.sampled_from(["apiserver", "admin.conf", "kubelet"])))
+def test_a_host_that_still_serves_restarts_only_while_the_others_do(ended):
+    situation = cluster()
+    for name, certificate in ended.items():
+        host_of(situation, name).facts["certificates"]["ends"][certificate] = 0
+    signed, proven, confirmed = set(), set(), []
+    for step in plan_renewal(situation).steps:
+        if step["runner"] == "control_plane":
+            assert signed >= ended.keys()
+            proven.add(step["host"])
+        elif step.get("action") == "sign_certificates":
+            signed.add(step["host"])
+        elif step.get("action") == "load_certificates":
+            assert step["host"] in signed
+            assert ended.get(step["host"]) == "apiserver" or proven == set(SERVERS) - {step["host"]}
+            proven.clear()
+        elif step.get("action") == "confirm_certificates":
+            confirmed.append(step["host"])
+    assert sorted(confirmed) == SERVERS
+
+
+def test_a_renewal_that_was_killed_with_the_api_down_goes_on():
+    situation = replace(cluster(), live=None, api_error="down.")
+    assert "has another cause" in plan_renewal(situation).problems[0]
+    for host in situation.control_planes:
+        host.facts["certificates"]["renewal"] = {"urgent": True}
+    host_of(situation, "w1").facts["certificates"]["ends"]["kubelet"] = 0
+    wanted = [*(("load_certificates", name) for name in SERVERS), ("enrol_kubelet", "w1")]
+    assert acts(plan_renewal(situation), "load_certificates", "enrol_kubelet") == wanted
+
+
+def test_the_leader_is_defragmented_last_and_the_alarm_cleared_after_that():
+    situation = cluster()
+    assert plan_defragment(situation).steps == []
+    host_of(situation, "cp2").facts["etcd_states"][0]["alarms"] = ["NOSPACE"]
+    middle = [f"Defragment {name}" for name in ("cp2", "cp3", "cp1")]
+    assert titles(plan_defragment(situation)) == ["Drop etcd's history", *middle, "Clear the alarm NOSPACE"]
+    unreachable(situation, "cp3")
+    assert "while cp3 does not answer" in plan_defragment(situation).problems[0]

@@ -1,0 +1,78 @@
+import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._decide import membership
+from ansible_collections.slipway.kube.plugins.module_utils._decide.removal import plan_removal
+from hypothesis import given
+from hypothesis import strategies as st
+from situations import etcd_members, host_of, node, running, titles, unreachable
+
+FIVE = ["cp1", "cp2", "cp3", "cp4", "cp5"]
+
+
+def cluster(servers, nodes, dead=()):
+    situation = running(f"{servers} w1", nodes=nodes)
+    for name in servers.split():
+        host_of(situation, name).facts["etcd_members"] = etcd_members(servers)
+    for name in dead:
+        unreachable(situation, name)
+        situation.live.nodes[name] = node(name, "1.33.4", ready="Unknown")
+    return situation
+
+
+def removed(plan):
+    return [step["arguments"]["member_id"][3:] for step in plan.steps if step.get("action") == "remove_member"]
+
+
+@given(st.sets(st.sampled_from(FIVE), max_size=2), st.lists(st.sampled_from(FIVE), min_size=1, unique=True))
+def test_no_removal_costs_the_quorum_and_no_safe_one_is_refused(dead, leaving):
+    plan, staying = plan_removal(cluster(" ".join(FIVE), leaving, dead)), set(FIVE) - set(leaving)
+    assert bool(plan.problems) == (len(staying - dead) <= len(staying) // 2)
+    assert sorted(removed(plan)) == ([] if plan.problems else sorted(leaving))
+    members = set(FIVE)
+    for name in removed(plan):
+        members.remove(name)
+        assert len(members - dead) > len(members) // 2
+
+
+def test_a_member_is_matched_by_its_whole_address():
+    situation = cluster("cp1 cp2 cp3", "cp3", dead=["cp3"])
+    situation.live.nodes["cp3"]["status"]["addresses"][0]["address"] = "10.20.0.2"
+    for host in situation.control_planes[:2]:
+        host.facts["etcd_members"][2:] = [
+            {"id": f"id-{address}", "name": "old", "addresses": [address], "learner": False}
+            for address in ("10.20.0.21", "10.20.0.2")
+        ]
+    assert removed(plan_removal(situation)) == ["10.20.0.2"]
+
+
+def test_a_dead_nodes_address_may_be_a_living_ones_by_now():
+    situation = cluster("cp1 cp2 cp3", "cp9")
+    situation.live.nodes["cp9"] = node("cp2", "1.33.4", ready="Unknown")
+    plan = plan_removal(situation)
+    assert (removed(plan), titles(plan)) == ([], ["Remove the Node cp9"])
+
+
+def test_the_node_goes_last_and_only_the_balancers_change_elsewhere():
+    plan = plan_removal(cluster("cp1 cp2 cp3", "cp1"))
+    wanted = ["Drain cp1", "Stop the API server on cp1", "Remove etcd's member cp1", "Reset cp1", "Remove the Node cp1"]
+    assert [title for title in titles(plan) if not title.startswith("Check")] == wanted
+    work = {"mode": "balance", "api_addresses": ["10.0.0.12", "10.0.0.13"]}
+    assert (plan.work, plan.leaving) == (dict.fromkeys(["cp2", "cp3", "w1"], work), ["cp1"])
+    assert plan_removal(cluster("cp1 cp2 cp3", "w1")).work == {}
+
+
+@pytest.mark.parametrize(
+    ("nodes", "problem"),
+    [("", "is not set"), ("cp11", "Did you mean cp1"), ("cp2", "is the cluster's controlPlaneEndpoint")],
+)
+def test_refusals(nodes, problem):
+    situation = cluster("cp1 cp2 cp3", nodes)
+    situation.live.configuration["controlPlaneEndpoint"] = "10.0.0.12:6443"
+    assert problem in plan_removal(situation).problems[0]
+
+
+def test_an_unreachable_host_finds_its_node_by_address():
+    situation = running("cp1 w1")
+    situation.live.nodes["ip-10-0-0-101"] = situation.live.nodes.pop("w1")
+    unreachable(situation, "w1")
+    membership.match_by_address(situation, {"cp1": "10.0.0.11", "w1": "10.0.0.101"})
+    assert [host.node_name for host in situation.hosts] == ["cp1", "ip-10-0-0-101"]
