@@ -33,6 +33,8 @@ def acts(plan, *actions):
 
 def restorable(**given):
     situation = cluster(confirm="kubernetes", **given)
+    situation.live.configuration.update(kind="ClusterConfiguration")
+    situation.live.kubelet_configuration.update(apiVersion="kubelet.config.k8s.io/v1beta1")
     situation.backup = {**plan_backup(situation).steps[0]["arguments"]["about"], "name": "the archive"}
     situation.live = None
     return situation
