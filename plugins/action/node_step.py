@@ -23,6 +23,9 @@ class ActionModule(HostAction):
         self._holder = context["holder"] if self._task.delegate_to in context.get("host_locks", ()) else None
         if "secrets" in arguments:
             given["secrets"] = arguments["secrets"]
+        if action in ("shelve_backup", "fetch_backup"):
+            # Files are copied as the user who logs in, so the folder must be that user's.
+            self._connection.set_become_plugin(None)
         if action == "fetch_backup":
             return {"value": self._fetch_backup()}
         if relay := getattr(self, f"_{action}", None):

@@ -86,6 +86,7 @@ _ACTIONS: dict[str, Callable[..., Any]] = {
     "unpack_backup": restore.unpack,
     "stop_control_plane": restore.stop,
     "start_restored": restore.start,
+    "confirm_restored": restore.confirm,
 }
 
 

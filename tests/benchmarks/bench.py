@@ -108,7 +108,7 @@ def one_more_worker() -> Iterator[Figure]:
 def restore() -> Iterator[Figure]:
     servers = ("cp1", "cp2", "cp3")
     with running_lab(3, 1), tempfile.TemporaryDirectory() as folder:
-        play("bootstrap", version="1.34.3")
+        play("bootstrap", version="1.33.4")
         yield Figure("backup 3+1, s", play("backup", backup_dir=folder).seconds)
         for host in servers[1:]:
             sh(host, "systemctl stop kubelet; pkill -9 -x etcd")

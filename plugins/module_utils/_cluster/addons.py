@@ -18,7 +18,7 @@ def unusual(api: Connection, live: Live) -> Iterator[tuple[str, str]]:
     dns = api.find(COREDNS)
     managers = {"addonmanager.kubernetes.io/mode", "app.kubernetes.io/managed-by"}
     if not dns:
-        yield "coredns", "absent"
+        yield "coredns", "dormant" if manifests.recall(api, "coredns") else "absent"
     elif managers & set(dns["metadata"].get("labels") or ()) or not api.find(
         "/api/v1/namespaces/kube-system/services/kube-dns"
     ):
@@ -28,7 +28,7 @@ def unusual(api: Connection, live: Live) -> Iterator[tuple[str, str]]:
     endpoint = live.configuration.get("controlPlaneEndpoint")
     ours = [endpoint] if endpoint else [each for node in live.nodes.values() for each in internal_addresses(node)]
     if not proxy:
-        yield "kube-proxy", "absent"
+        yield "kube-proxy", "dormant" if server else "absent"
     elif not server or not {server[1], server[1].rpartition(":")[0].strip("[]")} & set(ours):
         yield "kube-proxy", "pinned" if "@" in _image(proxy) else "own"
 

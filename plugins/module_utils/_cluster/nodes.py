@@ -66,7 +66,7 @@ def relabel(api: Connection, name: str, change: Mapping[str, Any]) -> bool:
         if "tainted" in change:
             taints = [taint for taint in taints if taint["key"] != CONTROL_PLANE_LABEL]
             taints += [{"key": CONTROL_PLANE_LABEL, "effect": "NoSchedule"}] if change["tainted"] else []
-        return {"metadata": {"labels": change.get("labels", {})}, "spec": {"taints": taints}}
+        return {"metadata": {key: change.get(key, {}) for key in ("labels", "annotations")}, "spec": {"taints": taints}}
 
     return update(api, name, patch)
 

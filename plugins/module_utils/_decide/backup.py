@@ -47,7 +47,7 @@ def plan_backup(situation: Situation) -> Plan:
     )
     plan.steps = [
         steps.on_node("take_backup", title, source, about=about, patches=foreign.patches(source)),
-        {**shelving, "become": False},
+        shelving,
     ]
     plan.host_locks = [source.name] * source.selected
     return plan

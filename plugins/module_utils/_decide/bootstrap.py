@@ -182,7 +182,9 @@ def _add_finish(situation: Situation, new: Sequence[Host], present: Sequence[Hos
             steps.in_cluster("await_dns", "Wait for cluster DNS", timeout=situation.settings["node_timeout"])
         )
     changes = {
-        host.node_name: change for host in [*new, *present] if (change := steps.node_change(host, situation.node(host)))
+        host.node_name: change
+        for host in [*new, *present]
+        if (change := steps.node_change(host, situation.node(host), registered_alone=host in vanished))
     }
     if changes:
         plan.summary.append(f"Set labels and taints on {listing(changes)}.")

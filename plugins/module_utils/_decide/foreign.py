@@ -50,6 +50,8 @@ def blockers(live: Live, members: Sequence[Host], outline: Sequence[Json]) -> It
     for name, state in live.addons.items() if versions else ():
         if state == "pinned":
             yield f"{name}'s image is named by a digest, so it cannot follow the control plane. Name it by its tag."
+        elif state == "dormant" and not skipped_phases(live, versions[0]):
+            yield f"kubeadm {versions[0]} would bring {name} back, since its ConfigMap is there. Delete that."
         elif state == "own" and not skipped_phases(live, versions[0]):
             yield f"kubeadm {versions[0]} would overwrite the cluster's own {name}. Reach 1.31 with its own tool."
     touched = {name for step in outline for name in step["nodes"]}
@@ -68,7 +70,8 @@ def _unmovable(name: str, found: Json | None) -> str:
 
 
 def summary(situation: Situation, live: Live, members: Sequence[Host]) -> list[str]:
-    lines = [_ADDON_WORDS[each] for each in sorted(live.addons.items()) if each in _ADDON_WORDS]
+    states = ((name, "absent" if state == "dormant" else state) for name, state in sorted(live.addons.items()))
+    lines = [_ADDON_WORDS[each] for each in states if each in _ADDON_WORDS]
     if quorum.has_external_etcd(situation):
         lines.append("etcd is external. It is checked and snapshotted, but not upgraded.")
     return lines + by_message((host.name, text) for host in members if host.installation for text in _findings(host))

@@ -127,7 +127,8 @@ class Live:
     asked_before: dict[str, Json] = field(default_factory=dict)
     # By the name of each agent pool's Secret: its `current` and `next` documents, and the digest of its `token`.
     offers: dict[str, Json] = field(default_factory=dict)
-    # For `coredns` and `kube-proxy`, unless it is as kubeadm made it: `absent`, `own`, or `pinned` by a digest.
+    # For `coredns` and `kube-proxy`, unless it is as kubeadm made it: `absent`, `own`, `pinned` by a digest,
+    # or `dormant`, with only its ConfigMap left.
     addons: dict[str, str] = field(default_factory=dict)
 
 

@@ -164,7 +164,7 @@ def _for_rounds(host: Host) -> Json:
 def _patient(situation: Situation, host: Host, route_agent: str) -> Json:
     patient: Json = {
         "host": _for_rounds(host),
-        "change": steps.node_change(host, None, returning=host.control_plane),
+        "change": steps.node_change(host, None, returning=host.control_plane, registered_alone=True),
         "work": None,
         "join": None,
     }

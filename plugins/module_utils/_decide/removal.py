@@ -38,12 +38,15 @@ def plan_removal(situation: Situation) -> Plan:
         return plan
 
     for host in leaving:
-        if acts := list(_steps(situation, host, host in drained, own[host.node_name], helpers)):
+        if (acts := list(_steps(host, host in drained, own[host.node_name], helpers))) or situation.node(host):
             plan.steps += acts
             plan.summary.append(
                 f"Remove {host.name}" + ("." if host in drained else ", which is not Ready, without a drain.")
             )
             plan.warnings += _advice(situation, host)
+    # Last, and together: while a Node is there, a rerun knows its name.
+    if names := [host.node_name for host in leaving if situation.node(host)]:
+        plan.steps.append(steps.in_cluster("forget", f"Remove the Node {listing(names)}", names=names))
     if servers:
         plan.leaving = [host.name for host in servers]
         _add_balancers(situation, leaving, staying, plan)
@@ -54,7 +57,9 @@ def _named(situation: Situation, live: Live, members: Sequence[Json], plan: Plan
     hosts = {name: host for host in situation.hosts for name in (host.node_name, host.name)}
     known = [*hosts, *live.nodes, *map(quorum.member_name, members)]
     for name in situation.settings["nodes"]:
-        if name in hosts:
+        if situation.limited and name in known and not (name in hosts and hosts[name].selected):
+            plan.problems.append(f"slipway_nodes: --limit leaves out {name}.")
+        elif name in hosts:
             yield hosts[name]
         elif name in known:
             # A member that never started is known only by its address.
@@ -95,10 +100,7 @@ def _control_plane_problems(
             yield f"{host.name} is the cluster's controlPlaneEndpoint, {endpoint}. Point that elsewhere first."
 
 
-def _steps(
-    situation: Situation, host: Host, drained: bool, member: Json | None, helpers: Sequence[Host]
-) -> Iterator[Json]:
-    """The Node goes last: while it is there, a rerun knows the name."""
+def _steps(host: Host, drained: bool, member: Json | None, helpers: Sequence[Host]) -> Iterator[Json]:
     erasable = bool(host.facts.get("traces") or host.facts.get("joined"))
     if drained:
         yield steps.drain([host], f"Drain {host.name}")
@@ -110,8 +112,6 @@ def _steps(
         yield steps.remove_member(member, helpers[0])
     if erasable:
         yield from (steps.hold(f"the reset of {host.name}"), steps.on_host("reset", f"Reset {host.name}", host))
-    if situation.node(host):
-        yield steps.in_cluster("forget", f"Remove the Node {host.node_name}", names=[host.node_name])
 
 
 def _advice(situation: Situation, host: Host) -> Iterator[str]:
@@ -136,6 +136,9 @@ def _add_balancers(situation: Situation, leaving: Sequence[Host], staying: Seque
         host.name: {"mode": "balance", "api_addresses": addresses} for host in others if host.selected and host.record
     }
     plan.summary.append(f"Point the load balancers at {listing(addresses)}.")
-    if missed := [host.name for host in others if host.name not in plan.work]:
+    covered = {host.node_name for host in situation.hosts if host.name in plan.work} | {
+        host.node_name for host in leaving
+    }
+    if missed := sorted(situation.live.nodes.keys() - covered) if situation.live else []:
         plan.warnings.append(f"The load balancer on {listing(missed)} was not reached.")
     plan.warnings.append("Run slipway.kube.configure to take the old addresses out of the certificates.")

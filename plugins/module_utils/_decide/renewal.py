@@ -8,8 +8,8 @@ from . import layout, membership, steps
 from .model import Host, Json, Plan, Situation, by_message, listing
 
 DAY = 86400
-# The control plane runs on without these.
-_CLIENTS = {"admin.conf", "super-admin.conf", "kubelet"}
+# A host whose one of these has ended serves nobody.
+_VITAL = {"apiserver", "apiserver-etcd-client", "etcd/server", "etcd/peer"}
 _RECENT = 3600
 
 
@@ -23,7 +23,7 @@ def plan_renewal(situation: Situation) -> Plan:
     plan = Plan(problems=membership.strangers(situation))
     servers = [host for host in situation.control_planes if host.components]
     due = [host for host in servers if host.selected and _is_due(host, situation)]
-    down = [host for host in due if ending(host, situation) - _CLIENTS or _renewal(host).get("urgent")]
+    down = [host for host in due if ending(host, situation) & _VITAL or _renewal(host).get("urgent")]
     ended = [host for host in due if ending(host, situation) or host in down]
     plan.problems += by_message((host.name, text) for host in due for text in _obstacles(host, situation))
     if not situation.live and not ended:
@@ -51,9 +51,7 @@ def plan_renewal(situation: Situation) -> Plan:
     )
     _add_kubelets(situation, [host for host in due if _renews_kubelet(host, situation)], plan)
     if due:
-        plan.warnings.append(
-            "Copies of admin.conf keep their old end. Delete slipway_kubeconfig, and bootstrap writes it anew."
-        )
+        plan.warnings.append("Copies of admin.conf keep their old end. Take new ones from a control-plane host.")
     if recent := [host.name for host in servers if host.selected and host not in due]:
         plan.warnings.append(f"{listing(recent)} was renewed within the last hour, and is left alone.")
     return plan

@@ -134,18 +134,25 @@ def _rebuilding(situation: Situation, known: dict[str, list[str]], shared: Layou
     )
     peers = {host.node_name: f"https://{host_port(known[host.name][0], 2380)}" for host in servers}
     age = max(0, int(situation.now.timestamp()) - backup["created"])
+    bump, data = _BUMP + age * _BUMP_PER_SECOND, field_at(cluster, "etcd.local.dataDir") or "/var/lib/etcd"
     options = [
         f"--initial-cluster={','.join(f'{name}={url}' for name, url in peers.items())}",
         # It makes a new cluster, which no old member can join.
         f"--initial-cluster-token=restore-{situation.now:%Y%m%dT%H%M%SZ}",
-        f"--bump-revision={_BUMP + age * _BUMP_PER_SECOND}",
+        f"--bump-revision={bump}",
         "--mark-compacted",
     ]
     for host in servers:
         own = [f"--name={host.node_name}", f"--initial-advertise-peer-urls={peers[host.node_name]}", *options]
         images = kubeadm_config.for_images(cluster, version) if _is_rebuilt(host, backup) else None
         yield steps.on_node(
-            "unpack_backup", f"Unpack the backup on {host.name}", host, version=version, images=images, options=own
+            "unpack_backup",
+            f"Unpack the backup on {host.name}",
+            host,
+            data=data,
+            version=version,
+            images=images,
+            options=own,
         )
     yield from (steps.on_node("stop_control_plane", f"Stop the control plane on {host.name}", host) for host in servers)
     for host in servers:
@@ -157,12 +164,14 @@ def _rebuilding(situation: Situation, known: dict[str, list[str]], shared: Layou
             f"Start {host.name} on the restored data",
             host,
             aside=_aside(situation),
-            data=field_at(cluster, "etcd.local.dataDir") or "/var/lib/etcd",
+            data=data,
             version=version,
             documents=documents if _is_rebuilt(host, backup) else None,
             fresh=_is_fresh(host),
         )
-    yield from (steps.await_control_plane(host, f"Verify {host.name}", version) for host in servers)
+    for host in servers:
+        proof = {"version": version, "revision": backup["revision"] + bump, "timeout": host.settings["node_timeout"]}
+        yield steps.on_node("confirm_restored", f"Verify {host.name}", host, **proof)
     yield steps.credentials(servers[0])
 
 
@@ -177,8 +186,12 @@ def _add_reconnection(situation: Situation, plan: Plan) -> None:
     younger: Sequence[Host] = [host for host in workers if host.node_name not in nodes]
     plan.steps += [steps.restart(host, ["kubelet"]) for host in younger]
     plan.steps.append(steps.await_nodes([*servers, *workers], "Wait until the nodes have reconnected", heartbeat=True))
-    unknown = (host for host in (*servers, *younger) if host.node_name not in nodes)
-    if changes := {host.node_name: steps.node_change(host, None, returning=host.control_plane) for host in unknown}:
+    changes = {
+        host.node_name: steps.node_change(host, None, returning=host.control_plane, registered_alone=True)
+        for host in (*servers, *younger)
+        if host.node_name not in nodes
+    }
+    if changes:
         plan.steps.append(steps.in_cluster("label", "Set labels and taints", changes=changes))
     if missed := [host.name for host in situation.selected if not host.facts]:
         plan.warnings.append(f"{listing(missed)} was not reached. Run slipway.kube.bootstrap once it is back.")

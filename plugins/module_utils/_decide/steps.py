@@ -69,7 +69,7 @@ def hold(purpose: str) -> Json:
     return in_cluster("hold", f"Check the lock. Next: {purpose}")
 
 
-def node_change(host: Host, node: Json | None, returning: bool = False) -> Json:
+def node_change(host: Host, node: Json | None, returning: bool = False, registered_alone: bool = False) -> Json:
     """The labels and taint that a Node lacks. One that registers again has lost those that kubeadm gave it."""
     labels = (node or {}).get("metadata", {}).get("labels") or {}
     taints = [taint["key"] for taint in (node or {}).get("spec", {}).get("taints") or []]
@@ -78,6 +78,10 @@ def node_change(host: Host, node: Json | None, returning: bool = False) -> Json:
     change: Json = {}
     if missing := {key: value for key, value in wanted.items() if labels.get(key) != value}:
         change["labels"] = missing
+    if registered_alone:
+        # Without it, kubeadm up to 1.33 does not upgrade the node.
+        socket = host.installation.get("socket", kubeadm_config.CRI_SOCKET)
+        change["annotations"] = {"kubeadm.alpha.kubernetes.io/cri-socket": socket}
     if host.worker and CONTROL_PLANE_LABEL in taints:
         change["tainted"] = False
     elif returning and not host.worker:

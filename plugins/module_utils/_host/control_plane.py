@@ -224,7 +224,8 @@ def _end(pids: Sequence[int], patience: float) -> None:
 
 def retire() -> bool:
     """A stopping API server takes itself out of the Service `kubernetes`, which it could not without its etcd."""
-    leaving = [name for name in COMPONENTS[1:] if manifests.text_of(name)]
+    # Beside an external etcd it can, so the reset stops it, and still finds its certificates.
+    leaving = [name for name in COMPONENTS[1:] if manifests.text_of(name) and manifests.text_of("etcd")]
     pids = _processes(leaving)
     for name in leaving:
         remove(manifests.path_of(name))

@@ -126,6 +126,7 @@ def describe() -> Json:
             for name, path in paths.items()
         },
         "runtime": runtime(),
+        "socket": runtime_socket(),
         "kubelet_config": kubelet_config(),
         "fails_on_cgroup_v1": {"true": True, "false": False}.get(kubelet_setting("failCgroupV1") or ""),
         "patches": patches(),

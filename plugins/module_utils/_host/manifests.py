@@ -36,8 +36,16 @@ def named_files() -> list[str]:
     return sorted({path for path in named if os.path.isfile(path)})
 
 
+def etcd_data() -> str | None:
+    """On the host, which a patch may have moved."""
+    volume = re.search(r"path: (\S+)\n(?: +type: \S+\n)? +name: etcd-data\n", text_of("etcd") or "")
+    return volume[1] if volume else flag("etcd", "data-dir")
+
+
 def certificate_folder() -> str:
-    return os.path.dirname(flag("kube-apiserver", "tls-cert-file") or f"{PKI}/apiserver.crt")
+    if served := flag("kube-apiserver", "tls-cert-file"):
+        return os.path.dirname(served)
+    return (flag("etcd", "cert-file") or f"{PKI}/etcd/").rpartition("/etcd/")[0]
 
 
 def has_external_etcd() -> bool:

@@ -26,7 +26,7 @@ _SOURCES = (
 )
 # CRI-O's repository is named alike, and follows its own releases.
 _MINOR = re.compile(r"(?m)^(?![^\n]*cri-o)([^#\n]*?\b(?:https?|file):\S*?(?:core|kube|k8s)\S*?/v)1\.\d+(?=[/:])")
-_DNF = ("dnf", "-qy", "--setopt=disable_excludes=*", "--disableplugin=versionlock")
+_DNF = ("dnf", "-qy", "--setopt=disable_excludes=all,*", "--disableplugin=versionlock")
 
 
 def repointed(text: str, series: str) -> str:

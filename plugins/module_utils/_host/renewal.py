@@ -96,9 +96,8 @@ def adopt_identity(kubeconfig: str) -> None:
 
 
 def restart(kubelet: bool, urgent: bool) -> bool:
-    """etcd reads its files for each connection, so it restarts only if it is `urgent`: when they had expired."""
-    restarted = manifests.COMPONENTS[0 if urgent else 1 :]
-    control_plane.terminate([name for name in restarted if manifests.text_of(name)], patience=0 if urgent else 30)
+    """etcd reads its files for each connection, so it runs on. `urgent` means that the old ones had ended."""
+    control_plane.terminate(manifests.COMPONENTS[1:], patience=0 if urgent else 30)
     if urgent or kubelet:
         # It also forgets how long it meant to wait before it starts a crashed component again.
         systemd.systemctl("restart", "kubelet.service")

@@ -81,7 +81,7 @@ def reset() -> list[str]:
 
 def _leave() -> list[str]:
     """What `kubeadm reset` does, without asking the cluster."""
-    data, certificates = manifests.flag("etcd", "data-dir"), manifests.certificate_folder()
+    data, certificates = manifests.etcd_data(), manifests.certificate_folder()
     _remove_pods(None, [f"--cert-dir={certificates}"])
     if data:
         _erase(data)

@@ -24,7 +24,7 @@ _STAGE = "/var/lib/slipway/restore"
 _SHARED = r"(ca|front-proxy-ca|etcd/ca)\.(crt|key)|sa\.(key|pub)"
 
 
-def unpack(archive: str, version: str, images: Sequence[Json] | None, options: Sequence[str]) -> bool:
+def unpack(archive: str, data: str, version: str, images: Sequence[Json] | None, options: Sequence[str]) -> bool:
     """Everything that can fail for the archive's or the disk's sake, while the old control plane still runs."""
 
     def target(name: str) -> IO[bytes]:
@@ -41,6 +41,7 @@ def unpack(archive: str, version: str, images: Sequence[Json] | None, options: S
         image = next(name for name in named if "etcd" in name.rpartition("/")[2])
         run([*_etcdutl(image), "snapshot", "restore", snapshot, f"--data-dir={_STAGE}/data", *options], timeout=1200)
         remove(snapshot)
+        _check_room(manifests.etcd_data() or data)
         write_atomically(f"{_STAGE}/{_archive.MANIFEST}", json.dumps(manifest).encode(), 0o600)
     except BaseException:
         shutil.rmtree(_STAGE, ignore_errors=True)
@@ -48,11 +49,21 @@ def unpack(archive: str, version: str, images: Sequence[Json] | None, options: S
     return True
 
 
+def _check_room(data: str) -> None:
+    """Where etcd has a disk of its own, the old and the new data change disks."""
+    if os.path.isdir(data) and os.stat(data).st_dev != os.stat(_STAGE).st_dev:
+        old, new = (sum(path.stat().st_size for path in Path(top).rglob("*")) for top in (f"{data}/member", _STAGE))
+        for folder, needed in ((_STAGE, old), (data, new - old)):
+            if shutil.disk_usage(folder).free < needed:
+                raise SlipwayError(f"The disk of {folder} needs {needed // 2**20 + 1} MiB free.")
+
+
 def _etcdutl(image: str) -> list[str]:
-    """Of the very etcd that will read the data."""
+    """Of the very etcd that will read the data. Kubernetes' images of 3.5 have the command only in etcdctl."""
     if ctr := installation.ctr():
+        program = "etcdctl" if re.search(r":v?3\.5\.", image) else "etcdutl"
         mount = f"--mount=type=bind,src={_STAGE},dst={_STAGE},options=rbind:rw"
-        return [*ctr, "run", "--rm", mount, image, f"slipway-restore-{os.getpid()}", "etcdutl"]
+        return [*ctr, "run", "--rm", mount, image, f"slipway-restore-{os.getpid()}", program]
     if not which("etcdutl"):
         raise SlipwayError("Without containerd's ctr, a restore needs etcdutl on each control-plane host. Install it.")
     return ["etcdutl"]
@@ -66,6 +77,7 @@ def stop() -> bool:
 
 def start(aside: str, data: str, version: str, documents: Sequence[Json] | None, fresh: bool) -> bool:
     """With `documents`, kubeadm writes the host's certificates and static pods anew."""
+    data = data if documents else manifests.etcd_data() or data
     os.makedirs(aside, 0o700, exist_ok=True)
     manifest = json.loads(read_text(f"{_STAGE}/{_archive.MANIFEST}") or "")
     for name, folder in (("kubernetes", "/etc/kubernetes"), ("certificates", manifest["certificates"])):
@@ -88,6 +100,13 @@ def start(aside: str, data: str, version: str, documents: Sequence[Json] | None,
     os.sync()
     systemd.systemctl("restart", "kubelet.service")
     return True
+
+
+def confirm(version: str, revision: int, timeout: float) -> bool:
+    control_plane.await_healthy(version, timeout, new_kubelet=False)
+    if etcd.state_of(etcd.serving())["revision"] < revision:
+        raise SlipwayError(f"etcd does not run on the restored data, but on {manifests.etcd_data()}.")
+    return False
 
 
 def _put_files(manifest: Json, fresh: bool, aside: str) -> None:

@@ -6,4 +6,4 @@
     context: "{{ __run_context }}"
     secrets: "{{ __run_token.secrets if __run_step.needs_token | default(false) else omit }}"
   delegate_to: "{{ __run_step.host }}"
-  become: "{{ __run_step.become | default(true) }}"
+  become: true

@@ -229,6 +229,7 @@ def test_a_control_plane_node_that_registers_again_gets_its_label_and_taint():
     situation = running("cp1 w1")
     del situation.live.nodes["cp1"]
     change = plan(situation).steps[-1]["arguments"]["changes"]["cp1"]
+    assert "kubeadm.alpha.kubernetes.io/cri-socket" in change.pop("annotations")
     assert change == {"labels": {"node-role.kubernetes.io/control-plane": ""}, "tainted": True}
 
 

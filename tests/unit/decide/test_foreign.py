@@ -39,6 +39,7 @@ def test_programs_come_the_way_they_came_and_no_configuration_is_written(package
     [
         ("1.30.3", "1.31.4", {"coredns": "own"}, "would overwrite the cluster's own coredns"),
         ("1.30.3", "1.31.4", {"coredns": "absent"}, ""),
+        ("1.30.3", "1.31.4", {"kube-proxy": "dormant"}, "would bring kube-proxy back"),
         ("1.33.4", "1.34.3", {"kube-proxy": "pinned"}, "named by a digest"),
         ("1.33.4", "1.34.3", {"kube-proxy": "own"}, ""),
     ],

@@ -35,7 +35,7 @@ def restorable(**given):
     situation = cluster(confirm="kubernetes", **given)
     situation.live.configuration.update(kind="ClusterConfiguration")
     situation.live.kubelet_configuration.update(apiVersion="kubelet.config.k8s.io/v1beta1")
-    situation.backup = {**plan_backup(situation).steps[0]["arguments"]["about"], "name": "the archive"}
+    situation.backup = {**plan_backup(situation).steps[0]["arguments"]["about"], "name": "the archive", "revision": 1}
     situation.live = None
     return situation
 
@@ -75,6 +75,7 @@ def test_only_a_fresh_host_or_another_version_is_rebuilt():
     }
     assert plan.work["w1"] == {"mode": "balance", "api_addresses": ["10.0.0.17", "10.0.0.12", "10.0.0.13"]}
     assert [step["arguments"]["names"] for step in plan.steps if step.get("action") == "forget"] == [["cp1"]]
+    assert list(plan.steps[-1]["arguments"]["changes"]["cp7"]) == ["labels", "annotations", "tainted"]
 
 
 @pytest.mark.parametrize(
@@ -93,7 +94,11 @@ def test_a_restore_is_refused(spoil, problem):
     assert problem in plan_restore(situation, AGENT).problems[0]
 
 
-@given(st.dictionaries(st.sampled_from(SERVERS), st.sampled_from(["apiserver", "admin.conf", "kubelet"])))
+@given(
+    st.dictionaries(
+        st.sampled_from(SERVERS), st.sampled_from(["apiserver", "front-proxy-client", "admin.conf", "kubelet"])
+    )
+)
 def test_a_host_that_still_serves_restarts_only_while_the_others_do(ended):
     situation = cluster()
     for name, certificate in ended.items():

@@ -76,3 +76,12 @@ def test_an_unreachable_host_finds_its_node_by_address():
     unreachable(situation, "w1")
     membership.match_by_address(situation, {"cp1": "10.0.0.11", "w1": "10.0.0.101"})
     assert [host.node_name for host in situation.hosts] == ["cp1", "ip-10-0-0-101"]
+
+
+def test_a_limit_protects_the_hosts_outside_it_and_names_the_balancers_that_it_misses():
+    situation = cluster("cp1 cp2 cp3", "cp1")
+    situation.limited = True
+    situation.hosts.pop()
+    assert "The load balancer on w1 was not reached." in plan_removal(situation).warnings
+    host_of(situation, "cp1").selected = False
+    assert plan_removal(situation).problems == ["slipway_nodes: --limit leaves out cp1."]
