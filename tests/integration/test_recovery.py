@@ -42,7 +42,7 @@ def beside_the_inventory(name):
     return Path(lab("inventory")).with_name(name)
 
 
-def on(servers=SERVERS, with_keys=True):
+def on(servers=tuple(SERVERS), with_keys=True):
     """An inventory whose cluster encrypts its Secrets, and has a small etcd."""
     content = inventory()
     groups = {name: group["hosts"] for name, group in content["all"]["children"].items()}

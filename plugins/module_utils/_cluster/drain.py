@@ -145,6 +145,6 @@ def _evict(api: Connection, pod: Json, dry_run: bool) -> str:
             cause.get("reason") == "NamespaceTerminating" for cause in causes
         )
         if not passing:
-            raise SlipwayError(f"Pod {eviction.pod_name(pod)} cannot be evicted: {error}") from error
+            raise SlipwayError(f"Pod {eviction.pod_name(pod)} cannot be evicted: {error}") from None
         return " ".join(cause.get("message", "") for cause in causes) or str(error)
     return _TERMINATING

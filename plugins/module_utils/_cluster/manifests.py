@@ -37,7 +37,7 @@ def _apply(api: Connection, path: str, document: Json) -> None:
     try:
         api.request("PATCH", f"{path}?{query}", document, "application/apply-patch+yaml")
     except ApiError as error:
-        raise SlipwayError(f"{document['kind']} {document['metadata']['name']} was not applied: {error}") from error
+        raise SlipwayError(f"{document['kind']} {document['metadata']['name']} was not applied: {error}") from None
 
 
 def object_path(api: Connection, version: str, kind: str, namespace: str | None, name: str) -> str | None:

@@ -66,7 +66,9 @@ def relabel(api: Connection, name: str, change: Mapping[str, Any]) -> bool:
         if "tainted" in change:
             taints = [taint for taint in taints if taint["key"] != CONTROL_PLANE_LABEL]
             taints += [{"key": CONTROL_PLANE_LABEL, "effect": "NoSchedule"}] if change["tainted"] else []
-        return {"metadata": {key: change.get(key, {}) for key in ("labels", "annotations")}, "spec": {"taints": taints}}
+        present = node["metadata"].get("annotations") or {}
+        lacking = {key: value for key, value in change.get("annotations", {}).items() if key not in present}
+        return {"metadata": {"labels": change.get("labels", {}), "annotations": lacking}, "spec": {"taints": taints}}
 
     return update(api, name, patch)
 

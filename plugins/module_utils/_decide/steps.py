@@ -78,7 +78,7 @@ def node_change(host: Host, node: Json | None, returning: bool = False, register
     change: Json = {}
     if missing := {key: value for key, value in wanted.items() if labels.get(key) != value}:
         change["labels"] = missing
-    if registered_alone:
+    if registered_alone and host.facts:
         # Without it, kubeadm up to 1.33 does not upgrade the node.
         socket = host.installation.get("socket", kubeadm_config.CRI_SOCKET)
         change["annotations"] = {"kubeadm.alpha.kubernetes.io/cri-socket": socket}
