@@ -9,6 +9,7 @@ from lab_client import (
     assert_refused,
     attempt,
     deploy_web,
+    eventually,
     kill_after,
     kubectl,
     objects,
@@ -119,19 +120,21 @@ def test_an_update_that_needs_no_reboot_gets_none_and_kubernetes_is_held():
 
 
 def test_all_nodes_reboot_and_no_request_fails():
-    publish_package("core", "2", ASKS_FOR_A_REBOOT)
-    before = boots(HOSTS)
+    publish_package("core", "3", ASKS_FOR_A_REBOOT)
+    count = "journalctl --list-boots --quiet | wc -l"
+    before, counts = boots(HOSTS), everywhere(count, HOSTS)
     # The client is on a node, so it moves before that node's turn.
     with requests_from("cp3") as first:
         kill_after("Reboot cp1", "patch", "--limit=!cp3")
+        eventually(lambda: boots(["cp1"])["cp1"] not in ("", before["cp1"]) and sh("cp1", "pgrep sshd", check=False))
         play("patch", "--limit=!cp3")
     with requests_from("cp1") as second:
         play("patch")
     print(first, second)
     assert all(re.fullmatch(r"Failed requests: 0 of \d{3,}", line) for line in (*first, *second)), (first, second)
     assert not set(boots(HOSTS).items()) & set(before.items())
-    assert everywhere("journalctl --list-boots --quiet | wc -l", HOSTS) == ["2"] * 6
-    assert (versions("core"), versions("tool"), versions("kubelet")) == (["2"] * 6, ["2"] * 6, ["1"] * 6)
+    assert everywhere(count, HOSTS) == [str(int(each) + 1) for each in counts]
+    assert (versions("core"), versions("tool"), versions("kubelet")) == (["3"] * 6, ["2"] * 6, ["1"] * 6)
     assert node_states() == dict.fromkeys(HOSTS, f"Ready v{VERSION}")
     assert leftovers() == []
     assert play("patch").changed == 0

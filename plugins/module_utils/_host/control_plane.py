@@ -175,9 +175,7 @@ def await_healthy(version: str | None, timeout: float, new_kubelet: bool) -> Non
 
 def certificate_faults() -> Iterator[str]:
     """The API server and etcd each load a new one by themselves."""
-    served: dict[str, tuple[str, http.client.HTTPConnection]] = {
-        "kube-apiserver": ("tls-cert-file", _connect("kube-apiserver"))
-    }
+    served: dict[str, tuple[str, Any]] = {"kube-apiserver": ("tls-cert-file", _connect("kube-apiserver"))}
     if manifests.text_of("etcd"):
         served["etcd"] = ("cert-file", etcd.connect(etcd.endpoints()[0]))
     for name, (option, connection) in served.items():
