@@ -2,11 +2,10 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 from lab_certificates import private_authority
-from lab_client import assert_refused, attempt, inventory, lab, play, running_lab, sh
+from lab_client import assert_refused, attempt, beside_the_inventory, inventory, lab, play, running_lab, sh
 
 pytestmark = pytest.mark.long
 OLD, NEW, BASTION = "1.33.4", "1.34.3", "10.77.0.14"
@@ -30,10 +29,6 @@ listen mirror
 def hosts():
     with running_lab(control_planes=1, workers=2, spares=1):
         yield
-
-
-def beside_the_inventory(name):
-    return Path(lab("inventory")).with_name(name)
 
 
 @pytest.fixture

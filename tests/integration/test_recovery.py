@@ -4,7 +4,6 @@ import base64
 import json
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 from lab_certificates import expire, served
@@ -12,6 +11,7 @@ from lab_checks import check_network, etcd_members, etcdctl, everywhere, leftove
 from lab_client import (
     assert_refused,
     attempt,
+    beside_the_inventory,
     eventually,
     inventory,
     kill_after,
@@ -36,10 +36,6 @@ CONFIRMED = {**SEALED, "confirm": "kubernetes"}
 def hosts():
     with running_lab(control_planes=3, workers=1, spares=3):
         yield
-
-
-def beside_the_inventory(name):
-    return Path(lab("inventory")).with_name(name)
 
 
 def on(servers=tuple(SERVERS), with_keys=True):

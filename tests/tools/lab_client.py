@@ -74,6 +74,11 @@ def inventory() -> dict[str, Any]:
     return json.loads(Path(lab("inventory")).read_text())
 
 
+def beside_the_inventory(name: str) -> Path:
+    """It lasts as long as the lab."""
+    return Path(lab("inventory")).with_name(name)
+
+
 def start(job: str, *options: str, **variables: Any) -> subprocess.Popen[str]:
     extra = json.dumps({f"slipway_{name}": value for name, value in variables.items()})
     argv = [LAB, "run", "--", "ansible-playbook", f"slipway.kube.{job}", "-e", extra, *options]

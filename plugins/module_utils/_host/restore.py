@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -20,7 +21,7 @@ from . import control_plane, etcd, installation, kubeadm, kubeconfigs, manifests
 from .commands import run, which
 from .files import make_folders, read_text, remove, write_atomically
 
-_STAGE = "/var/lib/slipway/restore"
+_STAGE, _IMAGE = "/var/lib/slipway/restore", "/run/slipway/etcd-image"
 _SHARED = r"(ca|front-proxy-ca|etcd/ca)\.(crt|key)|sa\.(key|pub)"
 
 
@@ -39,7 +40,8 @@ def unpack(archive: str, data: str, version: str, images: Sequence[Json] | None,
         etcd.verify(snapshot := f"{_STAGE}/{_archive.SNAPSHOT}")
         named = kubeadm.images(version, images) if images else [":".join(manifests.image_of("etcd"))]
         image = next(name for name in named if "etcd" in name.rpartition("/")[2])
-        run([*_etcdutl(image), "snapshot", "restore", snapshot, f"--data-dir={_STAGE}/data", *options], timeout=1200)
+        with _etcdutl(image) as program:
+            run([program, "snapshot", "restore", snapshot, f"--data-dir={_STAGE}/data", *options], timeout=1200)
         remove(snapshot)
         _check_room(manifests.etcd_data() or data)
         write_atomically(f"{_STAGE}/{_archive.MANIFEST}", json.dumps(manifest).encode(), 0o600)
@@ -58,15 +60,24 @@ def _check_room(data: str) -> None:
                 raise SlipwayError(f"The disk of {folder} needs {needed // 2**20 + 1} MiB free.")
 
 
-def _etcdutl(image: str) -> list[str]:
+@contextlib.contextmanager
+def _etcdutl(image: str) -> Iterator[str]:
     """Of the very etcd that will read the data. Kubernetes' images of 3.5 have the command only in etcdctl."""
-    if ctr := installation.ctr():
-        program = "etcdctl" if re.search(r":v?3\.5\.", image) else "etcdutl"
-        mount = f"--mount=type=bind,src={_STAGE},dst={_STAGE},options=rbind:rw"
-        return [*ctr, "run", "--rm", mount, image, f"slipway-restore-{os.getpid()}", program]
-    if not which("etcdutl"):
-        raise SlipwayError("Without containerd's ctr, a restore needs etcdutl on each control-plane host. Install it.")
-    return ["etcdutl"]
+    if not (ctr := installation.ctr()):
+        if not which("etcdutl"):
+            raise SlipwayError("Without containerd's ctr, a restore needs etcdutl on each control-plane host.")
+        yield "etcdutl"
+        return
+    program = f"{_IMAGE}/usr/local/bin/{'etcdctl' if ':3.5.' in image.replace(':v', ':') else 'etcdutl'}"
+    unmount = [*ctr, "images", "unmount", "--rm", _IMAGE]
+    run(unmount, check=False)
+    make_folders(_IMAGE)
+    try:
+        run([*ctr, "images", "mount", image, _IMAGE])
+        target = os.readlink(program) if os.path.islink(program) else ""
+        yield _IMAGE + target if target.startswith("/") else program
+    finally:
+        run(unmount, check=False)
 
 
 def stop() -> bool:
