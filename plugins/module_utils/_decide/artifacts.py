@@ -10,6 +10,7 @@ from .versions import parse_version
 
 STORE = "/opt/slipway"
 SNAPSHOTS = "/var/lib/slipway/snapshots"
+BEFORE_RESTORE = "/var/lib/slipway/before-restore-"
 RUNTIME = ("containerd", "runc", "cni_plugins")
 PLACES = {
     "release": "kubernetes",

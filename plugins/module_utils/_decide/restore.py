@@ -68,7 +68,7 @@ def _is_rebuilt(host: Host, backup: Json) -> bool:
 
 
 def _aside(situation: Situation) -> str:
-    return f"/var/lib/slipway/before-restore-{situation.now:%Y%m%dT%H%M%SZ}"
+    return f"{artifacts.BEFORE_RESTORE}{situation.now:%Y%m%dT%H%M%SZ}"
 
 
 def _foreign_archive(situation: Situation) -> Iterator[str]:

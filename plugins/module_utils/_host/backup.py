@@ -11,7 +11,7 @@ from .._decide.model import Json
 from .._decide.node_config import RECORD
 from . import etcd, installation, manifests, transfer
 
-_SCRATCH = "/var/lib/slipway/backup"
+SCRATCH = "/var/lib/slipway/backup"
 # kubeadm keeps whole copies of etcd's data there.
 _SKIPPED = "/etc/kubernetes/tmp"
 
@@ -28,17 +28,17 @@ def _files(patches: str | None) -> Iterator[str]:
 
 def pack(about: Json, patches: str | None) -> str:
     """The archive's path, in the folder for transfers."""
-    shutil.rmtree(_SCRATCH, ignore_errors=True)
+    shutil.rmtree(SCRATCH, ignore_errors=True)
     try:
         revision = etcd.state_of(etcd.serving())["revision"]
-        etcd.snapshot(snapshot := f"{_SCRATCH}/{_archive.SNAPSHOT}")
+        etcd.snapshot(snapshot := f"{SCRATCH}/{_archive.SNAPSHOT}")
         sources = {_archive.SNAPSHOT: snapshot, **{_archive.FILES + path: path for path in sorted(_files(patches))}}
         own = {
             "revision": revision,
             "certificates": manifests.certificate_folder(),
             "encryption": manifests.flag("kube-apiserver", "encryption-provider-config"),
         }
-        _archive.write(f"{_SCRATCH}/backup.tar.gz", {**about, **own}, sources)
-        return transfer.hand_over(f"{_SCRATCH}/backup.tar.gz")
+        _archive.write(f"{SCRATCH}/backup.tar.gz", {**about, **own}, sources)
+        return transfer.hand_over(f"{SCRATCH}/backup.tar.gz")
     finally:
-        shutil.rmtree(_SCRATCH, ignore_errors=True)
+        shutil.rmtree(SCRATCH, ignore_errors=True)

@@ -12,11 +12,12 @@ import signal
 from collections.abc import Sequence
 
 from .._decide import agent_protocol
-from .._decide.artifacts import SNAPSHOTS, STORE
+from .._decide.artifacts import BEFORE_RESTORE, SNAPSHOTS, STORE
 from .._decide.errors import SlipwayError
 from .._decide.node_config import API_NAME, RECORD
 from .._osc.apply import remove_all
 from . import (
+    backup,
     host_lock,
     installation,
     kubeadm,
@@ -26,9 +27,11 @@ from . import (
     os_update,
     packages,
     renewal,
+    restore,
     route_agent,
     settings_change,
     systemd,
+    transfer,
 )
 from .commands import run, which
 from .files import read_text, remove, write_atomically
@@ -60,8 +63,7 @@ def reset() -> list[str]:
     for path in (packages.CNI_FOLDER, "/opt/cni", "/etc/cni", "/etc/containerd"):
         with contextlib.suppress(OSError):
             os.rmdir(path)
-    _erase(STORE)
-    _erase(SNAPSHOTS)
+    _erase_copies()
     for path in (
         kubeadm.UNFINISHED,
         kubeadm.FINISHED,
@@ -79,6 +81,12 @@ def reset() -> list[str]:
     return [f"Other packages need {', '.join(kept)}, which stay installed."] if kept else []
 
 
+def _erase_copies() -> None:
+    """The downloads, and whatever else may hold the cluster's keys or data."""
+    for path in (STORE, SNAPSHOTS, backup.SCRATCH, restore.STAGE, transfer.FOLDER, *glob.glob(f"{BEFORE_RESTORE}*")):
+        _erase(path)
+
+
 def _leave() -> list[str]:
     """What `kubeadm reset` does, without asking the cluster."""
     data, certificates = manifests.etcd_data(), manifests.certificate_folder()
@@ -87,7 +95,7 @@ def _leave() -> list[str]:
         _erase(data)
     for path in (kubeconfigs.KUBELET, kubeadm.UNFINISHED, kubeadm.FINISHED, kubeadm.CHECKSUMS, kubelet_state.SAVED):
         remove(path)
-    _erase(STORE)
+    _erase_copies()
     return ["Its programs, units and pod network's files stay, since slipway.kube did not put them there."]
 
 

@@ -21,7 +21,7 @@ from . import control_plane, etcd, installation, kubeadm, kubeconfigs, manifests
 from .commands import run, which
 from .files import make_folders, read_text, remove, write_atomically
 
-_STAGE, _IMAGE = "/var/lib/slipway/restore", "/run/slipway/etcd-image"
+STAGE, _IMAGE = "/var/lib/slipway/restore", "/run/slipway/etcd-image"
 _SHARED = r"(ca|front-proxy-ca|etcd/ca)\.(crt|key)|sa\.(key|pub)"
 
 
@@ -29,33 +29,33 @@ def unpack(archive: str, data: str, version: str, images: Sequence[Json] | None,
     """Everything that can fail for the archive's or the disk's sake, while the old control plane still runs."""
 
     def target(name: str) -> IO[bytes]:
-        os.makedirs(os.path.dirname(f"{_STAGE}/{name}"), 0o700, exist_ok=True)
-        return _archive.private(f"{_STAGE}/{name}")
+        os.makedirs(os.path.dirname(f"{STAGE}/{name}"), 0o700, exist_ok=True)
+        return _archive.private(f"{STAGE}/{name}")
 
-    shutil.rmtree(_STAGE, ignore_errors=True)
-    make_folders(os.path.dirname(_STAGE))
-    os.mkdir(_STAGE, 0o700)
+    shutil.rmtree(STAGE, ignore_errors=True)
+    make_folders(os.path.dirname(STAGE))
+    os.mkdir(STAGE, 0o700)
     try:
         manifest = _archive.read(archive, "The copy of the backup", target)
-        etcd.verify(snapshot := f"{_STAGE}/{_archive.SNAPSHOT}")
+        etcd.verify(snapshot := f"{STAGE}/{_archive.SNAPSHOT}")
         named = kubeadm.images(version, images) if images else [":".join(manifests.image_of("etcd"))]
         image = next(name for name in named if "etcd" in name.rpartition("/")[2])
         with _etcdutl(image) as program:
-            run([program, "snapshot", "restore", snapshot, f"--data-dir={_STAGE}/data", *options], timeout=1200)
+            run([program, "snapshot", "restore", snapshot, f"--data-dir={STAGE}/data", *options], timeout=1200)
         remove(snapshot)
         _check_room(manifests.etcd_data() or data)
-        write_atomically(f"{_STAGE}/{_archive.MANIFEST}", json.dumps(manifest).encode(), 0o600)
+        write_atomically(f"{STAGE}/{_archive.MANIFEST}", json.dumps(manifest).encode(), 0o600)
     except BaseException:
-        shutil.rmtree(_STAGE, ignore_errors=True)
+        shutil.rmtree(STAGE, ignore_errors=True)
         raise
     return True
 
 
 def _check_room(data: str) -> None:
     """Where etcd has a disk of its own, the old and the new data change disks."""
-    if os.path.isdir(data) and os.stat(data).st_dev != os.stat(_STAGE).st_dev:
-        old, new = (sum(path.stat().st_size for path in Path(top).rglob("*")) for top in (f"{data}/member", _STAGE))
-        for folder, needed in ((_STAGE, old), (data, new - old)):
+    if os.path.isdir(data) and os.stat(data).st_dev != os.stat(STAGE).st_dev:
+        old, new = (sum(path.stat().st_size for path in Path(top).rglob("*")) for top in (f"{data}/member", STAGE))
+        for folder, needed in ((STAGE, old), (data, new - old)):
             if shutil.disk_usage(folder).free < needed:
                 raise SlipwayError(f"The disk of {folder} needs {needed // 2**20 + 1} MiB free.")
 
@@ -90,7 +90,7 @@ def start(aside: str, data: str, version: str, documents: Sequence[Json] | None,
     """With `documents`, kubeadm writes the host's certificates and static pods anew."""
     data = data if documents else manifests.etcd_data() or data
     os.makedirs(aside, 0o700, exist_ok=True)
-    manifest = json.loads(read_text(f"{_STAGE}/{_archive.MANIFEST}") or "")
+    manifest = json.loads(read_text(f"{STAGE}/{_archive.MANIFEST}") or "")
     for name, folder in (("kubernetes", "/etc/kubernetes"), ("certificates", manifest["certificates"])):
         if os.path.isdir(folder):
             shutil.copytree(
@@ -100,14 +100,14 @@ def start(aside: str, data: str, version: str, documents: Sequence[Json] | None,
     # Its content, since the folder may be a disk of its own.
     if os.path.exists(f"{data}/member"):
         shutil.move(f"{data}/member", f"{aside}/member")
-    shutil.move(f"{_STAGE}/data/member", f"{data}/member")
+    shutil.move(f"{STAGE}/data/member", f"{data}/member")
     _put_files(manifest, fresh, aside)
     if documents:
         _rebuild(version, documents, fresh)
     elif min(renewal.observe()["ends"].values()) < time.time():
         renewal.sign_again({}, kubelet=True, urgent=False)
         remove(renewal.RECORD)
-    shutil.rmtree(_STAGE)
+    shutil.rmtree(STAGE)
     os.sync()
     systemd.systemctl("restart", "kubelet.service")
     return True
@@ -131,7 +131,7 @@ def _put_files(manifest: Json, fresh: bool, aside: str) -> None:
         if name != _archive.SNAPSHOT and (needed or lacking):
             if path == manifest["encryption"] and os.path.exists(path):
                 shutil.copy2(path, f"{aside}/encryption-config")
-            write_atomically(path, Path(_STAGE, name).read_bytes(), listed["mode"] & 0o777)
+            write_atomically(path, Path(STAGE, name).read_bytes(), listed["mode"] & 0o777)
 
 
 def _rebuild(version: str, documents: Sequence[Json], fresh: bool) -> None:
