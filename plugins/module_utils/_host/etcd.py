@@ -66,7 +66,7 @@ def _post(url: str, path: str, body: Json | None = None, timeout: float = 30) ->
     return response
 
 
-def ask(url: str, path: str, body: Json | None = None, timeout: float = 3) -> Json:
+def ask(url: str, path: str, body: Json | None = None, timeout: float = 5) -> Json:
     try:
         return json.load(_post(url, path, body, timeout))
     except (OSError, ValueError, http.client.HTTPException) as error:
@@ -134,7 +134,7 @@ def members(url: str) -> list[dict[str, Any]]:
             "url": (member.get("clientURLs") or [""])[0],
             "learner": member.get("isLearner", False),
         }
-        for member in ask(url, "cluster/member/list")["members"]
+        for member in ask(url, "cluster/member/list", timeout=30)["members"]
     ]
 
 

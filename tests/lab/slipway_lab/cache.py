@@ -23,7 +23,7 @@ KUBERNETES_VERSIONS = ["1.31.4", "1.32.3", "1.33.4", "1.34.0", "1.34.3"]
 
 HOST_IMAGE = "host-image"
 # Raise this number when only the lists of packages change: the other pieces then stay.
-PACKAGES = "packages-2"
+PACKAGES = "packages-3"
 RUNTIME = "runtime"
 LAYERS = "layers"
 CONTAINERD_2 = "containerd-2"
