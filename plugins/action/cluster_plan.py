@@ -87,7 +87,9 @@ class ActionModule(ControllerAction):
         path = situation.settings["kubeconfig"]
         export_to = path if job == "bootstrap" and path and not os.path.lexists(path) else None
         if export_to:
-            _check_writable(export_to)
+            _check_writable(export_to, "kubeconfig")
+        if job == "backup" and situation.settings["backup_dir"] and not situation.settings["backup_host"]:
+            _check_writable(f"{situation.settings['backup_dir']}/archive", "backup_dir")
         warnings: list[str] = []
         lock = self._read_cluster(situation, None if export_to else path, job, warnings)
         reached_at = {
@@ -200,7 +202,7 @@ class ActionModule(ControllerAction):
             yield Host(name, borrowed, True, name in workers, False, seen.get("facts", {}), seen.get("error", ""))
 
 
-def _check_writable(path: str) -> None:
+def _check_writable(path: str, setting: str) -> None:
     folder = next(parent for parent in Path(path).parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise SlipwayError(f"slipway_kubeconfig {path} cannot be written: {folder} is not a writable folder.")
+        raise SlipwayError(f"slipway_{setting} cannot be written: {folder} is not a writable folder.")

@@ -56,6 +56,8 @@ class ActionModule(ControllerAction):
     def _fill(self, settings: dict[str, Any]) -> None:
         network.use(json.dumps({key: settings[key] for key in closed_network.SETTINGS}))
         newest, start = partial(fetch.newest_patch, settings["release_url"]), settings["mirror_from"]
+        if start and int(start.split(".")[1]) > int(settings["version"].split(".")[1]):
+            raise SlipwayError(f"slipway_mirror_from, {start}, is newer than slipway_version, {settings['version']}.")
         first = on_the_way(None, start, settings["versions"], newest) if start else []
         versions = [*first, *on_the_way(start, settings["version"], settings["versions"], newest)]
         local, images = (

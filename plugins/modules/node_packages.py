@@ -31,9 +31,9 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-installed:
-  description: The programs that were missing.
-  type: list
+lacking:
+  description: Whether anything was missing.
+  type: bool
   returned: success
 """
 
@@ -63,7 +63,7 @@ def main() -> None:
         plugins = packages.stale_plugins(module.params["cni_plugins"], "cni_plugins" in programs)
         if plugins and not module.check_mode:
             packages.copy_plugins(plugins)
-        return {"changed": bool(lacking or plugins), "installed": lacking}
+        return {"changed": bool(lacking or plugins), "lacking": bool(lacking or plugins)}
 
     network.use(module.params["network"])
     conclude(module, work)

@@ -110,6 +110,11 @@ files:
   type: list
   elements: str
   sample: [/etc/exporter.env]
+removed:
+  description: Those of RV(files) that were removed.
+  returned: success
+  type: list
+  elements: str
 restarted:
   description: The units that were started or restarted, in order. One that a failed condition held back is left out.
   returned: success

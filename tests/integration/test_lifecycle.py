@@ -154,7 +154,9 @@ def test_configure_stops_at_a_bad_unit_and_reboots_for_a_rule():
     }
     play("configure", "--limit=w1", **wanted)
     assert [host for host, boot in boots(HOSTS).items() if boot != before[host]] == ["w1"]
-    assert "w1: has drifted. configure would change /etc/mine (disruption none)" in play("status").output
+    run = play("status")
+    assert "w1: has drifted. configure would remove /etc/mine (disruption none)" in run.output, run
+    assert run.changed == 0
     play("configure")
     assert (everywhere("ls /etc/mine", workers), leftovers()) == ([""] * 3, [])
     assert play("patch", "--limit=w1").changed == 0

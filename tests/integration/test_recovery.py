@@ -247,4 +247,5 @@ def test_the_control_plane_is_restored_on_fresh_hosts(tmp_path):
     print(f"restored in {play('restore', *on(SPARES, with_keys=False), backup=archive, **CONFIRMED).seconds:.0f} s")
     assert repr(contents()) == beside_the_inventory("contents").read_text()
     assert_whole(SPARES)
+    assert sh("spare1", "grep -rli _proxy /etc/kubernetes/manifests", check=False) == ""
     check_network()

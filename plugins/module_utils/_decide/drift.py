@@ -11,6 +11,8 @@ from .agent_config import secret_name
 from .kubeadm_settings import Settings
 from .model import Host, Json, Live, Situation, listing
 
+_VERBS = {"removed": "remove", "restarted": "restart", "stopped": "stop", "enabled": "enable", "disabled": "disable"}
+
 
 class Drift(NamedTuple):
     level: str
@@ -52,7 +54,7 @@ class Comparison:
         rules, owed = host.settings["disruption_rules"], "none"
         if host.facts:
             osc, settings = host.survey.get("osc", {}), host.survey.get("settings", {}).get("files", [])
-            differs = bool(osc.get("changed") or host.survey.get("packages"))
+            differs = any(map(osc.get, ("changed", "files", *_VERBS))) or bool(host.survey.get("packages"))
             owed = "reboot" if disruption.owes_reboot(osc.get("since_boot", {}), rules) else owed
         else:
             osc, settings = self.pools.survey(host), []
@@ -70,9 +72,9 @@ class Comparison:
 
 
 def _words(osc: Json, files: Sequence[str], packages: bool, owed: str) -> str:
-    parts = [f"change {listing(spoken, 6)}"] if (spoken := [path for path in files if path != AGENT_CONFIG]) else []
-    verbs = {"restarted": "restart", "stopped": "stop", "enabled": "enable", "disabled": "disable"}
-    parts += [f"{verb} {listing(osc[key], 6)}" for key, verb in verbs.items() if osc.get(key)]
+    written = [path for path in files if path not in (AGENT_CONFIG, *osc.get("removed", ()))]
+    parts = [f"change {listing(written, 6)}"] if written else []
+    parts += [f"{verb} {listing(osc[key], 6)}" for key, verb in _VERBS.items() if osc.get(key)]
     parts += ["install packages or CNI plugins"] if packages else []
     fallback = "reboot for an earlier change" if owed == "reboot" else "bring its record up to date"
     return "; ".join(parts) or fallback

@@ -40,9 +40,8 @@ def plan_removal(situation: Situation) -> Plan:
     for host in leaving:
         if (acts := list(_steps(host, host in drained, own[host.node_name], helpers))) or situation.node(host):
             plan.steps += acts
-            plan.summary.append(
-                f"Remove {host.name}" + ("." if host in drained else ", which is not Ready, without a drain.")
-            )
+            erased = ", and erase its data" * _is_erasable(host)
+            plan.summary.append(f"Remove {host.name}{'' if host in drained else ' without a drain'}{erased}.")
             plan.warnings += _advice(situation, host)
     # Last, and together: while a Node is there, a rerun knows its name.
     if names := [host.node_name for host in leaving if situation.node(host)]:
@@ -69,6 +68,10 @@ def _named(situation: Situation, live: Live, members: Sequence[Json], plan: Plan
             plan.problems.append(
                 f"slipway_nodes: {name} is no host, Node or etcd member of {situation.name}.{suggestion(name, known)}"
             )
+
+
+def _is_erasable(host: Host) -> bool:
+    return bool(host.facts.get("traces") or host.facts.get("joined"))
 
 
 def _serves(situation: Situation, host: Host) -> bool:
@@ -101,7 +104,6 @@ def _control_plane_problems(
 
 
 def _steps(host: Host, drained: bool, member: Json | None, helpers: Sequence[Host]) -> Iterator[Json]:
-    erasable = bool(host.facts.get("traces") or host.facts.get("joined"))
     if drained:
         yield steps.drain([host], f"Drain {host.name}")
     if host.components or member:
@@ -110,7 +112,7 @@ def _steps(host: Host, drained: bool, member: Json | None, helpers: Sequence[Hos
         yield steps.on_node("retire", f"Stop the API server on {host.name}", host)
     if member:
         yield steps.remove_member(member, helpers[0])
-    if erasable:
+    if _is_erasable(host):
         yield from (steps.hold(f"the reset of {host.name}"), steps.on_host("reset", f"Reset {host.name}", host))
 
 

@@ -193,6 +193,8 @@ def _add_reconnection(situation: Situation, plan: Plan) -> None:
     }
     if changes:
         plan.steps.append(steps.in_cluster("label", "Set labels and taints", changes=changes))
+    if any(host.node_name not in nodes for host in servers):
+        plan.warnings.append("Run slipway.kube.configure to store the new addresses in the cluster's settings.")
     if missed := [host.name for host in situation.selected if not host.facts]:
         plan.warnings.append(f"{listing(missed)} was not reached. Run slipway.kube.bootstrap once it is back.")
     if gone and situation.backup["configuration"].get("controlPlaneEndpoint") != LOCAL_ENDPOINT:

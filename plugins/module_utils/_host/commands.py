@@ -34,10 +34,11 @@ def run(
     check: bool = True,
     stdin: str | None = None,
     timeout: float = 120,
-    env: Mapping[str, str] | None = None,
+    env: Mapping[str, str | None] | None = None,
     cwd: str | None = None,
 ) -> subprocess.CompletedProcess[str]:
-    """Errors name the program and its subcommands, but no option: those may hold tokens."""
+    """Errors name the program and its subcommands, but no option: those may hold tokens. None unsets a variable."""
+    environment = {**os.environ, "LC_ALL": "C", "PATH": _search_path(), **(env or {})}
     try:
         result = subprocess.run(
             list(argv),
@@ -46,7 +47,7 @@ def run(
             encoding="utf-8",
             errors="replace",
             timeout=timeout,
-            env={**os.environ, "LC_ALL": "C", "PATH": _search_path(), **(env or {})},
+            env={name: value for name, value in environment.items() if value is not None},
             cwd=cwd,
             check=False,
         )

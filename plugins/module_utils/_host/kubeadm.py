@@ -44,14 +44,18 @@ _LEFTOVERS = [
         for name in ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
     ),
 ]
-# kubeadm only ever talks to the cluster. In its unit it has no proxy either.
-_NO_PROXY = {"NO_PROXY": "*", "no_proxy": "*"}
+
 Documents = Sequence[Any]
 
 
 def program(version: str | None) -> str:
     """Without a version, the one that the host has installed."""
     return f"{folder('kubeadm', version)}/kubeadm" if version else installation.path_of("kubeadm") or "kubeadm"
+
+
+def _without_proxies() -> dict[str, None]:
+    """kubeadm only ever talks to the cluster, and would copy any such variable into the static pods."""
+    return {name: None for name in os.environ if name.lower().endswith("_proxy")}
 
 
 def unfinished() -> dict[str, Any]:
@@ -160,7 +164,10 @@ def join_files(documents: Documents, endpoint: str, secrets: Mapping[str, str]) 
 
 def ask(version: str | None, words: Sequence[str], documents: Documents, timeout: float = 60) -> tuple[str, str]:
     result = run(
-        [program(version), *words, "--config", "/dev/stdin"], stdin=_stream(documents), timeout=timeout, env=_NO_PROXY
+        [program(version), *words, "--config", "/dev/stdin"],
+        stdin=_stream(documents),
+        timeout=timeout,
+        env=_without_proxies(),
     )
     return result.stdout, result.stderr
 
@@ -194,12 +201,9 @@ def _refuse_unknown_fields(version: str | None, warnings: str) -> None:
 def rehearse(version: str | None, phase: Sequence[str], documents: Documents) -> dict[str, bytes]:
     """The files that a phase of `init` would write, by their last name."""
     with tempfile.TemporaryDirectory(dir="/run") as scratch:
-        # kubeadm would copy any proxy variable into the static pods.
-        proxies = [f"--unset={name}" for name in os.environ if name.lower().endswith("_proxy")]
         argv = [program(version), "init", "phase", *phase, "--dry-run", "--config", "/dev/stdin"]
-        result = run(
-            ["env", *proxies, f"KUBEADM_INIT_DRYRUN_DIR={scratch}", *argv], stdin=_stream(documents), check=False
-        )
+        environment = {**_without_proxies(), "KUBEADM_INIT_DRYRUN_DIR": scratch}
+        result = run(argv, stdin=_stream(documents), check=False, env=environment)
         _refuse_unknown_fields(version, result.stderr)
         if result.returncode:
             raise SlipwayError(
@@ -221,7 +225,7 @@ def images(version: str, documents: Documents) -> list[str]:
 
 def refresh_kubelet_config(version: str, patches: str | None) -> None:
     options = [f"--patches={patches}"] if patches else []
-    run([program(version), "upgrade", "node", "phase", "kubelet-config", *options], env=_NO_PROXY)
+    run([program(version), "upgrade", "node", "phase", "kubelet-config", *options], env=_without_proxies())
 
 
 def begin(command: str, version: str) -> None:

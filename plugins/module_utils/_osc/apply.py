@@ -33,6 +33,7 @@ class Outcome:
     disabled: list[str]
     diff: list[dict[str, str]]
     deferred: list[str]
+    removed: list[str]
 
 
 # Surrounds the writing and restarting. If it raises SlipwayError, they are rolled back.
@@ -218,7 +219,10 @@ class Change:
         steps, paths = self.steps, sorted(self.paths)
         changed = any((paths, restarted, steps.stop, steps.enable, steps.disable, self.interrupted))
         diff = [showing.diff(path, self.before[path], self.after[path], path in self.hidden) for path in paths]
-        return Outcome(changed, paths, restarted, steps.stop, steps.enable, steps.disable, diff, self._deferred)
+        removed = [path for path in paths if self.after[path] is None]
+        return Outcome(
+            changed, paths, restarted, steps.stop, steps.enable, steps.disable, diff, self._deferred, removed
+        )
 
     def _write_ahead(self) -> None:
         old, new = self.old, self.new

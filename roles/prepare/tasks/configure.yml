@@ -1,16 +1,18 @@
 ---
-- name: Install packages and CNI plugins
+- name: Compare or install packages and CNI plugins
   slipway.kube.node_packages:
     programs: "{{ __decide_work.programs }}"
     cni_plugins: "{{ __decide_work.cni_plugins or omit }}"
   register: __prepare_packages
+  changed_when: __prepare_packages is changed and not __decide_work.read_only | default(false)
 
-- name: Apply the host's configuration
+- name: Compare or apply the host's configuration
   slipway.kube.osc:
     name: node
     settle: 0.7  # The join comes next, and proves more.
     config: "{{ __prepare_downloads.sandbox_config[__decide_work.version] + __decide_work.config }}"
   register: __prepare_osc
+  changed_when: __prepare_osc is changed and not __decide_work.read_only | default(false)
   ignore_unreachable: true
 
 - name: Fail if the host was lost

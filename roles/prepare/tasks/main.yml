@@ -26,6 +26,7 @@
       check_mode: "{{ ansible_check_mode or __decide_work.read_only | default(false) }}"
       when: __decide_work.downloads is defined
       register: __prepare_downloads
+      changed_when: __prepare_downloads is changed and not __decide_work.read_only | default(false)
 
     - name: Look for updates, and download them
       slipway.kube.node_os:
@@ -62,11 +63,12 @@
       check_mode: true
       when: __decide_work.settings | default(none) is mapping
       register: __prepare_settings
+      changed_when: __prepare_settings is changed and not __decide_work.read_only | default(false)
 
     - name: Record how the host differs
       ansible.builtin.set_fact:
         __prepare_survey:
-          packages: "{{ __prepare_packages is changed }}"
+          packages: "{{ __prepare_packages.lacking | default(false) }}"
           osc: "{{ __prepare_osc | dict2items | rejectattr('key', 'in', ['diff', 'invocation']) | items2dict }}"
           settings:
             files: "{{ __prepare_settings.files | default([]) }}"
