@@ -68,8 +68,10 @@ def pull(
     ctr, crictl = installation.ctr(), _crictl()
     if control_plane or network.has_credentials() or not (ctr or crictl):
         # Through the CRI, so with the runtime's own mirrors and credentials. kubeadm can only pull all of them.
-        words = ["config", "images", "pull", f"--cri-socket={installation.runtime_socket()}"]
-        kubeadm.ask(version, words, documents, timeout=kubeadm.TIMEOUT)
+        # Beside --config, it ignores --cri-socket.
+        registration = {"criSocket": installation.runtime_socket()}
+        init = {"apiVersion": documents[0]["apiVersion"], "kind": "InitConfiguration", "nodeRegistration": registration}
+        kubeadm.ask(version, ["config", "images", "pull"], [init, *documents], timeout=kubeadm.TIMEOUT)
     else:
         argv = [*ctr, "images", "pull", "--hosts-dir=/etc/containerd/certs.d"] if ctr else [*(crictl or ()), "pull"]
         # ctr lacks the settings in config.toml, so the kubelet may yet succeed.
