@@ -182,3 +182,9 @@ def match_by_address(situation: Situation, reached_at: Mapping[str, str]) -> Non
         address = reached_at[host.name]
         if not host.facts and not situation.node(host) and len(holders[address]) == sharing[address] == 1:
             host.settings = {**host.settings, "node_name": holders[address].pop()}
+
+
+def unconfirmed(situation: Situation, consequence: str) -> Iterator[str]:
+    if (given := situation.settings["confirm"]) != situation.name:
+        mismatch = f"This cluster is {situation.name}, not {given}. " if given else ""
+        yield f"{mismatch}{consequence} To go ahead, give the cluster's name: -e slipway_confirm={situation.name}"

@@ -8,12 +8,10 @@ from .model import Plan, Situation, by_message, is_control_plane, is_ready, list
 
 def plan_reset(situation: Situation) -> Plan:
     plan = Plan(problems=membership.strangers(situation, orphans_allowed=True))
-    if (given := situation.settings["confirm"]) != situation.name:
-        mismatch = f"This cluster is {situation.name}, not {given}. " if given else ""
-        plan.problems.append(
-            f"{mismatch}reset erases {listing(host.name for host in situation.selected)}, with the data of their "
-            f"pods and of etcd. To go ahead, give the cluster's name: -e slipway_confirm={situation.name}"
-        )
+    erased = listing(host.name for host in situation.selected)
+    plan.problems += membership.unconfirmed(
+        situation, f"reset erases {erased}, with the data of their pods and of etcd."
+    )
     plan.problems += by_message(
         (host.name, "is a node that slipway.kube did not set up, so it cannot tell what to remove.")
         for host in situation.selected

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timezone
 
-from . import addresses, artifacts, bootstrap_checks, kubeadm_config, layout, steps
+from . import addresses, artifacts, bootstrap_checks, kubeadm_config, layout, membership, steps
 from .errors import SlipwayError
 from .model import Host, Json, Live, Plan, Situation, by_message, field_at, is_control_plane, is_ready, listing
 from .node_config import LOCAL_ENDPOINT, Layout, runtime_source
@@ -83,12 +83,7 @@ def _foreign_archive(situation: Situation) -> Iterator[str]:
 
 def _problems(situation: Situation) -> Iterator[str]:
     backup = situation.backup
-    if (given := situation.settings["confirm"]) != situation.name:
-        mismatch = f"This cluster is {situation.name}, not {given}. " if given else ""
-        yield (
-            f"{mismatch}restore takes the whole cluster back to {backup['name']}. To go ahead, give the cluster's "
-            f"name: -e slipway_confirm={situation.name}"
-        )
+    yield from membership.unconfirmed(situation, f"restore takes the whole cluster back to {backup['name']}.")
     if backup["external_etcd"]:
         yield f"etcd is external, so restore it the way that it was built, from etcd.db in {backup['name']}."
     for host in situation.control_planes:
