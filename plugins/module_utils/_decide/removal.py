@@ -58,6 +58,8 @@ def _named(situation: Situation, live: Live, members: Sequence[Json], plan: Plan
     for name in situation.settings["nodes"]:
         if situation.limited and name in known and not (name in hosts and hosts[name].selected):
             plan.problems.append(f"slipway_nodes: --limit leaves out {name}.")
+        elif len(meant := [host.name for host in situation.hosts if name in (host.name, host.node_name)]) > 1:
+            plan.problems.append(f"slipway_nodes: {name} is one host's name and another's Node: {listing(meant)}.")
         elif name in hosts:
             yield hosts[name]
         elif name in known:

@@ -85,3 +85,9 @@ def test_a_limit_protects_the_hosts_outside_it_and_names_the_balancers_that_it_m
     assert "The load balancer on w1 was not reached." in plan_removal(situation).warnings
     host_of(situation, "cp1").selected = False
     assert plan_removal(situation).problems == ["slipway_nodes: --limit leaves out cp1."]
+
+
+def test_a_name_that_could_mean_two_machines_is_refused():
+    situation = running("cp1 w1 w2", nodes="w2")
+    host_of(situation, "w1").facts["node_name"], host_of(situation, "w2").facts["node_name"] = "w2", "w1"
+    assert "one host's name and another's Node" in plan_removal(situation).problems[0]
