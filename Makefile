@@ -5,8 +5,11 @@ READY := .venv/.ready
 .PHONY: test unit lint molecule lab-test lab-test-long demo bench
 .NOTPARALLEL:
 
-test: lint molecule
-	$(BIN)/pytest tests/unit tests/integration -m "not long"
+# The checks run beside the lab, which mostly waits.
+test: $(READY)
+	nice $(MAKE) lint unit >.venv/checks.log 2>&1 & checks=$$!; \
+	tests/tools/molecule.sh alternatives && $(MAKE) lab-test; lab=$$?; \
+	wait $$checks; checks=$$?; cat .venv/checks.log; [ $$lab = 0 ] && [ $$checks = 0 ]
 
 unit: $(READY)
 	$(BIN)/pytest -q tests/unit
@@ -18,12 +21,13 @@ lint: $(READY)
 	tests/tools/ansible_checks.sh
 
 molecule: $(READY)
-	tests/tools/molecule.sh
+	tests/tools/molecule.sh default alternatives
 
 lab-test: $(READY)
 	$(BIN)/pytest -v tests/integration -m "not long"
 
 lab-test-long: $(READY)
+	tests/tools/molecule.sh default
 	$(BIN)/pytest -v tests/integration -m long
 
 demo: $(READY)

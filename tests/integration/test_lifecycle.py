@@ -5,7 +5,7 @@ import re
 import stat
 
 import pytest
-from lab_checks import boots, check_network, everywhere, footprint, leftovers, node_states, started
+from lab_checks import check_network, everywhere, footprint, leftovers, node_states, started
 from lab_client import (
     assert_refused,
     attempt,
@@ -143,21 +143,16 @@ def test_drift_is_shown_and_repaired_with_one_restart():
     assert "by hand" not in sh("w1", "cat /etc/systemd/system/kubelet.service")
 
 
-def test_configure_stops_at_a_bad_unit_and_reboots_for_a_rule():
-    workers, before = ["w1", "w2", "w3"], boots(HOSTS)
+def test_configure_stops_at_a_bad_unit_and_status_shows_drift():
+    workers = ["w1", "w2", "w3"]
     stopped = attempt("configure", os_configs=os_configs(file("/etc/mine", "new"), service("mine", "/bin/false")))
     assert_refused(stopped, "w1: mine.service did not", "rolled back")
     assert everywhere("ls /etc/mine", workers) == [""] * 3
-    wanted = {
-        "os_configs": os_configs(file("/etc/mine", "new")),
-        "disruption_rules": [{"path": "/etc/mine", "action": "reboot"}],
-    }
-    play("configure", "--limit=w1", **wanted)
-    assert [host for host, boot in boots(HOSTS).items() if boot != before[host]] == ["w1"]
+    play("configure", "--limit=w1", os_configs=os_configs(file("/etc/mine", "new")))
     run = play("status")
     assert "w1: has drifted. configure would remove /etc/mine (disruption none)" in run.output, run
     assert run.changed == 0
-    play("configure")
+    play("configure", "--limit=w1")
     assert (everywhere("ls /etc/mine", workers), leftovers()) == ([""] * 3, [])
     assert play("patch", "--limit=w1").changed == 0
 

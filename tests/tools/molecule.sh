@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs each Molecule scenario inside a lab of its own. Molecule cannot make the lab: it must run in the lab's network.
+# Runs each named scenario inside a lab of its own. Molecule cannot make the lab: it must run in the lab's network.
 set -euo pipefail
 lab=tests/lab/lab
 
@@ -12,5 +12,9 @@ scenario() {
 }
 
 export MOLECULE_GLOB='extensions/molecule/*/molecule.yml' ANSIBLE_DISPLAY_SKIPPED_HOSTS=false
-scenario default --control-planes 3 --workers 1
-scenario alternatives --control-planes 1 --workers 0
+for name; do
+  case $name in
+    default) scenario default --control-planes 3 --workers 1 ;;
+    *) scenario "$name" --control-planes 1 --workers 0 ;;
+  esac
+done
