@@ -63,10 +63,8 @@ def pull(
     version: str, documents: kubeadm.Documents, control_plane: bool, mirrors: Mapping[str, Sequence[str]]
 ) -> tuple[bool, list[str]]:
     """Whether any was missing, and warnings."""
-    if not (lacking := absent(needed(version, documents, control_plane))):
-        return False, []
-    ctr, crictl = installation.ctr(), _crictl()
-    if control_plane or network.has_credentials() or not (ctr or crictl):
+    lacking, ctr, crictl = absent(needed(version, documents, control_plane)), installation.ctr(), _crictl()
+    if lacking and (control_plane or network.has_credentials() or not (ctr or crictl)):
         # Through the CRI, so with the runtime's own mirrors and credentials. kubeadm can only pull all of them.
         # Beside --config, it ignores --cri-socket.
         registration = {"criSocket": installation.runtime_socket()}
@@ -83,9 +81,9 @@ def pull(
                 raise SlipwayError(f"no registry has {image}. Check slipway_registry_mirrors.") from error
             return False, [f"An image is left for the kubelet to pull: {str(error).splitlines()[-1]}"]
     if ctr:
-        # containerd pins only the sandbox image of its present configuration.
+        # containerd pins only the sandbox image of its present configuration, and a pod may have pulled this one.
         run([*ctr, "images", "label", sandbox(version, documents), _PINNED])
-    return True, []
+    return bool(lacking), []
 
 
 def load(archive: str, images: Sequence[str]) -> None:
