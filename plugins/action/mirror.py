@@ -117,7 +117,9 @@ def _distinct_settings(variables: Mapping[str, Any], loader: Any) -> Iterator[di
         unset = [f"slipway_{key} is not set." for key in ("version", "mirror_dir") if not read["settings"][key]]
         problems += [(name, text) for text in read["problems"] or unset]
         key = json.dumps({key: value for key, value in read["settings"].items() if key.endswith(_DECIDING)})
-        distinct[key] = read["settings"], own.get("inventory_dir")
+        # A host that is sent its files may have no proxy, where the controller needs the others'.
+        if key not in distinct or read["settings"]["proxy"]:
+            distinct[key] = read["settings"], own.get("inventory_dir")
     if problems:
         raise SlipwayError(" ".join(by_message(problems)))
     return (inputs.load(*each) for each in distinct.values())
