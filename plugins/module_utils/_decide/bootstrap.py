@@ -133,6 +133,10 @@ def _add_joins(
         plan.steps.append(steps.in_cluster("forget", "Remove what earlier joins left", names=stale))
     starts = [join(host) for host in workers]
     finishes = [finish(host) for host in workers]
+    if len(joining) == len(workers) == 1:
+        # Nothing could fill its wait.
+        [alone], finishes = starts, []
+        alone.update(title=f"Join {workers[0].name}", arguments={**alone["arguments"], "wait": True})
     if control_planes:
         config = kubeadm_config.for_upload(version, known[helper.name][0])
         plan.steps.append(

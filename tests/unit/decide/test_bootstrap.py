@@ -222,7 +222,7 @@ def test_etcd_does_not_grow_beside_a_stray_member_but_workers_join():
     host_of(situation, "cp1").facts["etcd_members"] = etcd_members("cp1 cp2 cp3")
     result = plan(situation)
     assert "slipway.kube.remove_node" in result.shortfalls[0]
-    assert kubeadm_steps(result) == [("join", "w1"), ("wait", "w1")]
+    assert kubeadm_steps(result) == [("join", "w1")]
 
 
 def test_a_control_plane_node_that_registers_again_gets_its_label_and_taint():
