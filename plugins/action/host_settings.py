@@ -34,7 +34,7 @@ class ActionModule(ControllerAction):
             settings.update(inputs.for_hosts(settings, variables.get("inventory_dir")))
         except SlipwayError as error:
             problems.append(str(error))
-        if settings["backup_host"] not in (None, *variables["groups"]["all"]):
+        if settings["backup_host"] is not None and settings["backup_host"] not in variables["groups"]["all"]:
             problems.append(f"slipway_backup_host: the inventory has no host {settings['backup_host']}.")
         mirror = None
         if arguments["job"] in _ASKS_THE_MIRROR and settings["version"] and not problems:

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator, Mapping
 
 from .._decide.errors import SlipwayError
+from .._decide.kubeadm_config import for_upload
 from .._decide.model import Json
 from .._tls import embedded_credentials
 from . import certificates, control_plane, installation, kubeadm, kubeconfigs, manifests, node_api, systemd
@@ -47,18 +48,11 @@ def observe() -> Json:
 
 def _documents(stored: Mapping[str, str]) -> list[Json]:
     """With these kubeadm needs no API. It takes the names from the old certificates."""
-    version = installation.version_of("kubeadm") or ""
-    api_version = f"kubeadm.k8s.io/v1beta{3 if re.match(r'1[.](2.|30)[.]', version) else 4}"
     address = manifests.flag("kube-apiserver", "advertise-address") or ""
-    cluster = {"kubernetesVersion": f"v{version}", "certificatesDir": manifests.certificate_folder(), **stored}
-    init = {
-        "localAPIEndpoint": {"advertiseAddress": address},
-        "nodeRegistration": {"criSocket": installation.runtime_socket()},
-    }
-    network = {"networking": {"serviceSubnet": "fd00::/112"}} if ":" in address else {}
+    init, cluster = for_upload(installation.version_of("kubeadm") or "", address)
     return [
-        {"apiVersion": api_version, "kind": "InitConfiguration", **init},
-        {"apiVersion": api_version, "kind": "ClusterConfiguration", **cluster, **network},
+        {**init, "nodeRegistration": {"criSocket": installation.runtime_socket()}},
+        {**cluster, "certificatesDir": manifests.certificate_folder(), **stored},
     ]
 
 
