@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import json
-import os
-from pathlib import Path
 from typing import Any
 
+from api_server import definition
 from lab_client import kubectl
 
 API = "cluster.x-k8s.io/v1beta2"
@@ -20,30 +19,12 @@ def _apply(document: dict[str, Any], status: dict[str, Any] | None = None) -> No
         kubectl("patch", *words, "-p", json.dumps({"status": status}))
 
 
-def _define(api_version: str, kind: str) -> None:
-    group, version = api_version.split("/")
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    served = {"name": version, "served": True, "storage": True, "schema": schema, "subresources": {"status": {}}}
-    names = {"kind": kind, "plural": f"{kind.lower()}s"}
-    _apply(
-        {
-            "apiVersion": "apiextensions.k8s.io/v1",
-            "kind": "CustomResourceDefinition",
-            "metadata": {"name": f"{names['plural']}.{group}"},
-            "spec": {"group": group, "scope": "Namespaced", "names": names, "versions": [served]},
-        }
-    )
-
-
 def install() -> None:
     """Cluster API's own definitions if SLIPWAY_TEST_CRDS names their folder, or else some without a schema."""
     for kind in ("Cluster", "Machine", "MachineHealthCheck"):
-        if folder := os.environ.get("SLIPWAY_TEST_CRDS"):
-            kubectl("apply", "--server-side", "-f", str(Path(folder, f"cluster.x-k8s.io_{kind.lower()}s.yaml")))
-        else:
-            _define(API, kind)
+        _apply(definition(API, kind))
     for kind in ("Kick", "KickTemplate"):
-        _define("lab.test/v1", kind)
+        _apply(definition("lab.test/v1", kind))
     kubectl("wait", "crd", "--all", "--for=condition=Established")
     conditions = [
         {"type": kind, "status": "True", "reason": "Done", "message": "", "lastTransitionTime": _LONG_AGO}
