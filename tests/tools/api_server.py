@@ -69,6 +69,17 @@ class ApiServer:
         self._opener: urllib.request.OpenerDirector | None = None
 
     def request(self, method: str, path: str, body: Any = None, content_type: str = "application/json") -> Any:
+        deadline = time.monotonic() + 30
+        while True:
+            try:
+                return self._send(method, path, body, content_type)
+            except Refused as error:
+                # A kind that was just defined is refused until its cache has filled.
+                if "storage is (re)initializing" not in str(error) or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.1)
+
+    def _send(self, method: str, path: str, body: Any, content_type: str) -> Any:
         if self._opener is None:
             tls = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=self._authority))
             self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), tls)
