@@ -144,7 +144,7 @@ class ApiServer:
 
 @contextlib.contextmanager
 def api_server(version: str = cache.KUBERNETES_VERSIONS[-1]) -> Iterator[ApiServer]:
-    if not cache.complete():
+    if not all(cache.piece(name).exists() for name in (cache.PACKAGES, cache.kubernetes(version))):
         subprocess.run([LAB, "prepare"], check=True)
     with tempfile.TemporaryDirectory(prefix="api-server-") as name, contextlib.ExitStack() as running:
         folder, token = Path(name), secrets.token_hex(16)
