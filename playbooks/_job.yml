@@ -5,17 +5,27 @@
   gather_facts: false
   any_errors_fatal: true
   tasks:
-    - name: Require a control plane  # noqa: run-once[task]
-      ansible.builtin.assert:
-        that: groups['kube_control_plane'] | default([]) | length > 0
-        fail_msg: >-
-          The group kube_control_plane is empty or missing. Check the inventory's path.
-          Put 1, 3 or 5 hosts in that group, and workers in kube_node.
-        quiet: true
+    - name: Look for a cluster that has no control-plane host  # noqa: run-once[task]
+      when: (groups.kube_control_plane | default([]) + groups.kube_clusters | default([])) | length == 0
       run_once: true
+      block:
+        - name: Require machine pools or a kubeconfig
+          ansible.builtin.assert:
+            that: slipway_machine_pools is defined or slipway_kubeconfig is defined
+            fail_msg: >-
+              The group kube_control_plane is empty or missing. Check the inventory's path.
+              Put 1, 3 or 5 hosts in that group, and workers in kube_node.
+            quiet: true
+
+        - name: Let an entry stand for it
+          ansible.builtin.add_host:
+            name: "{{ slipway_cluster | default('kubernetes', true) }}"
+            groups: kube_clusters
+          when: groups.kube_node | default([]) | length == 0
+          changed_when: false
 
 - name: Observe
-  hosts: kube_control_plane:kube_node
+  hosts: "~^kube_(control_plane|node|clusters)$"
   gather_facts: false
   any_errors_fatal: true
   roles:
@@ -31,7 +41,7 @@
       decide_job: "{{ __slipway_job }}"
 
 - name: Prepare the hosts
-  hosts: kube_control_plane:kube_node
+  hosts: "~^kube_(control_plane|node|clusters)$"
   gather_facts: false
   strategy: ansible.builtin.linear
   roles:

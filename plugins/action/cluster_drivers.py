@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..plugin_utils._action import CONTROL_PLANE, ControllerAction
+from ..plugin_utils._action import CONTROL_PLANE, ENTRIES, WORKERS, ControllerAction
 
 
 class ActionModule(ControllerAction):
@@ -16,11 +16,14 @@ class ActionModule(ControllerAction):
         for host in playing:
             # A host whose own name for its cluster is refused still needs a driver to say so.
             name = hostvars[host]["__observe_settings"]["settings"]["cluster"] or "(unknown)"
-            clusters.setdefault(name, {"name": name, "driver": host, "hosts": [], "outside": []})["hosts"].append(host)
-        for host in variables["groups"].get(CONTROL_PLANE, []):
-            if host not in playing:
-                name = str(hostvars[host].get("slipway_cluster") or "kubernetes").strip()
-                clusters.get(name, {"outside": []})["outside"].append(host)
+            empty = {"name": name, "driver": host, "hosts": [], "outside": [], "whole": True}
+            clusters.setdefault(name, empty)["hosts"].append(host)
+        groups = {name: set(variables["groups"].get(name, [])) for name in (CONTROL_PLANE, WORKERS, ENTRIES)}
+        for host in sorted(set().union(*groups.values()).difference(playing)):
+            default = host if host in groups[ENTRIES] else "kubernetes"
+            if cluster := clusters.get(str(hostvars[host].get("slipway_cluster") or default).strip()):
+                cluster["whole"] = False
+                cluster["outside"] += [host] * (host in groups[CONTROL_PLANE])
         for cluster in clusters.values():
             at_once = hostvars[cluster["driver"]]["__observe_settings"]["observe_control_planes"]
             cluster["observe"] = cluster["outside"] if at_once else []

@@ -8,9 +8,10 @@ from typing import Any
 
 from ..module_utils._decide.disruption import exceeds, level_of
 from ..module_utils._decide.model import by_message
+from ..module_utils._decide.steps import outline
 from ..plugin_utils._action import ControllerAction, plain
 
-_SHOWN = ("title", "runner", "host", "batch", "path", "advice")
+_LEFT_OUT = "is a pool's machine, which --limit leaves out. Limit the run by a group of the cluster's hosts."
 
 
 class ActionModule(ControllerAction):
@@ -18,27 +19,28 @@ class ActionModule(ControllerAction):
         clusters = {}
         for driver in arguments["drivers"]:
             cluster = plain(variables["hostvars"][driver]["__observe_cluster"])
-            own = {name: variables["hostvars"][name] for name in cluster["hosts"]}
-            # A survey that only informs may fail, and the plan says so.
-            failures = [
-                (name, plain(host["__prepare_failure"]))
-                for name, host in own.items()
-                if host.get("__prepare_failure") and not host["__decide_work"].get("read_only")
-            ]
+            plan = variables["hostvars"][driver]["__decide_result"]["plan"]
+            own = {name: variables["hostvars"][name] for name in plan["work"]}
+            failures = [(name, failure) for name, host in own.items() if (failure := _failure(host))]
             drifted, withheld = _drifted(own)
-            steps = [] if failures else variables["hostvars"][driver]["__decide_result"]["plan"]["steps"]
+            steps = [] if failures else plan["steps"]
             clusters[cluster["name"]] = {
                 "failures": by_message(failures),
                 "drifted": sorted(drifted),
                 "withheld": withheld,
-                # Ansible logs the items of a loop, and a step's arguments may hold secrets.
                 "due": [
-                    {"index": index, **{key: plain(step[key]) for key in _SHOWN if key in step}}
+                    plain(outline(step, index))
                     for index, step in enumerate(steps)
                     if "if_drifted" not in step or step["if_drifted"] in drifted
                 ],
             }
         return {"clusters": clusters}
+
+
+def _failure(host: Mapping[str, Any]) -> str:
+    """A survey that only informs may fail, and the plan says so."""
+    work = host["__decide_work"]
+    return "" if work["mode"] == "none" or work.get("read_only") else plain(host.get("__prepare_failure", _LEFT_OUT))
 
 
 def _drifted(hosts: Mapping[str, Any]) -> tuple[set[str], list[str]]:

@@ -56,11 +56,15 @@ class _Phases:
             }
             for name, move in moves.items()
             for rung in move.rungs
+            # The history now says so, and the pool's step takes it from there.
+            if rung != "replace"
         ]
         return {
             "due": due,
             "conditions": {name: _conditions(node) for name, node in nodes.items()},
-            "climbing": [name for name, move in moves.items() if move.kind is ladder.Kind.CLIMB],
+            "climbing": [
+                name for name, move in moves.items() if move.kind is ladder.Kind.CLIMB and "replace" not in move.rungs
+            ],
         }
 
     def confirm(self, host: str, seen: Sequence[Json]) -> Json:

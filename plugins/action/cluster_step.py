@@ -16,6 +16,7 @@ from ..module_utils._decide.model import Host
 from ..module_utils._tls import embedded_credentials
 from ..plugin_utils import _access
 from ..plugin_utils._action import ControllerAction
+from ..plugin_utils._machine_steps import MachineSteps
 from ..plugin_utils._osc_input import name_static_pods
 
 
@@ -27,13 +28,14 @@ class ActionModule(ControllerAction):
         if action == "release":
             lock = _access.lock(context, patience=10)
             if lock.is_ours(lock.read()):
-                revoked = context["job"] in ("bootstrap", "renew_certificates") and tokens.revoke(lock.api)
+                revoked = context["makes_tokens"] and tokens.revoke(lock.api)
                 lock.release()
                 return {"changed": revoked}
             return {}
         lock = _access.lock(context)
         lock.hold()
-        return getattr(_Steps(lock, context), action)(**arguments["arguments"])
+        steps = _Steps if hasattr(_Steps, action) else MachineSteps
+        return getattr(steps(lock, context), action)(**arguments["arguments"])
 
 
 def _connect(context: Mapping[str, Any], facts: dict[str, Any]) -> dict[str, Any]:
@@ -106,12 +108,14 @@ class _Steps:
     def forget(self, names: Sequence[str]) -> dict[str, Any]:
         return {"changed": sum(self._api.delete(f"{nodes.NODES}/{name}") for name in names) > 0}
 
-    def drain(self, names: Sequence[str], timeout: int, consent: Mapping[str, bool]) -> dict[str, Any]:
+    def drain(
+        self, names: Sequence[str], timeout: int, consent: Mapping[str, bool], may_be_dead: bool = False
+    ) -> dict[str, Any]:
         if self._context["job"] not in ("reset", "remove_node"):
             settle.note_baseline(self._api, names)
             machine_orders.shield(self._api, names, wanted=True)
         try:
-            drain.drain(self._lock, names, timeout, consent)
+            drain.drain(self._lock, names, timeout, consent, drain.Repair(data_survives=False) if may_be_dead else None)
         except SlipwayError:
             machine_orders.shield(self._api, names, wanted=False)
             raise

@@ -9,54 +9,67 @@ from typing import Any
 
 from ansible.module_utils.common.yaml import yaml_load
 
-from ..module_utils._decide import artifacts
 from ..module_utils._decide.errors import SlipwayError
-from ..module_utils._decide.settings import PREFIX, read_settings
-from ..plugin_utils._action import CONTROL_PLANE, ControllerAction, plain
+from ..module_utils._decide.mirror_query import mirror_query
+from ..module_utils._decide.model import Json
+from ..module_utils._decide.settings import PREFIX, SHARED, read_settings
+from ..plugin_utils import _providers
+from ..plugin_utils._action import CONTROL_PLANE, ENTRIES, WORKERS, ControllerAction, plain
 from ..plugin_utils._inputs import Inputs
 
 _SPEC = Path(__file__).parents[2] / "roles/observe/meta/argument_specs.yml"
-_ASKS_THE_MIRROR = ("bootstrap", "upgrade", "plan")
+_NOT_FOR_POOLS = (*SHARED, "cluster", "node_name", "pool", "zone", "agent")
 
 
 class ActionModule(ControllerAction):
     def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
         options = yaml_load(_SPEC.read_text(encoding="utf-8"))["argument_specs"]["main"]["options"]
-        options = {name: option for name, option in options.items() if name.startswith(PREFIX)}
+        self._options = {name: option for name, option in options.items() if name.startswith(PREFIX)}
+        self._inputs, self._folder = Inputs(self._loader, variables), variables.get("inventory_dir")
         given = {
-            name: plain(self._templar.template(variables[name])) if name in options else None
+            name: plain(self._templar.template(variables[name])) if name in self._options else None
             for name in variables
             if name.startswith(PREFIX)
         }
-        settings, problems = read_settings(given, options, variables["inventory_hostname"])
-        inputs = Inputs(self._loader, plain(variables.get("ansible_inventory_sources") or []))
-        try:
-            settings.update(inputs.for_hosts(settings, variables.get("inventory_dir")))
-        except SlipwayError as error:
-            problems.append(str(error))
+        job, name, groups = arguments["job"], variables["inventory_hostname"], set(variables["group_names"])
+        if entry := ENTRIES in groups:
+            given.update(slipway_cluster=given.get("slipway_cluster") or name, slipway_node_name="entry")
+        settings, problems = self._read(given, name)
+        if entry and groups & {CONTROL_PLANE, WORKERS}:
+            problems.append(f"is in {ENTRIES}, where an entry stands for a cluster. It cannot be a node as well.")
         if settings["backup_host"] is not None and settings["backup_host"] not in variables["groups"]["all"]:
             problems.append(f"slipway_backup_host: the inventory has no host {settings['backup_host']}.")
-        mirror = None
-        if arguments["job"] in _ASKS_THE_MIRROR and settings["version"] and not problems:
-            sources = artifacts.in_folder(settings, settings["mirror_dir"]) if settings["push"] else settings
-            mirror = {
-                "version": settings["version"],
-                "control_plane": CONTROL_PLANE in variables["group_names"],
-                "versions": settings["versions"],
-                "registry_mirrors": settings["registry_mirrors"],
-                "push": settings["push"],
-                "upgrade": arguments["job"] != "bootstrap",
-                "sources": {
-                    key: value for key, value in sources.items() if key.endswith(("_url", "_version", "_source"))
-                },
-            }
+        for pool in (settings["machine_pools"] or ()) if not problems else ():
+            problems += self._complete(pool, given, settings["cluster"])
         # `remediate` may run every minute, so at first it asks only the hosts that it needs for credentials.
-        control_planes = arguments["job"] != "remediate" or not settings["kubeconfig"]
-        needed = control_planes if CONTROL_PLANE in variables["group_names"] else arguments["job"] != "remediate"
+        control_planes = job != "remediate" or not settings["kubeconfig"]
+        needed = control_planes if CONTROL_PLANE in groups else job != "remediate" and not entry
         return {
             "settings": settings,
             "problems": problems,
-            "mirror": mirror,
+            "mirror": None if problems else mirror_query(job, settings, CONTROL_PLANE in groups),
             "observe": needed and not problems,
             "observe_control_planes": control_planes,
+            "pools": [] if problems else settings["machine_pools"] or [],
         }
+
+    def _read(self, given: Json, host: str) -> tuple[Json, list[str]]:
+        settings, problems = read_settings(given, self._options, host)
+        try:
+            settings.update(self._inputs.for_hosts(settings, self._folder))
+        except SlipwayError as error:
+            problems.append(str(error))
+        return settings, problems
+
+    def _complete(self, pool: Json, given: Json, cluster: str) -> list[str]:
+        """With its provider's place, and the settings that its `vars` change. Returns the problems."""
+        own = {name: value for name, value in pool["vars"].items() if not name.startswith("ansible_")}
+        settings, problems = self._read({**given, **own}, "machine")
+        keys = [name.removeprefix(PREFIX) for name in own if name in self._options]
+        problems += [f"{PREFIX}{key} cannot be set for one pool." for key in keys if key in _NOT_FOR_POOLS]
+        pool.update(cluster=cluster, overrides={key: settings[key] for key in keys})
+        try:
+            pool.update(_providers.find(pool, lambda path: self._inputs.locate(path, self._folder)))
+        except SlipwayError as error:
+            return [str(error)]
+        return [f"The vars of pool {pool['name']}: {problem}" for problem in problems]

@@ -110,7 +110,7 @@ class ActionModule(ControllerAction):
 
 
 def _distinct_settings(variables: Mapping[str, Any], loader: Any) -> Iterator[dict[str, Any]]:
-    inputs, problems, distinct = Inputs(loader, plain(variables.get("ansible_inventory_sources") or [])), [], {}
+    inputs, problems, distinct = Inputs(loader, variables), [], {}
     for name in variables["ansible_play_hosts_all"]:
         own = variables["hostvars"][name]
         read = plain(own["__observe_settings"])

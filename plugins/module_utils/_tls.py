@@ -55,6 +55,12 @@ def _piped(text: str) -> int:
     return reader
 
 
+def first_certificate(pem: str) -> str:
+    if not (match := re.search(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", pem, re.DOTALL)):
+        raise SlipwayError("The cluster's certificate authority is unknown, so no machine can verify it.")
+    return match[0]
+
+
 def fingerprint(pem: str) -> str:
     """Identifies a cluster by the first certificate of its authority."""
     match = re.search(r"-----BEGIN CERTIFICATE-----(.*?)-----END", pem, re.DOTALL)

@@ -27,6 +27,13 @@ options:
     type: list
     elements: dict
     required: true
+  listed:
+    description: For each machine pool, what its provider has listed.
+    type: dict
+    required: true
+  round:
+    description: Plans this round of a machine pool's work, and not the job.
+    type: dict
   fetched:
     description: For C(restore), the result of asking the backup host for the archive.
     type: dict

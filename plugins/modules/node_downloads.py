@@ -44,12 +44,11 @@ sandbox_config:
 """
 
 import json
-import os
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import images, kubeadm, network, store
+from ..module_utils._host import downloads, network
 from ..module_utils._module import conclude
 
 
@@ -66,18 +65,9 @@ def main() -> None:
     params = module.params
 
     def work() -> dict[str, Any]:
-        lacking = store.lacking(params["downloads"])
-        if lacking and not module.check_mode:
-            store.prune(keep=params["downloads"])
-            store.stage(lacking)
-        config: dict[str, list[Any]] = {version: [] for version in params["images"]}
-        for version, named in params["images"].items():
-            if os.path.exists(kubeadm.program(version)):
-                if documents := json.loads(params["validate"]):
-                    kubeadm.validate(version, documents)
-                containerd = {"sandboxImage": images.sandbox(version, named)}
-                config[version].append({"spec": {"criConfig": {"name": "containerd", "containerd": containerd}}})
-        return {"changed": bool(lacking), "sandbox_config": config}
+        return downloads.provide(
+            params["downloads"], params["images"], json.loads(params["validate"]), module.check_mode
+        )
 
     network.use(module.params["network"])
     conclude(module, work)

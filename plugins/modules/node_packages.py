@@ -54,16 +54,10 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    programs = module.params["programs"]
 
     def work() -> dict[str, Any]:
-        lacking = packages.lacking(programs)
-        if lacking and not module.check_mode:
-            packages.install(lacking)
-        plugins = packages.stale_plugins(module.params["cni_plugins"], "cni_plugins" in programs)
-        if plugins and not module.check_mode:
-            packages.copy_plugins(plugins)
-        return {"changed": bool(lacking or plugins), "lacking": bool(lacking or plugins)}
+        lacking = packages.provide(module.params["programs"], module.params["cni_plugins"], module.check_mode)
+        return {"changed": lacking, "lacking": lacking}
 
     network.use(module.params["network"])
     conclude(module, work)

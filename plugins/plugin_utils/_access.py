@@ -16,7 +16,7 @@ from ..module_utils._cluster.lock import Lock
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.membership import main_authority, unhealthy_components
 from ..module_utils._decide.model import Host
-from ..module_utils._decide.settings import host_port
+from ..module_utils._decide.readers import host_port
 from ..module_utils._tls import client_context, embedded_credentials
 from . import _holder
 
@@ -58,6 +58,14 @@ def connect(access: Mapping[str, Any], patience: float) -> Connection:
 
 def lock(context: Mapping[str, Any], patience: float = _PATIENCE) -> Lock:
     return Lock(connect(context["access"], patience), context["holder"], _holder.is_gone)
+
+
+def management(context: Mapping[str, Any], own: Connection) -> Connection:
+    """Where Cluster API's objects are."""
+    if not context["management"]:
+        return own
+    server, way = kubeconfig.load(context["management"])
+    return Connection([server], way, own.patience)
 
 
 def export(access: Mapping[str, Any], cluster: str, server: str, path: str) -> None:

@@ -9,7 +9,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._decide.errors import SlipwayError
 
-CONTROL_PLANE, WORKERS = "kube_control_plane", "kube_node"
+CONTROL_PLANE, WORKERS, ENTRIES = "kube_control_plane", "kube_node", "kube_clusters"
 
 
 class ControllerAction(ActionBase):

@@ -1,4 +1,4 @@
-"""Private to slipway.kube. Packs the node agent, and all that it imports, into one file that Python runs."""
+"""Private to slipway.kube. Packs a program for nodes, and all that it imports, into one file that Python runs."""
 
 from __future__ import annotations
 
@@ -9,22 +9,21 @@ from collections.abc import Iterator
 from pathlib import Path
 
 _SOURCES = Path(__file__).parents[1] / "module_utils"
-_ENTRY = _SOURCES / "_agent/service.py"
-_MAIN = "import sys\n\nfrom slipway._agent.service import main\n\nmain(sys.argv[1:])\n"
+_MAIN = "import sys\n\nfrom slipway.{} import main\n\nmain(sys.argv[1:])\n"
 
 
-def bundle() -> bytes:
+def bundle(entry: str = "_agent/service.py") -> bytes:
     """Uncompressed and undated, so that every controller makes the same bytes."""
-    found, pending = set(), [_ENTRY]
+    found, pending = set(), [_SOURCES / entry]
     while pending:
         if (path := pending.pop()) not in found:
             found.add(path)
             pending += _imports(path)
     texts = {f"slipway/{path.relative_to(_SOURCES).as_posix()}": path.read_text(encoding="utf-8") for path in found}
     packages = {f"{folder}/__init__.py": "" for name in texts for folder in (name.rpartition("/")[0], "slipway")}
-    archive = io.BytesIO()
+    archive, main = io.BytesIO(), _MAIN.format(entry.removesuffix(".py").replace("/", "."))
     with zipfile.ZipFile(archive, "w") as members:
-        for name, text in sorted({**texts, **packages, "__main__.py": _MAIN}.items()):
+        for name, text in sorted({**texts, **packages, "__main__.py": main}.items()):
             members.writestr(zipfile.ZipInfo(name), text)
     return archive.getvalue()
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import ssl
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ..module_utils._cluster import gates
@@ -30,20 +30,28 @@ _TASK_FILES = ("before_node", "after_node", "after_batch", "fence")
 
 
 class Inputs:
-    def __init__(self, loader: Any, inventories: Sequence[str]) -> None:
-        self._loader = loader
+    def __init__(self, loader: Any, variables: Mapping[str, Any]) -> None:
+        self._loader, inventories = (
+            loader,
+            map(str, variables.get("ansible_inventory_sources") or []),
+        )
         self._folders = [path if os.path.isdir(path) else os.path.dirname(path) for path in inventories]
         self._checked: set[str] = set()
         self._files: dict[tuple[str, str], list[dict[str, Any]]] = {}
 
     def load(self, settings: Mapping[str, Any], inventory_folder: str | None) -> dict[str, Any]:
         """The settings, with a flat list of valid documents in place of each list of sources."""
-        loaded = {key: list(self.documents(key, settings[key] or [], inventory_folder)) for key in _VALIDATORS}
-        paths = {
-            key: settings[key] and self._locate(settings[key], inventory_folder)
-            for key in ("kubeconfig", "report_dir", *_TASK_FILES)
+        loaded = {
+            key: list(self.documents(key, settings[key] or [], inventory_folder))
+            for key in _VALIDATORS
+            if key in settings
         }
-        for key in _TASK_FILES:
+        paths = {
+            key: settings[key] and self.locate(settings[key], inventory_folder)
+            for key in ("kubeconfig", "management_kubeconfig", "report_dir", *_TASK_FILES)
+            if key in settings
+        }
+        for key in paths.keys() & set(_TASK_FILES):
             if paths[key] and paths[key] not in self._checked:
                 _task_files.check(self._loader, paths[key], f"slipway_{key}")
                 self._checked.add(paths[key])
@@ -54,7 +62,7 @@ class Inputs:
         if settings["push"] and not settings["mirror_dir"]:
             raise SlipwayError("slipway_push needs slipway_mirror_dir, which slipway.kube.mirror fills.")
         local = ("mirror_dir", *(() if settings["backup_host"] else ("backup_dir",)))
-        found = {key: self._locate(settings[key], inventory_folder) for key in local if settings[key]}
+        found = {key: self.locate(settings[key], inventory_folder) for key in local if settings[key]}
         if settings["backup"] and not settings["backup_host"] and os.path.isfile(settings["backup"]):
             found["backup"] = os.path.abspath(settings["backup"])
         texts = (self._authority(source, inventory_folder) for source in settings["ca_certificates"] or ())
@@ -62,7 +70,7 @@ class Inputs:
 
     def _authority(self, source: str, inventory_folder: str | None) -> str:
         where = "slipway_ca_certificates"
-        text = source if "-----BEGIN" in source else self._read(self._locate(source, inventory_folder), where)
+        text = source if "-----BEGIN" in source else self._read(self.locate(source, inventory_folder), where)
         blocks = re.findall(r"-----BEGIN CERTIFICATE-----[\w+/=\s]+-----END CERTIFICATE-----", text, re.A)
         pem = "".join(f"{block}\n" for block in blocks).replace("\r", "")
         try:
@@ -71,7 +79,7 @@ class Inputs:
             raise SlipwayError(f"{where}: {source.splitlines()[0]} holds no certificate in PEM form.") from None
         return pem
 
-    def _locate(self, path: str, inventory_folder: str | None) -> str:
+    def locate(self, path: str, inventory_folder: str | None) -> str:
         """Relative to the working folder, unless it exists only beside the host's inventory, or another."""
         places = [os.path.join(each or "", os.path.expanduser(path)) for each in ("", inventory_folder, *self._folders)]
         return os.path.abspath(next(filter(os.path.exists, places), places[0]))
@@ -86,7 +94,7 @@ class Inputs:
             elif "://" in source:
                 raise SlipwayError(f"{where} is a URL. Download the file, review it, and give its path.")
             else:
-                path = self._locate(source, inventory_folder)
+                path = self.locate(source, inventory_folder)
                 if (key, path) not in self._files:
                     self._files[key, path] = _valid(key, parse_documents(self._read(path, where), path), path)
                 yield from self._files[key, path]

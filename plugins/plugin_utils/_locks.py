@@ -36,8 +36,7 @@ def take(situation: Situation, plan: Plan, lock: Lock | None, context: dict[str,
     try:
         if lock:
             lock.take(force=force)
-            # A cluster that is reset takes its lock with it.
-            context["locked"] = job != "reset" or bool(plan.steps)
+            context["locked"] = not plan.ends_cluster
     except ApiError:
         if job not in RECOVERIES:
             raise

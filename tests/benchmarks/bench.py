@@ -10,12 +10,15 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tools"))
 
-from lab_client import ROOT, deploy_web, inventory, lab, play, running_lab, sh
+from lab_checks import node_states
+from lab_client import ROOT, deploy_web, eventually, inventory, lab, play, running_lab, sh, start
+from lab_pools import pool
 
 
 class Figure(NamedTuple):
@@ -105,6 +108,25 @@ def one_more_worker() -> Iterator[Figure]:
         )
 
 
+def _are_ready(count: int) -> bool:
+    return sum(state.startswith("Ready") for state in node_states().values()) == count
+
+
+def machine() -> Iterator[Figure]:
+    """From just before the provider's command until the API shows the Node Ready."""
+    with running_lab(1, 0):
+        play("bootstrap", version="1.34.3")
+        seconds = []
+        for size in (1, 2, 3):
+            process = start("bootstrap", machine_pools=[pool("web", size)])
+            next(line for line in process.stdout or () if "Make each machine's token" in line)
+            began = time.monotonic()
+            eventually(partial(_are_ready, size + 1))
+            seconds.append(time.monotonic() - began)
+            process.communicate()
+    yield Figure("a machine from create to Ready, s", statistics.median(seconds), 45)
+
+
 def restore() -> Iterator[Figure]:
     servers = ("cp1", "cp2", "cp3")
     with running_lab(3, 1), tempfile.TemporaryDirectory() as folder:
@@ -140,7 +162,7 @@ def os_config(files: int = 200, units: int = 20) -> Iterator[Figure]:
 
 BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     benchmark.__name__: benchmark
-    for benchmark in (planner, os_config, one_more_worker, restore, bootstrap_and_one_minor, three_minors)
+    for benchmark in (planner, os_config, one_more_worker, machine, restore, bootstrap_and_one_minor, three_minors)
 }
 
 

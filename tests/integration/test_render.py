@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import pytest
 from lab_client import eventually, lab, running_lab, sh
+from slipway_lab.machines import CLOUD_CONFIG
 
 APPLIED = "cp1"
 HOSTS = {"bash": "w1", "cloud-init": "w2", "ignition": "w3"}
@@ -87,13 +88,6 @@ for name in on idle unwanted @; do printf '[Service]\\nExecStart=sleep infinity\
 systemctl enable --now vendor-on vendor-unwanted vendor-@unwanted
 """
 # Nothing but the seed folder is ever asked, and no module touches disks, users or the network.
-CLOUD_CFG = """
-datasource_list: [NoCloud]
-network: {config: disabled}
-cloud_init_modules: [bootcmd, write-files]
-cloud_config_modules: [runcmd]
-cloud_final_modules: [scripts-user]
-"""
 DESCRIBE = """
 import glob, json, os, subprocess, sys
 def show(name, *units):
@@ -161,7 +155,7 @@ def user_data(tmp_path_factory):
     ]
     (folder / "play.yml").write_text(json.dumps([{"hosts": APPLIED, "gather_facts": False, "tasks": tasks}]))
     with running_lab(1, 3), ThreadPoolExecutor() as pool:
-        put(HOSTS["cloud-init"], "/etc/cloud/cloud.cfg.d/99-lab.cfg", CLOUD_CFG)
+        put(HOSTS["cloud-init"], "/etc/cloud/cloud.cfg.d/99-lab.cfg", CLOUD_CONFIG)
         installs = [pool.submit(install, HOSTS[name], name) for name in ("cloud-init", "ignition")]
         for host in (APPLIED, *HOSTS.values()):
             sh(host, IMAGE)

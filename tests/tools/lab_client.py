@@ -7,6 +7,7 @@ import json
 import os
 import re
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -175,3 +176,23 @@ def quick_to_notice() -> list[dict[str, Any]]:
         {"kind": "KubeletConfiguration", "nodeLeaseDurationSeconds": 8},
         {"kind": "ClusterConfiguration", "controllerManager": {"extraArgs": [grace]}},
     ]
+
+
+def without_the_lab(job: str, groups: dict[str, Any], *options: str, **variables: Any) -> Run:
+    """For inventories whose clusters have no hosts. A script stands in for ssh, so none could be connected to."""
+    with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
+        json.dump({"all": {"vars": {"ansible_ssh_executable": "/bin/false"}, "children": groups}}, file)
+        file.flush()
+        extra = json.dumps({f"slipway_{name}": value for name, value in variables.items()})
+        argv: list[str | Path] = [
+            ROOT / ".venv/bin/ansible-playbook",
+            "-i",
+            file.name,
+            f"slipway.kube.{job}",
+            "-e",
+            extra,
+            *options,
+        ]
+        began = time.monotonic()
+        result = subprocess.run(argv, input="", capture_output=True, text=True, env=_ENVIRONMENT, check=False)
+    return Run(result.returncode, result.stdout + result.stderr, time.monotonic() - began)

@@ -7,7 +7,7 @@ from datetime import datetime, timezone
 from functools import partial
 from typing import Any
 
-from .._decide import eviction, ladder, machine_repair, remediate
+from .._decide import eviction, ladder, machine_repair, remediate, steps
 from .._decide.assessment import Assessment, assess, complaint, policies
 from .._decide.durations import format_time
 from .._decide.ladder import Kind, Move
@@ -81,10 +81,8 @@ class Repairs:
 
     def drain(self, host: Host, data_survives: bool) -> None:
         if self.node(host):
-            consent = {key: host.settings[key] for key in ("evict_bare_pods", "evict_emptydir_pods", "bypass_budgets")}
-            drain.drain(
-                self._lock, [host.node_name], host.settings["drain_timeout"], consent, drain.Repair(data_survives)
-            )
+            consent, timeout = steps.consent(host.settings), host.settings["drain_timeout"]
+            drain.drain(self._lock, [host.node_name], timeout, consent, drain.Repair(data_survives))
             self.changed = True
 
     def await_silence(self, host: Host) -> None:

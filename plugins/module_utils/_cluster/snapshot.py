@@ -17,7 +17,7 @@ from .workloads import read_workloads
 
 
 def read_live(lock: Lock, job: str, policies: Sequence[Json], surveyed: bool = False) -> Live:
-    """Reads no more than the job needs, so that `status` works with few rights."""
+    """Reads no more than the job needs, so that `status` works with few rights. The job `pool` is a pool's round."""
     api = lock.api
     lease = lock.read()
     authority = tokens.authority(api)
@@ -35,7 +35,7 @@ def read_live(lock: Lock, job: str, policies: Sequence[Json], surveyed: bool = F
             live.offers = agents.read_offers(api)
     elif job != "reset":
         live.configuration = stored_configuration(api)
-    if job in ("bootstrap", "upgrade", "plan", "configure", "backup"):
+    if job in ("bootstrap", "upgrade", "plan", "configure", "backup", "replace", "pool"):
         _read_settings(api, live)
         live.kube_proxy = addons.kube_proxy_version(api)
     if job in ("bootstrap", "configure"):
@@ -47,11 +47,11 @@ def read_live(lock: Lock, job: str, policies: Sequence[Json], surveyed: bool = F
     if job == "remediate":
         live.watches = [machines.read_watch(api, policy, list(live.nodes.values())) for policy in policies]
         live.homeless_histories = histories.homeless(api)
-    if job == "bootstrap":
-        live.network_digest = manifests.recall(api, manifests.NETWORK_RECORD).get("digest")
-    if job in ("bootstrap", "renew_certificates"):
+    if job in ("bootstrap", "renew_certificates", "pool"):
         live.leftover_tokens = bool(tokens.described_as(api))
-    if job in ("upgrade", "plan", "reset", "remove_node") or (job in ("configure", "patch") and surveyed):
+    if job in ("upgrade", "plan", "reset", "remove_node", "replace", "pool") or (
+        job in ("configure", "patch") and surveyed
+    ):
         workloads = read_workloads(api)
         live.pods, live.budgets, live.webhooks = workloads["pods"], workloads["budgets"], workloads["webhooks"]
         live.serves_machines = bool(machines.machines_root(api))
@@ -60,6 +60,7 @@ def read_live(lock: Lock, job: str, policies: Sequence[Json], surveyed: bool = F
 
 
 def _read_settings(api: Connection, live: Live) -> None:
+    live.network_digest = manifests.recall(api, manifests.NETWORK_RECORD).get("digest")
     live.kubelet_configuration = stored_configuration(api, "kubelet-config", "kubelet")
     live.asked_before = json.loads(manifests.recall(api, manifests.SETTINGS_RECORD).get("asked", "{}"))
 

@@ -27,23 +27,34 @@ def authority(api: Connection) -> str:
 def issue(api: Connection, certificate_authority: str) -> dict[str, str]:
     if not certificate_authority:
         raise SlipwayError("The cluster's certificate authority is unknown, so no host can verify it.")
+    token = create(api, TOKEN_DESCRIPTION, LIFETIME)[0]
+    return {"token": token, "certificate_key": secrets.token_hex(32), "authority": certificate_authority}
+
+
+def create(api: Connection, description: str, lifetime: timedelta) -> tuple[str, dict[str, str]]:
+    """The token, and its Secret's metadata."""
     name, secret = ("".join(secrets.choice(string.ascii_lowercase + string.digits) for _i in range(n)) for n in (6, 16))
     fields = {
-        "description": TOKEN_DESCRIPTION,
+        "description": description,
         "token-id": name,
         "token-secret": secret,
-        "expiration": f"{datetime.now(timezone.utc) + LIFETIME:%Y-%m-%dT%H:%M:%SZ}",
+        "expiration": f"{datetime.now(timezone.utc) + lifetime:%Y-%m-%dT%H:%M:%SZ}",
         "usage-bootstrap-authentication": "true",
         "auth-extra-groups": "system:bootstrappers:kubeadm:default-node-token",
     }
-    api.request("POST", SECRETS, {"metadata": {"name": f"bootstrap-token-{name}"}, "type": _TYPE, "stringData": fields})
-    return {"token": f"{name}.{secret}", "certificate_key": secrets.token_hex(32), "authority": certificate_authority}
+    body = {"metadata": {"name": f"bootstrap-token-{name}"}, "type": _TYPE, "stringData": fields}
+    return f"{name}.{secret}", api.request("POST", SECRETS, body)["metadata"]
+
+
+def descriptions(api: Connection) -> dict[str, str]:
+    """By the name of each token's Secret."""
+    found = api.items(SECRETS, fieldSelector=f"type={_TYPE}")
+    encoded = {token["metadata"]["name"]: token.get("data", {}).get("description", "") for token in found}
+    return {name: base64.b64decode(text).decode(errors="replace") for name, text in encoded.items()}
 
 
 def described_as(api: Connection, description: str = TOKEN_DESCRIPTION) -> list[str]:
-    encoded = base64.b64encode(description.encode()).decode()
-    found = api.items(SECRETS, fieldSelector=f"type={_TYPE}")
-    return [token["metadata"]["name"] for token in found if token.get("data", {}).get("description") == encoded]
+    return [name for name, text in descriptions(api).items() if text == description]
 
 
 def revoke(api: Connection) -> bool:

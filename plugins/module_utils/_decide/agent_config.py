@@ -61,7 +61,7 @@ def with_agent(host: Host, documents: Sequence[Json], program: str, own_files: S
         "rules": host.settings["disruption_rules"],
         "own_files": sorted(own_files),
     }
-    essence = json.dumps([config, content_hash(_without(merge(documents), own_files))], sort_keys=True)
+    essence = json.dumps([config, content_hash(without_files(merge(documents), own_files))], sort_keys=True)
     data = json.dumps({**config, "hash": hashlib.sha256(essence.encode()).hexdigest()}, indent=2, sort_keys=True)
     file = {"path": AGENT_CONFIG, "permissions": 0o644, "content": {"inline": {"data": data + "\n"}}}
     return [*documents, {"spec": {"files": [file]}}]
@@ -69,10 +69,10 @@ def with_agent(host: Host, documents: Sequence[Json], program: str, own_files: S
 
 def pool_document(documents: list[Json]) -> Json:
     merged = merge(documents)
-    return _without(merged, config_of(merged)["own_files"])
+    return without_files(merged, config_of(merged)["own_files"])
 
 
-def _without(merged: Json, paths: Sequence[str]) -> Json:
+def without_files(merged: Json, paths: Sequence[str]) -> Json:
     files = [file for file in merged["spec"]["files"] if file["path"] not in paths]
     return {**merged, "spec": {**merged["spec"], "files": files}}
 

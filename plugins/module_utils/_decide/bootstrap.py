@@ -18,7 +18,10 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
     if plan.problems:
         return plan
     members = [host for host in situation.hosts if membership.is_member(host, situation)]
-    plan.problems = [*checks.state_problems(situation, members), *membership.member_problems(situation)]
+    plan.problems = [
+        *checks.state_problems(situation, members),
+        *membership.member_problems(situation, not situation.pools),
+    ]
     if plan.problems:
         return plan
 
@@ -38,7 +41,7 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
         return plan
 
     cluster = layout.cluster_configuration(situation)
-    present = [host for host in members if host.selected and host.facts and checks.can_be_spared(host, members, plan)]
+    present = [host for host in members if host.selected and host.record and checks.can_be_spared(host, members, plan)]
     for host in present:
         work = steps.host_work(host, shared, host.record["versions"], cluster)
         plan.work[host.name] = {**work, "mode": "compare", "rules": host.settings["disruption_rules"]}
@@ -91,6 +94,8 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
 
 
 def _add_network(situation: Situation, plan: Plan) -> None:
+    if layout.has_foreign_network(situation) and not situation.settings["cni_manifests"]:
+        return
     documents = situation.settings["cni_manifests"] or pod_network.ROUTE_AGENT_RIGHTS
     digest = pod_network.digest(documents)
     if not situation.live or situation.live.network_digest != digest:
@@ -139,8 +144,9 @@ def _add_joins(
         alone.update(title=f"Join {workers[0].name}", arguments={**alone["arguments"], "wait": True})
     if control_planes:
         config = kubeadm_config.for_upload(version, known[helper.name][0])
+        release = "" if helper.installation else version
         plan.steps.append(
-            steps.kubeadm("upload_certs", "Share the certificates, encrypted", helper, version, config=config)
+            steps.kubeadm("upload_certs", "Share the certificates, encrypted", helper, release, config=config)
         )
     # etcd takes one new member at a time, and the workers' steps fill those waits.
     for host in control_planes:
@@ -177,7 +183,9 @@ def _add_finish(situation: Situation, new: Sequence[Host], present: Sequence[Hos
         plan.steps += [steps.restart(host, ["kubelet"]) for host in vanished]
     # A run that was killed may have joined hosts, and not seen them become Ready.
     live = situation.live
-    resumed = live is not None and (live.stale_lock or live.leftover_tokens or not live.network_digest)
+    resumed = live is not None and (
+        live.stale_lock or live.leftover_tokens or not (live.network_digest or layout.has_foreign_network(situation))
+    )
     unseen = [host for host in present if resumed and host not in vanished and not is_ready(situation.node(host))]
     if awaited := [*new, *vanished, *unseen]:
         plan.steps.append(steps.await_nodes(awaited, "Wait until the nodes are Ready"))

@@ -133,7 +133,7 @@ def host_findings(
 def warnings(situation: Situation, running: bool) -> Iterator[str]:
     if (count := len(situation.control_planes)) % 2 == 0:
         yield f"{count} control-plane hosts survive no more failures than {count - 1}. Use 1, 3 or 5."
-    if running:
+    if running and situation.control_planes:
         for kind, stored in (
             ("ClusterConfiguration", layout.cluster_configuration(situation)),
             ("KubeletConfiguration", layout.kubelet_configuration(situation)),

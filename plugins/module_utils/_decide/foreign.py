@@ -54,7 +54,7 @@ def blockers(live: Live, members: Sequence[Host], outline: Sequence[Json]) -> It
             yield f"kubeadm {versions[0]} would bring {name} back, since its ConfigMap is there. Delete that."
         elif state == "own" and not skipped_phases(live, versions[0]):
             yield f"kubeadm {versions[0]} would overwrite the cluster's own {name}. Reach 1.31 with its own tool."
-    touched = {name for step in outline for name in step["nodes"]}
+    touched = {name for step in outline if step["action"] != "replace" for name in step["nodes"]}
     yield from by_message(
         (host.name, _unmovable(name, host.installation["programs"].get(name)))
         for host in members

@@ -5,28 +5,32 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from .backup import plan_backup
-from .bootstrap import plan_bootstrap
 from .configure import plan_configure
 from .defragment import plan_defragment
-from .model import Plan, Situation
+from .model import Plan, Situation, by_message, listing
+from .owners import controller_of
 from .patch import plan_patch
 from .remediate import plan_remediate
 from .removal import plan_removal
 from .renewal import plan_renewal
+from .replace import plan_replace, plan_scaled_bootstrap
 from .reset import plan_reset
 from .restore import plan_restore
 from .status import plan_status
 from .upgrade import plan_upgrade
 
-ROLLOUTS = ("upgrade", "configure", "patch")
+ROLLOUTS = ("upgrade", "configure", "patch", "replace")
 # These must work while the API is down or takes no writes, so they lock the hosts too.
 RECOVERIES = ("backup", "restore", "renew_certificates", "defragment")
+_WITHOUT_HOSTS = ("status", "plan", "upgrade", "replace", "remediate")
+_IN_PLACE = ("bootstrap", "plan", "upgrade", "configure", "patch", "remediate", "reset")
 
 
 def decide(job: str, situation: Situation, route_agent: str, export_to: str | None) -> Plan:
     planners: dict[str, Callable[[], Plan]] = {
-        "bootstrap": lambda: plan_bootstrap(situation, route_agent, export_to),
-        **dict.fromkeys(("upgrade", "plan"), lambda: plan_upgrade(situation, route_agent)),
+        "bootstrap": lambda: plan_scaled_bootstrap(situation, route_agent, export_to),
+        **dict.fromkeys(("upgrade", "plan"), lambda: plan_upgrade(situation, route_agent, job == "upgrade")),
+        "replace": lambda: plan_replace(situation, route_agent),
         "configure": lambda: plan_configure(situation, route_agent),
         "remediate": lambda: plan_remediate(situation, route_agent),
         "status": lambda: plan_status(situation, route_agent),
@@ -38,4 +42,24 @@ def decide(job: str, situation: Situation, route_agent: str, export_to: str | No
         "renew_certificates": lambda: plan_renewal(situation),
         "defragment": lambda: plan_defragment(situation),
     }
-    return planners[job]()
+    kept = _leave_to_their_owners(situation, job) if job in _IN_PLACE else []
+    if situation.selected or job in _WITHOUT_HOSTS or (situation.pools and job in ("bootstrap", "reset")):
+        plan = planners[job]()
+    else:
+        plan = Plan(summary=["Skipped: it has no hosts that this job could work on."])
+    plan.warnings += kept
+    if job in ("configure", "patch") and (pools := [pool.name for pool in situation.pools if pool.selected]):
+        plan.warnings.append(f"The machines of pool {listing(pools)} are changed by slipway.kube.replace.")
+    return plan
+
+
+def _leave_to_their_owners(situation: Situation, job: str) -> list[str]:
+    """Returns warnings. Only `configure` can give the control plane new settings, so it works on its machines too."""
+    found = []
+    for host in situation.selected:
+        if owner := controller_of(situation.node(host)):
+            found += [(host.name, f"belongs to {owner}, so it is never changed in place.")] * (job != "remediate")
+        joined = host.replaceable and situation.node(host)
+        replaced = job in ("bootstrap", "patch") or (job == "configure" and not host.control_plane)
+        host.selected = not owner and not (joined and replaced)
+    return by_message(found)

@@ -22,6 +22,7 @@ RUNGS = {
     "reboot": "drain and reboot",
     "fence": "cut the power",
     "rejoin": "reset and rejoin",
+    "replace": "replace its machine",
 }
 _FORGOTTEN = "1970-01-01T00:00:00Z"
 _DRAINING = ("reboot", "rejoin")
@@ -129,7 +130,7 @@ def _climb(situation: Situation, host: Host, history: History) -> Move:
     node = situation.node(host)
     if not host.observed:
         return Move(Kind.OBSERVE, history)
-    if not host.facts and not _is_silent(host):
+    if host.ssh and not host.facts and not _is_silent(host):
         return Move(Kind.REFUSE, history, host.error)
     if not host.facts and not node and not history.state:
         return Move(Kind.REFUSE, history, f"it has no Node, and may never have joined. It is {host.error}")
@@ -156,16 +157,20 @@ def remaining(situation: Situation, host: Host, history: History) -> list[str]:
     ladder = list(host.settings["repair_ladder"])
     if history.cured_by in ladder:
         # Erasing a node never jumps the queue.
-        last = [ladder.pop(ladder.index("rejoin"))] if "rejoin" in ladder[ladder.index(history.cured_by) + 1 :] else []
+        last = [rung for rung in ladder[ladder.index(history.cured_by) + 1 :] if rung in ("rejoin", "replace")]
+        ladder = [rung for rung in ladder if rung not in last]
         start, after = int(ladder[0] == "evidence"), ladder.index(history.cured_by) + 1
         ladder = [*ladder[:start], *ladder[after:], *ladder[start:after], *last]
     fits = {
-        "evidence": True,
+        "evidence": host.ssh,
         "restart": bool(host.facts),
         "reboot": bool(host.facts),
         # A kubelet that still reports may be running pods, whatever has become of SSH.
-        "fence": bool(host.settings["fence"]) and not host.facts and _kubelet_is_silent(situation.node(host)),
+        "fence": bool(host.settings["fence"])
+        and not (host.facts or host.replaceable)
+        and _kubelet_is_silent(situation.node(host)),
         "rejoin": bool(host.record) and not in_control_plane(situation, host),
+        "replace": host.replaceable and situation.node(host) is not None,
     }
     return [rung for rung in ladder if fits[rung] and rung not in history.tried]
 
@@ -173,7 +178,7 @@ def remaining(situation: Situation, host: Host, history: History) -> list[str]:
 def _dead_end(host: Host, history: History) -> str:
     tried = [rung for rung in history.tried if rung != "evidence"]
     words = f"{', '.join(tried)} did not help." if tried else "no rung of slipway_repair_ladder fits it."
-    if host.facts:
+    if host.facts or not host.ssh:
         return words
     return f"{words} It is {host.error}" + ("" if host.settings["fence"] else " slipway_fence could cut its power.")
 

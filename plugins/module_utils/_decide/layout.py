@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from . import kubeadm_config
 from .membership import is_member
-from .model import Host, Json, Situation, internal_addresses
+from .model import Host, Json, Situation, internal_addresses, is_control_plane
 from .node_config import LOCAL_ENDPOINT, Layout
 from .versions import parse_version
 
@@ -23,14 +23,19 @@ def cluster_configuration(situation: Situation) -> Json:
             "serviceSubnet": ",".join(settings["service_subnets"]),
         },
     }
-    return kubeadm_config.users(situation.control_planes[0], "ClusterConfiguration", base)
+    return kubeadm_config.users(_founder(situation), "ClusterConfiguration", base)
+
+
+def _founder(situation: Situation) -> Host:
+    unborn = (pool.host("machine") for pool in sorted(situation.pools, key=lambda pool: not pool.serves))
+    return next(iter([*situation.control_planes, *unborn]))
 
 
 def kubelet_configuration(situation: Situation) -> Json:
     """Joining and upgraded kubelets take theirs from the cluster, whatever the inventory says by now."""
     if situation.live and situation.live.kubelet_configuration:
         return situation.live.kubelet_configuration
-    return kubeadm_config.users(situation.control_planes[0], "KubeletConfiguration")
+    return kubeadm_config.users(_founder(situation), "KubeletConfiguration")
 
 
 def subnets(situation: Situation, field: str) -> list[str]:
@@ -48,13 +53,24 @@ def member_addresses(situation: Situation) -> dict[str, list[str]]:
     return found
 
 
+def has_foreign_network(situation: Situation) -> bool:
+    """A cluster that was made by hand has a pod network of its own."""
+    ours = any(host.record.get("pod_network", "found") != "found" for host in situation.hosts)
+    return bool(situation.pools and situation.live and not situation.live.network_digest and not ours)
+
+
 def layout_of(situation: Situation, addresses: dict[str, list[str]], route_agent: str) -> Layout:
+    nodes = situation.live.nodes.values() if situation.live and not situation.control_planes else ()
+    servers = [
+        *(addresses.get(host.name) for host in situation.control_planes),
+        *(internal_addresses(node) for node in nodes if is_control_plane(node)),
+    ]
     return Layout(
         cluster=situation.name,
         endpoint=cluster_configuration(situation).get("controlPlaneEndpoint", ""),
-        api_addresses=[addresses[host.name][0] for host in situation.control_planes if addresses.get(host.name)],
+        api_addresses=[each[0] for each in servers if each],
         pod_subnets=subnets(situation, "podSubnet"),
-        route_agent=None if situation.settings["cni_manifests"] else route_agent,
+        route_agent=None if situation.settings["cni_manifests"] or has_foreign_network(situation) else route_agent,
         node_agent=situation.node_agent,
     )
 
@@ -78,6 +94,7 @@ def fixed_at_creation(situation: Situation) -> Iterator[str]:
 def known_patches(situation: Situation) -> dict[str, str]:
     """The hosts ask the mirror what "1.34" means, since the controller may have no way to it."""
     answers = {version for host in situation.hosts for version in (host.facts.get("mirror") or {}).get("versions", ())}
+    answers |= {situation.live.server_version} - {""} if situation.live else set()
     newest = {version.series: str(version) for version in sorted(map(parse_version, answers))}
     return {**newest, **situation.settings["versions"]}
 

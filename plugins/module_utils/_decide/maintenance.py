@@ -74,7 +74,7 @@ class Maintenance:
                 plan.steps += steps.spare(batch[0], needed, title)
             plan.steps += sequence.disturb(batch, emptied, done, title, needed, foreign)
         if drained and not self._live.route:
-            plan.steps.append(steps.in_cluster("remember_route", "Record that the drains are over", route=[]))
+            plan.steps.append(sequence.OVER)
 
     def _has_member(self, host: Host) -> bool:
         return not host.control_plane and quorum.runs_external_member(host, self._situation)
@@ -106,7 +106,7 @@ class Maintenance:
         scope = Scope(
             only=list(by_node),
             refresh=resumed,
-            **{key: settings[key] for key in ("evict_bare_pods", "evict_emptydir_pods", "bypass_budgets")},
+            **steps.consent(settings),
         )
         version = live.configuration["kubernetesVersion"]
         fleet = survey({host.node_name: version for host in self._control_planes}, live.nodes.values(), scope)

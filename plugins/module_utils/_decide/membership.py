@@ -8,41 +8,16 @@ from typing import Any
 
 from .model import Host, Situation, by_message, internal_addresses, is_control_plane, is_ready, kubelet_version, listing
 from .quorum import member_name
-
-_SHARED = (
-    "version",
-    "kubeconfig",
-    "api_endpoint",
-    "pod_subnets",
-    "service_subnets",
-    "cni_manifests",
-    "health_checks",
-    "unhealthy_after",
-    "max_unhealthy",
-    "floor_of_one",
-    "max_repairs",
-    "repair_memory",
-    "confirm",
-    "versions",
-    "max_unavailable",
-    "control_plane_only",
-    "plan_hash",
-    "gates",
-    "after_batch",
-    "evict_bare_pods",
-    "evict_emptydir_pods",
-    "bypass_budgets",
-    *("nodes", "backup", "backup_dir", "backup_host", "backup_keep", "backup_passphrase"),
-)
+from .settings import SHARED
 
 
 def inventory_problems(situation: Situation) -> Iterator[str]:
-    if not situation.control_planes:
+    if not situation.control_planes and situation.hosts and not any(pool.serves for pool in situation.pools):
         yield f"Cluster {situation.name} has no host in the group kube_control_plane. It needs 1, 3 or 5."
-    first = situation.selected[0]
-    for key in _SHARED:
-        if others := [host.name for host in situation.selected if host.settings[key] != first.settings[key]]:
-            yield f"slipway_{key} differs between {first.name} and {listing(others)}. Set it once for the cluster."
+    voices = [*filter(None, [situation.entry]), *situation.selected]
+    for key in SHARED:
+        if others := [host.name for host in voices if host.settings[key] != voices[0].settings[key]]:
+            yield f"slipway_{key} differs between {voices[0].name} and {listing(others)}. Set it once for the cluster."
     names = {host.name: [host.node_name] for host in situation.hosts}
     yield from duplicates(names, "Node name", "Each must be a different machine, with its own slipway_node_name.")
 
@@ -145,8 +120,9 @@ def running_versions(situation: Situation) -> dict[str, Any]:
         return {name: version for name, version in found.items() if version}
 
     nodes = situation.live.nodes if situation.live else {}
+    reported = situation.live.server_version if situation.live and not situation.control_planes else ""
     return {
-        "apiservers": answers("kube-apiserver"),
+        "apiservers": {"the API server": reported} if reported else answers("kube-apiserver"),
         "controller_managers": answers("kube-controller-manager"),
         "schedulers": answers("kube-scheduler"),
         "kubelets": {name: kubelet_version(node) for name, node in nodes.items() if kubelet_version(node)},

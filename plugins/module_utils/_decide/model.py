@@ -30,11 +30,15 @@ class Host:
     error: str = ""
     # How the host differs from its work, once it has compared them. Or why it could not.
     survey: Json = field(default_factory=dict)
+    # It belongs to a machine pool that this run may change.
+    replaceable: bool = False
+    # A pool's worker is no host of the inventory, and has none.
+    ssh: bool = True
 
     @property
     def observed(self) -> bool:
         """`remediate` leaves out the hosts that it has no reason to look at."""
-        return bool(self.facts or self.error)
+        return bool(self.facts or self.error or not self.ssh)
 
     @property
     def record(self) -> Json:
@@ -69,6 +73,40 @@ class Host:
     def components(self) -> dict[str, Json]:
         """Each control-plane component's own answer: `version`, and `error` unless it is healthy."""
         return self.facts.get("components") or {}
+
+
+@dataclass
+class MachinePool:
+    """`spec` is its entry in slipway_machine_pools, and `listed` what its provider has, by name."""
+
+    spec: Json
+    settings: Json
+    listed: dict[str, Json]
+    selected: bool = True
+
+    @property
+    def name(self) -> str:
+        return self.spec["name"]
+
+    @property
+    def serves(self) -> bool:
+        """Its machines are control-plane nodes."""
+        return bool(self.spec["role"] == "control_plane")
+
+    def host(self, name: str, zone: str | None = None) -> Host:
+        """One of its machines, as the inventory would describe it."""
+        settings = {**self.settings, "node_name": name, "pool": self.name, "zone": zone, "agent": not self.serves}
+        return Host(name, settings, self.serves, not self.serves, self.selected, replaceable=self.selected)
+
+
+@dataclass
+class Owners:
+    """The objects of the controllers that own nodes. Each list is read only if a Node names that controller."""
+
+    node_pools: dict[str, Json] = field(default_factory=dict)
+    claims: list[Json] = field(default_factory=list)
+    deployments: list[Json] = field(default_factory=list)
+    machines: list[Json] = field(default_factory=list)
 
 
 @dataclass
@@ -130,6 +168,11 @@ class Live:
     # For `coredns` and `kube-proxy`, unless it is as kubeadm made it: `absent`, `own`, `pinned` by a digest,
     # or `dormant`, with only its ConfigMap left.
     addons: dict[str, str] = field(default_factory=dict)
+    # Asked for only if no host can say.
+    server_version: str = ""
+    # The machines that hold a token to join with.
+    invited: list[str] = field(default_factory=list)
+    owners: Owners = field(default_factory=Owners)
 
 
 @dataclass
@@ -149,11 +192,16 @@ class Situation:
     backup: Json = field(default_factory=dict)
     # The controller's disk is discarded after the run.
     ephemeral: bool = False
+    # What stands for the cluster in the group kube_clusters.
+    entry: Host | None = None
+    pools: list[MachinePool] = field(default_factory=list)
+    # --limit leaves out none of it. Only then are the nodes that have no host replaced.
+    whole: bool = True
 
     @property
     def settings(self) -> Json:
         """For the variables that all of a cluster's hosts share."""
-        return self.selected[0].settings
+        return (self.entry or next((host for host in self.hosts if host.selected), self.hosts[0])).settings
 
     @property
     def selected(self) -> list[Host]:
@@ -187,6 +235,11 @@ class Plan:
     host_locks: list[str] = field(default_factory=list)
     # The hosts whose API servers it stops for good.
     leaving: list[str] = field(default_factory=list)
+    # The cluster takes its lock with it.
+    ends_cluster: bool = False
+    # Of a machine pool's round: what the next is planned from, if there is one, and what if this one fails.
+    next_round: Json | None = None
+    failed_round: Json | None = None
 
 
 def is_ready(node: Mapping[str, Any] | None) -> bool:

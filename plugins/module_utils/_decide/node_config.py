@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from . import artifacts, closed_network
 from .agent_config import runs_agent, with_agent
 from .model import Host, Json
-from .settings import host_port
+from .readers import host_port
 from .versions import parse_version
 
 API_NAME = "api.slipway.internal"
@@ -23,7 +23,7 @@ _LINKS = {
     "containerd": ["/usr/local/bin/containerd", "/usr/local/bin/containerd-shim-runc-v2", "/usr/local/bin/ctr"],
     "runc": ["/usr/local/sbin/runc"],
 }
-_OWN_FILES = [RECORD, "/etc/slipway/routes.json", *(path for paths in _LINKS.values() for path in paths)]
+OWN_FILES = [RECORD, "/etc/slipway/routes.json", *(path for paths in _LINKS.values() for path in paths)]
 _INSTALL = "\n[Install]\nWantedBy=multi-user.target\n"
 
 _KERNEL_UNIT = """\
@@ -149,7 +149,7 @@ def node_config(host: Host, layout: Layout, versions: Mapping[str, str]) -> list
     record = {
         "format": 1,
         "cluster": layout.cluster,
-        "pod_network": "routes" if layout.route_agent else "manifests",
+        "pod_network": "routes" if layout.route_agent else "manifests" if host.settings["cni_manifests"] else "found",
         "runtime_source": runtime_source(host),
         "versions": dict(versions),
     }
@@ -194,7 +194,7 @@ def node_config(host: Host, layout: Layout, versions: Mapping[str, str]) -> list
     cri = {"name": "containerd", "cgroupDriver": "systemd", "containerd": containerd}
     ours = {"kind": "OperatingSystemConfig", "spec": {"files": files, "units": units, "criConfig": cri}}
     documents = [ours, *closed_network.documents(host.settings), *host.settings["os_configs"]]
-    return with_agent(host, documents, layout.node_agent, _OWN_FILES) if runs_agent(host) else documents
+    return with_agent(host, documents, layout.node_agent, OWN_FILES) if runs_agent(host) else documents
 
 
 def balancer_config(addresses: Sequence[str]) -> str:

@@ -12,7 +12,10 @@ from .assessment import Assessment, assess
 from .errors import SlipwayError
 from .ladder import Kind, Move
 from .model import Host, Json, Live, Plan, Situation, internal_addresses, listing
+from .pool_machines import Census
+from .pool_round import Round
 from .repair_history import history_of
+from .replace import selected_pools
 
 _ROUND_SETTINGS = (
     *("node_name", "pool", "zone", "health_checks", "unhealthy_after", "max_unhealthy", "floor_of_one", "report_dir"),
@@ -30,6 +33,7 @@ def plan_remediate(situation: Situation, route_agent: str) -> Plan:
     if live.lock_holder and not settings["break_lock"]:
         return standing_aside(live.lock_holder)
 
+    situation = replace(situation, hosts=[*situation.hosts, *_pooled_workers(situation)])
     expected = {
         host.node_name: host.labels
         for host in situation.hosts
@@ -52,12 +56,26 @@ def plan_remediate(situation: Situation, route_agent: str) -> Plan:
     slots = settings["max_repairs"] - len(elsewhere)
     _add_hosts(situation, live, moves, slots - len(machine_repair.in_flight(live)), route_agent, plan)
     _add_machines(machine_repair.orders(live, assessment, slots), slots, plan)
+    ill = {host.node_name for host, move in moves if move.kind is Kind.CLIMB and host.replaceable}
+    for pool in selected_pools(situation):
+        if ill.intersection(each.name for each in Census(situation, pool).machines):
+            plan.steps.append(Round(pool.name, "repair", None).step())
     if plan.steps:
         node_checks = [watch.policy for watch, result in assessment.results if result["target_kind"] == "Node"]
         peers = [_for_rounds(host) for host in situation.control_planes]
-        own = _for_rounds(situation.selected[0])["settings"]
+        own = {key: settings[key] for key in _ROUND_SETTINGS}
         plan.shared = {"expected": expected, "node_checks": node_checks, "control_planes": peers, "settings": own}
     return plan
+
+
+def _pooled_workers(situation: Situation) -> list[Host]:
+    known = {host.node_name for host in situation.hosts}
+    return [
+        replace(pool.host(each.name, each.zone), ssh=False)
+        for pool in selected_pools(situation)
+        for each in Census(situation, pool).machines
+        if each.name not in known and not each.is_new
+    ]
 
 
 def standing_aside(holder: str) -> Plan:
@@ -125,7 +143,7 @@ def _add_hosts(
     # Each alone, since a node that only needed its record closed may be ill again by its turn.
     for batch in (*([host] for host in bookkeeping), *batches):
         peers = [peer.name for peer in situation.control_planes] if ladder.in_control_plane(situation, batch[0]) else []
-        seen = [host.name for host in batch if host.observed]
+        seen = [host.name for host in batch if host.observed and host.ssh]
         plan.steps.append(
             {
                 "runner": "repair",

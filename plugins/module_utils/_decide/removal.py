@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from . import eviction, layout, membership, quorum, steps
 from .errors import suggestion
@@ -16,10 +16,21 @@ def plan_removal(situation: Situation) -> Plan:
         plan.problems.append("slipway_nodes is not set. Name the nodes to remove, as in -e slipway_nodes=w3.")
     if not live:
         plan.problems.append(f"{membership.no_api(situation)} If etcd has lost its quorum, run slipway.kube.restore.")
+    pooled = {name for pool in situation.pools for name in pool.listed if name not in pool.spec["adopt"]}
+    if named := sorted(pooled.intersection(situation.settings["nodes"] or ())):
+        plan.problems.append(f"{listing(named)} is a pool's machine. Run slipway.kube.replace, or lower the size.")
     if plan.problems or not live:
         return plan
+    return removal_of(situation, live, situation.settings["nodes"], _reset)
+
+
+def removal_of(
+    situation: Situation, live: Live, names: Sequence[str], dispose: Callable[[Host], Iterable[Json]]
+) -> Plan:
+    """`dispose` gives the steps that end a host, once the cluster no longer needs it."""
+    plan = Plan()
     members = [] if quorum.has_external_etcd(situation) else quorum.members(situation)
-    found = {host.node_name: host for host in _named(situation, live, members, plan)}
+    found = {host.node_name: host for host in _named(situation, live, names, members, plan)}
     own = {name: quorum.member_on(host, members, situation) for name, host in found.items()}
     # The dead go first, which can only help the quorum.
     leaving = sorted(found.values(), key=lambda host: (own[host.node_name] or {}).get("healthy", False))
@@ -38,24 +49,28 @@ def plan_removal(situation: Situation) -> Plan:
         return plan
 
     for host in leaving:
-        if (acts := list(_steps(host, host in drained, own[host.node_name], helpers))) or situation.node(host):
+        if (acts := [*_steps(host, host in drained, own[host.node_name], helpers), *dispose(host)]) or situation.node(
+            host
+        ):
             plan.steps += acts
             erased = ", and erase its data" * _is_erasable(host)
             plan.summary.append(f"Remove {host.name}{'' if host in drained else ' without a drain'}{erased}.")
             plan.warnings += _advice(situation, host)
     # Last, and together: while a Node is there, a rerun knows its name.
-    if names := [host.node_name for host in leaving if situation.node(host)]:
-        plan.steps.append(steps.in_cluster("forget", f"Remove the Node {listing(names)}", names=names))
+    if nodes := [host.node_name for host in leaving if situation.node(host)]:
+        plan.steps.append(steps.in_cluster("forget", f"Remove the Node {listing(nodes)}", names=nodes))
     if servers:
         plan.leaving = [host.name for host in servers]
         _add_balancers(situation, leaving, staying, plan)
     return plan
 
 
-def _named(situation: Situation, live: Live, members: Sequence[Json], plan: Plan) -> Iterator[Host]:
+def _named(
+    situation: Situation, live: Live, names: Sequence[str], members: Sequence[Json], plan: Plan
+) -> Iterator[Host]:
     hosts = {name: host for host in situation.hosts for name in (host.node_name, host.name)}
     known = [*hosts, *live.nodes, *map(quorum.member_name, members)]
-    for name in situation.settings["nodes"]:
+    for name in names:
         if situation.limited and name in known and not (name in hosts and hosts[name].selected):
             plan.problems.append(f"slipway_nodes: --limit leaves out {name}.")
         elif len(meant := [host.name for host in situation.hosts if name in (host.name, host.node_name)]) > 1:
@@ -114,6 +129,9 @@ def _steps(host: Host, drained: bool, member: Json | None, helpers: Sequence[Hos
         yield steps.on_node("retire", f"Stop the API server on {host.name}", host)
     if member:
         yield steps.remove_member(member, helpers[0])
+
+
+def _reset(host: Host) -> Iterator[Json]:
     if _is_erasable(host):
         yield from (steps.hold(f"the reset of {host.name}"), steps.on_host("reset", f"Reset {host.name}", host))
 

@@ -12,6 +12,7 @@ _NOUNS = {
     "remediate": "remediation",
     "configure": "configuration",
     "patch": "patching",
+    "replace": "replacement",
     "remove_node": "node removal",
     "renew_certificates": "certificate renewal",
     "defragment": "defragmentation",

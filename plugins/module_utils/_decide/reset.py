@@ -4,11 +4,19 @@ from __future__ import annotations
 
 from . import eviction, membership, steps
 from .model import Plan, Situation, by_message, is_control_plane, is_ready, listing
+from .pool_machines import Census
+from .pool_round import deletion
+from .replace import selected_pools
 
 
 def plan_reset(situation: Situation) -> Plan:
     plan = Plan(problems=membership.strangers(situation, orphans_allowed=True))
-    erased = listing(host.name for host in situation.selected)
+    made = {
+        pool.name: [each for each in Census(situation, pool).machines if each.listed and not each.adopted]
+        for pool in selected_pools(situation)
+    }
+    doomed = [each.name for machines in made.values() for each in machines]
+    erased = listing(dict.fromkeys([*(host.name for host in situation.selected), *doomed]))
     plan.problems += membership.unconfirmed(
         situation, f"reset erases {erased}, with the data of their pods and of etcd."
     )
@@ -17,8 +25,12 @@ def plan_reset(situation: Situation) -> Plan:
         for host in situation.selected
         if host.facts.get("authority") and not host.record
     )
-    plan.shortfalls = [f"{host.name} was not reset: {host.error}" for host in situation.selected if not host.facts]
-    hosts = [host for host in situation.selected if host.facts.get("traces")]
+    plan.shortfalls = [
+        f"{host.name} was not reset: {host.error}"
+        for host in situation.selected
+        if not host.facts and host.name not in doomed
+    ]
+    hosts = [host for host in situation.selected if host.facts.get("traces") and host.name not in doomed]
     staying = [host.name for host in situation.control_planes if not host.selected and host.facts.get("joined", True)]
     listed = {host.node_name for host in situation.control_planes}
     nodes = situation.live.nodes if situation.live else {}
@@ -39,6 +51,11 @@ def plan_reset(situation: Situation) -> Plan:
             plan.steps.append(steps.in_cluster("forget", f"Remove the Node {host.node_name}", names=[host.node_name]))
     else:
         plan.work = {host.name: {"mode": "reset"} for host in hosts}
+        plan.ends_cluster = True
+        for pool in selected_pools(situation):
+            plan.steps += [deletion(pool, made[pool.name])] if made[pool.name] else []
+            plan.warnings += Census(situation, pool).warnings()
+        plan.summary += [f"Delete {listing(doomed)}."] if doomed else []
     if hosts:
         plan.summary.append(f"Return {listing(host.name for host in hosts)} to bare.")
     return plan

@@ -10,7 +10,7 @@ from . import addresses, artifacts, bootstrap_checks, kubeadm_config, layout, me
 from .errors import SlipwayError
 from .model import Host, Json, Live, Plan, Situation, by_message, field_at, is_control_plane, is_ready, listing
 from .node_config import LOCAL_ENDPOINT, Layout, runtime_source
-from .settings import host_port
+from .readers import host_port
 from .skew import judge_skew
 
 # etcd's advice is a billion. The rest keeps a second restore of one archive ahead of what followed the first.

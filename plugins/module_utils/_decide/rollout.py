@@ -14,6 +14,7 @@ from .batches_packing import Bins
 from .budgets import assess_budgets
 from .errors import suggestion
 from .model import Json, listing
+from .owners import POOL, Owner
 from .releases import Releases, past_end_of_life
 from .rollout_findings import Findings, fold
 from .rollout_fleet import Components, Fleet, Member, Scope, survey
@@ -51,9 +52,13 @@ def plan_rollout(
 
     rounds = [move.nodes for move in moves if move.action == "kubelet"]
     drained = {name for names in rounds for name in names}
-    batches = iter(split_rounds(fleet, rounds, drained, limits, scope, Workloads(pods, budgets, webhooks), findings))
+    workloads = Workloads(pods, budgets, list(webhooks))
+    batches = iter(split_rounds(fleet, rounds, drained, limits, scope, workloads, findings))
+    if replaced := {name for move in moves if move.owner for name in move.nodes}:
+        drain_findings(replaced, scope, workloads, findings)
     steps: list[Json] = [
         {"action": move.action, "version": str(move.version), "nodes": names}
+        | ({"owner": move.owner.kind, "pool": move.owner.name} if move.owner else {})
         for move in moves
         for names in (next(batches) if move.action == "kubelet" else [move.nodes])
     ]
@@ -65,7 +70,9 @@ def plan_rollout(
     # A newer kubelet that is only refreshed keeps its version, which is no part of the way.
     used = (move.version for move in moves if releases.target and move.version <= releases.target)
     route = [] if releases.missing() else releases.route(used)
-    names = sorted({*fleet.members, *fleet.servers, *fleet.unfinished})
+    # A successor has another name.
+    passing = {name for name, member in fleet.members.items() if member.owner}
+    names = sorted({*fleet.members, *fleet.servers, *fleet.unfinished} - passing)
     return {
         "blockers": fold(findings.blockers),
         "warnings": fold(findings.warnings),
@@ -103,6 +110,17 @@ def split_rounds(
     return split
 
 
+def drain_findings(
+    names: Collection[str], scope: Scope, workloads: Workloads, findings: Findings | None = None
+) -> Findings:
+    """For nodes that are replaced. Their successors make room for the pods."""
+    findings = findings or Findings()
+    assess_budgets(workloads.budgets, workloads.pods, names, scope.bypass_budgets, findings)
+    check_pods(workloads.pods, names, scope, findings)
+    check_webhooks(workloads.webhooks, names, findings)
+    return findings
+
+
 def minors_to_resolve(
     version: str,
     versions: Mapping[str, str],
@@ -126,6 +144,8 @@ def describe(steps: Sequence[Json]) -> list[str]:
             lines.append(f"batch {batch} of {total}: {', '.join(step['nodes'])} (drain, then run kubelet {version})")
         elif action == "control_plane":
             lines.append(f"control plane to {version}: {nodes}")
+        elif action == "replace":
+            lines.append(f"replace at {version}, since {Owner(step['owner'], step['pool'])} owns it: {nodes}")
         elif action == "migrate":
             lines.append(f"kubeadm {version} migrates, undrained: {nodes}")
         else:
@@ -146,7 +166,7 @@ def _moves(fleet: Fleet, releases: Releases, components: Components, findings: F
     if not target or not check_start(fleet, target, components, findings) or missing:
         return []
     moves = find_route(fleet, releases, target, findings)
-    for _action, version, nodes in moves:
+    for _action, version, nodes, _owner in moves:
         if version.minor not in releases.patches:
             findings.warn(
                 "ReplayPatchAssumed",
@@ -177,15 +197,22 @@ def _check_control_plane(
                 name,
                 f"Control-plane node {name} {fault}, and an upgrade needs every member. Repair or remove it first.",
             )
-    for action, version, nodes in moves:
-        if action == "control_plane" and scope.only is not None and nodes[0] not in scope.only:
+    for action, version, nodes, _owner in moves:
+        owner = fleet.members[nodes[0]].owner if action == "control_plane" and nodes[0] in fleet.members else None
+        if owner and owner.kind != POOL:
+            findings.block(
+                "ControlPlaneOwned",
+                nodes[0],
+                f"{nodes[0]} belongs to {owner}, so it is never changed in place. Set the version there first.",
+            )
+        elif action == "control_plane" and scope.only is not None and nodes[0] not in scope.only:
             findings.block(
                 "ControlPlaneLeftOut",
                 nodes[0],
                 f"This run leaves out {nodes[0]}, but the whole control plane must reach {version} before anything "
                 "else does. Add it to --limit.",
             )
-        if len(answering) == 1 and not answering.isdisjoint(nodes):
+        if action != "replace" and len(answering) == 1 and not answering.isdisjoint(nodes):
             findings.warn(
                 "SingleControlPlane",
                 "",

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from .errors import SlipwayError
 from .model import POOL_LABEL, ZONE_LABEL, Json, is_control_plane, is_cordoned, is_our_cordon, is_ready, kubelet_version
+from .owners import Owner, owner_of
 from .versions import Version, parse_version
 
 Components = Mapping[str, Mapping[str, str]]
@@ -26,6 +27,7 @@ class Scope:
     evict_emptydir_pods: bool = False
     bypass_budgets: bool = False
     passed: Sequence[str] = ()
+    owners: Mapping[str, Owner] | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Member:
     cordoned: bool
     refresh: bool
     interrupted: bool
+    owner: Owner | None
 
     @property
     def movable(self) -> bool:
@@ -95,7 +98,10 @@ def survey(
         control_plane = name in servers or name in unfinished or is_control_plane(node)
         kubelet = readable(kubelet_version(node))
         ready = is_ready(node)
-        expected_down = name in refresh or name in unfinished
+        owner = owner_of(node) if scope.owners is None else scope.owners.get(name)
+        # A worker that is replaced need not work.
+        doomed = owner is not None and not control_plane
+        expected_down = name in refresh or name in unfinished or doomed
         members[name] = Member(
             name=name,
             node=node,
@@ -103,11 +109,12 @@ def survey(
             pool=labels.get(POOL_LABEL, ""),
             zone=labels.get(ZONE_LABEL, ""),
             kubelet=kubelet,
-            migrated=readable(scope.migrated.get(name)) or kubelet,
+            migrated=None if doomed else readable(scope.migrated.get(name)) or kubelet,
             selected=name in only and (control_plane or not scope.control_plane_only),
-            down="Unreachable" if name in unreachable else "" if ready or expected_down else "NotReady",
+            down="Unreachable" if name in unreachable and not doomed else "" if ready or expected_down else "NotReady",
             cordoned=is_cordoned(node) and not is_our_cordon(node),
-            refresh=name in refresh,
+            refresh=name in refresh and not doomed,
+            owner=owner,
             interrupted=is_our_cordon(node) or (name in refresh and not ready),
         )
     return Fleet(members, servers, unfinished)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from .model import kubelet_version
+from .owners import KARPENTER, Owner
 from .releases import Releases
 from .rollout_findings import Findings
 from .rollout_fleet import Components, Fleet
@@ -20,6 +22,7 @@ class Move(NamedTuple):
     action: str
     version: Version
     nodes: list[str]
+    owner: Owner | None = None
 
 
 def check_start(fleet: Fleet, target: Version, components: Components, findings: Findings) -> bool:
@@ -83,7 +86,12 @@ class _Walk:
     def finish(self) -> None:
         self._too_old(self.target, moving=False)
         self._migrate(self.target)
-        self._drain(self.target, {name for name in self.movable if self.kubelets[name] < self.target} | self.refresh)
+        self._drain(self.target, {name for name in self.movable if self._is_behind(name)} | self.refresh, last=True)
+
+    def _is_behind(self, name: str) -> bool:
+        """Karpenter's node class chooses the patch."""
+        owner, running = self.members[name].owner, self.kubelets[name]
+        return running.minor < self.target.minor if owner and owner.kind == KARPENTER else running < self.target
 
     def _prepare_for(self, version: Version) -> None:
         minor = min(self.servers.values()).minor
@@ -126,11 +134,20 @@ class _Walk:
                 self.moves.append(Move("migrate", release, names))
                 self.migrated.update(dict.fromkeys(names, release))
 
-    def _drain(self, version: Version, names: Collection[str]) -> None:
+    def _drain(self, version: Version, names: Collection[str], last: bool = False) -> None:
         # A kubelet on a newer patch is only ever here to be refreshed, and keeps its version.
         landing = {name: max(version, self.kubelets[name]) for name in sorted(names)}
-        for release in sorted(set(landing.values())):
-            self.moves.append(Move("kubelet", release, [name for name, at in landing.items() if at == release]))
+        in_place, replaced = {}, defaultdict(list)
+        for name, release in landing.items():
+            member = self.members[name]
+            # The steps that follow need a control-plane machine, so it is replaced only at the very end.
+            if member.owner and (not member.control_plane or (last and not member.interrupted)):
+                replaced[member.control_plane, member.owner].append(name)
+            else:
+                in_place[name] = release
+        for release in sorted(set(in_place.values())):
+            self.moves.append(Move("kubelet", release, [name for name, at in in_place.items() if at == release]))
+        self.moves += [Move("replace", version, replaced[key], key[1]) for key in sorted(replaced)]
         self.kubelets.update(landing)
         self.refresh.difference_update(names)
 

@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from . import steps
 from .model import Host, Json, Live, Plan
 
+OVER = steps.in_cluster("remember_route", "Record that the drains are over", route=[])
+
 
 def disturb(
     hosts: Sequence[Host],
@@ -36,9 +38,12 @@ def disturb(
         yield steps.uncordon(freed)
     if drained:
         yield settle(settings)
+    yield from after_batch(settings, [host.name for host in hosts])
+
+
+def after_batch(settings: Json, batch: Sequence[str]) -> Iterator[Json]:
     if path := settings["after_batch"]:
-        batch = [host.name for host in hosts]
-        yield {"runner": "batch_hook", "title": "Run slipway_after_batch", "path": path, "batch": batch}
+        yield {"runner": "batch_hook", "title": "Run slipway_after_batch", "path": path, "batch": list(batch)}
     yield from gates(settings)
 
 

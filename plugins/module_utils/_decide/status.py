@@ -22,7 +22,10 @@ from .model import (
     kubelet_version,
     listing,
 )
+from .owners import owner_of
+from .pool_machines import Census
 from .renewal import DAY, ending
+from .replace import running_version, selected_pools
 from .skew import judge_skew
 
 _HEADINGS = ("NODE", "ROLE", "STATE", "KUBELET", "API SERVER", "RUNTIME", "ADDRESS", "CERTIFICATES", "NOTES")
@@ -35,7 +38,7 @@ def plan_status(situation: Situation, route_agent: str) -> Plan:
         return Plan(work={name: {**work, "read_only": True} for name, work in comparison.work.items()}, again=True)
     nodes = situation.live.nodes if situation.live else {}
     rows = [_row(host.node_name, host, situation) for host in situation.hosts]
-    if not situation.limited:
+    if situation.whole:
         rows += [_row(name, None, situation) for name in nodes.keys() - {row[0] for row in rows}]
     plan.summary = table(_HEADINGS, sorted(rows, key=lambda row: (row[1] == "worker", row[0])))
     plan.summary += [*defragment.describe(situation), *_endings(situation)]
@@ -45,7 +48,7 @@ def plan_status(situation: Situation, route_agent: str) -> Plan:
         plan.summary.append(membership.no_api(situation))
     else:
         plan.summary.append(f"{sum(map(is_ready, nodes.values()))} of {len(nodes)} nodes are Ready.")
-        plan.summary += _skew(situation)
+        plan.summary += [*_skew(situation), *_pools(situation, route_agent, plan)]
         plan.summary += _drift(situation, comparison) if comparison else []
         if situation.live.lock_holder:
             plan.summary.append(f"Locked by {situation.live.lock_holder}.")
@@ -84,6 +87,20 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in [headings, *rows]]
 
 
+def _pools(situation: Situation, route_agent: str, plan: Plan) -> Iterator[str]:
+    for pool in selected_pools(situation):
+        census = Census(situation, pool)
+        wanted = census.digest(route_agent), running_version(situation) or ""
+        counts = {
+            "in service": sum(each.is_available for each in census.machines),
+            "outdated": sum(bool(census.why_outdated(each, *wanted)) for each in census.machines),
+            "not joined": sum(each.is_new for each in census.machines),
+        }
+        words = ", ".join(f"{count} {what}" for what, count in counts.items())
+        yield f"Pool {pool.name}, of size {pool.spec['size']}: {words}."
+        plan.warnings += [*census.problems(), *census.warnings()]
+
+
 def _skew(situation: Situation) -> Iterator[str]:
     versions = membership.running_versions(situation)
     if versions["apiservers"]:
@@ -111,7 +128,7 @@ def _row(name: str, host: Host | None, situation: Situation) -> list[str]:
         node.get("status", {}).get("nodeInfo", {}).get("containerRuntimeVersion", "-").replace("://", " "),
         ",".join(internal_addresses(node)) or "-",
         _days_left(host, situation),
-        "; ".join(_notes(host, node)),
+        "; ".join(_notes(host, node, bool(situation.hosts))),
     ]
 
 
@@ -135,9 +152,11 @@ def _endings(situation: Situation) -> list[str]:
     return by_message(found)
 
 
-def _notes(host: Host | None, node: Json) -> Iterator[str]:
+def _notes(host: Host | None, node: Json, listed: bool) -> Iterator[str]:
+    if owner := owner_of(node):
+        yield f"belongs to {owner}"
     if host is None:
-        yield "not in the inventory"
+        yield from ["not in the inventory"] * (listed and not owner)
     elif not host.facts:
         yield "host unreachable"
     elif host.facts["joined"] or host.facts["unfinished"]:

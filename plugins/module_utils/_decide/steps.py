@@ -10,6 +10,8 @@ from .model import CONTROL_PLANE_LABEL, Host, Json
 from .node_config import Layout
 from .quorum import member_name
 
+_SHOWN = ("title", "runner", "host", "batch", "path", "advice")
+
 
 def in_cluster(action: str, title: str, **arguments: Any) -> Json:
     return {"runner": "cluster", "title": title, "action": action, "arguments": arguments}
@@ -89,15 +91,19 @@ def node_change(host: Host, node: Json | None, returning: bool = False, register
     return change
 
 
-def drain(hosts: Sequence[Host], title: str) -> Json:
-    settings = hosts[0].settings
+def drain(hosts: Sequence[Host], title: str, **manner: bool) -> Json:
     return in_cluster(
         "drain",
         title,
         names=[host.node_name for host in hosts],
         timeout=max(host.settings["drain_timeout"] for host in hosts),
-        consent={key: settings[key] for key in ("evict_bare_pods", "evict_emptydir_pods", "bypass_budgets")},
+        consent=consent(hosts[0].settings),
+        **manner,
     )
+
+
+def consent(settings: Mapping[str, Any]) -> Json:
+    return {key: settings[key] for key in ("evict_bare_pods", "evict_emptydir_pods", "bypass_budgets")}
 
 
 def uncordon(hosts: Sequence[Host]) -> Json:
@@ -132,3 +138,8 @@ def host_work(host: Host, layout: Layout, versions: Mapping[str, str], cluster: 
         "downloads": artifacts.downloads(host.settings, versions, host.facts["arch"]),
         "images": {versions["kubeadm"]: kubeadm_config.for_images(cluster, versions["kubeadm"])},
     }
+
+
+def outline(step: Json, index: int) -> Json:
+    """Ansible logs the items of a loop, and a step's arguments may hold secrets."""
+    return {"index": index, **{key: step[key] for key in _SHOWN if key in step}}

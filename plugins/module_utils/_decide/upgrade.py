@@ -5,14 +5,19 @@ from __future__ import annotations
 import hashlib
 import json
 
-from . import artifacts, foreign, layout, membership, sequence, upgrade_checks
+from . import artifacts, foreign, layout, membership, replace, sequence, steps, upgrade_checks
 from .model import Host, Json, Live, Plan, Situation, by_message, is_our_cordon, kubelet_version
 from .rollout import Scope, describe, plan_rollout
+from .upgrade_machines import Replacements, owners_in
 from .upgrade_steps import Expansion
 from .versions import parse_version
 
 
-def plan_upgrade(situation: Situation, route_agent: str) -> Plan:
+def plan_upgrade(situation: Situation, route_agent: str, acting: bool = True) -> Plan:
+    if situation.live and not replace.is_settled(situation):
+        return _settling(situation, route_agent)
+    if not situation.control_planes and not situation.settings["version"]:
+        return Plan(summary=["Skipped: it has no hosts, and no slipway_version."])
     plan = Plan(problems=membership.strangers(situation) or membership.member_problems(situation, ours_only=False))
     live, settings = situation.live, situation.settings
     if not settings["version"]:
@@ -43,19 +48,27 @@ def plan_upgrade(situation: Situation, route_agent: str) -> Plan:
     )
     outline = rollout["steps"]
     plan.problems = [blocker["message"] for blocker in rollout["blockers"]]
+    plan.warnings = [warning["message"] for warning in rollout["warnings"] if warning["reason"] != "NodeSkipped"]
+    if not situation.control_planes and any(step["action"] != "replace" for step in outline):
+        return _beyond_reach(plan, outline, acting)
     plan.problems += upgrade_checks.blockers(situation, members, outline)
     plan.problems += foreign.blockers(live, members, outline)
-    plan.warnings = [warning["message"] for warning in rollout["warnings"] if warning["reason"] != "NodeSkipped"]
     plan.warnings += upgrade_checks.warnings(situation, members, outline)
     plan.shortfalls = [skipped["message"] for skipped in rollout["skipped"]]
-    if outline:
+    if plan.problems and not outline:
+        return plan
+    replacements = Replacements(situation, live, route_agent, outline)
+    plan.problems += [each for each in replacements.plan.problems if each not in plan.problems]
+    plan.warnings += [each for each in replacements.plan.warnings if each not in plan.warnings]
+    plan.shortfalls += replacements.plan.shortfalls
+    if outline or replacements.last:
         sequence.judge_gates(live, plan)
         digest, names = _hash(situation, rollout["hash"]), {host.node_name: host.name for host in members}
         by_host = [{**step, "nodes": [names.get(node, node) for node in step["nodes"]]} for step in outline]
-        found = foreign.summary(situation, live, members)
         plan.summary = [
             *describe(by_host),
-            *found,
+            *replacements.plan.summary,
+            *foreign.summary(situation, live, members),
             *_runtime_changes(members),
             *_own_steps(situation),
             f"Plan hash: {digest}",
@@ -66,16 +79,35 @@ def plan_upgrade(situation: Situation, route_agent: str) -> Plan:
                 "nodes have changed. Review the new plan, and give its hash."
             )
         if not plan.problems:
-            Expansion(situation, members, route_agent, plan).expand(outline, rollout["route"])
+            Expansion(situation, members, route_agent, plan).expand(outline, rollout["route"], replacements)
+    return plan
+
+
+def _settling(situation: Situation, route_agent: str) -> Plan:
+    """An upgrade replaces the control plane's machines last. So one that was killed there has only that left."""
+    plan = replace.plan_replace(situation, route_agent)
+    if plan.problems:
+        plan.problems.append("A control-plane machine is half replaced. Run slipway.kube.replace before upgrading.")
+    return plan
+
+
+def _beyond_reach(plan: Plan, outline: list[Json], acting: bool) -> Plan:
+    advice = "It has no hosts in the inventory, so upgrade it with its own tool. Machines can be replaced afterwards."
+    if acting:
+        return Plan(summary=[f"Skipped. {advice}"])
+    plan.summary = [*describe(outline), advice]
     return plan
 
 
 def _hash(situation: Situation, way: str) -> str:
     """Over what was asked for, and not what is left to do, so that it outlasts an interruption."""
-    hosts = {
-        host.node_name: [host.settings[f"{name}_version"] for name in artifacts.RUNTIME] for host in situation.selected
-    }
-    asked = [way, hosts, situation.settings["control_plane_only"]]
+
+    def runtime(settings: Json) -> list[str]:
+        return [settings[f"{name}_version"] for name in artifacts.RUNTIME]
+
+    hosts = {host.node_name: runtime(host.settings) for host in situation.selected if not host.replaceable}
+    pools = [[pool.name, pool.spec["size"], runtime(pool.settings)] for pool in replace.selected_pools(situation)]
+    asked = [way, hosts, situation.settings["control_plane_only"], *pools]
     return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()[:16]
 
 
@@ -99,24 +131,25 @@ def _runtime_changes(members: list[Host]) -> list[str]:
         (host.name, f"{name} goes from {running} to {wanted}, within the drain")
         for host in members
         for name in artifacts.RUNTIME
-        if host.selected and (running := host.record.get("versions", {}).get(name))
+        if host.selected and not host.replaceable and (running := host.record.get("versions", {}).get(name))
         if running != (wanted := host.settings[f"{name}_version"])
     )
 
 
 def _scope(situation: Situation, live: Live, members: list[Host]) -> Scope:
     settings, observed = situation.settings, [host for host in members if host.facts]
+    owners = owners_in(situation, live)
+    hostless = [name for name in owners if situation.whole]
     return Scope(
-        only=[host.node_name for host in members if host.selected],
+        only=[*(host.node_name for host in members if host.selected), *hostless] if situation.control_planes else None,
+        owners=owners,
         down=[host.node_name for host in members if not host.facts],
         migrated={host.node_name: host.facts["migrated"] for host in observed if host.facts["migrated"]},
         unfinished=_unfinished(live, [host for host in observed if host.control_plane]),
         refresh=[host.node_name for host in observed if host.selected and _needs_drain(host, situation.node(host))],
         control_plane_only=settings["control_plane_only"],
-        evict_bare_pods=settings["evict_bare_pods"],
-        evict_emptydir_pods=settings["evict_emptydir_pods"],
-        bypass_budgets=settings["bypass_budgets"],
         passed=live.route,
+        **steps.consent(settings),
     )
 
 
@@ -143,5 +176,5 @@ def _needs_drain(host: Host, node: Json | None) -> bool:
     if not node or "kubelet" not in (own := host.versions):
         return False
     # Someone may have installed a newer kubeadm or kubectl ahead of the kubelet, which does no harm.
-    outdated = bool(host.record) and own != foreign.versions_at(host, own["kubelet"])
+    outdated = bool(host.record) and not host.replaceable and own != foreign.versions_at(host, own["kubelet"])
     return is_our_cordon(node) or outdated or own["kubelet"] != kubelet_version(node)

@@ -36,7 +36,7 @@ def health(members: Sequence[Host]) -> Iterator[str]:
 
 
 def blockers(situation: Situation, members: Sequence[Host], outline: Sequence[Json]) -> list[str]:
-    touched = {name for step in outline for name in step["nodes"]}
+    touched = {name for step in outline if step["action"] != "replace" for name in step["nodes"]}
     found = [
         (host.name, text)
         for host in members

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from . import foreign, kubeadm_config, layout, sequence, steps
 from .artifacts import SNAPSHOTS
 from .model import Host, Json, Live, Plan, Situation, kubelet_version
+from .upgrade_machines import Replacements
 
 _DNS_CHECKS = ("CoreDNSUnsupportedPlugins", "CoreDNSMigration")
 
@@ -25,7 +26,7 @@ class Expansion:
         self._snapshots: set[str] = set()
         self._advice = ""
 
-    def expand(self, outline: Sequence[Json], route: Sequence[str]) -> None:
+    def expand(self, outline: Sequence[Json], route: Sequence[str], replacements: Replacements) -> None:
         plan = self._plan
         plan.steps.append(steps.in_cluster("remember_route", "Record the versions on the way", route=list(route)))
         if self._live.route:
@@ -33,6 +34,9 @@ class Expansion:
         plan.steps += sequence.gates(self._settings)
         total, number = sum(step["action"] == "kubelet" for step in outline), 0
         for step in outline:
+            if step["action"] == "replace":
+                plan.steps += replacements.early.pop(step["version"], [])
+                continue
             version, hosts = step["version"], [self._hosts[name] for name in step["nodes"]]
             if step["action"] == "control_plane":
                 plan.steps += self._control_plane(hosts[0], version)
@@ -52,6 +56,7 @@ class Expansion:
                 plan.steps += self._batch(
                     hosts, version, f"batch {number} of {total}: {', '.join(host.name for host in hosts)}"
                 )
+        plan.steps += replacements.last
         plan.steps.append(steps.in_cluster("remember_route", "Record that the upgrade is over", route=[]))
 
     def _stage(self, host: Host, versions: dict[str, str], pull: bool = True) -> None:

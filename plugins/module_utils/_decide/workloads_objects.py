@@ -78,22 +78,28 @@ def _map(inner: _Trim) -> _Trim:
     return trim
 
 
+_ANNOTATIONS = (
+    *("kubernetes.io/config.mirror", "slipway.kube/cordon", "slipway.kube/machine", "karpenter.sh/do-not-disrupt"),
+    *("cluster.x-k8s.io/machine", "cluster.x-k8s.io/owner-kind", "cluster.x-k8s.io/owner-name"),
+)
+
+
 def _annotations(value: Any) -> Json:
     if not isinstance(value, dict):
         raise _wrong(value, dict)
-    return {key: value[key] for key in ("kubernetes.io/config.mirror", "slipway.kube/cordon") if key in value}
+    return {key: value[key] for key in _ANNOTATIONS if key in value}
 
 
-_METADATA = _fields(
-    "name",
-    name=_text,
-    namespace=_text,
-    labels=_map(_text),
-    annotations=_annotations,
-    deletionTimestamp=_as_is,
-    generation=_plain(int),
-    ownerReferences=_list(_fields(kind=_text, name=_text, controller=_plain(bool))),
-)
+_METADATA_FIELDS: dict[str, _Trim] = {
+    "name": _text,
+    "namespace": _text,
+    "labels": _map(_text),
+    "annotations": _annotations,
+    "deletionTimestamp": _as_is,
+    "generation": _plain(int),
+    "ownerReferences": _list(_fields(kind=_text, name=_text, controller=_plain(bool))),
+}
+_METADATA = _fields("name", **_METADATA_FIELDS)
 _READY = _list(_fields("status", type=_text, status=_text), lambda condition: condition.get("type") == "Ready")
 _AMOUNTS = _map(lambda value: _text(str(value)))
 _RESOURCES = _fields(requests=_AMOUNTS, limits=_AMOUNTS)
@@ -103,7 +109,7 @@ _TERMS = _fields(nodeSelectorTerms=_list(_fields(matchExpressions=_RULES, matchF
 _SHAPES = {
     "Node": _fields(
         "metadata",
-        metadata=_METADATA,
+        metadata=_fields("name", **_METADATA_FIELDS, finalizers=_list(_text)),
         spec=_fields(unschedulable=_plain(bool), taints=_list(_fields("key", key=_text, value=_text, effect=_text))),
         status=_fields(
             conditions=_READY, nodeInfo=_fields(kubeletVersion=_text), allocatable=_AMOUNTS, capacity=_AMOUNTS
@@ -123,7 +129,7 @@ _SHAPES = {
             overhead=_AMOUNTS,
             volumes=_list(_fields(emptyDir=_fields()), lambda volume: volume.get("emptyDir") is not None),
         ),
-        status=_fields(phase=_text, conditions=_READY),
+        status=_fields(phase=_text, startTime=_as_is, conditions=_READY),
     ),
     "PodDisruptionBudget": _fields(
         "metadata",

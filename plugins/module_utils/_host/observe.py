@@ -8,7 +8,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from .._decide import artifacts
@@ -22,6 +22,7 @@ from . import (
     host_lock,
     images,
     installation,
+    interfaces,
     kubeadm,
     kubeconfigs,
     manifests,
@@ -49,7 +50,7 @@ def observe(wanted: Mapping[str, Any] | None, await_join: bool) -> dict[str, Any
         "services": {name: states.get(name, "absent") for name in services()},
         "firewall": _firewall(states),
         **_machine(),
-        **_network(),
+        **interfaces.describe(),
         **_node(),
     }
     # The controller looks for what it will push.
@@ -118,46 +119,6 @@ def _machine() -> dict[str, Any]:
         # The name that survives an upgrade of the distribution.
         "python": "/usr/bin/python3" if system_python else sys.executable,
     }
-
-
-def _ip(*words: str) -> list[dict[str, Any]]:
-    return json.loads(run(["ip", "-json", *words]).stdout or "[]")
-
-
-def _network() -> dict[str, Any]:
-    if not which("ip"):
-        raise SlipwayError("the program ip is missing. Install iproute2 (iproute on the RHEL family).")
-    entries = [
-        {**entry, "interface": link["ifname"]}
-        for link in _ip("address")
-        for entry in link.get("addr_info", [])
-        if entry.get("scope") == "global" and not entry.get("temporary") and link["ifname"] != "kube-ipvs0"
-    ]
-    defaults, advertised = [], False
-    for option, family in (("-4", "inet"), ("-6", "inet6")):
-        routes = _ip(option, "route", "show", "default") if any(entry["family"] == family for entry in entries) else []
-        if not routes:
-            continue
-        route = min(routes, key=lambda route: route.get("metric", 0))
-        interface = route.get("dev") or (route.get("nexthops") or [{}])[0].get("dev")
-        own = [entry["local"] for entry in entries if entry["interface"] == interface and entry["family"] == family]
-        defaults += [route["prefsrc"]] if "prefsrc" in route else own[:1]
-        advertised |= (
-            route.get("protocol") == "ra" and read_text(f"/proc/sys/net/ipv6/conf/{interface}/accept_ra") == "1\n"
-        )
-    return {
-        "addresses": [f"{entry['local']}/{entry['prefixlen']}" for entry in entries],
-        "default_addresses": defaults,
-        "route_needs_advertisements": advertised,
-        "listening": sorted(set(_listening_ports())),
-    }
-
-
-def _listening_ports() -> Iterator[int]:
-    for table in ("tcp", "tcp6"):
-        for fields in map(str.split, (read_text(f"/proc/net/{table}") or "").splitlines()[1:]):
-            if fields[3] == "0A":
-                yield int(fields[1].rpartition(":")[2], 16)
 
 
 def _node() -> dict[str, Any]:

@@ -93,6 +93,15 @@ def copy_plugins(plugins: dict[str, str]) -> None:
     _write_ledger(plugins_from=os.path.dirname(next(iter(plugins.values()))))
 
 
+def provide(programs: Sequence[str], cni_plugins: str | None, check_mode: bool = False) -> bool:
+    """Whether anything was missing."""
+    if (missing := lacking(programs)) and not check_mode:
+        install(missing)
+    if (plugins := stale_plugins(cni_plugins, "cni_plugins" in programs)) and not check_mode:
+        copy_plugins(plugins)
+    return bool(missing or plugins)
+
+
 def uninstall() -> list[str]:
     """Returns the packages that stay because something else has come to need them."""
     ledger, tool = read_ledger(), manager()

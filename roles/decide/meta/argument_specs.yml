@@ -9,5 +9,5 @@ argument_specs:
         type: str
         required: true
         choices:
-          [bootstrap, plan, upgrade, configure, patch, remediate, status, reset,
+          [bootstrap, plan, upgrade, configure, patch, replace, remediate, status, reset,
            remove_node, backup, restore, renew_certificates, defragment]

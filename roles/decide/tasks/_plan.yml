@@ -1,6 +1,10 @@
 ---
 - name: Observe the hosts that the plan needs
   slipway.kube.host_info:
+    mirror: "{{ hostvars[item].__observe_settings.mirror | default(omit, true) if __decide_asks_mirror else omit }}"
+    await_join: "{{ decide_job == 'bootstrap' or __decide_round is defined }}"
+  vars:
+    __decide_asks_mirror: "{{ decide_job == 'bootstrap' or __decide_round is undefined }}"
   delegate_to: "{{ item }}"
   become: true
   loop: "{{ __decide_wanted }}"
@@ -12,6 +16,9 @@
     job: "{{ decide_job }}"
     cluster: "{{ __observe_cluster }}"
     seen: "{{ __decide_seen.results | default([]) }}"
+    listed: "{{ __decide_listed | default({}) }}"
     fetched: "{{ __decide_fetched }}"
+    round: "{{ __decide_round | default(omit) }}"
+    context: "{{ __run_context if __decide_round is defined else omit }}"
   register: __decide_result
   no_log: true

@@ -1,4 +1,11 @@
 ---
+- name: Add the control plane's machines to the inventory
+  slipway.kube.machine_host:
+    host: "{{ item }}"
+  loop: "{{ __decide_result.hosts }}"
+  changed_when: false
+  no_log: true
+
 - name: Plan
   ansible.builtin.import_tasks: _plan.yml
   vars:

@@ -11,14 +11,8 @@
   register: __decide_fetched
   failed_when: false  # The plan reports it.
 
-- name: Plan
-  ansible.builtin.import_tasks: _plan.yml
-  vars:
-    __decide_wanted: "{{ __observe_cluster.observe }}"
-
-- name: Plan again, while the plan asks for more hosts
-  ansible.builtin.include_tasks: _plan_again.yml
-  when: __decide_result.plan.observe | length > 0
+- name: Make the plan
+  ansible.builtin.import_tasks: _first_plan.yml
 
 - name: Give each host its work
   ansible.builtin.set_fact:

@@ -13,7 +13,7 @@ argument_specs:
         type: str
         required: true
         choices:
-          [bootstrap, plan, upgrade, configure, patch, remediate, status, reset,
+          [bootstrap, plan, upgrade, configure, patch, replace, remediate, status, reset,
            remove_node, backup, restore, renew_certificates, defragment]
       slipway_version:
         description: Kubernetes, as V("1.34.3"), V("v1.34.3"), or V("1.34") for that minor's newest patch. Quote it.
@@ -199,9 +199,10 @@ argument_specs:
         type: raw
         default: false
       slipway_repair_ladder:
-        description: The rungs of a repair, in order, from V(evidence), V(restart), V(reboot), V(fence) and V(rejoin).
+        description: The rungs of a repair, in order, from V(evidence), V(restart), V(reboot), V(fence), V(rejoin)
+          and V(replace).
         type: raw
-        default: [evidence, restart, reboot, fence]
+        default: [evidence, restart, reboot, fence, replace]
       slipway_fence:
         description:
           - A task file that cuts or restores an unreachable host's power. It runs on the controller, and sees
@@ -245,7 +246,19 @@ argument_specs:
         description: The cluster's name, which C(reset) and C(restore) require.
         type: raw
       slipway_nodes:
-        description: The nodes that C(remove_node) removes, by their names in the inventory or in the cluster.
+        description: The nodes for C(remove_node) or C(replace), by their names in the inventory or in the cluster.
+        type: raw
+      slipway_machine_pools:
+        description:
+          - Nodes that a provider creates and deletes. Each pool has a C(name), a C(size) and a C(provider), and may have
+            C(role), C(zones), C(options), C(vars), C(adopt), C(max_surge), C(max_unavailable), C(join_timeout) and
+            C(user_data).
+        type: raw
+      slipway_management_kubeconfig:
+        description: The kubeconfig of the cluster that has Cluster API's objects. The default is the cluster itself.
+        type: raw
+      slipway_autonode:
+        description: What the playbook C(autonode) sets up.
         type: raw
       slipway_backup_dir:
         description: The folder of the backups, on the controller or on O(slipway_backup_host).

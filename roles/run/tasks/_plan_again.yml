@@ -4,6 +4,7 @@
     job: "{{ __decide_result.context.job }}"
     cluster: "{{ __observe_cluster }}"
     seen: "{{ __decide_seen.results | default([]) }}"
+    listed: "{{ __decide_listed | default({}) }}"
     context: "{{ __decide_result.context }}"
   register: __decide_result  # noqa: var-naming[no-role-prefix]
   no_log: true

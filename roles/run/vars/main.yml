@@ -1,6 +1,7 @@
 ---
-# In a rescue: why the task failed. Of a user's task with no_log, the report may show nothing.
+# In a rescue: why the task failed. Of a user's task with no_log, the report may show nothing. A provider's `create` has
+# no_log from us, for a token that is void by then, and its message is the only clue.
 __run_cause: >-
   {{ {'msg': 'it failed, and has no_log.'}
-     if ansible_failed_task.no_log | default(false) and 'slipway.kube.' not in ansible_failed_task.action
+     if ansible_failed_task.no_log | default(false) is true and 'slipway.kube.' not in ansible_failed_task.action
      else ansible_failed_result | dict2items | selectattr('key', 'in', ['msg', 'stderr', 'results']) | items2dict }}

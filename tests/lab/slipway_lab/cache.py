@@ -22,6 +22,8 @@ SCRATCH = paths.CACHE / "scratch"
 KUBERNETES_VERSIONS = ["1.31.4", "1.32.3", "1.33.4", "1.34.0", "1.34.3"]
 
 HOST_IMAGE = "host-image"
+# The same, with cloud-init.
+CLOUD_IMAGE = "cloud-image"
 # Raise this number when only the lists of packages change: the other pieces then stay.
 PACKAGES = "packages-3"
 RUNTIME = "runtime"
@@ -33,7 +35,7 @@ def kubernetes(version: str) -> str:
     return f"kubernetes-{version}"
 
 
-REQUIRED = [HOST_IMAGE, PACKAGES, RUNTIME, LAYERS, *map(kubernetes, KUBERNETES_VERSIONS)]
+REQUIRED = [HOST_IMAGE, CLOUD_IMAGE, PACKAGES, RUNTIME, LAYERS, *map(kubernetes, KUBERNETES_VERSIONS)]
 
 
 def piece(name: str) -> Path:

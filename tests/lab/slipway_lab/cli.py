@@ -5,8 +5,9 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import sys
 
-from . import access, cache, lifecycle, network, paths, power, topology
+from . import access, cache, lifecycle, machines, network, paths, power, topology
 from .prepare import prepare
 from .system import LabError, become, say
 
@@ -31,6 +32,16 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("reinstall", help="give a host a bare disk, and boot it").add_argument("host")
     commands.add_parser("partition", help="cut a host off the network").add_argument("host")
     commands.add_parser("heal", help="end a host's partition").add_argument("host")
+    machine = commands.add_parser("machine", help="list, create or delete machines, as a cloud would")
+    verbs = machine.add_subparsers(dest="verb", required=True)
+    listing = verbs.add_parser("list", help="print a pool's machines and the hosts named, as JSON")
+    listing.add_argument("pool")
+    listing.add_argument("hosts", nargs="*")
+    create = verbs.add_parser("create", help="boot a new host, with the user-data on standard input")
+    create.add_argument("pool")
+    create.add_argument("host")
+    create.add_argument("--zone", default="")
+    verbs.add_parser("delete", help="remove a host and its disk").add_argument("host")
     commands.add_parser("down", help="remove everything but the download cache")
     return parser
 
@@ -73,6 +84,15 @@ def _act_on_host(options: argparse.Namespace) -> None:
         network.set_partitioned(host, options.action == "partition")
 
 
+def _act_on_machines(options: argparse.Namespace) -> None:
+    if options.verb == "list":
+        print(json.dumps(machines.listing(options.pool, options.hosts)))
+    elif options.verb == "create":
+        machines.create(options.host, options.pool, options.zone, sys.stdin.read())
+    else:
+        machines.delete(options.host)
+
+
 def _act_on_running_lab(options: argparse.Namespace) -> None:
     lifecycle.require_up()
     if options.action == "inventory":
@@ -83,6 +103,8 @@ def _act_on_running_lab(options: argparse.Namespace) -> None:
         access.run(options.command)
     elif options.action == "kubectl":
         access.kubectl(options.cluster, options.command)
+    elif options.action == "machine":
+        _act_on_machines(options)
     else:
         _act_on_host(options)
 

@@ -80,13 +80,13 @@ class Apt:
         return sorted(self.archives.glob("*.deb"))
 
 
-def build_host_image(mirror: str, draft: Path) -> None:
+def build_host_image(mirror: str, extras: list[str], draft: Path) -> None:
     settings = cache.scratch() / "apt.conf"
     write(settings, _machine_settings())
     run(
         # With its mounts private, an interrupted build leaves none behind.
         *("unshare", "--mount", "--propagation", "private"),
-        *("mmdebstrap", "--mode=root", "--variant=minbase", f"--include={','.join(HOST_PACKAGES)}"),
+        *("mmdebstrap", "--mode=root", "--variant=minbase", f"--include={','.join([*HOST_PACKAGES, *extras])}"),
         f"--aptopt={settings}",
         "--dpkgopt=force-unsafe-io",
         *(f"--dpkgopt=path-exclude=/usr/share/{name}/*" for name in ("doc", "info", "locale", "man")),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import uuid
 from pathlib import Path
 
-from . import ssh
+from . import cache, ssh
 from .mirror import URL
 from .spec import PRIVATE
 from .system import link, run, write
@@ -71,10 +71,10 @@ def etc_of(host: Host) -> Path:
     return host.folder / "upper/etc"
 
 
-def create(host: Host, image: Path) -> None:
+def create(host: Host) -> None:
     for name in ("root", "upper", "work", "private"):
         (host.folder / name).mkdir(parents=True)
-    run("cp", "--archive", image / "var", host.folder / "var")
+    run("cp", "--archive", cache.piece(host.image) / "var", host.folder / "var")
     etc = etc_of(host)
     write(etc / "hostname", f"{host.name}\n")
     write(etc / "machine-id", f"{uuid.uuid4().hex}\n", 0o444)
@@ -90,6 +90,6 @@ def create(host: Host, image: Path) -> None:
     ssh.set_up_server(host, etc)
 
 
-def mount(host: Host, image: Path) -> None:
-    layers = f"lowerdir={image},upperdir={host.folder / 'upper'},workdir={host.folder / 'work'}"
+def mount(host: Host) -> None:
+    layers = f"lowerdir={cache.piece(host.image)},upperdir={host.folder / 'upper'},workdir={host.folder / 'work'}"
     run("mount", "-t", "overlay", "-o", layers, "overlay", host.folder / "root")

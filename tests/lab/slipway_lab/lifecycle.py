@@ -24,6 +24,7 @@ def _start_servers() -> None:
     roots = [paths.OVERLAY, markers, *cache.contents("site")]
     processes.start("mirror", [*network.inside(), *processes.module("mirror"), *roots])
     processes.start("registry", [*network.inside(), *registry.set_up()])
+    processes.start("balancer", [*network.inside(), *processes.module("balancer")])
 
 
 def _wait_for_server(name: str, port: int) -> None:
@@ -43,7 +44,7 @@ def _build(hosts: list[Host]) -> None:
     _start_servers()
     ssh.set_up_client(hosts)
     for host in hosts:
-        disk.create(host, cache.piece(cache.HOST_IMAGE))
+        disk.create(host)
         power.switch_on(host)
     site = cache.piece(cache.kubernetes(KUBECTL_VERSION)) / "site"
     link(paths.BIN / "kubectl", releases.kubernetes_folder(site, KUBECTL_VERSION) / "kubectl")
@@ -90,7 +91,7 @@ def up(hosts: list[Host]) -> None:
 def reinstall(host: Host) -> None:
     power.switch_off(host)
     remove_tree(host.folder)
-    disk.create(host, cache.piece(cache.HOST_IMAGE))
+    disk.create(host)
     power.switch_on(host)
     power.wait_for_boot(host)
 

@@ -35,10 +35,13 @@ def _build(mirror: str) -> None:
 
     # A thread for every job, since some wait for others.
     with ThreadPoolExecutor(len(cache.REQUIRED)) as pool:
-        host_image = pool.submit(cache.ensure, cache.HOST_IMAGE, partial(debian.build_host_image, mirror))
+        trees = [
+            pool.submit(cache.ensure, name, partial(debian.build_host_image, mirror, extras))
+            for name, extras in ((cache.HOST_IMAGE, []), (cache.CLOUD_IMAGE, ["cloud-init"]))
+        ]
         packages: Future[None] = pool.submit(cache.ensure, cache.PACKAGES, partial(debian.build_packages, mirror))
         shared_layers: Future[None] = pool.submit(layers)
-        jobs = [host_image, packages, shared_layers, pool.submit(runtime)]
+        jobs = [*trees, packages, shared_layers, pool.submit(runtime)]
         for version in cache.KUBERNETES_VERSIONS:
             jobs.append(pool.submit(cache.ensure, cache.kubernetes(version), partial(kubernetes, version)))
         for job in jobs:

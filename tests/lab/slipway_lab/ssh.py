@@ -73,6 +73,11 @@ def set_up_server(host: Host, etc: Path) -> None:
         known.write(f"{host.name},{host.address},{host.address6} {public}")
 
 
+def forget(host: Host) -> None:
+    lines = KNOWN_HOSTS.read_text().splitlines(keepends=True)
+    write(KNOWN_HOSTS, "".join(line for line in lines if not line.startswith(f"{host.name},")))
+
+
 def disconnect(pattern: str = "*") -> None:
     """End the multiplexed connections to the matching addresses."""
     for socket in SOCKETS.glob(pattern):

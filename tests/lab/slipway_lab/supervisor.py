@@ -9,7 +9,7 @@ import sys
 import time
 import uuid
 
-from . import cache, disk, network, power, spec, topology
+from . import disk, network, power, spec, topology
 from .system import succeeds, write
 
 
@@ -40,7 +40,7 @@ class Supervisor:
     def run(self) -> None:
         powered_off = self.private / disk.POWERED_OFF
         powered_off.unlink(missing_ok=True)
-        disk.mount(self.host, cache.piece(cache.HOST_IMAGE))
+        disk.mount(self.host)
         write(self.host.folder / "config.json", json.dumps(spec.build(self.host, spec.has_cgroup_v2()), indent=2))
         try:
             while not self.stopping and not powered_off.exists():

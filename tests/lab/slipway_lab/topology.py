@@ -6,7 +6,7 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from . import paths
+from . import cache, paths
 from .system import LabError, write
 
 GATEWAY = "10.77.0.1"
@@ -26,6 +26,9 @@ class Host:
     number: int
     cluster: str
     groups: list[str]
+    pool: str = ""
+    zone: str = ""
+    image: str = cache.HOST_IMAGE
 
     @property
     def address(self) -> str:
@@ -60,7 +63,9 @@ def lay_out(control_planes: int, workers: int, spares: int, clusters: int) -> li
 
 
 def save(hosts: list[Host]) -> None:
-    write(paths.TOPOLOGY, json.dumps([asdict(host) for host in hosts]))
+    draft = paths.TOPOLOGY.with_suffix(".new")
+    write(draft, json.dumps([asdict(host) for host in hosts]))
+    draft.replace(paths.TOPOLOGY)
 
 
 def load() -> list[Host]:

@@ -1,0 +1,9 @@
+---
+minor_changes:
+  - Machine pools (``slipway_machine_pools``), whose nodes a provider role creates and deletes, with adoption, the playbook
+    ``replace``, and the repair rung ``replace``.
+  - Karpenter's and Cluster API's nodes are replaced through their owners. A scheduled Karpenter budget needs the Python
+    package ``croniter``.
+bugfixes:
+  - No job changes a node in place that Karpenter or Cluster API owns. ``plan_info`` gives such nodes steps with the
+    action ``replace``.

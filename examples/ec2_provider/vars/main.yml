@@ -1,0 +1,5 @@
+---
+ec2_provider_tags:
+  slipway.kube/cluster: "{{ provider_pool.cluster }}"
+  slipway.kube/pool: "{{ provider_pool.name }}"
+ec2_provider_alive: [pending, running, stopping, stopped]

@@ -1,0 +1,67 @@
+"""Private to slipway.kube. The Nodes of a pool's machines, from joining to leaving."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+
+from .._decide.errors import SlipwayError
+from .._decide.eviction import daemon_name, pod_name
+from .._decide.model import Json, is_cordoned, is_ready, listing, record_on
+from .._decide.owners import RECORD
+from . import invitations, nodes
+from .connection import Connection
+from .lock import Lock
+
+
+def enlist(api: Connection, marks: Mapping[str, Json]) -> None:
+    for name, metadata in marks.items():
+        api.patch(f"{nodes.NODES}/{name}", {"metadata": metadata})
+
+
+def await_joined(lock: Lock, marks: Mapping[str, Json], timeout: float) -> None:
+    """Each that works is kept, whatever becomes of the others."""
+    api, secrets = lock.api, invitations.held(lock.api)
+    waiting, failures = dict.fromkeys(marks, ""), {}
+    for _tick in lock.ticks(timeout):
+        for name in list(waiting):
+            node = api.find(f"{nodes.NODES}/{name}")
+            if node and not marks[name]["labels"].items() <= (node["metadata"].get("labels") or {}).items():
+                # Before pods come, which may be placed by their zone.
+                enlist(api, {name: {"labels": marks[name]["labels"]}})
+            waiting[name] = _fault(api, name, node)
+            if not waiting[name]:
+                invitations.revoke(api, [name])
+                enlist(api, {name: marks[name]})
+                del waiting[name]
+            elif name in secrets and (failure := invitations.failure(api, secrets[name])):
+                failures[name] = f"it reports: {failure}"
+                del waiting[name]
+        if not waiting:
+            break
+    failures.update({name: f"after {timeout:g} s, {fault}." for name, fault in waiting.items()})
+    if failures:
+        raise SlipwayError("\n".join(f"{name} did not join: {failure}" for name, failure in failures.items()))
+
+
+def _fault(api: Connection, name: str, node: Json | None) -> str:
+    if not node:
+        return "it has not registered. See that its image runs the user-data, and that it can reach the API"
+    if not is_ready(node):
+        return "its Node is not Ready"
+    ailing = (pod for pod in nodes.pods_on(api, [name]) if daemon_name(pod) and not is_ready(pod))
+    return next((f"its DaemonSet pod {pod_name(pod)} is not Ready" for pod in ailing), "")
+
+
+def condemn(api: Connection, marks: Mapping[str, Json], others: Sequence[str], floor: int) -> None:
+    """The plan may be minutes old, so the `others` are counted again."""
+    present = {node["metadata"]["name"]: node for node in api.items(nodes.NODES)}
+    serving = {name for name, node in present.items() if is_ready(node) and not is_cordoned(node)}
+    if serving.intersection(marks) and len(serving.intersection(others)) < floor:
+        raise SlipwayError(
+            f"Without {listing(marks)}, fewer than {floor} machines would be in service: "
+            f"{listing(sorted(set(others) - serving))} is not."
+        )
+    for name in marks.keys() & present.keys():
+        record = {**record_on({"metadata": marks[name]}, RECORD), "leaving": True}
+        enlist(api, {name: {"annotations": {RECORD: json.dumps(record)}}})

@@ -1,0 +1,167 @@
+"""Private to slipway.kube. One round of a machine pool's work: what is asked, who must go, and the common steps."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
+
+from . import first_boot, owners, steps
+from .errors import SlipwayError
+from .model import POOL_LABEL, ZONE_LABEL, Json, Live, MachinePool, Plan, Situation, by_message, listing
+from .pool_machines import Census, Machine
+from .repair_history import REPAIRING, history_of
+
+
+@dataclass
+class Round:
+    """`aim` is `scale`, `roll` or `repair`. The lists of names tell a later round what this run has done."""
+
+    pool: str
+    aim: str
+    version: str | None
+    named: list[str] = field(default_factory=list)
+    # What follows depends on it, so a machine that cannot go stops the run.
+    strict: bool = False
+    # The last round failed, so this one only deletes the machines that did not join.
+    failed: bool = False
+    created: list[str] = field(default_factory=list)
+    awaited: list[str] = field(default_factory=list)
+    deleted: list[str] = field(default_factory=list)
+
+    def step(self) -> Json:
+        verb = {"scale": "Scale", "roll": "Roll", "repair": "Replace what is beyond repair in"}[self.aim]
+        return {"runner": "pool", "title": f"{verb} pool {self.pool}", "round": asdict(self)}
+
+
+class PoolPlanner:
+    """`staying` and `going` are the machines that have joined. `going` has the reasons, the most urgent first."""
+
+    def __init__(self, situation: Situation, pool: MachinePool, asked: Round, route_agent: str) -> None:
+        self.situation, self.pool, self.route_agent = situation, pool, route_agent
+        self.asked, self.live = Round(**asdict(asked)), situation.live or Live({})
+        self.census = Census(situation, pool)
+        self.plan = Plan(problems=[] if asked.failed else list(self.census.problems()))
+        self.digest = self.census.digest(route_agent)
+        self.new = [each for each in self.census.machines if each.is_new]
+        joined = [each for each in self.census.machines if not each.is_new]
+        self.going = {each.name: (each, reason) for each in joined if (reason := self._reason(each))}
+        self.staying = [each for each in joined if each.name not in self.going]
+        # A repair changes no pool's size.
+        self.size = min(pool.spec["size"], len(joined)) if asked.aim == "repair" else pool.spec["size"]
+        while asked.aim != "repair" and len(self.staying) > self.size:
+            self.staying.remove(spare := self._most_dispensable())
+            self.going[spare.name] = spare, f"the pool's size is {self.size}"
+        ranked = sorted(self.going.values(), key=lambda pair: (not pair[0].record.get("leaving"), pair[0].is_available))
+        self.going = {each.name: (each, reason) for each, reason in ranked}
+
+    def _reason(self, machine: Machine) -> str:
+        if self._is_beyond_repair(machine):
+            return "it is beyond repair"
+        if self.asked.aim == "repair":
+            return ""
+        if machine.name in self.asked.named:
+            return "slipway_nodes names it"
+        if machine.record.get("leaving"):
+            return "an earlier run began to"
+        if not machine.listed:
+            return "its machine is gone"
+        return self.outdated(machine) if self.asked.aim == "roll" and not self.asked.named else ""
+
+    def _is_beyond_repair(self, machine: Machine) -> bool:
+        try:
+            history = history_of(self.live, machine.name)
+        except SlipwayError:
+            return False
+        return self.asked.aim == "repair" and (history.state, history.running) == (REPAIRING, "replace")
+
+    def outdated(self, machine: Machine) -> str:
+        return self.census.why_outdated(machine, self.digest, self.asked.version or "")
+
+    def _most_dispensable(self) -> Machine:
+        zones = Counter(each.zone for each in self.staying)
+        return min(self.staying, key=lambda each: (each.is_available, not self.outdated(each), -zones[each.zone]))
+
+    def describe(self) -> Iterator[str]:
+        title = f"Pool {self.pool.name}"
+        if adopted := [each.name for each in self._to_adopt()]:
+            yield f"{title}: adopt {listing(adopted)}."
+        if self.new:
+            yield f"{title}: see {listing(each.name for each in self.new)} join, or else delete it."
+        if (lacking := self.size - len(self.staying) - len(self.new)) > 0:
+            at = f" at {self.asked.version}" if self.asked.version else ""
+            yield f"{title}: create {lacking} machine{'s' * (lacking > 1)}{at}."
+        reasons = ((name, f"drain and delete, since {reason}.") for name, (_each, reason) in self.going.items())
+        yield from (f"{title}: {line}" for line in by_message(reasons))
+
+    def _to_adopt(self) -> list[Machine]:
+        adopted = (each for each in self.census.machines if each.adopted and each.listed)
+        return [each for each in adopted if each.record.get("pool") != self.pool.name]
+
+    def marks(self, machines: Sequence[Machine]) -> dict[str, Json]:
+        """For each Node, what makes it the pool's."""
+        return {
+            each.name: {
+                "labels": {POOL_LABEL: self.pool.name, **({ZONE_LABEL: each.zone} if each.zone else {})},
+                "annotations": {
+                    owners.RECORD: json.dumps(
+                        {"format": 1, "pool": self.pool.name, "digest": each.digest or self.digest}
+                    )
+                },
+            }
+            for each in machines
+        }
+
+    def adopt(self) -> None:
+        if adopted := self._to_adopt():
+            title = f"Adopt {listing(each.name for each in adopted)}"
+            self.plan.steps.append(steps.in_cluster("enlist", title, marks=self.marks(adopted)))
+
+    def newcomers(self, count: int) -> list[Machine]:
+        taken = {*self.pool.listed, *self.live.nodes, *self.asked.created}
+        made = self.census.newcomers(count, self.digest, self.staying, taken)
+        self.asked.created += [each.name for each in made]
+        self.plan.summary.append(f"Created {listing(each.name for each in made)}.")
+        return made
+
+    def create(self, machines: Sequence[Machine], blueprint: bool) -> Json:
+        """With the plan's `blueprint`, each is invited to join by itself."""
+        unseeded = first_boot.user_data(self.pool.spec["user_data"])
+        return {
+            "runner": "create",
+            "title": f"Create {listing(each.name for each in machines)}",
+            "pool": self.pool.spec,
+            "machines": [{"name": each.name, "zone": each.zone, "user_data": unseeded} for each in machines],
+            "seeded": blueprint,
+        }
+
+    def delete(self, machines: Sequence[Machine]) -> Iterator[Json]:
+        if listed := [each for each in machines if each.listed]:
+            self.asked.deleted += [each.name for each in listed]
+            self.plan.summary.append(f"Deleted {listing(each.name for each in listed)}.")
+            self.plan.shared["repaired"] = [name for name in self.going if name in self.asked.deleted]
+            yield steps.hold(f"the deletion of {listing(each.name for each in listed)}")
+            yield deletion(self.pool, listed)
+
+    def condemn(self, machines: Sequence[Machine], others: Sequence[Machine], floor: int) -> Json:
+        """From then on, any later run finishes the job."""
+        title = f"Check that the pool can spare {listing(each.name for each in machines)}"
+        names = [each.name for each in others]
+        return steps.in_cluster("condemn", title, marks=self.marks(machines), others=names, floor=floor)
+
+    def unjoined(self) -> list[Machine]:
+        """After a failure. Of a machine that this run has not seen fail, nothing is known."""
+        return [each for each in self.new if each.name in (*self.asked.created, *self.asked.awaited)]
+
+    def conclude(self, again: bool) -> Plan:
+        if not self.asked.failed:
+            self.plan.next_round = asdict(self.asked) if again else None
+            self.plan.failed_round = asdict(replace(self.asked, failed=True, deleted=[]))
+        return self.plan
+
+
+def deletion(pool: MachinePool, machines: Sequence[Machine]) -> Json:
+    title = f"Delete {listing(each.name for each in machines)}"
+    listed = [each.listed for each in machines]
+    return {"runner": "delete", "title": title, "pool": pool.spec, "machines": listed}

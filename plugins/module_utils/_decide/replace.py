@@ -1,0 +1,167 @@
+"""Private to slipway.kube. Plans `replace`, and the part of other jobs that is about nodes which come and go."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from . import deployments, karpenter, layout, membership, owners, sequence, steps
+from .bootstrap import plan_bootstrap
+from .errors import suggestion
+from .model import Live, MachinePool, Plan, Situation, listing
+from .pool_machines import Census
+from .pool_round import PoolPlanner, Round
+from .pool_servers import ServerPlanner
+from .pool_workers import WorkerPlanner
+from .rollout import Scope, Workloads, drain_findings
+from .rollout_findings import fold
+from .versions import Version, parse_version
+
+
+def plan_round(situation: Situation, asked: Round, job: str, route_agent: str, export_to: str | None) -> Plan:
+    """Made afresh while the job runs, since only then is it known what a new machine is like."""
+    pool = next(each for each in situation.pools if each.name == asked.pool)
+    if not situation.live and not (pool.serves and job == "bootstrap"):
+        return Plan(problems=[membership.no_api(situation)])
+    asked = replace(asked, version=running_version(situation))
+    if pool.serves:
+        return ServerPlanner(situation, pool, asked, route_agent).plan_round(job == "bootstrap", export_to)
+    return WorkerPlanner(situation, pool, asked, route_agent).plan_round()
+
+
+def running_version(situation: Situation) -> str | None:
+    """A machine joins at the version that kubeadm last brought the cluster to."""
+    live = situation.live
+    text = live and (live.configuration.get("kubernetesVersion") or live.server_version)
+    return str(parse_version(text)) if text else None
+
+
+def selected_pools(situation: Situation) -> list[MachinePool]:
+    """The control plane's is the last."""
+    return sorted((pool for pool in situation.pools if pool.selected), key=lambda pool: pool.serves)
+
+
+def is_settled(situation: Situation) -> bool:
+    """While a control-plane machine is half joined or half gone, no other work can be judged."""
+    return all(Census(situation, pool).is_settled for pool in selected_pools(situation) if pool.serves)
+
+
+def add_pool(situation: Situation, pool: MachinePool, asked: Round, route_agent: str, plan: Plan) -> list[str]:
+    """Its first round is rehearsed here, to refuse early. Returns the nodes that will be drained."""
+    planner = (ServerPlanner if pool.serves else WorkerPlanner)(situation, pool, asked, route_agent)
+    words, going = list(planner.describe()), [name for name, (each, _why) in planner.going.items() if each.listed]
+    plan.warnings += _warnings(planner)
+    rehearsal = planner.plan_round()
+    plan.problems += rehearsal.problems
+    plan.summary += words
+    if rehearsal.steps:
+        plan.steps.append(asked.step())
+    else:
+        plan.shortfalls += rehearsal.shortfalls
+    return going
+
+
+def _warnings(planner: PoolPlanner) -> list[str]:
+    found = list(planner.census.warnings())
+    if planner.asked.aim == "scale" and (stale := [each.name for each in planner.staying if planner.outdated(each)]):
+        found.append(f"Pool {planner.pool.name}: {listing(stale)} is outdated. slipway.kube.replace rolls it.")
+    return found
+
+
+def judge_drains(situation: Situation, names: Collection[str], plan: Plan) -> None:
+    if names and (live := situation.live):
+        scope, workloads = Scope(**steps.consent(situation.settings)), Workloads(live.pods, live.budgets, live.webhooks)
+        findings = drain_findings(set(names), scope, workloads)
+        plan.problems += [each["message"] for each in fold(findings.blockers)]
+        plan.warnings += [each["message"] for each in fold(findings.warnings)]
+        sequence.judge_gates(live, plan)
+
+
+def plan_scaled_bootstrap(situation: Situation, route_agent: str, export_to: str | None) -> Plan:
+    """The hosts first, unless they have no control plane to join yet."""
+    pools = sorted(selected_pools(situation), key=lambda pool: not pool.serves)
+    if situation.control_planes and is_settled(situation):
+        plan = plan_bootstrap(situation, route_agent, export_to)
+    elif situation.live or any(pool.serves for pool in situation.pools):
+        plan = Plan(problems=membership.strangers(situation))
+    else:
+        plan = Plan(problems=[membership.no_api(situation)])
+    drained, founding = [], bool(plan.steps) and not situation.live
+    for pool in pools if not plan.problems else ():
+        asked = Round(pool.name, "scale", running_version(situation))
+        if situation.live or (pool.serves and not founding):
+            drained += add_pool(situation, pool, asked, route_agent, plan)
+        else:
+            plan.summary.append(f"Pool {pool.name}: grow to {pool.spec['size']} machines.")
+            plan.steps.append(asked.step())
+    if pools and situation.live and not plan.problems and any(step["runner"] == "pool" for step in plan.steps):
+        plan.problems += _version_problems(situation)
+    if not situation.live and not plan.steps and not plan.problems:
+        plan.problems.append(f"Cluster {situation.name} has no control plane. Give its pool a size of 1, 3 or 5.")
+    judge_drains(situation, drained, plan)
+    return plan
+
+
+def _version_problems(situation: Situation) -> list[str]:
+    version, wanted = running_version(situation), situation.settings["version"]
+    if not (situation.live and situation.live.configuration):
+        return [f"Cluster {situation.name} was not made by kubeadm, so no pool's machine could join it."]
+    if {str(parse_version(each)) for each in membership.running_versions(situation)["apiservers"].values()} - {version}:
+        return [f"The upgrade to {version} is unfinished. Run slipway.kube.upgrade first."]
+    if wanted and not f"{version}.".startswith(f"{wanted}."):
+        return [
+            f"Machines join at the control plane's version, {version}, and slipway_version is {wanted}. Run "
+            f'slipway.kube.upgrade, or set slipway_version to "{version}".'
+        ]
+    return list(layout.fixed_at_creation(situation)) if situation.control_planes else []
+
+
+def plan_replace(situation: Situation, route_agent: str) -> Plan:
+    plan, live, version = Plan(problems=membership.strangers(situation)), situation.live, running_version(situation)
+    if not live or not version:
+        return Plan(problems=[*plan.problems, membership.no_api(situation)])
+    pools, named = selected_pools(situation), _named(situation, live, plan)
+    plan.problems += _version_problems(situation) if pools else []
+    if plan.problems:
+        return plan
+    drained = []
+    # First what a killed run left half done.
+    for pool in sorted(pools, key=lambda pool: not pool.serves or is_settled(situation)):
+        own = [each.name for each in Census(situation, pool).machines if each.name in named]
+        if own or not named:
+            drained += add_pool(situation, pool, Round(pool.name, "roll", version, own), route_agent, plan)
+    if situation.whole or named:
+        drained += karpenter.add_replacements(situation, live, parse_version(version), named, plan)
+        servers = membership.running_versions(situation)["apiservers"]
+        drained += deployments.add_replacements(
+            situation, live, servers, _wanted(situation, version, plan), named, plan
+        )
+    else:
+        plan.warnings.append("--limit leaves out some of the cluster's hosts, and so all of its machines.")
+    judge_drains(situation, drained, plan)
+    if drained and not live.route:
+        plan.steps.append(sequence.OVER)
+    return plan
+
+
+def _wanted(situation: Situation, running: str, plan: Plan) -> Version | None:
+    wanted = situation.settings["version"]
+    exact = wanted if not wanted or wanted.count(".") == 2 else situation.settings["versions"].get(wanted)
+    if wanted and not exact and not running.startswith(f"{wanted}."):
+        plan.problems.append(f"slipway_version is {wanted}, and the control plane runs {running}. Name the patch too.")
+    return parse_version(exact or running) if wanted else None
+
+
+def _named(situation: Situation, live: Live, plan: Plan) -> Sequence[str]:
+    pooled = {each.name for pool in selected_pools(situation) for each in Census(situation, pool).machines}
+    by_host = {host.name: host.node_name for host in situation.hosts}
+    names = [by_host.get(name, name) for name in situation.settings["nodes"] or ()]
+    for name in (each for each in names if each not in pooled):
+        if name not in live.nodes:
+            plan.problems.append(f"slipway_nodes: {situation.name} has no node {name}.{suggestion(name, live.nodes)}")
+        elif not owners.controller_of(live.nodes[name]):
+            plan.problems.append(
+                f"slipway_nodes: {name} is in none of this run's pools, and no controller owns it, so it is never "
+                "deleted. A pool can adopt it."
+            )
+    return names

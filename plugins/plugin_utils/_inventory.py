@@ -1,0 +1,138 @@
+"""Private to slipway.kube. One cluster's hosts and pools, from the play's variables and the providers' lists."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import datetime, timezone
+from typing import Any
+
+from ..module_utils._decide import pool_settings
+from ..module_utils._decide.errors import SlipwayError
+from ..module_utils._decide.mirror_query import mirror_query
+from ..module_utils._decide.model import Host, Json, MachinePool, Situation, by_message
+from ..module_utils._decide.pool_machines import is_named_for
+from ..module_utils._decide.report import cause_of
+from . import _providers
+from ._action import CONTROL_PLANE, ENTRIES, WORKERS, plain
+from ._inputs import Inputs
+
+
+class Inventory:
+    """`late` has the observations that the driver has made. `machines` are the hosts that only a provider knows."""
+
+    def __init__(self, loader: Any, cluster: Json, late: Mapping[str, Json], variables: Mapping[str, Any]) -> None:
+        self._loader, self._cluster, self._late, self._variables = loader, cluster, late, variables
+        self._inputs = Inputs(loader, variables)
+        self._groups = {name: set(variables["groups"].get(name, [])) for name in (CONTROL_PLANE, WORKERS, ENTRIES)}
+        self._faults: list[tuple[str, str]] = []
+        self._listed: dict[str, Json] = {}
+        self.machines: list[Host] = []
+
+    @property
+    def problems(self) -> list[str]:
+        return by_message(self._faults)
+
+    def situation(self, answers: Mapping[str, Json]) -> Situation:
+        """`answers` has, by pool, what its provider said."""
+        playing = list(map(self._playing, sorted(self._cluster["hosts"])))
+        entry = next((host for host in playing if host.name in self._groups[ENTRIES]), None)
+        hosts = [host for host in playing if host.name not in self._groups[ENTRIES]]
+        situation = Situation(self._cluster["name"], hosts, datetime.now(timezone.utc), entry=entry)
+        situation.whole = self._cluster["whole"]
+        situation.limited = not situation.whole
+        if self._faults:
+            return situation
+        for spec in situation.settings["machine_pools"] or ():
+            situation.pools.append(self._pool(spec, answers[spec["name"]], entry, hosts))
+        situation.hosts = [*hosts, *self._outside(playing[-1].settings)]
+        if situation.pools:
+            # The host that lent its settings may have been replaced.
+            situation.entry = entry or replace(hosts[0])
+            situation.hosts = [host for host in situation.hosts if not _was_replaced(host, situation)]
+            self._add_machines(situation)
+        return situation
+
+    def _playing(self, name: str) -> Host:
+        own = self._variables["hostvars"][name]
+        read, seen = plain(own["__observe_settings"]), self._late.get(name) or plain(own["__observe_host"])
+        self._faults += [(name, problem) for problem in read["problems"]]
+        settings = read["settings"]
+        try:
+            settings = self._inputs.load(settings, own.get("inventory_dir"))
+        except SlipwayError as error:
+            self._faults.append((name, str(error)))
+        roles = (name in self._groups[group] for group in (CONTROL_PLANE, WORKERS))
+        return _observed(Host(name, settings, next(roles), next(roles)), seen)
+
+    def _outside(self, settings: Json) -> Iterator[Host]:
+        """A host that --limit leaves out is only looked at. Its name matters, and what it asks of the whole cluster."""
+        for name in self._cluster["outside"]:
+            own = self._variables["hostvars"][name]
+            asked = plain(own.get("slipway_kubeadm_config"))
+            sources = asked if isinstance(asked, list) else [asked or []]
+            borrowed = {
+                **settings,
+                "node_name": plain(own.get("slipway_node_name") or name.lower()),
+                "pool": None,
+                "zone": None,
+                "kubeadm_config": list(self._inputs.documents("kubeadm_config", sources, own.get("inventory_dir"))),
+            }
+            yield _observed(Host(name, borrowed, True, name in self._groups[WORKERS], False), self._late.get(name, {}))
+
+    def _pool(self, spec: Json, answer: Json, entry: Host | None, hosts: list[Host]) -> MachinePool:
+        _providers.check(self._loader, spec)
+        folder = self._variables.get("inventory_dir")
+        spec = {**spec, "overrides": self._inputs.load(spec["overrides"], folder)}
+        error = "failure" in answer and cause_of(answer["failure"])
+        listed = pool_settings.read_listed(spec, {**answer, "error": error})
+        return MachinePool(spec, pool_settings.settings_for(spec, entry, hosts), listed, self._cluster["whole"])
+
+    def _add_machines(self, situation: Situation) -> None:
+        known = {host.node_name: host for host in situation.hosts}
+        for pool in situation.pools:
+            for name, listed in sorted(pool.listed.items()):
+                if name in known:
+                    known[name].replaceable = pool.selected and name in pool.spec["adopt"]
+                elif pool.serves and (name in pool.spec["adopt"] or is_named_for(name, situation.name, pool)):
+                    if not listed.get("address"):
+                        raise SlipwayError(f"The provider of pool {pool.name} lists {name} without an address.")
+                    self._listed[name] = {
+                        **pool.spec["vars"],
+                        **(listed.get("vars") or {}),
+                        "ansible_host": listed["address"],
+                    }
+                    self.machines.append(_observed(pool.host(name, listed["zone"]), self._late.get(name, {})))
+        situation.hosts += self.machines
+
+    def address_of(self, host: Host) -> str:
+        own = self._listed.get(host.name) or self._variables["hostvars"][host.name]
+        return str(own.get("ansible_host") or host.name)
+
+    def additions(self, job: str) -> list[Json]:
+        """The machines, for Ansible's inventory. They join the groups that all of the cluster's hosts are in."""
+        hostvars = self._variables["hostvars"]
+        groups = [set(hostvars[name]["group_names"]) for name in self._cluster["hosts"]] if self.machines else [set()]
+        common = {name for name in set.intersection(*groups) if not name.startswith("__")}
+        return [
+            {
+                "name": host.name,
+                "groups": sorted(common - {WORKERS, ENTRIES, "ungrouped"} | {CONTROL_PLANE}),
+                "variables": {
+                    **{key: value for key, value in self._listed[host.name].items() if key.startswith("ansible_")},
+                    "__observe_settings": {"settings": host.settings, "mirror": mirror_query(job, host.settings, True)},
+                },
+            }
+            for host in self.machines
+        ]
+
+
+def _observed(host: Host, seen: Mapping[str, Any]) -> Host:
+    return replace(host, facts=seen.get("facts", {}), error=seen.get("error", ""))
+
+
+def _was_replaced(host: Host, situation: Situation) -> bool:
+    """An adopted host stays in the inventory after its machine is deleted, and its address may go to another."""
+    name = host.settings["node_name"]
+    gone = any(name in pool.spec["adopt"] and name not in pool.listed for pool in situation.pools)
+    return gone and host.facts.get("node_name") != name

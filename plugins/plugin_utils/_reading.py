@@ -1,0 +1,66 @@
+"""Private to slipway.kube. Finds a way to a cluster's API, and reads what a job needs from it."""
+
+from __future__ import annotations
+
+import os
+
+from ..module_utils._cluster import gates, invitations, owned, snapshot
+from ..module_utils._cluster.connection import ApiError
+from ..module_utils._cluster.lock import Lock
+from ..module_utils._cluster.workloads import read_workloads
+from ..module_utils._decide import jobs
+from ..module_utils._decide.assessment import policies
+from ..module_utils._decide.errors import SlipwayError
+from ..module_utils._decide.model import Json, Live, Situation
+from ..module_utils._decide.versions import parse_version
+from . import _access
+
+
+def read_cluster(
+    situation: Situation, context: Json, job: str, use_kubeconfig: bool, warnings: list[str]
+) -> Lock | None:
+    """Sets the situation's `live` or its `api_error`, and the context's `access`."""
+    kubeconfig = situation.settings["kubeconfig"] if use_kubeconfig else None
+    context["management"] = situation.settings["management_kubeconfig"]
+    access = _access.find_access(situation.control_planes, kubeconfig)
+    host_errors = "; ".join(f"{host.name}: {host.error}" for host in situation.control_planes if host.error)
+    if not access:
+        hostless = not situation.hosts and not any(pool.serves for pool in situation.pools)
+        situation.api_error = "it has no hosts, and no slipway_kubeconfig." if hostless else host_errors
+        return None
+    seen = [host.components.get("kube-apiserver", {"error": True}) for host in situation.control_planes if host.facts]
+    if job in ("restore", "renew_certificates") and seen and all(server["error"] for server in seen):
+        # Without a quorum, each of them would keep us waiting.
+        situation.api_error = "no API server is healthy."
+        return None
+    try:
+        # Within a run, a change of the control plane may have unsettled it.
+        lock = _access.lock({**context, "access": access}, patience=60 if job == "pool" and context["locked"] else 5)
+        situation.live = snapshot.read_live(lock, job, policies(situation.settings), situation.surveyed)
+    except SlipwayError as error:
+        expired = isinstance(error, ApiError) and error.status == 401
+        if kubeconfig and access["admin"] and (expired or not os.path.exists(kubeconfig)):
+            fault = "is no longer accepted" if expired else "does not exist"
+            warnings.append(f"slipway_kubeconfig {kubeconfig} {fault}, so a host's credentials were used.")
+            return read_cluster(situation, context, job, False, warnings)
+        situation.api_error = f"{error} {host_errors}".strip()
+        return None
+    context["access"] = {**access, "servers": lock.api.servers}
+    _read_more(situation, situation.live, lock, context, job)
+    return lock
+
+
+def _read_more(situation: Situation, live: Live, lock: Lock, context: Json, job: str) -> None:
+    """What only some inventories need."""
+    api = lock.api
+    if not situation.control_planes:
+        live.server_version = str(parse_version(api.get("/version").get("gitVersion"), "The API server's version"))
+    if job in (*jobs.ROLLOUTS, "plan"):
+        live.shut_gates = list(gates.shut(api, situation.settings["gates"]))
+    if job in ("upgrade", "plan", "replace"):
+        live.owners = owned.read_owners(api, live, lambda: _access.management(context, api))
+    if situation.pools and job in ("bootstrap", "upgrade", "replace", "pool"):
+        live.invited = sorted(invitations.held(api))
+    if situation.pools and job == "bootstrap":
+        workloads = read_workloads(api)
+        live.pods, live.budgets, live.webhooks = workloads["pods"], workloads["budgets"], workloads["webhooks"]

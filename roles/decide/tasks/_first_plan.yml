@@ -1,0 +1,16 @@
+---
+- name: List each pool's machines
+  ansible.builtin.include_tasks: _list.yml
+  loop: "{{ __observe_settings.pools | map(attribute='name') }}"
+  loop_control:
+    loop_var: __decide_pool
+    index_var: __decide_index
+
+- name: Plan
+  ansible.builtin.import_tasks: _plan.yml
+  vars:
+    __decide_wanted: "{{ [] if __decide_round is defined else __observe_cluster.observe }}"
+
+- name: Plan again, while the plan asks for more hosts
+  ansible.builtin.include_tasks: _plan_again.yml
+  when: __decide_result.plan.observe | length > 0

@@ -1,0 +1,15 @@
+---
+- name: "{{ __run_next.title }}"
+  ansible.builtin.include_role:
+    name: "{{ __run_step.pool.provider }}"
+    tasks_from: "{{ __run_next.runner }}"
+    apply:
+      delegate_to: localhost
+      # User-data holds a token.
+      no_log: "{{ __run_next.runner == 'create' }}"
+  loop: "{{ range(__run_machines | length) | list }}"
+  loop_control:
+    loop_var: __run_number
+  vars:
+    provider_pool: "{{ __run_step.pool }}"  # noqa: var-naming[no-role-prefix]
+    provider_machine: "{{ __run_machines[__run_number] }}"  # noqa: var-naming[no-role-prefix]

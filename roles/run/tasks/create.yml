@@ -1,0 +1,16 @@
+---
+- name: Make each machine's token and user-data
+  slipway.kube.cluster_step:
+    action: invite
+    arguments:
+      blueprint: "{{ __decide_result.plan.shared.blueprint }}"
+      machines: "{{ __run_step.machines }}"
+    context: "{{ __run_context }}"
+  when: __run_step.seeded
+  register: __run_invited
+  no_log: true
+
+- name: Have the provider create them
+  ansible.builtin.import_tasks: _provide.yml
+  vars:
+    __run_machines: "{{ __run_invited.machines | default(__run_step.machines) }}"

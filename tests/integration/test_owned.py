@@ -1,0 +1,86 @@
+"""`replace` on a cluster that is known only by its kubeconfig, with stand-ins for the controllers that own its nodes."""
+
+import pytest
+from api_server import api_server
+from lab_client import assert_refused, eventually, without_the_lab
+from node_owners import KARPENTER, MACHINES, NODES, Owners
+
+OLD, NEW = "1.33.4", "1.34.3"
+PROTECTED = {"annotations": {"karpenter.sh/do-not-disrupt": "true"}}
+
+
+@pytest.fixture(scope="module")
+def owners():
+    with api_server(NEW) as api, api_server(NEW) as management, (standing_in := Owners(api, management)).running():
+        yield standing_in
+
+
+@pytest.fixture
+def run(owners):
+    def job(name, *options, **variables):
+        entry = {"shop": {"slipway_kubeconfig": str(owners.api.kubeconfig)}}
+        return without_the_lab(name, {"kube_clusters": {"hosts": entry}}, *options, **variables)
+
+    return job
+
+
+def versions(owners):
+    nodes = owners.api.items(NODES)
+    return {node["metadata"]["name"]: node["status"]["nodeInfo"]["kubeletVersion"][1:] for node in nodes}
+
+
+def test_a_budget_of_zero_keeps_every_node(owners, run):
+    owners.node_pool([{"nodes": "2"}, {"nodes": "0", "schedule": "* * * * *", "duration": "1h"}])
+    before = {owners.claim(OLD): OLD for _each in range(7)}
+    assert_refused(run("replace"), "NodePool spot's budget is 0 now")
+    assert versions(owners) == before
+
+
+def test_it_stops_when_the_first_successor_is_no_newer(owners, run):
+    owners.node_pool([{"nodes": "2"}])
+    owners.image = OLD
+    assert_refused(run("replace", max_unavailable=5), "so replacing more would not help")
+    assert sorted(versions(owners)) == [f"spot-{number}" for number in range(2, 9)]
+
+
+def test_karpenters_nodes_go_within_its_budget_and_the_protected_stay(owners, run):
+    owners.image = NEW
+    drifted, current = owners.claim(NEW, drifted=True), owners.claim(NEW)
+    owners.api.patch(f"{NODES}/spot-2", {"metadata": PROTECTED})
+    spec = {"nodeName": "spot-3", "containers": [{"name": "job", "image": "any"}]}
+    owners.api.apply({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "job", **PROTECTED}, "spec": spec})
+    before = versions(owners)
+    assert "since it has drifted" in run("replace", "--check").output
+    assert versions(owners) == before
+    assert_refused(
+        run("replace", max_unavailable=5), "spot-2: is not replaced", "its pod default/job has the annotation"
+    )
+    assert versions(owners).keys() & before.keys() == {"spot-2", "spot-3", current}
+    assert drifted not in [claim["metadata"]["name"] for claim in owners.api.items(f"{KARPENTER}/nodeclaims")]
+    assert owners.most_going == 2
+    assert "belongs to Karpenter's NodePool spot" in run("status").output
+
+
+def test_cluster_api_is_given_the_version_under_the_skew_guard(owners, run):
+    owners.api.patch(f"{NODES}/spot-2", {"metadata": {"annotations": None}})
+    owners.api.delete("/api/v1/namespaces/default/pods/job", grace=0)
+    owners.deployment(OLD, 2)
+    eventually(lambda: len(owners.management.items(MACHINES)) == 2)
+    given = {"management_kubeconfig": str(owners.management.kubeconfig)}
+    assert_refused(run("replace", version=NEW), "Set slipway_management_kubeconfig")
+    assert_refused(run("replace", version="1.35.0", **given), "cannot go to 1.35.0")
+    upgrade = run("upgrade", version="1.34", **given)
+    assert upgrade.status == 0, upgrade
+    assert set(versions(owners).values()) == {NEW}
+    assert [machine["spec"]["version"] for machine in owners.management.items(MACHINES)] == [f"v{NEW}"] * 2
+    again = run("replace", version=NEW, **given)
+    assert (again.status, again.changed) == (0, 0)
+
+
+def test_named_nodes_are_replaced_by_their_owners(owners, run):
+    before = sorted(versions(owners))
+    named = [before[0], before[-1]]
+    result = run("replace", nodes=named, management_kubeconfig=str(owners.management.kubeconfig))
+    assert result.status == 0, result
+    assert set(before) - versions(owners).keys() == set(named)
+    assert len(versions(owners)) == len(before)

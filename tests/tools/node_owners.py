@@ -1,0 +1,121 @@
+"""Small stand-ins for Karpenter and Cluster API, beside a real API server. They make Nodes, and no machines."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import threading
+from collections.abc import Iterator
+
+from api_server import ApiServer, Json
+
+NODES, KARPENTER = "/api/v1/nodes", "/apis/karpenter.sh/v1"
+CLUSTER_API = "cluster.x-k8s.io/v1beta2"
+MACHINES = f"/apis/{CLUSTER_API}/namespaces/default/machines"
+_NODE_CLASS = {"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": "default"}
+_DEPLOYMENT = "cluster.x-k8s.io/deployment-name"
+
+
+def _condition(kind: str) -> Json:
+    return {"type": kind, "status": "True", "reason": kind, "message": "", "lastTransitionTime": "2020-01-01T00:00:00Z"}
+
+
+class Owners:
+    """`image` is the version of Karpenter's next nodes. `most_going` is how many claims were ever ending at once."""
+
+    def __init__(self, api: ApiServer, management: ApiServer) -> None:
+        self.api, self.management, self.image, self.most_going = api, management, "", 0
+        self._numbers = itertools.count(1)
+        for kind in ("NodePool", "NodeClaim"):
+            api.define("karpenter.sh/v1", kind, namespaced=False)
+        for kind in ("Machine", "MachineDeployment"):
+            management.define(CLUSTER_API, kind)
+
+    def _node(self, name: str, version: str, **metadata: Json) -> None:
+        status = {"conditions": [_condition("Ready")], "nodeInfo": {"kubeletVersion": f"v{version}"}}
+        self.api.apply({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, **metadata}}, status)
+
+    def node_pool(self, budgets: list[Json]) -> None:
+        spec = {
+            "template": {"spec": {"nodeClassRef": _NODE_CLASS, "requirements": []}},
+            "disruption": {"consolidateAfter": "Never", "budgets": budgets},
+        }
+        self.api.apply(
+            {"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": {"name": "spot"}, "spec": spec}
+        )
+
+    def claim(self, version: str, drifted: bool = False) -> str:
+        name, labels = f"spot-{next(self._numbers)}", {"karpenter.sh/nodepool": "spot"}
+        self._node(name, version, labels=labels)
+        claim = {
+            "apiVersion": "karpenter.sh/v1",
+            "kind": "NodeClaim",
+            "metadata": {"name": name, "labels": labels, "finalizers": ["karpenter.sh/termination"]},
+            "spec": {"nodeClassRef": _NODE_CLASS, "requirements": []},
+        }
+        self.api.apply(claim, {"nodeName": name, "conditions": [_condition("Drifted")] * drifted})
+        return name
+
+    def deployment(self, version: str, replicas: int) -> None:
+        labels = {_DEPLOYMENT: "md"}
+        spec = {
+            "clusterName": "lab",
+            "replicas": replicas,
+            "selector": {"matchLabels": labels},
+            "template": {"metadata": {"labels": labels}, "spec": _machine_spec(version)},
+        }
+        self.management.apply(
+            {"apiVersion": CLUSTER_API, "kind": "MachineDeployment", "metadata": {"name": "md"}, "spec": spec}
+        )
+
+    def _machine(self, version: str) -> None:
+        name = f"md-{next(self._numbers)}"
+        marks = {"machine": name, "cluster-namespace": "default", "owner-kind": "MachineSet", "owner-name": "md-1"}
+        self._node(name, version, annotations={f"cluster.x-k8s.io/{key}": value for key, value in marks.items()})
+        metadata = {"name": name, "labels": {_DEPLOYMENT: "md"}, "finalizers": ["machine.cluster.x-k8s.io"]}
+        machine = {"apiVersion": CLUSTER_API, "kind": "Machine", "metadata": metadata, "spec": _machine_spec(version)}
+        self.management.apply(machine, {"nodeRef": {"name": name}})
+
+    def _end(self, api: ApiServer, subject: Json) -> None:
+        self.api.delete(f"{NODES}/{subject['metadata']['name']}")
+        api.patch(api.path(subject), {"metadata": {"finalizers": None}})
+
+    def _reconcile(self) -> None:
+        going = [each for each in self.api.items(f"{KARPENTER}/nodeclaims") if "deletionTimestamp" in each["metadata"]]
+        self.most_going = max(self.most_going, len(going))
+        for claim in going[:1]:
+            self.claim(self.image)
+            self._end(self.api, claim)
+        for deployment in self.management.items(MACHINES.replace("machines", "machinedeployments")):
+            version, machines = deployment["spec"]["template"]["spec"]["version"], self.management.items(MACHINES)
+            old = [each for each in machines if each["spec"]["version"] != version]
+            if ending := [each for each in machines if "deletionTimestamp" in each["metadata"]]:
+                self._end(self.management, ending[0])
+            elif len(machines) < deployment["spec"]["replicas"] + bool(old):
+                self._machine(version[1:])
+            elif old:
+                self.management.delete(self.management.path(old[0]))
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        done = threading.Event()
+
+        def loop() -> None:
+            while not done.wait(0.3):
+                self._reconcile()
+
+        (thread := threading.Thread(target=loop)).start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+
+
+def _machine_spec(version: str) -> Json:
+    return {
+        "clusterName": "lab",
+        "version": f"v{version}",
+        "bootstrap": {"dataSecretName": "none"},
+        "infrastructureRef": {"apiGroup": "lab.test", "kind": "Host", "name": "any"},
+    }

@@ -1,0 +1,75 @@
+"""Nodes that Karpenter or Cluster API owns."""
+
+from datetime import timedelta
+
+import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._decide import jobs, karpenter
+from ansible_collections.slipway.kube.plugins.module_utils._decide.rollout import plan_rollout
+from situations import AGENT, NOW, node, running
+
+MARKS = [
+    {"labels": {"karpenter.sh/nodepool": "spot"}},
+    {"finalizers": ["karpenter.sh/termination"]},
+    {"ownerReferences": [{"kind": "NodeClaim", "name": "any"}]},
+    {"annotations": {"cluster.x-k8s.io/machine": "any"}},
+]
+
+
+@pytest.mark.parametrize("mark", MARKS)
+@pytest.mark.parametrize("job", ["configure", "patch", "bootstrap"])
+def test_no_job_changes_one_in_place(job, mark):
+    situation = running("cp1 w1 w2")
+    situation.live.nodes["w1"]["metadata"].update(mark)
+    plan = jobs.decide(job, situation, AGENT, None)
+    assert plan.work.keys() == {"cp1", "w2"}
+    assert "never changed in place" in plan.warnings[-1]
+
+
+@pytest.mark.parametrize("mark", MARKS)
+def test_one_counts_in_skew_and_is_replaced_before_it_falls_behind(mark):
+    nodes = [node("cp1", "1.33.4"), node("w1", "1.30.1")]
+    nodes[1]["metadata"].update(mark)
+    plan = plan_rollout("1.34.3", {}, {"cp1": "1.33.4"}, nodes, [], [], 1, now=NOW)
+    own = [(step["action"], step["version"]) for step in plan["steps"] if "w1" in step["nodes"]]
+    assert own == [("replace", "1.33.4"), ("replace", "1.34.3")]
+    assert plan["steps"][0]["nodes"] == ["w1"]
+
+
+def test_a_control_plane_that_cluster_api_owns_blocks_an_upgrade():
+    server = node("cp1", "1.33.4")
+    server["metadata"].update(MARKS[-1])
+    plan = plan_rollout("1.34.3", {}, {"cp1": "1.33.4"}, [server], [], [], 1, now=NOW)
+    assert [blocker["reason"] for blocker in plan["blockers"]] == ["ControlPlaneOwned"]
+
+
+@pytest.mark.parametrize(
+    ("budgets", "allowed"),
+    [
+        (None, 2),
+        ([], 11),
+        ([{"nodes": "50%"}, {"nodes": "4"}], 4),
+        ([{"nodes": "0", "reasons": ["Empty"]}, {"nodes": "3", "reasons": ["Drifted"]}], 3),
+        ([{"nodes": "0", "schedule": "0 23 * * wed", "duration": "2h"}], 0),
+        ([{"nodes": "0", "schedule": "0 23 * * wed", "duration": "1h"}], 11),
+        ([{"nodes": "0", "schedule": "@daily", "duration": "10m"}], 0),
+    ],
+)
+def test_the_tightest_budget_that_applies_wins(budgets, allowed):
+    pool = {"metadata": {"name": "spot"}, "spec": {"disruption": {} if budgets is None else {"budgets": budgets}}}
+    assert karpenter.budget(pool, 11, NOW) == allowed
+
+
+@pytest.mark.parametrize(
+    ("value", "phase", "held"),
+    [
+        ("true", "Running", True),
+        ("true", "Succeeded", False),
+        ("30m", "Running", True),
+        ("5m", "Running", False),
+        ("yes", "Running", False),
+    ],
+)
+def test_a_pod_protects_its_node(value, phase, held):
+    metadata = {"name": "job", "namespace": "a", "annotations": {"karpenter.sh/do-not-disrupt": value}}
+    pod = {"metadata": metadata, "status": {"phase": phase, "startTime": (NOW - timedelta(minutes=10)).isoformat()}}
+    assert bool(karpenter.protection({}, None, [pod], NOW)) == held

@@ -1,0 +1,304 @@
+"""The pools' planners, against a model of a provider and a cluster that carries out their steps."""
+
+import copy
+import json
+from datetime import timedelta
+
+import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._decide import first_boot, jobs, pool_settings
+from ansible_collections.slipway.kube.plugins.module_utils._decide.assessment import policies
+from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._decide.model import MachinePool, Watch, is_ready
+from ansible_collections.slipway.kube.plugins.module_utils._decide.pool_round import Round
+from ansible_collections.slipway.kube.plugins.module_utils._decide.replace import plan_round
+from ansible_collections.slipway.kube.plugins.plugin_utils._machine_steps import _SEED
+from hypothesis import given
+from hypothesis import strategies as st
+from situations import AGENT, bare, etcd_members, host_of, member, node, running, titles, unreachable
+
+ENDPOINT = "api.example:6443"
+
+
+def spec(**given):
+    [read] = pool_settings.as_pools([{"name": "web", "size": 2, "provider": "any", **given}], "slipway_machine_pools")
+    return {**read, "overrides": {}}
+
+
+class World:
+    def __init__(self, hosts="cp1", **given):
+        self.situation = running(hosts, api_endpoint=ENDPOINT)
+        self.live = self.situation.live
+        self.live.configuration["controlPlaneEndpoint"] = ENDPOINT
+        self.pool = MachinePool(spec(**given), dict(self.situation.settings), {})
+        self.situation.pools = [self.pool]
+        self.seen = []
+
+    def round(self, asked):
+        self.situation.now += timedelta(seconds=1)
+        return plan_round(copy.deepcopy(self.situation), asked, "replace", AGENT, None)
+
+    def run(self, aim="roll", named=(), steps=10**6):
+        """Is killed after that many steps."""
+        asked = Round("web", aim, None, list(named))
+        while True:
+            plan = self.round(asked)
+            assert plan.problems == []
+            for step in plan.steps[:steps]:
+                getattr(self, step.get("action", step["runner"]), lambda **_given: None)(**step.get("arguments", step))
+                self.seen.append((len(self.serving()), len(self.pool.listed)))
+            steps -= len(plan.steps)
+            if steps < 0 or not plan.next_round:
+                return plan
+            asked = Round(**plan.next_round)
+
+    def serving(self):
+        nodes = (self.live.nodes.get(name) for name in self.pool.listed)
+        return [each for each in nodes if is_ready(each) and not each["spec"].get("unschedulable")]
+
+    def add_node(self, name):
+        self.live.nodes[name] = node("w9", self.live.configuration["kubernetesVersion"][1:])
+        self.live.nodes[name]["metadata"]["name"] = name
+
+    def create(self, machines, **_step):
+        self.pool.listed.update({each["name"]: each for each in machines})
+        self.live.invited += [each["name"] for each in machines]
+
+    def await_machines(self, marks, timeout):
+        for name in marks:
+            self.add_node(name)
+        self.disinvite(marks)
+        self.enlist(marks)
+
+    def disinvite(self, names):
+        self.live.invited = [name for name in self.live.invited if name not in names]
+
+    def enlist(self, marks):
+        for name, metadata in marks.items():
+            for key, values in metadata.items():
+                self.live.nodes[name]["metadata"][key].update(values)
+
+    def condemn(self, marks, others, floor):
+        for name, metadata in marks.items():
+            record = {**json.loads(metadata["annotations"]["slipway.kube/machine"]), "leaving": True}
+            self.live.nodes[name]["metadata"]["annotations"]["slipway.kube/machine"] = json.dumps(record)
+
+    def drain(self, names, **_given):
+        for name in names:
+            self.live.nodes[name]["spec"]["unschedulable"] = True
+            self.live.nodes[name]["metadata"]["annotations"]["slipway.kube/cordon"] = "{}"
+
+    def delete(self, machines, **_step):
+        for each in machines:
+            assert self.live.nodes.get(each["name"], {"spec": {"unschedulable": True}})["spec"]["unschedulable"]
+            del self.pool.listed[each["name"]]
+
+    def forget(self, names):
+        for name in names:
+            self.live.nodes.pop(name, None)
+
+    def spoil(self, name):
+        self.live.nodes[name]["status"]["conditions"][0]["status"] = "Unknown"
+
+
+def grown(**given):
+    world = World(**given)
+    world.run("scale")
+    world.seen.clear()
+    return world
+
+
+@given(
+    size=st.integers(1, 7),
+    pace=st.sampled_from([(1, 0), (0, 1), (2, 0), (2, 2), ("50%", "25%"), (0, "10%"), ("100%", 0)]),
+    kills=st.lists(st.integers(0, 12), max_size=3),
+    zones=st.sampled_from([[], ["a"], ["a", "b", "c"]]),
+)
+def test_a_roll_keeps_its_limits_and_leaks_nothing_wherever_it_is_killed(size, pace, kills, zones):
+    world = grown(size=size, max_surge=pace[0], max_unavailable=pace[1], zones=zones)
+    before = set(world.pool.listed)
+    world.pool.spec["options"] = {"image": "newer"}
+    for steps in (*kills, 10**6):
+        world.run(steps=steps)
+    surge = {"50%": -(-size // 2), "100%": size}.get(pace[0], pace[0])
+    unavailable = {"25%": size // 4, "10%": 1}.get(pace[1], pace[1])
+    assert min(serving for serving, _machines in world.seen) >= size - unavailable
+    assert max(machines for _serving, machines in world.seen) <= size + surge
+    assert len(world.serving()) == len(world.pool.listed) == size
+    assert before.isdisjoint(world.pool.listed)
+    assert world.live.nodes.keys() == {"cp1", *world.pool.listed}
+    assert world.live.invited == []
+    counts = [sum(each["zone"] == zone for each in world.pool.listed.values()) for zone in zones]
+    assert max(counts, default=0) - min(counts, default=0) <= 1
+    assert world.run().steps == []
+
+
+def test_scaling_down_takes_the_dead_first_and_replaces_nothing():
+    world = grown(size=3)
+    dead, *others = sorted(world.pool.listed)
+    world.spoil(dead)
+    world.pool.spec.update(size=2, options={"image": "newer"})
+    world.run("scale")
+    assert sorted(world.pool.listed) == others
+
+
+def test_a_dead_machine_holds_a_roll_up_until_it_is_named():
+    world = grown(size=3)
+    world.pool.spec["options"] = {"image": "newer"}
+    world.run(steps=9)
+    [new] = [name for name in world.pool.listed if "leaving" not in str(world.live.nodes[name])][-1:]
+    world.spoil(new)
+    assert f"{new} is not" in world.run().shortfalls[0]
+    world.run(named=[new])
+    assert world.run().shortfalls == []
+    assert len(world.serving()) == 3
+
+
+def test_after_a_failure_only_the_machines_that_this_run_saw_fail_are_deleted():
+    world = grown()
+    before = set(world.pool.listed)
+    world.pool.spec["options"] = {"image": "newer"}
+    plan = world.run(steps=2)
+    [created] = set(world.pool.listed) - before
+    assert f"Delete {created}" in titles(world.round(Round(**plan.failed_round)))
+    assert not any("Delete" in title for title in titles(world.round(Round("web", "roll", None, failed=True))))
+
+
+def test_machines_that_are_not_ours_are_never_deleted():
+    theirs, ours = grown(), grown(size=0)
+    ours.live.authority = "another"
+    ours.pool.listed = {**theirs.pool.listed, "w7": {"name": "w7"}}
+    plan = jobs.decide("replace", ours.situation, AGENT, None)
+    assert plan.steps == []
+    assert "neither made for this cluster nor adopted" in plan.warnings[0]
+
+
+def test_a_provider_that_hides_a_working_machine_is_refused():
+    world = grown()
+    world.pool.listed.clear()
+    assert "does not list" in jobs.decide("replace", world.situation, AGENT, None).problems[0]
+
+
+def test_an_adopted_node_stays_until_the_pool_changes():
+    world = World("cp1 w1 w2", size=1, adopt=["w1"])
+    world.pool.listed = {name: {"name": name, "zone": None} for name in ("w1", "w2")}
+    assert titles(world.run()) == ["Adopt w1"]
+    assert world.run().steps == []
+    world.pool.spec["options"] = {"image": "newer"}
+    world.run()
+    assert "w1" not in world.live.nodes
+    assert "w2" in world.live.nodes.keys() & world.pool.listed.keys()
+
+
+def test_a_node_outside_the_pools_cannot_be_named():
+    situation = running("cp1 w1", nodes="w1")
+    assert "never deleted" in jobs.decide("replace", situation, AGENT, None).problems[0]
+
+
+def test_only_what_shapes_a_machine_rolls_it():
+    world = World()
+
+    def digest(agent=AGENT):
+        return first_boot.digest(world.situation, world.pool, agent)
+
+    before = digest()
+    world.situation.node_agent = "bmV3"
+    world.pool.spec.update(size=9, max_surge=3, zones=["a"])
+    world.pool.settings["drain_timeout"] = 1
+    assert digest("# a newer release") == before
+    world.pool.settings["os_configs"] = [{"spec": {"files": [{"path": "/a", "content": {"inline": {"data": ""}}}]}}]
+    assert digest() != before
+
+
+@pytest.mark.parametrize("form", ["bash", "cloud-init", "ignition"])
+def test_user_data_fits(form):
+    assert len(first_boot.user_data(form, {"servers": ["x" * 50] * 5}, _SEED.read_text())) < 8000
+
+
+def test_an_order_has_the_configuration_that_bootstrap_applies():
+    world = World()
+    world.situation.hosts.append(bare("w1", api_endpoint=ENDPOINT, agent=True, pool="web"))
+    order = first_boot.order(first_boot.blueprint(world.situation, world.pool, "1.33.4", AGENT), "w1", None)
+    work = jobs.decide("bootstrap", world.situation, AGENT, None).work["w1"]
+    assert order["installation"]["work"]["config"] == work["config"]
+
+
+def adopted_servers(names="cp1 cp2 cp3"):
+    world = World(names, role="control_plane", size=3, adopt=names.split())
+    for host in world.situation.hosts:
+        host.replaceable, host.facts["etcd_members"] = True, etcd_members(names)
+        world.pool.listed[host.name] = {"name": host.name, "zone": None}
+    world.run("scale", steps=1)
+    return world
+
+
+def test_a_control_plane_machine_is_created_before_one_goes():
+    world = adopted_servers()
+    world.pool.spec["options"] = {"image": "newer"}
+    plan = world.round(Round("web", "roll", None))
+    assert [len(step["machines"]) for step in plan.steps if step["runner"] in ("create", "delete")] == [1]
+    assert "token" not in plan.steps[-1]["machines"][0]["user_data"]
+
+
+def test_the_member_leaves_etcd_before_its_machine_is_deleted():
+    world = adopted_servers("cp1 cp2 cp3 cp4")
+    kinds = [step.get("action", step["runner"]) for step in world.round(Round("web", "roll", None, ["cp2"])).steps]
+    order = ["condemn", "drain", "retire", "remove_member", "delete", "forget"]
+    assert [kind for kind in kinds if kind in order] == order
+
+
+def test_a_dead_control_plane_machine_goes_first_but_only_if_named_and_never_the_quorum():
+    world = adopted_servers()
+    world.pool.spec["options"] = {"image": "newer"}
+    unreachable(world.situation, "cp2")
+    assert "may not grow while cp2" in world.round(Round("web", "roll", None)).problems[0]
+    assert "Delete cp2" in titles(world.round(Round("web", "roll", None, ["cp2"])))
+    unreachable(world.situation, "cp3")
+    assert "quorum needs 2" in world.round(Round("web", "roll", None, ["cp2"])).problems[0]
+
+
+def test_an_upgrade_says_which_way_each_node_goes():
+    world = grown(hosts="cp1 w1")
+    world.situation.hosts = [member(name, "1.33.4", api_endpoint=ENDPOINT, version="1.34.3") for name in ("cp1", "w1")]
+    host_of(world.situation, "cp1").facts["etcd_members"] = etcd_members("cp1")
+    plan = jobs.decide("upgrade", world.situation, AGENT, None)
+    assert plan.problems == []
+    assert "batch 1 of 2: w1 (drain, then run kubelet 1.34.3)" in plan.summary
+    assert any(line.startswith("replace at 1.34.3, since pool web owns it") for line in plan.summary)
+    assert titles(plan)[-2] == "Roll pool web"
+    assert plan.work.keys() == {"cp1", "w1"}
+
+
+@pytest.mark.parametrize(("ladder", "replaced"), [("", True), ("restart,reboot", False)])
+def test_remediate_replaces_a_worker_if_the_ladder_has_that_rung(ladder, replaced):
+    world = grown(size=3)
+    world.pool.settings = member("w1", "1.33.4", repair_ladder=ladder).settings
+    world.spoil(next(iter(world.pool.listed)))
+    world.live.watches = [Watch(policy) for policy in policies(world.situation.settings)]
+    plan = jobs.decide("remediate", world.situation, AGENT, None)
+    assert plan.observe == []
+    assert any(step["runner"] == "pool" for step in plan.steps) == replaced
+
+
+@pytest.mark.parametrize(
+    ("given", "fault"),
+    [
+        ({"sise": 1}, "Did you mean size"),
+        ({"size": -1}, "from 0 to 1000"),
+        ({"name": "Web"}, "lower-case"),
+        ({"provider": None}, "provider is required"),
+        ({"role": "master"}, "worker or control_plane"),
+        ({"max_surge": 0}, "could never roll"),
+        ({"role": "control_plane", "max_surge": 2}, "one at a time"),
+    ],
+)
+def test_a_bad_pool_is_refused(given, fault):
+    with pytest.raises(SlipwayError, match=fault):
+        spec(**given)
+
+
+def test_a_pool_needs_unambiguous_settings():
+    hosts = [bare("w1"), bare("w2", proxy="http://proxy:1")]
+    with pytest.raises(SlipwayError, match="which slipway_proxy"):
+        pool_settings.settings_for(spec(), None, hosts)
+    with pytest.raises(SlipwayError, match="slipway_api_endpoint"):
+        pool_settings.settings_for(spec(role="control_plane"), None, hosts[:1])
