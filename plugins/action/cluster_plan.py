@@ -58,7 +58,7 @@ class ActionModule(ControllerAction):
         if plan.problems:
             summary = plan.summary if job in (*jobs.ROLLOUTS, "plan") else []
             plan = Plan(problems=plan.problems, warnings=plan.warnings, summary=summary, failed_round=plan.failed_round)
-        elif job == "plan":
+        elif job == "plan" and not plan.observe:
             plan = Plan(warnings=[*plan.warnings, *plan.shortfalls], summary=plan.summary)
         if plan.observe:
             plan.observe += self._late

@@ -134,6 +134,13 @@ steps:
         - V(migrate) runs that release's C(kubeadm upgrade node) on workers, undrained.
         - V(addons) marks where kube-proxy and CoreDNS roll.
         - V(kubelet) drains the nodes together and moves their kubelets.
+        - V(replace) has the nodes' owner replace them.
+      type: str
+    owner:
+      description: For V(replace), V(pool), V(karpenter) or V(cluster_api).
+      type: str
+    pool:
+      description: For V(replace), what that owner calls these nodes.
       type: str
     version:
       description: The version, without a C(v).

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
@@ -11,7 +11,6 @@ from ..module_utils._autonode import OPTIONS
 from ..module_utils._decide import autonode_objects
 from ..module_utils._decide.errors import SlipwayError, suggestion
 from ..module_utils._decide.model import Json
-from ..module_utils._documents import parse_documents, unpack
 from ._inputs import Inputs
 from ._osc_input import within_limits
 
@@ -20,7 +19,12 @@ VARIABLES = (VARIABLE, "slipway_cluster", "slipway_kubeconfig", "slipway_managem
 _KEYS = {**OPTIONS, "manifests": {"type": "raw"}, "print_trust_policy": {"type": "bool", "default": False}}
 
 
+_VALIDATORS = {"autonode.manifests": lambda each, where: autonode_objects.validate(within_limits(each, where), where)}
+
+
 class AutoNodeInputs(Inputs):
+    validators = _VALIDATORS
+
     def settings(self, given: Mapping[str, Any], default_cluster: str | None, folder: str | None) -> Json:
         """The module's parameters, with `workload` (a kubeconfig), `manifests` (documents) and `print_trust_policy`."""
         settings = _read_mapping(given[VARIABLE])
@@ -37,27 +41,13 @@ class AutoNodeInputs(Inputs):
         if settings["control_plane"] and not management:
             raise SlipwayError(f"{VARIABLE}.control_plane needs slipway_management_kubeconfig.")
         sources = [] if settings["print_trust_policy"] else settings["manifests"] or []
-        manifests = list(self._manifests(sources if isinstance(sources, list) else [sources], folder))
+        manifests = list(
+            self.documents("autonode.manifests", sources if isinstance(sources, list) else [sources], folder)
+        )
         if manifests and not workload:
             raise SlipwayError(f"{VARIABLE}.manifests needs slipway_kubeconfig, for the ROSA cluster itself.")
         fixed = {"mode": "enabled", "kubeconfig": management, "context": None}
         return {**settings, **fixed, "workload": workload, "manifests": manifests}
-
-    def _manifests(self, sources: list[Any], folder: str | None) -> Iterator[Json]:
-        for index, source in enumerate(sources):
-            where = f"{VARIABLE}.manifests[{index}]"
-            if not isinstance(source, str):
-                documents = list(unpack([source], where))
-            elif "\n" in source.strip() or source.lstrip().startswith("{"):
-                documents = parse_documents(source, where)
-            elif "://" in source:
-                raise SlipwayError(f"{where} is a URL. Download the file, review it, and give its path.")
-            else:
-                path = self.locate(source, folder)
-                documents, where = parse_documents(self._read(path, where), path), path
-            for document in documents:
-                autonode_objects.validate(within_limits(document, where), where)
-                yield document
 
 
 def _read_mapping(value: Any) -> Json:

@@ -17,7 +17,7 @@ from ..module_utils._osc import document as osc
 from . import _task_files
 from ._osc_input import read_vaulted, within_limits
 
-_VALIDATORS: dict[str, Callable[[dict[str, Any], str], None]] = {
+_VALIDATORS: Mapping[str, Callable[[dict[str, Any], str], None]] = {
     "kubeadm_config": kubeadm_config.validate,
     "os_configs": lambda document, source: osc.validate(within_limits(document, source), source),
     "cni_manifests": pod_network.validate_manifest,
@@ -30,6 +30,8 @@ _TASK_FILES = ("before_node", "after_node", "after_batch", "fence")
 
 
 class Inputs:
+    validators = _VALIDATORS
+
     def __init__(self, loader: Any, variables: Mapping[str, Any]) -> None:
         self._loader, inventories = (
             loader,
@@ -88,15 +90,15 @@ class Inputs:
         for index, source in enumerate(sources):
             where = f"slipway_{key}[{index}]"
             if not isinstance(source, str):
-                yield from _valid(key, list(unpack([source], where)), where)
-            elif "\n" in source.strip():
-                yield from _valid(key, parse_documents(source, where), where)
+                yield from self._valid(key, list(unpack([source], where)), where)
+            elif "\n" in source.strip() or source.lstrip().startswith("{"):
+                yield from self._valid(key, parse_documents(source, where), where)
             elif "://" in source:
                 raise SlipwayError(f"{where} is a URL. Download the file, review it, and give its path.")
             else:
                 path = self.locate(source, inventory_folder)
                 if (key, path) not in self._files:
-                    self._files[key, path] = _valid(key, parse_documents(self._read(path, where), path), path)
+                    self._files[key, path] = self._valid(key, parse_documents(self._read(path, where), path), path)
                 yield from self._files[key, path]
 
     def _read(self, path: str, where: str) -> str:
@@ -104,14 +106,13 @@ class Inputs:
             raise SlipwayError(f"{where}: there is no file {path}.")
         return read_vaulted(self._loader, path)
 
-
-def _valid(key: str, documents: list[dict[str, Any]], source: str) -> list[dict[str, Any]]:
-    problems = []
-    for number, document in enumerate(documents, 1):
-        try:
-            _VALIDATORS[key](document, f"{source}, document {number}" if len(documents) > 1 else source)
-        except SlipwayError as error:
-            problems.append(str(error))
-    if problems:
-        raise SlipwayError("\n".join(problems))
-    return documents
+    def _valid(self, key: str, documents: list[dict[str, Any]], source: str) -> list[dict[str, Any]]:
+        problems = []
+        for number, document in enumerate(documents, 1):
+            try:
+                self.validators[key](document, f"{source}, document {number}" if len(documents) > 1 else source)
+            except SlipwayError as error:
+                problems.append(str(error))
+        if problems:
+            raise SlipwayError("\n".join(problems))
+        return documents

@@ -1,4 +1,4 @@
-"""`replace` on a cluster that is known only by its kubeconfig, with stand-ins for the controllers that own its nodes."""
+"""`replace` on a cluster that is known only by its kubeconfig, with stand-ins for its nodes' owners."""
 
 import pytest
 from api_server import api_server

@@ -195,4 +195,4 @@ def without_the_lab(job: str, groups: dict[str, Any], *options: str, **variables
         ]
         began = time.monotonic()
         result = subprocess.run(argv, input="", capture_output=True, text=True, env=_ENVIRONMENT, check=False)
-    return Run(result.returncode, result.stdout + result.stderr, time.monotonic() - began)
+    return Run(result.returncode, result.stderr[-2000:] + result.stdout, time.monotonic() - began)

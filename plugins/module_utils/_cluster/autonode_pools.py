@@ -14,8 +14,6 @@ from .autonode_waiting import await_cluster
 from .connection import ApiError, Connection
 from .manifests import object_path
 
-_APPLY = "fieldManager=slipway.kube&force=true&fieldValidation=Strict"
-
 
 class Pools:
     def __init__(self, api: Connection, documents: Sequence[Json], warn: Callable[[str], None]) -> None:
@@ -40,7 +38,7 @@ class Pools:
                 continue
             try:
                 # The server fills in its defaults and keeps others' fields, so only it can tell what would differ.
-                after = objects.wished(self._apply(document, "&dryRun=All"))
+                after = objects.wished(self._apply(document, dry_run=True))
             except SlipwayError as error:
                 problems.append(str(error))
                 continue
@@ -115,11 +113,9 @@ class Pools:
         collection = self._served[document["kind"]][self._version(document)]
         return f"{collection}/{quote(document['metadata']['name'], safe='')}"
 
-    def _apply(self, document: Json, options: str = "") -> Json:
+    def _apply(self, document: Json, dry_run: bool = False) -> Json:
         body = {**objects.wished(document), "apiVersion": self._version(document)}
         try:
-            return self._api.request(
-                "PATCH", f"{self._path(document)}?{_APPLY}{options}", body, "application/apply-patch+yaml"
-            )
+            return self._api.apply(self._path(document), body, dry_run)
         except ApiError as error:
             raise SlipwayError(f"{title(document)} was not accepted: {error.body.get('message') or error}") from None

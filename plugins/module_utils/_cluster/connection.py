@@ -96,6 +96,10 @@ class Connection:
     def patch(self, path: str, changes: Mapping[str, Any]) -> dict[str, Any]:
         return self.request("PATCH", path, changes, "application/merge-patch+json")
 
+    def apply(self, path: str, document: Mapping[str, Any], dry_run: bool = False) -> dict[str, Any]:
+        query = "fieldManager=slipway.kube&force=true&fieldValidation=Strict" + "&dryRun=All" * dry_run
+        return self.request("PATCH", f"{path}?{query}", document, "application/apply-patch+yaml")
+
     def delete(self, path: str) -> bool:
         """Whether there was something to delete."""
         try:

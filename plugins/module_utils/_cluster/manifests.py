@@ -33,9 +33,8 @@ def apply(lock: Lock, documents: Sequence[Json], timeout: float) -> None:
 
 
 def _apply(api: Connection, path: str, document: Json) -> None:
-    query = "fieldManager=slipway.kube&force=true&fieldValidation=Strict"
     try:
-        api.request("PATCH", f"{path}?{query}", document, "application/apply-patch+yaml")
+        api.apply(path, document)
     except ApiError as error:
         raise SlipwayError(f"{document['kind']} {document['metadata']['name']} was not applied: {error}") from None
 

@@ -28,7 +28,7 @@ def cluster_configuration(situation: Situation) -> Json:
 
 def _founder(situation: Situation) -> Host:
     unborn = (pool.host("machine") for pool in sorted(situation.pools, key=lambda pool: not pool.serves))
-    return next(iter([*situation.control_planes, *unborn]))
+    return next(iter([*situation.control_planes, *unborn]), Host("", situation.settings))
 
 
 def kubelet_configuration(situation: Situation) -> Json:
