@@ -50,12 +50,15 @@
 - name: Carry out the steps
   hosts: __slipway_drivers
   gather_facts: false
-  strategy: ansible.builtin.free
+  # A cluster keeps its fork, so no other's wait can hold it up in the middle of a step.
+  strategy: ansible.builtin.host_pinned
+  serial: "{{ hostvars[groups.__slipway_drivers[0]].__observe_sorted.batch_sizes }}"
   roles:
     - slipway.kube.run
 
 - name: Report
   hosts: __slipway_drivers
   gather_facts: false
+  strategy: ansible.builtin.linear
   roles:
     - slipway.kube.report

@@ -5,5 +5,6 @@ minor_changes:
   - Karpenter's and Cluster API's nodes are replaced through their owners. A scheduled Karpenter budget needs the Python
     package ``croniter``.
 bugfixes:
-  - No job changes a node in place that Karpenter or Cluster API owns. ``plan_info`` gives such nodes steps with the
+  - A node that Karpenter or Cluster API owns is no longer upgraded, configured, patched or repaired in place.
+    ``plan_info`` gives such nodes steps with the
     action ``replace``.

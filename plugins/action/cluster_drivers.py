@@ -1,30 +1,84 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Sorts the hosts into clusters, and picks one host of each to lend its name to the cluster's steps."""
+"""Sorts the hosts into clusters and waves, and picks one host of each cluster to lend its name to its steps."""
 
 from __future__ import annotations
 
+import os
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from ..plugin_utils._action import CONTROL_PLANE, ENTRIES, WORKERS, ControllerAction
+from ..module_utils._decide import waves
+from ..module_utils._decide.jobs import ROLLOUTS
+from ..module_utils._decide.model import Json
+from ..plugin_utils import _journal
+from ..plugin_utils._action import CONTROL_PLANE, ENTRIES, WORKERS, ControllerAction, plain
 
 
 class ActionModule(ControllerAction):
     def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
         hostvars, playing = variables["hostvars"], dict.fromkeys(variables["ansible_play_hosts_all"])
-        clusters: dict[str, dict[str, Any]] = {}
+        clusters: dict[str, Json] = {}
+        # Of every cluster in the inventory, also those that --limit leaves out.
+        fleet: dict[str, Mapping[str, Any]] = {}
         for host in playing:
+            read = hostvars[host]["__observe_settings"]
             # A host whose own name for its cluster is refused still needs a driver to say so.
-            name = hostvars[host]["__observe_settings"]["settings"]["cluster"] or "(unknown)"
-            empty = {"name": name, "driver": host, "hosts": [], "outside": [], "whole": True}
-            clusters.setdefault(name, empty)["hosts"].append(host)
-        groups = {name: set(variables["groups"].get(name, [])) for name in (CONTROL_PLANE, WORKERS, ENTRIES)}
-        for host in sorted(set().union(*groups.values()).difference(playing)):
-            default = host if host in groups[ENTRIES] else "kubernetes"
-            if cluster := clusters.get(str(hostvars[host].get("slipway_cluster") or default).strip()):
-                cluster["whole"] = False
-                cluster["outside"] += [host] * (host in groups[CONTROL_PLANE])
-        for cluster in clusters.values():
-            at_once = hostvars[cluster["driver"]]["__observe_settings"]["observe_control_planes"]
-            cluster["observe"] = cluster["outside"] if at_once else []
-        return {"clusters": list(clusters.values())}
+            name = read["settings"]["cluster"] or "(unknown)"
+            if name not in clusters:
+                fleet[name] = {
+                    key: plain(read["settings"][key]) for key in ("wave", "max_clusters", "kubeconfig", "nodes")
+                }
+                clusters[name] = {
+                    "name": name,
+                    "driver": host,
+                    "hosts": [],
+                    "outside": [],
+                    "at_once": read["observe_control_planes"],
+                }
+            clusters[name]["hosts"].append(host)
+        partial = _look_outside(variables, playing, clusters, fleet)
+        rolling = arguments["job"] in ROLLOUTS and not self._task.check_mode
+        wave = {name: _wave(own) for name, own in fleet.items()}
+        paths = Counter(os.path.normpath(str(own["kubeconfig"])) for own in fleet.values() if own["kubeconfig"])
+        ordered = sorted(clusters.values(), key=lambda cluster: wave[cluster["name"]])
+        first, last = min(wave[name] for name in clusters), max(wave.values())
+        # A limit that picks by role is meant to leave the other role's machines out.
+        by_role = any(group in str(variables.get("ansible_limit")) for group in (CONTROL_PLANE, WORKERS))
+        naming = [name for name in clusters if fleet[name]["nodes"]]
+        for cluster in ordered:
+            name = cluster["name"]
+            cluster.update(
+                observe=cluster["outside"] if cluster.pop("at_once") else [],
+                whole=name not in partial and not by_role,
+                wave=wave[name],
+                waits=rolling and wave[name] > first,
+                soaks=rolling and wave[name] < last,
+                shares_kubeconfig=paths[os.path.normpath(str(fleet[name]["kubeconfig"]))] > 1,
+                shares_nodes=any(fleet[other]["nodes"] == fleet[name]["nodes"] for other in naming if other != name),
+            )
+        order = [{"wave": each["wave"], "max_clusters": fleet[each["name"]]["max_clusters"]} for each in ordered]
+        sizes = waves.batch_sizes(order) if rolling else [len(ordered)]
+        return {"clusters": ordered, "batch_sizes": sizes, "started": _journal.now()}
+
+
+def _wave(own: Mapping[str, Any]) -> int:
+    return int(own["wave"]) if str(own["wave"]).strip().isdecimal() else 0
+
+
+def _look_outside(
+    variables: Mapping[str, Any], playing: Mapping[str, None], clusters: Mapping[str, Json], fleet: dict[str, Any]
+) -> set[str]:
+    """Returns the clusters of which --limit leaves a host out."""
+    groups = {name: set(variables["groups"].get(name, [])) for name in (CONTROL_PLANE, WORKERS, ENTRIES)}
+    partial = set()
+    for host in sorted(set().union(*groups.values()).difference(playing)):
+        own = variables["hostvars"][host]
+        partial.add(
+            name := str(own.get("slipway_cluster") or (host if host in groups[ENTRIES] else "kubernetes")).strip()
+        )
+        if name not in fleet:
+            fleet[name] = {"wave": plain(own.get("slipway_wave")), "kubeconfig": plain(own.get("slipway_kubeconfig"))}
+        if name in clusters and host in groups[CONTROL_PLANE]:
+            clusters[name]["outside"].append(host)
+    return partial

@@ -4,15 +4,17 @@
 from __future__ import annotations
 
 import base64
+import hashlib
+import json
 import os
 import traceback
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from ..module_utils._cluster.lock import Lock, Locked
-from ..module_utils._decide import jobs, membership
+from ..module_utils._decide import cluster_state, jobs, membership
 from ..module_utils._decide.agent_config import runs_agent
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.model import Json, Plan, Situation
@@ -21,7 +23,7 @@ from ..module_utils._decide.remediate import standing_aside
 from ..module_utils._decide.replace import plan_round
 from ..module_utils._decide.steps import outline
 from ..module_utils._osc.document import merge, validate_all
-from ..plugin_utils import _access, _backups, _holder, _locks
+from ..plugin_utils import _access, _backups, _holder, _locks, _requirements
 from ..plugin_utils._action import ControllerAction, plain
 from ..plugin_utils._agent_bundle import bundle
 from ..plugin_utils._inventory import Inventory
@@ -49,6 +51,7 @@ class ActionModule(ControllerAction):
         }
         self._late = {result["item"]: result for result in arguments["seen"]}
         self._inventory = Inventory(self._loader, cluster, self._late, variables)
+        self._facts = {"state": cluster_state.UNKNOWN, "report_dir": None, "after_wave": None, "soak": None}
         try:
             plan = self._plan()
         except SlipwayError as error:
@@ -57,9 +60,9 @@ class ActionModule(ControllerAction):
             plan = Plan(problems=[f"slipway.kube has a fault. Please report it:\n{traceback.format_exc()}"])
         if plan.problems:
             summary = plan.summary if job in (*jobs.ROLLOUTS, "plan") else []
-            plan = Plan(problems=plan.problems, warnings=plan.warnings, summary=summary, failed_round=plan.failed_round)
+            plan = Plan(plan.problems, warnings=plan.warnings, summary=summary, failed_round=plan.failed_round)
         elif job == "plan" and not plan.observe:
-            plan = Plan(warnings=[*plan.warnings, *plan.shortfalls], summary=plan.summary)
+            plan = replace(plan, warnings=[*plan.warnings, *plan.shortfalls], shortfalls=[], steps=[], work={})
         if plan.observe:
             plan.observe += self._late
         machines = [host.name for host in self._inventory.machines if host.observed]
@@ -67,16 +70,25 @@ class ActionModule(ControllerAction):
         return {
             "plan": asdict(plan),
             "context": self._context,
+            "facts": self._facts,
             "hosts": self._inventory.additions(job) if plan.observe else [],
             "due": [outline(step, index) for index, step in enumerate(plan.steps)] if self._round else [],
         }
 
     def _plan(self) -> Plan:
         situation = self._inventory.situation(self._arguments["listed"])
-        if problems := self._inventory.problems or list(membership.inventory_problems(situation)):
+        settings = situation.settings
+        self._facts.update({key: settings[key] for key in ("report_dir", "after_wave")})
+        if (
+            problems := self._inventory.problems
+            or list(_requirements.missing(settings))
+            or list(membership.inventory_problems(situation))
+        ):
             return Plan(problems=problems)
         # A round sees the control plane anew, since the last has changed it.
         needed = situation.control_planes if self._round else self._inventory.machines
+        # Hours may have passed while a cluster waited for its wave.
+        needed = situation.hosts if self._arguments["turn"] and not self._round else needed
         at_once = self._round or self._variables["__observe_settings"]["observe_control_planes"]
         if at_once and (unseen := [host.name for host in needed if host.name not in self._late]):
             return Plan(observe=unseen)
@@ -88,6 +100,8 @@ class ActionModule(ControllerAction):
         membership.match_by_address(
             situation, {host.name: self._inventory.address_of(host) for host in situation.hosts}
         )
+        soak = {"seconds": settings["wave_soak"], "wanted": settings["gates"], "patience": settings["node_timeout"]}
+        self._facts.update(state=cluster_state.of_situation(situation), soak=soak)
         route_agent = _ROUTE_AGENT.read_text(encoding="utf-8")
         if self._round:
             self._context["makes_tokens"] = True
@@ -105,7 +119,7 @@ class ActionModule(ControllerAction):
         return plan
 
     def _complete(self, situation: Situation) -> None:
-        situation.surveyed = "context" in self._arguments and not self._round
+        situation.surveyed = self._arguments["surveyed"]
         for host in situation.selected if situation.surveyed else ():
             own = self._variables["hostvars"][host.name]
             failure = own.get("__prepare_failure", "--limit leaves this machine out.")
@@ -121,8 +135,18 @@ class ActionModule(ControllerAction):
         settings, path = situation.settings, situation.settings["kubeconfig"]
         if self._job == "backup" and settings["backup_dir"] and not settings["backup_host"]:
             _check_writable(f"{settings['backup_dir']}/archive", "backup_dir")
+        if settings["report_dir"]:
+            _check_writable(f"{settings['report_dir']}/report", "report_dir")
+        if self._job in ("remove_node", "replace") and self._arguments["cluster"]["shares_nodes"]:
+            raise SlipwayError(
+                "slipway_nodes is set for several clusters, whose nodes may have the same names. Use --limit."
+            )
         ours = situation.control_planes or any(pool.serves for pool in situation.pools)
         if self._job != "bootstrap" or not path or not ours:
+            return None
+        if self._arguments["cluster"]["shares_kubeconfig"]:
+            if not os.path.lexists(path):
+                raise SlipwayError(f"Several clusters would write slipway_kubeconfig {path}. Give each its own.")
             return None
         if not os.path.lexists(path):
             _check_writable(path, "kubeconfig")
@@ -137,10 +161,26 @@ class ActionModule(ControllerAction):
             # Before planning: beside another run's half-done step, a plan would give misleading reasons.
             _locks.refuse_if_held(situation, lock)
         plan = jobs.decide(job, situation, route_agent, export_to)
+        # All that the hosts' work was made from, and that another run could change.
+        basis = [
+            plan.hash,
+            [(host.name, host.record, host.facts.get("api_address")) for host in situation.hosts if host.facts],
+        ]
+        self._facts["basis"] = hashlib.sha256(json.dumps(basis, sort_keys=True).encode()).hexdigest()
+        if (
+            self._arguments["turn"]
+            and plan.steps
+            and self._facts["basis"] != self._variables["__run_first_plan"]["basis"]
+        ):
+            plan.problems.append(
+                "The cluster has changed while it waited for its wave, so its hosts must be staged again."
+            )
         if job != "status":
             _validate_configurations(situation, plan)
         tidy = bool(situation.live and situation.live.stale_lock and job in ("bootstrap", "upgrade", "replace"))
         acting = job not in ("plan", "status") and not plan.problems and not self._task.check_mode
+        # Until its wave comes, a cluster is only staged, and stays free for repairs.
+        acting &= self._arguments["turn"] or not self._arguments["cluster"]["waits"]
         if acting and (plan.steps or plan.work or tidy):
             try:
                 _locks.take(situation, plan, lock, self._context)

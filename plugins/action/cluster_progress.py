@@ -9,6 +9,7 @@ from typing import Any
 from ..module_utils._decide.disruption import exceeds, level_of
 from ..module_utils._decide.model import by_message
 from ..module_utils._decide.steps import outline
+from ..plugin_utils import _journal
 from ..plugin_utils._action import ControllerAction, plain
 
 _LEFT_OUT = "is a pool's machine, which --limit leaves out. Limit the run by a group of the cluster's hosts."
@@ -28,13 +29,14 @@ class ActionModule(ControllerAction):
                 "failures": by_message(failures),
                 "drifted": sorted(drifted),
                 "withheld": withheld,
+                "worked": any(work["mode"] in ("install", "reset") for work in plan["work"].values()),
                 "due": [
                     plain(outline(step, index))
                     for index, step in enumerate(steps)
                     if "if_drifted" not in step or step["if_drifted"] in drifted
                 ],
             }
-        return {"clusters": clusters}
+        return {"clusters": clusters, "now": _journal.now()}
 
 
 def _failure(host: Mapping[str, Any]) -> str:

@@ -1,16 +1,58 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Puts one cluster's outcome into words."""
+"""Makes the record of one cluster's run, with the state that the run has left it in."""
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils._decide.report import report
-from ..plugin_utils._action import ControllerAction
+from ..module_utils._cluster import nodes
+from ..module_utils._decide import cluster_state, report
+from ..module_utils._decide.errors import SlipwayError
+from ..module_utils._decide.model import Json
+from ..plugin_utils import _access, _journal
+from ..plugin_utils._action import ControllerAction, plain
 
 
 class ActionModule(ControllerAction):
     def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
-        lines, failure = report(check_mode=self._task.check_mode, **arguments)
-        return {"lines": lines, "failure": failure}
+        result, cluster, check_mode = (
+            variables["__decide_result"],
+            variables["__observe_cluster"],
+            self._task.check_mode,
+        )
+        context, facts, run = plain(variables["__run_context"]), plain(result["facts"]), report.Run(**arguments["run"])
+        plan = {key: plain(value) for key, value in result["plan"].items() if key not in ("work", "steps", "shared")}
+        acted = bool(run.progress["due"]) and not (check_mode or run.held or plan["ends_cluster"])
+        record = {
+            "name": plain(cluster["name"]),
+            "wave": plain(cluster["wave"]),
+            "started": None if run.held else arguments["started"],
+            "ended": None if run.held else _journal.now(),
+            "target_version": plain(variables["__observe_settings"]["settings"]["version"]),
+            "plan_hash": plan["hash"],
+            **facts["state"],
+            **(_state_now(context) if acted and context["access"] else {}),
+            "drift": plan["drift"],
+            **report.judge(context["job"], plan, run, check_mode),
+            "batches": _journal.batches(cluster["name"]),
+        }
+        if record["outcome"] == "done" and context["job"] == "configure":
+            record["drift"] = []
+        changed = report.changes(record, facts["state"], len(run.progress["due"])) if acted else ""
+        return {"record": {**record, "changed": changed}, "report_dir": facts["report_dir"]}
+
+
+def _state_now(context: Json) -> Json:
+    """Only the hosts could tell of new certificates."""
+    state = dict(cluster_state.UNKNOWN)
+    if context["job"] not in ("upgrade", "replace", "renew_certificates", "restore"):
+        del state["certificates_expire"]
+    with contextlib.suppress(SlipwayError):
+        api = _access.connect(context["access"], patience=2)
+        present = {node["metadata"]["name"]: node for node in api.items(nodes.NODES)}
+        servers = api.items("/api/v1/namespaces/kube-system/pods", labelSelector="component=kube-apiserver")
+        tags = [pod["spec"]["containers"][0]["image"].partition("@")[0].rpartition(":")[2] for pod in servers]
+        state.update(cluster_state.of_nodes(present, tags or [api.get("/version")["gitVersion"]]))
+    return state

@@ -5,19 +5,41 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
+from datetime import datetime, timezone
 from typing import Any
 
-from ..module_utils._cluster import addons, agents, drain, events, machine_orders, manifests, nodes, settle, tokens
+from ..module_utils._cluster import (
+    addons,
+    agents,
+    drain,
+    events,
+    machine_orders,
+    manifests,
+    nodes,
+    settle,
+    soak,
+    tokens,
+)
 from ..module_utils._cluster.gates import await_open
 from ..module_utils._cluster.lock import Lock
 from ..module_utils._decide.agent_protocol import TOKEN, TOKEN_OWNER
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.model import Host
+from ..module_utils._decide.windows import reason_to_pause
 from ..module_utils._tls import embedded_credentials
-from ..plugin_utils import _access
+from ..plugin_utils import _access, _journal
 from ..plugin_utils._action import ControllerAction
 from ..plugin_utils._machine_steps import MachineSteps
 from ..plugin_utils._osc_input import name_static_pods
+
+_EVENTS = {
+    "drain": "DrainStarted",
+    "uncordon": "Uncordoned",
+    "forget": "NodeRemoved",
+    "condemn": "MachineRetiring",
+    "delete_claims": "NodeClaimsDeleted",
+    "roll_deployment": "MachineDeploymentRolled",
+}
 
 
 class ActionModule(ControllerAction):
@@ -25,6 +47,10 @@ class ActionModule(ControllerAction):
         action, context = arguments["action"], arguments["context"]
         if action == "connect":
             return {"context": _connect(context, arguments["facts"])}
+        if action == "soak":
+            _journal.note(context["cluster"], None)
+            soak.soak(_access.connect(context["access"], patience=5), **arguments["arguments"])
+            return {}
         if action == "release":
             lock = _access.lock(context, patience=10)
             if lock.is_ours(lock.read()):
@@ -35,7 +61,11 @@ class ActionModule(ControllerAction):
         lock = _access.lock(context)
         lock.hold()
         steps = _Steps if hasattr(_Steps, action) else MachineSteps
-        return getattr(steps(lock, context), action)(**arguments["arguments"])
+        given = arguments["arguments"]
+        if reason := _EVENTS.get(action):
+            names = given.get("names") or list(given.get("marks", ()))
+            events.note(lock.api, names, reason, f"{self._task.name}. By {context['holder']['name']}.")
+        return getattr(steps(lock, context), action)(**given)
 
 
 def _connect(context: Mapping[str, Any], facts: dict[str, Any]) -> dict[str, Any]:
@@ -56,7 +86,17 @@ class _Steps:
     def __init__(self, lock: Lock, context: Mapping[str, Any]) -> None:
         self._lock, self._api, self._context = lock, lock.api, context
 
-    def hold(self) -> dict[str, Any]:
+    def hold(self, purpose: str) -> dict[str, Any]:
+        events.note(self._api, [], "StepStarted", f"Next: {purpose}. By {self._context['holder']['name']}.")
+        return {}
+
+    def checkpoint(self, batch: str, names: Sequence[str], windows: Sequence[dict[str, str]]) -> dict[str, Any]:
+        if reason := reason_to_pause(windows, soak.pause_note(self._api), datetime.now(timezone.utc)):
+            events.note(self._api, [], "RolloutPaused", reason)
+            return {"failed": True, "paused": reason, "msg": reason}
+        soak.restart(self._api)
+        _journal.note(self._context["cluster"], batch, names)
+        events.note(self._api, names, "BatchStarted", f"Beginning {batch}. By {self._context['holder']['name']}.")
         return {}
 
     def network(self, documents: Sequence[dict[str, Any]], digest: str, timeout: int) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from ansible.module_utils.common.yaml import yaml_load
 
+from ..module_utils._decide import slicing
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.mirror_query import mirror_query
 from ..module_utils._decide.model import Json
@@ -31,10 +32,12 @@ class ActionModule(ControllerAction):
             for name in variables
             if name.startswith(PREFIX)
         }
+        given.update(self._beneath_blanks(variables))
         job, name, groups = arguments["job"], variables["inventory_hostname"], set(variables["group_names"])
         if entry := ENTRIES in groups:
             given.update(slipway_cluster=given.get("slipway_cluster") or name, slipway_node_name="entry")
         settings, problems = self._read(given, name)
+        problems += filter(None, [slicing.refusal(variables)])
         if entry and groups & {CONTROL_PLANE, WORKERS}:
             problems.append(f"is in {ENTRIES}, where an entry stands for a cluster. It cannot be a node as well.")
         if settings["backup_host"] is not None and settings["backup_host"] not in variables["groups"]["all"]:
@@ -52,6 +55,16 @@ class ActionModule(ControllerAction):
             "observe_control_planes": control_planes,
             "pools": [] if problems else settings["machine_pools"] or [],
         }
+
+    def _beneath_blanks(self, variables: Mapping[str, Any]) -> Json:
+        """An unanswered survey question is an empty extra variable, which hides the inventory's value."""
+        extra = self._task.get_variable_manager().extra_vars
+        blank = [name for name in self._options if name in extra and extra[name] in (None, "")]
+        for name in blank:
+            # This is a worker's copy.
+            del extra[name]
+        own = variables["hostvars"][variables["inventory_hostname"]] if blank else {}
+        return {name: plain(own.get(name)) for name in blank}
 
     def _read(self, given: Json, host: str) -> tuple[Json, list[str]]:
         settings, problems = read_settings(given, self._options, host)

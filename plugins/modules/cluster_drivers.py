@@ -12,6 +12,11 @@ description:
 author: The slipway.kube authors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.kube._internal
+options:
+  job:
+    description: The playbook that is running.
+    type: str
+    required: true
 """
 
 EXAMPLES = r"""
@@ -23,5 +28,13 @@ RETURN = r"""
 clusters:
   description: Each with its name, driver and hosts, and the control-plane hosts outside the limit.
   type: list
+  returned: success
+batch_sizes:
+  description: How many of them go together, wave after wave.
+  type: list
+  returned: success
+started:
+  description: The time.
+  type: str
   returned: success
 """

@@ -31,6 +31,14 @@ options:
     description: For each machine pool, what its provider has listed.
     type: dict
     required: true
+  surveyed:
+    description: The hosts have compared themselves with their work.
+    type: bool
+    required: true
+  turn:
+    description: The cluster has waited for its wave, which has now come.
+    type: bool
+    required: true
   round:
     description: Plans this round of a machine pool's work, and not the job.
     type: dict
@@ -51,6 +59,18 @@ RETURN = r"""
 plan:
   description: The problems, each host's work, and the steps.
   type: dict
+  returned: success
+facts:
+  description: What the report and the wave's gate need.
+  type: dict
+  returned: success
+hosts:
+  description: The machines to add to the inventory before observing them.
+  type: list
+  returned: success
+due:
+  description: For a pool's round, its steps without their arguments.
+  type: list
   returned: success
 context:
   description: What M(slipway.kube.cluster_step) needs.

@@ -26,6 +26,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+now:
+  description: The time.
+  type: str
+  returned: success
 clusters:
   description: For each cluster, its failures, its drifted hosts and the steps that are due.
   type: dict

@@ -5,55 +5,21 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: cluster_report
-short_description: Put a run's outcome into words
+short_description: Make the record of one cluster's run
 version_added: 0.1.0
 description:
-  - Returns the lines to print for one cluster, and the message to fail with.
+  - Says what happened, and reads the cluster again if it was changed.
 author: The slipway.kube authors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.kube._internal
 options:
-  job:
-    description: The playbook that is running.
-    type: str
-    required: true
-  cluster:
-    description: The cluster's name.
-    type: str
-    required: true
-  summary:
-    description: What the plan does.
-    type: list
-    elements: str
-    required: true
-  warnings:
-    description: The plan's warnings.
-    type: list
-    elements: str
-    required: true
-  problems:
-    description: Why the job was refused.
-    type: list
-    elements: str
-    required: true
-  shortfalls:
-    description: What the plan had to leave undone.
-    type: list
-    elements: str
-    required: true
-  progress:
-    description: From M(slipway.kube.cluster_progress).
+  run:
+    description: The progress, the failed tasks, the steps' outcomes, and why it was held.
     type: dict
     required: true
-  failed_tasks:
-    description: Each with its name, its message, and the results of its loop.
-    type: list
-    elements: dict
-    required: true
-  outcomes:
-    description: From M(slipway.kube.cluster_repair).
-    type: list
-    elements: dict
+  started:
+    description: When its turn began.
+    type: str
     required: true
 """
 
@@ -63,12 +29,12 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-lines:
-  description: What to print.
-  type: list
+record:
+  description: The cluster's part of the report.
+  type: dict
   returned: success
-failure:
-  description: Empty if the run succeeded.
+report_dir:
+  description: Where it goes.
   type: str
   returned: success
 """

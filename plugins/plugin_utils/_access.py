@@ -47,7 +47,7 @@ def servers_of(host: Host) -> list[str]:
 
 def connect(access: Mapping[str, Any], patience: float) -> Connection:
     if access["kubeconfig"]:
-        server, way = kubeconfig.load(access["kubeconfig"])
+        server, way = kubeconfig.load(access["kubeconfig"], access.get("context"))
         # The run must not fail with the one host or load balancer that a kubeconfig names.
         servers = access["servers"] if server.rstrip("/") in access["servers"] else [server, *access["servers"]]
     else:

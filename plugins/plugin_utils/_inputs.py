@@ -26,7 +26,7 @@ _VALIDATORS: Mapping[str, Callable[[dict[str, Any], str], None]] = {
     "disruption_rules": disruption.validate_rule,
 }
 
-_TASK_FILES = ("before_node", "after_node", "after_batch", "fence")
+_TASK_FILES = ("before_node", "after_node", "after_batch", "after_wave", "fence")
 
 
 class Inputs:

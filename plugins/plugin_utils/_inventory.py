@@ -40,9 +40,12 @@ class Inventory:
         hosts = [host for host in playing if host.name not in self._groups[ENTRIES]]
         situation = Situation(self._cluster["name"], hosts, datetime.now(timezone.utc), entry=entry)
         situation.whole = self._cluster["whole"]
-        situation.limited = not situation.whole
+        situation.limited = bool(self._variables.get("ansible_limit"))
         if self._faults:
             return situation
+        if self._cluster["shares_kubeconfig"]:
+            for host in playing:
+                host.settings["kubeconfig_context"] = host.settings["kubeconfig_context"] or situation.name
         for spec in situation.settings["machine_pools"] or ():
             situation.pools.append(self._pool(spec, answers[spec["name"]], entry, hosts))
         situation.hosts = [*hosts, *self._outside(playing[-1].settings)]

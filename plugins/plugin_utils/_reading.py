@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 
-from ..module_utils._cluster import gates, invitations, owned, snapshot
+from ..module_utils._cluster import gates, invitations, owned, snapshot, soak
 from ..module_utils._cluster.connection import ApiError
+from ..module_utils._cluster.kubeconfig import NoSuchContext
 from ..module_utils._cluster.lock import Lock
 from ..module_utils._cluster.workloads import read_workloads
 from ..module_utils._decide import jobs
@@ -28,6 +30,7 @@ def read_cluster(
         hostless = not situation.hosts and not any(pool.serves for pool in situation.pools)
         situation.api_error = "it has no hosts, and no slipway_kubeconfig." if hostless else host_errors
         return None
+    access["context"] = situation.settings["kubeconfig_context"]
     seen = [host.components.get("kube-apiserver", {"error": True}) for host in situation.control_planes if host.facts]
     if job in ("restore", "renew_certificates") and seen and all(server["error"] for server in seen):
         # Without a quorum, each of them would keep us waiting.
@@ -39,8 +42,15 @@ def read_cluster(
         situation.live = snapshot.read_live(lock, job, policies(situation.settings), situation.surveyed)
     except SlipwayError as error:
         expired = isinstance(error, ApiError) and error.status == 401
-        if kubeconfig and access["admin"] and (expired or not os.path.exists(kubeconfig)):
-            fault = "is no longer accepted" if expired else "does not exist"
+        foreign = isinstance(error, NoSuchContext)
+        if kubeconfig and access["admin"] and (expired or foreign or not os.path.exists(kubeconfig)):
+            fault = (
+                "is no longer accepted"
+                if expired
+                else f"has no context {access['context']}"
+                if foreign
+                else "does not exist"
+            )
             warnings.append(f"slipway_kubeconfig {kubeconfig} {fault}, so a host's credentials were used.")
             return read_cluster(situation, context, job, False, warnings)
         situation.api_error = f"{error} {host_errors}".strip()
@@ -57,6 +67,9 @@ def _read_more(situation: Situation, live: Live, lock: Lock, context: Json, job:
         live.server_version = str(parse_version(api.get("/version").get("gitVersion"), "The API server's version"))
     if job in (*jobs.ROLLOUTS, "plan"):
         live.shut_gates = list(gates.shut(api, situation.settings["gates"]))
+        with contextlib.suppress(ApiError):
+            # Only foresight: each batch looks again.
+            live.pause = soak.pause_note(api)
     if job in ("upgrade", "plan", "replace"):
         live.owners = owned.read_owners(api, live, lambda: _access.management(context, api))
     if situation.pools and job in ("bootstrap", "upgrade", "replace", "pool"):

@@ -12,19 +12,14 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tools"))
 
+from figure import Figure
+from fleets import fleet_status, one_wave
 from lab_checks import node_states
 from lab_client import ROOT, deploy_web, eventually, inventory, lab, play, running_lab, sh, start
 from lab_pools import pool
-
-
-class Figure(NamedTuple):
-    name: str
-    value: float
-    target: float | None = None
 
 
 def script(action: str, version: str, *environment: str) -> float:
@@ -162,7 +157,17 @@ def os_config(files: int = 200, units: int = 20) -> Iterator[Figure]:
 
 BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     benchmark.__name__: benchmark
-    for benchmark in (planner, os_config, one_more_worker, machine, restore, bootstrap_and_one_minor, three_minors)
+    for benchmark in (
+        planner,
+        os_config,
+        one_more_worker,
+        machine,
+        fleet_status,
+        one_wave,
+        restore,
+        bootstrap_and_one_minor,
+        three_minors,
+    )
 }
 
 

@@ -6,6 +6,7 @@ the objects whose owner is gone.
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import json
 import os
@@ -180,12 +181,12 @@ def api_server(version: str = cache.KUBERNETES_VERSIONS[-1]) -> Iterator[ApiServ
         ]
         processes = [running.enter_context(_process(argv, folder / "log")) for argv in (etcd, apiserver)]
         api = ApiServer(url, token, folder / "apiserver.crt", folder / "kubeconfig")
-        _write_kubeconfig(api.kubeconfig, url, token, folder / "apiserver.crt")
         deadline = time.monotonic() + 120
         while not _is_ready(api):
             if time.monotonic() > deadline or any(process.poll() is not None for process in processes):
                 raise RuntimeError(f"The API server did not start:\n{(folder / 'log').read_text()[-4000:]}")
             time.sleep(0.2)
+        _write_kubeconfig(api.kubeconfig, url, token, folder / "apiserver.crt")
         yield api
 
 
@@ -217,12 +218,13 @@ def _process(argv: Sequence[str | Path], log: Path) -> Iterator[subprocess.Popen
 
 
 def _write_kubeconfig(path: Path, url: str, token: str, authority: Path) -> None:
+    encoded = base64.b64encode(authority.read_bytes()).decode()
     content = {
         "apiVersion": "v1",
         "kind": "Config",
         "current-context": "test",
         "contexts": [{"name": "test", "context": {"cluster": "test", "user": "admin"}}],
-        "clusters": [{"name": "test", "cluster": {"server": url, "certificate-authority": str(authority)}}],
+        "clusters": [{"name": "test", "cluster": {"server": url, "certificate-authority-data": encoded}}],
         "users": [{"name": "admin", "user": {"token": token}}],
     }
     path.write_text(json.dumps(content))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import base64
+import contextlib
 import os
 import ssl
 import tempfile
@@ -9,6 +11,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .._decide.errors import SlipwayError
+from .._documents import read_documents
+from .._tls import Credentials, client_context
+
+_AUTHORITY, _PAIR = "certificate-authority-data", ("client-certificate-data", "client-key-data")
 
 
 class Access(NamedTuple):
@@ -22,8 +28,38 @@ class Access(NamedTuple):
     tunnels: Mapping[str, Sequence[str]] | None = None
 
 
+class NoSuchContext(SlipwayError):
+    """The kubeconfig is sound, but not for this cluster."""
+
+
+def _load_plain(path: str, context: str | None) -> tuple[str, Access] | None:
+    """Most kubeconfigs hold all their credentials. The library takes a second to import, in every step of a run."""
+    try:
+        [content] = read_documents(path)
+        clusters, users, contexts = (
+            {each["name"]: each[kind] for each in content[f"{kind}s"]} for kind in ("cluster", "user", "context")
+        )
+    except (SlipwayError, ValueError, KeyError, TypeError):
+        return None
+    if context and context not in contexts:
+        raise NoSuchContext(f"The kubeconfig {path} has no context {context}. See slipway_kubeconfig_context.")
+    with contextlib.suppress(SlipwayError, ValueError, KeyError, TypeError, AttributeError):
+        chosen = contexts[context or content["current-context"]]
+        cluster, user = clusters[chosen["cluster"]], users[chosen["user"]]
+        if cluster.keys() - {"tls-server-name"} == {"server", _AUTHORITY} and user.keys() in ({"token"}, set(_PAIR)):
+            encoded = cluster[_AUTHORITY], *(user.get(key, "") for key in _PAIR)
+            tls = client_context(Credentials(*(base64.b64decode(each).decode() for each in encoded)))
+            bearer = f"Bearer {user['token']}" if "token" in user else None
+            # Whether a proxy applies is for the library to say.
+            if not any(name.lower() in ("https_proxy", "http_proxy") for name in os.environ):
+                return cluster["server"], Access(tls, cluster.get("tls-server-name"), lambda: bearer)
+    return None
+
+
 def load(kubeconfig: str | Mapping[str, Any] | None, context: str | None = None) -> tuple[str, Access]:
     """The kubeconfig's server, and the way in. The client library handles tokens, exec plugins and OIDC."""
+    if isinstance(kubeconfig, str) and (found := _load_plain(os.path.expanduser(kubeconfig), context)):
+        return found
     try:
         from kubernetes import client, config
     except ImportError as error:

@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from .._decide.errors import SlipwayError
-from .._decide.eviction import daemon_name, pod_name
+from .._decide.eviction import controller_of, daemon_name, pod_name
 from .._decide.model import Json, is_cordoned, is_ready, listing, record_on
 from .._decide.owners import RECORD
 from . import invitations, nodes
@@ -29,7 +29,7 @@ def await_joined(lock: Lock, marks: Mapping[str, Json], timeout: float) -> None:
             if node and not marks[name]["labels"].items() <= (node["metadata"].get("labels") or {}).items():
                 # Before pods come, which may be placed by their zone.
                 enlist(api, {name: {"labels": marks[name]["labels"]}})
-            waiting[name] = _fault(api, name, node)
+            waiting[name] = _fault(api, name, node, len(waiting))
             if not waiting[name]:
                 invitations.revoke(api, [name])
                 enlist(api, {name: marks[name]})
@@ -44,13 +44,19 @@ def await_joined(lock: Lock, marks: Mapping[str, Json], timeout: float) -> None:
         raise SlipwayError("\n".join(f"{name} did not join: {failure}" for name, failure in failures.items()))
 
 
-def _fault(api: Connection, name: str, node: Json | None) -> str:
+def _fault(api: Connection, name: str, node: Json | None, joining: int) -> str:
     if not node:
         return "it has not registered. See that its image runs the user-data, and that it can reach the API"
     if not is_ready(node):
         return "its Node is not Ready"
-    ailing = (pod for pod in nodes.pods_on(api, [name]) if daemon_name(pod) and not is_ready(pod))
-    return next((f"its DaemonSet pod {pod_name(pod)} is not Ready" for pod in ailing), "")
+    for pod in (each for each in nodes.pods_on(api, [name]) if daemon_name(each) and not is_ready(each)):
+        path = (
+            f"/apis/apps/v1/namespaces/{pod['metadata']['namespace']}/daemonsets/{(controller_of(pod) or {})['name']}"
+        )
+        # One that fails on older nodes too says nothing against this one.
+        if (api.find(path) or {}).get("status", {}).get("numberUnavailable", 0) <= joining:
+            return f"its DaemonSet pod {pod_name(pod)} is not Ready"
+    return ""
 
 
 def condemn(api: Connection, marks: Mapping[str, Json], others: Sequence[str], floor: int) -> None:

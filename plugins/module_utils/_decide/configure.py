@@ -33,6 +33,7 @@ def plan_configure(situation: Situation, route_agent: str) -> Plan:
     hosts = [*comparison.reached, *comparison.pulled]
     maintenance.left_out(situation, hosts, plan)
     drifts = {host.name: drift for host in hosts if (drift := _due(situation, comparison, host))}
+    plan.drift = sorted(drifts)
     plan.summary = by_message((name, f"disruption {drift.level}: {drift.words}.") for name, drift in drifts.items())
     plan.problems += by_message(finding for host in hosts for finding in preflight.unignored(host, _hand_edits(host)))
     plan.problems += by_message(

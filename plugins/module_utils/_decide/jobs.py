@@ -13,11 +13,12 @@ from .patch import plan_patch
 from .remediate import plan_remediate
 from .removal import plan_removal
 from .renewal import plan_renewal
-from .replace import plan_replace, plan_scaled_bootstrap
+from .replace import orphans, plan_replace, plan_scaled_bootstrap
 from .reset import plan_reset
 from .restore import plan_restore
 from .status import plan_status
 from .upgrade import plan_upgrade
+from .windows import reason_to_pause
 
 ROLLOUTS = ("upgrade", "configure", "patch", "replace")
 # These must work while the API is down or takes no writes, so they lock the hosts too.
@@ -46,8 +47,12 @@ def decide(job: str, situation: Situation, route_agent: str, export_to: str | No
     if situation.selected or job in _WITHOUT_HOSTS or (situation.pools and job in ("bootstrap", "reset")):
         plan = planners[job]()
     else:
-        plan = Plan(summary=["Skipped: it has no hosts that this job could work on."])
+        plan = Plan(skipped="it has no hosts that this job could work on.")
     plan.warnings += kept
+    if job in (*ROLLOUTS, "plan") and plan.steps and situation.live:
+        plan.pause = reason_to_pause(situation.settings["maintenance_windows"], situation.live.pause, situation.now)
+    if job in ("bootstrap", "replace", "upgrade", "plan", "status"):
+        plan.warnings += orphans(situation)
     if job in ("configure", "patch") and (pools := [pool.name for pool in situation.pools if pool.selected]):
         plan.warnings.append(f"The machines of pool {listing(pools)} are changed by slipway.kube.replace.")
     return plan

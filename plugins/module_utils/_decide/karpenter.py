@@ -143,6 +143,7 @@ def _add_batches(
         names, uids = list(map(node_of, batch)), [claim["metadata"]["uid"] for claim in batch]
         title = f"Delete the NodeClaim of {listing(names)}"
         plan.steps += [
+            sequence.checkpoint(settings, f"a batch of NodePool {pool}", names),
             steps.in_cluster(
                 "delete_claims", title, pool=pool, uids=uids, timeout=timeout, consent=steps.consent(settings)
             ),

@@ -173,6 +173,7 @@ class Live:
     # The machines that hold a token to join with.
     invited: list[str] = field(default_factory=list)
     owners: Owners = field(default_factory=Owners)
+    pause: str | None = None
 
 
 @dataclass
@@ -235,6 +236,13 @@ class Plan:
     host_locks: list[str] = field(default_factory=list)
     # The hosts whose API servers it stops for good.
     leaving: list[str] = field(default_factory=list)
+    # Why the job does not apply to this cluster, if it does not.
+    skipped: str = ""
+    # Why no batch could begin just now.
+    pause: str = ""
+    hash: str | None = None
+    # The hosts that differ from the inventory, if the job has compared them.
+    drift: list[str] | None = None
     # The cluster takes its lock with it.
     ends_cluster: bool = False
     # Of a machine pool's round: what the next is planned from, if there is one, and what if this one fails.

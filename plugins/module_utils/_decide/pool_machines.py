@@ -85,6 +85,10 @@ class Census:
         marks = f"{self._mark}|{FOUNDER}" if self.pool.serves else self._mark
         return is_named_for(name, self.situation.name, self.pool, marks)
 
+    def may_have(self, name: str) -> bool:
+        """Or may have had, until a run that is being repeated deleted it."""
+        return self.is_ours(name) or name in self.pool.spec["adopt"]
+
     def _machine(self, name: str, adopted: bool) -> Machine:
         listed, node = self.pool.listed.get(name), self._nodes.get(name)
         labelled = ((node or {}).get("metadata", {}).get("labels") or {}).get(ZONE_LABEL)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 
-from . import first_boot, owners, steps
+from . import first_boot, owners, sequence, steps
 from .errors import SlipwayError
 from .model import POOL_LABEL, ZONE_LABEL, Json, Live, MachinePool, Plan, Situation, by_message, listing
 from .pool_machines import Census, Machine
@@ -38,8 +38,11 @@ class Round:
 class PoolPlanner:
     """`staying` and `going` are the machines that have joined. `going` has the reasons, the most urgent first."""
 
-    def __init__(self, situation: Situation, pool: MachinePool, asked: Round, route_agent: str) -> None:
-        self.situation, self.pool, self.route_agent = situation, pool, route_agent
+    def __init__(
+        self, situation: Situation, pool: MachinePool, asked: Round, route_agent: str, hindrances: Sequence[str]
+    ) -> None:
+        """`hindrances` are the reasons why no machine may be created just now."""
+        self.situation, self.pool, self.route_agent, self._hindrances = situation, pool, route_agent, hindrances
         self.asked, self.live = Round(**asdict(asked)), situation.live or Live({})
         self.census = Census(situation, pool)
         self.plan = Plan(problems=[] if asked.failed else list(self.census.problems()))
@@ -48,8 +51,9 @@ class PoolPlanner:
         joined = [each for each in self.census.machines if not each.is_new]
         self.going = {each.name: (each, reason) for each in joined if (reason := self._reason(each))}
         self.staying = [each for each in joined if each.name not in self.going]
-        # A repair changes no pool's size.
-        self.size = min(pool.spec["size"], len(joined)) if asked.aim == "repair" else pool.spec["size"]
+        # A repair resizes no workers. A control plane has to grow back, since its dead member goes first.
+        repairing = asked.aim == "repair" and not pool.serves
+        self.size = min(pool.spec["size"], len(joined)) if repairing else pool.spec["size"]
         while asked.aim != "repair" and len(self.staying) > self.size:
             self.staying.remove(spare := self._most_dispensable())
             self.going[spare.name] = spare, f"the pool's size is {self.size}"
@@ -57,24 +61,25 @@ class PoolPlanner:
         self.going = {each.name: (each, reason) for each, reason in ranked}
 
     def _reason(self, machine: Machine) -> str:
-        if self._is_beyond_repair(machine):
-            return "it is beyond repair"
+        rolling = self.asked.aim == "roll" and not self.asked.named
+        return self.compulsion(machine) or (self.outdated(machine) if rolling else "")
+
+    def compulsion(self, machine: Machine) -> str:
+        """Why this very machine is to go, whatever it runs."""
         if self.asked.aim == "repair":
-            return ""
+            return "it is beyond repair" * self._is_beyond_repair(machine)
         if machine.name in self.asked.named:
             return "slipway_nodes names it"
         if machine.record.get("leaving"):
             return "an earlier run began to"
-        if not machine.listed:
-            return "its machine is gone"
-        return self.outdated(machine) if self.asked.aim == "roll" and not self.asked.named else ""
+        return "" if machine.listed else "its machine is gone"
 
     def _is_beyond_repair(self, machine: Machine) -> bool:
         try:
             history = history_of(self.live, machine.name)
         except SlipwayError:
             return False
-        return self.asked.aim == "repair" and (history.state, history.running) == (REPAIRING, "replace")
+        return (history.state, history.running) == (REPAIRING, "replace")
 
     def outdated(self, machine: Machine) -> str:
         return self.census.why_outdated(machine, self.digest, self.asked.version or "")
@@ -119,21 +124,22 @@ class PoolPlanner:
             self.plan.steps.append(steps.in_cluster("enlist", title, marks=self.marks(adopted)))
 
     def newcomers(self, count: int) -> list[Machine]:
+        self.plan.problems += [each for each in self._hindrances if each not in self.plan.problems]
         taken = {*self.pool.listed, *self.live.nodes, *self.asked.created}
         made = self.census.newcomers(count, self.digest, self.staying, taken)
         self.asked.created += [each.name for each in made]
         self.plan.summary.append(f"Created {listing(each.name for each in made)}.")
         return made
 
-    def create(self, machines: Sequence[Machine], blueprint: bool) -> Json:
-        """With the plan's `blueprint`, each is invited to join by itself."""
+    def create(self, machines: Sequence[Machine], seeded: bool) -> Json:
+        """A machine that is `seeded` joins by itself, from the plan's blueprint."""
         unseeded = first_boot.user_data(self.pool.spec["user_data"])
         return {
             "runner": "create",
             "title": f"Create {listing(each.name for each in machines)}",
             "pool": self.pool.spec,
             "machines": [{"name": each.name, "zone": each.zone, "user_data": unseeded} for each in machines],
-            "seeded": blueprint,
+            "seeded": seeded,
         }
 
     def delete(self, machines: Sequence[Machine]) -> Iterator[Json]:
@@ -143,6 +149,9 @@ class PoolPlanner:
             self.plan.shared["repaired"] = [name for name in self.going if name in self.asked.deleted]
             yield steps.hold(f"the deletion of {listing(each.name for each in listed)}")
             yield deletion(self.pool, listed)
+
+    def checkpoint(self, title: str, names: Sequence[str]) -> list[Json]:
+        return [sequence.checkpoint(self.situation.settings, title, names)] if self.asked.aim == "roll" else []
 
     def condemn(self, machines: Sequence[Machine], others: Sequence[Machine], floor: int) -> Json:
         """From then on, any later run finishes the job."""

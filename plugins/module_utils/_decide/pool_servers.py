@@ -22,9 +22,12 @@ class ServerPlanner(PoolPlanner):
             return self.conclude(again=False)
         if lost := sorted(set(self.asked.created) - {*self.pool.listed, *self.asked.deleted}):
             self.plan.problems.append(f"The provider does not list {listing(lost)}, which it was told to create.")
+        others = self._hosts.keys() - {each.name for each in self.census.machines}
+        if not self.size and not others:
+            self.plan.problems.append(f"Pool {self.pool.name} is the whole control plane, so its size cannot be 0.")
         self.adopt()
         # etcd takes no new member beside a dead one.
-        forced = [each for each, reason in self.going.values() if self._is_down(each) and reason != self.outdated(each)]
+        forced = [each for each, _reason in self.going.values() if self._is_down(each) and self.compulsion(each)]
         if forced:
             self._retire(forced[0])
         elif self.new:
@@ -51,8 +54,9 @@ class ServerPlanner(PoolPlanner):
                 f"etcd may not grow while {listing(ailing)} is unhealthy. Repair it, or replace it with slipway_nodes."
             )
         self.plan.problems += filter(None, [membership.stray_etcd_members(members)])
+        self.plan.steps += self.checkpoint(f"a machine of pool {self.pool.name}", [])
         self.plan.steps += [steps.hold("a new control-plane machine")] if self.situation.live else []
-        self.plan.steps.append(self.create(self.newcomers(1 if self.situation.live else self.size), blueprint=False))
+        self.plan.steps.append(self.create(self.newcomers(1 if self.situation.live else self.size), seeded=False))
 
     def _finish(self, with_hosts: bool, export_to: str | None) -> None:
         silent = [self._hosts[each.name] for each in self.new if not self._hosts[each.name].facts]
@@ -92,31 +96,35 @@ class ServerPlanner(PoolPlanner):
         ]
 
     def _retire(self, machine: Machine) -> None:
-        self.plan.steps += [self.condemn([machine], [], 0), *self._removal(machine)]
+        self.plan.steps += [self.condemn([machine], [], 0), *self._removal([machine])]
         if self.asked.aim != "repair":
             self.plan.steps += [
                 sequence.settle(self.pool.settings),
                 *sequence.after_batch(self.pool.settings, [machine.name]),
             ]
 
-    def _removal(self, machine: Machine) -> Sequence[Json]:
-        def dispose(_host: Host) -> Iterator[Json]:
-            return self.delete([machine])
+    def _removal(self, machines: Sequence[Machine]) -> Sequence[Json]:
+        def dispose(host: Host) -> Iterator[Json]:
+            return self.delete([each for each in machines if each.name == host.node_name])
 
-        removal = removal_of(replace(self.situation, limited=False), self.live, [machine.name], dispose)
+        names = [each.name for each in machines]
+        removal = removal_of(replace(self.situation, limited=False), self.live, names, dispose)
         self.plan.problems += removal.problems
         self.plan.leaving += removal.leaving
         return removal.steps
 
     def _discard(self) -> None:
-        """One that works stays, and so does one that may hold a cluster."""
-        for each in (machine for machine in self.unjoined() if self._is_down(machine) or not self._serves(machine)):
-            reached, ours = self._hosts[each.name].facts, each.name in self.asked.created
-            if self.situation.live and (reached or ours or not each.is_founder):
-                self.plan.steps += self._removal(each)
-            elif ours and not reached:
-                self.plan.summary.append(f"Deleted {each.name}.")
-                self.plan.steps.append(deletion(self.pool, [each]))
-
-    def _serves(self, machine: Machine) -> bool:
-        return bool(self._hosts[machine.name].components) and machine.is_available
+        """One whose control plane works stays, and so does one that may hold a cluster."""
+        useless = []
+        for each in self.unjoined():
+            host = self._hosts[each.name]
+            works = host.components and not self._is_down(each)
+            # A silent founder that this run did not create may be another cluster's, of the same name.
+            known = host.facts or each.name in self.asked.created or not each.is_founder
+            if known and not works and (self.situation.live or not host.facts.get("authority")):
+                useless.append(each)
+        if self.situation.live and useless:
+            self.plan.steps += self._removal(useless)
+        elif useless := [each for each in useless if each.is_founder]:
+            self.plan.summary.append(f"Deleted {listing(each.name for each in useless)}.")
+            self.plan.steps.append(deletion(self.pool, useless))

@@ -42,11 +42,14 @@ class WorkerPlanner(PoolPlanner):
         spec, size, old = self.pool.spec, self.size, [each for each, _reason in self.going.values()]
         # As in a Deployment, the surge rounds up and the unavailable down, and one of them is at least 1.
         surge = parse_amount(spec["max_surge"], "max_surge").of(size, round_up=True)
+        # A repair that deleted first, and was killed, would leave no sign that the pool is short.
+        surge = max(surge, int(self.asked.aim == "repair"))
         unavailable = max(parse_amount(spec["max_unavailable"], "max_unavailable").of(size), int(not surge))
         floor = max(0, size - unavailable)
         if old and self.asked.aim != "repair":
             self.plan.steps += [sequence.settle(self.pool.settings), *sequence.gates(self.pool.settings)]
         while old or len(self.staying) < size:
+            self.plan.steps += self.checkpoint(f"a batch of pool {self.pool.name}", [])
             if (room := min(size + surge - len(old), size) - len(self.staying)) > 0:
                 self._add(room)
             batch = _dispensable(old, self.staying, floor)[: max(1, surge + unavailable)]
@@ -66,7 +69,7 @@ class WorkerPlanner(PoolPlanner):
         if "blueprint" not in self.plan.shared:
             version = str(self.asked.version)
             self.plan.shared["blueprint"] = first_boot.blueprint(self.situation, self.pool, version, self.route_agent)
-        self.plan.steps.append(self.create(made, blueprint=True))
+        self.plan.steps.append(self.create(made, seeded=True))
         self._await(made)
         self.staying += made
 

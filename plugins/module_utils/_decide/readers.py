@@ -180,6 +180,12 @@ def as_sources(value: Any, name: str) -> list[Any]:
     return as_list(value, name)
 
 
+def as_wave(value: Any, name: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,6}", str(value).strip()):
+        raise SlipwayError(f"{name} must be a whole number from 0, not {value!r}.")
+    return int(value)
+
+
 def as_count(value: Any, name: str) -> int:
     if not re.fullmatch(r"[1-9][0-9]{0,3}", str(value).strip()):
         raise SlipwayError(f"{name} must be a whole number from 1 to 9999, not {value!r}.")

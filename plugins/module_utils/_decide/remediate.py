@@ -58,7 +58,11 @@ def plan_remediate(situation: Situation, route_agent: str) -> Plan:
     _add_machines(machine_repair.orders(live, assessment, slots), slots, plan)
     ill = {host.node_name for host, move in moves if move.kind is Kind.CLIMB and host.replaceable}
     for pool in selected_pools(situation):
-        if ill.intersection(each.name for each in Census(situation, pool).machines):
+        machines, rungs = Census(situation, pool).machines, pool.settings["repair_ladder"]
+        allowed = "replace" in rungs and (pool.settings["remediate_control_plane"] or not pool.serves)
+        # What a killed run left: a machine that is joining, or a control plane that has not grown back.
+        left = any(each.is_new for each in machines) or (pool.serves and 0 < len(machines) < pool.spec["size"])
+        if ill.intersection(each.name for each in machines) or (allowed and left):
             plan.steps.append(Round(pool.name, "repair", None).step())
     if plan.steps:
         node_checks = [watch.policy for watch, result in assessment.results if result["target_kind"] == "Node"]

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 from . import deployments, karpenter, layout, membership, owners, sequence, steps
 from .bootstrap import plan_bootstrap
-from .errors import suggestion
-from .model import Live, MachinePool, Plan, Situation, listing
+from .model import Live, MachinePool, Plan, Situation, by_message, listing
 from .pool_machines import Census
 from .pool_round import PoolPlanner, Round
 from .pool_servers import ServerPlanner
 from .pool_workers import WorkerPlanner
 from .rollout import Scope, Workloads, drain_findings
 from .rollout_findings import fold
+from .skew import judge_skew
 from .versions import Version, parse_version
 
 
@@ -25,8 +25,10 @@ def plan_round(situation: Situation, asked: Round, job: str, route_agent: str, e
         return Plan(problems=[membership.no_api(situation)])
     asked = replace(asked, version=running_version(situation))
     if pool.serves:
-        return ServerPlanner(situation, pool, asked, route_agent).plan_round(job == "bootstrap", export_to)
-    return WorkerPlanner(situation, pool, asked, route_agent).plan_round()
+        return ServerPlanner(situation, pool, asked, route_agent, _skew_problems(situation)).plan_round(
+            job == "bootstrap", export_to
+        )
+    return WorkerPlanner(situation, pool, asked, route_agent, _skew_problems(situation)).plan_round()
 
 
 def running_version(situation: Situation) -> str | None:
@@ -46,9 +48,11 @@ def is_settled(situation: Situation) -> bool:
     return all(Census(situation, pool).is_settled for pool in selected_pools(situation) if pool.serves)
 
 
-def add_pool(situation: Situation, pool: MachinePool, asked: Round, route_agent: str, plan: Plan) -> list[str]:
+def add_pool(
+    situation: Situation, pool: MachinePool, asked: Round, route_agent: str, plan: Plan, hindrances: Sequence[str] = ()
+) -> list[str]:
     """Its first round is rehearsed here, to refuse early. Returns the nodes that will be drained."""
-    planner = (ServerPlanner if pool.serves else WorkerPlanner)(situation, pool, asked, route_agent)
+    planner = (ServerPlanner if pool.serves else WorkerPlanner)(situation, pool, asked, route_agent, hindrances)
     words, going = list(planner.describe()), [name for name, (each, _why) in planner.going.items() if each.listed]
     plan.warnings += _warnings(planner)
     rehearsal = planner.plan_round()
@@ -63,6 +67,12 @@ def add_pool(situation: Situation, pool: MachinePool, asked: Round, route_agent:
 
 def _warnings(planner: PoolPlanner) -> list[str]:
     found = list(planner.census.warnings())
+    if (
+        planner.pool.serves
+        and planner.size % 2 == 0
+        and len(planner.situation.control_planes) <= len(planner.census.machines)
+    ):
+        found.append(f"Pool {planner.pool.name} has an even size, which adds no safety to etcd. Use 1, 3 or 5.")
     if planner.asked.aim == "scale" and (stale := [each.name for each in planner.staying if planner.outdated(each)]):
         found.append(f"Pool {planner.pool.name}: {listing(stale)} is outdated. slipway.kube.replace rolls it.")
     return found
@@ -90,24 +100,32 @@ def plan_scaled_bootstrap(situation: Situation, route_agent: str, export_to: str
     for pool in pools if not plan.problems else ():
         asked = Round(pool.name, "scale", running_version(situation))
         if situation.live or (pool.serves and not founding):
-            drained += add_pool(situation, pool, asked, route_agent, plan)
+            drained += add_pool(situation, pool, asked, route_agent, plan, _version_problems(situation))
         else:
             plan.summary.append(f"Pool {pool.name}: grow to {pool.spec['size']} machines.")
             plan.steps.append(asked.step())
-    if pools and situation.live and not plan.problems and any(step["runner"] == "pool" for step in plan.steps):
-        plan.problems += _version_problems(situation)
-    if not situation.live and not plan.steps and not plan.problems:
-        plan.problems.append(f"Cluster {situation.name} has no control plane. Give its pool a size of 1, 3 or 5.")
     judge_drains(situation, drained, plan)
     return plan
 
 
+def _skew_problems(situation: Situation) -> list[str]:
+    if not (version := running_version(situation)):
+        return []
+    verdict = judge_skew(
+        membership.running_versions(situation)["apiservers"] or {"": version}, {"a new machine": version}
+    )
+    faults = (each["message"] for each in verdict["violations"] if each["when"] == "now")
+    return [f"{fault} The upgrade to {version} is unfinished: run slipway.kube.upgrade." for fault in faults]
+
+
 def _version_problems(situation: Situation) -> list[str]:
     version, wanted = running_version(situation), situation.settings["version"]
-    if not (situation.live and situation.live.configuration):
+    if not situation.live:
+        return []
+    if not situation.live.configuration:
         return [f"Cluster {situation.name} was not made by kubeadm, so no pool's machine could join it."]
-    if {str(parse_version(each)) for each in membership.running_versions(situation)["apiservers"].values()} - {version}:
-        return [f"The upgrade to {version} is unfinished. Run slipway.kube.upgrade first."]
+    if problems := _skew_problems(situation):
+        return problems
     if wanted and not f"{version}.".startswith(f"{wanted}."):
         return [
             f"Machines join at the control plane's version, {version}, and slipway_version is {wanted}. Run "
@@ -116,20 +134,53 @@ def _version_problems(situation: Situation) -> list[str]:
     return list(layout.fixed_at_creation(situation)) if situation.control_planes else []
 
 
+def plan_settling(situation: Situation, route_agent: str) -> Plan:
+    """An upgrade replaces the control plane's machines last. So one that was killed there has only that left."""
+    plan, pool = (
+        Plan(problems=membership.strangers(situation) or _version_problems(situation)),
+        selected_pools(situation)[-1],
+    )
+    if plan.problems:
+        plan.problems.append(
+            f"A machine of pool {pool.name} is gone or half replaced. Name it in slipway_nodes, and run replace."
+        )
+        return plan
+    judge_drains(
+        situation,
+        add_pool(situation, pool, Round(pool.name, "roll", running_version(situation)), route_agent, plan),
+        plan,
+    )
+    plan.steps.append(sequence.OVER)
+    plan.warnings.append(f"Pool {pool.name} was half replaced, so this run does nothing else.")
+    return plan
+
+
+def orphans(situation: Situation) -> list[str]:
+    declared = {pool.name for pool in situation.pools}
+    owned = ((name, owners.owner_of(node)) for name, node in (situation.live.nodes if situation.live else {}).items())
+    return by_message(
+        (name, f"belongs to {owner}, which slipway_machine_pools lacks. To delete its machines, give it the size 0.")
+        for name, owner in owned
+        if owner and owner.kind == owners.POOL and owner.name not in declared
+    )
+
+
 def plan_replace(situation: Situation, route_agent: str) -> Plan:
     plan, live, version = Plan(problems=membership.strangers(situation)), situation.live, running_version(situation)
     if not live or not version:
         return Plan(problems=[*plan.problems, membership.no_api(situation)])
     pools, named = selected_pools(situation), _named(situation, live, plan)
-    plan.problems += _version_problems(situation) if pools else []
+    # A dead machine can be named and removed in any case, or it could hold up an upgrade for good.
+    hindrances = _version_problems(situation) if pools else []
+    plan.problems += [] if named else hindrances
     if plan.problems:
         return plan
     drained = []
     # First what a killed run left half done.
     for pool in sorted(pools, key=lambda pool: not pool.serves or is_settled(situation)):
-        own = [each.name for each in Census(situation, pool).machines if each.name in named]
+        own = list(filter(Census(situation, pool).may_have, named))
         if own or not named:
-            drained += add_pool(situation, pool, Round(pool.name, "roll", version, own), route_agent, plan)
+            drained += add_pool(situation, pool, Round(pool.name, "roll", version, own), route_agent, plan, hindrances)
     if situation.whole or named:
         drained += karpenter.add_replacements(situation, live, parse_version(version), named, plan)
         servers = membership.running_versions(situation)["apiservers"]
@@ -153,12 +204,12 @@ def _wanted(situation: Situation, running: str, plan: Plan) -> Version | None:
 
 
 def _named(situation: Situation, live: Live, plan: Plan) -> Sequence[str]:
-    pooled = {each.name for pool in selected_pools(situation) for each in Census(situation, pool).machines}
+    censuses = [Census(situation, pool) for pool in selected_pools(situation)]
     by_host = {host.name: host.node_name for host in situation.hosts}
     names = [by_host.get(name, name) for name in situation.settings["nodes"] or ()]
-    for name in (each for each in names if each not in pooled):
+    for name in (each for each in names if not any(census.may_have(each) for census in censuses)):
         if name not in live.nodes:
-            plan.problems.append(f"slipway_nodes: {situation.name} has no node {name}.{suggestion(name, live.nodes)}")
+            plan.problems.append(f"slipway_nodes: {situation.name} has no node {name}. It may have been replaced.")
         elif not owners.controller_of(live.nodes[name]):
             plan.problems.append(
                 f"slipway_nodes: {name} is in none of this run's pools, and no controller owns it, so it is never "

@@ -35,6 +35,8 @@ def plan_reset(situation: Situation) -> Plan:
     listed = {host.node_name for host in situation.control_planes}
     nodes = situation.live.nodes if situation.live else {}
     staying += [name for name, node in nodes.items() if is_control_plane(node) and name not in listed]
+    if staying and doomed:
+        plan.problems.append("The control plane stays, so give each pool the size 0, and run slipway.kube.bootstrap.")
     if staying and hosts and not situation.live:
         plan.problems.append(f"A node cannot be drained, so none is reset. {membership.no_api(situation)}")
     if staying and (leaving := [host.name for host in hosts if host.components]):
@@ -55,6 +57,10 @@ def plan_reset(situation: Situation) -> Plan:
         for pool in selected_pools(situation):
             plan.steps += [deletion(pool, made[pool.name])] if made[pool.name] else []
             plan.warnings += Census(situation, pool).warnings()
+        # Last, since the cluster's authority is what tells its machines from another's.
+        for host in (each for each in hosts if each.control_plane and doomed):
+            del plan.work[host.name]
+            plan.steps.append(steps.on_host("reset", f"Reset {host.name}", host))
         plan.summary += [f"Delete {listing(doomed)}."] if doomed else []
     if hosts:
         plan.summary.append(f"Return {listing(host.name for host in hosts)} to bare.")

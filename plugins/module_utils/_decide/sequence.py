@@ -20,6 +20,7 @@ def disturb(
 ) -> Iterator[Json]:
     """`acts` end with their own proof. On the control plane, any of them counts as an outage of that member."""
     settings, members = hosts[0].settings, [host for host in hosts if host.control_plane]
+    yield checkpoint(settings, title, [host.node_name for host in hosts])
     yield from (step for host in drained for step in _hook(host, "before_node"))
     yield from (step for host in members for step in steps.spare(host, control_planes, title))
     if drained:
@@ -39,6 +40,12 @@ def disturb(
     if drained:
         yield settle(settings)
     yield from after_batch(settings, [host.name for host in hosts])
+
+
+def checkpoint(settings: Json, title: str, names: Sequence[str]) -> Json:
+    """Where a batch begins, and so where a pause or a closed window stops a rollout."""
+    windows = settings["maintenance_windows"]
+    return steps.in_cluster("checkpoint", f"Begin {title}", batch=title, names=list(names), windows=windows)
 
 
 def after_batch(settings: Json, batch: Sequence[str]) -> Iterator[Json]:

@@ -8,6 +8,7 @@ from typing import Any
 from . import readers
 from .errors import SlipwayError, suggestion
 from .pool_settings import as_pools
+from .windows import as_windows
 
 PREFIX = "slipway_"
 
@@ -19,6 +20,7 @@ SHARED = (
     *("health_checks", "unhealthy_after", "max_unhealthy", "floor_of_one", "max_repairs", "repair_memory"),
     *("max_unavailable", "control_plane_only", "plan_hash", "gates", "after_batch"),
     *("evict_bare_pods", "evict_emptydir_pods", "bypass_budgets"),
+    *("wave", "wave_soak", "after_wave", "failure_budget", "max_clusters", "maintenance_windows", "kubeconfig_context"),
     *("backup", "backup_dir", "backup_host", "backup_keep", "backup_passphrase"),
 )
 
@@ -62,9 +64,7 @@ _READERS: dict[str, readers.Reader] = {
     "versions": readers.as_patches,
     "max_unavailable": readers.as_allowance,
     **dict.fromkeys(("cluster", "pool", "zone"), readers.as_label),
-    **dict.fromkeys(
-        ("kubeconfig", "confirm", "plan_hash", "before_node", "after_node", "after_batch"), readers.as_text
-    ),
+    **dict.fromkeys(("kubeconfig", "confirm", "before_node", "after_node", "after_batch"), readers.as_text),
     **dict.fromkeys(("address", "pod_subnets", "service_subnets"), readers.as_ranges),
     **dict.fromkeys(("release_url", "containerd_url", "runc_url", "cni_plugins_url", "crictl_url"), readers.as_url),
     **dict.fromkeys(("containerd_version", "runc_version", "cni_plugins_version"), readers.as_release),
@@ -78,6 +78,16 @@ _READERS: dict[str, readers.Reader] = {
     "machine_pools": as_pools,
     "management_kubeconfig": readers.as_text,
     "autonode": readers.as_mapping,
+    "wave": readers.as_wave,
+    "wave_soak": readers.as_seconds,
+    "failure_budget": readers.as_amount,
+    "max_clusters": readers.as_count,
+    "maintenance_windows": as_windows,
+    "planned": readers.as_mapping,
+    # An earlier AWX job's, which arrive unasked.
+    "results": lambda _value, _name: None,
+    **dict.fromkeys(("after_wave", "kubeconfig_context"), readers.as_text),
+    "plan_hash": readers.as_words,
     "nodes": readers.as_words,
     "backup_keep": readers.as_count,
     "backup_passphrase": readers.as_secret,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from . import defragment, membership
 from .agent_pools import report_of
@@ -27,6 +27,7 @@ from .pool_machines import Census
 from .renewal import DAY, ending
 from .replace import running_version, selected_pools
 from .skew import judge_skew
+from .tables import table
 
 _HEADINGS = ("NODE", "ROLE", "STATE", "KUBELET", "API SERVER", "RUNTIME", "ADDRESS", "CERTIFICATES", "NOTES")
 
@@ -49,7 +50,10 @@ def plan_status(situation: Situation, route_agent: str) -> Plan:
     else:
         plan.summary.append(f"{sum(map(is_ready, nodes.values()))} of {len(nodes)} nodes are Ready.")
         plan.summary += [*_skew(situation), *_pools(situation, route_agent, plan)]
-        plan.summary += _drift(situation, comparison) if comparison else []
+        if comparison:
+            plan.summary += _drift(situation, comparison)
+            surveyed = (host for host in (*comparison.reached, *comparison.pulled) if not host.survey.get("error"))
+            plan.drift = [host.name for host in surveyed if comparison.drift(host)]
         if situation.live.lock_holder:
             plan.summary.append(f"Locked by {situation.live.lock_holder}.")
     return plan
@@ -80,11 +84,6 @@ def _drift(situation: Situation, comparison: Comparison) -> list[str]:
             if error := report_of(situation, host).get("error"):
                 found.append((host.name, f"its agent reports: {str(error).splitlines()[0]}"))
     return by_message(found) or ([f"No drift on {len(hosts)} nodes."] if hosts else [])
-
-
-def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(headings, *rows)]
-    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in [headings, *rows]]
 
 
 def _pools(situation: Situation, route_agent: str, plan: Plan) -> Iterator[str]:

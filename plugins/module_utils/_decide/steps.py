@@ -68,7 +68,7 @@ def spare(host: Host, control_planes: Sequence[Host], purpose: str) -> list[Json
 
 def hold(purpose: str) -> Json:
     """Ansible prints a step's title when it ends, so this also announces a slow one."""
-    return in_cluster("hold", f"Check the lock. Next: {purpose}")
+    return in_cluster("hold", f"Check the lock. Next: {purpose}", purpose=purpose)
 
 
 def node_change(host: Host, node: Json | None, returning: bool = False, registered_alone: bool = False) -> Json:

@@ -6,7 +6,7 @@ import hashlib
 import json
 
 from . import artifacts, foreign, layout, membership, replace, sequence, steps, upgrade_checks
-from .model import Host, Json, Live, Plan, Situation, by_message, is_our_cordon, kubelet_version
+from .model import Host, Json, Live, Plan, Situation, by_message, is_our_cordon, kubelet_version, listing
 from .rollout import Scope, describe, plan_rollout
 from .upgrade_machines import Replacements, owners_in
 from .upgrade_steps import Expansion
@@ -15,9 +15,9 @@ from .versions import parse_version
 
 def plan_upgrade(situation: Situation, route_agent: str, acting: bool = True) -> Plan:
     if situation.live and not replace.is_settled(situation):
-        return _settling(situation, route_agent)
-    if not situation.control_planes and not situation.settings["version"]:
-        return Plan(summary=["Skipped: it has no hosts, and no slipway_version."])
+        return replace.plan_settling(situation, route_agent)
+    if situation.live and not situation.control_planes and not situation.settings["version"]:
+        return Plan(skipped="it has no hosts, and no slipway_version.")
     plan = Plan(problems=membership.strangers(situation) or membership.member_problems(situation, ours_only=False))
     live, settings = situation.live, situation.settings
     if not settings["version"]:
@@ -73,28 +73,28 @@ def plan_upgrade(situation: Situation, route_agent: str, acting: bool = True) ->
             *_own_steps(situation),
             f"Plan hash: {digest}",
         ]
-        if settings["plan_hash"] not in (None, digest):
-            plan.problems.append(
-                f"slipway_plan_hash is {settings['plan_hash']}, but the plan is now {digest}: its versions or "
-                "nodes have changed. Review the new plan, and give its hash."
-            )
+        plan.hash = digest
+        plan.problems += _unapproved(situation, digest) if acting or settings["plan_hash"] else []
         if not plan.problems:
             Expansion(situation, members, route_agent, plan).expand(outline, rollout["route"], replacements)
     return plan
 
 
-def _settling(situation: Situation, route_agent: str) -> Plan:
-    """An upgrade replaces the control plane's machines last. So one that was killed there has only that left."""
-    plan = replace.plan_replace(situation, route_agent)
-    if plan.problems:
-        plan.problems.append("A control-plane machine is half replaced. Run slipway.kube.replace before upgrading.")
-    return plan
+def _unapproved(situation: Situation, digest: str) -> list[str]:
+    given, planned = situation.settings["plan_hash"], situation.settings["planned"]
+    if digest in (given or [digest if planned is None else planned.get(situation.name)]):
+        return []
+    source = f"slipway_plan_hash is {listing(given)}" if given else "Another plan was approved"
+    return [
+        f"{source}, but the plan is now {digest}: its versions or nodes have changed. Review the new plan, and give "
+        "its hash."
+    ]
 
 
 def _beyond_reach(plan: Plan, outline: list[Json], acting: bool) -> Plan:
     advice = "It has no hosts in the inventory, so upgrade it with its own tool. Machines can be replaced afterwards."
     if acting:
-        return Plan(summary=[f"Skipped. {advice}"])
+        return Plan(skipped=advice[0].lower() + advice[1:])
     plan.summary = [*describe(outline), advice]
     return plan
 
@@ -139,9 +139,10 @@ def _runtime_changes(members: list[Host]) -> list[str]:
 def _scope(situation: Situation, live: Live, members: list[Host]) -> Scope:
     settings, observed = situation.settings, [host for host in members if host.facts]
     owners = owners_in(situation, live)
-    hostless = [name for name in owners if situation.whole]
+    # A pool is rolled whole, or not at all.
+    own = [host.node_name for host in members if host.selected and (host.control_plane or host.node_name not in owners)]
     return Scope(
-        only=[*(host.node_name for host in members if host.selected), *hostless] if situation.control_planes else None,
+        only=[*own, *(owners if situation.whole else ())] if situation.control_planes else None,
         owners=owners,
         down=[host.node_name for host in members if not host.facts],
         migrated={host.node_name: host.facts["migrated"] for host in observed if host.facts["migrated"]},

@@ -27,11 +27,14 @@ class Replacements:
     def __init__(self, situation: Situation, live: Live, route_agent: str, outline: Sequence[Json]) -> None:
         self.plan = Plan()
         self.early: dict[str, list[Json]] = defaultdict(list)
+        self._deployed: set[str] = set()
         reached = [step["version"] for step in outline if step["action"] == "addons"]
         target = (reached or [replace.running_version(situation) or ""])[-1]
         for step in (each for each in outline if each["action"] == "replace" and each["version"] != target):
             self._add_early(situation, live, step)
         workers, drained = not situation.settings["control_plane_only"], []
+        if not situation.whole and (left := sorted(owners_in(situation, live))):
+            self.plan.warnings.append(f"--limit leaves out part of the cluster, so {listing(left)} is not replaced.")
         if workers and situation.whole:
             # Drift that is not ours is left to Karpenter, or to `replace`.
             karpenter.add_replacements(situation, live, parse_version(target), (), self.plan, drift=False)
@@ -50,7 +53,8 @@ class Replacements:
         version, part = step["version"], Plan()
         if step["owner"] == owners.POOL:
             part.steps.append(Round(step["pool"], "roll", version, strict=True).step())
-        elif step["owner"] == owners.CLUSTER_API and version not in self.early:
+        elif step["owner"] == owners.CLUSTER_API and version not in self._deployed:
+            self._deployed.add(version)
             deployments.add_replacements(situation, live, {"": version}, parse_version(version), (), part)
         elif step["owner"] == owners.KARPENTER:
             part.problems.append(

@@ -78,6 +78,7 @@ class Expansion:
         return step
 
     def _control_plane(self, host: Host, version: str) -> Iterator[Json]:
+        yield sequence.checkpoint(self._settings, f"the control plane on {host.name}, to {version}", [host.node_name])
         first = version not in self._snapshots
         # A half-upgraded node may have no etcd to ask.
         source = next((other for other in (host, *self._control_planes) if not other.components["etcd"]["error"]), None)

@@ -18,6 +18,8 @@
     seen: "{{ __decide_seen.results | default([]) }}"
     listed: "{{ __decide_listed | default({}) }}"
     fetched: "{{ __decide_fetched }}"
+    surveyed: "{{ __decide_surveyed | default(false) }}"
+    turn: "{{ __decide_turn | default(false) }}"
     round: "{{ __decide_round | default(omit) }}"
     context: "{{ __run_context if __decide_round is defined else omit }}"
   register: __decide_result

@@ -6,7 +6,8 @@ argument_specs:
     short_description: Check the variables, observe every host, and sort the hosts into clusters
     description:
       - Every playbook starts with this role, so these are the variables of the whole collection.
-      - An empty value means the default. Any other variable that starts with C(slipway_) is refused.
+      - An empty value means the default, but an empty extra variable the inventory's value.
+      - Any other variable that starts with C(slipway_) is refused.
     options:
       observe_job:
         description: The job that will follow. The playbooks set it.
@@ -27,6 +28,36 @@ argument_specs:
         description: The cluster that the host belongs to.
         type: raw
         default: kubernetes
+      slipway_wave:
+        description: The cluster's place in a fleet's rollout. Lower numbers go first.
+        type: raw
+        default: 0
+      slipway_max_clusters:
+        description: How many clusters of a wave are rolled at once. Ansible's forks limit that too.
+        type: raw
+      slipway_wave_soak:
+        description: Seconds for which a cluster must stay healthy after its rollout, if a later wave follows.
+        type: raw
+        default: 0
+      slipway_after_wave:
+        description: A task file to run on the controller for each cluster after that. It sees C(slipway_cluster).
+        type: raw
+      slipway_failure_budget:
+        description: How many clusters of earlier waves may have failed. A count, or a percentage of them.
+        type: raw
+        default: 0
+      slipway_maintenance_windows:
+        description:
+          - When a rollout may begin a batch. Each has a cron C(schedule), a C(duration) and a C(time_zone).
+          - The default is at any time.
+        type: raw
+        default: []
+      slipway_planned:
+        description: Each cluster's plan hash, as C(plan) hands it to an AWX workflow's later jobs.
+        type: raw
+      slipway_results:
+        description: What a job hands to an AWX workflow's later jobs. It is not read.
+        type: raw
       slipway_node_name:
         description: The name of the host's Node. The default is its inventory name, in lower case.
         type: raw
@@ -45,6 +76,9 @@ argument_specs:
         description:
           - A kubeconfig on the controller. C(bootstrap) writes the administrator's there if the file does not exist.
           - Without it, credentials are read from a control-plane host and kept in memory.
+        type: raw
+      slipway_kubeconfig_context:
+        description: The context to use. The default is the current one, or if clusters share the file, the cluster's name.
         type: raw
       slipway_api_endpoint:
         description:
@@ -141,7 +175,7 @@ argument_specs:
         type: raw
         default: false
       slipway_plan_hash:
-        description: The hash that C(plan) printed. C(upgrade) then refuses any other plan.
+        description: The hash that C(plan) printed, or a fleet's hashes. C(upgrade) then refuses any other plan.
         type: raw
       slipway_before_node:
         description: A task file to run for each node before its drain. It sees C(slipway_node).
@@ -232,7 +266,7 @@ argument_specs:
         type: raw
         default: 1
       slipway_report_dir:
-        description: A folder on the controller, where C(remediate) keeps a copy of its evidence.
+        description: A folder on the controller, for each run's reports and a copy of C(remediate)'s evidence.
         type: raw
       slipway_remediate_control_plane:
         description: Let C(remediate) repair control-plane nodes too, while etcd keeps its quorum without them.

@@ -16,6 +16,7 @@
 
 - name: Sort the hosts into clusters  # noqa: run-once[task]
   slipway.kube.cluster_drivers:
+    job: "{{ observe_job }}"
   register: __observe_sorted
   run_once: true
 

@@ -1,23 +1,27 @@
 ---
-- name: Put the outcome into words
-  slipway.kube.cluster_report:
-    job: "{{ __run_context.job }}"
-    cluster: "{{ __decide_cluster }}"
-    summary: "{{ __decide_result.plan.summary }}"
-    warnings: "{{ __decide_result.plan.warnings }}"
-    problems: "{{ __decide_result.plan.problems }}"
-    shortfalls: "{{ __decide_result.plan.shortfalls }}"
-    progress: "{{ __run_progress.clusters[__decide_cluster] }}"
-    failed_tasks: "{{ __run_failures }}"
-    outcomes: "{{ __run_outcomes }}"
-  register: __report_words
+- name: Put the outcomes into words, and write the report  # noqa: run-once[task]
+  slipway.kube.fleet_report:
+    job: "{{ __slipway_job | default(__run_context.job) }}"
+  register: __report_fleet
+  run_once: true
 
 - name: Show the outcome
   ansible.builtin.debug:
-    msg: "{{ __report_words.lines }}"
-  when: __report_words.lines | length > 0
+    msg: "{{ __report_fleet.lines[__observe_cluster.name] }}"
+  when: __report_fleet.lines[__observe_cluster.name] | length > 0
+
+- name: Sum up  # noqa: run-once[task]
+  ansible.builtin.debug:
+    msg: "{{ __report_fleet.table }}"
+  run_once: true
+
+- name: Hand the results to an AWX workflow's later jobs  # noqa: run-once[task]
+  ansible.builtin.set_stats:
+    data: "{{ __report_fleet.stats }}"
+    aggregate: false
+  run_once: true
 
 - name: Fail if anything is left undone
   ansible.builtin.fail:
-    msg: "{{ __report_words.failure }}"
-  when: __report_words.failure | length > 0
+    msg: "{{ __report_fleet.failures[__observe_cluster.name] }}"
+  when: __report_fleet.failures[__observe_cluster.name] | length > 0

@@ -1,4 +1,8 @@
 ---
+- name: Wait for the cluster's wave, and plan anew
+  ansible.builtin.include_tasks: _turn.yml
+  when: __observe_cluster.waits
+
 - name: Plan again, if the hosts' work was a survey
   ansible.builtin.include_tasks: _plan_again.yml
   when: __decide_result.plan.again
@@ -23,7 +27,7 @@
   changed_when: true
 
 - name: Carry out the plan
-  when: not ansible_check_mode
+  when: not ansible_check_mode and __run_wave.held | default('') | length == 0
   block:
     - name: Take each step
       # Ansible reads this name again for a nested import, without host variables, so it comes from the loop.
@@ -58,3 +62,22 @@
       rescue:
         - name: Record that the lock is left
           ansible.builtin.import_tasks: _record_failure.yml
+
+- name: Prove the cluster, for the waves that follow
+  ansible.builtin.include_tasks: _soak.yml
+  when:
+    - __observe_cluster.soaks
+    - __run_wave.held | default('') | length == 0
+    - (__decide_result.plan.problems + __run_failures + __run_progress.clusters[__decide_cluster].failures) | length == 0
+    - __decide_result.plan.skipped | length == 0
+
+- name: Make the cluster's record
+  slipway.kube.cluster_report:
+    started: "{{ __run_progress.now }}"
+    run:
+      progress: "{{ __run_progress.clusters[__decide_cluster] }}"
+      failed_tasks: "{{ __run_failures }}"
+      outcomes: "{{ __run_outcomes }}"
+      held: "{{ __run_wave.held | default('') }}"
+  register: __run_record
+  no_log: true

@@ -1,7 +1,8 @@
 ---
 # In a rescue: why the task failed. Of a user's task with no_log, the report may show nothing. A provider's `create` has
-# no_log from us, for a token that is void by then, and its message is the only clue.
+# no_log from us, and its message is the only clue, so the report masks tokens and user-data in it.
 __run_cause: >-
   {{ {'msg': 'it failed, and has no_log.'}
      if ansible_failed_task.no_log | default(false) is true and 'slipway.kube.' not in ansible_failed_task.action
-     else ansible_failed_result | dict2items | selectattr('key', 'in', ['msg', 'stderr', 'results']) | items2dict }}
+     else ansible_failed_result | dict2items | selectattr('key', 'in', ['msg', 'stderr', 'results', 'paused'])
+     | items2dict }}

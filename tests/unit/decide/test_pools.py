@@ -157,7 +157,7 @@ def test_after_a_failure_only_the_machines_that_this_run_saw_fail_are_deleted():
     world = grown()
     before = set(world.pool.listed)
     world.pool.spec["options"] = {"image": "newer"}
-    plan = world.run(steps=2)
+    plan = world.run(steps=3)
     [created] = set(world.pool.listed) - before
     assert f"Delete {created}" in titles(world.round(Round(**plan.failed_round)))
     assert not any("Delete" in title for title in titles(world.round(Round("web", "roll", None, failed=True))))
@@ -302,3 +302,52 @@ def test_a_pool_needs_unambiguous_settings():
         pool_settings.settings_for(spec(), None, hosts)
     with pytest.raises(SlipwayError, match="slipway_api_endpoint"):
         pool_settings.settings_for(spec(role="control_plane"), None, hosts[:1])
+
+
+def test_a_repair_grows_the_control_plane_back():
+    world = adopted_servers("cp1 cp2")
+    assert any(title.startswith("Create") for title in titles(world.round(Round("web", "repair", None))))
+
+
+def test_a_whole_control_plane_cannot_be_scaled_away():
+    world = adopted_servers()
+    world.pool.spec["size"] = 0
+    assert "cannot be 0" in jobs.decide("replace", world.situation, AGENT, None).problems[0]
+
+
+def test_founders_whose_control_plane_works_outlive_a_failure():
+    world, names = World(role="control_plane"), [f"kubernetes-web-0000abcdef-0000{number}" for number in (1, 2, 3)]
+    world.situation.hosts = [member(f"cp{number}", "1.33.4") for number in (1, 2, 3)]
+    for name, host in zip(names, world.situation.hosts):
+        host.name = host.facts["node_name"] = name
+        world.pool.listed[name] = {"name": name}
+        world.add_node(name)
+        world.spoil(name)
+    assert world.round(Round("web", "scale", None, failed=True, created=names)).steps == []
+
+
+def test_no_machine_joins_ahead_of_an_api_server():
+    world = World("cp1 cp2 cp3")
+    world.live.configuration["kubernetesVersion"] = "v1.34.3"
+    assert "upgrade to 1.34.3 is unfinished" in world.round(Round("web", "scale", None)).problems[0]
+
+
+def test_a_rerun_overlooks_a_named_machine_that_is_gone():
+    world = grown()
+    world.situation.settings["nodes"] = first, _second = sorted(world.pool.listed)
+    world.run(named=[first])
+    plan = jobs.decide("replace", world.situation, AGENT, None)
+    assert (plan.problems, titles(plan)[0]) == ([], "Roll pool web")
+
+
+def test_reset_deletes_the_workers_while_their_cluster_is_known():
+    world = grown()
+    world.situation.settings["confirm"] = "kubernetes"
+    plan = jobs.decide("reset", world.situation, AGENT, None)
+    assert ([step["runner"] for step in plan.steps], plan.work) == (["delete", "reset"], {})
+
+
+def test_a_pool_that_is_no_longer_declared_is_named():
+    world = grown()
+    world.situation.pools = []
+    assert "give it the size 0" in jobs.decide("replace", world.situation, AGENT, None).warnings[0]

@@ -1,12 +1,37 @@
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.report import cause_of, report
+from ansible_collections.slipway.kube.plugins.module_utils._decide.report import Run, cause_of, judge
+from ansible_collections.slipway.kube.plugins.module_utils._decide.report import words as in_words
 
-NOTHING = {key: [] for key in ("summary", "warnings", "problems", "shortfalls", "failed_tasks", "outcomes")}
+NOTHING = {key: [] for key in ("summary", "warnings", "problems", "shortfalls", "skipped", "pause")}
+
+
+def record(job, due=(), failed_tasks=(), outcomes=(), held="", check_mode=False, **plan):
+    run = Run({"due": due, "failures": [], "drifted": []}, failed_tasks, outcomes, held)
+    return {"name": "prod", **judge(job, {**NOTHING, **plan}, run, check_mode)}
 
 
 def words(job, **given):
-    progress = {"due": [], "failures": [], "drifted": []}
-    return report(job, "prod", progress=progress, check_mode=False, **{**NOTHING, **given})
+    return in_words(job, record(job, **given), False)
+
+
+@pytest.mark.parametrize(
+    ("given", "outcome"),
+    [
+        ({}, "unchanged"),
+        ({"due": [{}]}, "done"),
+        ({"due": [{}], "check_mode": True}, "planned"),
+        ({"due": [{}], "shortfalls": ["w1 is down"]}, "incomplete"),
+        ({"skipped": "it has no hosts."}, "skipped"),
+        ({"problems": ["no"]}, "refused"),
+        ({"problems": ["no"], "held": "c1 failed"}, "held"),
+        ({"failed_tasks": [{"name": "Drain", "msg": "stuck"}]}, "failed"),
+        ({"failed_tasks": [{"paused": "It is paused."}, {"name": "Stop the run", "echo": True}]}, "paused"),
+        ({"failed_tasks": [{"paused": "It is paused."}, {"name": "Release the lock", "msg": "no API"}]}, "failed"),
+    ],
+)
+def test_each_outcome(given, outcome):
+    assert record("upgrade", **given)["outcome"] == outcome
+    assert bool(words("upgrade", **given)[1]) == (outcome not in ("unchanged", "done", "planned", "skipped"))
 
 
 def test_causes_are_printed_line_by_line():
@@ -27,6 +52,7 @@ def test_a_remediation_says_first_whom_it_repaired(repaired, headline):
         ({"msg": "non-zero", "stderr": "refused"}, "non-zero\nrefused"),
         ({"msg": "some failed", "results": [{"item": "a"}, {"item": "b", "failed": True, "msg": "no"}]}, "b: no"),
         ({"msg": "no package", "results": ["text"]}, "no package"),
+        ({"msg": f"bad abcdef.0123456789abcdef in {'QUJD' * 99}="}, "bad <hidden> in <hidden>"),
     ],
 )
 def test_a_cause_is_found_wherever_the_task_left_it(result, cause):

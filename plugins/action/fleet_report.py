@@ -1,0 +1,77 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Puts all clusters' records into words, and into the report's files."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from ..module_utils._decide import cluster_state, report
+from ..module_utils._decide.model import Json
+from ..module_utils._decide.waves import SUCCESSES
+from ..module_utils._host.files import write_atomically
+from ..module_utils._report import metrics, page
+from ..plugin_utils import _journal
+from ..plugin_utils._action import ControllerAction, plain
+
+_ONLY_FOR_WORDS = ("changed", "repaired")
+
+
+class ActionModule(ControllerAction):
+    def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
+        job, check_mode, fleet = arguments["job"], self._task.check_mode, plain(variables["__observe_sorted"])
+        records, by_folder = [], defaultdict(list)
+        for cluster in fleet["clusters"]:
+            own = variables["hostvars"][cluster["driver"]]
+            made = plain(own.get("__run_record", {}))
+            records.append(made.get("record") or _lost(cluster))
+            by_folder[made.get("report_dir")].append(records[-1])
+        head = {"format": 1, "job": job, "check_mode": check_mode, "started": fleet["started"], "ended": _journal.now()}
+        faults = [fault for folder, own in by_folder.items() if folder and (fault := _write(folder, head, own))]
+        results = {each["name"]: {key: each[key] for key in ("outcome", "next")} for each in records}
+        stats: Json = {
+            "slipway_results": {"format": 1, "job": job, "succeeded": _succeeded(records), "clusters": results}
+        }
+        if job == "plan":
+            stats["slipway_planned"] = {each["name"]: each["plan_hash"] for each in records}
+        words = {each["name"]: report.words(job, each, check_mode) for each in records}
+        return {
+            "lines": {name: lines for name, (lines, _failure) in words.items()},
+            "failures": {name: failure or " ".join(faults) for name, (_lines, failure) in words.items()},
+            "table": [*report.overview(records), *faults],
+            "stats": stats,
+        }
+
+
+def _succeeded(records: list[Json]) -> bool:
+    return all(each["outcome"] in SUCCESSES for each in records)
+
+
+def _lost(cluster: Json) -> Json:
+    """Ansible has dropped the cluster's driver, as it does when a task of the user's finds its host unreachable."""
+    plan = {"problems": [], "shortfalls": [], "summary": [], "warnings": [], "skipped": "", "pause": ""}
+    failure = "Ansible ended this cluster's run. Its error is above. The lock may be left, and the next run takes it."
+    return {
+        **{key: cluster[key] for key in ("name", "wave")},
+        **dict.fromkeys(("started", "ended", "target_version", "plan_hash", "drift")),
+        **cluster_state.UNKNOWN,
+        **report.judge("it", plan, report.Run({"due": [], "drifted": [], "failures": [failure]}), False),
+        "batches": _journal.batches(cluster["name"]),
+        "changed": "",
+    }
+
+
+def _write(folder: str, head: Json, records: list[Json]) -> str:
+    """Returns why it failed, if it did."""
+    clusters = [{key: value for key, value in each.items() if key not in _ONLY_FOR_WORDS} for each in records]
+    whole = {**head, "succeeded": _succeeded(records), "clusters": clusters}
+    texts = {"json": json.dumps(whole, indent=2) + "\n", "prom": metrics.render(whole), "html": page.render(whole)}
+    try:
+        for ending, text in texts.items():
+            write_atomically(os.path.join(folder, f"{head['job']}.{ending}"), text.encode(errors="replace"), 0o644)
+    except OSError as error:
+        return f"The report cannot be written to {folder}: {error.strerror}."
+    return ""

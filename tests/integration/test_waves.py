@@ -1,0 +1,138 @@
+"""A fleet of three real API servers that are known only by one kubeconfig. `replace` rolls their stand-in nodes."""
+
+import contextlib
+import json
+import socket
+from datetime import datetime
+
+import pytest
+import reports
+from api_server import api_server
+from lab_client import assert_refused, without_the_lab
+from node_owners import KARPENTER, Owners
+
+VERSION, WAVES = "1.34.3", {"canary": 1, "east": 2, "west": 2}
+NAMESPACE = "/api/v1/namespaces/kube-system"
+
+
+@pytest.fixture(scope="module")
+def fleet():
+    with contextlib.ExitStack() as stack:
+        servers = {name: stack.enter_context(api_server(VERSION)) for name in WAVES}
+        owners = {name: Owners(api, api) for name, api in servers.items()}
+        for each in owners.values():
+            each.image = VERSION
+            each.node_pool([])
+            stack.enter_context(each.running())
+        yield owners
+
+
+@pytest.fixture
+def run(fleet, tmp_path):
+    merged = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": "canary",
+        "clusters": [],
+        "users": [],
+        "contexts": [],
+    }
+    for name, owners in fleet.items():
+        own = json.loads(owners.api.kubeconfig.read_text())
+        merged["clusters"].append({**own["clusters"][0], "name": name})
+        merged["users"].append({**own["users"][0], "name": name})
+        merged["contexts"].append({"name": name, "context": {"cluster": name, "user": name}})
+    (tmp_path / "kubeconfig").write_text(json.dumps(merged))
+
+    def job(name, *options, more=None, **variables):
+        entries = {each: {"slipway_wave": wave} for each, wave in WAVES.items()}
+        group = {"hosts": {**entries, **(more or {})}, "vars": {"slipway_kubeconfig": str(tmp_path / "kubeconfig")}}
+        result = without_the_lab(name, {"kube_clusters": group}, *options, report_dir=str(tmp_path), **variables)
+        report = json.loads((tmp_path / f"{name}.json").read_text())
+        reports.validate(report)
+        assert report["succeeded"] == (result.status == 0), result
+        return result, {each["name"]: each for each in report["clusters"]}
+
+    return job
+
+
+def outcomes(clusters):
+    return [each["outcome"] for each in clusters.values()]
+
+
+def drifted(fleet):
+    claims = {name: owners.api.items(f"{KARPENTER}/nodeclaims") for name, owners in fleet.items()}
+    return [name for name, own in claims.items() if any(claim["status"].get("conditions") for claim in own)]
+
+
+def test_a_pause_stops_the_canary_and_holds_the_rest_whatever_the_budget(fleet, run):
+    for owners in fleet.values():
+        owners.claim(VERSION, drifted=True)
+    fleet["canary"].api.patch(NAMESPACE, {"metadata": {"annotations": {"slipway.kube/paused": "ticket 7"}}})
+    result, clusters = run("replace", failure_budget="100%")
+    assert_refused(result, "It is paused (ticket 7)")
+    assert outcomes(clusters) == ["paused", "held", "held"]
+    assert drifted(fleet) == list(WAVES)
+    assert fleet["canary"].api.find("/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/slipway-lock") is None
+    fleet["canary"].api.patch(NAMESPACE, {"metadata": {"annotations": None}})
+
+
+def test_no_batch_begins_outside_a_window(fleet, run):
+    closed = {
+        "schedule": f"0 {(datetime.now().astimezone().hour + 12) % 24} 29 2 *",
+        "duration": "1m",
+        "time_zone": "Asia/Tokyo",
+    }
+    result, _clusters = run("replace", "--limit=east", maintenance_windows=closed)
+    assert_refused(result, "No maintenance window is open")
+    assert drifted(fleet) == list(WAVES)
+
+
+def test_the_users_check_holds_the_next_wave_unless_the_budget_allows(fleet, run, tmp_path):
+    (tmp_path / "check.yml").write_text("- ansible.builtin.fail: {msg: 'errors on {{ slipway_cluster }}'}\n")
+    result, clusters = run("replace", after_wave=str(tmp_path / "check.yml"))
+    assert_refused(result, "errors on canary", "canary failed in an earlier wave")
+    assert outcomes(clusters) == ["failed", "held", "held"]
+    assert drifted(fleet) == ["east", "west"]
+    _result, clusters = run(
+        "replace", "--limit=canary,east", after_wave=str(tmp_path / "check.yml"), failure_budget="1"
+    )
+    assert outcomes(clusters) == ["failed", "done"]
+
+
+def test_a_rerun_soaks_and_goes_on(fleet, run):
+    _result, clusters = run("replace", wave_soak="4", max_clusters=1)
+    assert outcomes(clusters) == ["unchanged", "unchanged", "done"]
+    began, ended = (datetime.fromisoformat(clusters["canary"][key]) for key in ("started", "ended"))
+    assert (ended - began).total_seconds() >= 4
+    assert clusters["west"]["batches"][0]["started"] >= clusters["east"]["ended"] >= clusters["canary"]["ended"]
+    assert drifted(fleet) == []
+    events = fleet["west"].api.items("/api/v1/events?fieldSelector=source=slipway.kube")
+    assert {"BatchStarted", "NodeClaimsDeleted"} <= {event["reason"] for event in events}
+
+
+def test_an_unhealthy_cluster_holds_the_next_wave(fleet, run):
+    [node] = fleet["canary"].api.items("/api/v1/nodes")
+    ill = {
+        "status": {"conditions": [{"type": "Ready", "status": "False", "lastTransitionTime": "2020-01-01T00:00:00Z"}]}
+    }
+    fleet["canary"].api.patch(f"/api/v1/nodes/{node['metadata']['name']}/status", ill)
+    result, clusters = run("replace", node_timeout=1)
+    assert_refused(result, "is not Ready")
+    assert outcomes(clusters) == ["failed", "held", "held"]
+
+
+def test_clusters_without_hosts_are_read_and_a_dead_one_is_reported(run, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        dead = json.loads((tmp_path / "kubeconfig").read_text())
+        dead["clusters"][0]["cluster"]["server"] = f"https://127.0.0.1:{unused.getsockname()[1]}"
+    (tmp_path / "dead").write_text(json.dumps(dead))
+    more = {"dead": {"slipway_kubeconfig": str(tmp_path / "dead")}, "stranger": {}}
+    result, clusters = run("status", more=more)
+    assert_refused(result, "did not answer", "has no context stranger")
+    assert [each["health"] and each["health"]["ready"] for each in clusters.values()] == [None, None, 0, 1, 1]
+    assert all((tmp_path / f"status.{ending}").stat().st_size for ending in ("html", "prom"))
+    assert "is unhealthy" in run("remediate", "--check")[0].output
+    result, clusters = run("plan", "--limit=east", version="1.35.1")
+    assert "upgrade it with its own tool" in result.output
+    assert outcomes(run("patch")[1]) == ["skipped"] * 3

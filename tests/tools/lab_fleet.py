@@ -1,0 +1,34 @@
+"""Several of the lab's clusters, each with a wave, and the report of a run over them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from lab_client import Run, attempt, beside_the_inventory, inventory, kubectl
+
+
+def roll(job: str, waves: Mapping[str, int], *options: str, **variables: Any) -> tuple[Run, dict[str, Any]]:
+    """The run, and its report's clusters by name."""
+    content, path, folder = inventory(), beside_the_inventory("fleet.json"), beside_the_inventory("reports")
+    for group in content["all"]["children"].values():
+        for host in group["hosts"].values():
+            host["slipway_wave"] = waves.get(host.get("slipway_cluster", "kubernetes"), 0)
+    path.write_text(json.dumps(content))
+    run = attempt(job, "-i", str(path), *options, report_dir=str(folder), **variables)
+    return run, {each["name"]: each for each in json.loads((folder / f"{job}.json").read_text())["clusters"]}
+
+
+def jam_drains(node: str, jammed: bool = True) -> None:
+    """With a pod on the first cluster that never ends."""
+    if not jammed:
+        kubectl("patch", "pod/stuck", "--type=merge", "-p", '{"metadata": {"finalizers": null}}')
+        return
+    pod = {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": "stuck", "finalizers": ["lab.test/never"]},
+        "spec": {"nodeName": node, "containers": [{"name": "web", "image": "lab.test/web"}]},
+    }
+    kubectl("apply", "-f", "-", stdin=json.dumps(pod))

@@ -1,0 +1,100 @@
+from datetime import datetime, timezone
+
+import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._decide import jobs, waves, windows
+from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
+from hypothesis import given
+from hypothesis import strategies as st
+from situations import AGENT, etcd_members, host_of, running
+
+NIGHTS = {"schedule": "0 22 * * sat", "duration": "6h", "time_zone": "Europe/Berlin"}
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.none() | st.integers(1, 4)), min_size=1))
+def test_a_batch_never_spans_two_waves_or_exceeds_a_limit(pairs):
+    clusters = [{"wave": wave, "max_clusters": most} for wave, most in sorted(pairs, key=lambda pair: pair[0])]
+    for size in waves.batch_sizes(clusters):
+        batch, clusters = clusters[:size], clusters[size:]
+        assert len({each["wave"] for each in batch}) == 1
+        assert all(len(batch) <= (each["max_clusters"] or size) for each in batch)
+    assert clusters == []
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "budget", "held"),
+    [
+        (["done", "unchanged", "skipped"], 0, False),
+        (["done", "failed"], 0, True),
+        (["done", None], 0, True),
+        (["refused", "incomplete", "done"], 1, True),
+        (["failed", "done", "done", "done"], "25%", False),
+        (["failed", "done", "done"], "25%", True),
+        (["paused"], 5, True),
+        (["held"], 5, True),
+    ],
+)
+def test_the_failure_budget(outcomes, budget, held):
+    assert bool(waves.reason_to_hold({f"c{n}": each for n, each in enumerate(outcomes)}, budget)) == held
+
+
+@pytest.mark.parametrize(
+    ("utc", "is_open"),
+    [
+        ("2026-01-10T20:59", False),
+        ("2026-01-10T21:00", True),
+        ("2026-01-11T02:59", True),
+        ("2026-01-11T03:00", False),
+        ("2026-07-11T20:00", True),
+        # The clocks change within these two, which still last six hours.
+        ("2026-03-29T02:59", True),
+        ("2026-03-29T03:00", False),
+        ("2026-10-25T01:59", True),
+        ("2026-10-25T02:00", False),
+    ],
+)
+def test_a_window_follows_its_time_zone(utc, is_open):
+    now = datetime.fromisoformat(utc).replace(tzinfo=timezone.utc)
+    assert (windows.reason_to_pause([NIGHTS], None, now) == "") == is_open
+
+
+def test_a_closed_window_names_the_next():
+    reason = windows.reason_to_pause([NIGHTS], "false", datetime(2026, 1, 7, tzinfo=timezone.utc))
+    assert reason.endswith("Sat 2026-01-10 at 22:00 CET.")
+
+
+@pytest.mark.parametrize(
+    ("change", "fault"),
+    [
+        ({"time_zone": "Berlin"}, "not a time zone"),
+        ({"time_zone": "../etc"}, "not a time zone"),
+        ({"time_zone": None}, "time_zone is required"),
+        ({"schedule": "at night"}, "five fields"),
+        ({"schedule": "0 0 30 2 *"}, "not a cron schedule"),
+        ({"duration": "2d"}, "not a duration"),
+        ({"duration": "0s"}, "above zero"),
+    ],
+)
+def test_a_bad_window_is_refused(change, fault):
+    with pytest.raises(SlipwayError, match=fault):
+        windows.as_windows({**NIGHTS, **change}, "slipway_maintenance_windows")
+
+
+def upgrade(**given):
+    situation = running("cp1 w1 w2", version="1.34.3", **given)
+    host_of(situation, "cp1").facts["etcd_members"] = etcd_members("cp1")
+    return jobs.decide("upgrade", situation, AGENT, None)
+
+
+def test_nothing_is_disturbed_but_after_a_checkpoint_of_its_own():
+    kinds = [step.get("action", step["runner"]) for step in upgrade().steps]
+    assert [kind for kind in kinds if kind in ("checkpoint", "snapshot", "drain")] == [
+        *("checkpoint", "snapshot"),
+        *("checkpoint", "drain") * 3,
+    ]
+
+
+def test_only_the_approved_plan_is_carried_out():
+    digest = upgrade().hash
+    assert upgrade(planned={"kubernetes": digest}).problems == upgrade(plan_hash=f"abc,{digest}").problems == []
+    for other in ({"kubernetes": None}, {"another": digest}):
+        assert "Another plan was approved" in upgrade(planned=other).problems[0]
