@@ -48,7 +48,8 @@ def sample(count: int, seed: int = 0, trouble: bool = True) -> dict[str, Any]:
             if trouble:
                 _wear(chance, cluster)
             clusters.append(cluster)
-            now = max(now, datetime.fromisoformat(cluster["ended"] or _time(now)) + timedelta(minutes=5))
+            if cluster["ended"]:
+                now = max(now, datetime.fromisoformat(cluster["ended"]) + timedelta(minutes=5))
     return {
         "format": 1,
         "job": "upgrade",

@@ -54,7 +54,8 @@ def _header(report: Mapping[str, Any], title: str, clusters: Sequence[Cluster]) 
         facts += " Nothing was changed."
     counts = Counter(each.outcome for each in clusters)
     choices: list[tuple[str, int, Content]] = [(name, counts[name], badge(name)) for name in OUTCOMES]
-    choices.insert(0, ("attention", sum(each.needs_attention for each in clusters), "▲ to look at"))
+    urgent = sum(each.needs_attention for each in clusters)
+    choices.insert(0, ("attention", urgent, "needs attention" if urgent == 1 else "need attention"))
     # The script enables these. Without it they are only the counts.
     buttons = [
         tag("button", tag("b", str(count)), " ", label, value=value, disabled=True, aria_pressed="false")

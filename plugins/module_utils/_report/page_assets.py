@@ -21,7 +21,7 @@ body {
   background: var(--page); color: var(--text); font: .875rem/1.45 system-ui, sans-serif;
   font-variant-numeric: tabular-nums;
 }
-h1 { font-size: 1.6rem } h2 { font-size: 1.1rem } h3 { font-size: 1em }
+h1 { font-size: clamp(1.25rem, 5vw, 1.6rem) } h2 { font-size: 1.1rem } h3 { font-size: 1em }
 a { color: inherit; text-decoration-color: var(--quiet); text-underline-offset: .2em }
 a:hover { color: var(--info) }
 :focus-visible { outline: 2px solid var(--info); outline-offset: -1px }
@@ -50,21 +50,23 @@ section > header { display: flex; flex-wrap: wrap; gap: 0 .8rem; align-items: ba
 article.box { padding: .6rem .8rem }
 .card { display: grid; gap: .3rem; margin-bottom: .5rem; border-left: 4px solid var(--quiet) }
 .edge-bad { border-left-color: var(--bad) } .edge-warn { border-left-color: var(--warn) }
-.card h3, .names { display: flex; flex-wrap: wrap; gap: .25rem .9rem }
-.card .names small { margin-left: .4em }
+.card header, .names { display: flex; flex-wrap: wrap; gap: .25rem .9rem; font-weight: 600 }
+.names small { margin-left: .4em }
 .card pre { max-height: 12em; overflow-y: auto; margin: 0 }
-.more > summary { color: var(--info); padding: .2rem 0 }
-section > .more { margin-bottom: .5rem }
+.more > summary { color: var(--info); padding: .2rem 0; font-weight: 400 }
+.filtering .more > summary { display: none }
+.wave > div > .more > summary { padding-left: 1.7rem }
 .findings { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 19rem), 1fr)); gap: .5rem }
 .findings { align-items: start }
-.line { display: grid; grid-template-columns: 1fr auto; gap: 0 .6rem; margin-top: .35rem }
+.line { display: grid; grid-template-columns: fit-content(60%) 1fr; gap: 0 .6rem; margin-top: .35rem }
 .line small { grid-column: 1 / -1 }
 
 .rows > * + * { border-top: 1px solid var(--rule) }
 .version, .lane { display: grid; grid-template-columns: 19rem 1fr; gap: .2rem .8rem; padding: .5rem .8rem }
 .version { grid-template-columns: 12rem 1fr }
 .version h3 small { display: block; margin: 0 }
-.names { align-content: center }
+.chips { display: grid; grid-template-columns: repeat(auto-fill, minmax(9rem, 1fr)); gap: .2rem .6rem }
+.chips { align-content: center }
 .chip { text-decoration: none; font-size: .93em }
 .chip:hover { text-decoration: underline }
 .heading { position: sticky; top: 0; z-index: 1; border-radius: 6px 6px 0 0; box-shadow: 0 1px var(--rule) }
@@ -74,15 +76,12 @@ summary.lane, summary.row { position: relative; list-style: none }
 summary::-webkit-details-marker { display: none }
 :is(summary.lane, summary.row)::before { content: "▸" / ""; position: absolute; left: .7rem; top: .5rem }
 [open] > :is(summary.lane, summary.row)::before { rotate: 90deg }
-:is(summary.lane, summary.row):hover, .wave > .lane:hover, .cluster[open] { background: var(--page) }
-.wave > div.lane { padding-block: .15rem }
+:is(summary.lane, summary.row):hover, .wave .lane:hover, .cluster[open] { background: var(--page) }
+.wave div.lane { padding-block: .15rem }
 .wave[open] { padding-bottom: .4rem }
 svg { display: block; width: 100%; height: 18px; align-self: center; overflow: visible; fill: currentColor }
-rect { height: 18px; stroke: var(--box) }
-rect.tick { stroke: none }
-rect.whole { y: 8px; height: 2px; stroke: none }
-rect.span { y: 5px; height: 8px; rx: 4px; fill: var(--quiet) }
-text { font-size: .85em; font-weight: 400 }
+rect[height="14"] { stroke: var(--box) }
+text { font-size: .85em; font-weight: 400; fill: currentColor }
 
 .row { display: grid; gap: .3rem .7rem; padding-block: .5rem; padding-right: .8rem }
 .row { grid-template-columns: 2.2fr 7.5rem 2.8rem 1.7fr 1.7fr 4rem 6.5rem 6.5rem 7rem }
@@ -103,10 +102,11 @@ dt { color: var(--quiet) }
   .row > :nth-child(n+3) i { all: unset; display: block; color: var(--quiet); font-size: .85em }
 }
 @media (max-width: 48rem) {
-  .row { grid-template-columns: repeat(3, 1fr) }
+  .row { grid-template-columns: 1fr 1fr minmax(6.5rem, 1fr) }
   .row > :first-child { grid-column: 1 / -2 }
-  .row > :nth-child(2) { grid-column: -2 / -1 }
-  .row > :nth-child(3) { order: 1 }
+  .row > :nth-child(2) { grid-area: 1 / -2 / 3 / -1 }
+  .row > :nth-child(3) { grid-column: 1 / -2; color: var(--quiet); margin-top: -.3rem }
+  .row > :nth-child(3) i { display: inline; font-size: 1em }
   .version, .lane, dl, .batch { grid-template-columns: 1fr; gap: .1rem }
   dd, .batch { margin-bottom: .4rem }
 }
@@ -136,6 +136,7 @@ function filter() {
   if (active) wasOpen ??= folds.map(fold => fold.open);
   if (wasOpen) folds.forEach((fold, index) => fold.open = active || wasOpen[index]);
   if (!active) wasOpen = null;
+  document.body.classList.toggle("filtering", active);
   output.textContent = active ? `Showing ${shown.size} of ${rows.length}` : "";
 }
 

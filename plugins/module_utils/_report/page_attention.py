@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from .._decide.model import listing
 from .markup import Content, Html, tag
-from .page_parts import Cluster, alarm, badge, counted, section, when
+from .page_parts import Cluster, alarm, badge, counted, folded, section, when
 
 _SHOWN = 4
 
@@ -14,10 +14,11 @@ _SHOWN = 4
 def attention(clusters: Sequence[Cluster]) -> Content:
     # One cause often stops a whole wave, and is then told once.
     alike: dict[tuple[str, tuple[str, ...], str], list[Cluster]] = {}
-    for each in clusters:
-        if each.stopped:
-            causes = [*each.data["failures"], *each.data["blockers"]] or each.data["skipped"]
-            alike.setdefault((each.outcome, tuple(causes), each.data["next"]), []).append(each)
+    # If a gate between waves ended the run, only the held clusters say why.
+    stopped = [each for each in clusters if each.stopped] or [each for each in clusters if each.outcome == "held"]
+    for each in stopped:
+        causes = [*each.data["failures"], *each.data["blockers"]] or each.data["skipped"]
+        alike.setdefault((each.outcome, tuple(causes), each.data["next"]), []).append(each)
     cards = [_card(*key, members) for key, members in alike.items()]
     unready = sorted((each for each in clusters if each.not_ready), key=lambda each: -each.not_ready)
     expiring = sorted((each for each in clusters if each.expiring), key=lambda each: each.time_left or 0)
@@ -36,14 +37,20 @@ def attention(clusters: Sequence[Cluster]) -> Content:
         ],
     }
     boxes = [
-        tag("article.box", tag("h3", title, tag("small", counted(len(lines), "cluster"))), _few(lines), data_group=True)
+        tag(
+            "article.box",
+            tag("h3", title, tag("small", counted(len(lines), "cluster"))),
+            folded(lines, _SHOWN),
+            data_group=True,
+        )
         for title, lines in findings.items()
         if lines
     ]
     if not cards and not boxes:
         return None
-    note = f"{sum(each.needs_attention for each in clusters)} of {counted(len(clusters), 'cluster')}"
-    return section("Needs attention", note, _few(cards), tag("div.findings", boxes))
+    count = sum(each.needs_attention for each in clusters)
+    note = f"{count} of {counted(len(clusters), 'cluster')}" if count else ""
+    return section("Needs attention", note, folded(cards, 6), tag("div.findings", boxes))
 
 
 def _card(outcome: str, causes: Sequence[str], advice: str, members: Sequence[Cluster]) -> Html:
@@ -52,8 +59,7 @@ def _card(outcome: str, causes: Sequence[str], advice: str, members: Sequence[Cl
     ]
     return tag(
         f"article.box.card.edge-{members[0].tone}",
-        tag("h3", badge(outcome), names[:_SHOWN]),
-        _more(names[_SHOWN:], "div.names"),
+        tag("header", badge(outcome), folded(names, _SHOWN, "div.names")),
         [tag("pre", cause) for cause in causes[:_SHOWN]],
         tag("p.quiet", f"{len(causes) - _SHOWN} more are in the cluster's row.") if causes[_SHOWN:] else None,
         tag("p", tag("b", "Next: "), advice) if advice else None,
@@ -67,13 +73,3 @@ def _names(cluster: Cluster) -> str:
 
 def _line(cluster: Cluster, figure: Html, detail: str) -> Html:
     return tag("p.line", cluster.link(), figure, tag("small", detail), data_of=cluster.number)
-
-
-def _few(items: Sequence[Html]) -> Content:
-    return items[:_SHOWN], _more(items[_SHOWN:], "div")
-
-
-def _more(items: Sequence[Html], holder: str) -> Content:
-    if not items:
-        return None
-    return tag("details.more", tag("summary", f"{len(items)} more"), tag(holder, items), data_group=True)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from .markup import Content, Html, tag
-from .page_parts import Cluster, alarm, badge, counted, moment, natural, section, took, unknown, when
+from .page_parts import Cluster, alarm, badge, chips, counted, moment, natural, section, took, unknown, when
 
 _COLUMNS = ("Cluster", "Outcome", "Wave", "API servers", "Kubelets", "Target", "Ready", "Drift", "Certificates")
 _LISTS = {"failures": "Failures", "blockers": "Blockers", "skipped": "Skipped", "warnings": "Warnings"}
@@ -23,7 +23,7 @@ def versions(clusters: Sequence[Cluster]) -> Html:
         kubelets = sum(n for each in members for at, n in each.data["kubelets"].items() if _minor(at) == minor)
         figures = counted(len(members), "cluster") + (f", {counted(kubelets, 'kubelet')}" if minor else "")
         heading = tag("h3", minor or "unknown", tag("small", figures))
-        rows.append(tag("div.version", heading, tag("div.names", map(Cluster.chip, members)), data_group=True))
+        rows.append(tag("div.version", heading, chips(members), data_group=True))
     return section("Versions", "A cluster is listed under each minor that it runs", tag("div.box.rows", rows))
 
 
@@ -78,7 +78,7 @@ def _counts(counts: Mapping[str, int]) -> Content:
     ] or unknown()
 
 
-def _inside(cluster: Cluster) -> Iterator[Content]:
+def _inside(cluster: Cluster) -> Html:
     data = cluster.data
     facts: dict[str, Content] = {"Next": data["next"]}
     facts.update({title: [tag("pre", line) for line in data[key]] for key, title in _LISTS.items()})
@@ -101,4 +101,4 @@ def _inside(cluster: Cluster) -> Iterator[Content]:
     facts["First expiry"] = data["certificates_expire"] and when(data["certificates_expire"])
     facts["Plan's hash"] = data["plan_hash"] and tag("code", data["plan_hash"])
     pairs = [(tag("dt", title), tag("dd", content)) for title, content in facts.items() if content]
-    yield tag("dl", pairs) if pairs else unknown("Nothing more is known.")
+    return tag("dl", pairs) if pairs else unknown("Nothing more is known.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -63,6 +63,18 @@ def unknown(words: str = "unknown") -> Html:
 def section(title: str, note: str, *content: Content) -> Html:
     heading = tag("header", tag("h2", title), tag("p.quiet", note))
     return tag("section", heading, content, id=title.lower().replace(" ", "-"), data_group=True)
+
+
+def folded(items: Sequence[Html], shown: int, holder: str = "div") -> Html:
+    """The first few, and the rest in a fold. A fold for one more would save no room."""
+    if len(items) <= shown + 1:
+        return tag(holder, items)
+    rest = tag("summary", f"{len(items) - shown} more"), tag(holder, items[shown:])
+    return tag("div", tag(holder, items[:shown]), tag("details.more", rest, data_group=True))
+
+
+def chips(clusters: Sequence[Cluster]) -> Html:
+    return folded([each.chip() for each in clusters], 18, "div.chips")
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
