@@ -21,6 +21,6 @@ OUTCOMES = {
     "planned": Outcome("→", "info", "There is work to do, and this run only planned it"),
     "done": Outcome("✓", "good", "The work is done"),
     "skipped": Outcome("»", "quiet", "The job left this cluster out"),
-    "unchanged": Outcome("=", "quiet", "There was nothing to change"),
+    "unchanged": Outcome("○", "quiet", "There was nothing to change"),
 }
 SUCCESSES = frozenset({"done", "unchanged", "planned", "skipped"})
