@@ -14,6 +14,7 @@ build_ignore:
   - "*.tar.gz"
   - Makefile
   - extensions/molecule
+  - playbooks/collections
   - pyproject.toml
   - requirements-dev.txt
   - tests

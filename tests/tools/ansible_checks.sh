@@ -7,7 +7,9 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 copy=$scratch/ansible_collections/slipway/kube
 mkdir -p "$copy"
-git ls-files --cached --others --exclude-standard -z | tar --null --files-from=- --ignore-failed-read -c | tar -x -C "$copy"
+# As in the tarball, without the link that makes the repository an AWX project: sanity allows no link to a folder.
+git ls-files --cached --others --exclude-standard -z -- . ':!playbooks/collections' |
+  tar --null --files-from=- --ignore-failed-read -c | tar -x -C "$copy"
 cd "$copy"
 git init --quiet
 export PATH=$tools/bin:$PATH ANSIBLE_COLLECTIONS_PATH=$scratch ANSIBLE_COLLECTIONS_SCAN_SYS_PATH=false

@@ -1,0 +1,23 @@
+---
+# ansible-rulebook -r slipway.kube.remediate -i INVENTORY -E WEBHOOK_TOKEN
+- name: Remediate when Alertmanager fires
+  hosts: all
+  sources:
+    - eda.builtin.webhook:
+        host: "{{ WEBHOOK_HOST | default('127.0.0.1') }}"
+        port: "{{ WEBHOOK_PORT | default(5000) }}"
+        token: "{{ WEBHOOK_TOKEN }}"
+      filters:
+        # The event becomes an extra var, which Ansible would render. `remediate` asks the cluster what is wrong.
+        - eda.builtin.json_filter:
+            exclude_keys: ["*"]
+            include_keys: [payload, status]
+  rules:
+    - name: Run once for a burst of alerts
+      condition: event.payload.status == "firing"
+      throttle:
+        once_after: 5 seconds
+        group_by_attributes: [event.payload.status]
+      action:
+        run_playbook:
+          name: slipway.kube.remediate

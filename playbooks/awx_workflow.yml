@@ -1,0 +1,26 @@
+---
+- name: Read the inventory, without reaching any host
+  hosts: "~^kube_(control_plane|node|clusters)$"
+  gather_facts: false
+  any_errors_fatal: true
+  tasks:
+    - name: Read the variables
+      slipway.kube.host_settings:
+        job: awx_workflow
+      register: __observe_settings
+      no_log: true
+
+- name: Write AWX workflows with one job for each cluster
+  hosts: all:localhost  # A play without hosts would succeed.
+  gather_facts: false
+  any_errors_fatal: true
+  tasks:
+    - name: Write the files  # noqa: run-once[task]
+      slipway.kube.awx_workflow:
+      register: __awx_workflow_result
+      run_once: true
+
+    - name: List them  # noqa: run-once[task]
+      ansible.builtin.debug:
+        msg: "{{ __awx_workflow_result.lines }}"
+      run_once: true
