@@ -113,18 +113,23 @@ def assert_refused(run: Run, *causes: str) -> None:
         raise AssertionError(f"expected a failure that names {causes}, but got {run!r}")
 
 
+def kill(process: subprocess.Popen[str]) -> None:
+    """kill -9 of ansible-playbook and its workers."""
+    workers = subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True, text=True, check=False)
+    for pid in (process.pid, *map(int, workers.stdout.split())):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, 9)
+
+
 def kill_after(task: str, job: str, *options: str, seconds: float = 0, **variables: Any) -> None:
-    """kill -9 of ansible-playbook and its workers, some seconds after the end of the task whose name starts so."""
+    """Some seconds after the end of the task whose name starts so."""
     process = start(job, *options, **variables)
     seen = []
     for line in process.stdout or ():
         seen.append(line)
         if re.match(rf"TASK \[(\S+ : )?{re.escape(task)}", line):
             time.sleep(seconds)
-            workers = subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True, text=True, check=False)
-            for pid in (process.pid, *map(int, workers.stdout.split())):
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, 9)
+            kill(process)
             if process.wait() == -9:
                 return
     raise RuntimeError(f"{job} was not killed after {task}:\n{''.join(seen[-80:])}")

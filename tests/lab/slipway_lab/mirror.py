@@ -19,6 +19,8 @@ from .topology import GATEWAY
 
 PORT = 80
 URL = f"http://{GATEWAY}"
+# While the first folder has a file of this name, every download breaks off half-way.
+BROKEN = "broken"
 
 
 def locate(roots: Sequence[Path], target: str) -> Path | None:
@@ -43,8 +45,11 @@ class Handler(BaseHTTPRequestHandler):
             self._send_head(HTTPStatus.NOT_FOUND, 0)
             return
         with path.open("rb") as file:
-            self._send_head(HTTPStatus.OK, os.fstat(file.fileno()).st_size)
-            if self.command == "GET":
+            self._send_head(HTTPStatus.OK, size := os.fstat(file.fileno()).st_size)
+            if self.command == "GET" and (self.roots[0] / BROKEN).exists():
+                self.connection.sendfile(file, count=size // 2 or None)
+                self.close_connection = True
+            elif self.command == "GET":
                 self.connection.sendfile(file)
 
     do_HEAD = do_GET

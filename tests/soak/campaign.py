@@ -1,0 +1,234 @@
+"""campaign.py [--seed N] [JOB...]: every kind of fault in every job, on 3+3 lab hosts. Prints a table, and exits 1 on
+a breach. The seed fixes the faults' order, moments and lengths, but not how far a run has come by then.
+"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import json
+import random
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tools"))
+
+from faults import FAULTS, ON_A_HOST, Run
+from lab_checks import etcd_members, everywhere, leftovers, node_states
+from lab_client import (
+    LAB,
+    deploy_web,
+    eventually,
+    kubectl,
+    objects,
+    play,
+    quick_to_notice,
+    running_lab,
+    sh,
+    start,
+)
+from lab_pools import machines, pool
+
+SERVERS, WORKERS = ["cp1", "cp2", "cp3"], ["w1", "w2", "w3"]
+HOSTS = [*SERVERS, *WORKERS]
+# A fault comes within this many seconds of the start. A long job takes several, one in each run.
+WINDOWS = {"bootstrap": 45, "remove_node": 20, "remediate": 16, "patch": 70, "upgrade": 140, "replace": 55}
+POOL_SIZE = 2
+
+
+class Breach(Exception):
+    pass
+
+
+class Campaign:
+    def __init__(self, seed: int, jobs: list[str], folder: Path) -> None:
+        self._random, self._folder = random.Random(seed), folder
+        self._due = {job: self._random.sample(list(FAULTS), len(FAULTS)) * (job in jobs) for job in WINDOWS}
+        self._common = {"kubeadm_config": quick_to_notice(), "drain_timeout": 120, "node_timeout": 180}
+        self._state: dict[str, Any] = {"victim": "", "since": 0, "floors": {}}
+        self._tell()
+
+    def run(self) -> None:
+        self._take("bootstrap", 2, version="1.33.4")
+        deploy_web()
+        self._verify(HOSTS)
+        while self._due["remove_node"] or self._due["bootstrap"]:
+            leaving = self._random.choice(HOSTS)
+            self._take("remove_node", 2, nodes=leaving)
+            self._verify([host for host in HOSTS if host != leaving])
+            self._take("bootstrap", 1)
+            self._verify(HOSTS)
+        while self._due["remediate"]:
+            self._remediate(self._random.choice(WORKERS), self._random.choice(["restart", "reboot", "rejoin"]))
+        while self._due["patch"]:
+            everywhere("touch /run/reboot-required", HOSTS)
+            self._take("patch", 5, reboot_timeout=120)
+            self._verify(HOSTS)
+        for version in ("1.34.0", "1.34.3"):
+            if self._due["upgrade"]:
+                self._take("upgrade", 5, version=version)
+                self._verify(HOSTS, version)
+        if self._due["replace"]:
+            play("bootstrap", **self._common, **_pool(0))
+        while self._due["replace"]:
+            before = machines("web")
+            self._take("replace", 3, **_pool(len(self._due["replace"])))
+            if len(after := machines("web")) != POOL_SIZE or set(before) & set(after):
+                raise Breach(f"the pool had {before}, and has {after}")
+            self._verify([*HOSTS, *after])
+
+    def _remediate(self, ill: str, rung: str) -> None:
+        sh(ill, "systemctl stop kubelet")
+        eventually(lambda: node_states()[ill].startswith("NotReady"))
+        given = {"unhealthy_after": 0, "repair_cooldown": 0, "repair_timeout": 120}
+        self._take("remediate", 1, ill, repair_ladder=["evidence", rung], **given)
+        self._verify(HOSTS)
+        kubectl("annotate", "nodes", "--all", "slipway.kube/repair-")
+
+    def _take(self, job: str, most: int, ill: str = "", **variables: Any) -> None:
+        """The same command, again and again, until it has had `most` faults and ends without one."""
+        # Whoever removes a node has chosen to do without it.
+        self._tell(floors={} if job == "remove_node" else {"": len(WORKERS) - 1, "web": POOL_SIZE})
+        for left in range(most, -1, -1):
+            lines: list[str] = []
+            run = start(job, **self._common, **variables)
+            (reader := threading.Thread(target=self._follow, args=(run, lines))).start()
+            if not (left and self._due[job]) or _ends(run, self._moment(job)):
+                run.wait()
+                reader.join()
+                if run.returncode:
+                    raise Breach(f"{job} failed without a fault:\n{''.join(lines[-40:])}")
+                return
+            self._strike(job, self._due[job].pop(0), run, lines, ill)
+            reader.join()
+
+    def _moment(self, job: str) -> float:
+        # Only downloads can meet a broken mirror, and they come early.
+        self._began = time.monotonic()
+        return self._random.uniform(3, 10 if self._due[job][0] == "mirror" else WINDOWS[job])
+
+    def _strike(self, job: str, kind: str, run: Run, lines: list[str], ill: str) -> None:
+        hosts, text = [*HOSTS, *machines("web")], "".join(lines)
+        named = [name for name in re.findall(r"[\w-]+", " ".join(re.findall(r"TASK .*", text))) if name in hosts]
+        # Half the time, the host that the job is busy with.
+        victim = self._random.choice([(named or [ill or "cp1"])[-1], self._random.choice(HOSTS)]) * (kind in ON_A_HOST)
+        moment, length = time.monotonic() - self._began, self._random.uniform(20, 45)
+        step = re.findall(r"TASK \[(?:\S+ : )?(.*)\]", text)[-1]
+        if victim:
+            # It may be in the middle of a reboot.
+            eventually(lambda: sh(victim, "echo up", check=False))
+        self._tell(victim=victim, since=time.time())
+        with FAULTS[kind](run, victim):
+            _ends(run, length)
+        ending = {0: "finished", -9: "killed"}.get(run.wait(), "stopped")
+        print(f"| `{job}` | {kind} | {victim} | {moment:.0f} s | {step} | {ending} |", flush=True)
+        if kind in ("power", "partition") and victim != ill:
+            _await_return(victim)
+        self._tell(victim="")
+
+    def _follow(self, run: Run, lines: list[str]) -> None:
+        with (self._folder / "output").open("a", buffering=1) as log:
+            for line in run.stdout or ():
+                lines.append(line)
+                log.write(f"{time.strftime('%X')} {line}")
+
+    def _tell(self, **changes: Any) -> None:
+        self._state.update(changes)
+        (draft := self._folder / "state.new").write_text(json.dumps(self._state))
+        draft.replace(self._folder / "state.json")
+
+    def lines(self, name: str) -> list[str]:
+        return path.read_text().splitlines() if (path := self._folder / name).exists() else []
+
+    def _verify(self, nodes: list[str], version: str = "") -> None:
+        wanted = f"Ready v{version}"
+        with contextlib.suppress(TimeoutError):
+            eventually(lambda: all(state.startswith(wanted) for state in node_states().values()), 30)
+        states, written = node_states(), self.lines("written")
+        servers = [host for host in SERVERS if host in nodes]
+        faults = [
+            *self.lines("breaches"),
+            *(f"{name} is {states.get(name)}" for name in nodes if not states.get(name, "").startswith(wanted)),
+            *(f"{name} is left over" for name in (*leftovers(), *states.keys() - set(nodes))),
+            *(f"the write {name} is lost" for name in set(written) - objects("configmaps").keys()),
+            *([] if etcd_members(servers[0]) == servers else [f"etcd has {etcd_members(servers[0])}"]),
+            *([] if time.time() - (self._folder / "written").stat().st_mtime < 30 else ["the watcher has gone blind"]),
+        ]
+        if faults:
+            raise Breach("\n".join(faults))
+
+
+def _pool(generation: int) -> dict[str, Any]:
+    return {"machine_pools": [pool("web", POOL_SIZE, options={"generation": generation}, join_timeout=120)]}
+
+
+def _ends(run: Run, seconds: float) -> bool:
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        run.wait(seconds)
+    return run.returncode is not None
+
+
+def _await_return(host: str) -> None:
+    """As an operator would. A node that the job had half built or half removed does not come back by itself."""
+
+    def is_back() -> bool:
+        if not sh(host, "systemctl is-enabled kubelet && ls /etc/kubernetes/kubelet.conf", check=False).endswith(
+            "conf"
+        ):
+            return True
+        rows = kubectl("get", "nodes,pods", "-A", "-o", "wide", "--no-headers", check=False).splitlines()
+        own = [row for row in rows if host in row.split() or f"node/{host}" in row]
+        ready = host not in SERVERS or sh(host, f"{_KUBECTL} get --raw /readyz", check=False) == "ok"
+        return bool(rows) and ready and not any("NotReady" in row or " 0/1 " in row for row in own)
+
+    with contextlib.suppress(TimeoutError):
+        eventually(is_back, 90)
+
+
+_KUBECTL = (
+    "kubectl --kubeconfig=/etc/kubernetes/admin.conf --server=https://127.0.0.1:6443 --tls-server-name=kubernetes"
+)
+
+
+@contextlib.contextmanager
+def _watched(folder: Path) -> Iterator[None]:
+    watcher = subprocess.Popen([LAB, "run", "--", sys.executable, Path(__file__).with_name("watcher.py"), folder])
+    try:
+        yield
+    finally:
+        watcher.kill()
+        watcher.wait()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"only these get faults: {', '.join(WINDOWS)}")
+    options, folder = parser.parse_args(), Path(tempfile.mkdtemp(prefix="slipway-soak-"))
+    if unknown := set(options.jobs) - set(WINDOWS):
+        parser.error(f"no such job: {', '.join(unknown)}")
+    print(f"Seed {options.seed}. The runs' output and the watcher's notes are in {folder}.\n")
+    print("| Job | Fault | Host | At | After the task | That run |\n| --- | --- | --- | --- | --- | --- |", flush=True)
+    with running_lab(len(SERVERS), len(WORKERS)):
+        campaign = Campaign(options.seed, options.jobs or list(WINDOWS), folder)
+        try:
+            with _watched(folder):
+                campaign.run()
+        except Breach as breach:
+            print(f"\nBreach: {breach}")
+            return 1
+    print(
+        f"\nNo breach in {len(campaign.lines('looks'))} looks. All {len(campaign.lines('written'))} writes are there."
+    )
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
