@@ -24,6 +24,7 @@ from ..module_utils._cluster.gates import await_open
 from ..module_utils._cluster.lock import Lock
 from ..module_utils._decide.agent_protocol import TOKEN, TOKEN_OWNER
 from ..module_utils._decide.errors import SlipwayError
+from ..module_utils._decide.headroom import shortages
 from ..module_utils._decide.model import Host
 from ..module_utils._decide.windows import reason_to_pause
 from ..module_utils._tls import embedded_credentials
@@ -149,8 +150,18 @@ class _Steps:
         return {"changed": sum(self._api.delete(f"{nodes.NODES}/{name}") for name in names) > 0}
 
     def drain(
-        self, names: Sequence[str], timeout: int, consent: Mapping[str, bool], may_be_dead: bool = False
+        self,
+        names: Sequence[str],
+        timeout: int,
+        consent: Mapping[str, bool],
+        may_be_dead: bool = False,
+        allowance: object = None,
     ) -> dict[str, Any]:
+        if allowance:
+            known = self._context["out_of_service"]
+            settle.await_none(
+                self._lock, timeout, lambda: shortages(self._api.items(nodes.NODES), names, known, allowance)
+            )
         if self._context["job"] not in ("reset", "remove_node"):
             settle.note_baseline(self._api, names)
             machine_orders.shield(self._api, names, wanted=True)

@@ -41,6 +41,10 @@ HOSTS = [*SERVERS, *WORKERS]
 # A fault comes within this many seconds of the start. A long job takes several, one in each run.
 WINDOWS = {"bootstrap": 45, "remove_node": 20, "remediate": 16, "patch": 70, "upgrade": 140, "replace": 55}
 POOL_SIZE = 2
+_READINESS = (
+    "kubectl --kubeconfig=/etc/kubernetes/admin.conf --server=https://127.0.0.1:6443 --tls-server-name=kubernetes "
+    "get --raw /readyz"
+)
 
 
 class Breach(Exception):
@@ -179,22 +183,15 @@ def _await_return(host: str) -> None:
     """As an operator would. A node that the job had half built or half removed does not come back by itself."""
 
     def is_back() -> bool:
-        if not sh(host, "systemctl is-enabled kubelet && ls /etc/kubernetes/kubelet.conf", check=False).endswith(
-            "conf"
-        ):
+        if not sh(host, "ls /etc/kubernetes/kubelet.conf", check=False):
             return True
         rows = kubectl("get", "nodes,pods", "-A", "-o", "wide", "--no-headers", check=False).splitlines()
         own = [row for row in rows if host in row.split() or f"node/{host}" in row]
-        ready = host not in SERVERS or sh(host, f"{_KUBECTL} get --raw /readyz", check=False) == "ok"
+        ready = host not in SERVERS or sh(host, _READINESS, check=False) == "ok"
         return bool(rows) and ready and not any("NotReady" in row or " 0/1 " in row for row in own)
 
     with contextlib.suppress(TimeoutError):
         eventually(is_back, 90)
-
-
-_KUBECTL = (
-    "kubectl --kubeconfig=/etc/kubernetes/admin.conf --server=https://127.0.0.1:6443 --tls-server-name=kubernetes"
-)
 
 
 @contextlib.contextmanager
@@ -224,9 +221,8 @@ def main() -> int:
         except Breach as breach:
             print(f"\nBreach: {breach}")
             return 1
-    print(
-        f"\nNo breach in {len(campaign.lines('looks'))} looks. All {len(campaign.lines('written'))} writes are there."
-    )
+    looks, writes = (len(campaign.lines(name)) for name in ("looks", "written"))
+    print(f"\nNo breach in {looks} looks. All {writes} writes are there.")
     return 0
 
 

@@ -24,7 +24,7 @@ def disturb(
     yield from (step for host in drained for step in _hook(host, "before_node"))
     yield from (step for host in members for step in steps.spare(host, control_planes, title))
     if drained:
-        yield steps.drain(drained, title)
+        yield steps.drain(drained, title, allowance=settings["max_unavailable"])
         # Again, since a drain may take minutes.
         yield from (
             step for host in members for step in steps.spare(host, control_planes, f"the change on {host.name}")

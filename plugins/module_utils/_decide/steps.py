@@ -91,7 +91,7 @@ def node_change(host: Host, node: Json | None, returning: bool = False, register
     return change
 
 
-def drain(hosts: Sequence[Host], title: str, **manner: bool) -> Json:
+def drain(hosts: Sequence[Host], title: str, **manner: Any) -> Json:
     return in_cluster(
         "drain",
         title,

@@ -1,0 +1,33 @@
+"""Private to slipway.kube. Whether a pool can still spare a batch, when workers have failed since the plan was made."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+
+from .amounts import Amount
+from .batches import read_limits
+from .model import POOL_LABEL, Json, is_control_plane, is_cordoned, is_ready, listing
+
+
+def out_of_service(nodes: Iterable[Json]) -> list[str]:
+    return [node["metadata"]["name"] for node in nodes if is_cordoned(node) or not is_ready(node)]
+
+
+def shortages(
+    nodes: Iterable[Json], batch: Collection[str], known: Collection[str], allowance: object
+) -> Iterator[str]:
+    """The plan has allowed for the `known` nodes, which were out of service already."""
+    limits, pools = read_limits(allowance), defaultdict(list)
+    for node in (each for each in nodes if not is_control_plane(each)):
+        pools[(node["metadata"].get("labels") or {}).get(POOL_LABEL, "")].append(node)
+    for pool, workers in pools.items():
+        out = set(out_of_service(workers))
+        taken = {node["metadata"]["name"] for node in workers}.intersection(batch) - out
+        amount = limits.get(pool, Amount(1, percent=False)) if isinstance(limits, dict) else limits
+        lost = sorted(out.difference(known, batch))
+        if taken and lost and len(out | taken) > max(1, amount.of(len(workers))):
+            yield (
+                f"{listing(lost)} has gone out of service since the plan was made, so draining "
+                f"{listing(sorted(taken))} would exceed slipway_max_unavailable"
+            )
