@@ -13,6 +13,7 @@ from ..module_utils._decide.jobs import ROLLOUTS
 from ..module_utils._decide.model import Json
 from ..plugin_utils import _journal
 from ..plugin_utils._action import CONTROL_PLANE, ENTRIES, WORKERS, ControllerAction, plain
+from ..plugin_utils._inputs import Inputs
 
 
 class ActionModule(ControllerAction):
@@ -40,26 +41,37 @@ class ActionModule(ControllerAction):
         partial = _look_outside(variables, playing, clusters, fleet)
         rolling = arguments["job"] in ROLLOUTS and not self._task.check_mode
         wave = {name: _wave(own) for name, own in fleet.items()}
-        paths = Counter(os.path.normpath(str(own["kubeconfig"])) for own in fleet.values() if own["kubeconfig"])
+        locate, folder = Inputs(self._loader, variables).locate, variables.get("inventory_dir")
+        files = {
+            name: os.path.realpath(locate(str(own["kubeconfig"]), folder))
+            for name, own in fleet.items()
+            if own["kubeconfig"]
+        }
+        sharers = Counter(files.values())
         ordered = sorted(clusters.values(), key=lambda cluster: wave[cluster["name"]])
-        first, last = min(wave[name] for name in clusters), max(wave.values())
+        order = [{"wave": wave[each["name"]], "max_clusters": fleet[each["name"]]["max_clusters"]} for each in ordered]
+        sizes = waves.batch_sizes(order) if rolling else [len(ordered)]
+        at_once, last = min(sizes[0], int(variables.get("ansible_forks") or sizes[0])), max(wave.values())
         # A limit that picks by role is meant to leave the other role's machines out.
         by_role = any(group in str(variables.get("ansible_limit")) for group in (CONTROL_PLANE, WORKERS))
         naming = [name for name in clusters if fleet[name]["nodes"]]
-        for cluster in ordered:
+        for place, cluster in enumerate(ordered):
             name = cluster["name"]
             cluster.update(
                 observe=cluster["outside"] if cluster.pop("at_once") else [],
                 whole=name not in partial and not by_role,
                 wave=wave[name],
-                waits=rolling and wave[name] > first,
+                waits=rolling and place >= at_once,
                 soaks=rolling and wave[name] < last,
-                shares_kubeconfig=paths[os.path.normpath(str(fleet[name]["kubeconfig"]))] > 1,
+                shares_kubeconfig=name in files and sharers[files[name]] > 1,
                 shares_nodes=any(fleet[other]["nodes"] == fleet[name]["nodes"] for other in naming if other != name),
             )
-        order = [{"wave": each["wave"], "max_clusters": fleet[each["name"]]["max_clusters"]} for each in ordered]
-        sizes = waves.batch_sizes(order) if rolling else [len(ordered)]
-        return {"clusters": ordered, "batch_sizes": sizes, "started": _journal.now()}
+        return {
+            "clusters": ordered,
+            "batch_sizes": sizes,
+            "rollout": arguments["job"] * rolling,
+            "started": _journal.now(),
+        }
 
 
 def _wave(own: Mapping[str, Any]) -> int:

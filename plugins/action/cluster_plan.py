@@ -159,7 +159,9 @@ class ActionModule(ControllerAction):
 
     def _plan_job(self, situation: Situation, lock: Lock | None, route_agent: str, export_to: str | None) -> Plan:
         job = self._job
-        if job not in ("plan", "status", "remediate") and not self._task.check_mode:
+        # Until its wave comes, a cluster is only staged, and stays free for repairs.
+        due = not self._task.check_mode and (self._arguments["turn"] or not self._arguments["cluster"]["waits"])
+        if due and job not in ("plan", "status", "remediate"):
             # Before planning: beside another run's half-done step, a plan would give misleading reasons.
             _locks.refuse_if_held(situation, lock)
         plan = jobs.decide(job, situation, route_agent, export_to)
@@ -177,12 +179,12 @@ class ActionModule(ControllerAction):
             plan.problems.append(
                 "The cluster has changed while it waited for its wave, so its hosts must be staged again."
             )
+        if self._arguments["cluster"]["soaks"] and plan.skipped:
+            plan.warnings.append("It is skipped, and so is its gate: it proves nothing for the waves that follow.")
         if job != "status":
             _validate_configurations(situation, plan)
         tidy = bool(situation.live and situation.live.stale_lock and job in ("bootstrap", "upgrade", "replace"))
-        acting = job not in ("plan", "status") and not plan.problems and not self._task.check_mode
-        # Until its wave comes, a cluster is only staged, and stays free for repairs.
-        acting &= self._arguments["turn"] or not self._arguments["cluster"]["waits"]
+        acting = due and job not in ("plan", "status") and not plan.problems
         if acting and (plan.steps or plan.work or tidy):
             try:
                 _locks.take(situation, plan, lock, self._context)

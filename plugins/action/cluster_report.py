@@ -25,6 +25,7 @@ class ActionModule(ControllerAction):
         context, facts, run = plain(variables["__run_context"]), plain(result["facts"]), report.Run(**arguments["run"])
         plan = {key: plain(value) for key, value in result["plan"].items() if key not in ("work", "steps", "shared")}
         acted = bool(run.progress["due"]) and not (check_mode or run.held or plan["ends_cluster"])
+        soaked = cluster["soaks"] and not run.held and not plan["problems"]
         record = {
             "name": plain(cluster["name"]),
             "wave": plain(cluster["wave"]),
@@ -33,7 +34,7 @@ class ActionModule(ControllerAction):
             "target_version": plain(variables["__observe_settings"]["settings"]["version"]),
             "plan_hash": plan["hash"],
             **facts["state"],
-            **(_state_now(context) if acted and context["access"] else {}),
+            **(_state_now(context, acted) if (acted or soaked) and context["access"] else {}),
             "drift": plan["drift"],
             **report.judge(context["job"], plan, run, check_mode),
             "batches": _journal.batches(cluster["name"]),
@@ -41,13 +42,13 @@ class ActionModule(ControllerAction):
         if record["outcome"] == "done" and context["job"] == "configure":
             record["drift"] = []
         changed = report.changes(record, facts["state"], len(run.progress["due"])) if acted else ""
-        return {"record": {**record, "changed": changed}, "report_dir": facts["report_dir"]}
+        return {"record": {**record, "changed": changed}}
 
 
-def _state_now(context: Json) -> Json:
+def _state_now(context: Json, acted: bool) -> Json:
     """Only the hosts could tell of new certificates."""
     state = dict(cluster_state.UNKNOWN)
-    if context["job"] not in ("upgrade", "replace", "renew_certificates", "restore"):
+    if not acted or context["job"] not in ("upgrade", "replace", "renew_certificates", "restore"):
         del state["certificates_expire"]
     with contextlib.suppress(SlipwayError):
         api = _access.connect(context["access"], patience=2)

@@ -50,8 +50,8 @@ class ActionModule(ControllerAction):
             return {"context": _connect(context, arguments["facts"])}
         if action == "soak":
             _journal.note(context["cluster"], None)
-            soak.soak(_access.connect(context["access"], patience=5), **arguments["arguments"])
-            return {}
+            reason = soak.soak(_access.connect(context["access"], patience=5), **arguments["arguments"])
+            return {"failed": True, "paused": reason, "msg": reason} if reason else {}
         if action == "release":
             lock = _access.lock(context, patience=10)
             if lock.is_ours(lock.read()):

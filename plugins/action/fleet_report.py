@@ -22,13 +22,13 @@ _ONLY_FOR_WORDS = ("changed", "repaired")
 
 class ActionModule(ControllerAction):
     def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
-        job, check_mode, fleet = arguments["job"], self._task.check_mode, plain(variables["__observe_sorted"])
+        job, check_mode = arguments["job"], self._task.check_mode
+        fleet = plain(variables["hostvars"][variables["groups"]["__slipway_drivers"][0]]["__observe_sorted"])
         records, by_folder = [], defaultdict(list)
         for cluster in fleet["clusters"]:
             own = variables["hostvars"][cluster["driver"]]
-            made = plain(own.get("__run_record", {}))
-            records.append(made.get("record") or _lost(cluster))
-            by_folder[made.get("report_dir")].append(records[-1])
+            records.append(plain(own.get("__run_record", {}).get("record")) or _unfinished(cluster))
+            by_folder[plain(own.get("__decide_result", {}).get("facts", {}).get("report_dir"))].append(records[-1])
         head = {"format": 1, "job": job, "check_mode": check_mode, "started": fleet["started"], "ended": _journal.now()}
         faults = [fault for folder, own in by_folder.items() if folder and (fault := _write(folder, head, own))]
         results = {each["name"]: {key: each[key] for key in ("outcome", "next")} for each in records}
@@ -50,10 +50,10 @@ def _succeeded(records: list[Json]) -> bool:
     return all(each["outcome"] in SUCCESSES for each in records)
 
 
-def _lost(cluster: Json) -> Json:
-    """Ansible has dropped the cluster's driver, as it does when a task of the user's finds its host unreachable."""
+def _unfinished(cluster: Json) -> Json:
+    """Ansible drops a cluster's driver when a task of the user's finds its host unreachable."""
     plan = {"problems": [], "shortfalls": [], "summary": [], "warnings": [], "skipped": "", "pause": ""}
-    failure = "Ansible ended this cluster's run. Its error is above. The lock may be left, and the next run takes it."
+    failure = "Its run has not reached its end. If that is over, its output has the cause, and the lock may be left."
     return {
         **{key: cluster[key] for key in ("name", "wave")},
         **dict.fromkeys(("started", "ended", "target_version", "plan_hash", "drift")),

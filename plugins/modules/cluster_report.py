@@ -33,8 +33,4 @@ record:
   description: The cluster's part of the report.
   type: dict
   returned: success
-report_dir:
-  description: Where it goes.
-  type: str
-  returned: success
 """

@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import datetime, timezone
 from typing import Any
 
+from ..module_utils._cluster import kubeconfig
 from ..module_utils._decide import pool_settings
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.mirror_query import mirror_query
@@ -43,7 +44,7 @@ class Inventory:
         situation.limited = bool(self._variables.get("ansible_limit"))
         if self._faults:
             return situation
-        if self._cluster["shares_kubeconfig"]:
+        if self._has_own_context(situation):
             for host in playing:
                 host.settings["kubeconfig_context"] = host.settings["kubeconfig_context"] or situation.name
         for spec in situation.settings["machine_pools"] or ():
@@ -55,6 +56,12 @@ class Inventory:
             situation.hosts = [host for host in situation.hosts if not _was_replaced(host, situation)]
             self._add_machines(situation)
         return situation
+
+    def _has_own_context(self, situation: Situation) -> bool:
+        """The current context is whichever was used last. Only hosts could tell that it is another cluster's."""
+        path = situation.settings["kubeconfig"]
+        names = kubeconfig.context_names(path) if path and situation.name != "kubernetes" else []
+        return self._cluster["shares_kubeconfig"] or situation.name in names or (len(names) > 1 and not situation.hosts)
 
     def _playing(self, name: str) -> Host:
         own = self._variables["hostvars"][name]

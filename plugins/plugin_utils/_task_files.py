@@ -28,7 +28,13 @@ def check(loader: Any, path: str, where: str, parents: tuple[str, ...] = ()) -> 
             task = Task.load(copy.copy(entry), loader=loader)
         except AnsibleError as error:
             raise SlipwayError(f"{where}: Ansible cannot load a task of {path}: {str(error).splitlines()[0]}") from None
-        if task.action.rpartition(".")[2] in ("include_tasks", "import_tasks"):
+        action = task.action.rpartition(".")[2]
+        if action in ("pause", "add_host"):
+            raise SlipwayError(
+                f"{where}: {path} uses {action}, which Ansible forbids where clusters advance side by side. To wait, "
+                "use wait_for with a timeout."
+            )
+        if action in ("include_tasks", "import_tasks"):
             name = task.args.get("file") or task.args.get("_raw_params") or ""
             included = os.path.realpath(os.path.join(os.path.dirname(path), name))
             if os.path.isfile(included) and included not in parents:

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import socket
+import threading
 from datetime import datetime
 
 import pytest
@@ -12,6 +13,7 @@ from lab_client import assert_refused, without_the_lab
 from node_owners import KARPENTER, Owners
 
 VERSION, WAVES = "1.34.3", {"canary": 1, "east": 2, "west": 2}
+LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/slipway-lock"
 NAMESPACE = "/api/v1/namespaces/kube-system"
 
 
@@ -65,6 +67,12 @@ def drifted(fleet):
     return [name for name, own in claims.items() if any(claim["status"].get("conditions") for claim in own)]
 
 
+def mend(owners, ready=True):
+    [node] = owners.api.items("/api/v1/nodes")
+    condition = {"type": "Ready", "status": str(ready), "lastTransitionTime": "2020-01-01T00:00:00Z"}
+    owners.api.patch(f"/api/v1/nodes/{node['metadata']['name']}/status", {"status": {"conditions": [condition]}})
+
+
 def test_a_pause_stops_the_canary_and_holds_the_rest_whatever_the_budget(fleet, run):
     for owners in fleet.values():
         owners.claim(VERSION, drifted=True)
@@ -73,7 +81,7 @@ def test_a_pause_stops_the_canary_and_holds_the_rest_whatever_the_budget(fleet, 
     assert_refused(result, "It is paused (ticket 7)")
     assert outcomes(clusters) == ["paused", "held", "held"]
     assert drifted(fleet) == list(WAVES)
-    assert fleet["canary"].api.find("/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/slipway-lock") is None
+    assert fleet["canary"].api.find(LEASE) is None
     fleet["canary"].api.patch(NAMESPACE, {"metadata": {"annotations": None}})
 
 
@@ -112,11 +120,7 @@ def test_a_rerun_soaks_and_goes_on(fleet, run):
 
 
 def test_an_unhealthy_cluster_holds_the_next_wave(fleet, run):
-    [node] = fleet["canary"].api.items("/api/v1/nodes")
-    ill = {
-        "status": {"conditions": [{"type": "Ready", "status": "False", "lastTransitionTime": "2020-01-01T00:00:00Z"}]}
-    }
-    fleet["canary"].api.patch(f"/api/v1/nodes/{node['metadata']['name']}/status", ill)
+    mend(fleet["canary"], ready=False)
     result, clusters = run("replace", node_timeout=1)
     assert_refused(result, "is not Ready")
     assert outcomes(clusters) == ["failed", "held", "held"]
@@ -136,3 +140,50 @@ def test_clusters_without_hosts_are_read_and_a_dead_one_is_reported(run, tmp_pat
     result, clusters = run("plan", "--limit=east", version="1.35.1")
     assert "upgrade it with its own tool" in result.output
     assert outcomes(run("patch")[1]) == ["skipped"] * 3
+
+
+def test_a_cluster_alone_in_the_inventory_gets_its_own_context_and_hash(fleet, run, tmp_path):
+    fleet["east"].claim(VERSION, drifted=True)
+    given = {"kubeconfig": str(tmp_path / "kubeconfig")}
+    assert (
+        "would do this" in without_the_lab("replace", {"kube_clusters": {"hosts": {"east": {}}}}, "-C", **given).output
+    )
+    assert_refused(without_the_lab("status", {"kube_clusters": {"hosts": {"north": {}}}}, **given), "no context north")
+    clusters = run("plan", "--limit=canary,west", version=VERSION)[1]
+    assert clusters["canary"]["plan_hash"] != clusters["west"]["plan_hash"]
+
+
+def test_a_check_that_ansible_cannot_finish_leaves_no_good_report(fleet, run, tmp_path):
+    check = tmp_path / "check.yml"
+    check.write_text("- ansible.builtin.pause: {seconds: 1}\n")
+    assert_refused(run("replace", "--limit=west", after_wave=str(check))[0], "uses pause", "nothing was changed")
+    assert outcomes(run("replace", "--limit=west")[1]) == ["unchanged"]
+    check.write_text("- {ansible.builtin.ping: , delegate_to: nowhere}\n")
+    mend(fleet["canary"])
+    assert outcomes(run("replace", after_wave=str(check))[1]) == ["failed"] * 3
+    assert drifted(fleet) == ["east"]
+
+
+def test_only_healthy_time_soaks_and_a_passing_lock_is_waited_for(fleet, run):
+    mend(fleet["canary"], ready=False)
+    lease = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "spec": {"holderIdentity": "a repair"}}
+    fleet["east"].api.apply({**lease, "metadata": {"name": "slipway-lock", "namespace": "kube-system"}})
+    mended = []
+
+    def recover():
+        mended.append(datetime.now().astimezone())
+        mend(fleet["canary"])
+
+    timers = [threading.Timer(10, recover), threading.Timer(22, fleet["east"].api.delete, [LEASE])]
+    for timer in timers:
+        timer.start()
+    clusters = run("replace", wave_soak=6)[1]
+    for timer in timers:
+        timer.join()
+    assert outcomes(clusters) == ["unchanged", "done", "unchanged"]
+    assert (datetime.fromisoformat(clusters["canary"]["ended"]) - mended[0]).total_seconds() >= 5
+
+
+def test_a_pause_ends_a_soak(fleet, run):
+    fleet["canary"].api.patch(NAMESPACE, {"metadata": {"annotations": {"slipway.kube/paused": "errors"}}})
+    assert outcomes(run("replace", wave_soak=600)[1]) == ["paused", "held", "held"]

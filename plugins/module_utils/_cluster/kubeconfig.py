@@ -32,6 +32,14 @@ class NoSuchContext(SlipwayError):
     """The kubeconfig is sound, but not for this cluster."""
 
 
+def context_names(path: str) -> list[str]:
+    """Empty if the file cannot be read, which `load` will explain."""
+    with contextlib.suppress(SlipwayError, ValueError, KeyError, TypeError):
+        [content] = read_documents(path)
+        return [each["name"] for each in content["contexts"]]
+    return []
+
+
 def _load_plain(path: str, context: str | None) -> tuple[str, Access] | None:
     """Most kubeconfigs hold all their credentials. The library takes a second to import, in every step of a run."""
     try:

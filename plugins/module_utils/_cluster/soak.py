@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 
 from .._decide.durations import format_time, parse_time
 from .._decide.errors import SlipwayError
-from .._decide.model import is_ready, listing
+from .._decide.model import Json, is_ready, kubelet_version, listing
 from .._decide.owners import controller_of
-from .._decide.windows import PAUSE_ANNOTATION
+from .._decide.windows import PAUSE_ANNOTATION, reason_to_pause
 from . import gates, manifests, nodes
 from .connection import ApiError, Connection
 
 _RECORD = "slipway-rollout"
+_STARTING = timedelta(minutes=10)
 
 
 def pause_note(api: Connection) -> str | None:
@@ -27,11 +29,17 @@ def restart(api: Connection) -> None:
     manifests.remember(api, _RECORD, None)
 
 
+def _comes_or_goes(node: Json) -> bool:
+    metadata = node["metadata"]
+    age = datetime.now(timezone.utc) - parse_time(metadata["creationTimestamp"], metadata["name"])
+    starting = any(taint["key"] == "node.kubernetes.io/not-ready" for taint in node["spec"].get("taints") or [])
+    return bool(controller_of(node)) and ("deletionTimestamp" in metadata or (starting and age < _STARTING))
+
+
 def _faults(api: Connection, wanted: Sequence[Mapping[str, str]]) -> Iterator[str]:
     try:
         for node in api.items(nodes.NODES):
-            # A controller's nodes come and go.
-            if not is_ready(node) and not (controller_of(node) and node["metadata"].get("deletionTimestamp")):
+            if not is_ready(node) and not _comes_or_goes(node):
                 yield f"{node['metadata']['name']} is not Ready"
         for kind, ready in (("deployments", "availableReplicas"), ("daemonsets", "numberAvailable")):
             for each in api.items(f"/apis/apps/v1/namespaces/kube-system/{kind}"):
@@ -43,18 +51,32 @@ def _faults(api: Connection, wanted: Sequence[Mapping[str, str]]) -> Iterator[st
         yield "the API does not answer"
 
 
-def soak(api: Connection, seconds: int, wanted: Sequence[Mapping[str, str]], patience: int) -> None:
-    """Fails if a fault outlasts `patience`. A soak that failed begins again, and one that was interrupted goes on."""
-    now = datetime.now(timezone.utc)
-    if not (since := manifests.recall(api, _RECORD).get("soaking_since")) and seconds:
-        manifests.remember(api, _RECORD, {"soaking_since": format_time(now)})
-    end = time.monotonic() + seconds - ((now - parse_time(since, _RECORD)).total_seconds() if since else 0)
-    first_seen: dict[str, float] = {}
-    while True:
-        first_seen = {fault: first_seen.get(fault, time.monotonic()) for fault in _faults(api, wanted)}
-        if not first_seen and time.monotonic() >= end:
-            return
-        if lasting := [fault for fault, seen in first_seen.items() if time.monotonic() - seen >= patience]:
+def _reason_to_pause(api: Connection) -> str:
+    with contextlib.suppress(ApiError):
+        return reason_to_pause((), pause_note(api), datetime.now(timezone.utc))
+    return ""
+
+
+def soak(api: Connection, seconds: int, wanted: Sequence[Mapping[str, str]], patience: int) -> str:
+    """Only healthy time counts, and the rest may add up to `patience`. Returns why it was paused, if it was.
+
+    A soak that failed begins again, and one that was interrupted goes on.
+    """
+    record, kubelets = manifests.recall(api, _RECORD), " ".join(sorted({*map(kubelet_version, api.items(nodes.NODES))}))
+    # Another tool may have upgraded it since.
+    kept = record.get("soaking_since") if record.get("kubelets") == kubelets else None
+    since = parse_time(kept, _RECORD) if kept else datetime.now(timezone.utc)
+    lost, looked, faults = timedelta(), datetime.now(timezone.utc), []
+    while not (reason := _reason_to_pause(api)):
+        before, faults, now = faults, list(_faults(api, wanted)), datetime.now(timezone.utc)
+        lost += (now - looked) * bool(before or faults)
+        looked, left = now, seconds - (now - since - lost).total_seconds()
+        if faults and lost.total_seconds() >= patience:
             restart(api)
-            raise SlipwayError(f"It is not healthy after its rollout. For {patience} s, {listing(lasting)}.")
-        time.sleep(2 if first_seen else max(0, min(15, end - time.monotonic())))
+            raise SlipwayError(f"It has not been healthy for {patience} s of its soak. Now, {listing(faults)}.")
+        if seconds and not faults and kept != (text := format_time(since + lost)):
+            manifests.remember(api, _RECORD, {"soaking_since": (kept := text), "kubelets": kubelets})
+        if not faults and left <= 0:
+            break
+        time.sleep(2 if faults else min(5, left))
+    return reason

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import glob
 import http.client
 import json
 import os
 import re
 import signal
 import ssl
-import time
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -22,7 +20,7 @@ from . import certificates, etcd, manifests
 from .files import read_text, remove
 from .manifests import COMPONENTS, flag
 from .node_health import log_tail
-from .waiting import Hopeless, await_none
+from .waiting import await_none
 
 ADMIN = "/etc/kubernetes/admin.conf"
 _PORTS = {"kube-apiserver": 6443, "kube-controller-manager": 10257, "kube-scheduler": 10259}
@@ -31,7 +29,6 @@ _MARKS = {
     "kube-apiserver": "tls-cert-file",
     **dict.fromkeys(("kube-controller-manager", "kube-scheduler"), "authentication-kubeconfig"),
 }
-_HASH = "kubernetes.io/config.hash"
 
 
 def _tls() -> ssl.SSLContext:
@@ -42,7 +39,7 @@ def _tls() -> ssl.SSLContext:
     return tls
 
 
-def _connect(component: str) -> http.client.HTTPSConnection:
+def connect(component: str) -> http.client.HTTPSConnection:
     address = flag(component, "bind-address") or "0.0.0.0"
     address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
     port = int(flag(component, "secure-port") or _PORTS[component])
@@ -54,11 +51,11 @@ def observe() -> dict[str, dict[str, Any]]:
     if not any(map(manifests.text_of, COMPONENTS)):
         return {}
     with ThreadPoolExecutor() as pool:
-        return dict(zip(COMPONENTS, pool.map(_ask, COMPONENTS)))
+        return dict(zip(COMPONENTS, pool.map(ask, COMPONENTS)))
 
 
 def read_api(path: str) -> str:
-    return _get(_connect("kube-apiserver"), path)
+    return _get(connect("kube-apiserver"), path)
 
 
 def removed_apis() -> dict[str, str]:
@@ -71,7 +68,7 @@ def removed_apis() -> dict[str, str]:
     return found
 
 
-def _ask(component: str) -> dict[str, Any]:
+def ask(component: str) -> dict[str, Any]:
     answer: dict[str, Any] = {"version": None, "error": None}
     try:
         if component == "etcd" and manifests.has_external_etcd():
@@ -79,11 +76,11 @@ def _ask(component: str) -> dict[str, Any]:
         elif component == "etcd":
             _ask_etcd(answer)
         elif component == "kube-apiserver":
-            connection = _connect(component)
+            connection = connect(component)
             answer["version"] = json.loads(_get(connection, "/version"))["gitVersion"].removeprefix("v")
             _get(connection, "/readyz")
         else:
-            connection = _connect(component)
+            connection = connect(component)
             _get(connection, "/healthz")
             built = re.search(r'^kubernetes_build_info\{.*git_version="v([^"]+)"', _get(connection, "/metrics"), re.M)
             answer["version"] = built[1] if built else None
@@ -115,7 +112,7 @@ def _get(connection: http.client.HTTPConnection, path: str) -> str:
     return body
 
 
-def _static_pods() -> dict[str, Json]:
+def static_pods() -> dict[str, Json]:
     """By component, as the kubelet has read them from their manifests."""
     pods = json.loads(_get(http.client.HTTPSConnection("127.0.0.1", 10250, context=_tls(), timeout=5), "/pods"))
     return {
@@ -128,54 +125,33 @@ def _static_pods() -> dict[str, Json]:
 def _unsettled() -> dict[str, str]:
     """A new kubelet may replace the static pods some seconds after it starts. Until then the old ones answer well."""
     try:
-        pods = _static_pods()
+        pods = static_pods()
     except (OSError, ValueError, http.client.HTTPException) as error:
         return dict.fromkeys(COMPONENTS, f"the kubelet does not say whether it runs: {error}.")
     own = COMPONENTS[1:] if manifests.has_external_etcd() else COMPONENTS
     return {name: "the kubelet does not report it Ready." for name in own if not is_ready(pods.get(name))}
 
 
-def hasten_replacements() -> None:
-    """The kubelet looks at a replaced static pod again only after 10 to 15 s, or when its mirror pod changes.
-
-    So this annotates the outdated mirror pod. It cannot help etcd or the API server: their absence silences the API.
-    """
-    for component in ("kube-controller-manager", "kube-scheduler"):
-        with contextlib.suppress(SlipwayError, OSError, ValueError, KeyError, http.client.HTTPException):
-            if time.time() - os.stat(manifests.path_of(component)).st_ctime > 20:
-                continue
-            wanted, api = _static_pods()[component]["metadata"], _connect("kube-apiserver")
-            path = f"/api/v1/namespaces/kube-system/pods/{wanted['name']}"
-            mirror = json.loads(_get(api, path))["metadata"]
-            if mirror["annotations"][_HASH] != wanted["annotations"][_HASH]:
-                # With the uid, the patch cannot land on the new mirror pod.
-                patch = {"metadata": {"uid": mirror["uid"], "annotations": {"slipway.kube/nudge": str(time.time())}}}
-                api.request("PATCH", path, json.dumps(patch), {"Content-Type": "application/merge-patch+json"})
-                api.getresponse().read()
-
-
-def _faults(version: str | None, new_kubelet: bool) -> dict[str, str]:
+def faults(version: str | None, new_kubelet: bool) -> list[str]:
     unsettled = _unsettled() if new_kubelet else {}
     if manifests.has_external_etcd():
         # No host stands for these members, so each check of a host covers them all.
         unsettled |= {f"etcd at {seen['url']}": seen["error"] for seen in etcd.survey() if seen["error"]}
-    return unsettled | {
+    found = unsettled | {
         name: answer["error"] or f"it runs {answer['version']}, not {version}."
         for name, answer in (observe() or {"kube-apiserver": {"error": "it has no manifest."}}).items()
         if answer["error"] or (version and name != "etcd" and answer["version"] != version)
     }
+    return [f"{name}: {fault}{log_of(name)}" for name, fault in found.items()]
 
 
 def await_healthy(version: str | None, timeout: float, new_kubelet: bool) -> None:
-    def faults() -> Iterator[str]:
-        return (f"{name}: {fault}{_log_tail(name)}" for name, fault in _faults(version, new_kubelet).items())
-
-    await_none(faults, timeout, "the control plane is not healthy")
+    await_none(lambda: faults(version, new_kubelet), timeout, "the control plane is not healthy")
 
 
 def certificate_faults() -> Iterator[str]:
     """The API server and etcd each load a new one by themselves."""
-    served: dict[str, tuple[str, Any]] = {"kube-apiserver": ("tls-cert-file", _connect("kube-apiserver"))}
+    served: dict[str, tuple[str, Any]] = {"kube-apiserver": ("tls-cert-file", connect("kube-apiserver"))}
     if manifests.text_of("etcd"):
         served["etcd"] = ("cert-file", etcd.connect(etcd.endpoints()[0]))
     for name, (option, connection) in served.items():
@@ -231,44 +207,11 @@ def retire() -> bool:
     return bool(leaving)
 
 
-class Replacement:
-    """Notes some components' pods before their manifests change, to tell the new pods from them."""
-
-    def __init__(self, components: Collection[str]) -> None:
-        self._components, self._began = components, time.monotonic()
-        self._old_hashes = self._hashes()
-        self._old_logs = {name: self._logs(name) for name in components}
-        self._starts: dict[str, set[str]] = {name: set() for name in components}
-
-    def _hashes(self) -> dict[str, str]:
-        try:
-            return {name: pod["metadata"]["annotations"][_HASH] for name, pod in _static_pods().items()}
-        except (OSError, ValueError, http.client.HTTPException):
-            return {}
-
-    def _logs(self, component: str) -> set[str]:
-        """One for each start of its container."""
-        return set(glob.glob(f"/var/log/pods/kube-system_{component}-*/{component}/*.log"))
-
-    def faults(self) -> Iterator[str]:
-        hasten_replacements()
-        for name in self._components:
-            self._starts[name] |= self._logs(name) - self._old_logs[name]
-            if len(self._starts[name]) > 2 and _ask(name)["error"]:
-                raise Hopeless(f"{name} keeps crashing.{_log_tail(name)}")
-        # The kubelet reads its manifests every 20 s at the latest. A pod that it keeps after that has not changed.
-        if time.monotonic() - self._began < 25:
-            hashes = self._hashes()
-            stale = (name for name in self._components if hashes.get(name) in (None, self._old_hashes.get(name)))
-            yield from (f"{name} has not been replaced." for name in stale)
-        yield from (f"{name}: {fault}{_log_tail(name)}" for name, fault in _faults(None, new_kubelet=True).items())
-
-
 def explain_faults() -> str:
     return "".join(
-        f"\n{name}: {answer['error']}{_log_tail(name)}" for name, answer in observe().items() if answer["error"]
+        f"\n{name}: {answer['error']}{log_of(name)}" for name, answer in observe().items() if answer["error"]
     )
 
 
-def _log_tail(component: str) -> str:
+def log_of(component: str) -> str:
     return log_tail(f"kube-system_{component}-*")

@@ -19,6 +19,7 @@ from .._decide.errors import SlipwayError
 from . import control_plane, installation, kubelet_state, manifests, systemd
 from .commands import run
 from .files import read_text, remove, write_atomically
+from .replacement import Hastener
 
 UNIT = "slipway-kubeadm.service"
 TIMEOUT = 1500
@@ -73,13 +74,13 @@ def edited_manifests() -> list[str]:
 
 def wait_until_idle() -> bool:
     """Whether kubeadm was still running."""
-    deadline, waited = time.monotonic() + TIMEOUT, False
+    deadline, waited, hastener = time.monotonic() + TIMEOUT, False, Hastener()
     while systemd.show([UNIT], ["ActiveState"])[UNIT]["ActiveState"] not in ("inactive", "failed"):
         if time.monotonic() > deadline:
             raise SlipwayError(f"{UNIT} is still running after {TIMEOUT} s.")
         waited = True
         if unfinished().get("command", "").startswith("upgrade"):
-            control_plane.hasten_replacements()
+            hastener.poke()
         time.sleep(0.25)
     return waited
 

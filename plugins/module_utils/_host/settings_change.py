@@ -12,6 +12,7 @@ from .._decide.errors import SlipwayError
 from .._decide.kubeadm_config import KUBELET_CONFIG, PKI
 from . import boot, control_plane, kubeadm, manifests, node_health, systemd
 from .files import read_text, remove, write_atomically
+from .replacement import Replacement
 from .waiting import await_none
 
 # The files as they last worked, while a change is under way.
@@ -83,7 +84,7 @@ def _put(files: Files, timeout: float, stepwise: bool) -> None:
     changed = [name for name in manifests.COMPONENTS if manifests.path_of(name) in files]
     # etcd goes first, or the API server would crash for want of it.
     for group in filter(None, [changed[:1], changed[1:]] if stepwise and "etcd" in changed else [changed]):
-        replacement = control_plane.Replacement(group)
+        replacement = Replacement(group)
         _write({path: files[path] for path in map(manifests.path_of, group)})
         await_none(replacement.faults, timeout, "The control plane is not healthy", steady=3)
     if kubelet:

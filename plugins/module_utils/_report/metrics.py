@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .._decide.durations import parse_time
-from .outcomes import OUTCOMES, SUCCESSES
+from .._decide.waves import SUCCESSES
+from .outcomes import OUTCOMES
 
 # The collector drops a metric whose help differs between two files, so no text here may depend on the job.
 METRICS = {

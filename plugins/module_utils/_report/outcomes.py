@@ -23,4 +23,3 @@ OUTCOMES = {
     "skipped": Outcome("»", "quiet", "The job left this cluster out"),
     "unchanged": Outcome("○", "quiet", "There was nothing to change"),
 }
-SUCCESSES = frozenset({"done", "unchanged", "planned", "skipped"})

@@ -1,4 +1,13 @@
 ---
+# If the run is killed, or Ansible ends it, an earlier run's report must not stand for it.
+- name: Report that the rollout is not finished  # noqa: run-once[task]
+  slipway.kube.fleet_report:
+    job: "{{ __prepare_rollout }}"
+  vars:
+    __prepare_rollout: "{{ hostvars[groups.__slipway_drivers[0]].__observe_sorted.rollout }}"
+  run_once: true
+  when: __prepare_rollout | length > 0
+
 - name: Start afresh
   ansible.builtin.set_fact:
     __prepare_failure: ""
