@@ -2,12 +2,15 @@ BIN := .venv/bin
 LAB := tests/lab/lab
 READY := .venv/.ready
 
-.PHONY: test unit lint molecule lab-test lab-test-long demo bench
+# The integration tests that need real API servers or a browser, but no lab.
+HOSTLESS := $(patsubst %,tests/integration/test_%.py,autonode owned report_page waves)
+
+.PHONY: test unit lint hostless-test molecule lab-test lab-test-long soak demo bench
 .NOTPARALLEL:
 
 # The checks run beside the lab, which mostly waits.
 test: $(READY)
-	nice $(MAKE) lint unit >.venv/checks.log 2>&1 & checks=$$!; \
+	nice $(MAKE) lint unit hostless-test >.venv/checks.log 2>&1 & checks=$$!; \
 	tests/tools/molecule.sh alternatives && $(MAKE) lab-test; lab=$$?; \
 	wait $$checks; checks=$$?; cat .venv/checks.log; [ $$lab = 0 ] && [ $$checks = 0 ]
 
@@ -20,15 +23,21 @@ lint: $(READY)
 	$(BIN)/mypy
 	tests/tools/ansible_checks.sh
 
+hostless-test: $(READY)
+	$(BIN)/pytest -q $(HOSTLESS)
+
 molecule: $(READY)
 	tests/tools/molecule.sh default alternatives
 
 lab-test: $(READY)
-	$(BIN)/pytest -v tests/integration -m "not long"
+	$(BIN)/pytest -v tests/integration -m "not long" $(addprefix --ignore=,$(HOSTLESS))
 
 lab-test-long: $(READY)
 	tests/tools/molecule.sh default
 	$(BIN)/pytest -v tests/integration -m long
+
+soak: $(READY)
+	$(BIN)/python tests/soak/campaign.py --seed $(or $(SEED),1) $(ONLY)
 
 demo: $(READY)
 	KEEP=$(KEEP) tests/demo/demo.sh
@@ -36,6 +45,6 @@ demo: $(READY)
 bench: $(READY)
 	$(BIN)/python tests/benchmarks/bench.py $(ONLY)
 
-$(READY): requirements.txt requirements-dev.txt tests/tools/setup.sh
+$(READY): requirements.txt requirements-dev.txt tests/requirements-reports.txt tests/tools/setup.sh
 	tests/tools/setup.sh
 	touch $@

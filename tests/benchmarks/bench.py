@@ -20,6 +20,7 @@ from fleets import fleet_status, one_wave
 from lab_checks import node_states
 from lab_client import ROOT, deploy_web, eventually, inventory, lab, play, running_lab, sh, start
 from lab_pools import pool
+from scale import live_scale, stubbed_rollout
 
 
 def script(action: str, version: str, *environment: str) -> float:
@@ -163,6 +164,8 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
         one_more_worker,
         machine,
         fleet_status,
+        live_scale,
+        stubbed_rollout,
         one_wave,
         restore,
         bootstrap_and_one_minor,

@@ -1,4 +1,4 @@
-"""Jobs as AWX and Event-Driven Ansible run them, for two clusters without hosts. It needs no lab."""
+"""Jobs as AWX and Event-Driven Ansible run them, for two clusters without hosts."""
 
 import contextlib
 import json
@@ -18,6 +18,7 @@ from lab_client import ROOT, assert_refused, eventually
 from node_owners import NODES, Owners
 from ocm_server import CLIENT_ID, CLIENT_SECRET, ROLE, ocm_server
 
+pytestmark = pytest.mark.long
 OLD, NEW = "1.33.4", "1.34.3"
 TOKEN = "the-token"
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import itertools
 import json
 import os
 import secrets
@@ -20,7 +21,8 @@ import tempfile
 import time
 import urllib.error
 import urllib.request
-from collections.abc import Iterator, Sequence
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +34,11 @@ sys.path.append(str(Path(LAB).parent))
 from slipway_lab import cache, debian
 
 Json = dict[str, Any]
+_AUDIT = {
+    "apiVersion": "audit.k8s.io/v1",
+    "kind": "Policy",
+    "rules": [{"level": "Metadata", "users": ["admin"], "omitStages": ["RequestReceived"]}],
+}
 
 
 class Refused(Exception):
@@ -64,9 +71,9 @@ def definition(api_version: str, kind: str, namespaced: bool = True, plural: str
 class ApiServer:
     """An administrator's client, in raw JSON. Threads may share it."""
 
-    def __init__(self, url: str, token: str, authority: Path, kubeconfig: Path) -> None:
-        self.url, self.kubeconfig = url, kubeconfig
-        self._token, self._authority = token, authority
+    def __init__(self, url: str, store: str, token: str, folder: Path) -> None:
+        self.url, self.kubeconfig, self.authority = url, folder / "kubeconfig", folder / "apiserver.crt"
+        self._store, self._token, self._audit = store, token, folder / "audit.log"
         self._opener: urllib.request.OpenerDirector | None = None
 
     def request(self, method: str, path: str, body: Any = None, content_type: str = "application/json") -> Any:
@@ -82,7 +89,7 @@ class ApiServer:
 
     def _send(self, method: str, path: str, body: Any, content_type: str) -> Any:
         if self._opener is None:
-            tls = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=self._authority))
+            tls = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=self.authority))
             self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), tls)
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": content_type}
         data = None if body is None else json.dumps(body).encode()
@@ -138,6 +145,17 @@ class ApiServer:
         self.apply(definition(api_version, kind, namespaced, plural))
         eventually(lambda: self._resource(f"/apis/{api_version}", kind), 30)
 
+    def load(self, documents: Iterable[Json]) -> None:
+        """Straight into etcd, status and all, which is many times faster than through the API. Nothing is validated."""
+        opener, pending = urllib.request.build_opener(urllib.request.ProxyHandler({})), iter(documents)
+        while batch := list(itertools.islice(pending, 128)):
+            puts = [{"requestPut": {"key": _encode(_key(each)), "value": _encode(_stored(each))}} for each in batch]
+            opener.open(f"{self._store}/v3/kv/txn", json.dumps({"success": puts}).encode(), 120).close()
+
+    def requests_seen(self) -> int:
+        """With this client's token, so far."""
+        return len(self._audit.read_bytes().splitlines())
+
     def _resource(self, root: str, kind: str) -> Json | None:
         resources = (self.find(root) or {}).get("resources", [])
         return next((each for each in resources if each["kind"] == kind and "/" not in each["name"]), None)
@@ -152,6 +170,7 @@ def api_server(version: str = cache.KUBERNETES_VERSIONS[-1]) -> Iterator[ApiServ
         clients, peers, port = _free_ports(3)
         store, url = f"http://127.0.0.1:{clients}", f"https://127.0.0.1:{port}"
         (folder / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
+        (folder / "audit.json").write_text(json.dumps(_AUDIT))
         subprocess.run(["openssl", "ecparam", "-name", "prime256v1", "-genkey", "-out", folder / "key"], check=True)
         etcd = [
             *debian.with_host_libraries(debian.tree() / "usr/bin/etcd"),
@@ -172,6 +191,8 @@ def api_server(version: str = cache.KUBERNETES_VERSIONS[-1]) -> Iterator[ApiServ
             f"--cert-dir={folder}",
             f"--token-auth-file={folder}/tokens.csv",
             "--authorization-mode=RBAC",
+            f"--audit-policy-file={folder}/audit.json",
+            f"--audit-log-path={folder}/audit.log",
             "--service-account-issuer=https://kubernetes.default.svc",
             f"--service-account-key-file={folder}/key",
             f"--service-account-signing-key-file={folder}/key",
@@ -180,14 +201,29 @@ def api_server(version: str = cache.KUBERNETES_VERSIONS[-1]) -> Iterator[ApiServ
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
         ]
         processes = [running.enter_context(_process(argv, folder / "log")) for argv in (etcd, apiserver)]
-        api = ApiServer(url, token, folder / "apiserver.crt", folder / "kubeconfig")
+        api = ApiServer(url, store, token, folder)
         deadline = time.monotonic() + 120
         while not _is_ready(api):
             if time.monotonic() > deadline or any(process.poll() is not None for process in processes):
                 raise RuntimeError(f"The API server did not start:\n{(folder / 'log').read_text()[-4000:]}")
             time.sleep(0.2)
-        _write_kubeconfig(api.kubeconfig, url, token, folder / "apiserver.crt")
+        _write_kubeconfig(api.kubeconfig, url, token, api.authority)
         yield api
+
+
+def _key(document: Json) -> str:
+    kind, metadata = document["kind"].lower(), document["metadata"]
+    folder = "minions" if kind == "node" else f"{kind}s/{metadata['namespace']}"
+    return f"/registry/{folder}/{metadata['name']}"
+
+
+def _stored(document: Json) -> str:
+    given = {"uid": str(uuid.uuid4()), "creationTimestamp": "2026-01-01T00:00:00Z", **document["metadata"]}
+    return json.dumps({**document, "metadata": given})
+
+
+def _encode(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()
 
 
 def _free_ports(count: int) -> list[int]:
