@@ -78,7 +78,9 @@ argument_specs:
           - Without it, credentials are read from a control-plane host and kept in memory.
         type: raw
       slipway_kubeconfig_context:
-        description: The context to use. The default is the current one, or if clusters share the file, the cluster's name.
+        description:
+          - The context to use. The default is the one with the cluster's name.
+          - The current context serves only a cluster that shares the file with no other.
         type: raw
       slipway_api_endpoint:
         description:

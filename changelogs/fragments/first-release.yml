@@ -1,0 +1,2 @@
+---
+release_summary: The first release.
