@@ -1,9 +1,11 @@
 ---
 all:
   vars:
-    ansible_user: admin  # Needs sudo.
+    ansible_user: admin  # Needs sudo. If that asks for a password, run with -K.
     slipway_version: "1.33"  # In quotes. That minor's newest patch. To upgrade, change it.
     slipway_kubeconfig: ~/.kube/example.conf  # Optional: bootstrap writes it.
+    # The built-in pod network needs hosts on one subnet that passes pod addresses. In a cloud, bring your own:
+    # slipway_cni_manifests: [calico.yml]
   children:
     kube_control_plane:
       hosts:
