@@ -1,4 +1,4 @@
-"""The jobs run with -vvv --diff, and no secret may turn up where it does not belong. Some have only the shipped RBAC."""
+"""The jobs run with -vvv --diff, some with only the shipped RBAC. No secret may turn up where it does not belong."""
 
 import base64
 import json
@@ -32,7 +32,10 @@ PLANTED = {
     "backup": "planted-words",
 }
 # A key, a join token, a service account's token, and the key of the shared certificates.
-SHAPES = r"PRIVATE KEY-----\s*\\?n?\w|\b[a-z0-9]{6}\.[a-z0-9]{16}\b|eyJ[\w-]{20,}\.eyJ|certificate.?[kK]ey\W{1,8}[0-9a-f]{64}"
+SHAPES = (
+    r"PRIVATE KEY-----\s*\\?n?\w|\b[a-z0-9]{6}\.[a-z0-9]{16}\b|eyJ[\w-]{20,}\.eyJ"
+    r"|certificate.?[kK]ey\W{1,8}[0-9a-f]{64}"
+)
 LEFT_ON_HOSTS = "find /tmp /var/tmp /run/slipway /root /home /var/log -type f ! -path '*/journal/*' ! -path '*/.ssh/*'"
 secrets = set(PLANTED.values())
 

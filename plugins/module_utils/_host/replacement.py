@@ -30,6 +30,7 @@ class Hastener:
 
     def __init__(self) -> None:
         self._mirrored: set[tuple[str, float]] = set()
+        self._freed = 0.0
 
     def poke(self) -> None:
         for component in manifests.COMPONENTS:
@@ -39,7 +40,9 @@ class Hastener:
                 if age > 120 or (component, written) in self._mirrored:
                     continue
                 if component == "etcd" and not _etcd_listens():
-                    if _BACKOFF < age < 5 * _BACKOFF:
+                    # Only once, since each lost connection doubles the kubelet's pause before it watches again.
+                    if written != self._freed and age > _BACKOFF and _is_deleting_etcds_mirror(written):
+                        self._freed = written
                         _free_kubelet()
                     return
                 # At first the kubelet has the old pod, and its mirror agrees.
@@ -69,6 +72,11 @@ def _etcd_listens() -> bool:
     return False
 
 
+def _is_deleting_etcds_mirror(since: float) -> bool:
+    log = run(["journalctl", "--unit=kubelet", "--output=cat", f"--since=@{since:.0f}"]).stdout
+    return bool(re.search(r"Trying to delete pod.*kube-system/etcd-", log))
+
+
 def _free_kubelet() -> None:
     """It deletes etcd's mirror pod before it starts etcd, and an API server without etcd keeps it waiting for 34 s.
 
@@ -79,7 +87,6 @@ def _free_kubelet() -> None:
     for line in run(["ss", "-Htnp", *theirs]).stdout.splitlines():
         if '(("kubelet",' in line:
             run(["ss", "-Kt", *theirs, "sport", "=", f":{line.split()[2].rpartition(':')[2]}"])
-    time.sleep(0.5)
 
 
 class Replacement:

@@ -38,20 +38,25 @@ def test_a_nudge_that_fails_stops_nothing(api):
 
 
 @pytest.mark.parametrize(
-    ("listens", "age", "cut"), [(False, 12, True), (False, 5, False), (False, 60, False), (True, 12, False)]
+    ("listens", "pod", "cut"), [(False, "etcd", True), (False, "mine", False), (True, "etcd", False)]
 )
-def test_only_the_kubelet_that_waits_for_etcd_loses_its_connection(api, tmp_path, monkeypatch, listens, age, cut):
+def test_only_a_kubelet_that_waits_for_etcd_loses_its_connection_and_once(
+    api, tmp_path, monkeypatch, listens, pod, cut
+):
     (tmp_path / "etcd").touch()
     sockets = (
         '0 0 10.0.0.1:4001 10.0.0.1:6443 users:(("kube-proxy",pid=7,fd=3))\n'
         '0 0 [fd00::1]:4002 [fd00::1]:6443 users:(("kubelet",pid=8,fd=3))\n'
     )
-    run = mock.Mock(return_value=mock.Mock(stdout=sockets))
+    log = f'kubelet.go:3202] "Trying to delete pod" pod="kube-system/{pod}-cp1"'
+    run = mock.Mock(side_effect=lambda argv: mock.Mock(stdout=sockets if argv[0] == "ss" else log))
     monkeypatch.setattr(replacement, "run", run)
     monkeypatch.setattr(replacement, "read_text", lambda _path: "    server: https://10.0.0.1:6443\n")
     monkeypatch.setattr(replacement, "_etcd_listens", lambda: listens)
-    monkeypatch.setattr(replacement, "time", mock.Mock(time=lambda: (tmp_path / "etcd").stat().st_ctime + age))
+    monkeypatch.setattr(replacement, "time", mock.Mock(time=lambda: (tmp_path / "etcd").stat().st_ctime + 12))
     api.request.side_effect = ConnectionRefusedError
-    replacement.Hastener().poke()
+    hastener = replacement.Hastener()
+    hastener.poke()
+    hastener.poke()
     killed = [" ".join(call.args[0]) for call in run.call_args_list if "-Kt" in call.args[0]]
     assert killed == ["ss -Kt state established dport = :6443 sport = :4002"] * cut
