@@ -44,6 +44,7 @@ def plan_patch(situation: Situation) -> Plan:
     )
     for name in due:
         updates[name]["packages"] = surveys[name]["packages"]
+    servers = [host for host in situation.control_planes if membership.is_member(host, situation)]
 
     def acts(batch: Sequence[Host], _drained: Sequence[Host], _first: bool) -> Iterator[Json]:
         patience = max(host.settings["reboot_timeout"] for host in batch)
@@ -54,8 +55,8 @@ def plan_patch(situation: Situation) -> Plan:
             **advice,
         }
         # An update may take minutes. The only API server may be in its own reboot.
-        if not batch[0].control_plane or len(situation.control_planes) > 1:
-            peers = situation.control_planes if batch[0].control_plane else []
+        if not batch[0].control_plane or len(servers) > 1:
+            peers = servers if batch[0].control_plane else []
             yield from steps.spare(batch[0], peers, "a reboot, if one is needed")
         yield {**os_phase("reboot", "Reboot {}, if that is needed", batch, patience), **advice}
         yield {**os_phase("confirm", "Confirm the boot and version of {}", batch, patience), **advice}

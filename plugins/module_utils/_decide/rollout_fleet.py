@@ -102,6 +102,8 @@ def survey(
         # A worker that is replaced need not work.
         doomed = owner is not None and not control_plane
         expected_down = name in refresh or name in unfinished or doomed
+        # A cordon that another job of ours left outlasts this run, as anyone else's does.
+        resumed = is_our_cordon(node) and (scope.only is None or name in refresh)
         members[name] = Member(
             name=name,
             node=node,
@@ -112,10 +114,10 @@ def survey(
             migrated=None if doomed else readable(scope.migrated.get(name)) or kubelet,
             selected=name in only and (control_plane or not scope.control_plane_only),
             down="Unreachable" if name in unreachable and not doomed else "" if ready or expected_down else "NotReady",
-            cordoned=is_cordoned(node) and not is_our_cordon(node),
+            cordoned=is_cordoned(node) and not resumed,
             refresh=name in refresh and not doomed,
             owner=owner,
-            interrupted=is_our_cordon(node) or (name in refresh and not ready),
+            interrupted=resumed or (name in refresh and not ready),
         )
     return Fleet(members, servers, unfinished)
 

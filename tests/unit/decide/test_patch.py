@@ -45,6 +45,21 @@ def test_the_node_that_stopped_a_run_goes_first():
     assert "Uncordon w2" in titles(plan_patch(situation))
 
 
+def test_a_cordon_that_another_job_left_counts_against_the_allowance():
+    situation = running("cp1 w1 w2 w3 w4 w5 w6", max_unavailable=3)
+    situation.surveyed = True
+    for host in situation.hosts:
+        host.survey = {"os": {**CURRENT, "reboot": True}}
+    cordon(situation, "w1", "upgrade")
+    batches = [step["hosts"].keys() for step in plan_patch(situation).steps if step.get("phase") == "start"]
+    assert max(len(batch | {"w1"}) for batch in batches) == 3
+
+
+def test_a_control_plane_host_that_has_not_joined_need_not_stand_in():
+    situation = surveyed({"cp1": {"reboot": True}}, new="cp4")
+    assert {step["host"] for step in plan_patch(situation).steps if "host" in step} == {"cp1", "cp2", "cp3"}
+
+
 def test_a_pod_that_a_drain_would_lose_blocks():
     situation = surveyed({"w1": {"reboot": True}})
     situation.live.pods = [{"metadata": {"name": "p", "namespace": "n"}, "spec": {"nodeName": "w1", "containers": []}}]
