@@ -64,6 +64,10 @@ def plan_remediate(situation: Situation, route_agent: str) -> Plan:
         left = any(each.is_new for each in machines) or (pool.serves and 0 < len(machines) < pool.spec["size"])
         if ill.intersection(each.name for each in machines) or (allowed and left):
             plan.steps.append(Round(pool.name, "repair", None).step())
+        elif len(machines) > pool.spec["size"]:
+            # As when a killed run had made the successor of a machine that has since recovered.
+            surplus = f"Pool {pool.name} has {len(machines)} machines, and its size is {pool.spec['size']}."
+            plan.warnings.append(f"{surplus} slipway.kube.bootstrap scales it down.")
     if plan.steps:
         node_checks = [watch.policy for watch, result in assessment.results if result["target_kind"] == "Node"]
         peers = [_for_rounds(host) for host in situation.control_planes]

@@ -4,7 +4,8 @@ from datetime import timedelta
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._decide import assessment, ladder, quorum, repair_history
 from ansible_collections.slipway.kube.plugins.module_utils._decide.ladder import Kind
-from ansible_collections.slipway.kube.plugins.module_utils._decide.model import Watch
+from ansible_collections.slipway.kube.plugins.module_utils._decide.model import MachinePool, Watch
+from ansible_collections.slipway.kube.plugins.module_utils._decide.pool_settings import as_pools
 from ansible_collections.slipway.kube.plugins.module_utils._decide.remediate import plan_remediate
 from ansible_collections.slipway.kube.plugins.module_utils._decide.repair_history import ANNOTATION, History
 from hypothesis import given
@@ -324,3 +325,12 @@ def test_a_machine_is_never_deleted_in_place_of_its_external_repair():
     assert (orders(situation), len(plan(situation).shortfalls)) == ([], 1)
     watch.template_fault, watch.operated_targets = "", frozenset({"m"})
     assert orders(situation) == []
+
+
+def test_a_pools_surplus_is_named_and_left():
+    situation = broken([])
+    [spec] = as_pools({"name": "web", "size": 1, "provider": "any", "adopt": ["w1", "w2"]}, "")
+    situation.pools = [MachinePool(spec, situation.settings, {name: {"name": name} for name in spec["adopt"]})]
+    result = plan(situation)
+    assert result.steps == []
+    assert result.warnings == ["Pool web has 2 machines, and its size is 1. slipway.kube.bootstrap scales it down."]

@@ -1,5 +1,6 @@
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.model import ShutGate
+from ansible_collections.slipway.kube.plugins.module_utils._decide.model import MachinePool, ShutGate
+from ansible_collections.slipway.kube.plugins.module_utils._decide.pool_settings import as_pools
 from ansible_collections.slipway.kube.plugins.module_utils._decide.upgrade import plan_upgrade
 from hypothesis import given
 from hypothesis import strategies as st
@@ -182,3 +183,14 @@ def test_a_gate_that_can_never_open_blocks_and_one_that_is_shut_warns():
     result = plan(situation)
     assert (result.problems, result.warnings[-1]) == (["slipway_gates: never."], "slipway_gates: not yet.")
     assert "slipway_after_node runs /hook.yml" in result.summary[-2]
+
+
+def test_a_run_that_only_settles_the_control_plane_fails_while_a_worker_is_behind():
+    situation = running(HA, at="1.34.3", version="1.34.3")
+    names = ["cp1", "cp2", "cp3"]
+    [spec] = as_pools({"name": "core", "size": 3, "provider": "any", "role": "control_plane", "adopt": names}, "")
+    situation.pools = [MachinePool(spec, situation.settings, {name: {"name": name} for name in names})]
+    situation.live.nodes["cp3"]["metadata"]["annotations"]["slipway.kube/machine"] = '{"leaving": true}'
+    assert plan(situation).shortfalls == []
+    situation.live.nodes["w1"]["status"]["nodeInfo"]["kubeletVersion"] = "v1.33.4"
+    assert plan(situation).shortfalls == ["w1 has yet to reach 1.34.3. Run slipway.kube.upgrade again."]
