@@ -46,12 +46,12 @@ def parse_documents(text: str, source: str) -> list[dict[str, Any]]:
     """Every document in JSON or YAML text, with lists and `kind: List` unpacked."""
     try:
         try:
-            parsed = [json.loads(text)]
+            parsed = [json.loads(text, object_pairs_hook=_json_object)]
         except ValueError:
             parsed = _parse_yaml(text, source)
+        documents = list(unpack(parsed, source))
     except RecursionError as error:
         raise SlipwayError(f"{source}: nested deeper than {MAX_DEPTH} levels.") from error
-    documents = list(unpack(parsed, source))
     if not documents:
         raise SlipwayError(f"{source}: holds no document.")
     return documents
@@ -70,15 +70,37 @@ def unpack(values: Iterable[Any], source: str) -> Iterator[dict[str, Any]]:
             raise SlipwayError(f"{source}: a document must be a mapping, not {type(value).__name__}.")
 
 
+def _json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs) and any(
+        isinstance(each, (list, dict)) and found[key] is not each for key, each in pairs
+    ):
+        raise ValueError("A section is given twice. The YAML reader says where.")
+    return found
+
+
 def _parse_yaml(text: str, source: str) -> list[Any]:
     if not HAS_YAML:
         raise SlipwayError(f"{source}: not JSON, and reading YAML needs the PyYAML package.")
 
     class Loader(yaml.SafeLoader):
-        """Keeps timestamps as text, as the API server does."""
+        """Keeps timestamps as text, as the API server does, and makes only what JSON can hold."""
+
+        def fetch_flow_collection_start(self, token: Any) -> None:
+            # For each token, the scanner looks at every bracket that is open.
+            if self.flow_level > MAX_DEPTH:
+                raise RecursionError
+            super().fetch_flow_collection_start(token)
+
+    def whole_number(loader: Any, node: Any) -> int:
+        # Python reads a hexadecimal number of any length, but may refuse to write it.
+        return int(str(loader.construct_yaml_int(node)))
 
     for tag in ("timestamp", "value"):
-        Loader.add_constructor(f"tag:yaml.org,2002:{tag}", lambda _loader, node: node.value)
+        Loader.add_constructor(f"tag:yaml.org,2002:{tag}", Loader.construct_scalar)
+    for tag in ("binary", "set"):
+        del Loader.yaml_constructors[f"tag:yaml.org,2002:{tag}"]
+    Loader.add_constructor("tag:yaml.org,2002:int", whole_number)
     try:
         loader = Loader(text)
         nodes = []
@@ -92,9 +114,15 @@ def _parse_yaml(text: str, source: str) -> list[Any]:
         problem = re.sub(
             r"(tag|alias|handle) ['\"].*", r"\1. Put a value that starts with ! or * in quotes", error.problem or ""
         )
-        raise SlipwayError(f"{source}{line}: not valid YAML or JSON: {problem}.") from None
-    except (yaml.YAMLError, ValueError):
+        raise SlipwayError(f"{source}{line}: not valid YAML or JSON: {problem}.{_unseen_cause(text)}") from None
+    except (yaml.YAMLError, ValueError, LookupError, OverflowError):
         raise SlipwayError(f"{source}: not valid YAML or JSON.") from None
+
+
+def _unseen_cause(text: str) -> str:
+    before, found, _after = text.partition("\N{NO-BREAK SPACE}")
+    line = before.count("\n") + 1
+    return f" Line {line} has a no-break space, which YAML does not take for a space." if found else ""
 
 
 def _check_size(nodes: list[Any], length: int, source: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from datetime import datetime, timedelta
 
 from .errors import SlipwayError
@@ -17,6 +18,8 @@ def next_start(schedule: str, after: datetime, what: str) -> datetime:
     try:
         if len(schedule.split()) != 5 and not schedule.startswith("@"):
             raise ValueError("it takes five fields")
+        if re.search(r"\b[Rr]\b", schedule):
+            raise ValueError("R would be another time at each look")
         return croniter(schedule, after).get_next(datetime)
     except ValueError as error:
         raise SlipwayError(f"{what}: {schedule!r} is not a cron schedule such as '0 22 * * mon-thu': {error}") from None

@@ -64,6 +64,13 @@ def hosts_files(cri: dict[str, Any]) -> Iterator[tuple[str, str]]:
 def edit(base: bytes, cri: dict[str, Any], native_version: Callable[[], int]) -> bytes:
     """`base` with the settings of `cri`; byte for byte, comments and all, if it has them already."""
     try:
+        return _edit(base, cri, native_version)
+    except RecursionError:
+        raise SlipwayError(f"{CONFIG}: its tables, or those that criConfig adds, are nested too deeply.") from None
+
+
+def _edit(base: bytes, cri: dict[str, Any], native_version: Callable[[], int]) -> bytes:
+    try:
         found = toml.loads(base.decode("utf-8-sig"))
     except ValueError as error:
         reason = "it is not UTF-8" if isinstance(error, UnicodeError) else error

@@ -31,13 +31,14 @@ IMAGE = re.compile(
     r"(?P<repository>[a-z0-9][a-z0-9._/-]{,254})(?::(?P<tag>\w[\w.-]{,127}))?(?:@(?P<digest>sha256:[0-9a-f]{64}))?"
 )
 KINDS = {str: "text", bool: "true or false", dict: "a mapping", list: "a list"}
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def problems(value: Any, rule: Any, where: str = "") -> Iterator[str]:
     kind = type(rule) if isinstance(rule, (dict, list)) else rule
     if isinstance(kind, type) and not isinstance(value, kind):
         yield f"{where}: must be {KINDS[kind]}, not {'empty' if value is None else type(value).__name__}."
-    elif isinstance(value, str) and re.search(r"[\ud800-\udfff]", value):
+    elif isinstance(value, str) and _SURROGATE.search(value):
         yield f"{where}: is not valid Unicode. Binary content needs `encoding: b64`."
     elif isinstance(rule, dict):
         yield from _field_problems(value, rule, f"{where}." if where else "")
@@ -83,8 +84,8 @@ def mode_of(permissions: int | str) -> int:
 
 
 def values_of(values: Any) -> Any:
-    """Gardener's manual writes a plugin's values as JSON text."""
-    return json.loads(values) if isinstance(values, str) else values
+    """Gardener's manual writes a plugin's values as JSON text. Keys that YAML read as numbers become text."""
+    return json.loads(values if isinstance(values, str) else json.dumps(values, default=str))
 
 
 def _matching(pattern: str, description: str) -> Callable[[Any], str | None]:
@@ -127,16 +128,20 @@ def _values(value: Any) -> str | None:
 
     try:
         value = values_of(value)
+        if not isinstance(value, dict):
+            return "must be a mapping."
+        if _SURROGATE.search(json.dumps(value, ensure_ascii=False)):
+            return "is not valid Unicode."
+        return "holds a null, which TOML cannot express. Use `op: remove`." if has_null(value) else None
     except ValueError:
         return "is not valid JSON."
-    if not isinstance(value, dict):
-        return "must be a mapping."
-    return "holds a null, which TOML cannot express. Use `op: remove`." if has_null(value) else None
+    except RecursionError:
+        return "is nested too deeply."
 
 
 def _keys(value: Any) -> str | None:
     valid = isinstance(value, list) and value and all(isinstance(key, str) and key for key in value)
-    return None if valid else "must be a list of one or more keys."
+    return None if valid and not _SURROGATE.search("".join(value)) else "must be a list of one or more keys."
 
 
 unit_name = _matching(

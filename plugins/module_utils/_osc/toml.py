@@ -24,7 +24,7 @@ def loads(text: str) -> dict[str, Any]:
     reader = _Reader(text.replace("\r\n", "\n"))
     try:
         return reader.document()
-    except (ValueError, KeyError, IndexError, RecursionError):
+    except (ValueError, LookupError, OverflowError, RecursionError):
         line = reader.text.count("\n", 0, reader.position) + 1
         raise ValueError(f"line {line} is not valid TOML") from None
 
@@ -127,20 +127,25 @@ class _Reader:
         if match := self.take(r"(\d{4}-\d\d-\d\d[Tt ])?\d\d:\d\d:[\d.]+([Zz]|[+-]\d\d:\d\d)?|\d{4}-\d\d-\d\d"):
             return Timestamp(match[0])
         if match := self.take(r"[\w.+-]+"):
-            return int(match[0], 0) if re.fullmatch(r"0[xob]\w+|[+-]?[\d_]+", match[0]) else float(match[0])
+            whole = re.fullmatch(r"0[xob]\w+|[+-]?[\d_]+", match[0])
+            # Python reads a hexadecimal number of any length, but may refuse to write it.
+            return int(str(int(match[0], 0))) if whole else float(match[0])
         return self.string()
 
     def string(self) -> str:
         if match := self.take(r"'''\n?(.*?'{0,2})'''") or self.take(r"'([^'\n]*)'"):
             return match[1]
         if match := self.take(r'"""\n?((?:[^\\]|\\.)*?"{0,2})"""') or self.take(r'"((?:[^"\\\n]|\\[^\n])*)"'):
-            return re.sub(r"\\(?:[ \t]*\n[ \t\n]*|(u.{4}|U.{8}|.))", _unescape, match[1])
+            return re.sub(r"\\(?:[ \t]*\n[ \t\n]*|(u[0-9A-Fa-f]{4}|U[0-9A-Fa-f]{8}|.))", _unescape, match[1])
         raise ValueError
 
 
 def _unescape(match: re.Match[str]) -> str:
     code = match[1]
-    return "" if not code else chr(int(code[1:], 16)) if len(code) > 1 else ESCAPES[code]
+    text = "" if not code else chr(int(code[1:], 16)) if len(code) > 1 else ESCAPES[code]
+    if "\ud800" <= text <= "\udfff":
+        raise ValueError
+    return text
 
 
 def _descend(table: dict[str, Any], keys: list[str]) -> dict[str, Any]:
