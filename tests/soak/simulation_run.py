@@ -1,0 +1,90 @@
+"""One run of a playbook on the model: plan, lock, take the steps, release."""
+
+# mypy: disable-error-code=import-untyped
+from __future__ import annotations
+
+from datetime import timedelta
+
+import simulation_view as view
+from ansible_collections.slipway.kube.plugins.module_utils._decide import jobs, replace
+from ansible_collections.slipway.kube.plugins.module_utils._decide.model import Plan
+from ansible_collections.slipway.kube.plugins.module_utils._decide.pool_round import Round
+from simulation_repairs import RepairSteps
+from simulation_rules import Watcher, require
+from simulation_steps import Failed, Json, Moments, expect
+from simulation_world import World
+
+_MOST_ROUNDS = 100
+
+
+class Run:
+    """`complaints` are what the user would be told had gone wrong."""
+
+    def __init__(self, world: World, job: str, log: list[str]) -> None:
+        self.world, self.job, self.log = world, job, log
+        self.watcher = Watcher(world, job)
+        self.complaints: list[str] = []
+        self.warnings: list[str] = []
+        self.steps, self.within_step = 0, False
+        self._way_back: Json = {}
+        self._revokes = job in ("bootstrap", "remediate")
+
+    def moments(self) -> Moments:
+        """Is killed by not asking for the next one."""
+        for _moment in self._whole():
+            self.watcher.look()
+            yield
+
+    def _whole(self) -> Moments:
+        world = self.world
+        plan = jobs.decide(self.job, view.situation(world, surveyed=True), view.AGENT, None)
+        self.complaints += plan.problems or plan.shortfalls
+        self.warnings += plan.warnings
+        # The lock and the last revocation are not the planners' work, so this only stands in for cluster_plan.
+        if plan.problems or not (plan.steps or plan.work or world.locked):
+            return
+        world.locked = True
+        for name, work in plan.work.items():
+            if work["mode"] == "install":
+                world.machines[name].installed = work["version"]
+        yield
+        try:
+            yield from self._take(plan)
+        except Failed as failure:
+            self.complaints.append(str(failure))
+        yield
+        world.locked, world.token = False, world.token and not self._revokes
+
+    def _take(self, plan: Plan) -> Moments:
+        steps = RepairSteps(self.world, self.watcher, plan.shared)
+        drifted = {name for name, machine in self.world.machines.items() if machine.drifted}
+        for step in plan.steps:
+            if "if_drifted" in step and step["if_drifted"] not in drifted:
+                continue
+            self.log.append(f"  {step['title']}")
+            self.steps, self.within_step = self.steps + 1, True
+            yield from self._pool(step["round"]) if step["runner"] == "pool" else steps.take(step)
+            self.within_step = False
+            yield
+
+    def _pool(self, first: Json) -> Moments:
+        self._revokes, self._way_back = True, {**first, "failed": True}
+        try:
+            yield from self._rounds(first)
+        except Failed as failure:
+            self.log.append(f"  Failed: {failure}")
+            yield from self._rounds(self._way_back)
+            raise
+
+    def _rounds(self, asked: Json) -> Moments:
+        for _round in range(_MOST_ROUNDS):
+            self.world.now += timedelta(seconds=1)
+            plan = replace.plan_round(view.situation(self.world), Round(**asked), self.job, view.AGENT, None)
+            self._way_back = plan.failed_round or self._way_back
+            expect(not plan.problems, " ".join(plan.problems))
+            yield from self._take(plan)
+            self.complaints += plan.shortfalls
+            if not plan.next_round:
+                return
+            asked = plan.next_round
+        require(False, "goal", f"pool {asked['pool']}'s rounds never end")

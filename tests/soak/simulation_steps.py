@@ -1,0 +1,275 @@
+"""Carries a plan's steps out on the model. Each `yield` is a moment at which the run may be killed."""
+
+# mypy: disable-error-code=import-untyped
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import simulation_view as view
+from ansible_collections.slipway.kube.plugins.module_utils._decide import headroom
+from simulation_clusters import break_one
+from simulation_rules import Watcher
+from simulation_world import THEIRS, Machine, Pod, World
+
+Json = dict[str, Any]
+Moments = Iterator[None]
+_RECORD = "slipway.kube/machine"
+# These change nothing that the model has.
+_NO_EFFECT = (
+    *("hold", "snapshot", "credentials", "label", "await_dns", "remember_settings", "warn", "await_ssh"),
+    "await_gates",
+)
+
+
+class Failed(Exception):
+    """A step's own check has stopped the run."""
+
+
+def expect(holds: object, words: str) -> None:
+    if not holds:
+        raise Failed(words)
+
+
+class Steps:
+    """One method for each action or runner. A step checks no more than the real one does."""
+
+    def __init__(self, world: World, watcher: Watcher, shared: Json) -> None:
+        self.world, self.watcher, self.shared = world, watcher, shared
+        self._known = headroom.out_of_service(map(view.node, world.nodes))
+
+    def take(self, step: Json) -> Moments:
+        kind, world = step.get("action") or step["runner"], self.world
+        if step["runner"] == "cluster":
+            expect(world.has_api, "the API is down")
+        given = {**step, **step.get("arguments", {})}
+        if "host" in step:
+            given["host"] = world.machines[step["host"]]
+            expect(given["host"].reachable, f"{step['host']} is unreachable")
+        if kind not in _NO_EFFECT:
+            yield from getattr(self, kind)(**given) or ()
+
+    def _each(self, names: Iterable[str]) -> list[Machine]:
+        return [self.world.machines[name] for name in names]
+
+    def checkpoint(self, **_step: Any) -> None:
+        if self.world.unlucky and self.world.dice.random() < 0.04:
+            break_one(self.world, server=self.world.dice.random() < 0.5)
+            self.watcher.remember()
+
+    def control_plane(self, host: Machine, version: str | None, **_step: Any) -> None:
+        host.come_up()
+        expect(self.world.has_quorum and self.world.runs_api(host.name), f"{host.name} does not serve")
+        expect(version in (None, host.apiserver), f"{host.name} does not run {version}")
+
+    def await_nodes(self, names: list[str], **_step: Any) -> None:
+        for machine in self._each(names):
+            machine.come_up()
+            expect(machine.ready, f"{machine.name} is not Ready")
+
+    def await_workloads(self, **_step: Any) -> None:
+        self.world.start_pods()
+
+    def await_addons(self, version: str, **_step: Any) -> None:
+        expect(self.world.stored == self.world.proxy == version, f"the add-ons lack {version}")
+
+    def remember_route(self, route: list[str], **_step: Any) -> None:
+        self.world.route = route
+
+    def network(self, digest: str, **_step: Any) -> None:
+        self.world.network = digest
+
+    def token(self, **_step: Any) -> None:
+        self.world.token = True
+
+    upload_certs = token
+
+    def revoke(self, **_step: Any) -> None:
+        self.world.token = False
+
+    def drain(self, names: list[str], consent: Json, allowance: object = None, **_step: Any) -> Moments:
+        world = self.world
+        short = allowance and any(headroom.shortages(map(view.node, world.nodes), names, self._known, allowance))
+        expect(not short, "the pool can spare no more")
+        self.watcher.drain(names, consent["bypass_budgets"])
+        cordoned = [each for each in self._each(names) if each.kubelet and not each.cordon]
+        for machine in cordoned:
+            machine.cordon = self.watcher.job
+            yield
+        for budget, pod in ((each, pod) for each in world.budgets for pod in each.pods if pod.node in names):
+            if world.allowed(budget) < 1:
+                world.start_pods()
+            if world.is_ready(pod) and world.allowed(budget) < 1 and not consent["bypass_budgets"]:
+                for machine in cordoned:
+                    machine.cordon = ""
+                raise Failed(f"{budget.name} allows no eviction")
+            self._move(pod)
+            yield
+
+    def _move(self, pod: Pod) -> None:
+        places = [each for each in self.world.nodes if each.serving]
+        places = [each for each in places if not each.server] or places
+        # With nowhere to go it would be Pending, and its budget would hold the drain up.
+        expect(places, "no node has room")
+        pod.node, pod.starting = self.world.dice.choice(places).name, True
+
+    def uncordon(self, names: list[str], **_step: Any) -> Moments:
+        for machine in self._each(names):
+            machine.cordon = THEIRS * (machine.cordon == THEIRS)
+            yield
+
+    def switch(self, hosts: Json, **_step: Any) -> Moments:
+        for machine in self._each(hosts):
+            expect(machine.reachable, f"{machine.name} is unreachable")
+            machine.installed, machine.stopped = hosts[machine.name]["new"]["kubelet"], "kubelet"
+            yield
+        self.await_nodes(list(hosts))
+
+    def os(self, phase: str, hosts: Json, **_step: Any) -> Moments:
+        for machine in self._each(hosts):
+            if phase == "confirm":
+                machine.come_up()
+            expect(machine.reachable, f"{machine.name} is unreachable")
+            if (phase, machine.update) == ("reboot", "installed"):
+                machine.stopped = "host"
+            after = {("start", "due"): "begun", ("await_end", "begun"): "installed", ("confirm", "rebooted"): ""}
+            machine.update = after.get((phase, machine.update), machine.update)
+            yield
+
+    def configure(self, host: Machine, **_step: Any) -> Moments:
+        # Such a restart leaves a worker's pods running.
+        host.drifted, host.stopped = False, "etcd" * host.server
+        yield
+        host.come_up()
+
+    def restart(self, host: Machine, **_step: Any) -> None:
+        host.kubelet = host.installed
+
+    def install(self, host: Machine, **_step: Any) -> None:
+        host.installed = self.world.stored
+
+    def kubeadm(self, command: str, **step: Any) -> Moments:
+        yield from getattr(self, command)(**step) or ()
+
+    def init(self, host: Machine, version: str, **_step: Any) -> Moments:
+        world = self.world
+        host.unfinished, host.attempted = "init", version
+        yield
+        host.join(version)
+        host.unfinished, world.stored, world.voters, world.token = "init", version, {host.name}, True
+        yield
+        world.proxy = version
+        yield
+        host.unfinished = ""
+
+    def join(self, host: Machine, version: str, wait: bool = True, **_step: Any) -> Moments:
+        host.unfinished, host.attempted = "join", version
+        yield
+        if wait:
+            yield from self.wait(host)
+
+    def wait(self, host: Machine, **_step: Any) -> Moments:
+        world = self.world
+        expect(world.has_api and world.token, f"{host.name} cannot join")
+        if host.server and host.name not in world.voters:
+            expect(world.learners <= {host.name} and all(map(world.runs_etcd, world.voters)), "etcd takes no member")
+            world.learners.add(host.name)
+            yield
+            world.learners.remove(host.name)
+            world.voters.add(host.name)
+        host.join(host.attempted)
+        host.unfinished = "join"
+        yield
+        host.unfinished = ""
+
+    def accept(self, host: Machine, **_step: Any) -> None:
+        host.unfinished = ""
+
+    def upgrade_apply(self, host: Machine, version: str, **_step: Any) -> Moments:
+        return self.upgrade_node(host, version, applying=True)
+
+    def upgrade_node(self, host: Machine, version: str, applying: bool = False, **_step: Any) -> Moments:
+        world = self.world
+        host.unfinished, host.attempted = "upgrade", version
+        yield
+        if host.server:
+            host.stopped = "etcd"
+            yield
+            host.stopped, host.apiserver = "kube-apiserver", version
+            yield
+            host.stopped = ""
+            yield
+            host.controllers, world.stored = version, version if applying else world.stored
+            yield
+            if all(each.apiserver == version for each in world.nodes if each.apiserver):
+                world.proxy = world.stored
+        host.unfinished, host.migrated = "", version
+
+    def retire(self, host: Machine, **_step: Any) -> None:
+        host.retired = True
+
+    def remove_member(self, member_id: str, only_if_dead: bool, **_step: Any) -> None:
+        expect(self.world.has_quorum and not (only_if_dead and self.world.runs_etcd(member_id)), "the member stays")
+        self.world.voters.discard(member_id)
+        self.world.learners.discard(member_id)
+
+    def reset(self, host: Machine, **_step: Any) -> Moments:
+        host.joined, host.stopped, host.apiserver, host.unfinished, host.migrated = False, "", "", "", ""
+        yield
+        host.installed = ""
+
+    def forget(self, names: list[str], **_step: Any) -> Moments:
+        for machine in self._each(names):
+            machine.kubelet, machine.cordon, machine.annotations = "", "", {}
+            self._free_pods(machine)
+            yield
+
+    def _free_pods(self, machine: Machine) -> None:
+        for pod in (pod for budget in self.world.budgets for pod in budget.pods if pod.node == machine.name):
+            self._move(pod)
+
+    def create(self, pool: Json, machines: list[Json], seeded: bool, **_step: Any) -> Moments:
+        world = self.world
+        world.invited.update(each["name"] for each in machines if seeded)
+        for each in machines:
+            yield
+            machine = world.add(each["name"], not seeded, pool=pool["name"], zone=each["zone"], owned=True)
+            machine.attempted = self.shared["blueprint"]["version"] if seeded else ""
+            machine.fault = "fence" * (world.unlucky and world.dice.random() < 0.03)
+
+    def await_machines(self, marks: Json, **_step: Any) -> Moments:
+        for machine in self._each(marks):
+            join_by_itself(self.world, machine)
+            yield
+            if machine.ready:
+                self.world.invited.discard(machine.name)
+                yield
+                yield from self.enlist({machine.name: marks[machine.name]})
+        expect(all(each.ready for each in self._each(marks)), "a machine did not join")
+
+    def disinvite(self, names: list[str], **_step: Any) -> None:
+        self.world.invited -= set(names)
+
+    def enlist(self, marks: Json, **_step: Any) -> Moments:
+        for machine in self._each(marks):
+            machine.annotations.update(marks[machine.name]["annotations"])
+            yield
+
+    def condemn(self, marks: Json, others: list[str], floor: int, **_step: Any) -> Moments:
+        serving = {each.name for each in self.world.nodes if each.serving}
+        expect(serving.isdisjoint(marks) or len(serving.intersection(others)) >= floor, "the pool can spare none")
+        for machine in (each for each in self._each(marks) if each.kubelet):
+            record = json.loads(marks[machine.name]["annotations"][_RECORD])
+            machine.annotations[_RECORD] = json.dumps({**record, "leaving": True})
+            yield
+
+    def delete(self, machines: list[Json], **_step: Any) -> Moments:
+        for machine in self._each(each["name"] for each in machines):
+            machine.exists, machine.apiserver = False, ""
+            yield
+
+
+def join_by_itself(world: World, machine: Machine) -> None:
+    if machine.name in world.invited and machine.reachable and not machine.joined:
+        machine.join(machine.attempted)

@@ -1,0 +1,70 @@
+"""A slice of tests/soak/simulate.py, and proof that each of its rules notices a broken planner."""
+
+import random
+
+import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._decide import (
+    amounts,
+    batches,
+    headroom,
+    pool_round,
+    pool_workers,
+    quorum,
+    rollout,
+    route,
+    sequence,
+    steps,
+)
+from simulate import simulate
+from simulation_clusters import JOBS
+from simulation_rules import Breach, check_leftovers
+from simulation_world import World
+
+
+def test_no_rule_is_broken():
+    counts, breaches = simulate(30, seed=1)
+    assert breaches == {}
+    assert counts["kills within a step"] > 0
+    assert all(counts[f"clusters for {job}"] for job in JOBS)
+
+
+def gives(value):
+    return lambda *_given, **_named: value
+
+
+def unlimited(which):
+    return lambda _value, what: amounts.Amount(99 * (what == which), percent=False)
+
+
+NOTHING = gives(steps.hold("nothing"))
+BYPASS = {"evict_bare_pods": False, "evict_emptydir_pods": False, "bypass_budgets": True}
+# The breach, a seed to start looking at, and the damage.
+DAMAGE = [
+    ("quorum: lost", 19, steps, "await_control_plane", NOTHING),
+    ("quorum: lost", 441, quorum, "obstacle", gives("")),
+    ("quorum: lost", 25, quorum, "shrinking_obstacle", gives("")),
+    ("max_unavailable: [", 1, batches, "_limit", gives(amounts.Amount(99, percent=False))),
+    ("max_unavailable: [", 43, headroom, "shortages", gives([])),
+    ("max_unavailable: web", 2, pool_workers, "parse_amount", unlimited("max_unavailable")),
+    ("max_surge", 2, pool_workers, "parse_amount", unlimited("max_surge")),
+    ("hold too many pods", 10, rollout, "assess_budgets", gives([])),
+    ("was stopped under a pod", 1, steps, "drain", NOTHING),
+    ("bypassed without consent", 2, steps, "consent", gives(BYPASS)),
+    ("skew", 20, route, "_violations", gives([])),
+    ("cordon on", 4, steps, "uncordon", NOTHING),
+    ("leftover: the machine", 12, pool_round, "deletion", NOTHING),
+    ("goal", 1, sequence, "disturb", gives([])),
+]
+
+
+@pytest.mark.parametrize(("breach", "first", "module", "name", "broken"), DAMAGE, ids=[each[3] for each in DAMAGE])
+def test_a_broken_planner_is_caught(monkeypatch, breach, first, module, name, broken):
+    monkeypatch.setattr(module, name, broken)
+    found = (simulate(1, seed)[1].get(seed, "") for seed in range(first, first + 500))
+    assert any(breach in each and not each.startswith("crash") for each in found)
+
+
+@pytest.mark.parametrize("left", [{"locked": True}, {"token": True}, {"invited": {"w1"}}, {"learners": {"cp2"}}])
+def test_leftovers_are_caught(left):
+    with pytest.raises(Breach, match="leftover"):
+        check_leftovers(World(random.Random(), "patch", **left))
