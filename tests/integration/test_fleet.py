@@ -36,7 +36,7 @@ def test_a_failing_canary_holds_the_second_wave_back():
     assert outcomes(planned) == ["planned"] * 3, run
     hashes = [each["plan_hash"] for each in planned.values()]
     run, clusters = roll("upgrade", WAVES, plan_hash=hashes, drain_timeout=10, **given)
-    assert_refused(run, "held by the finalizer", "kubernetes failed in an earlier wave")
+    assert_refused(run, "default/stuck (terminating)", "kubernetes failed in an earlier wave")
     assert outcomes(clusters) == ["failed", "held", "held"]
     assert kubelets("c2") == kubelets("c3") == {f"v{OLD}"}
     assert clusters["c2"]["api_servers"] == {OLD: 1}

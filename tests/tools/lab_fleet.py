@@ -21,14 +21,12 @@ def roll(job: str, waves: Mapping[str, int], *options: str, **variables: Any) ->
 
 
 def jam_drains(node: str, jammed: bool = True) -> None:
-    """With a pod on the first cluster that never ends."""
+    """With a pod on the first cluster that takes an hour to end."""
     if not jammed:
-        kubectl("patch", "pod/stuck", "--type=merge", "-p", '{"metadata": {"finalizers": null}}')
+        kubectl("delete", "pod/stuck", "--grace-period=1")
         return
-    pod = {
-        "apiVersion": "v1",
-        "kind": "Pod",
-        "metadata": {"name": "stuck", "finalizers": ["lab.test/never"]},
-        "spec": {"nodeName": node, "containers": [{"name": "web", "image": "lab.test/web"}]},
-    }
+    web = {"name": "web", "image": "lab.test/web", "env": [{"name": "DRAIN_SECONDS", "value": "3600"}]}
+    spec = {"nodeName": node, "containers": [web], "terminationGracePeriodSeconds": 3600}
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "stuck"}, "spec": spec}
     kubectl("apply", "-f", "-", stdin=json.dumps(pod))
+    kubectl("wait", "pod/stuck", "--for=condition=Ready", "--timeout=2m")
