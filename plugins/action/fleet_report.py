@@ -51,14 +51,12 @@ def _succeeded(records: list[Json]) -> bool:
 
 
 def _unfinished(cluster: Json) -> Json:
-    """Ansible drops a cluster's driver when a task of the user's finds its host unreachable."""
-    plan = {"problems": [], "shortfalls": [], "summary": [], "warnings": [], "skipped": "", "pause": ""}
-    failure = "Its run has not reached its end. If that is over, its output has the cause, and the lock may be left."
+    """At a rollout's end too, if a task of the user's found its host unreachable: Ansible then drops the driver."""
     return {
         **{key: cluster[key] for key in ("name", "wave")},
         **dict.fromkeys(("started", "ended", "target_version", "plan_hash", "drift")),
         **cluster_state.UNKNOWN,
-        **report.judge("it", plan, report.Run({"due": [], "drifted": [], "failures": [failure]}), False),
+        **report.UNFINISHED,
         "batches": _journal.batches(cluster["name"]),
         "changed": "",
     }

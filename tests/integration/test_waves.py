@@ -160,7 +160,7 @@ def test_a_check_that_ansible_cannot_finish_leaves_no_good_report(fleet, run, tm
     assert outcomes(run("replace", "--limit=west")[1]) == ["unchanged"]
     check.write_text("- {ansible.builtin.ping: , delegate_to: nowhere}\n")
     mend(fleet["canary"])
-    assert outcomes(run("replace", after_wave=str(check))[1]) == ["failed"] * 3
+    assert outcomes(run("replace", after_wave=str(check))[1]) == ["unfinished"] * 3
     assert drifted(fleet) == ["east"]
 
 

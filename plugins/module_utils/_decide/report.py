@@ -26,6 +26,7 @@ _WORDS = {
     "incomplete": "is incomplete",
     "paused": "is paused. Run it again to go on",
     "held": "has not begun",
+    "unfinished": "was cut short",
     "planned": "would do this",
     "done": "is done",
 }
@@ -36,6 +37,12 @@ _NEXT = {
     "paused": "Run {job} again when it may go on.",
     "held": "Run {job} again once the earlier waves can finish.",
     "planned": "Run {job} to do this.",
+}
+UNFINISHED = {
+    **dict.fromkeys(("summary", "blockers", "failures", "warnings", "repaired"), ()),
+    "outcome": "unfinished",
+    "skipped": ["Its run has not reached its end."],
+    "next": "If the run is over, its output has the cause. Run it again to go on.",
 }
 # A join token, and user-data in base64, which a provider's error may quote.
 _SECRET = re.compile(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|[A-Za-z0-9+/]{200,}=*")

@@ -17,6 +17,7 @@ OUTCOMES = {
     "refused": Outcome("⊘", "bad", "A blocker was found"),
     "incomplete": Outcome("◐", "warn", "Some of the work was left undone"),
     "paused": Outcome("‖", "warn", "A pause annotation or a closed maintenance window stopped it"),
+    "unfinished": Outcome("…", "warn", "The rollout is under way, or was cut short"),
     "held": Outcome("◇", "quiet", "An earlier wave kept it back"),
     "planned": Outcome("→", "info", "There is work to do, and this run only planned it"),
     "done": Outcome("✓", "good", "The work is done"),
