@@ -22,6 +22,7 @@ lint: $(READY)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	tests/tools/ansible_checks.sh
+	tests/tools/reference.sh
 
 hostless-test: $(READY)
 	$(BIN)/pytest -q $(HOSTLESS)

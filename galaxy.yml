@@ -13,8 +13,13 @@ build_ignore:
   - ".*"
   - "*.tar.gz"
   - Makefile
+  - backups
   - extensions/molecule
+  - inventory.yml
+  - mirror
+  - out
   - playbooks/collections
   - pyproject.toml
+  - reports
   - requirements-dev.txt
   - tests

@@ -31,8 +31,8 @@ class ActionModule(normal.ActionModule):
             result = {"msg": str(error)}
         if "facts" not in result:
             # Not "unreachable", which may cost a host its power.
-            cause = " ".join(str(result.get(key) or "").strip()[-500:] for key in ("msg", "module_stderr"))
-            return _unobserved(f"reached, but not read. {cause}")
+            message, stderr = (str(result.get(key) or "").strip() for key in ("msg", "module_stderr"))
+            return _unobserved(f"reached, but not read. {message[:500]} {stderr[-450:]}")
         started, ended = result["facts"].pop("clock")
         result["facts"]["clock_offset"] = [ended - time.time(), started - before]
         result["facts"]["ssh_address"] = self._play_context.remote_addr

@@ -23,8 +23,7 @@ def test_every_runner_has_a_task_file():
     assert runners == {path.stem for path in ROOT.glob("roles/run/tasks/[!_]*.yml")} - {"main"}
 
 
-def test_the_docs_name_only_variables_that_exist():
+def test_the_planners_name_only_variables_that_exist():
     known = set(re.findall(r"slipway_\w+", (ROOT / "roles/observe/meta/argument_specs.yml").read_text()))
     known |= {"slipway_power"}
-    texts = [path.read_text() for path in (ROOT / "README.md", *ROOT.glob("docs/*.md"))]
-    assert set(re.findall(r"\bslipway_\w+", "".join([*texts, PLANNERS]))) <= known
+    assert set(re.findall(r"\bslipway_\w+", PLANNERS)) <= known

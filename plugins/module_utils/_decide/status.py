@@ -157,7 +157,7 @@ def _notes(host: Host | None, node: Json, listed: bool) -> Iterator[str]:
     if host is None:
         yield from ["not in the inventory"] * (listed and not owner)
     elif not host.facts:
-        yield "host unreachable"
+        yield "host unreachable" if host.error.startswith("unreachable") else "host not read"
     elif host.facts["joined"] or host.facts["unfinished"]:
         yield from (
             f"{name} {state}" for name, state in host.facts["services"].items() if state not in ("active", "absent")
