@@ -23,7 +23,7 @@ def roll(job: str, waves: Mapping[str, int], *options: str, **variables: Any) ->
 def jam_drains(node: str, jammed: bool = True) -> None:
     """With a pod on the first cluster that takes an hour to end."""
     if not jammed:
-        kubectl("delete", "pod/stuck", "--grace-period=1")
+        kubectl("delete", "pod/stuck", "--force", "--grace-period=0")
         return
     web = {"name": "web", "image": "lab.test/web", "env": [{"name": "DRAIN_SECONDS", "value": "3600"}]}
     spec = {"nodeName": node, "containers": [web], "terminationGracePeriodSeconds": 3600}
