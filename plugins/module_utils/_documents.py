@@ -97,7 +97,7 @@ def _parse_yaml(text: str, source: str) -> list[Any]:
         return int(str(loader.construct_yaml_int(node)))
 
     for tag in ("timestamp", "value"):
-        Loader.add_constructor(f"tag:yaml.org,2002:{tag}", Loader.construct_scalar)
+        Loader.add_constructor(f"tag:yaml.org,2002:{tag}", Loader.yaml_constructors["tag:yaml.org,2002:str"])
     for tag in ("binary", "set"):
         del Loader.yaml_constructors[f"tag:yaml.org,2002:{tag}"]
     Loader.add_constructor("tag:yaml.org,2002:int", whole_number)

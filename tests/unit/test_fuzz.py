@@ -388,3 +388,7 @@ def test_a_plugin_that_toml_cannot_hold_is_refused(fields, message):
 def test_a_random_schedule_is_refused():
     with pytest.raises(SlipwayError, match="R would be another time"):
         schedules.next_start("0 R(1-5) * mar fri", datetime(2026, 1, 1), "it")
+
+
+def test_no_break_spaces_part_a_schedules_fields():
+    assert schedules.next_start("0\u00a022\u00a0* * *", datetime(2026, 1, 1), "it") == datetime(2026, 1, 1, 22)

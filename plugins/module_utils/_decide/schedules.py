@@ -20,7 +20,7 @@ def next_start(schedule: str, after: datetime, what: str) -> datetime:
             raise ValueError("it takes five fields")
         if re.search(r"\b[Rr]\b", schedule):
             raise ValueError("R would be another time at each look")
-        return croniter(schedule, after).get_next(datetime)
+        return croniter(" ".join(schedule.split()), after).get_next(datetime)
     except ValueError as error:
         raise SlipwayError(f"{what}: {schedule!r} is not a cron schedule such as '0 22 * * mon-thu': {error}") from None
 
