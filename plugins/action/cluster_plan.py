@@ -46,13 +46,13 @@ class ActionModule(ControllerAction):
             "access": None,
             "locked": False,
             "host_locks": [],
-            "makes_tokens": job in ("bootstrap", "renew_certificates"),
+            "makes_tokens": job in ("bootstrap", "renew_certificates", "remediate"),
             "holder": _holder.this_run(job, variables.get("awx_job_id")),
             **arguments.get("context", {}),
         }
         self._late = {result["item"]: result for result in arguments["seen"]}
         self._inventory = Inventory(self._loader, cluster, self._late, variables)
-        self._facts = {"state": cluster_state.UNKNOWN, "report_dir": None, "after_wave": None, "soak": None}
+        self._facts: Json = {"state": cluster_state.UNKNOWN, "report_dir": None, "after_wave": None, "soak": None}
         try:
             plan = self._plan()
         except SlipwayError as error:
@@ -183,7 +183,8 @@ class ActionModule(ControllerAction):
             plan.warnings.append("It is skipped, and so is its gate: it proves nothing for the waves that follow.")
         if job != "status":
             _validate_configurations(situation, plan)
-        tidy = bool(situation.live and situation.live.stale_lock and job in ("bootstrap", "upgrade", "replace"))
+        # A killed run's lock goes, even if that run had done all its work.
+        tidy = bool(situation.live and situation.live.stale_lock and not situation.live.lock_holder)
         acting = due and job not in ("plan", "status") and not plan.problems
         if acting and (plan.steps or plan.work or tidy):
             try:

@@ -20,6 +20,7 @@ from ..module_utils._cluster import (
     soak,
     tokens,
 )
+from ..module_utils._cluster.connection import ApiError
 from ..module_utils._cluster.gates import await_open
 from ..module_utils._cluster.lock import Lock
 from ..module_utils._decide.agent_protocol import TOKEN, TOKEN_OWNER
@@ -55,7 +56,7 @@ class ActionModule(ControllerAction):
         if action == "release":
             lock = _access.lock(context, patience=10)
             if lock.is_ours(lock.read()):
-                revoked = context["makes_tokens"] and tokens.revoke(lock.api)
+                revoked = context["makes_tokens"] and _revoke_if_allowed(lock)
                 lock.release()
                 return {"changed": revoked}
             return {}
@@ -63,10 +64,20 @@ class ActionModule(ControllerAction):
         lock.hold()
         steps = _Steps if hasattr(_Steps, action) else MachineSteps
         given = arguments["arguments"]
-        if reason := _EVENTS.get(action):
+        if event := _EVENTS.get(action):
             names = given.get("names") or list(given.get("marks", ()))
-            events.note(lock.api, names, reason, f"{self._task.name}. By {context['holder']['name']}.")
+            events.note(lock.api, names, event, f"{self._task.name}. By {context['holder']['name']}.")
         return getattr(steps(lock, context), action)(**given)
+
+
+def _revoke_if_allowed(lock: Lock) -> bool:
+    """An account that may not see tokens has made none."""
+    try:
+        return tokens.revoke(lock.api)
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return False
 
 
 def _connect(context: Mapping[str, Any], facts: dict[str, Any]) -> dict[str, Any]:

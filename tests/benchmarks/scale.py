@@ -49,7 +49,7 @@ def _compared(name: str, small: dict[str, float], large: dict[str, float]) -> It
 
 def _read(divisor: int) -> dict[str, dict[str, float]]:
     nodes, pods, budgets = (count // divisor for count in (planner.NODES, planner.PODS, planner.BUDGETS))
-    groups = {"kube_clusters": {"hosts": {"large": {}}}}
+    groups: dict[str, Any] = {"kube_clusters": {"hosts": {"large": {}}}}
     with api_server("1.32.3") as api:
         api.load(itertools.chain(planner.nodes(nodes), planner.workloads(nodes, pods, budgets)))
         # The server's cache has them all once it has the last.

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from lab_checks import etcd_members, leftovers, node_states, started
-from lab_client import ROOT, assert_refused, attempt, eventually, inventory, kill_after, lab, play, running_lab
+from lab_client import ROOT, assert_refused, attempt, eventually, inventory, kill_after, kubectl, lab, play, running_lab
 from lab_pools import ENDPOINT, machines, nodes_of, pool
 
 pytestmark = pytest.mark.long
@@ -41,10 +41,14 @@ def assert_members(*kept):
     assert leftovers() == []
 
 
-def test_nodes_are_adopted_without_a_restart():
+def test_a_node_that_is_not_adopted_is_never_deleted():
     layout = ROOT / "tests/integration/layouts/balanced.sh"
     lab("run", "--", "env", f"LAYOUT={layout}", str(ROOT / "tests/benchmarks/baseline.sh"), "bootstrap", VERSION)
     assert_refused(attempt("replace", nodes="cp1", **settings(adopt=["cp2", "cp3"])), "never deleted")
+    kubectl("delete", "secrets", "--all", "-n", "kube-system")
+
+
+def test_nodes_are_adopted_without_a_restart():
     before = [started(host, "kubelet", "containerd") for host in HOSTS]
     play("bootstrap", **settings())
     assert [started(host, "kubelet", "containerd") for host in HOSTS] == before

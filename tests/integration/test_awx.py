@@ -195,7 +195,7 @@ def rulebook(name, pinning, folder, *options):
 def test_an_alert_runs_remediate_and_none_of_its_text_gets_there(pinning, kubeconfig, tmp_path):
     (tmp_path / "kubeconfig").write_text(kubeconfig)
     # The report's folder shows what the playbook knows of the event.
-    reports = str(tmp_path) + "/{{ ansible_eda.events.values() | map(attribute='payload') | first | join('+') }}"
+    reports = str(tmp_path) + "/{{ ansible_eda.event.payload | join('+') }}"
     hosts = inventory(slipway_kubeconfig=str(tmp_path / "kubeconfig"), slipway_report_dir=reports)
     (tmp_path / "hosts.json").write_text(json.dumps(hosts))
     with rulebook("remediate", pinning, tmp_path, "-i", "hosts.json") as (post, output):

@@ -131,7 +131,10 @@ def test_clusters_without_hosts_are_read_and_a_dead_one_is_reported(run, tmp_pat
         dead = json.loads((tmp_path / "kubeconfig").read_text())
         dead["clusters"][0]["cluster"]["server"] = f"https://127.0.0.1:{unused.getsockname()[1]}"
     (tmp_path / "dead").write_text(json.dumps(dead))
-    more = {"dead": {"slipway_kubeconfig": str(tmp_path / "dead")}, "stranger": {}}
+    more = {
+        "dead": {"slipway_kubeconfig": str(tmp_path / "dead"), "slipway_kubeconfig_context": "canary"},
+        "stranger": {},
+    }
     result, clusters = run("status", more=more)
     assert_refused(result, "did not answer", "has no context stranger")
     assert [each["health"] and each["health"]["ready"] for each in clusters.values()] == [None, None, 0, 1, 1]

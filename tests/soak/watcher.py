@@ -108,7 +108,7 @@ def _credentials(folder: Path) -> tuple[ssl.SSLContext, ssl.SSLContext]:
         file.write(b64decode(user["client-certificate-data"]) + b64decode(user["client-key-data"]))
         file.flush()
         api.load_cert_chain(file.name)
-    etcd.load_cert_chain(*(folder / f"pki/etcd/healthcheck-client.{ending}" for ending in ("crt", "key")))
+    etcd.load_cert_chain(folder / "pki/etcd/healthcheck-client.crt", folder / "pki/etcd/healthcheck-client.key")
     return api, etcd
 
 

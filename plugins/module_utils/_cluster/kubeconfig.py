@@ -95,7 +95,9 @@ def load(kubeconfig: str | Mapping[str, Any] | None, context: str | None = None)
             raise SlipwayError(f"{source} cannot be used: {str(error).partition(' in {')[0]}") from None
         except Exception as error:
             # Other messages may quote the file, keys included.
-            raise SlipwayError(f"{source} is not a valid kubeconfig ({type(error).__name__}).") from None
+            mark = getattr(error, "problem_mark", None)
+            where = f", line {mark.line + 1}" if mark else ""
+            raise SlipwayError(f"{source} is not a valid kubeconfig ({type(error).__name__}{where}).") from None
 
     def authorization() -> str | None:
         return next((entry["value"] for entry in settings.auth_settings().values()), None)

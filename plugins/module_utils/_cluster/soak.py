@@ -66,7 +66,7 @@ def soak(api: Connection, seconds: int, wanted: Sequence[Mapping[str, str]], pat
     # Another tool may have upgraded it since.
     kept = record.get("soaking_since") if record.get("kubelets") == kubelets else None
     since = parse_time(kept, _RECORD) if kept else datetime.now(timezone.utc)
-    lost, looked, faults = timedelta(), datetime.now(timezone.utc), []
+    lost, looked, faults = timedelta(), datetime.now(timezone.utc), list[str]()
     while not (reason := _reason_to_pause(api)):
         before, faults, now = faults, list(_faults(api, wanted)), datetime.now(timezone.utc)
         lost += (now - looked) * bool(before or faults)

@@ -7,10 +7,15 @@ from collections.abc import Collection, Iterable, Iterator
 
 from .amounts import Amount
 from .batches import read_limits
-from .model import POOL_LABEL, Json, is_control_plane, is_cordoned, is_ready, listing
+from .model import POOL_LABEL, Json, is_control_plane, is_cordoned, is_our_cordon, is_ready, listing
 
 
 def out_of_service(nodes: Iterable[Json]) -> list[str]:
+    """Not those under our cordon: the run may give one back, and then it can fail like any other."""
+    return _names_out(node for node in nodes if not is_our_cordon(node))
+
+
+def _names_out(nodes: Iterable[Json]) -> list[str]:
     return [node["metadata"]["name"] for node in nodes if is_cordoned(node) or not is_ready(node)]
 
 
@@ -22,10 +27,10 @@ def shortages(
     for node in (each for each in nodes if not is_control_plane(each)):
         pools[(node["metadata"].get("labels") or {}).get(POOL_LABEL, "")].append(node)
     for pool, workers in pools.items():
-        out = set(out_of_service(workers))
+        out = set(_names_out(workers))
         taken = {node["metadata"]["name"] for node in workers}.intersection(batch) - out
         amount = limits.get(pool, Amount(1, percent=False)) if isinstance(limits, dict) else limits
-        lost = sorted(out.difference(known, batch))
+        lost = sorted(set(out_of_service(workers)).difference(known, batch))
         if taken and lost and len(out | taken) > max(1, amount.of(len(workers))):
             yield (
                 f"{listing(lost)} has gone out of service since the plan was made, so draining "

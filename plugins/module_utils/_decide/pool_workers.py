@@ -53,6 +53,8 @@ class WorkerPlanner(PoolPlanner):
             if (room := min(size + surge - len(old), size) - len(self.staying)) > 0:
                 self._add(room)
             batch = _dispensable(old, self.staying, floor)[: max(1, surge + unavailable)]
+            if self.asked.aim == "repair":
+                batch = batch[: len(self.staying) + len(old) - size]
             if not batch and room <= 0:
                 ill = listing(each.name for each in self.staying if not each.is_available)
                 (self.plan.problems if self.asked.strict else self.plan.shortfalls).append(

@@ -49,7 +49,8 @@ def plan_upgrade(situation: Situation, route_agent: str, acting: bool = True) ->
     )
     outline = rollout["steps"]
     plan.problems = [blocker["message"] for blocker in rollout["blockers"]]
-    plan.warnings = [warning["message"] for warning in rollout["warnings"] if warning["reason"] != "NodeSkipped"]
+    moot = ("NodeSkipped", *(() if situation.control_planes else ("APIServerWithoutNode",)))
+    plan.warnings = [warning["message"] for warning in rollout["warnings"] if warning["reason"] not in moot]
     if not situation.control_planes and any(step["action"] != "replace" for step in outline):
         return _beyond_reach(plan, outline, acting)
     plan.problems += upgrade_checks.blockers(situation, members, outline)
@@ -119,7 +120,7 @@ def _hash(situation: Situation, way: str) -> str:
 
     hosts = {host.node_name: runtime(host.settings) for host in situation.selected if not host.replaceable}
     pools = [[pool.name, pool.spec["size"], runtime(pool.settings)] for pool in replace.selected_pools(situation)]
-    asked = [way, hosts, situation.settings["control_plane_only"], *pools]
+    asked = [situation.name, way, hosts, situation.settings["control_plane_only"], *pools]
     return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()[:16]
 
 

@@ -131,7 +131,3 @@ class Store:
 
 def describe(entry: Entry | None) -> dict[str, Any] | None:
     return {"mode": entry.mode, "link": entry.link, "owner": list(entry.owner or ())} if entry else None
-
-
-def applied_units(root: str = "/", name: str = "node") -> list[str]:
-    return sorted(Store(Disk(root), name).load().units)

@@ -14,7 +14,6 @@ from ansible_collections.slipway.kube.plugins.module_utils._host import files as
 from ansible_collections.slipway.kube.plugins.module_utils._host import systemd
 from ansible_collections.slipway.kube.plugins.module_utils._osc import disk
 from ansible_collections.slipway.kube.plugins.module_utils._osc.apply import remove_all
-from ansible_collections.slipway.kube.plugins.module_utils._osc.state import applied_units
 
 STATE = "/var/lib/slipway/osc/node.json"
 CONFIG = "/etc/containerd/config.toml"
@@ -139,7 +138,6 @@ def test_a_distributions_unit_is_left_as_it_was_found(host, running, fields):
 def test_naming_a_running_unit_does_not_restart_it(host):
     host.install("vendor.service", running=True)
     assert not host.apply(units=[{"name": "vendor.service"}]).changed
-    assert applied_units(str(host.root)) == ["vendor.service"]
     assert not host.apply().changed
 
 
