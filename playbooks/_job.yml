@@ -52,7 +52,7 @@
   gather_facts: false
   # A cluster keeps its fork, so no other's wait can hold it up in the middle of a step.
   strategy: ansible.builtin.host_pinned
-  serial: "{{ hostvars[groups.__slipway_drivers[0]].__observe_sorted.batch_sizes }}"
+  serial: "{{ hostvars[groups.__slipway_drivers[0]].__observe_sorted.batch_sizes | default(0) }}"  # For --syntax-check.
   roles:
     - slipway.kube.run
 

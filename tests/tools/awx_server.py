@@ -85,8 +85,8 @@ class AwxServer:
         kind = "inventory" if folder == "inventories" else folder.removesuffix("s").removeprefix("unified_")
         kind, parent = (NODE, {WORKFLOW: subject["id"]}) if below == "workflow_nodes" else (kind, {})
         if method == "OPTIONS":
-            names = FIELDS.get(kind, "").split()
-            return 200, {"actions": {"POST": {n: {"type": "id" if n in _REFERENCES else "string"} for n in names}}}
+            fields = FIELDS.get(kind, "").split()
+            return 200, {"actions": {"POST": {n: {"type": "id" if n in _REFERENCES else "string"} for n in fields}}}
         if below and not parent:
             return self._below(method, subject, below, body)
         if method != "GET":

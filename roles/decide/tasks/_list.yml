@@ -17,12 +17,12 @@
 
     - name: Keep the list
       ansible.builtin.set_fact:
-        __decide_listed: "{{ dict(__decide_listed | default({}), **{__decide_pool: {'machines': provider_machines} }) }}"
+        __decide_listed: "{{ dict(__decide_listed | default({}), **{__decide_pool: {'machines': provider_machines}}) }}"
       no_log: true
   rescue:
     - name: Keep the failure for the plan
       ansible.builtin.set_fact:
-        __decide_listed: "{{ dict(__decide_listed | default({}), **{__decide_pool: {'failure': __decide_cause} }) }}"
+        __decide_listed: "{{ dict(__decide_listed | default({}), **{__decide_pool: {'failure': __decide_cause}}) }}"
       vars:
         __decide_cause: "{{ {} if ansible_failed_task.no_log | default(false) is true else ansible_failed_result }}"
       no_log: true
