@@ -13,6 +13,8 @@ from ..module_utils._cluster.autonode_pools import Pools
 from ..module_utils._cluster.connection import Connection
 from ..module_utils._decide.autonode import read_wish
 from ..module_utils._decide.errors import SlipwayError
+from ..module_utils._decide.settings import VARIABLES as KNOWN
+from ..module_utils._decide.settings import strangers
 from ..plugin_utils._action import ENTRIES, ControllerAction, plain
 from ..plugin_utils._autonode_settings import VARIABLE, VARIABLES, AutoNodeInputs
 
@@ -25,6 +27,8 @@ class ActionModule(ControllerAction):
         # Not `when: ... is defined`, which would also skip a value that names an undefined variable.
         if VARIABLE not in variables:
             return {"skipped": True, "msg": f"It has no {VARIABLE}."}
+        if unknown := strangers(variables, KNOWN):
+            raise SlipwayError("\n".join(unknown))
         host = plain(variables["inventory_hostname"])
         given = {name: plain(self._templar.template(variables[name])) for name in VARIABLES if name in variables}
         inputs = AutoNodeInputs(self._loader, variables)

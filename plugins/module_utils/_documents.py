@@ -86,11 +86,11 @@ def _parse_yaml(text: str, source: str) -> list[Any]:
     class Loader(yaml.SafeLoader):
         """Keeps timestamps as text, as the API server does, and makes only what JSON can hold."""
 
-        def fetch_flow_collection_start(self, token: Any) -> None:
+        def fetch_flow_collection_start(self, TokenClass: Any) -> None:
             # For each token, the scanner looks at every bracket that is open.
             if self.flow_level > MAX_DEPTH:
                 raise RecursionError
-            super().fetch_flow_collection_start(token)
+            super().fetch_flow_collection_start(TokenClass)
 
     def whole_number(loader: Any, node: Any) -> int:
         # Python reads a hexadecimal number of any length, but may refuse to write it.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from ansible import constants
@@ -21,10 +22,16 @@ def find(spec: Json, locate: Callable[[str], str]) -> Json:
     name = spec["provider"]
     places = [locate(name), locate(f"roles/{name}"), *(f"{folder}/{name}" for folder in constants.DEFAULT_ROLES_PATH)]
     if folder := next((place for place in places if os.path.isdir(f"{place}/tasks")), None):
-        return {"provider": folder, "provider_folder": folder}
+        return {"provider": folder, **_about(folder)}
     if name.count(".") == 2 and "/" not in name and (found := _get_collection_role_path(name)):
-        return {"provider_folder": found[1]}
+        return _about(found[1])
     raise SlipwayError(f"Pool {spec['name']}: there is no role {name}. Give its path, or its name in a collection.")
+
+
+def _about(folder: str) -> Json:
+    """In a failure, the role's own `no_log` cannot be told from the one that `create` always gets."""
+    texts = (path.read_bytes() for path in Path(folder, "tasks").rglob("*.y*ml"))
+    return {"provider_folder": folder, "uses_no_log": any(b"no_log:" in text for text in texts)}
 
 
 def check(loader: Any, spec: Json) -> None:

@@ -115,7 +115,8 @@ def machine() -> Iterator[Figure]:
         seconds = []
         for size in (1, 2, 3):
             process = start("bootstrap", machine_pools=[pool("web", size)])
-            next(line for line in process.stdout or () if "Make each machine's token" in line)
+            if not any("Make each machine's token" in line for line in process.stdout or ()):
+                raise RuntimeError("bootstrap made no machine")
             began = time.monotonic()
             eventually(partial(_are_ready, size + 1))
             seconds.append(time.monotonic() - began)

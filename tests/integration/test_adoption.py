@@ -8,7 +8,7 @@ from lab_client import ROOT, assert_refused, attempt, eventually, inventory, kil
 from lab_pools import ENDPOINT, machines, nodes_of, pool
 
 pytestmark = pytest.mark.long
-VERSION, HOSTS = "1.34.3", ["cp1", "cp2", "cp3"]
+VERSION, HOSTS = "1.34.3", ("cp1", "cp2", "cp3")
 # In place of a pod network's DaemonSet.
 NETWORK = {
     "cniVersion": "1.0.0",

@@ -115,7 +115,8 @@ def test_mistakes_are_refused_before_ocm_is_asked(play, ocm):
         "'forgotten' is undefined": "{{ forgotten }}",
     }
     clusters = {f"c{number}": {"slipway_autonode": value} for number, value in enumerate(mistakes.values())}
-    assert_refused(play(clusters=clusters), *mistakes)
+    clusters["misspelt"] = {"slipway_autonode": {"role_arn": ROLE}, "slipway_management_kubconfig": "a"}
+    assert_refused(play(clusters=clusters), *mistakes, "Did you mean slipway_management_kubeconfig?")
     assert ocm.calls == []
 
 

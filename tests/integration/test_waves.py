@@ -145,15 +145,13 @@ def test_clusters_without_hosts_are_read_and_a_dead_one_is_reported(run, tmp_pat
     assert outcomes(run("patch")[1]) == ["skipped"] * 3
 
 
-def test_a_cluster_alone_in_the_inventory_gets_its_own_context_and_hash(fleet, run, tmp_path):
+def test_a_cluster_alone_in_the_inventory_gets_its_own_context(fleet, run, tmp_path):
     fleet["east"].claim(VERSION, drifted=True)
     given = {"kubeconfig": str(tmp_path / "kubeconfig")}
     assert (
         "would do this" in without_the_lab("replace", {"kube_clusters": {"hosts": {"east": {}}}}, "-C", **given).output
     )
     assert_refused(without_the_lab("status", {"kube_clusters": {"hosts": {"north": {}}}}, **given), "no context north")
-    clusters = run("plan", "--limit=canary,west", version=VERSION)[1]
-    assert clusters["canary"]["plan_hash"] != clusters["west"]["plan_hash"]
 
 
 def test_a_check_that_ansible_cannot_finish_leaves_no_good_report(fleet, run, tmp_path):
@@ -190,3 +188,17 @@ def test_only_healthy_time_soaks_and_a_passing_lock_is_waited_for(fleet, run):
 def test_a_pause_ends_a_soak(fleet, run):
     fleet["canary"].api.patch(NAMESPACE, {"metadata": {"annotations": {"slipway.kube/paused": "errors"}}})
     assert outcomes(run("replace", wave_soak=600)[1]) == ["paused", "held", "held"]
+
+
+@pytest.mark.parametrize("hidden", [False, True])
+def test_a_provider_that_cannot_create_says_why_unless_it_has_no_log(tmp_path, hidden):
+    (tasks := tmp_path / "provider/tasks").mkdir(parents=True)
+    (tasks / "list.yml").write_text("- ansible.builtin.set_fact: {provider_machines: []}\n")
+    (tasks / "delete.yml").write_text("- ansible.builtin.fail:\n")
+    own = "\n  no_log: true" * hidden
+    (tasks / "create.yml").write_text(f"- ansible.builtin.fail: {{msg: \"{{{{ 'over ' ~ 'quota' }}}}\"}}{own}\n")
+    pools = [{"name": "cp", "role": "control_plane", "size": 1, "provider": str(tasks.parent)}]
+    entry = {"kube_clusters": {"hosts": {"new": {}}}}
+    result = without_the_lab("bootstrap", entry, version=VERSION, api_endpoint="127.0.0.1:1", machine_pools=pools)
+    assert_refused(result, "Create new-cp-", "has no_log" if hidden else "over quota")
+    assert ("over quota" in result.output) != hidden

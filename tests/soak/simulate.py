@@ -97,7 +97,8 @@ class Life:
 
     def _mend(self) -> None:
         """What a refusal asks of the user. It never touches what a job of ours has left."""
-        world, world.unlucky = self.world, False
+        world = self.world
+        world.unlucky = False
         self.log.append("Mended.")
         for machine in world.machines.values():
             machine.come_up()

@@ -238,7 +238,7 @@ def check_command(words):
     elif program == "make":
         makefile = (ROOT / "Makefile").read_text()
         for word in words[1:]:
-            name, is_variable, _ = word.partition("=")
+            name, is_variable, _value = word.partition("=")
             assert f"$({name})" in makefile if is_variable else f"\n{name}:" in makefile, f"The Makefile has no {name}."
     elif program in ("lab", "tests/lab/lab"):
         if (options := lab.parse(words[1:])).action == "run":
@@ -357,7 +357,7 @@ def anchors(page):
 
 def links(page):
     for token in inline(page, "link_open", "image"):
-        path, _, anchor = (token.attrs.get("href") or token.attrs["src"]).partition("#")
+        path, _separator, anchor = (token.attrs.get("href") or token.attrs["src"]).partition("#")
         if "://" not in path:
             yield (page.parent / path).resolve() if path else page, anchor
 
@@ -389,7 +389,7 @@ def test_what_the_text_names_exists(page):
 
 
 def test_the_readme_leads_to_every_page_and_to_a_guide_for_every_playbook():
-    assert set(PAGES[1:]) <= {path for path, _ in links(PAGES[0])}
+    assert set(PAGES[1:]) <= {path for path, _anchor in links(PAGES[0])}
     guides = {
         name: guide
         for names, guide in re.findall(r"^\| (`.*`) \| \[.*?\]\((.*?)\)", PAGES[0].read_text(), re.M)

@@ -29,4 +29,4 @@ def main(_arguments: list[str]) -> None:
     try:
         join(json.load(sys.stdin))
     except (SlipwayError, OSError) as error:
-        sys.exit(str(error))
+        raise SystemExit(str(error)) from None

@@ -66,6 +66,10 @@ def only_match(key: str, found: Sequence[Rosa], way_out: str) -> Rosa | None:
 def decide(wish: Setting, cluster: Rosa) -> Setting:
     """The setting that the cluster is to have. If that is its present one, nothing is to be sent."""
     present = cluster.setting
+    installer, role = _ROLE.fullmatch(cluster.installer_role), _ROLE.fullmatch(wish.role_arn)
+    account = cluster.account or (installer[2] if installer else "")
+    if role and account not in ("", role[2]) and wish.role_arn != present.role_arn and wish.mode != DISABLED:
+        raise SlipwayError(f"{cluster.title} is in the AWS account {account}, and role_arn is in {role[2]}.")
     if present.mode == ENABLED:
         if wish.mode == DISABLED:
             raise SlipwayError(

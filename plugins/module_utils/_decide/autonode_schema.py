@@ -21,7 +21,11 @@ def _text(pattern: str, description: str) -> Callable[[Any], str]:
 
 
 def _whole(least: int, most: int) -> Callable[[Any], str]:
-    return lambda value: "" if type(value) is int and least <= value <= most else f"must be from {least} to {most}."
+    def fault(value: Any) -> str:
+        fits = isinstance(value, int) and not isinstance(value, bool) and least <= value <= most
+        return "" if fits else f"must be from {least} to {most}."
+
+    return fault
 
 
 def _label_key(key: Any) -> str:

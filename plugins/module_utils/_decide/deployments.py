@@ -38,6 +38,11 @@ def _machines_by_node(live: Live) -> dict[str, Json | None]:
     return found
 
 
+def behind(live: Live, version: Version) -> list[str]:
+    running = {name: readable(kubelet_version(live.nodes[name])) for name in _machines_by_node(live)}
+    return [name for name, own in running.items() if own and own < version]
+
+
 def add_replacements(
     situation: Situation,
     live: Live,

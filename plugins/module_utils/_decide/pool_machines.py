@@ -117,7 +117,10 @@ class Census:
         if strangers := sorted(self.pool.listed.keys() - own - set(self.pool.spec["adopt"])):
             yield f"{title} leaves {listing(strangers)} alone: it was neither made for this cluster nor adopted."
         if gone := sorted(set(self.pool.spec["adopt"]) - own - self.pool.listed.keys()):
-            yield f"{title} has no {listing(gone)}. If it was replaced, take it out of adopt and of the inventory."
+            yield (
+                f"{title} has no {listing(gone)}. Check the name, or if it was replaced, take it out of adopt and of "
+                "the inventory."
+            )
         recorded = (
             name for name, node in self._nodes.items() if owners.owner_of(node) == (owners.POOL, self.pool.name)
         )

@@ -54,6 +54,11 @@ class PoolPlanner:
         # A repair resizes no workers. A control plane has to grow back, since its dead member goes first.
         repairing = asked.aim == "repair" and not pool.serves
         self.size = min(pool.spec["size"], len(joined)) if repairing else pool.spec["size"]
+        if asked.aim != "repair" and not asked.failed and self._to_adopt() and len(self.staying) > self.size:
+            self.plan.problems.append(
+                f"Pool {pool.name} has the size {self.size}, so adopting {listing(e.name for e in self._to_adopt())} "
+                f"would delete a machine. Raise its size to {len(self.staying)}, and lower it in a later run."
+            )
         while asked.aim != "repair" and len(self.staying) > self.size:
             self.staying.remove(spare := self._most_dispensable())
             self.going[spare.name] = spare, f"the pool's size is {self.size}"
@@ -146,7 +151,8 @@ class PoolPlanner:
         if listed := [each for each in machines if each.listed]:
             self.asked.deleted += [each.name for each in listed]
             self.plan.summary.append(f"Deleted {listing(each.name for each in listed)}.")
-            self.plan.shared["repaired"] = [name for name in self.going if name in self.asked.deleted]
+            if self.asked.aim == "repair":
+                self.plan.shared["repaired"] = [name for name in self.going if name in self.asked.deleted]
             yield steps.hold(f"the deletion of {listing(each.name for each in listed)}")
             yield deletion(self.pool, listed)
 

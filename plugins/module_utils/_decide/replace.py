@@ -102,7 +102,7 @@ def plan_scaled_bootstrap(situation: Situation, route_agent: str, export_to: str
         if situation.live or (pool.serves and not founding):
             drained += add_pool(situation, pool, asked, route_agent, plan, _version_problems(situation))
         else:
-            plan.summary.append(f"Pool {pool.name}: grow to {pool.spec['size']} machines.")
+            plan.summary.append(f"Pool {pool.name}: grow to the size {pool.spec['size']}.")
             plan.steps.append(asked.step())
     judge_drains(situation, drained, plan)
     return plan
@@ -189,6 +189,11 @@ def plan_replace(situation: Situation, route_agent: str) -> Plan:
         )
     else:
         plan.warnings.append("--limit leaves out some of the cluster's hosts, and so all of its machines.")
+    if not named and not situation.settings["version"]:
+        plan.warnings += by_message(
+            (name, f"is behind {version}. Its MachineDeployment moves only to a slipway_version.")
+            for name in deployments.behind(live, parse_version(version))
+        )
     judge_drains(situation, drained, plan)
     if drained and not live.route:
         plan.steps.append(sequence.OVER)
@@ -200,6 +205,10 @@ def _wanted(situation: Situation, running: str, plan: Plan) -> Version | None:
     exact = wanted if not wanted or wanted.count(".") == 2 else situation.settings["versions"].get(wanted)
     if wanted and not exact and not running.startswith(f"{wanted}."):
         plan.problems.append(f"slipway_version is {wanted}, and the control plane runs {running}. Name the patch too.")
+    elif exact and parse_version(exact).minor < parse_version(running).minor and not situation.settings["nodes"]:
+        plan.warnings.append(
+            f"slipway_version is {wanted}, behind the control plane's {running}. Only MachineDeployments keep to it."
+        )
     return parse_version(exact or running) if wanted else None
 
 

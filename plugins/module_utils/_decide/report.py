@@ -66,7 +66,7 @@ def judge(job: str, plan: Mapping[str, Any], run: Run, check_mode: bool) -> Json
     progress, foreseen = run.progress, check_mode or job == "plan"
     advice = {step["title"]: step["advice"] for step in progress["due"] if "advice" in step}
     pauses = [task["paused"] for task in run.failed_tasks if task.get("paused")]
-    tasks = [task for task in run.failed_tasks if not task.get("paused") and not (pauses and task.get("echo"))]
+    tasks = [task for task in run.failed_tasks if not task.get("paused") and not task.get("echo")]
     failures = [*progress["failures"], *(_describe(task, advice) for task in tasks)]
     skipped = [*pauses[:1], *filter(None, [run.held, plan["skipped"]]), *plan["shortfalls"], *shortfalls]
     summary = [*plan["summary"]]

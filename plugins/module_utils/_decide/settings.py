@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from . import readers
@@ -25,15 +25,16 @@ SHARED = (
 )
 
 
+def strangers(names: Iterable[str], known: Collection[str]) -> list[str]:
+    unknown = sorted(name for name in names if name.startswith(PREFIX) and name not in known)
+    return [f"{name} is not a variable of slipway.kube.{suggestion(name, known)}" for name in unknown]
+
+
 def read_settings(
     variables: Mapping[str, Any], options: Mapping[str, Mapping[str, Any]], host: str
 ) -> tuple[dict[str, Any], list[str]]:
     """The settings without their prefix, and every problem. `options` is the role's argument spec."""
-    problems = [
-        f"{name} is not a variable of slipway.kube.{suggestion(name, options)}"
-        for name in sorted(variables)
-        if name not in options
-    ]
+    problems = strangers(variables, options)
     settings: dict[str, Any] = {}
     for name, option in options.items():
         key = name.removeprefix(PREFIX)
@@ -99,3 +100,4 @@ _READERS: dict[str, readers.Reader] = {
     "ca_certificates": readers.as_texts,
     "registry_credentials": readers.as_credentials,
 }
+VARIABLES = [PREFIX + key for key in _READERS]

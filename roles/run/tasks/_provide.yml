@@ -1,4 +1,10 @@
 ---
+- name: Note what a failure would be about
+  ansible.builtin.set_fact:
+    __run_providing:
+      title: "{{ __run_next.title }}: "
+      shown: "{{ not __run_step.pool.uses_no_log }}"
+
 - name: "{{ __run_next.title }}"
   ansible.builtin.include_role:
     name: "{{ __run_step.pool.provider }}"
@@ -13,3 +19,7 @@
   vars:
     provider_pool: "{{ __run_step.pool }}"  # noqa: var-naming[no-role-prefix]
     provider_machine: "{{ __run_machines[__run_number] }}"  # noqa: var-naming[no-role-prefix]
+
+- name: Note that the provider has finished
+  ansible.builtin.set_fact:
+    __run_providing: {}

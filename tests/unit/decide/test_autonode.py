@@ -160,3 +160,9 @@ def test_no_manifest_ends_in_a_traceback(sample, data):
 def test_ready_must_be_about_the_present_spec(ready, why):
     conditions = [{"type": "Ready", **ready}, {"type": "Other", "status": "Unknown"}]
     assert autonode_objects.why_not_ready({"metadata": {"generation": 2}, "status": {"conditions": conditions}}) == why
+
+
+def test_a_role_of_another_account_is_refused():
+    cluster = autonode.Rosa("It", "1", "a", "ready", True, "4.22.0", Setting("disabled"), installer_role=ROLE)
+    with pytest.raises(SlipwayError, match="role_arn is in 999999999999"):
+        autonode.decide(Setting("enabled", "arn:aws:iam::999999999999:role/x"), cluster)

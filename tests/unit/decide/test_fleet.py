@@ -98,3 +98,15 @@ def test_only_the_approved_plan_is_carried_out():
     assert upgrade(planned={"kubernetes": digest}).problems == upgrade(plan_hash=f"abc,{digest}").problems == []
     for other in ({"kubernetes": None}, {"another": digest}):
         assert "Another plan was approved" in upgrade(planned=other).problems[0]
+
+
+def test_clusters_that_are_alike_have_hashes_of_their_own():
+    def digest(name):
+        situation = running("cp1 w1", version="1.34.3")
+        host_of(situation, "cp1").facts["etcd_members"] = etcd_members("cp1")
+        situation.name = name
+        for host in situation.hosts:
+            host.facts["record"]["cluster"] = name
+        return jobs.decide("plan", situation, AGENT, None).hash
+
+    assert digest("a") != digest("b")

@@ -189,6 +189,16 @@ def test_an_adopted_node_stays_until_the_pool_changes():
     assert "w2" in world.live.nodes.keys() & world.pool.listed.keys()
 
 
+def test_adopting_never_deletes():
+    world = World("cp1 w1 w2", size=1, adopt=["w1", "w2"])
+    world.pool.listed = {name: {"name": name, "zone": None} for name in ("w1", "w2")}
+    assert "Raise its size to 2" in jobs.decide("replace", world.situation, AGENT, None).problems[0]
+
+
+def test_replace_warns_of_a_version_behind_the_control_plane():
+    assert "behind" in jobs.decide("replace", running("cp1 w1", version="1.32.3"), AGENT, None).warnings[0]
+
+
 def test_a_node_outside_the_pools_cannot_be_named():
     situation = running("cp1 w1", nodes="w1")
     assert "never deleted" in jobs.decide("replace", situation, AGENT, None).problems[0]
@@ -223,11 +233,12 @@ def test_an_order_has_the_configuration_that_bootstrap_applies():
 
 
 def adopted_servers(names="cp1 cp2 cp3"):
-    world = World(names, role="control_plane", size=3, adopt=names.split())
+    world = World(names, role="control_plane", size=5, adopt=names.split())
     for host in world.situation.hosts:
         host.replaceable, host.facts["etcd_members"] = True, etcd_members(names)
         world.pool.listed[host.name] = {"name": host.name, "zone": None}
     world.run("scale", steps=1)
+    world.pool.spec["size"] = 3
     return world
 
 

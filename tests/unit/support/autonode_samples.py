@@ -12,13 +12,18 @@ def node_class(name="large", **spec):
     }
 
 
-def node_pool(name="spot", uses="large", requirement=SPOT, **spec):
+def node_pool(name="spot", uses="large", requirement=None, **spec):
     reference = {"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": uses}
     return {
         "apiVersion": "karpenter.sh/v1",
         "kind": "NodePool",
         "metadata": {"name": name},
-        "spec": {"template": {"spec": {"nodeClassRef": reference, "requirements": [requirement]}}, **spec},
+        "spec": {
+            "template": {
+                "spec": {"nodeClassRef": reference, "requirements": [SPOT if requirement is None else requirement]}
+            },
+            **spec,
+        },
     }
 
 
