@@ -195,8 +195,8 @@ def test_a_provider_that_cannot_create_says_why_unless_it_has_no_log(tmp_path, h
     (tasks := tmp_path / "provider/tasks").mkdir(parents=True)
     (tasks / "list.yml").write_text("- ansible.builtin.set_fact: {provider_machines: []}\n")
     (tasks / "delete.yml").write_text("- ansible.builtin.fail:\n")
-    own = "\n  no_log: true" * hidden
-    (tasks / "create.yml").write_text(f"- ansible.builtin.fail: {{msg: \"{{{{ 'over ' ~ 'quota' }}}}\"}}{own}\n")
+    task = "- ansible.builtin.shell: echo over $(echo quota) >&2; exit 3\n"
+    (tasks / "create.yml").write_text(task + "  no_log: true\n" * hidden)
     pools = [{"name": "cp", "role": "control_plane", "size": 1, "provider": str(tasks.parent)}]
     entry = {"kube_clusters": {"hosts": {"new": {}}}}
     result = without_the_lab("bootstrap", entry, version=VERSION, api_endpoint="127.0.0.1:1", machine_pools=pools)
