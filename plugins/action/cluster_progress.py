@@ -31,7 +31,8 @@ class ActionModule(ControllerAction):
                 "withheld": withheld,
                 "worked": any(work["mode"] in ("install", "reset") for work in plan["work"].values()),
                 "due": [
-                    plain(outline(step, index))
+                    # Ansible includes an item once for all hosts that have an equal one, at the first host's place.
+                    {**plain(outline(step, index)), "cluster": cluster["name"]}
                     for index, step in enumerate(steps)
                     if "if_drifted" not in step or step["if_drifted"] in drifted
                 ],
