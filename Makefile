@@ -3,7 +3,7 @@ LAB := tests/lab/lab
 READY := .venv/.ready
 
 # The integration tests that need real API servers or a browser, but no lab.
-HOSTLESS := $(patsubst %,tests/integration/test_%.py,autonode owned report_page waves)
+HOSTLESS := $(patsubst %,tests/integration/test_%.py,autonode owned report_page)
 
 .PHONY: test unit lint hostless-test molecule lab-test lab-test-long soak demo bench
 .NOTPARALLEL:

@@ -12,6 +12,7 @@ from api_server import api_server
 from lab_client import assert_refused, without_the_lab
 from node_owners import KARPENTER, Owners
 
+pytestmark = pytest.mark.long
 VERSION, WAVES = "1.34.3", {"canary": 1, "east": 2, "west": 2}
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/slipway-lock"
 NAMESPACE = "/api/v1/namespaces/kube-system"
