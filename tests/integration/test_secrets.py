@@ -31,9 +31,9 @@ PLANTED = {
     "registry": "planted-login",
     "backup": "planted-words",
 }
-# A key, a join token, a service account's token, and the key of the shared certificates.
+# A key, a join token (but not an Event's name), a service account's token, and the key of the shared certificates.
 SHAPES = (
-    r"PRIVATE KEY-----\s*\\?n?\w|\b[a-z0-9]{6}\.[a-z0-9]{16}\b|eyJ[\w-]{20,}\.eyJ"
+    r"PRIVATE KEY-----\s*\\?n?\w|\b[a-z0-9]{6}\.(?![0-9a-f]{16})[a-z0-9]{16}\b|eyJ[\w-]{20,}\.eyJ"
     r"|certificate.?[kK]ey\W{1,8}[0-9a-f]{64}"
 )
 LEFT_ON_HOSTS = "find /tmp /var/tmp /run/slipway /root /home /var/log -type f ! -path '*/journal/*' ! -path '*/.ssh/*'"
@@ -89,6 +89,7 @@ def loudly(job, *options, content="file", refusal=None, **variables):
 
 
 def assert_none_is_left():
+    learn_the_keys()
     hosts = [*HOSTS, *machines("web")]
     written = [*beside_the_inventory("report").rglob("*"), *beside_the_inventory("backup").rglob("*")]
     assert leaks("".join(path.read_text(errors="replace") for path in written if path.is_file())) == []
@@ -162,6 +163,10 @@ def test_no_other_job_leaks(edited_inventory):
     given = {"content": "changed", "machine_pools": [pool("web", 1)]}
     loudly("bootstrap", *grown, **given)
     loudly("remove_node", *grown, nodes="w2", **given)
+
+
+def test_nothing_is_left_and_a_reset_erases_the_rest(edited_inventory):
     assert_none_is_left()
-    loudly("reset", *grown, confirm="kubernetes", **given)
+    grown = edited_inventory(lambda groups: groups["kube_control_plane"].update(groups["spares"]))
+    loudly("reset", *grown, confirm="kubernetes", content="changed", machine_pools=[pool("web", 1)])
     assert leaks("".join(everywhere("find /etc /opt /var/lib -xdev -type f -exec grep -Ih planted {} +", HOSTS))) == []
