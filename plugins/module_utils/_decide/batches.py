@@ -23,6 +23,11 @@ def read_limits(value: object) -> Amount | dict[str, Amount]:
     return _limit(value, "max_unavailable")
 
 
+def allowance_of(limits: Amount | dict[str, Amount], pool: str, workers: int) -> int:
+    amount = limits.get(pool, Amount(1, percent=False)) if isinstance(limits, dict) else limits
+    return max(1, amount.of(workers))
+
+
 def _limit(value: object, what: str) -> Amount:
     amount = parse_amount(value, what)
     if amount == Amount(0, percent=False) or (amount.percent and amount.value > 100):
@@ -44,8 +49,7 @@ class Batcher:
         for worker in fleet.workers:
             pools[worker.pool].append(worker)
         for pool, workers in pools.items():
-            amount = limits.get(pool, Amount(1, percent=False)) if isinstance(limits, dict) else limits
-            self._add_pool(pool, workers, max(1, amount.of(len(workers))))
+            self._add_pool(pool, workers, allowance_of(limits, pool, len(workers)))
         for pool in limits.keys() - pools.keys() if isinstance(limits, dict) else ():
             hint = suggestion(pool, pools) or ' Unlabelled nodes are the pool "".'
             findings.warn("UnknownPool", pool, f"slipway_max_unavailable names {pool!r}, which has no worker.{hint}")

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
-from .amounts import Amount
-from .batches import read_limits
+from .batches import allowance_of, read_limits
 from .model import POOL_LABEL, Json, is_control_plane, is_cordoned, is_our_cordon, is_ready, listing
 
 
@@ -29,9 +28,8 @@ def shortages(
     for pool, workers in pools.items():
         out = set(_names_out(workers))
         taken = {node["metadata"]["name"] for node in workers}.intersection(batch) - out
-        amount = limits.get(pool, Amount(1, percent=False)) if isinstance(limits, dict) else limits
         lost = sorted(set(out_of_service(workers)).difference(known, batch))
-        if taken and lost and len(out | taken) > max(1, amount.of(len(workers))):
+        if taken and lost and len(out | taken) > allowance_of(limits, pool, len(workers)):
             yield (
                 f"{listing(lost)} has gone out of service since the plan was made, so draining "
                 f"{listing(sorted(taken))} would exceed slipway_max_unavailable"
