@@ -38,7 +38,12 @@ def _measure(api: ApiServer, groups: dict[str, Any], job: str, *options: str, ex
         output.seek(0)
         if expected not in (text := output.read()) or status:
             raise RuntimeError(f"{job} did not succeed with {expected!r}:\n{text[-4000:]}")
-    return {"s": seconds, "MiB": usage.ru_maxrss / 1024, "API requests": api.requests_seen() - before}
+    return {
+        "s": seconds,
+        "CPU s": usage.ru_utime + usage.ru_stime,
+        "MiB": usage.ru_maxrss / 1024,
+        "API requests": api.requests_seen() - before,
+    }
 
 
 def _compared(name: str, small: dict[str, float], large: dict[str, float]) -> Iterator[Figure]:
