@@ -1,5 +1,6 @@
 ---
 # The shape of every job. The other playbooks import it, and name the job.
+# Validating a role's arguments would cost a task on every host, and `observe` checks the variables itself.
 - name: Check the inventory
   hosts: all:localhost  # A play without hosts would succeed.
   gather_facts: false
@@ -28,24 +29,29 @@
   hosts: "~^kube_(control_plane|node|clusters)$"
   gather_facts: false
   any_errors_fatal: true
-  roles:
-    - role: slipway.kube.observe
-      observe_job: "{{ __slipway_job }}"
+  tasks:
+    - name: Observe
+      ansible.builtin.import_role: {name: slipway.kube.observe, rolespec_validate: false}
+      vars:
+        observe_job: "{{ __slipway_job }}"
 
 - name: Decide
   hosts: __slipway_drivers
   gather_facts: false
   strategy: ansible.builtin.free
-  roles:
-    - role: slipway.kube.decide
-      decide_job: "{{ __slipway_job }}"
+  tasks:
+    - name: Decide
+      ansible.builtin.import_role: {name: slipway.kube.decide, rolespec_validate: false}
+      vars:
+        decide_job: "{{ __slipway_job }}"
 
 - name: Prepare the hosts
   hosts: "~^kube_(control_plane|node|clusters)$"
   gather_facts: false
   strategy: ansible.builtin.linear
-  roles:
-    - slipway.kube.prepare
+  tasks:
+    - name: Prepare
+      ansible.builtin.import_role: {name: slipway.kube.prepare, rolespec_validate: false}
 
 - name: Carry out the steps
   hosts: __slipway_drivers
@@ -53,12 +59,14 @@
   # A cluster keeps its fork, so no other's wait can hold it up in the middle of a step.
   strategy: ansible.builtin.host_pinned
   serial: "{{ hostvars[groups.__slipway_drivers[0]].__observe_sorted.batch_sizes | default(0) }}"  # For --syntax-check.
-  roles:
-    - slipway.kube.run
+  tasks:
+    - name: Run
+      ansible.builtin.import_role: {name: slipway.kube.run, rolespec_validate: false}
 
 - name: Report
   hosts: __slipway_drivers
   gather_facts: false
   strategy: ansible.builtin.linear
-  roles:
-    - slipway.kube.report
+  tasks:
+    - name: Report
+      ansible.builtin.import_role: {name: slipway.kube.report, rolespec_validate: false}

@@ -184,7 +184,8 @@ class ActionModule(ControllerAction):
         if job != "status":
             _validate_configurations(situation, plan)
         # A killed run's lock goes, even if that run had done all its work.
-        tidy = bool(situation.live and situation.live.stale_lock and not situation.live.lock_holder)
+        live = situation.live
+        tidy = bool(live and live.stale_lock and (not live.lock_holder or situation.settings["break_lock"]))
         acting = due and job not in ("plan", "status") and not plan.problems
         if acting and (plan.steps or plan.work or tidy):
             try:

@@ -44,17 +44,18 @@ def bootstrap_and_one_minor() -> Iterator[Figure]:
     with running_lab(3, 3):
         worker = inventory()["all"]["children"]["kube_node"]["hosts"]["w1"]["ansible_host"]
         first = play("bootstrap", "-vvv", version=old)
-        again = play("bootstrap", "-vvv", version=old)
+        counted = play("bootstrap", "-vvv", version=old)
+        again = statistics.median(play("bootstrap", version=old).seconds for _run in range(3))
         deploy_web()
         upgrade = play("upgrade", version=new)
-        upgrade_again = play("upgrade", version=new)
+        upgrade_again = statistics.median(play("upgrade", version=new).seconds for _run in range(3))
         passes = list(healthy_passes())
-    yield from compared("bootstrap 3+3", plain, first.seconds, 1.5)
+    yield from compared("bootstrap 3+3", plain, first.seconds, 1.2)
     yield Figure("bootstrap 3+3: module runs on a worker", first.module_runs(worker), 15)
-    yield Figure("unchanged bootstrap: module runs on a worker", again.module_runs(worker), 5)
-    yield Figure("unchanged bootstrap, s", again.seconds)
-    yield from compared("one minor 3+3", plain_upgrade, upgrade.seconds, 1.15)
-    yield Figure("unchanged upgrade, s", upgrade_again.seconds)
+    yield Figure("unchanged bootstrap: module runs on a worker", counted.module_runs(worker), 5)
+    yield Figure("unchanged bootstrap, s", again, 10)
+    yield from compared("one minor 3+3", plain_upgrade, upgrade.seconds, 0.9)
+    yield Figure("unchanged upgrade, s", upgrade_again, 10)
     yield from passes
 
 
@@ -68,20 +69,15 @@ def healthy_passes() -> Iterator[Figure]:
 
 def three_minors() -> Iterator[Figure]:
     old, *way = "1.31.4", "1.32.3", "1.33.4", "1.34.3"
-    name, ours = "three minors 1+12", {}
-    for allowance in ("25%", "1"):
-        with running_lab(1, 12):
-            play("bootstrap", version=old)
-            deploy_web(12)
-            ours[allowance] = play("upgrade", version=way[-1], max_unavailable=allowance).seconds
-        yield Figure(f"{name}, {allowance} at a time: slipway.kube, s", ours[allowance])
+    with running_lab(1, 12):
+        play("bootstrap", version=old)
+        deploy_web(12)
+        ours = play("upgrade", version=way[-1], max_unavailable="25%").seconds
     with running_lab(1, 12):
         script("bootstrap", old)
         deploy_web(12)
         plain = sum(script("upgrade", version) for version in way)
-    yield Figure(f"{name}: plain script, s", plain)
-    yield Figure(f"{name}, 25% at a time: ratio", ours["25%"] / plain, 0.7)
-    yield Figure(f"{name}, 1 at a time: ratio", ours["1"] / plain)
+    yield from compared("three minors 1+12", plain, ours, 0.5)
 
 
 def one_more_worker() -> Iterator[Figure]:

@@ -186,6 +186,14 @@ def test_only_healthy_time_soaks_and_a_passing_lock_is_waited_for(fleet, run):
     assert (datetime.fromisoformat(clusters["canary"]["ended"]) - mended[0]).total_seconds() >= 5
 
 
+def test_break_lock_frees_a_cluster_that_needs_no_work(fleet, run):
+    lease = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "spec": {"holderIdentity": "a cancelled job"}}
+    fleet["west"].api.apply({**lease, "metadata": {"name": "slipway-lock", "namespace": "kube-system"}})
+    assert_refused(run("replace", "--limit=west")[0], "a cancelled job")
+    assert run("replace", "--limit=west", break_lock=True)[0].status == 0
+    assert not fleet["west"].api.find(LEASE)
+
+
 def test_a_pause_ends_a_soak(fleet, run):
     fleet["canary"].api.patch(NAMESPACE, {"metadata": {"annotations": {"slipway.kube/paused": "errors"}}})
     assert outcomes(run("replace", wave_soak=600)[1]) == ["paused", "held", "held"]

@@ -1,5 +1,14 @@
 ---
 # For each host, __run_configurations has a `new` configuration and perhaps an `old` one. __run_side picks.
+- name: Install packages and CNI plugins
+  slipway.kube.node_packages:
+    programs: "{{ __run_configurations[item].new.programs }}"
+    cni_plugins: "{{ __run_configurations[item].new.cni_plugins or omit }}"
+  loop: "{{ __run_configurations | list }}"
+  delegate_to: "{{ item }}"
+  become: true
+  when: __run_side == 'new'
+
 - name: "{{ __run_title }}"
   slipway.kube.osc:
     name: node

@@ -14,9 +14,4 @@
     __run_configurations: "{{ {__run_rung.host: {'new': __run_patient.work}} }}"
     __run_side: new
     __run_sandboxes: "{{ __run_downloads.sandbox_config }}"
-  block:
-    - name: Install packages
-      ansible.builtin.import_tasks: _packages.yml
-
-    - name: Apply the configuration
-      ansible.builtin.import_tasks: _configure.yml
+  ansible.builtin.import_tasks: _configure.yml

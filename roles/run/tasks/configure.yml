@@ -4,9 +4,4 @@
     __run_title: "{{ __run_next.title }}"
     __run_configurations: "{{ {__run_next.host: {'new': hostvars[__run_next.host].__decide_work}} }}"
     __run_side: new
-  block:
-    - name: Install packages
-      ansible.builtin.import_tasks: _packages.yml
-
-    - name: Apply the configuration
-      ansible.builtin.import_tasks: _configure.yml
+  ansible.builtin.import_tasks: _configure.yml

@@ -11,9 +11,6 @@
       delegate_to: "{{ item }}"
       become: true
 
-    - name: Install packages
-      ansible.builtin.import_tasks: _packages.yml
-
     - name: Apply the new configuration
       ansible.builtin.import_tasks: _configure.yml
       vars:
