@@ -66,9 +66,8 @@ def only_match(key: str, found: Sequence[Rosa], way_out: str) -> Rosa | None:
 def decide(wish: Setting, cluster: Rosa) -> Setting:
     """The setting that the cluster is to have. If that is its present one, nothing is to be sent."""
     present = cluster.setting
-    installer, role = _ROLE.fullmatch(cluster.installer_role), _ROLE.fullmatch(wish.role_arn)
-    account = cluster.account or (installer[2] if installer else "")
-    if role and account not in ("", role[2]) and wish.role_arn != present.role_arn and wish.mode != DISABLED:
+    role, (_partition, account) = _ROLE.fullmatch(wish.role_arn), _account(cluster, wish.role_arn)
+    if role and account != role[2] and wish.role_arn != present.role_arn and wish.mode != DISABLED:
         raise SlipwayError(f"{cluster.title} is in the AWS account {account}, and role_arn is in {role[2]}.")
     if present.mode == ENABLED:
         if wish.mode == DISABLED:
@@ -103,9 +102,7 @@ def takes_changes(cluster: Rosa) -> bool:
 
 def trust_policy(cluster: Rosa, role_arn: str) -> Json | None:
     """What lets Karpenter's service account assume the role. None while the issuer or the account is unknown."""
-    role = _ROLE.fullmatch(cluster.installer_role) or _ROLE.fullmatch(role_arn)
-    partition, account = role.groups() if role else ("aws", "")
-    account = cluster.account or account
+    partition, account = _account(cluster, role_arn)
     provider = cluster.issuer.removeprefix("https://").rstrip("/")
     if not provider or not account:
         return None
@@ -116,6 +113,13 @@ def trust_policy(cluster: Rosa, role_arn: str) -> Json | None:
         "Condition": {"StringEquals": {f"{provider}:sub": "system:serviceaccount:kube-system:karpenter"}},
     }
     return {"Version": "2012-10-17", "Statement": [statement]}
+
+
+def _account(cluster: Rosa, role_arn: str) -> tuple[str, str]:
+    """The AWS partition and account. `role_arn` stands in for what the cluster does not tell."""
+    role = _ROLE.fullmatch(cluster.installer_role) or _ROLE.fullmatch(role_arn)
+    partition, account = role.groups() if role else ("aws", "")
+    return partition, cluster.account or account
 
 
 def from_ocm(cluster: Json) -> Rosa:
