@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 
 from .model import Json, MachinePool
-from .pool_machines import _stem
+from .pool_machines import name_pattern
 
 
 def limit(cluster: str, hosts: Sequence[str], pools: Sequence[Json], groups: Mapping[str, Collection[str]]) -> str:
@@ -20,7 +20,7 @@ def limit(cluster: str, hosts: Sequence[str], pools: Sequence[Json], groups: Map
     for pool in (MachinePool(spec, {}, {}) for spec in pools):
         if pool.serves:
             patterns += [name for name in pool.spec["adopt"] if name not in everyone]
-            patterns.append(f"~{_stem(cluster, pool)}[0-9a-f]{{10}}-[0-9a-f]{{5}}$")
+            patterns.append(f"~{name_pattern(cluster, pool)}$")
     return ",".join(patterns)
 
 

@@ -63,8 +63,12 @@ def _stem(cluster: str, pool: MachinePool) -> str:
     return f"{re.sub('[^a-z0-9]+', '-', cluster.lower())[:24].rstrip('-')}-{pool.name}-"
 
 
-def is_named_for(name: str, cluster: str, pool: MachinePool, mark: str = "[0-9a-f]{4}") -> bool:
-    return bool(re.fullmatch(f"{_stem(cluster, pool)}({mark})[0-9a-f]{{6}}-[0-9a-f]{{5}}", name))
+def name_pattern(cluster: str, pool: MachinePool, mark: str = "[0-9a-f]{4}") -> str:
+    return f"{_stem(cluster, pool)}{mark}[0-9a-f]{{6}}-[0-9a-f]{{5}}"
+
+
+def is_named_for(name: str, cluster: str, pool: MachinePool) -> bool:
+    return bool(re.fullmatch(name_pattern(cluster, pool), name))
 
 
 def _mark(situation: Situation) -> str:
@@ -82,8 +86,8 @@ class Census:
         self.machines = [self._machine(name, name in adopted) for name in sorted({*made, *adopted})]
 
     def is_ours(self, name: str) -> bool:
-        marks = f"{self._mark}|{FOUNDER}" if self.pool.serves else self._mark
-        return is_named_for(name, self.situation.name, self.pool, marks)
+        marks = f"({self._mark}|{FOUNDER})" if self.pool.serves else self._mark
+        return bool(re.fullmatch(name_pattern(self.situation.name, self.pool, marks), name))
 
     def may_have(self, name: str) -> bool:
         """Or may have had, until a run that is being repeated deleted it."""
