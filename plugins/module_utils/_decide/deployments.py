@@ -8,9 +8,8 @@ from . import sequence, steps
 from .health_targets import section
 from .model import Json, Live, Plan, Situation, by_message, is_ready, kubelet_version, listing
 from .owners import CLUSTER_API, MACHINE_ANNOTATION, controller_of
-from .rollout_fleet import readable
 from .skew import judge_skew
-from .versions import Version
+from .versions import Version, is_older, readable
 
 DEPLOYMENT_LABEL = "cluster.x-k8s.io/deployment-name"
 NAMESPACE_ANNOTATION = "cluster.x-k8s.io/cluster-namespace"
@@ -39,8 +38,7 @@ def _machines_by_node(live: Live) -> dict[str, Json | None]:
 
 
 def behind(live: Live, version: Version) -> list[str]:
-    running = {name: readable(kubelet_version(live.nodes[name])) for name in _machines_by_node(live)}
-    return [name for name, own in running.items() if own and own < version]
+    return [name for name in _machines_by_node(live) if is_older(kubelet_version(live.nodes[name]), version)]
 
 
 def add_replacements(
@@ -56,8 +54,7 @@ def add_replacements(
     due: dict[tuple[str, str], dict[str, Json]] = {}
     faults = []
     for name, machine in _machines_by_node(live).items():
-        running = readable(kubelet_version(live.nodes[name]))
-        if not (name in named if named else version and running and running < version):
+        if not (name in named if named else is_older(kubelet_version(live.nodes[name]), version)):
             continue
         label = section(machine, "metadata", "labels").get(DEPLOYMENT_LABEL)
         if not machine:

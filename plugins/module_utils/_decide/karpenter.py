@@ -15,8 +15,7 @@ from .errors import SlipwayError
 from .health_targets import section
 from .model import Json, Live, Plan, Situation, by_message, is_ready, kubelet_version, listing
 from .owners import KARPENTER, NODE_POOL_LABEL, controller_of
-from .rollout_fleet import readable
-from .versions import Version
+from .versions import Version, readable
 
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from .errors import SlipwayError
 from .model import POOL_LABEL, ZONE_LABEL, Json, is_control_plane, is_cordoned, is_our_cordon, is_ready, kubelet_version
 from .owners import Owner, owner_of
-from .versions import Version, parse_version
+from .versions import Version, is_older, parse_version, readable
 
 Components = Mapping[str, Mapping[str, str]]
 
@@ -85,7 +85,7 @@ def survey(
     # kubeadm moves the API server first, so whatever trails it on the same node marks an interrupted step.
     trailing = [scope.migrated, *((components or {}).get(kind, {}) for kind in ("controller_managers", "schedulers"))]
     for name, version in servers.items():
-        if any((readable(versions.get(name)) or version) < version for versions in trailing):
+        if any(is_older(versions.get(name), version) for versions in trailing):
             unfinished.setdefault(name, version)
         if name in unfinished:
             # A stale record must not take an API server back.
@@ -120,14 +120,6 @@ def survey(
             interrupted=resumed or (name in refresh and not ready),
         )
     return Fleet(members, servers, unfinished)
-
-
-def readable(text: str | None) -> Version | None:
-    """None for what is not a version, which is for the skew guard to report."""
-    try:
-        return parse_version(text) if text else None
-    except SlipwayError:
-        return None
 
 
 def _servers(apiservers: Mapping[str, str], nodes: Mapping[str, Json]) -> dict[str, Version]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from .errors import SlipwayError
 from .skew_condition import AHEAD, BEHIND, LAGGING, LAST_CHANCE, SYNCED, UNKNOWN, kubelet_conditions
-from .versions import parse_version
+from .versions import parse_version, readable
 
 POLICIES = ("kubernetes", "openshift")
 
@@ -135,10 +135,8 @@ def _minor(text: object, what: str, *, strict: bool) -> int | None:
     if strict:
         match = _SEMVER.fullmatch(text)
         return int(match[1]) if match else None
-    try:
-        return parse_version(text).minor
-    except SlipwayError:
-        return None
+    version = readable(text)
+    return version.minor if version else None
 
 
 def _state(minor: int | None, allowed: _Window, newest: int) -> str:

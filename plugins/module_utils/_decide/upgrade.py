@@ -8,10 +8,9 @@ import json
 from . import artifacts, foreign, layout, membership, replace, sequence, steps, upgrade_checks
 from .model import Host, Json, Live, Plan, Situation, by_message, is_our_cordon, kubelet_version, listing
 from .rollout import Scope, describe, plan_rollout
-from .rollout_fleet import readable
 from .upgrade_machines import Replacements, owners_in
 from .upgrade_steps import Expansion
-from .versions import parse_version
+from .versions import is_older, parse_version, readable
 
 
 def plan_upgrade(situation: Situation, route_agent: str, acting: bool = True) -> Plan:
@@ -86,8 +85,7 @@ def _settle_first(situation: Situation, live: Live, route_agent: str) -> Plan:
     """Such a run moves no worker, so it must not pass for a whole upgrade if an earlier one skipped any."""
     plan, version = replace.plan_settling(situation, route_agent), readable(replace.running_version(situation))
     workers = (host for host in situation.selected if not host.control_plane and situation.node(host))
-    running = {host.name: readable(kubelet_version(live.nodes[host.node_name])) for host in workers}
-    behind = [name for name, own in running.items() if own and version and own < version]
+    behind = [host.name for host in workers if is_older(kubelet_version(live.nodes[host.node_name]), version)]
     if behind and not situation.settings["control_plane_only"]:
         plan.shortfalls.append(f"{listing(behind)} has yet to reach {version}. Run slipway.kube.upgrade again.")
     return plan

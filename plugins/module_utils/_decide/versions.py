@@ -43,3 +43,17 @@ def parse_wanted(value: object, what: str) -> str:
     if not match:
         raise SlipwayError(f'{what}: {value!r} is not a version such as "1.34.3" or "1.34".')
     return ".".join(str(int(part)) for part in match.groups() if part is not None)
+
+
+def readable(text: str | None) -> Version | None:
+    """None for what is not a version, which is for the skew guard to report."""
+    try:
+        return parse_version(text) if text else None
+    except SlipwayError:
+        return None
+
+
+def is_older(text: str | None, version: Version | None) -> bool:
+    """False if either is unknown."""
+    own = readable(text)
+    return bool(own and version and own < version)
