@@ -8,7 +8,7 @@ from . import sequence, steps
 from .health_targets import section
 from .model import Json, Live, Plan, Situation, by_message, is_ready, kubelet_version, listing
 from .owners import CLUSTER_API, MACHINE_ANNOTATION, controller_of
-from .skew import judge_skew
+from .skew import unsupported
 from .versions import Version, is_older, readable
 
 DEPLOYMENT_LABEL = "cluster.x-k8s.io/deployment-name"
@@ -83,8 +83,8 @@ def _obstacles(deployment: Json, servers: Mapping[str, str], target: Version | N
         yield "follows its Cluster's topology, which would undo a change. Set spec.topology.version there."
     if present and target and present > target:
         yield f"asks for {present}, so {target} would be a downgrade."
-    verdict = judge_skew(servers, {"its machines": str(target)} if target else {})
-    yield from (f"cannot go to {target}. {each['message']}" for each in verdict["violations"] if each["when"] == "now")
+    for fault in unsupported(servers, {"its machines": str(target)} if target else {}):
+        yield f"cannot go to {target}. {fault['message']}"
 
 
 def _add_steps(

@@ -14,7 +14,7 @@ from .pool_servers import ServerPlanner
 from .pool_workers import WorkerPlanner
 from .rollout import Scope, Workloads, drain_findings
 from .rollout_findings import fold
-from .skew import judge_skew
+from .skew import unsupported
 from .versions import Version, parse_version
 
 
@@ -111,11 +111,11 @@ def plan_scaled_bootstrap(situation: Situation, route_agent: str, export_to: str
 def _skew_problems(situation: Situation) -> list[str]:
     if not (version := running_version(situation)):
         return []
-    verdict = judge_skew(
-        membership.running_versions(situation)["apiservers"] or {"": version}, {"a new machine": version}
-    )
-    faults = (each["message"] for each in verdict["violations"] if each["when"] == "now")
-    return [f"{fault} The upgrade to {version} is unfinished: run slipway.kube.upgrade." for fault in faults]
+    servers = membership.running_versions(situation)["apiservers"] or {"": version}
+    return [
+        f"{fault['message']} The upgrade to {version} is unfinished: run slipway.kube.upgrade."
+        for fault in unsupported(servers, {"a new machine": version})
+    ]
 
 
 def _version_problems(situation: Situation) -> list[str]:

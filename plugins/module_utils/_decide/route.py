@@ -11,7 +11,7 @@ from .owners import KARPENTER, Owner
 from .releases import Releases
 from .rollout_findings import Findings
 from .rollout_fleet import Components, Fleet
-from .skew import judge_skew
+from .skew import unsupported
 from .skew_condition import BEHIND
 from .versions import Version
 
@@ -153,8 +153,7 @@ class _Walk:
 
 
 def _violations(servers: Mapping[str, Version], kubelets: Mapping[str, str], **others: Any) -> list[dict[str, str]]:
-    verdict = judge_skew({name: str(version) for name, version in servers.items()}, kubelets, **others)
-    return [violation for violation in verdict["violations"] if violation["when"] == "now"]
+    return unsupported({name: str(version) for name, version in servers.items()}, kubelets, **others)
 
 
 def _component_faults(fleet: Fleet, components: Components, kubelets: Mapping[str, str]) -> Iterable[dict[str, str]]:

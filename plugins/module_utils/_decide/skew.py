@@ -105,6 +105,11 @@ def judge_skew(
     }
 
 
+def unsupported(apiservers: Mapping[str, str], kubelets: Mapping[str, str], **others: Any) -> list[dict[str, str]]:
+    """The violations as things stand, without those that only the next upgrade would bring."""
+    return [each for each in judge_skew(apiservers, kubelets, **others)["violations"] if each["when"] == "now"]
+
+
 def node_lag(minor: int) -> int:
     """How many minors upstream lets a kubelet or kube-proxy of this minor trail the newest API server."""
     return 3 if minor >= 25 else 2
