@@ -11,7 +11,7 @@ from .errors import SlipwayError
 from .model import Host, Json, Live, Plan, Situation, by_message, field_at, is_control_plane, is_ready, listing
 from .node_config import LOCAL_ENDPOINT, Layout, runtime_source
 from .readers import host_port
-from .skew import judge_skew
+from .skew import unsupported
 
 # etcd's advice is a billion. The rest keeps a second restore of one archive ahead of what followed the first.
 _BUMP, _BUMP_PER_SECOND = 10**9, 10**4
@@ -106,7 +106,7 @@ def _problems(situation: Situation) -> Iterator[str]:
         if is_control_plane(node) and is_ready(node) and name not in listed
     )
     kubelets = {host.name: host.versions["kubelet"] for host in situation.hosts if "kubelet" in host.versions}
-    for violation in judge_skew({"the backup": backup["version"]}, kubelets)["violations"]:
+    for violation in unsupported({"the backup": backup["version"]}, kubelets):
         yield f"{violation['message']} Take a newer backup, or reset that node first."
 
 

@@ -94,6 +94,13 @@ def test_a_restore_is_refused(spoil, problem):
     assert problem in plan_restore(situation, AGENT).problems[0]
 
 
+@pytest.mark.parametrize(("kubelet", "refused"), [("1.30.9", False), ("1.29.9", True)])
+def test_a_restore_takes_any_kubelet_that_the_backup_supports(kubelet, refused):
+    situation = restorable()
+    host_of(situation, "w1").record["versions"]["kubelet"] = kubelet
+    assert bool(plan_restore(situation, AGENT).problems) == refused
+
+
 @given(
     st.dictionaries(
         st.sampled_from(SERVERS), st.sampled_from(["apiserver", "front-proxy-client", "admin.conf", "kubelet"])
