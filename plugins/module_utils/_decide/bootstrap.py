@@ -17,7 +17,7 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
     plan = Plan(problems=membership.strangers(situation))
     if plan.problems:
         return plan
-    members = [host for host in situation.hosts if membership.is_member(host, situation)]
+    members = membership.members_of(situation)
     plan.problems = [
         *checks.state_problems(situation, members),
         *membership.member_problems(situation, not situation.pools),

@@ -27,7 +27,7 @@ def state_problems(situation: Situation, members: Sequence[Host]) -> Iterator[st
 
 def joinable(situation: Situation, members: Sequence[Host], plan: Plan) -> list[Host]:
     joined = {host.name for host in members}
-    ailing = [host.name for host in members if host.control_plane and membership.unhealthy_components(host)]
+    ailing = membership.ailing(members)
     returning = [
         host.node_name for host in situation.selected if host.control_plane and host.facts and host.name not in joined
     ]
@@ -59,8 +59,7 @@ def old_member(situation: Situation, host: Host) -> Json | None:
 
 
 def can_be_spared(host: Host, members: Sequence[Host], plan: Plan) -> bool:
-    others = (other for other in members if other.control_plane and other is not host)
-    ailing = [other.name for other in others if membership.unhealthy_components(other)]
+    ailing = membership.ailing(other for other in members if other is not host)
     if host.control_plane and ailing and not membership.unhealthy_components(host):
         plan.warnings.append(
             f"{host.name} was not checked for drift: it cannot be spared while {listing(ailing)} is unhealthy."

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from . import kubeadm_config
-from .membership import is_member
+from .membership import members_of
 from .model import Host, Json, Situation, internal_addresses, is_control_plane
 from .node_config import LOCAL_ENDPOINT, Layout
 from .versions import parse_version
@@ -46,10 +46,9 @@ def subnets(situation: Situation, field: str) -> list[str]:
 
 def member_addresses(situation: Situation) -> dict[str, list[str]]:
     found = {}
-    for host in situation.hosts:
-        if is_member(host, situation):
-            advertised = [host.facts["api_address"]] if host.facts.get("api_address") else []
-            found[host.name] = internal_addresses(situation.node(host) or {}) or advertised
+    for host in members_of(situation):
+        advertised = [host.facts["api_address"]] if host.facts.get("api_address") else []
+        found[host.name] = internal_addresses(situation.node(host) or {}) or advertised
     return found
 
 

@@ -41,9 +41,9 @@ def cordoned_by(situation: Situation, host: Host) -> str:
 class Maintenance:
     def __init__(self, job: str, situation: Situation, live: Live, plan: Plan) -> None:
         self._job, self._situation, self._live, self._plan = job, situation, live, plan
-        self._members = [host for host in situation.hosts if membership.is_member(host, situation)]
+        self._members = membership.members_of(situation)
         self._control_planes = [host for host in self._members if host.control_plane]
-        self._ailing = [host.name for host in self._control_planes if membership.unhealthy_components(host)]
+        self._ailing = membership.ailing(self._members)
 
     def roll(self, levels: Mapping[str, str], acts: Acts) -> None:
         """`levels` has the disruption of each host that changes."""

@@ -3,10 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from .model import Host, Situation, by_message, internal_addresses, is_control_plane, is_ready, kubelet_version, listing
+from .model import (
+    Host,
+    Json,
+    Situation,
+    by_message,
+    internal_addresses,
+    is_control_plane,
+    is_ready,
+    kubelet_version,
+    listing,
+)
 from .quorum import member_name
 from .settings import SHARED
 
@@ -75,6 +85,17 @@ def is_member(host: Host, situation: Situation) -> bool:
     return bool(host.facts["joined"])
 
 
+def members_of(situation: Situation) -> list[Host]:
+    return [host for host in situation.hosts if is_member(host, situation)]
+
+
+def unlisted_control_planes(situation: Situation) -> dict[str, Json]:
+    """The control-plane Nodes that have no host in kube_control_plane."""
+    listed = {host.node_name for host in situation.control_planes}
+    nodes = situation.live.nodes if situation.live else {}
+    return {name: node for name, node in nodes.items() if is_control_plane(node) and name not in listed}
+
+
 def member_problems(situation: Situation, ours_only: bool = True) -> list[str]:
     """For the jobs that change members. Those that write their whole configuration need nodes of ours."""
     found = []
@@ -91,12 +112,10 @@ def member_problems(situation: Situation, ours_only: bool = True) -> list[str]:
             found.append(
                 (host.name, f"was built {was} slipway_cni_manifests. A cluster cannot change its pod network.")
             )
-    listed = {host.node_name for host in situation.control_planes}
-    for name, node in (situation.live.nodes if situation.live else {}).items():
-        if is_control_plane(node) and name not in listed:
-            where = ", ".join(internal_addresses(node))
-            way_out = "Add it there, or if it is gone for good, run slipway.kube.remove_node."
-            found.append((name, f"is a control-plane Node ({where}), but not in kube_control_plane. {way_out}"))
+    for name, node in unlisted_control_planes(situation).items():
+        where = ", ".join(internal_addresses(node))
+        way_out = "Add it there, or if it is gone for good, run slipway.kube.remove_node."
+        found.append((name, f"is a control-plane Node ({where}), but not in kube_control_plane. {way_out}"))
     return by_message(found)
 
 
@@ -104,6 +123,11 @@ def unhealthy_components(host: Host) -> list[str]:
     if not host.facts:
         return [f"not reached ({host.error})"]
     return [f"{name}: {answer['error']}" for name, answer in host.components.items() if answer["error"]]
+
+
+def ailing(hosts: Iterable[Host]) -> list[str]:
+    """The names of the control-plane hosts among them that are not healthy."""
+    return [host.name for host in hosts if host.control_plane and unhealthy_components(host)]
 
 
 def no_api(situation: Situation) -> str:

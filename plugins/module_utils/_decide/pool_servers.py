@@ -44,12 +44,12 @@ class ServerPlanner(PoolPlanner):
         return machine.name not in self._hosts or bool(membership.unhealthy_components(self._hosts[machine.name]))
 
     def _add(self) -> None:
-        members = [host for host in self.situation.hosts if membership.is_member(host, self.situation)]
+        members = membership.members_of(self.situation)
         if members and not self.situation.live:
             self.plan.problems.append(membership.no_api(self.situation))
         if not self.situation.live and not self.situation.settings["version"]:
             self.plan.problems.append('slipway_version is not set. Set it to the version to install, such as "1.34".')
-        if ailing := [host.name for host in members if host.control_plane and membership.unhealthy_components(host)]:
+        if ailing := membership.ailing(members):
             self.plan.problems.append(
                 f"etcd may not grow while {listing(ailing)} is unhealthy. Repair it, or replace it with slipway_nodes."
             )

@@ -152,7 +152,7 @@ def _add_balancers(situation: Situation, leaving: Sequence[Host], staying: Seque
         plan.warnings.append(f"Take {listing(plan.leaving)} out of your load balancer.")
         return
     known = layout.member_addresses(situation)
-    others = [host for host in situation.hosts if host not in leaving and membership.is_member(host, situation)]
+    others = [host for host in membership.members_of(situation) if host not in leaving]
     addresses = [known[host.name][0] for host in staying if known[host.name]]
     plan.work = {
         host.name: {"mode": "balance", "api_addresses": addresses} for host in others if host.selected and host.record

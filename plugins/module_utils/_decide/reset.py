@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from . import eviction, membership, steps
-from .model import Plan, Situation, by_message, is_control_plane, is_ready, listing
+from .model import Plan, Situation, by_message, is_ready, listing
 from .pool_machines import Census
 from .pool_round import deletion
 from .replace import selected_pools
@@ -32,9 +32,7 @@ def plan_reset(situation: Situation) -> Plan:
     ]
     hosts = [host for host in situation.selected if host.facts.get("traces") and host.name not in doomed]
     staying = [host.name for host in situation.control_planes if not host.selected and host.facts.get("joined", True)]
-    listed = {host.node_name for host in situation.control_planes}
-    nodes = situation.live.nodes if situation.live else {}
-    staying += [name for name, node in nodes.items() if is_control_plane(node) and name not in listed]
+    staying += membership.unlisted_control_planes(situation)
     if staying and doomed:
         plan.problems.append("The control plane stays, so give each pool the size 0, and run slipway.kube.bootstrap.")
     if staying and hosts and not situation.live:

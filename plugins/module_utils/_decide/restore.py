@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 
 from . import addresses, artifacts, bootstrap_checks, kubeadm_config, layout, membership, steps
 from .errors import SlipwayError
-from .model import Host, Json, Live, Plan, Situation, by_message, field_at, is_control_plane, is_ready, listing
+from .model import Host, Json, Live, Plan, Situation, by_message, field_at, is_ready, listing
 from .node_config import LOCAL_ENDPOINT, Layout, runtime_source
 from .readers import host_port
 from .skew import unsupported
@@ -98,12 +98,10 @@ def _problems(situation: Situation) -> Iterator[str]:
             yield f"{host.name} is a worker. A node cannot change its role."
         elif _is_rebuilt(host, backup) and (host.installation or not backup["ours"]):
             yield f"{host.name} needs its control plane, at {backup['version']}: slipway.kube did not build this one."
-    listed = {host.node_name for host in situation.control_planes}
-    running = situation.live.nodes if situation.live else {}
     yield from (
         f"{name} is a working control-plane Node, but not in kube_control_plane. It would keep the old data alive."
-        for name, node in running.items()
-        if is_control_plane(node) and is_ready(node) and name not in listed
+        for name, node in membership.unlisted_control_planes(situation).items()
+        if is_ready(node)
     )
     kubelets = {host.name: host.versions["kubelet"] for host in situation.hosts if "kubelet" in host.versions}
     for violation in unsupported({"the backup": backup["version"]}, kubelets):

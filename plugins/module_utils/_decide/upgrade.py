@@ -27,7 +27,7 @@ def plan_upgrade(situation: Situation, route_agent: str, acting: bool = True) ->
     if plan.problems or not live:
         return plan
 
-    members = [host for host in situation.hosts if membership.is_member(host, situation)]
+    members = membership.members_of(situation)
     running, scope = membership.running_versions(situation), _scope(situation, live, members)
     if not running["apiservers"] and not scope.unfinished:
         return Plan(
