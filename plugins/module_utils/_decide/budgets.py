@@ -7,11 +7,10 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from .amounts import parse_amount
-from .eviction import is_evicted, pod_name
+from .eviction import is_alive, is_evicted, pod_name
 from .model import Json, is_ready, listing
 from .rollout_findings import Findings
 from .selectors import matches, validate_selector
-from .workloads import is_alive
 
 _BYPASS = "or set slipway_bypass_budgets=true"
 

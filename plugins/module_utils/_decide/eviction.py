@@ -23,12 +23,19 @@ def daemon_name(pod: Mapping[str, Any]) -> str:
     return f"{pod['metadata']['namespace']}/{owner['name']}@{pod['spec']['nodeName']}" if is_daemon else ""
 
 
+def _is_finished(pod: Mapping[str, Any]) -> bool:
+    return pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
+
+
+def is_alive(pod: Mapping[str, Any]) -> bool:
+    return not _is_finished(pod) and not pod["metadata"].get("deletionTimestamp")
+
+
 def is_evicted(pod: Mapping[str, Any]) -> bool:
     """Static and DaemonSet pods belong to their node, and finished pods hold nothing but their logs."""
     if "kubernetes.io/config.mirror" in (pod["metadata"].get("annotations") or {}):
         return False
-    finished = pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
-    return not finished and (controller_of(pod) or {}).get("kind") != "DaemonSet"
+    return not _is_finished(pod) and (controller_of(pod) or {}).get("kind") != "DaemonSet"
 
 
 def tolerates(pod: Mapping[str, Any], taint: str) -> bool:

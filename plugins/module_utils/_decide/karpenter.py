@@ -66,7 +66,7 @@ def protection(claim: Json, node: Json | None, pods: Sequence[Json], now: dateti
 
 def _holds(pod: Json, now: datetime) -> bool:
     value, status = section(pod, "metadata", "annotations").get(DO_NOT_DISRUPT), section(pod, "status")
-    if not value or status.get("phase") in ("Succeeded", "Failed") or pod["metadata"].get("deletionTimestamp"):
+    if not value or not eviction.is_alive(pod):
         return False
     with contextlib.suppress(SlipwayError):
         left = parse_duration(value, DO_NOT_DISRUPT)

@@ -5,15 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from .eviction import controller_of, is_evicted, losses, pod_name
+from .eviction import controller_of, is_alive, is_evicted, losses, pod_name
 from .model import Json
 from .rollout_findings import Findings
 from .rollout_fleet import Scope
-
-
-def is_alive(pod: Json) -> bool:
-    finished = pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
-    return not finished and not pod["metadata"].get("deletionTimestamp")
 
 
 def check_pods(pods: Sequence[Json], drained: Collection[str], scope: Scope, findings: Findings) -> None:

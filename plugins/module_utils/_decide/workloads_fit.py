@@ -13,11 +13,10 @@ from itertools import accumulate
 from operator import or_
 
 from .errors import SlipwayError
-from .eviction import controller_of, is_evicted, pod_name
+from .eviction import controller_of, is_alive, is_evicted, pod_name
 from .model import Json
 from .rollout_findings import Findings
 from .rollout_fleet import Fleet, Member
-from .workloads import is_alive
 from .workloads_placement import Placement
 from .workloads_requests import amounts, requests_of
 
