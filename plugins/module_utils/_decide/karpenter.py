@@ -9,7 +9,7 @@ from datetime import datetime
 
 from . import eviction, schedules, sequence, steps
 from .amounts import parse_amount
-from .batches import read_limits
+from .batches import allowance_of, read_limits
 from .durations import parse_duration, parse_time
 from .errors import SlipwayError
 from .health_targets import section
@@ -94,9 +94,8 @@ def add_replacements(
     for name, node in sorted(live.nodes.items()):
         if not (owner := controller_of(node)) or owner.kind != KARPENTER:
             continue
-        if not (
-            reason := _reason(claim := claims.get(name, {"status": {"nodeName": name}}), node, version, named, drift)
-        ):
+        claim = claims.get(name, {"status": {"nodeName": name}})
+        if not (reason := _reason(claim, node, version, named, drift)):
             continue
         if pool_of(claim) not in live.owners.node_pools:
             kept.append((name, "is not replaced: it has no NodeClaim in a NodePool."))
@@ -111,9 +110,10 @@ def add_replacements(
             kept += [(node_of(claim), f"is not replaced: NodePool {pool}'s budget is 0 now.") for claim, _why in chosen]
             continue
         notes += [(node_of(claim), f"replace through its NodeClaim, since {reason}.") for claim, reason in chosen]
-        drained += [node_of(claim) for claim, _reason in chosen]
+        drained += [node_of(claim) for claim, _why in chosen]
         ordered = sorted((claim for claim, _why in chosen), key=lambda claim: is_serving(claim, live.nodes))
-        _add_batches(situation, live, pool, ordered, min(allowed, _pace(situation, pool, size)), version, plan)
+        pace = allowance_of(read_limits(situation.settings["max_unavailable"]), pool, size)
+        _add_batches(situation, live, pool, ordered, min(allowed, pace), version, plan)
     plan.summary += by_message(notes)
     plan.shortfalls += by_message(kept)
     return drained
@@ -122,12 +122,6 @@ def add_replacements(
 def is_serving(claim: Json, nodes: Mapping[str, Json]) -> bool:
     node = nodes.get(node_of(claim))
     return is_ready(node) and not is_going(claim, node)
-
-
-def _pace(situation: Situation, pool: str, size: int) -> int:
-    limits = read_limits(situation.settings["max_unavailable"])
-    limit = limits.get(pool) if isinstance(limits, dict) else limits
-    return max(1, limit.of(size) if limit else 1)
 
 
 def _add_batches(
