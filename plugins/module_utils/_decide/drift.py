@@ -35,7 +35,7 @@ class Comparison:
             for host in members
             if host.name in reported and agent_pools.report_of(situation, host).get("secret") == secret_name(host)
         ]
-        shared = layout.layout_of(situation, layout.member_addresses(situation), route_agent)
+        shared = layout.of_members(situation, route_agent)
         self.work = {host.name: self._work(host, shared, live) for host in self.reached}
         configs = {name: work["config"] for name, work in self.work.items()}
         for host in (reported[host.name] for host in self.pulled):

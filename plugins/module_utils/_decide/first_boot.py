@@ -38,13 +38,9 @@ def _unseen(host: Host) -> Host:
     return replace(host, facts={"python": _PYTHON, "arch": "amd64"})
 
 
-def _layout(situation: Situation, route_agent: str) -> Layout:
-    return layout.layout_of(situation, layout.member_addresses(situation), route_agent)
-
-
 def digest(situation: Situation, pool: MachinePool, route_agent: str) -> str:
     """Of all that shapes a machine but its Kubernetes version. A new release of our own programs rolls nothing."""
-    host, shared = _unseen(pool.host("machine")), _layout(situation, route_agent)
+    host, shared = _unseen(pool.host("machine")), layout.of_members(situation, route_agent)
     host.settings["agent"] = False
     versions = artifacts.wanted_versions(host.settings, "1.34.0", False, node_config.runtime_source(host))
     documents = node_config.node_config(host, replace(shared, route_agent=shared.route_agent and "#"), versions)
@@ -64,7 +60,7 @@ def blueprint(situation: Situation, pool: MachinePool, version: str, route_agent
     """What all of a pool's orders are made from."""
     return {
         "pool": asdict(replace(pool, listed={})),
-        "layout": asdict(_layout(situation, route_agent)),
+        "layout": asdict(layout.of_members(situation, route_agent)),
         "cluster": layout.cluster_configuration(situation),
         "version": version,
     }

@@ -74,6 +74,10 @@ def layout_of(situation: Situation, addresses: dict[str, list[str]], route_agent
     )
 
 
+def of_members(situation: Situation, route_agent: str) -> Layout:
+    return layout_of(situation, member_addresses(situation), route_agent)
+
+
 def fixed_at_creation(situation: Situation) -> Iterator[str]:
     settings = situation.settings
     endpoint = cluster_configuration(situation).get("controlPlaneEndpoint")

@@ -196,7 +196,7 @@ def _patient(situation: Situation, host: Host, route_agent: str) -> Json:
     }
     # Its configuration can be made again only for a node that we built, as the inventory describes it.
     if host.record and not membership.member_problems(situation):
-        shared = layout.layout_of(situation, layout.member_addresses(situation), route_agent)
+        shared = layout.of_members(situation, route_agent)
         versions = host.record["versions"]
         patient["work"] = steps.host_work(host, shared, versions, layout.cluster_configuration(situation))
         with contextlib.suppress(SlipwayError):
