@@ -38,9 +38,8 @@ def plan_backup(situation: Situation) -> Plan:
     place = f"{settings['backup_dir']}/{name}" + (f" on {keeper}" if keeper else "")
     plan.summary.append(f"Back up etcd, the keys and the configuration from {source.name} to {place}.")
     plan.summary += [f"Keep the newest {keep}."] if keep else []
-    plan.warnings += (
-        [] if encrypted else ["It is not encrypted, and holds every Secret. See slipway_backup_passphrase."]
-    )
+    if not encrypted:
+        plan.warnings.append("It is not encrypted, and holds every Secret. See slipway_backup_passphrase.")
     title = f"Take the backup on {source.name}, and verify it"
     shelving = steps.on_node(
         "shelve_backup", f"Store {name}", keeper or source, folder=settings["backup_dir"], name=name, keep=keep

@@ -52,9 +52,8 @@ class Settings:
             yield f"slipway_kubeadm_config differs between {first.name} and {listing(unlike)}. Set it only once."
         for kind, defaults in _FIXED.items():
             for path, default in defaults.items():
-                if (field_at(self._new[kind], path) or default) != (
-                    built := field_at(self._stored[kind], path) or default
-                ):
+                built = field_at(self._stored[kind], path) or default
+                if (field_at(self._new[kind], path) or default) != built:
                     yield f"slipway_kubeadm_config: {kind}.{path} cannot change. Set it back to {built or 'nothing'}."
         old, new = (
             {each["name"]: each["value"] for each in field_at(documents[_CLUSTER], "etcd.local.extraArgs") or []}
@@ -76,10 +75,8 @@ class Settings:
             yield f"A cluster has one KubeletConfiguration, here {first.name}'s. That of {listing(unlike)} is not used."
         proxy = kubeadm_config.users(first, "KubeProxyConfiguration")
         paths = kubeadm_config.differences(proxy, self._live.proxy_configuration or proxy, "KubeProxyConfiguration")
-        if paths := [
-            *paths,
-            *(path for path in self.changes() if path.startswith((f"{_CLUSTER}.dns", f"{_CLUSTER}.proxy"))),
-        ]:
+        paths += [path for path in self.changes() if path.startswith((f"{_CLUSTER}.dns", f"{_CLUSTER}.proxy"))]
+        if paths:
             yield f"configure does not change kube-proxy or CoreDNS, so they lack {listing(paths)}."
 
     def changes(self) -> list[str]:

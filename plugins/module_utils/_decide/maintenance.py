@@ -60,7 +60,8 @@ class Maintenance:
         tried: set[str | None] = set()
         for number, batch in enumerate(batches, 1):
             title = f"batch {number} of {len(batches)}: {', '.join(host.name for host in batch)}"
-            plan.summary.append(title + (" (canary)" if (first := _kind(batch[0]) not in tried) else ""))
+            first = _kind(batch[0]) not in tried
+            plan.summary.append(title + (" (canary)" if first else ""))
             tried.add(_kind(batch[0]))
             emptied = [host for host in batch if host.name in drained]
             done = [*acts(batch, emptied, first), *self._verify(batch, emptied)]
@@ -103,11 +104,7 @@ class Maintenance:
         situation, live, findings = self._situation, self._live, Findings()
         settings, by_node = situation.settings, {host.node_name: host for host in hosts}
         resumed = [name for name, host in by_node.items() if cordoned_by(situation, host) == self._job]
-        scope = Scope(
-            only=list(by_node),
-            refresh=resumed,
-            **steps.consent(settings),
-        )
+        scope = Scope(only=list(by_node), refresh=resumed, **steps.consent(settings))
         version = live.configuration["kubernetesVersion"]
         fleet = survey({host.node_name: version for host in self._control_planes}, live.nodes.values(), scope)
         # A node that is not Ready proves nothing as a canary, and must not hold up the others.

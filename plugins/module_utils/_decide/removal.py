@@ -49,9 +49,8 @@ def removal_of(
         return plan
 
     for host in leaving:
-        if (acts := [*_steps(host, host in drained, own[host.node_name], helpers), *dispose(host)]) or situation.node(
-            host
-        ):
+        acts = [*_steps(host, host in drained, own[host.node_name], helpers), *dispose(host)]
+        if acts or situation.node(host):
             plan.steps += acts
             erased = ", and erase its data" * _is_erasable(host)
             plan.summary.append(f"Remove {host.name}{'' if host in drained else ' without a drain'}{erased}.")

@@ -45,10 +45,10 @@ def plan_renewal(situation: Situation) -> Plan:
         plan.steps += steps.spare(host, servers, f"{host.name}'s certificates")
         plan.steps += [] if host in ended else [_sign(host, situation, False)]
         plan.steps += [_restart(host, situation, False), _confirm(host)]
-    plan.summary += [f"Renew the ended certificates of {listing(host.name for host in down)}, together."] * bool(down)
-    plan.summary += [f"Renew the certificates of {listing(host.name for host in rolling)}, one host at a time."] * bool(
-        rolling
-    )
+    if down:
+        plan.summary.append(f"Renew the ended certificates of {listing(host.name for host in down)}, together.")
+    if rolling:
+        plan.summary.append(f"Renew the certificates of {listing(host.name for host in rolling)}, one host at a time.")
     _add_kubelets(situation, [host for host in due if _renews_kubelet(host, situation)], plan)
     if due:
         plan.warnings.append("Copies of admin.conf keep their old end. Take new ones from a control-plane host.")

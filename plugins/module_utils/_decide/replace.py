@@ -24,11 +24,10 @@ def plan_round(situation: Situation, asked: Round, job: str, route_agent: str, e
     if not situation.live and not (pool.serves and job == "bootstrap"):
         return Plan(problems=[membership.no_api(situation)])
     asked = replace(asked, version=running_version(situation))
+    given = situation, pool, asked, route_agent, _skew_problems(situation)
     if pool.serves:
-        return ServerPlanner(situation, pool, asked, route_agent, _skew_problems(situation)).plan_round(
-            job == "bootstrap", export_to
-        )
-    return WorkerPlanner(situation, pool, asked, route_agent, _skew_problems(situation)).plan_round()
+        return ServerPlanner(*given).plan_round(job == "bootstrap", export_to)
+    return WorkerPlanner(*given).plan_round()
 
 
 def running_version(situation: Situation) -> str | None:
@@ -136,20 +135,15 @@ def _version_problems(situation: Situation) -> list[str]:
 
 def plan_settling(situation: Situation, route_agent: str) -> Plan:
     """An upgrade replaces the control plane's machines last. So one that was killed there has only that left."""
-    plan, pool = (
-        Plan(problems=membership.strangers(situation) or _version_problems(situation)),
-        selected_pools(situation)[-1],
-    )
+    plan = Plan(problems=membership.strangers(situation) or _version_problems(situation))
+    pool = selected_pools(situation)[-1]
     if plan.problems:
         plan.problems.append(
             f"A machine of pool {pool.name} is gone or half replaced. Name it in slipway_nodes, and run replace."
         )
         return plan
-    judge_drains(
-        situation,
-        add_pool(situation, pool, Round(pool.name, "roll", running_version(situation)), route_agent, plan),
-        plan,
-    )
+    drained = add_pool(situation, pool, Round(pool.name, "roll", running_version(situation)), route_agent, plan)
+    judge_drains(situation, drained, plan)
     plan.steps.append(sequence.OVER)
     plan.warnings.append(f"Pool {pool.name} was half replaced, so this run does nothing else.")
     return plan

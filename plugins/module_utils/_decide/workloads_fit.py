@@ -84,14 +84,10 @@ class _Room:
             for _try in range(_TRIES):
                 candidates = accepting & roomy[requests]
                 if not candidates:
-                    yield (
-                        pod,
-                        (
-                            "no other node that it may run on has room for its requests"
-                            if accepting & ~closed
-                            else "no other schedulable node suits its nodeSelector, node affinity and tolerations"
-                        ),
-                    )
+                    why = "no other schedulable node suits its nodeSelector, node affinity and tolerations"
+                    if accepting & ~closed:
+                        why = "no other node that it may run on has room for its requests"
+                    yield pod, why
                     break
                 index = (candidates & ~touched or candidates).bit_length() - 1
                 used, free = taken[index], self._free[index]
