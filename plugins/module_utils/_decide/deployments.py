@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from . import sequence, steps
+from .health_policy import PAUSED_ANNOTATION
 from .health_targets import section
 from .model import Json, Live, Plan, Situation, by_message, is_ready, kubelet_version, listing
 from .owners import CLUSTER_API, MACHINE_ANNOTATION, controller_of
@@ -77,7 +78,7 @@ def add_replacements(
 
 def _obstacles(deployment: Json, servers: Mapping[str, str], target: Version | None) -> Iterator[str]:
     present, metadata = version_of(deployment), deployment["metadata"]
-    if deployment["spec"].get("paused") or "cluster.x-k8s.io/paused" in section(metadata, "annotations"):
+    if deployment["spec"].get("paused") or PAUSED_ANNOTATION in section(metadata, "annotations"):
         yield "is paused."
     if present != target and "topology.cluster.x-k8s.io/owned" in section(metadata, "labels"):
         yield "follows its Cluster's topology, which would undo a change. Set spec.topology.version there."

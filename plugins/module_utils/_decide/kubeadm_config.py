@@ -115,6 +115,10 @@ def changeable(host: Host, names: Sequence[str]) -> dict[str, Json]:
     return {kind: users(host, kind, base) for kind, base in ours.items()}
 
 
+def networking(settings: Json) -> Json:
+    return {"podSubnet": ",".join(settings["pod_subnets"]), "serviceSubnet": ",".join(settings["service_subnets"])}
+
+
 def for_init(host: Host, version: str, addresses: Sequence[str], endpoint: str, names: Sequence[str]) -> list[Json]:
     """`names` are the addresses that every API server's certificate covers."""
     settings = host.settings
@@ -128,10 +132,7 @@ def for_init(host: Host, version: str, addresses: Sequence[str], endpoint: str, 
         "clusterName": settings["cluster"],
         "kubernetesVersion": f"v{version}",
         "controlPlaneEndpoint": endpoint,
-        "networking": {
-            "podSubnet": ",".join(settings["pod_subnets"]),
-            "serviceSubnet": ",".join(settings["service_subnets"]),
-        },
+        "networking": networking(settings),
     }
     own = changeable(host, names)
     documents = [

@@ -18,10 +18,7 @@ def cluster_configuration(situation: Situation) -> Json:
     settings = situation.settings
     base = {
         "controlPlaneEndpoint": settings["api_endpoint"] or LOCAL_ENDPOINT,
-        "networking": {
-            "podSubnet": ",".join(settings["pod_subnets"]),
-            "serviceSubnet": ",".join(settings["service_subnets"]),
-        },
+        "networking": kubeadm_config.networking(settings),
     }
     return kubeadm_config.users(_founder(situation), "ClusterConfiguration", base)
 

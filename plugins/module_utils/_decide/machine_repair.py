@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .assessment import Assessment, annotations_of, objection
 from .eviction import controller_of
-from .health_policy import read_check
+from .health_policy import CLUSTER_LABEL, read_check
 from .health_targets import EXTERNAL, REMEDIATE, section
 from .model import Json, Live, Watch, is_control_plane, is_cordoned, is_our_cordon
 
@@ -118,7 +118,7 @@ def _action(watch: Watch, machine: Json) -> str:
 def request_for(template: Json, machine: Json) -> Json:
     """As Cluster API makes it, so that any remediation controller takes it."""
     own, inner = machine["metadata"], section(template, "spec", "template")
-    cluster = {key: value for key, value in section(own, "labels").items() if key == "cluster.x-k8s.io/cluster-name"}
+    cluster = {key: value for key, value in section(own, "labels").items() if key == CLUSTER_LABEL}
     origin = {
         "cluster.x-k8s.io/cloned-from-name": template["metadata"]["name"],
         "cluster.x-k8s.io/cloned-from-groupkind": f"{template['kind']}.{template['apiVersion'].partition('/')[0]}",
