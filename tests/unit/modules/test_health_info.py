@@ -1,40 +1,14 @@
 from __future__ import annotations
 
-import json
-
 import pytest
 import yaml
-from ansible.module_utils.testing import patch_module_args
-from ansible_collections.slipway.kube.plugins.module_utils._cluster.connection import ApiError, Connection
 from ansible_collections.slipway.kube.plugins.modules import health_info
-
-
-class FakeApi(Connection):
-    """Answers from a table of paths. A number stands for that HTTP error."""
-
-    def __init__(self, paths, server="https://balancer.test"):
-        self.paths, self.servers = paths, [server]
-
-    def get(self, path):
-        answer = self.paths.get(path.partition("?")[0], 404)
-        if isinstance(answer, int):
-            raise ApiError(f"{path} gave {answer}.", answer)
-        return answer
+from info_modules import FakeApi, runner
 
 
 @pytest.fixture
 def run(monkeypatch, capsys):
-    """Runs the module, with the cluster replaced by `api`. Without one, any attempt to connect fails the test."""
-
-    def run(api=None, **arguments):
-        warnings = []
-        monkeypatch.setattr(health_info.Connection, "from_params", lambda params: api or pytest.fail("connected"))
-        monkeypatch.setattr(health_info.AnsibleModule, "warn", lambda self, text: warnings.append(text))
-        with patch_module_args(arguments), pytest.raises(SystemExit):
-            health_info.main()
-        return {**json.loads(capsys.readouterr().out), "warned": " ".join(warnings)}
-
-    return run
+    return runner(health_info, monkeypatch, capsys)
 
 
 CAPI = "/apis/cluster.x-k8s.io/v1beta2"

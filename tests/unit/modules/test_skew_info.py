@@ -1,43 +1,14 @@
 from __future__ import annotations
 
-import json
-
 import pytest
 import yaml
-from ansible.module_utils.testing import patch_module_args
-from ansible_collections.slipway.kube.plugins.module_utils._cluster.connection import ApiError, Connection
 from ansible_collections.slipway.kube.plugins.modules import skew_info
-
-
-class FakeApi(Connection):
-    """Answers from a table of paths. A number stands for that HTTP error."""
-
-    def __init__(self, paths, server="https://balancer.test"):
-        self.paths, self.servers = paths, [server]
-
-    def get(self, path):
-        answer = self.paths.get(path.partition("?")[0], 404)
-        if isinstance(answer, int):
-            raise ApiError(f"{path} gave {answer}.", answer)
-        return answer
-
-    def direct(self, server):
-        return FakeApi({"/version": self.paths.get(server, 0)}, server)
+from info_modules import FakeApi, runner
 
 
 @pytest.fixture
 def run(monkeypatch, capsys):
-    """Runs the module, with the cluster replaced by `api`. Without one, any attempt to connect fails the test."""
-
-    def run(api=None, **arguments):
-        warnings = []
-        monkeypatch.setattr(skew_info.Connection, "from_params", lambda params: api or pytest.fail("connected"))
-        monkeypatch.setattr(skew_info.AnsibleModule, "warn", lambda self, text: warnings.append(text))
-        with patch_module_args(arguments), pytest.raises(SystemExit):
-            skew_info.main()
-        return {**json.loads(capsys.readouterr().out), "warned": " ".join(warnings)}
-
-    return run
+    return runner(skew_info, monkeypatch, capsys)
 
 
 PODS = "/api/v1/namespaces/kube-system/pods"
