@@ -173,14 +173,9 @@ def _unfinished(live: Live, control_planes: list[Host]) -> dict[str, str]:
     if begun or len(versions) != 1 or not (version := versions.pop()):
         return begun
     # Every API server has the version, but kubeadm's stored configuration or the add-ons may not.
-    behind = [
-        text for text in (live.configuration.get("kubernetesVersion"), live.kube_proxy) if _is_older(text, version)
-    ]
+    stored = live.configuration.get("kubernetesVersion"), live.kube_proxy
+    behind = any(is_older(text, parse_version(version)) for text in stored)
     return {control_planes[0].node_name: version} if behind else {}
-
-
-def _is_older(text: str | None, version: str) -> bool:
-    return bool(text and text.removeprefix("v")[:1].isdigit()) and parse_version(text) < parse_version(version)
 
 
 def _needs_drain(host: Host, node: Json | None) -> bool:

@@ -63,6 +63,13 @@ def test_add_ons_that_were_left_behind_are_finished():
     assert kubeadm_runs(plan(situation)) == [("cp1", "upgrade_apply", "1.34.3")]
 
 
+@pytest.mark.parametrize("tag", ["latest", "1.34", "1.34.3_vendor.1"])
+def test_a_kube_proxy_tag_that_is_no_version_stops_no_upgrade(tag):
+    situation = running("cp1", version="1.34.3")
+    situation.live.kube_proxy = tag
+    assert kubeadm_runs(plan(situation)) == [("cp1", "upgrade_apply", "1.34.3")]
+
+
 def test_a_new_runtime_alone_takes_a_drain():
     situation = running("cp1 w1", version="1.33.4")
     host_of(situation, "w1").record["versions"]["runc"] = "1.1.15"
