@@ -18,7 +18,7 @@ class Expansion:
         self._live = situation.live or Live({})
         self._hosts = {host.node_name: host for host in members}
         self._control_planes = [host for host in members if host.control_plane]
-        self._layout = layout.layout_of(situation, layout.member_addresses(situation), route_agent)
+        self._layout = layout.of_members(situation, route_agent)
         self._cluster = layout.cluster_configuration(situation)
         # What each host will be running when its next step begins.
         self._versions = {host.name: host.versions for host in members if host.facts}
