@@ -11,15 +11,17 @@ settings.load_profile("seeded")
 
 @pytest.fixture
 def serve():
-    """Takes a function from (method, path, body) to (status, answer), and gives the server's URL."""
+    """Takes a function from (method, path, body) to (status, answer, *headers), and gives the server's URL."""
     servers = []
 
     def start(answer):
         class Handler(http.server.BaseHTTPRequestHandler):
             def respond(self):
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                status, content = answer(self.command, self.path, json.loads(body or "null"))
+                status, content, *headers = answer(self.command, self.path, json.loads(body or "null"))
                 self.send_response(status)
+                for header in headers:
+                    self.send_header(*header)
                 self.end_headers()
                 self.wfile.write(content if isinstance(content, bytes) else json.dumps(content).encode())
 

@@ -23,15 +23,20 @@ else:
 CONNECTION_OPTIONS: dict[str, dict[str, Any]] = {"kubeconfig": {"type": "raw"}, "context": {"type": "str"}}
 PAGE_SIZE = 500
 _RETRIED = (429, 500, 502, 503, 504)
+_LONGEST_REST = 10
 
 
 class ApiError(SlipwayError):
-    """`status` is the HTTP status, or 0 when no server answered. `body` is the server's Status object."""
+    """`status` is the HTTP status, or 0 when no server answered. `body` is the server's Status object.
 
-    def __init__(self, message: str, status: int = 0, body: Mapping[str, Any] | None = None) -> None:
+    `rest` is how many seconds a 429 asked us to stay away.
+    """
+
+    def __init__(self, message: str, status: int = 0, body: Mapping[str, Any] | None = None, rest: float = 0) -> None:
         super().__init__(message)
         self.status = status
         self.body = body or {}
+        self.rest = rest
 
 
 class Connection:
@@ -116,9 +121,12 @@ class Connection:
         deadline = time.monotonic() + self.patience
         pause = 0.1
         ready: set[str] = set()
+        errors: dict[str, ApiError] = {}
+        resting_until: dict[str, float] = {}
         while True:
-            errors = []
             for server in self.servers:
+                if time.monotonic() < resting_until.get(server, 0):
+                    continue
                 try:
                     answer = self._send(server, method, path, body, content_type)
                 except ApiError as error:
@@ -130,13 +138,15 @@ class Connection:
                     # A budget's refusal is a 429 too, and the drain decides how long to wait for that.
                     elif error.status and (error.status not in _RETRIED or path.endswith("/eviction")):
                         raise
-                    errors.append(error)
+                    errors[server] = error
+                    # Leaves time for another try: a server that stops asks for 5 s, and may be one behind a balancer.
+                    resting_until[server] = time.monotonic() + min(error.rest, _LONGEST_REST, self.patience / 2)
                 else:
                     self._prefer(server)
                     return answer
             if time.monotonic() + pause >= deadline:
-                last = max(errors, key=lambda error: error.status)
-                raise ApiError(" ".join(map(str, errors)), last.status, last.body)
+                last = max(errors.values(), key=lambda error: error.status)
+                raise ApiError(" ".join(map(str, errors.values())), last.status, last.body)
             time.sleep(pause)
             pause = min(pause * 2, 1)
 
@@ -171,6 +181,7 @@ class Connection:
             return answer
         status = answer if isinstance(answer, dict) else {}
         reason = status.get("message") or "the answer is not a Kubernetes object"
-        raise ApiError(
-            f"{method} {server}{path.partition('?')[0]} gave {response.status}: {reason}.", response.status, status
-        )
+        message = f"{method} {server}{path.partition('?')[0]} gave {response.status}: {reason}."
+        # Kubernetes gives whole seconds, never a date.
+        rest = response.headers.get("Retry-After", "") if response.status == 429 else ""
+        raise ApiError(message, response.status, status, float(rest) if rest.isdecimal() else 0)

@@ -4,9 +4,10 @@ import contextlib
 import ssl
 import types
 from datetime import datetime, timedelta, timezone
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._cluster import drain, gates, lock, settle
+from ansible_collections.slipway.kube.plugins.module_utils._cluster import connection, drain, gates, lock, settle
 from ansible_collections.slipway.kube.plugins.module_utils._cluster.connection import ApiError, Connection
 from ansible_collections.slipway.kube.plugins.module_utils._cluster.kubeconfig import Access
 from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
@@ -14,8 +15,51 @@ from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import
 CONSENT = {"evict_bare_pods": False, "evict_emptydir_pods": False, "bypass_budgets": False}
 
 
-def connect(*urls):
-    return Connection(urls, Access(ssl.create_default_context()), patience=2)
+def connect(*urls, patience=2):
+    return Connection(urls, Access(ssl.create_default_context()), patience)
+
+
+class Clock:
+    """Stands in for the module `time`. Only a sleep moves it."""
+
+    now = 0.0
+
+    def monotonic(self):
+        return self.now
+
+    def sleep(self, seconds):
+        self.now += seconds
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    monkeypatch.setattr(connection, "time", Clock())
+    return connection.time
+
+
+@pytest.fixture
+def scripted(serve, clock):
+    """Takes answers, of which the last repeats. Gives the URL, and the time and continue token of each request."""
+
+    def start(*script):
+        times, tokens = [], []
+
+        def answer(method, path, body):
+            times.append(clock.now)
+            tokens.append(parse_qs(urlsplit(path).query).get("continue", [""])[0])
+            return script[min(len(times), len(script)) - 1]
+
+        return types.SimpleNamespace(url=serve(answer), times=times, tokens=tokens)
+
+    return start
+
+
+def busy(retry_after):
+    return 429, {}, ("Retry-After", retry_after)
+
+
+def page(item, token=""):
+    return 200, {"items": [{"n": item}], "metadata": {"continue": token}}
 
 
 def test_a_failing_server_gives_way_to_the_next(serve):
@@ -35,10 +79,48 @@ def test_a_starting_servers_403_passes_but_a_ready_ones_is_final(serve):
     assert asked == ["/x", "/readyz", "/x"]
 
 
-def test_a_list_starts_over_when_its_token_expires(serve):
-    first = (200, {"items": [{"n": 1}], "metadata": {"continue": "more"}})
-    script = [first, (410, {}), first, (429, {}), (200, {"items": [{"n": 2}]})]
-    assert connect(serve(lambda *request: script.pop(0))).items("/x") == [{"n": 1}, {"n": 2}]
+@pytest.mark.parametrize(
+    ("asked", "patience", "rest"),
+    [("3", 120, 3), ("3600", 120, 10), ("5", 5, 2.5), ("-1", 5, 0), ("Fri, 31 Dec 2100 23:59:59 GMT", 5, 0)],
+)
+def test_a_busy_server_gets_the_rest_that_it_asks_for_within_bounds(scripted, asked, patience, rest):
+    server = scripted(busy(asked), (200, {}))
+    assert connect(server.url, patience=patience).get("/x") == {}
+    assert rest <= server.times[1] <= rest + 1
+
+
+def test_a_resting_server_holds_up_no_other(scripted, clock):
+    resting, starting = scripted(busy("5")), scripted((503, {}), (200, {}))
+    assert connect(resting.url, starting.url, patience=120).get("/x") == {}
+    assert resting.times == [0]
+    assert clock.now < 1
+
+
+def test_a_server_that_stays_busy_is_given_up_in_time(scripted, clock):
+    with pytest.raises(ApiError, match="gave 429") as caught:
+        connect(scripted(busy("3600")).url, patience=5).get("/x")
+    assert caught.value.status == 429
+    assert clock.now <= 5
+
+
+def test_a_list_goes_on_from_its_token_after_a_429(scripted):
+    server = scripted(page(1, "a"), busy("2"), page(2))
+    assert connect(server.url, patience=5).items("/x") == [{"n": 1}, {"n": 2}]
+    assert server.tokens == ["", "a", "a"]
+    assert server.times[2] >= 2
+
+
+def test_a_list_starts_over_when_its_token_expires(scripted):
+    server = scripted(page("stale", "a"), (410, {}), page(1, "b"), page(2))
+    assert connect(server.url).items("/x") == [{"n": 1}, {"n": 2}]
+    assert server.tokens == ["", "a", "", "b"]
+
+
+def test_a_list_does_not_start_over_for_ever(scripted):
+    server = scripted(*[page(1, "a"), (410, {})] * 9)
+    with pytest.raises(ApiError, match="gave 410"):
+        connect(server.url).items("/x")
+    assert server.tokens == ["", "a"] * 4
 
 
 @pytest.fixture
