@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from .._decide.errors import SlipwayError
-from .connection import ApiError, Connection
+from .connection import ApiError, Connection, ignoring
 
 _PODS = "/api/v1/namespaces/kube-system/pods"
 _STATIC_PODS = "component in (kube-apiserver,kube-controller-manager,kube-scheduler,kube-proxy)"
@@ -77,12 +77,9 @@ def _kubeadm_endpoints(pods: Sequence[dict[str, Any]]) -> dict[str, str]:
 
 
 def _service_endpoints(api: Connection, nodes: Sequence[dict[str, Any]]) -> dict[str, str]:
-    try:
+    endpoint_slice = {}
+    with ignoring(403, 404):
         endpoint_slice = api.get(_SLICE)
-    except ApiError as error:
-        if error.status not in (403, 404):
-            raise
-        return {}
     names = {
         entry["address"]: node["metadata"]["name"]
         for node in nodes

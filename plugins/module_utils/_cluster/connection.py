@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import ssl
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlencode
 
@@ -37,6 +38,16 @@ class ApiError(SlipwayError):
         self.status = status
         self.body = body or {}
         self.rest = rest
+
+
+@contextlib.contextmanager
+def ignoring(*statuses: int) -> Iterator[None]:
+    """Like `contextlib.suppress`, for the ApiErrors with these statuses."""
+    try:
+        yield
+    except ApiError as error:
+        if error.status not in statuses:
+            raise
 
 
 class Connection:
@@ -73,12 +84,9 @@ class Connection:
         return self.request("GET", path)
 
     def find(self, path: str) -> dict[str, Any] | None:
-        try:
+        with ignoring(404):
             return self.get(path)
-        except ApiError as error:
-            if error.status == 404:
-                return None
-            raise
+        return None
 
     def items(self, path: str, **query: str) -> list[dict[str, Any]]:
         found: list[dict[str, Any]] = []
@@ -107,13 +115,10 @@ class Connection:
 
     def delete(self, path: str) -> bool:
         """Whether there was something to delete."""
-        try:
+        with ignoring(404):
             self.request("DELETE", path)
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            return False
-        return True
+            return True
+        return False
 
     def request(
         self, method: str, path: str, body: Mapping[str, Any] | None = None, content_type: str = "application/json"

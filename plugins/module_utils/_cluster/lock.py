@@ -10,7 +10,7 @@ from typing import Any
 
 from .._decide.durations import parse_time
 from .._decide.errors import SlipwayError
-from .connection import ApiError, Connection
+from .connection import Connection, ignoring
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 NAME = "slipway-lock"
@@ -81,11 +81,8 @@ class Lock:
     def release(self) -> None:
         if (lease := self.read()) and self.is_ours(lease):
             unchanged = {"preconditions": {"resourceVersion": lease["metadata"]["resourceVersion"]}}
-            try:
+            with ignoring(404, 409):
                 self.api.request("DELETE", f"{LEASES}/{NAME}", unchanged)
-            except ApiError as error:
-                if error.status not in (404, 409):
-                    raise
 
     def ticks(self, timeout: float, pause: float = 0.5) -> Iterator[None]:
         """The one way to wait: yields until the time is up, and keeps the lock meanwhile."""
@@ -103,18 +100,15 @@ class Lock:
         now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         metadata = {"name": NAME, "annotations": {ANNOTATION: json.dumps(dict(self.holder))}}
         spec = {"holderIdentity": self.holder["name"], "leaseDurationSeconds": DURATION, "renewTime": now}
-        try:
+        with ignoring(404, 409):
             if lease:
                 metadata["resourceVersion"] = lease["metadata"]["resourceVersion"]
                 self.api.request("PUT", f"{LEASES}/{NAME}", {"metadata": metadata, "spec": spec})
             else:
                 self.api.request("POST", LEASES, {"metadata": metadata, "spec": spec})
-        except ApiError as error:
-            if error.status not in (404, 409):
-                raise
-            return False
-        self._renewed = time.monotonic()
-        return True
+            self._renewed = time.monotonic()
+            return True
+        return False
 
 
 def _holder(lease: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from .._decide.health_policy import CLUSTER_LABEL, MEDIK8S, OPENSHIFT, Check, re
 from .._decide.health_targets import Object, machines_in_scope, section
 from .._decide.model import Json, Watch
 from . import manifests
-from .connection import ApiError, Connection
+from .connection import Connection, ignoring
 
 
 def machines_root(api: Connection) -> str | None:
@@ -79,12 +79,9 @@ def read_machines(api: Connection, check: Check, nodes: Sequence[Object]) -> tup
 
 def _list(api: Connection, root: str, namespace: str, resource: str = "machines", **query: str) -> list[dict[str, Any]]:
     scope = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
-    try:
+    with ignoring(404):
         return api.items(f"{root}{scope}/{resource}", **query)
-    except ApiError as error:
-        if error.status != 404:
-            raise
-        return []
+    return []
 
 
 def _refuse_other_clusters_nodes(check: Check, machines: Sequence[Object], nodes: Sequence[Object]) -> None:

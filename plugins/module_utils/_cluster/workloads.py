@@ -13,7 +13,7 @@ from .._decide.errors import SlipwayError
 from .._decide.model import Json
 from .._decide.workloads_objects import sort_objects, trim
 from .._documents import MAX_BYTES, read_documents
-from .connection import ApiError, Connection
+from .connection import Connection, ignoring
 
 MAX_DUMP_BYTES = 4 * 2**30
 _CHUNK = 2**22
@@ -73,12 +73,9 @@ def _replica_nodes(api: Connection, service: Json) -> list[str]:
 
 def _if_allowed(api: Connection, path: str, **query: str) -> list[Json]:
     """For lists that only lead to a warning, which is not worth refusing a reader with few rights."""
-    try:
+    with ignoring(403, 404):
         return api.items(path, **query)
-    except ApiError as error:
-        if error.status not in (403, 404):
-            raise
-        return []
+    return []
 
 
 def read_dump(path: str) -> dict[str, list[Json]]:
