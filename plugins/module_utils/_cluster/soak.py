@@ -62,21 +62,30 @@ def soak(api: Connection, seconds: int, wanted: Sequence[Mapping[str, str]], pat
 
     A soak that failed begins again, and one that was interrupted goes on.
     """
-    record, kubelets = manifests.recall(api, _RECORD), " ".join(sorted({*map(kubelet_version, api.items(nodes.NODES))}))
+    record = manifests.recall(api, _RECORD)
+    kubelets = " ".join(sorted({kubelet_version(node) for node in api.items(nodes.NODES)}))
     # Another tool may have upgraded it since.
-    kept = record.get("soaking_since") if record.get("kubelets") == kubelets else None
-    since = parse_time(kept, _RECORD) if kept else datetime.now(timezone.utc)
-    lost, looked, faults = timedelta(), datetime.now(timezone.utc), list[str]()
+    stored = record.get("soaking_since") if record.get("kubelets") == kubelets else None
+    looked = datetime.now(timezone.utc)
+    began = parse_time(stored, _RECORD) if stored else looked
+    lost, was_healthy = timedelta(), True
     while not (reason := _reason_to_pause(api)):
-        before, faults, now = faults, list(_faults(api, wanted)), datetime.now(timezone.utc)
-        lost += (now - looked) * bool(before or faults)
-        looked, left = now, seconds - (now - since - lost).total_seconds()
-        if faults and lost.total_seconds() >= patience:
-            restart(api)
-            raise SlipwayError(f"It has not been healthy for {patience} s of its soak. Now, {listing(faults)}.")
-        if seconds and not faults and kept != (text := format_time(since + lost)):
-            manifests.remember(api, _RECORD, {"soaking_since": (kept := text), "kubelets": kubelets})
-        if not faults and left <= 0:
+        faults = list(_faults(api, wanted))
+        now = datetime.now(timezone.utc)
+        if faults or not was_healthy:
+            lost += now - looked
+        looked, was_healthy = now, not faults
+        if faults:
+            if lost.total_seconds() >= patience:
+                restart(api)
+                raise SlipwayError(f"It has not been healthy for {patience} s of its soak. Now, {listing(faults)}.")
+            time.sleep(2)
+            continue
+        since = began + lost
+        if seconds and stored != format_time(since):
+            stored = format_time(since)
+            manifests.remember(api, _RECORD, {"soaking_since": stored, "kubelets": kubelets})
+        if (left := seconds - (now - since).total_seconds()) <= 0:
             break
-        time.sleep(2 if faults else min(5, left))
+        time.sleep(min(5, left))
     return reason
