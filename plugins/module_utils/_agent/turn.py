@@ -39,14 +39,10 @@ def _offers(applied: Json) -> dict[str, Json]:
     return offers_in(node_api.ask(f"{SECRETS}/{config_of(applied)['secret']}", token)) if token else {}
 
 
-def _recall() -> Json:
-    return json.loads(files.read_text(_MEMORY) or '{"format": 1}')
-
-
 def rehearse(applied: Json, store: Store) -> None:
     """As much of a turn as changes nothing."""
     node = _node()
-    choice = choose(node, _offers(applied) if node else {}, _recall())
+    choice = choose(node, _offers(applied) if node else {}, files.read_record(_MEMORY))
     Change(for_this_node(choice.offered, applied) if choice.offered else applied, store).predict()
 
 
@@ -62,13 +58,13 @@ def take(program: bytes) -> None:
         except node_api.NoAnswer as error:
             logging.warning("%s Drift is still repaired.", error)
             blind = str(error)
-        memory = _recall()
+        memory = files.read_record(_MEMORY)
         before, current = dict(memory), config_of(offers.get("current")).get("hash")
         if current:
             notice_other_applies(memory, config_of(applied)["hash"], current)
         found = _work(choose(node, offers, memory), current, memory)
         if memory != before:
-            files.write_atomically(_MEMORY, json.dumps(memory).encode(), 0o600)
+            files.write_record(_MEMORY, memory)
         if found.pop("reboot"):
             logging.info("Rebooting.")
             boot.reboot()
@@ -136,7 +132,7 @@ def _report(node: Json, config: Json, found: Json, memory: Json) -> None:
         "boot": boot.identity(),
         "hostname": socket.gethostname(),
         "python": sys.executable,
-        "record": json.loads(files.read_text(RECORD) or "{}"),
+        "record": files.read_record(RECORD),
     }
     if record_on(node, REPORT) != report:
         patch = {"metadata": {"annotations": {REPORT: json.dumps(report), HASH: config["hash"]}}}

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 
 from .commands import run
-from .files import read_text, write_atomically
+from .files import read_record, read_text, write_atomically, write_record
 
 # In memory, so that they go with the boot that they belong to.
 _ORDERED, _CHANGED = "/run/slipway/rebooting", "/run/slipway/changed.json"
@@ -33,10 +32,10 @@ def is_ending() -> bool:
 
 def changed_since() -> dict[str, list[str]]:
     """The `files` and `units` of the node's configuration. A reboot that they need outlives a killed run."""
-    record = json.loads(read_text(_CHANGED) or "{}")
+    record = read_record(_CHANGED)
     return {kind: record.get(kind, []) for kind in ("files", "units")}
 
 
 def note_changes(earlier: Mapping[str, Sequence[str]], files: Iterable[str] = (), units: Iterable[str] = ()) -> None:
-    record = {"format": 1, "files": sorted({*earlier["files"], *files}), "units": sorted({*earlier["units"], *units})}
-    write_atomically(_CHANGED, json.dumps(record).encode(), 0o600)
+    record = {"files": sorted({*earlier["files"], *files}), "units": sorted({*earlier["units"], *units})}
+    write_record(_CHANGED, record)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from .commands import run, which
 
@@ -16,6 +18,15 @@ def read_text(path: str) -> str | None:
             return file.read()
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def read_record(path: str) -> dict[str, Any]:
+    """Empty if there is none."""
+    return json.loads(read_text(path) or "{}")
+
+
+def write_record(path: str, record: Mapping[str, Any]) -> None:
+    write_atomically(path, json.dumps({"format": 1, **record}).encode(), 0o600)
 
 
 def write_atomically(path: str, data: bytes, mode: int, owner: tuple[int, int] | None = None) -> None:

@@ -7,14 +7,12 @@ checkpoints in a form that the old one may not read.
 from __future__ import annotations
 
 import base64
-import json
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from .._decide.artifacts import folder
 from . import installation, systemd
-from .files import read_text, remove, write_atomically
+from .files import read_record, remove, write_atomically, write_record
 
 SAVED = "/var/lib/slipway/kubelet.json"
 _FOLDER = "/var/lib/kubelet"
@@ -29,14 +27,6 @@ _CHECKPOINTS = (
     "device-plugins/kubelet_internal_checkpoint",
 )
 Contents = Mapping[str, "str | None"]
-
-
-def _load() -> dict[str, Any]:
-    return json.loads(read_text(SAVED) or '{"format": 1}')
-
-
-def _store(saved: Mapping[str, Any]) -> None:
-    write_atomically(SAVED, json.dumps(saved).encode(), 0o600)
 
 
 def _path(name: str) -> str:
@@ -69,14 +59,14 @@ def _running() -> str:
 
 def before_migration() -> None:
     """Only the first of several migrations finds what the running kubelet started with."""
-    saved = _load()
+    saved = read_record(SAVED)
     # After a switch of the runtime alone the kubelet is the same one, but has started anew.
     if saved.get("kubelet") != _running() or (saved.get("restarted") and "migrated" not in saved):
-        _store({"format": 1, "kubelet": _running(), "settings": _read(_SETTINGS)})
+        write_record(SAVED, {"kubelet": _running(), "settings": _read(_SETTINGS)})
     elif "migrated" in saved:
         _write(saved.pop("migrated"))
         saved.pop("restarted", None)
-        _store(saved)
+        write_record(SAVED, saved)
 
 
 def before_switch(old_version: str, version: str) -> bool:
@@ -84,16 +74,16 @@ def before_switch(old_version: str, version: str) -> bool:
     if _running() != os.path.realpath(f"{folder('kubelet', old_version)}/kubelet"):
         # An interrupted switch has saved what there was to save.
         return False
-    undone = "migrated" in _load()
+    undone = "migrated" in read_record(SAVED)
     before_migration()
-    _store({**_load(), "checkpoints": _read(_CHECKPOINTS), "restarted": version == old_version})
+    write_record(SAVED, {**read_record(SAVED), "checkpoints": _read(_CHECKPOINTS), "restarted": version == old_version})
     return undone
 
 
 def restore() -> None:
     """Leaves the kubelet stopped. The old OperatingSystemConfig links the old program, and starts it."""
-    saved = _load()
+    saved = read_record(SAVED)
     if "checkpoints" in saved:
         systemd.systemctl("stop", "kubelet.service")
-        _store({"migrated": _read(_SETTINGS), **saved})
+        write_record(SAVED, {"migrated": _read(_SETTINGS), **saved})
         _write({**saved["settings"], **saved["checkpoints"]})

@@ -6,7 +6,6 @@ Nothing here waits, since the host may go away at any moment. A function says wh
 from __future__ import annotations
 
 import glob
-import json
 import os
 import time
 from collections.abc import Sequence
@@ -17,21 +16,13 @@ from .._decide.errors import SlipwayError
 from .._decide.model import is_ready
 from . import boot, installation, node_health, package_updates, systemd
 from .commands import run
-from .files import read_text, remove, write_atomically
+from .files import read_record, read_text, remove, write_record
 from .packages import QUIET
 
 UNIT = "slipway-os-update.service"
 # From the start of an update until the host has shown that it worked.
 RECORD = "/var/lib/slipway/os-update.json"
 _RETRY_EVERY, _RETRY_FOR = 30, 300
-
-
-def _load() -> dict[str, Any]:
-    return json.loads(read_text(RECORD) or "{}")
-
-
-def _save(record: dict[str, Any]) -> None:
-    write_atomically(RECORD, json.dumps({**record, "format": 1}).encode(), 0o600)
 
 
 def _versions() -> list[str]:
@@ -67,20 +58,20 @@ def survey(command: Sequence[str], download: bool) -> dict[str, Any]:
         "versions": _versions(),
         "runnable": not command or os.access(command[0], os.X_OK),
         "reboot": needs_reboot(),
-        "unfinished": bool(_load()),
+        "unfinished": bool(read_record(RECORD)),
     }
 
 
 def start(command: Sequence[str], version: str | None, packages: Sequence[str]) -> bool:
     """Whether there was something to start. An earlier try's record knows what the host was like before."""
-    earlier = _load()
+    earlier = read_record(RECORD)
     due = bool(version and not os_versions.is_running(version, _versions())) if command else bool(packages)
     if _is_busy():
         return False
     updated = earlier["packages"] if earlier.get("boot") == boot.identity() else []
     record = {"kernels": _kernels(), "programs": _programs(), **earlier, "boot": boot.identity(), "version": version}
     _forget_unit()
-    _save({**record, "packages": [*updated, *packages], "began": time.time(), "tried": time.time()})
+    write_record(RECORD, {**record, "packages": [*updated, *packages], "began": time.time(), "tried": time.time()})
     if due:
         _launch(command or package_updates.command())
     return due
@@ -104,7 +95,7 @@ def _launch(command: Sequence[str]) -> None:
 def await_end(command: Sequence[str]) -> str:
     if _is_busy():
         return f"the update is still running, as {UNIT}"
-    state, record = _state(), _load()
+    state, record = _state(), read_record(RECORD)
     # The command may reboot the host itself, and be killed for it.
     if boot.is_ending():
         return "the host is shutting down"
@@ -118,7 +109,7 @@ def await_end(command: Sequence[str]) -> str:
     if command and "network problems" in output.lower() and time.time() < record["began"] + _RETRY_FOR:
         if time.time() > record["tried"] + _RETRY_EVERY:
             _forget_unit()
-            _save({**record, "tried": time.time()})
+            write_record(RECORD, {**record, "tried": time.time()})
             _launch(command)
         return "the update has network problems"
     raise SlipwayError("\n".join(["The update failed. Its output ends:", *output.splitlines()[-20:]]))
@@ -136,7 +127,7 @@ def _lacks(record: dict[str, Any]) -> str:
 
 
 def needs_reboot() -> bool:
-    record = _load()
+    record = read_record(RECORD)
     record = record if record.get("boot") == boot.identity() else {}
     return boot.is_ordered() or bool(_lacks(record)) or package_updates.need_reboot(record.get("packages", []))
 
@@ -151,7 +142,7 @@ def await_boot() -> str:
 
 
 def confirm() -> None:
-    if not (record := _load()):
+    if not (record := read_record(RECORD)):
         return
     if lacking := _lacks(record):
         raise SlipwayError(

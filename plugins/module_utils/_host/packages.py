@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 from .._decide.artifacts import folder
 from .._decide.errors import SlipwayError
 from .commands import run, which
-from .files import read_text, remove, write_atomically
+from .files import read_record, remove, write_atomically, write_record
 from .systemd import systemctl
 
 LEDGER = "/var/lib/slipway/installed.json"
@@ -28,11 +27,11 @@ def manager() -> str | None:
 
 
 def read_ledger() -> dict[str, Any]:
-    return {"format": 1, "packages": [], "plugins": [], "plugins_from": None, **json.loads(read_text(LEDGER) or "{}")}
+    return {"packages": [], "plugins": [], "plugins_from": None, **read_record(LEDGER)}
 
 
 def _write_ledger(**changes: Any) -> None:
-    write_atomically(LEDGER, json.dumps({**read_ledger(), **changes}).encode(), 0o600)
+    write_record(LEDGER, {**read_ledger(), **changes})
 
 
 def lacking(programs: Sequence[str]) -> list[str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import re
 import time
@@ -14,7 +13,7 @@ from .._decide.kubeadm_config import for_upload
 from .._decide.model import Json
 from .._tls import embedded_credentials
 from . import certificates, control_plane, installation, kubeadm, kubeconfigs, manifests, node_api, systemd
-from .files import link_atomically, read_text, remove, write_atomically
+from .files import link_atomically, read_record, read_text, remove, write_atomically, write_record
 from .waiting import await_none
 
 RECORD = "/var/lib/slipway/renewed.json"
@@ -42,7 +41,7 @@ def observe() -> Json:
         "ends": {name: end for name, end in ends.items() if name not in _AUTHORITIES},
         "authorities": {name: end for name, end in ends.items() if name in _AUTHORITIES},
         "can_sign": os.path.exists(f"{manifests.certificate_folder()}/ca.key"),
-        "renewal": json.loads(read_text(RECORD) or "{}"),
+        "renewal": read_record(RECORD),
     }
 
 
@@ -56,13 +55,9 @@ def _documents(stored: Mapping[str, str]) -> list[Json]:
     ]
 
 
-def _note(**fields: object) -> None:
-    write_atomically(RECORD, json.dumps({"format": 1, **fields}).encode(), 0o600)
-
-
 def sign_again(stored: Mapping[str, str], kubelet: bool, urgent: bool) -> bool:
     """Only the files. A rerun finds them valid, so the record tells it what must still restart."""
-    _note(urgent=urgent, kubelet=kubelet)
+    write_record(RECORD, {"urgent": urgent, "kubelet": kubelet})
     documents = _documents(stored)
     for name in observe()["ends"].keys() - {"kubelet"}:
         kubeadm.ask(None, ["certs", "renew", name.replace("/", "-")], documents)
@@ -101,7 +96,7 @@ def restart(kubelet: bool, urgent: bool) -> bool:
 def confirm(timeout: float) -> bool:
     control_plane.await_healthy(None, timeout, new_kubelet=False)
     await_none(control_plane.certificate_faults, timeout, "The new certificates are not served")
-    _note(done=int(time.time()))
+    write_record(RECORD, {"done": int(time.time())})
     return False
 
 

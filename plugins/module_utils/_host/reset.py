@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import glob
-import json
 import os
 import re
 import shutil
@@ -34,7 +33,7 @@ from . import (
     transfer,
 )
 from .commands import run, which
-from .files import read_text, remove, write_atomically
+from .files import read_record, read_text, remove, write_atomically
 
 _NODE_DATA = (
     "/etc/kubernetes",
@@ -101,7 +100,7 @@ def _leave() -> list[str]:
 
 def erase_node() -> None:
     """Its identity, pods, images and network. Programs and units stay, so that it can join again."""
-    record = json.loads(read_text(RECORD) or "{}")
+    record = read_record(RECORD)
     # First, or it would start the others again.
     systemd.systemctl("stop", agent_protocol.UNIT, check=False)
     systemd.systemctl("stop", kubeadm.UNIT, "kubelet.service", "slipway-routes.service", check=False)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 from .._decide.errors import SlipwayError
 from .._decide.kubeadm_config import KUBELET_CONFIG, PKI
 from . import boot, control_plane, kubeadm, manifests, node_health, systemd
-from .files import read_text, remove, write_atomically
+from .files import read_record, remove, write_atomically, write_record
 from .replacement import Replacement
 from .waiting import await_none
 
@@ -26,7 +25,7 @@ Files = Mapping[str, "bytes | None"]
 
 
 def unfinished() -> dict[str, bytes | None]:
-    saved = json.loads(read_text(UNDO) or "{}").get("files", {})
+    saved = read_record(UNDO).get("files", {})
     return {path: None if content is None else base64.b64decode(content) for path, content in saved.items()}
 
 
@@ -37,7 +36,7 @@ def change(wanted: Files, timeout: float) -> None:
     wanted.update(dict.fromkeys(outdated_checkpoints(_read(KUBELET_CONFIG), wanted.get(KUBELET_CONFIG))))
     old = {**{path: _read(path) for path in wanted}, **earlier}
     saved = {path: None if content is None else base64.b64encode(content).decode() for path, content in old.items()}
-    write_atomically(UNDO, json.dumps({"format": 1, "files": saved}).encode(), 0o600)
+    write_record(UNDO, {"files": saved})
     try:
         _put(wanted, timeout, stepwise=True)
     except (OSError, SlipwayError) as error:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import shutil
 import tarfile
@@ -18,7 +17,7 @@ from .._decide.node_config import RECORD
 from .._decide.versions import parse_version
 from . import fetch, installation, package_releases, systemd
 from .commands import run
-from .files import make_folders, read_text, write_atomically
+from .files import make_folders, read_record, write_atomically
 
 Download = Mapping[str, str]
 
@@ -51,7 +50,7 @@ def stage(downloads: Sequence[Download]) -> None:
 
 def prune(keep: Sequence[Download]) -> None:
     """Drops what is neither live nor wanted, and what a killed download left."""
-    live = json.loads(read_text(RECORD) or "{}").get("versions", {})
+    live = read_record(RECORD).get("versions", {})
     wanted = [*live.items(), *((download["name"], download["version"]) for download in keep)]
     kept = {os.path.dirname(folder(name, version)) for name, version in wanted}
     for entry in os.scandir(STORE) if os.path.isdir(STORE) else []:

@@ -79,16 +79,14 @@ class Store:
                 os.rmdir(self.originals)
 
     def document(self) -> dict[str, Any] | None:
-        return json.loads(files.read_text(self.document_path) or "{}").get("document")
+        return files.read_record(self.document_path).get("document")
 
     def keep_document(self, document: dict[str, Any] | None) -> None:
         """Only where the node agent needs it to repair drift, since it holds the content of Secrets."""
         if document is None:
             files.remove(self.document_path)
         elif document != self.document():
-            files.write_atomically(
-                self.document_path, json.dumps({"format": FORMAT, "document": document}).encode(), 0o600
-            )
+            files.write_record(self.document_path, {"document": document})
 
     def keep_original(self, path: str, entry: Entry) -> None:
         files.write_atomically(self._copy_of(path), entry.data, 0o600)
