@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 from ._decide.errors import SlipwayError
 
+FIELDS = ("certificate-authority", "client-certificate", "client-key")
+
 
 class Credentials(NamedTuple):
     authority: str
@@ -18,18 +20,20 @@ class Credentials(NamedTuple):
     key: str
 
 
+def embedded(kubeconfig: str, field: str) -> str:
+    """Empty if it is missing or damaged. Nodes have no YAML parser, and kubeadm writes each field on one line."""
+    match = re.search(rf'{field}-data"?:\s*"?([A-Za-z0-9+/=]+)', kubeconfig)
+    try:
+        return base64.b64decode(match[1]).decode("ascii") if match else ""
+    except ValueError:
+        return ""
+
+
 def embedded_credentials(kubeconfig: str, source: str) -> Credentials:
-    """Nodes have no YAML parser, and kubeadm writes each of these fields on one line."""
-    found = []
-    for field in ("certificate-authority-data", "client-certificate-data", "client-key-data"):
-        match = re.search(rf"{field}\"?:\s*\"?([A-Za-z0-9+/=]+)", kubeconfig)
-        if not match:
-            raise SlipwayError(f"{source} has no {field}.")
-        try:
-            found.append(base64.b64decode(match.group(1)).decode("ascii"))
-        except ValueError:
-            raise SlipwayError(f"{source}: {field} is damaged.") from None
-    return Credentials(*found)
+    found = Credentials(*(embedded(kubeconfig, field) for field in FIELDS))
+    if "" in found:
+        raise SlipwayError(f"{source} has no usable {FIELDS[found.index('')]}-data.")
+    return found
 
 
 def client_context(credentials: Credentials) -> ssl.SSLContext:

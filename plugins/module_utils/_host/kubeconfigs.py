@@ -6,7 +6,7 @@ import base64
 import json
 import re
 
-from .._tls import Credentials
+from .._tls import FIELDS, Credentials, embedded
 from .files import read_text
 
 KUBELET = "/etc/kubernetes/kubelet.conf"
@@ -21,13 +21,11 @@ def credentials(path: str) -> Credentials:
     """Embedded, or from the files that it names. What is missing is empty."""
     text = read_text(path) or ""
 
-    def pem(field: str) -> str:
-        if embedded := re.search(rf"{field}-data: ((?:[A-Za-z0-9+/]{{4}})*(?:[A-Za-z0-9+/=]{{4}})?)", text):
-            return base64.b64decode(embedded[1]).decode(errors="replace")
+    def from_file(field: str) -> str:
         named = re.search(rf"{field}: (/\S+)", text)
         return (read_text(named[1]) or "") if named else ""
 
-    return Credentials(*map(pem, ("certificate-authority", "client-certificate", "client-key")))
+    return Credentials(*(embedded(text, field) or from_file(field) for field in FIELDS))
 
 
 def with_token(url: str, authority: str, token: str) -> str:
