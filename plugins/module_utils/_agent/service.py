@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import logging
 import os
 import socket
@@ -13,7 +12,7 @@ from urllib.parse import urlencode
 
 from .._decide.agent_protocol import LAST_GOOD, RELEASE
 from .._decide.model import record_on
-from .._host import files, node_api
+from .._host import files, node_api, node_health
 from .._osc.apply import Change, opened
 from .._osc.disk import Disk
 from .._osc.state import Store
@@ -36,7 +35,7 @@ def main(arguments: list[str]) -> None:
         systemd.sendto(b"READY=1", os.environ.pop("NOTIFY_SOCKET").replace("@", "\0", 1))
     kept = False
     while True:
-        seen = _release()
+        seen = record_on(node_health.reachable_node(), RELEASE).get("id")
         if os.waitpid(_fork(lambda: turn.take(program)), 0)[1] == 0 and not kept:
             files.write_atomically(LAST_GOOD, program, 0o600)
             kept = True
@@ -69,12 +68,6 @@ def _fork(work: Callable[[], None]) -> int:
     os._exit(0)
 
 
-def _release() -> object:
-    with contextlib.suppress(node_api.NoAnswer):
-        return record_on(node_api.ask(f"/api/v1/nodes/{node_api.node_name()}"), RELEASE).get("id")
-    return None
-
-
 def _await_release(seen: object) -> None:
     """Or the next turn's time."""
     deadline, name = time.monotonic() + TURN_SECONDS, node_api.node_name()
@@ -85,6 +78,7 @@ def _await_release(seen: object) -> None:
                 return
             since = {"fieldSelector": f"metadata.name={name}", "resourceVersion": node["metadata"]["resourceVersion"]}
             node_api.ask(f"/api/v1/nodes?{urlencode({**since, 'watch': 1, 'timeoutSeconds': left})}", timeout=left + 5)
+            # A watch may end at once, again and again.
             time.sleep(0.2)
         except (KeyError, node_api.NoAnswer):
             time.sleep(2)

@@ -28,11 +28,6 @@ _MEMORY = f"{FOLDER}/memory.json"
 _RETRY_SECONDS = 600
 
 
-def _node() -> Json:
-    """Read as the kubelet."""
-    return node_api.ask(f"/api/v1/nodes/{name}") if (name := node_api.node_name()) else {}
-
-
 def _offers(applied: Json) -> dict[str, Json]:
     """The pool's documents, read with a token that can do nothing else."""
     token = files.read_text(TOKEN)
@@ -41,7 +36,7 @@ def _offers(applied: Json) -> dict[str, Json]:
 
 def rehearse(applied: Json, store: Store) -> None:
     """As much of a turn as changes nothing."""
-    node = _node()
+    node = node_api.own_node()
     choice = choose(node, _offers(applied) if node else {}, files.read_record(_MEMORY))
     Change(for_this_node(choice.offered, applied) if choice.offered else applied, store).predict()
 
@@ -53,7 +48,7 @@ def take(program: bytes) -> None:
             return
         node, offers, blind = {}, {}, ""
         try:
-            node = _node()
+            node = node_api.own_node()
             offers = _offers(applied) if node else {}
         except node_api.NoAnswer as error:
             logging.warning("%s Drift is still repaired.", error)

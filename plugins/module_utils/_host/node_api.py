@@ -29,6 +29,11 @@ def node_name() -> str | None:
     return name.removeprefix("system:node:") if name.startswith("system:node:") else None
 
 
+def own_node() -> dict[str, Any]:
+    """Read as the kubelet. Empty if the host has none."""
+    return ask(f"/api/v1/nodes/{name}") if (name := node_name()) else {}
+
+
 def ask(path: str, token: str | None = None, patch: Any = None, timeout: float = 5) -> dict[str, Any]:
     """Empty if there is no such object. Of a watch, the first event."""
     if not (server := (kubeconfigs.server(kubeconfigs.KUBELET) or "").removeprefix("https://")):

@@ -8,17 +8,17 @@ import os
 import re
 from collections.abc import Iterator
 
-from .._decide.model import is_ready
+from .._decide.model import Json, is_ready
 from . import node_api, systemd
 from .commands import run, which
 from .files import read_text
 from .waiting import Hopeless, await_none
 
 
-def reachable_node() -> dict[str, object]:
+def reachable_node() -> Json:
     """This host's Node. Empty if it has none, or cannot ask."""
     try:
-        return node_api.ask(f"/api/v1/nodes/{name}") if (name := node_api.node_name()) else {}
+        return node_api.own_node()
     except node_api.NoAnswer:
         return {}
 

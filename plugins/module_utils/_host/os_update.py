@@ -135,7 +135,7 @@ def needs_reboot() -> bool:
 def await_boot() -> str:
     if boot.is_ordered() or boot.is_ending():
         return "the host has not rebooted"
-    node: Any = node_health.reachable_node()
+    node = node_health.reachable_node()
     if node.get("status", {}).get("nodeInfo", {}).get("bootID") != boot.identity() or not is_ready(node):
         return "the host is up, but its Node is not Ready on this boot"
     return ""
