@@ -10,6 +10,7 @@ from typing import Any
 
 from .._decide.durations import parse_time
 from .._decide.errors import SlipwayError
+from .._decide.model import record_on
 from .connection import Connection, ignoring
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
@@ -41,12 +42,13 @@ class Lock:
         return self.api.find(f"{LEASES}/{NAME}")
 
     def is_ours(self, lease: Mapping[str, Any] | None) -> bool:
-        return lease is not None and _holder(lease) == self.holder
+        return lease is not None and record_on(lease, ANNOTATION) == self.holder
 
     def rival(self, lease: Mapping[str, Any] | None) -> str | None:
         """Who else holds it, unless they have lost their claim."""
         spec = lease["spec"] if lease else {}
-        if not lease or not spec.get("holderIdentity") or self.is_ours(lease) or self._is_gone(_holder(lease)):
+        holder = record_on(lease, ANNOTATION)
+        if not lease or not spec.get("holderIdentity") or holder == self.holder or self._is_gone(holder):
             return None
         renewed = parse_time(spec.get("renewTime") or lease["metadata"]["creationTimestamp"], NAME)
         expiry = renewed + timedelta(seconds=spec.get("leaseDurationSeconds") or DURATION)
@@ -109,11 +111,3 @@ class Lock:
             self._renewed = time.monotonic()
             return True
         return False
-
-
-def _holder(lease: Mapping[str, Any]) -> dict[str, Any]:
-    try:
-        holder = json.loads((lease["metadata"].get("annotations") or {}).get(ANNOTATION, "{}"))
-    except ValueError:
-        return {}
-    return holder if isinstance(holder, dict) else {}

@@ -7,6 +7,7 @@ import secrets
 import string
 from datetime import datetime, timedelta, timezone
 
+from .._decide.durations import format_time
 from .._decide.errors import SlipwayError
 from .._decide.kubeadm_config import TOKEN_DESCRIPTION
 from .connection import Connection
@@ -38,7 +39,7 @@ def create(api: Connection, description: str, lifetime: timedelta) -> tuple[str,
         "description": description,
         "token-id": name,
         "token-secret": secret,
-        "expiration": f"{datetime.now(timezone.utc) + lifetime:%Y-%m-%dT%H:%M:%SZ}",
+        "expiration": format_time(datetime.now(timezone.utc) + lifetime),
         "usage-bootstrap-authentication": "true",
         "auth-extra-groups": "system:bootstrappers:kubeadm:default-node-token",
     }

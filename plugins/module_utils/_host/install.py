@@ -22,7 +22,7 @@ def install(work: Json, network_option: str, mirrors: Mapping[str, Sequence[str]
             installing.result()
     packages.provide(work["programs"], work["cni_plugins"])
     validate_all(documents := [*sandbox, *work["config"]], "slipway_os_configs")
-    apply(merge(documents), name="node", settle=0.7)
+    apply(merge(documents), name="node")
     if work["control_plane"]:
         images.pull(version, work["images"][version], True, mirrors)
     return True
