@@ -12,7 +12,7 @@ from .._decide.agent_protocol import NAMESPACE, RELEASE, REPORT, SECRETS, offers
 from .._decide.errors import SlipwayError
 from .._decide.model import Json, is_ready, listing, record_on
 from . import manifests, nodes
-from .connection import Connection
+from .connection import Connection, ignoring
 from .lock import Lock
 
 _RBAC = "rbac.authorization.k8s.io"
@@ -109,7 +109,8 @@ def release(lock: Lock, releases: Mapping[str, Json], reboot_timeout: int) -> No
     finally:
         # An agent that comes back later must not take a drain for granted.
         for name in releases:
-            _annotate(lock.api, name, None)
+            with ignoring(404):
+                _annotate(lock.api, name, None)
     if waiting:
         failures[listing(waiting)] = (
             f"No answer from the agent after {timeout} s. See `journalctl -u slipway-agent` there."

@@ -7,9 +7,17 @@ from datetime import datetime, timedelta, timezone
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._cluster import connection, drain, gates, lock, settle
+from ansible_collections.slipway.kube.plugins.module_utils._cluster import (
+    agents,
+    connection,
+    drain,
+    gates,
+    lock,
+    settle,
+)
 from ansible_collections.slipway.kube.plugins.module_utils._cluster.connection import ApiError, Connection
 from ansible_collections.slipway.kube.plugins.module_utils._cluster.kubeconfig import Access
+from ansible_collections.slipway.kube.plugins.module_utils._decide.agent_protocol import RELEASE
 from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
 
 CONSENT = {"evict_bare_pods": False, "evict_emptydir_pods": False, "bypass_budgets": False}
@@ -161,6 +169,23 @@ def test_a_lock_is_taken_over_and_its_old_holder_stops(lease_of, why):
     run("second", gone=why == "gone").take(force=why == "forced")
     with pytest.raises(SlipwayError, match="holder is now second"):
         run("first").hold()
+
+
+def test_a_deleted_node_leaves_no_other_released_to_its_agent(serve):
+    annotations = {"w1": {}, "w2": {}}
+
+    def answer(method, path, body):
+        if method == "GET":
+            annotations.pop("w1", None)
+        if (name := path.rpartition("/")[2]) not in annotations:
+            return 404, {}
+        annotations[name].update(body["metadata"]["annotations"])
+        return 200, {}
+
+    releases = {name: {"allow": "reboot", "timeout": 1} for name in annotations}
+    with pytest.raises(ApiError, match="w1 gave 404"):
+        agents.release(lock.Lock(connect(serve(answer)), {"name": "me"}, bool), releases, reboot_timeout=1)
+    assert annotations == {"w2": {RELEASE: None}}
 
 
 class GuardedNode:
