@@ -7,11 +7,9 @@ Its rules were read from AWX's source. It is stricter in one way: it refuses an 
 from __future__ import annotations
 
 import contextlib
-import http.server
 import json
 import re
 import subprocess
-import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -19,6 +17,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from awxkit.api.pages.api import EXPORTABLE_RESOURCES
 from lab_client import ROOT
+from loopback import QuietHandler, serving
 
 Json = dict[str, Any]
 NODE, WORKFLOW = "workflow_job_template_node", "workflow_job_template"
@@ -165,7 +164,7 @@ def _check_survey(survey: Json) -> None:
 def awx_server(project: Path = ROOT) -> Iterator[AwxServer]:
     awx = AwxServer(project)
 
-    class Handler(http.server.BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def respond(self) -> None:
             target, text = urlsplit(self.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))
             try:
@@ -182,13 +181,5 @@ def awx_server(project: Path = ROOT) -> Iterator[AwxServer]:
 
         do_GET = do_OPTIONS = do_POST = do_PUT = respond
 
-        def log_message(self, format: str, *arguments: Any) -> None:
-            pass
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        awx.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield awx
-        finally:
-            server.shutdown()
+    with serving(Handler) as awx.url:
+        yield awx

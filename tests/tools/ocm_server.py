@@ -9,10 +9,8 @@ import base64
 import contextlib
 import copy
 import functools
-import http.server
 import json
 import re
-import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -20,6 +18,7 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 import jsonschema
+from loopback import QuietHandler, serving
 
 Json = dict[str, Any]
 Reply = tuple[int, Any]
@@ -191,7 +190,7 @@ def _violations(call: Call, reply: Reply) -> Iterator[str]:
 def ocm_server() -> Iterator[OcmServer]:
     ocm = OcmServer()
 
-    class Handler(http.server.BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def respond(self) -> None:
             text = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
             status, content = ocm.answer(self.command, self.path, self.headers, text)
@@ -204,15 +203,7 @@ def ocm_server() -> Iterator[OcmServer]:
 
         do_GET = do_POST = do_PATCH = respond
 
-        def log_message(self, format: str, *arguments: Any) -> None:
-            pass
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        ocm.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield ocm
-        finally:
-            server.shutdown()
+    with serving(Handler) as ocm.url:
+        yield ocm
     if ocm.violations:
         raise AssertionError(f"OCM's description does not allow: {ocm.violations}")

@@ -1,9 +1,10 @@
+import contextlib
 import http.server
 import json
-import threading
 
 import pytest
 from hypothesis import settings
+from loopback import QuietHandler, serving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
@@ -12,10 +13,10 @@ settings.load_profile("seeded")
 @pytest.fixture
 def serve():
     """Takes a function from (method, path, body) to (status, answer, *headers), and gives the server's URL."""
-    servers = []
+    servers = contextlib.ExitStack()
 
     def start(answer):
-        class Handler(http.server.BaseHTTPRequestHandler):
+        class Handler(QuietHandler):
             def respond(self):
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 status, content, *headers = answer(self.command, self.path, json.loads(body or "null"))
@@ -27,14 +28,7 @@ def serve():
 
             do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = respond
 
-            def log_message(self, *arguments):
-                pass
+        return servers.enter_context(serving(Handler, http.server.ThreadingHTTPServer))
 
-        servers.append(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler))
-        threading.Thread(target=servers[-1].serve_forever, args=(0.01,), daemon=True).start()
-        return f"http://127.0.0.1:{servers[-1].server_port}"
-
-    yield start
-    for server in servers:
-        server.shutdown()
-        server.server_close()
+    with servers:
+        yield start

@@ -1,11 +1,9 @@
-import http.server
-import threading
-
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._host.registry import is_missing
+from loopback import QuietHandler, serving
 
 
-class Registry(http.server.BaseHTTPRequestHandler):
+class Registry(QuietHandler):
     """Has only the tag v1. Below /public it wants an anonymous token, and below /private more than that."""
 
     def do_GET(self):
@@ -20,16 +18,11 @@ class Registry(http.server.BaseHTTPRequestHandler):
         self.send_header("WWW-Authenticate", f'Bearer realm="http://{self.headers["Host"]}/token",service="s"')
         self.end_headers()
 
-    def log_message(self, *arguments):
-        pass
-
 
 @pytest.fixture(scope="module")
 def address():
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Registry) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with serving(Registry) as url:
+        yield url.removeprefix("http://")
 
 
 @pytest.mark.parametrize(

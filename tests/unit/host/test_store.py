@@ -1,13 +1,12 @@
 import hashlib
-import http.server
 import io
 import tarfile
-import threading
 
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._decide import artifacts
 from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
 from ansible_collections.slipway.kube.plugins.module_utils._host import fetch, store
+from loopback import QuietHandler, serving
 
 
 @pytest.fixture
@@ -15,7 +14,7 @@ def site(monkeypatch, tmp_path):
     """Each path has a list of answers, of which the last repeats. A number is an HTTP status."""
     answers = {}
 
-    class Handler(http.server.BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_GET(self):
             queue = answers.get(self.path, [404])
             answer = queue.pop(0) if len(queue) > 1 else queue[0]
@@ -23,11 +22,6 @@ def site(monkeypatch, tmp_path):
             self.end_headers()
             self.wfile.write(b"" if isinstance(answer, int) else answer)
 
-        def log_message(self, *arguments):
-            pass
-
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(fetch, "PAUSES", (0, 0, 0))
     for module in (artifacts, store):
@@ -35,12 +29,11 @@ def site(monkeypatch, tmp_path):
 
     def offer(name, file, bodies, checksum):
         answers[f"/{file}"], answers[f"/{file}.sum"] = bodies, [checksum.encode()]
-        url = f"http://127.0.0.1:{server.server_port}/{file}"
+        url = f"{root}/{file}"
         return {"name": name, "version": "1.0.0", "url": url, "checksum_url": f"{url}.sum"}
 
-    yield offer
-    server.shutdown()
-    server.server_close()
+    with serving(Handler) as root:
+        yield offer
 
 
 def sha(data):
