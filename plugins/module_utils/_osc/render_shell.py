@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator
 
 from .render_plan import Plan, Unit
-from .units import CONTAINERD, KUBELET
+from .units import NEEDS_NO_ENABLING, waves
 
 # Waiting for a unit that itself waits for the end of cloud-init, which is running us, would never end.
 _RUN = (
@@ -47,7 +47,7 @@ def _enable(units: list[Unit]) -> Iterator[str]:
     if ours := [unit for unit in units if unit.ours]:
         yield f"systemctl enable --no-reload {_names(ours)}"
     if theirs := [unit for unit in units if not unit.ours]:
-        settled = "enabled|static|indirect|generated|alias|transient"
+        settled = "|".join(NEEDS_NO_ENABLING)
         yield (
             f'for unit in {_names(theirs)}; do case $(systemctl is-enabled "$unit") in '
             f'{settled}) ;; *) systemctl enable --no-reload "$unit";; esac; done'
@@ -55,10 +55,9 @@ def _enable(units: list[Unit]) -> Iterator[str]:
 
 
 def _start(units: list[Unit]) -> Iterator[str]:
-    waves = _waves([unit for unit in units if unit.goal.running is not False])
-    if waves:
+    if starting := [unit for unit in units if unit.goal.running is not False]:
         yield _RUN
-    for wave in waves:
+    for wave in _waves(starting):
         for unit in wave:
             if unit.goal.running is None:
                 yield f"if systemctl -q is-active {_names([unit])}; then run restart {_names([unit])}; fi"
@@ -68,9 +67,7 @@ def _start(units: list[Unit]) -> Iterator[str]:
 
 
 def _waves(units: list[Unit]) -> list[list[Unit]]:
-    """containerd, the others, the kubelet."""
-    order = {CONTAINERD: 0, KUBELET: 2}
-    return [wave for number in range(3) if (wave := [unit for unit in units if order.get(unit.name, 1) == number])]
+    return [[unit for unit in units if unit.name in wave] for wave in waves([unit.name for unit in units])]
 
 
 def _names(units: Iterable[Unit]) -> str:

@@ -15,6 +15,7 @@ from .._host import systemd
 FOLDER = "/etc/systemd/system"
 CONTAINERD, KUBELET = "containerd.service", "kubelet.service"
 SETTLE_SECONDS, SETTLE_ROUNDS = 0.7, 260
+NEEDS_NO_ENABLING = ("enabled", "static", "indirect", "generated", "alias", "transient")
 PROPERTIES = (
     *("LoadState", "ActiveState", "SubState", "UnitFileState", "Result", "InvocationID", "NRestarts", "Job"),
     *("Type", "RemainAfterExit", "TriggeredBy", "ConditionResult", "ConditionTimestampMonotonic"),
@@ -122,7 +123,7 @@ def plan(goals: Mapping[str, Goal], statuses: Mapping[str, Status], stale: Colle
     for name in sorted(sorted(goals), key=_wave):
         goal, status = goals[name], statuses[name]
         # A static unit cannot be enabled, but a changed file may have gained an [Install] section.
-        settled = status["UnitFileState"] in ("enabled", "static", "indirect", "generated", "alias", "transient")
+        settled = status["UnitFileState"] in NEEDS_NO_ENABLING
         if goal.enabled and (not settled or (name in stale and status["UnitFileState"] == "static")):
             steps.enable.append(name)
         elif goal.enabled is False and status.enabled:
@@ -152,7 +153,7 @@ def would_be_skipped(unit: dict[str, Any], status: Status, exists: Callable[[str
 
 def retire(steps: Steps) -> None:
     """Comes before files change, since stopping and disabling read the old ones."""
-    for wave in reversed(_waves(steps.stop)):
+    for wave in reversed(waves(steps.stop)):
         systemd.systemctl("stop", "--", *wave)
     if steps.forget:
         _forget_failures(steps.forget)
@@ -175,7 +176,7 @@ def activate(steps: Steps, reload: bool, settle: float) -> list[str]:
     # Also resets the start limit, which counts our own restarts.
     _forget_failures(steps.restart)
     first: dict[str, Status] = {}
-    for wave in _waves(steps.restart):
+    for wave in waves(steps.restart):
         result = systemd.systemctl("restart", "--", *wave, check=False)
         first.update(observe(wave))
         failed = [name for name in wave if not first[name].healthy or first[name]["LoadState"] != "loaded"]
@@ -212,8 +213,8 @@ def _wave(name: str) -> int:
     return {CONTAINERD: 0, KUBELET: 2}.get(name, 1)
 
 
-def _waves(names: list[str]) -> list[list[str]]:
-    """Within a wave, systemd orders the jobs by the units' own After= and Before=."""
+def waves(names: list[str]) -> list[list[str]]:
+    """containerd, the others, the kubelet. Within a wave, systemd goes by the units' own After= and Before=."""
     return [[name for name in names if _wave(name) == wave] for wave in sorted(set(map(_wave, names)))]
 
 
