@@ -11,7 +11,7 @@ from .._decide.errors import SlipwayError
 from .._decide.model import Json
 from .._host.waiting import Hopeless
 from .autonode_waiting import await_cluster
-from .connection import ApiError, Connection
+from .connection import ApiError, Connection, ignoring
 
 _ROOT = "/apis/controlplane.cluster.x-k8s.io/v1beta2"
 _VALID = "ROSAControlPlaneValid"
@@ -33,12 +33,9 @@ def named(api: Connection, name: str) -> Json:
 
 def managing(api: Connection, key: str) -> Json | None:
     """The one for the cluster with this name or id in OCM. None if Cluster API does not manage it."""
-    try:
+    planes = {}
+    with ignoring(404):
         planes = {autonode.from_control_plane(each): each for each in api.items(f"{_ROOT}/rosacontrolplanes")}
-    except ApiError as error:
-        if error.status != 404:
-            raise
-        return None
     found = [cluster for cluster in planes if key in (cluster.id, cluster.name)]
     match = autonode.only_match(key, found, "Give control_plane as NAMESPACE/NAME.")
     return None if match is None else planes[match]
