@@ -105,7 +105,7 @@ def _problems(situation: Situation) -> Iterator[str]:
     )
     kubelets = {host.name: host.versions["kubelet"] for host in situation.hosts if "kubelet" in host.versions}
     for violation in unsupported({"the backup": backup["version"]}, kubelets):
-        yield f"{violation['message']} Take a newer backup, or reset that node first."
+        yield f"{violation['message']} Choose another backup, or reset that node first."
 
 
 def _add_work(situation: Situation, shared: Layout, plan: Plan) -> None:

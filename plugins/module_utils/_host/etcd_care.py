@@ -74,7 +74,8 @@ def compact() -> bool:
 def defragment(member_id: str, timeout: float) -> bool:
     """The member answers nothing meanwhile, so all the others must."""
     members = _await_all(timeout)
-    member = next(each for each in members if each["id"] == member_id)
+    if not (member := next((each for each in members if each["id"] == member_id), None)):
+        raise SlipwayError("The member has left etcd since the plan was made. Run defragment again.")
     _relieve(member, members)
     etcd.ask(member["url"], "maintenance/defragment", timeout=_DEFRAGMENT_SECONDS)
     _await_all(timeout)

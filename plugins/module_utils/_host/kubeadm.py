@@ -18,7 +18,7 @@ from .._decide.artifacts import folder
 from .._decide.errors import SlipwayError
 from . import control_plane, installation, kubelet_state, manifests, systemd
 from .commands import run
-from .files import read_text, remove, write_atomically
+from .files import read_record, read_text, remove, write_atomically, write_record
 from .replacement import Hastener
 
 UNIT = "slipway-kubeadm.service"
@@ -60,11 +60,11 @@ def _without_proxies() -> dict[str, None]:
 
 
 def unfinished() -> dict[str, Any]:
-    return json.loads(read_text(UNFINISHED) or "{}")
+    return read_record(UNFINISHED)
 
 
 def finished() -> dict[str, Any]:
-    return json.loads(read_text(FINISHED) or "{}")
+    return read_record(FINISHED)
 
 
 def edited_manifests() -> list[str]:
@@ -230,7 +230,7 @@ def refresh_kubelet_config(version: str, patches: str | None) -> None:
 
 
 def begin(command: str, version: str) -> None:
-    write_atomically(UNFINISHED, json.dumps({"format": 1, "command": command, "version": version}).encode(), 0o600)
+    write_record(UNFINISHED, {"command": command, "version": version})
 
 
 def accept() -> bool:

@@ -16,7 +16,7 @@ from .._decide.errors import SlipwayError
 from .._decide.node_config import RECORD
 from .._decide.versions import parse_version
 from . import fetch, installation, package_releases, systemd
-from .commands import run
+from .commands import run, which
 from .files import make_folders, read_record, write_atomically
 
 Download = Mapping[str, str]
@@ -41,7 +41,7 @@ def stage(downloads: Sequence[Download]) -> None:
                 target = os.path.dirname(folder(download["name"], download["version"]))
                 shutil.rmtree(target, ignore_errors=True)
                 os.rename(source, target)
-                if os.path.exists("/sys/fs/selinux/enforce"):
+                if os.path.exists("/sys/fs/selinux/enforce") and which("restorecon"):
                     run(["restorecon", "-R", target])
     finally:
         with contextlib.suppress(OSError):

@@ -36,14 +36,6 @@
       when: __decide_work.downloads is defined
       register: __prepare_downloads
       changed_when: __prepare_downloads is changed and not __decide_work.read_only | default(false)
-
-    - name: Look for updates, and download them
-      slipway.kube.node_os:
-        phase: survey
-        update: "{{ __decide_work['update'] | to_json }}"
-      become: true
-      when: __decide_work.mode == 'survey_os'
-      register: __prepare_os
   rescue:
     - name: Record the failure
       ansible.builtin.set_fact:
@@ -60,30 +52,10 @@
   when: __prepare_progress.clusters[__decide_cluster].failures | length == 0 and __prepare_failure | length == 0
   become: true
   block:
-    # Running nodes are only compared. Their drift is repaired later, one node at a time.
-    - name: Configure the host
-      when: __decide_work.mode in ['install', 'compare', 'survey']
-      check_mode: "{{ ansible_check_mode or __decide_work.mode != 'install' }}"
-      ansible.builtin.import_tasks: configure.yml
-
-    - name: Compare kubeadm's files with the settings
-      slipway.kube.node_settings:
-        wanted: "{{ __decide_work.settings | to_json }}"
-      check_mode: true
-      when: __decide_work.settings | default(none) is mapping
-      register: __prepare_settings
-      changed_when: __prepare_settings is changed and not __decide_work.read_only | default(false)
-
-    - name: Record how the host differs
-      ansible.builtin.set_fact:
-        __prepare_survey:
-          packages: "{{ __prepare_packages.lacking | default(false) }}"
-          osc: "{{ __prepare_osc | dict2items | rejectattr('key', 'in', ['diff', 'invocation']) | items2dict }}"
-          settings:
-            files: "{{ __prepare_settings.files | default([]) }}"
-            edited: "{{ __prepare_settings.edited | default([]) }}"
-          os: "{{ __prepare_os.survey | default({}) }}"
-      when: __decide_work.mode in ['compare', 'survey', 'survey_os']
+    # Included, since a skipped task still costs a process for each host.
+    - name: Do the host's kind of work
+      ansible.builtin.include_tasks: "{{ __prepare_files[__decide_work.mode] }}"
+      when: __decide_work.mode in __prepare_files
 
     - name: Pull images
       slipway.kube.node_images:
@@ -100,10 +72,6 @@
         arguments:
           addresses: "{{ __decide_work.api_addresses }}"
       when: __decide_work.api_addresses is defined and not ansible_check_mode
-
-    - name: Return the host to bare
-      slipway.kube.node_reset:
-      when: __decide_work.mode == 'reset'
   rescue:
     - name: Record the failure
       ansible.builtin.set_fact:

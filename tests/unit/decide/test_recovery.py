@@ -82,7 +82,7 @@ def test_only_a_fresh_host_or_another_version_is_rebuilt():
     ("spoil", "problem"),
     [
         (lambda each: each.backup.update(authority="other"), "another cluster's backup"),
-        (lambda each: each.backup.update(version="1.32.3"), "Take a newer backup"),
+        (lambda each: each.backup.update(version="1.32.3"), "Choose another backup"),
         (lambda each: each.backup.update(external_etcd=True), "etcd is external"),
         (lambda each: each.settings.update(confirm="prod"), "is kubernetes, not prod"),
         (lambda each: unreachable(each, "cp2"), "could come back with the old data"),

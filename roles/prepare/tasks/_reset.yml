@@ -1,0 +1,3 @@
+---
+- name: Return the host to bare
+  slipway.kube.node_reset:
