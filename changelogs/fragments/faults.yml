@@ -5,3 +5,4 @@ minor_changes:
 bugfixes:
   - A worker that fails during a rollout counts against ``slipway_max_unavailable``, and so does another job's cordon.
   - Any job that acts removes the lock of a killed run, even if it has nothing else to do.
+  - "``remediate`` does not give up an unreachable host that it has not touched, and repairs it once it answers."

@@ -135,6 +135,9 @@ class Campaign:
         print(f"| `{job}` | {kind} | {victim} | {moment:.0f} s | {step} | {ending} |", flush=True)
         if kind in ("power", "partition") and victim != ill:
             _await_return(victim)
+        elif victim and f"{victim} is given up" in "".join(lines):
+            # The manual's way on, for a host that fell silent during its repair.
+            kubectl("uncordon", victim)
         self._tell(victim="")
 
     def _follow(self, run: Run, lines: list[str]) -> None:

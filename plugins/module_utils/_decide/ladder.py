@@ -26,6 +26,7 @@ RUNGS = {
 }
 _FORGOTTEN = "1970-01-01T00:00:00Z"
 _DRAINING = ("reboot", "rejoin")
+_OVER_SSH = {"restart", "reboot", "rejoin"}
 # These say nothing against the host: the fault is on the controller's side.
 _TURNED_AWAY = re.compile(
     "Permission denied|Host key|authentication fail|password|Could not resolve|Bad configuration", re.IGNORECASE
@@ -137,6 +138,9 @@ def _climb(situation: Situation, host: Host, history: History) -> Move:
     rungs = remaining(situation, host, history)
     rungs = rungs[: 1 + (rungs[:1] == ["evidence"])]
     if not (acting := [rung for rung in rungs if rung != "evidence"]):
+        # A passing network fault must not end a repair that has not begun: only a person can undo giving up.
+        if _is_silent(host) and history.state != REPAIRING and _OVER_SSH.intersection(host.settings["repair_ladder"]):
+            return Move(Kind.REFUSE, history, f"a run will try once it answers. {_silence(host)}")
         return _give_up(history, situation, _dead_end(host, history))._replace(rungs=rungs)
     if in_control_plane(situation, host) and (obstacle := quorum.obstacle(situation, host)):
         return Move(Kind.REFUSE, history, obstacle)
@@ -178,9 +182,13 @@ def remaining(situation: Situation, host: Host, history: History) -> list[str]:
 def _dead_end(host: Host, history: History) -> str:
     tried = [rung for rung in history.tried if rung != "evidence"]
     words = f"{', '.join(tried)} did not help." if tried else "no rung of slipway_repair_ladder fits it."
-    if host.facts or not host.ssh:
-        return words
-    return f"{words} It is {host.error}" + ("" if host.settings["fence"] else " slipway_fence could cut its power.")
+    return words if host.facts or not host.ssh else f"{words} {_silence(host)}"
+
+
+def _silence(host: Host) -> str:
+    return f"It is {host.error.rstrip('.')}." + (
+        "" if host.settings["fence"] else " slipway_fence could cut its power."
+    )
 
 
 def _give_up(history: History, situation: Situation, reason: str) -> Move:

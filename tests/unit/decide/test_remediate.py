@@ -124,6 +124,9 @@ def test_a_climb_takes_no_rung_twice_and_ends_in_giving_up(rungs, length, cured_
         assert set(step.rungs) <= ({"restart", "reboot", "rejoin", "evidence"} if host.facts else {"evidence", "fence"})
         if step.kind is Kind.GIVE_UP:
             break
+        if step.kind is Kind.REFUSE:
+            assert not (host.facts or taken)
+            continue
         assert (step.kind, step.history.attempts) == (Kind.CLIMB, 2)
         done = step.history._replace(tried=(*step.history.tried, step.history.running), running="")
         remember(situation, "w1", **done._asdict())
@@ -197,7 +200,7 @@ def test_a_reboot_is_not_over_until_the_boot_has_changed():
     ("error", "ready", "kind"),
     [
         ("unreachable. No route to host", "Unknown", Kind.CLIMB),
-        ("unreachable. No route to host", "False", Kind.GIVE_UP),
+        ("unreachable. No route to host", "False", Kind.REFUSE),
         ("unreachable. lab@w1: Permission denied (publickey).", "Unknown", Kind.REFUSE),
         ("unreachable. Could not resolve hostname w1", "Unknown", Kind.REFUSE),
         ("reached, but not read. Missing sudo password", "Unknown", Kind.REFUSE),
@@ -210,6 +213,22 @@ def test_only_a_host_that_gives_no_sign_of_life_is_fenced(error, ready, kind):
     host_of(situation, "w1").error = error
     step = move(situation)
     assert (step.kind, "fence" in step.rungs) == (kind, kind is Kind.CLIMB)
+
+
+def test_a_silent_host_is_given_up_only_once_its_repair_has_begun():
+    situation = broken(["w1"])
+    host = host_of(situation, "w1")
+    facts, host.facts, host.error = host.facts, {}, "unreachable. No route to host"
+    assert plan(situation).steps == []
+    assert plan(situation).shortfalls == [
+        "w1 is not repaired: a run will try once it answers. "
+        "It is unreachable. No route to host. slipway_fence could cut its power."
+    ]
+    host.facts, host.error = facts, ""
+    assert move(situation).rungs == ["evidence", "restart"]
+    unreachable(situation, "w1")
+    remember(situation, "w1", state="repairing", at=LONG_AGO, attempts=1, tried=("evidence", "restart", "reboot"))
+    assert move(situation).kind is Kind.GIVE_UP
 
 
 def test_a_host_that_may_never_have_joined_is_not_fenced():
