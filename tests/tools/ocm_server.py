@@ -203,7 +203,9 @@ def ocm_server() -> Iterator[OcmServer]:
 
         do_GET = do_POST = do_PATCH = respond
 
-    with serving(Handler) as ocm.url:
-        yield ocm
-    if ocm.violations:
-        raise AssertionError(f"OCM's description does not allow: {ocm.violations}")
+    try:
+        with serving(Handler) as ocm.url:
+            yield ocm
+    finally:
+        if ocm.violations:
+            raise AssertionError(f"OCM's description does not allow: {ocm.violations}")
