@@ -1,5 +1,5 @@
 """campaign.py [--seed N] [JOB...]: every kind of fault in every job, on 3+3 lab hosts. Prints a table, and exits 1 on
-a breach. The seed fixes the faults' order, moments and lengths, but not how far a run has come by then.
+a breach. The seed fixes the faults' order, moments and lengths, but not what the cluster is doing by then.
 """
 
 from __future__ import annotations
@@ -35,11 +35,14 @@ from lab_client import (
     start,
 )
 from lab_pools import machines, pool
+from rules import CONTROL_PLANE
 
 SERVERS, WORKERS = ["cp1", "cp2", "cp3"], ["w1", "w2", "w3"]
 HOSTS = [*SERVERS, *WORKERS]
-# A fault comes within this many seconds of the start. A long job takes several, one in each run.
-WINDOWS = {"bootstrap": 45, "remove_node": 20, "remediate": 16, "patch": 70, "upgrade": 140, "replace": 55}
+# A fault comes within this many tasks of a run's first step. A long job takes several, one in each run.
+WINDOWS = {"bootstrap": 12, "remove_node": 3, "remediate": 10, "patch": 18, "upgrade": 24, "replace": 18}
+_STEPS, _HOST_WORK = "Take each step", "PLAY [Prepare the hosts]"
+_CRASHES = ("slipway.kube has a fault", "Traceback (most recent call last)")
 POOL_SIZE = 2
 _READINESS = (
     "kubectl --kubeconfig=/etc/kubernetes/admin.conf --server=https://127.0.0.1:6443 --tls-server-name=kubernetes "
@@ -56,7 +59,8 @@ class Campaign:
         self._random, self._folder = random.Random(seed), folder
         self._due = {job: self._random.sample(list(FAULTS), len(FAULTS)) * (job in jobs) for job in WINDOWS}
         self._common = {"kubeadm_config": quick_to_notice(), "drain_timeout": 120, "node_timeout": 180}
-        self._state: dict[str, Any] = {"victim": "", "since": 0, "floors": {}}
+        self._state: dict[str, Any] = {"victim": "", "ill": "", "since": 0, "floors": {}, "least_pods": 2}
+        self._crashes: list[str] = []
         self._tell()
 
     def run(self) -> None:
@@ -89,22 +93,26 @@ class Campaign:
             self._verify([*HOSTS, *after])
 
     def _remediate(self, ill: str, rung: str) -> None:
+        self._tell(ill=ill)
         sh(ill, "systemctl stop kubelet")
         eventually(lambda: node_states()[ill].startswith("NotReady"))
         given = {"unhealthy_after": 0, "repair_cooldown": 0, "repair_timeout": 120}
         self._take("remediate", 1, ill, repair_ladder=["evidence", rung], **given)
         self._verify(HOSTS)
         kubectl("annotate", "nodes", "--all", "slipway.kube/repair-")
+        kubectl("rollout", "status", "deployment/web", "--timeout=3m")
+        self._tell(ill="")
 
     def _take(self, job: str, most: int, ill: str = "", **variables: Any) -> None:
         """The same command, again and again, until it has had `most` faults and ends without one."""
         # Whoever removes a node has chosen to do without it.
-        self._tell(floors={} if job == "remove_node" else {"": len(WORKERS) - 1, "web": POOL_SIZE})
+        floors = {"": len(WORKERS) - 1, CONTROL_PLANE: len(SERVERS) - 1, "web": POOL_SIZE}
+        self._tell(floors={} if job == "remove_node" else floors)
         for left in range(most, -1, -1):
             lines: list[str] = []
             run = start(job, **self._common, **variables)
             (reader := threading.Thread(target=self._follow, args=(run, lines))).start()
-            if not (left and self._due[job]) or _ends(run, self._moment(job)):
+            if not (left and self._due[job]) or not self._await_moment(job, run, lines):
                 run.wait()
                 reader.join()
                 if run.returncode:
@@ -113,27 +121,35 @@ class Campaign:
             self._strike(job, self._due[job].pop(0), run, lines, ill)
             reader.join()
 
-    def _moment(self, job: str) -> float:
+    def _await_moment(self, job: str, run: Run, lines: list[str]) -> bool:
+        """False if the run ends first. Tasks are counted, not seconds, so that short steps are hit as often as long."""
         # Only downloads can meet a broken mirror, and they come early.
-        self._began = time.monotonic()
-        return self._random.uniform(3, 10 if self._due[job][0] == "mirror" else WINDOWS[job])
+        mark, most = (_HOST_WORK, 0) if self._due[job][0] == "mirror" else (_STEPS, WINDOWS[job])
+        wanted, delay = self._random.randint(0, most), self._random.uniform(0, 0.5)
+        while not _ends(run, 0.05):
+            _before, begun, since = "".join(lines).partition(mark)
+            if begun and since.count("TASK [") >= wanted and "Release the" not in since:
+                return not _ends(run, delay)
+        return False
 
     def _strike(self, job: str, kind: str, run: Run, lines: list[str], ill: str) -> None:
         hosts, text = [*HOSTS, *machines("web")], "".join(lines)
         named = [name for name in re.findall(r"[\w-]+", " ".join(re.findall(r"TASK .*", text))) if name in hosts]
         # Half the time, the host that the job is busy with.
         victim = self._random.choice([(named or [ill or "cp1"])[-1], self._random.choice(HOSTS)]) * (kind in ON_A_HOST)
-        moment, length = time.monotonic() - self._began, self._random.uniform(20, 45)
+        length = self._random.uniform(20, 45)
         step = re.findall(r"TASK \[(?:\S+ : )?(.*)\]", text)[-1]
         if victim:
             # It may be in the middle of a reboot.
             eventually(lambda: sh(victim, "echo up", check=False))
-        self._tell(victim=victim, since=time.time())
+        silenced = victim if kind in ("power", "partition") else ""
+        self._tell(victim=silenced, since=time.time())
         with FAULTS[kind](run, victim):
             _ends(run, length)
         ending = {0: "finished", -9: "killed"}.get(run.wait(), "stopped")
-        print(f"| `{job}` | {kind} | {victim} | {moment:.0f} s | {step} | {ending} |", flush=True)
-        if kind in ("power", "partition") and victim != ill:
+        print(f"| `{job}` | {kind} | {victim} | {step} | {ending} |", flush=True)
+        self._crashes += [f"{job} crashed on {kind}: {sign}" for sign in _CRASHES if sign in "".join(lines)]
+        if silenced and victim != ill:
             _await_return(victim)
         elif victim and f"{victim} is given up" in "".join(lines):
             # The manual's way on, for a host that fell silent during its repair.
@@ -151,6 +167,10 @@ class Campaign:
         (draft := self._folder / "state.new").write_text(json.dumps(self._state))
         draft.replace(self._folder / "state.json")
 
+    def breaches(self) -> list[str]:
+        """Those that need not end the campaign."""
+        return [*self.lines("breaches"), *self._crashes]
+
     def lines(self, name: str) -> list[str]:
         return path.read_text().splitlines() if (path := self._folder / name).exists() else []
 
@@ -160,13 +180,13 @@ class Campaign:
             eventually(lambda: all(state.startswith(wanted) for state in node_states().values()), 30)
         states, written = node_states(), self.lines("written")
         servers = [host for host in SERVERS if host in nodes]
+        watching = time.time() - (self._folder / "written").stat().st_mtime < 30
         faults = [
-            *self.lines("breaches"),
             *(f"{name} is {states.get(name)}" for name in nodes if not states.get(name, "").startswith(wanted)),
             *(f"{name} is left over" for name in (*leftovers(), *states.keys() - set(nodes))),
             *(f"the write {name} is lost" for name in set(written) - objects("configmaps").keys()),
             *([] if etcd_members(servers[0]) == servers else [f"etcd has {etcd_members(servers[0])}"]),
-            *([] if time.time() - (self._folder / "written").stat().st_mtime < 30 else ["the watcher has gone blind"]),
+            *([] if watching and f"voters={len(servers)} " in self.lines("looks")[-1] else ["the watcher is blind"]),
         ]
         if faults:
             raise Breach("\n".join(faults))
@@ -215,15 +235,18 @@ def main() -> int:
     if unknown := set(options.jobs) - set(WINDOWS):
         parser.error(f"no such job: {', '.join(unknown)}")
     print(f"Seed {options.seed}. The runs' output and the watcher's notes are in {folder}.\n")
-    print("| Job | Fault | Host | At | After the task | That run |\n| --- | --- | --- | --- | --- | --- |", flush=True)
+    print("| Job | Fault | Host | After the task | That run |\n| --- | --- | --- | --- | --- |", flush=True)
     with running_lab(len(SERVERS), len(WORKERS)):
         campaign = Campaign(options.seed, options.jobs or list(WINDOWS), folder)
+        last = []
         try:
             with _watched(folder):
                 campaign.run()
         except Breach as breach:
-            print(f"\nBreach: {breach}")
-            return 1
+            last = [str(breach)]
+    if breaches := [*campaign.breaches(), *last]:
+        print("", *(f"Breach: {breach}" for breach in breaches), sep="\n")
+        return 1
     looks, writes = (len(campaign.lines(name)) for name in ("looks", "written"))
     print(f"\nNo breach in {looks} looks. All {writes} writes are there.")
     return 0

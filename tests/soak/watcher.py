@@ -84,12 +84,17 @@ class Watcher:
 
     def watch(self) -> None:
         last, last_read = rules.Look(), rules.Look()
+        minors: dict[str, int] = {}
         for number in itertools.count():
             now, state = self.look(number), json.loads((self._folder / "state.json").read_text())
             found = [*rules.quorum(last, now, state["victim"], time.time() - state["since"]), *rules.skew(now)]
+            found += rules.hops(minors, now)
+            minors.update(now.servers)
             if now.nodes is not None:
-                found += rules.availability(last_read, now, state["floors"])
-                found += rules.budget(last_read, now, state["victim"])
+                victims = (state["victim"], state["ill"])
+                found += rules.availability(last_read, now, state["floors"], victims)
+                found += rules.budget(last_read, now, state["least_pods"], victims)
+                found += rules.evictions(last_read, now, victims)
                 last_read = now
             for breach in found:
                 self._note("breaches", f"{time.strftime('%X')} {breach}")

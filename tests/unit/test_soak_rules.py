@@ -1,7 +1,7 @@
 """Each of the watcher's rules can fail."""
 
 import pytest
-from rules import Look, availability, budget, quorum, skew
+from rules import CONTROL_PLANE, Look, availability, budget, evictions, hops, quorum, skew
 
 
 def conditions(*names):
@@ -25,6 +25,7 @@ def pod(*more, **metadata):
         ("bc", "c", "a", 60, True),
         ("bc", "c", "a", 5, False),
         ("bc", "c", "b", 60, False),
+        ("bc", "", "a", 5, True),
     ],
 )
 def test_quorum(before, after, victim, age, breach):
@@ -35,7 +36,34 @@ def test_quorum(before, after, victim, age, breach):
 @pytest.mark.parametrize(("other", "breach"), [(node(), False), (node(ready=False), True), (node(cordoned=True), True)])
 def test_availability(other, breach):
     before, after = (Look(nodes={"a": node(cordoned=cordoned), "b": other}) for cordoned in (False, True))
-    assert bool(list(availability(before, after, {"": 1}))) == breach
+    assert bool(list(availability(before, after, {"": 1}, ()))) == breach
+
+
+@pytest.mark.parametrize("after", [dict.fromkeys("ab", node(ready=False)), {}])
+def test_nodes_that_go_without_a_cordon_count_too(after):
+    assert list(availability(Look(nodes=dict.fromkeys("ab", node())), Look(nodes=after), {"": 1}, ()))
+
+
+def test_a_fault_is_no_breach_of_the_allowance():
+    before, after = (Look(nodes=dict.fromkeys("ab", node(ready=ready))) for ready in (True, False))
+    assert not list(availability(before, after, {"": 1}, "ab"))
+
+
+def test_the_control_plane_has_a_floor():
+    role = {"metadata": {"labels": {"node-role.kubernetes.io/control-plane": ""}}}
+    before, after = (Look(nodes={key: {**node(cordoned=shut), **role} for key in "ab"}) for shut in (False, True))
+    assert list(availability(before, after, {CONTROL_PLANE: 1}, ()))
+
+
+@pytest.mark.parametrize(("left", "victims", "breach"), [("xy", "", False), ("x", "", True), ("", "a", False)])
+def test_budget(left, victims, breach):
+    before, after = (Look(pods=dict.fromkeys(names, pod())) for names in ("xyz", left))
+    assert bool(list(budget(before, after, 2, tuple(victims)))) == breach
+
+
+@pytest.mark.parametrize(("now", "breach"), [(33, False), (34, False), (35, True), (32, True)])
+def test_hops(now, breach):
+    assert bool(list(hops({"a": 33}, Look(servers={"a": now})))) == breach
 
 
 @pytest.mark.parametrize(
@@ -48,10 +76,10 @@ def test_availability(other, breach):
         (pod(), {"a": node(version="v1.34.0")}, True),
     ],
 )
-def test_budget(later, nodes, breach):
+def test_evictions(later, nodes, breach):
     before, after = Look(nodes={"a": node()}, pods={"web": pod()}), Look(nodes=nodes, pods={"web": later})
-    assert bool(list(budget(before, after, ""))) == breach
-    assert not list(budget(before, after, "a"))
+    assert bool(list(evictions(before, after, ()))) == breach
+    assert not list(evictions(before, after, ["a"]))
 
 
 @pytest.mark.parametrize(("servers", "breach"), [((33, 34), False), ((33, 35), True), ((32, 33), True), ((37,), True)])
