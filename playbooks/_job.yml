@@ -58,7 +58,9 @@
   gather_facts: false
   # A cluster keeps its fork, so no other's wait can hold it up in the middle of a step.
   strategy: ansible.builtin.host_pinned
-  serial: "{{ hostvars[groups.__slipway_drivers[0]].__observe_sorted.batch_sizes | default(0) }}"  # For --syntax-check.
+  serial: >-  # There is no driver with --syntax-check or --tags.
+    {{ hostvars[groups.__slipway_drivers[0]].__observe_sorted.batch_sizes
+       if groups.__slipway_drivers is defined else 0 }}
   tasks:
     - name: Run
       ansible.builtin.import_role: {name: slipway.kube.run, rolespec_validate: false}

@@ -6,3 +6,7 @@ bugfixes:
   - A worker that fails during a rollout counts against ``slipway_max_unavailable``, and so does another job's cordon.
   - Any job that acts removes the lock of a killed run, even if it has nothing else to do.
   - "``remediate`` does not give up an unreachable host that it has not touched, and repairs it once it answers."
+  - "``remove_node`` drains a node that is not Ready if it will reset the host, so its pods need the usual consent."
+  - A run that loses the lock in a drain leaves the cordon. The lock outlasts long timeouts.
+  - A batch stays cordoned if one agent rolled its change back and another could not.
+  - "``--tags`` skips a job, where it ended with an internal error."

@@ -4,9 +4,12 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
+
+from ansible.utils.display import Display
 
 from ..module_utils._decide import waves
 from ..module_utils._decide.jobs import ROLLOUTS
@@ -38,6 +41,7 @@ class ActionModule(ControllerAction):
                     "at_once": read["observe_control_planes"],
                 }
             clusters[name]["hosts"].append(host)
+        _warn_of_lookalikes(variables["groups"])
         partial = _look_outside(variables, playing, clusters, fleet)
         rolling = arguments["job"] in ROLLOUTS and not self._task.check_mode
         wave = {name: _wave(own) for name, own in fleet.items()}
@@ -53,7 +57,7 @@ class ActionModule(ControllerAction):
         sizes = waves.batch_sizes(order) if rolling else [len(ordered)]
         at_once, last = min(sizes[0], int(variables.get("ansible_forks") or sizes[0])), max(wave.values())
         # A limit that picks by role is meant to leave the other role's machines out.
-        by_role = any(group in str(variables.get("ansible_limit")) for group in (CONTROL_PLANE, WORKERS))
+        by_role = not {CONTROL_PLANE, WORKERS}.isdisjoint(re.findall(r"\w+", str(variables.get("ansible_limit"))))
         naming = [name for name in clusters if fleet[name]["nodes"]]
         for place, cluster in enumerate(ordered):
             name = cluster["name"]
@@ -72,6 +76,12 @@ class ActionModule(ControllerAction):
             "rollout": arguments["job"] * rolling,
             "started": _journal.now(),
         }
+
+
+def _warn_of_lookalikes(groups: Mapping[str, Any]) -> None:
+    for name in () if groups.get(WORKERS) else groups:
+        if groups[name] and re.fullmatch(r"((kube|k8s)[-_]?)(node|worker)s?|workers?", name):
+            Display().warning(f"The group {name} is ignored, and {WORKERS} is empty. Workers belong in {WORKERS}.")
 
 
 def _wave(own: Mapping[str, Any]) -> int:

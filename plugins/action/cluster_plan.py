@@ -13,11 +13,12 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from ..module_utils._cluster.lock import Lock, Locked
+from ..module_utils._cluster.lock import Lock, Locked, duration_for
 from ..module_utils._decide import cluster_state, jobs, membership
 from ..module_utils._decide.agent_config import runs_agent
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.headroom import out_of_service
+from ..module_utils._decide.membership import uneven_settings
 from ..module_utils._decide.model import Json, Plan, Situation
 from ..module_utils._decide.pool_round import Round
 from ..module_utils._decide.remediate import standing_aside
@@ -111,8 +112,9 @@ class ActionModule(ControllerAction):
             plan = plan_round(situation, self._round, self._job, route_agent, export_to)
         else:
             plan = self._plan_job(situation, lock, route_agent, export_to)
-            plan.warnings += warnings
+            plan.warnings += [*warnings, *uneven_settings(situation)]
             self._context["out_of_service"] = out_of_service(situation.live.nodes.values() if situation.live else ())
+        self._context["lease_seconds"] = duration_for(plan.steps)
         if access := self._context["access"]:
             last = {
                 server for host in situation.hosts if host.name in plan.leaving for server in _access.servers_of(host)

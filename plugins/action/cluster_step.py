@@ -22,7 +22,7 @@ from ..module_utils._cluster import (
 )
 from ..module_utils._cluster.connection import ApiError
 from ..module_utils._cluster.gates import await_open
-from ..module_utils._cluster.lock import Lock
+from ..module_utils._cluster.lock import Lock, LockLost
 from ..module_utils._decide.agent_protocol import TOKEN, TOKEN_OWNER
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.headroom import shortages
@@ -178,6 +178,8 @@ class _Steps:
             machine_orders.shield(self._api, names, wanted=True)
         try:
             drain.drain(self._lock, names, timeout, consent, drain.Repair(data_survives=False) if may_be_dead else None)
+        except LockLost:
+            raise
         except SlipwayError:
             machine_orders.shield(self._api, names, wanted=False)
             raise

@@ -12,7 +12,7 @@ from typing import Any
 from ..module_utils._cluster import kubeconfig, tunnel
 from ..module_utils._cluster.connection import Connection
 from ..module_utils._cluster.kubeconfig import Access
-from ..module_utils._cluster.lock import Lock
+from ..module_utils._cluster.lock import DURATION, Lock
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.membership import main_authority, unhealthy_components
 from ..module_utils._decide.model import Host
@@ -57,7 +57,8 @@ def connect(access: Mapping[str, Any], patience: float) -> Connection:
 
 
 def lock(context: Mapping[str, Any], patience: float = _PATIENCE) -> Lock:
-    return Lock(connect(context["access"], patience), context["holder"], _holder.is_gone)
+    api = connect(context["access"], patience)
+    return Lock(api, context["holder"], _holder.is_gone, context.get("lease_seconds", DURATION))
 
 
 def management(context: Mapping[str, Any], own: Connection) -> Connection:

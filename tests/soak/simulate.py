@@ -129,6 +129,8 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--verbose", action="store_true", help="print each cluster, and every step")
     arguments, start = parser.parse_args(), time.monotonic()
+    if arguments.clusters < 1:
+        parser.error("--clusters must be at least 1")
     counts, breaches = simulate(arguments.clusters, arguments.seed, arguments.verbose)
     for name, count in sorted(counts.items()):
         print(f"{count:>10,} {name}")

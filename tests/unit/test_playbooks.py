@@ -11,13 +11,21 @@ import pytest
 
 @pytest.fixture
 def refusal(tmp_path):
-    def run(inventory="hosts.ini", **variables):
+    def run(inventory="hosts.ini", *options, status=2, **variables):
         (tmp_path / "ssh").write_text("#!/bin/sh\necho No route to host >&2; exit 255\n")
         (tmp_path / "ssh").chmod(0o755)
         (tmp_path / "hosts.ini").write_text(f"[kube_control_plane]\ncp1 ansible_ssh_executable={tmp_path}/ssh\n")
         extra = json.dumps({f"slipway_{name}": value for name, value in variables.items()})
         result = subprocess.run(
-            [Path(sys.executable).with_name("ansible-playbook"), "-i", inventory, "slipway.kube.status", "-e", extra],
+            [
+                Path(sys.executable).with_name("ansible-playbook"),
+                "-i",
+                inventory,
+                "slipway.kube.status",
+                "-e",
+                extra,
+                *options,
+            ],
             cwd=tmp_path,
             env={**os.environ, "ANSIBLE_NOCOLOR": "1"},
             stdin=subprocess.DEVNULL,
@@ -25,8 +33,8 @@ def refusal(tmp_path):
             text=True,
             check=False,
         )
-        assert result.returncode == 2, result.stdout + result.stderr
-        return result.stdout
+        assert result.returncode == status, result.stdout + result.stderr
+        return result.stdout + result.stderr
 
     return run
 
@@ -60,3 +68,12 @@ def test_with_a_sound_hook_and_no_kubeconfig_the_cause_is_ssh(refusal, tmp_path)
 - meta: noop
 """)
     assert "cp1: unreachable" in refusal(after_node="hook.yml", kubeconfig="absent.conf")
+
+
+def test_tags_skip_the_whole_job(refusal):
+    assert "TASK" not in refusal("hosts.ini", "--tags=etcd", status=0)
+
+
+def test_a_misspelt_group_of_workers_is_named(refusal, tmp_path):
+    (tmp_path / "more.ini").write_text("[kube-node]\nw1\n")
+    assert "The group kube-node is ignored" in refusal("hosts.ini", "-i", "more.ini")

@@ -9,7 +9,7 @@ import secrets
 from collections.abc import Iterator, Mapping
 
 from .._decide.agent_protocol import NAMESPACE, RELEASE, REPORT, SECRETS, offers_in, pack
-from .._decide.errors import SlipwayError
+from .._decide.errors import IN_DOUBT, ROLLED_BACK, SlipwayError
 from .._decide.model import Json, is_ready, listing, record_on
 from . import manifests, nodes
 from .connection import Connection, ignoring
@@ -116,7 +116,10 @@ def release(lock: Lock, releases: Mapping[str, Json], reboot_timeout: int) -> No
             f"No answer from the agent after {timeout} s. See `journalctl -u slipway-agent` there."
         )
     if failures:
-        raise SlipwayError("\n".join(f"{name}: {error}" for name, error in failures.items()))
+        lines = [f"{name}: {error}" for name, error in failures.items()]
+        if doubtful := [name for name, error in failures.items() if ROLLED_BACK not in error]:
+            lines.append(f"{listing(doubtful)} {IN_DOUBT}.")
+        raise SlipwayError("\n".join(lines))
 
 
 def _annotate(api: Connection, name: str, value: str | None) -> None:

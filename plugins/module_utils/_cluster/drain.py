@@ -11,7 +11,7 @@ from .._decide.errors import SlipwayError
 from .._decide.model import Json, is_ready, listing
 from . import nodes
 from .connection import ApiError, Connection
-from .lock import Lock
+from .lock import Lock, LockLost
 
 _TERMINATING = "terminating"
 
@@ -37,6 +37,8 @@ def drain(
                 f"After {timeout:g} s, {listing(names)} still has {listing(waiting)}. Make room or relax the budget, "
                 "or raise slipway_drain_timeout."
             )
+    except LockLost:
+        raise
     except SlipwayError:
         for name in cordoned:
             nodes.uncordon(api, name)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
@@ -18,7 +18,7 @@ NAME = "slipway-lock"
 ANNOTATION = "slipway.kube/holder"
 # Longer than kubeadm may take on a host, since nothing renews the Lease meanwhile.
 DURATION = 1800
-_RENEW_EVERY = 30
+_RENEW_EVERY, _MARGIN = 30, 300
 
 
 class Locked(SlipwayError):
@@ -29,13 +29,31 @@ class Locked(SlipwayError):
         self.holder = holder
 
 
+class LockLost(SlipwayError):
+    """The nodes are another run's now, so this one must not even tidy up."""
+
+
+def duration_for(steps: Iterable[Mapping[str, Any]]) -> int:
+    """Only a step that speaks to the API renews the Lease, so it must outlast the waits between two of those."""
+    longest = waited = 0
+    for step in steps:
+        parts = (step, step.get("arguments") or {}, step.get("checks") or {})
+        waited = 0 if step["runner"] == "cluster" else waited + sum(part.get("timeout") or 0 for part in parts)
+        longest = max(longest, waited)
+    return max(DURATION, int(longest) + _MARGIN)
+
+
 class Lock:
     """`holder` describes this run. `is_gone` tells whether another holder was a process here that has ended."""
 
     def __init__(
-        self, api: Connection, holder: Mapping[str, Any], is_gone: Callable[[Mapping[str, Any]], bool]
+        self,
+        api: Connection,
+        holder: Mapping[str, Any],
+        is_gone: Callable[[Mapping[str, Any]], bool],
+        duration: int = DURATION,
     ) -> None:
-        self.api, self.holder, self._is_gone = api, holder, is_gone
+        self.api, self.holder, self._is_gone, self._duration = api, holder, is_gone, duration
         self._renewed = time.monotonic()
 
     def read(self) -> dict[str, Any] | None:
@@ -75,7 +93,7 @@ class Lock:
             lease = self.read()
             if not self.is_ours(lease):
                 taker = lease["spec"].get("holderIdentity") if lease else "nobody"
-                raise SlipwayError(f"This run has lost the cluster's lock, so it stops. The holder is now {taker}.")
+                raise LockLost(f"This run has lost the cluster's lock, so it stops. The holder is now {taker}.")
             if self._write(lease):
                 return
         raise SlipwayError(f"Another run keeps changing the Lease kube-system/{NAME}.")
@@ -101,7 +119,7 @@ class Lock:
         """False if someone else wrote first."""
         now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         metadata = {"name": NAME, "annotations": {ANNOTATION: json.dumps(dict(self.holder))}}
-        spec = {"holderIdentity": self.holder["name"], "leaseDurationSeconds": DURATION, "renewTime": now}
+        spec = {"holderIdentity": self.holder["name"], "leaseDurationSeconds": self._duration, "renewTime": now}
         with ignoring(404, 409):
             if lease:
                 metadata["resourceVersion"] = lease["metadata"]["resourceVersion"]

@@ -8,6 +8,7 @@ from functools import partial
 from .._osc.document import merge
 from . import layout, maintenance, preflight, steps
 from .drift import Comparison, Drift
+from .errors import IN_DOUBT, ROLLED_BACK
 from .maintenance import os_phase
 from .model import Host, Json, Live, Plan, Situation, by_message, listing
 
@@ -95,7 +96,7 @@ def _acts(
     # If a node rolls itself back, its batch returns to service.
     freed = [host for host in drained if maintenance.cordoned_by(situation, host) in ("", "configure")]
     proof = steps.await_nodes(freed, "", heartbeat=True)["arguments"] if freed else None
-    change = {"runner": "change", "verify_undone": proof}
+    change = {"runner": "change", "verify_undone": proof, "undone": ROLLED_BACK, "in_doubt": IN_DOUBT}
     for host in batch:
         drift, timeout = drifts[host.name], host.settings["node_timeout"]
         if host.facts and (drift.configuration or drift.settings):

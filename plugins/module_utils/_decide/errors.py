@@ -5,6 +5,9 @@ from __future__ import annotations
 import difflib
 from collections.abc import Iterable
 
+# An agent's error arrives as text, so these words decide whether a batch is uncordoned after a failed change.
+ROLLED_BACK, IN_DOUBT = "was rolled back", "may be half changed"
+
 
 class SlipwayError(Exception):
     """Shown without a traceback, so its message names the object, the cause and the way out."""

@@ -32,6 +32,16 @@ def inventory_problems(situation: Situation) -> Iterator[str]:
     yield from duplicates(names, "Node name", "Each must be a different machine, with its own slipway_node_name.")
 
 
+def uneven_settings(situation: Situation) -> Iterator[str]:
+    """Hosts may differ in these, but what is done for the whole cluster follows one of them."""
+    for key in ("report_dir", "break_lock", "gate_timeout"):
+        if others := [host.name for host in situation.selected if host.settings[key] != situation.settings[key]]:
+            yield (
+                f"slipway_{key} counts as {situation.settings[key] or 'unset'} for the cluster, though it differs on "
+                f"{listing(others)}. Set it for all of the cluster's hosts."
+            )
+
+
 def duplicates(values: Mapping[str, Sequence[str]], what: str, advice: str) -> Iterator[str]:
     holders = defaultdict(list)
     for name, held in values.items():

@@ -43,13 +43,15 @@ def removal_of(
     helpers = [host for host in staying if host.components and not membership.unhealthy_components(host)]
     if servers:
         plan.problems += _control_plane_problems(situation, servers, helpers, members, own)
-    drained = [host for host in leaving if is_ready(situation.node(host))]
+    # Pods outlive a stopped kubelet, but not a reset.
+    drained = [host for host in leaving if (node := situation.node(host)) and (is_ready(node) or _is_erasable(host))]
     plan.problems += eviction.drain_problems(situation, drained)
     if plan.problems:
         return plan
 
     for host in leaving:
-        acts = [*_steps(host, host in drained, own[host.node_name], helpers), *dispose(host)]
+        drain = steps.drain([host], f"Drain {host.name}", may_be_dead=not is_ready(situation.node(host)))
+        acts = [*([drain] if host in drained else []), *_steps(host, own[host.node_name], helpers), *dispose(host)]
         if acts or situation.node(host):
             plan.steps += acts
             erased = ", and erase its data" * _is_erasable(host)
@@ -119,9 +121,7 @@ def _control_plane_problems(
             yield f"{host.name} is the cluster's controlPlaneEndpoint, {endpoint}. Point that elsewhere first."
 
 
-def _steps(host: Host, drained: bool, member: Json | None, helpers: Sequence[Host]) -> Iterator[Json]:
-    if drained:
-        yield steps.drain([host], f"Drain {host.name}")
+def _steps(host: Host, member: Json | None, helpers: Sequence[Host]) -> Iterator[Json]:
     if host.components or member:
         yield from steps.spare(host, helpers, f"the end of {host.name}'s control plane")
     if host.components:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from .._decide.errors import SlipwayError
+from .._decide.errors import ROLLED_BACK, SlipwayError
 from .._decide.kubeadm_config import KUBELET_CONFIG, PKI
 from . import boot, control_plane, kubeadm, manifests, node_health, systemd
 from .files import read_record, remove, write_atomically, write_record
@@ -45,7 +45,7 @@ def change(wanted: Files, timeout: float) -> None:
         except (OSError, SlipwayError) as second:
             raise SlipwayError(f"{error}\nThe old files are back, but have not helped yet: {second}") from None
         remove(UNDO)
-        raise SlipwayError(f"{error}\nThe node was rolled back to its old settings, and works again.") from None
+        raise SlipwayError(f"{error}\nThe node {ROLLED_BACK} to its old settings, and works again.") from None
     boot.note_changes(boot.changed_since(), wanted)
     if written := [path for path in wanted if "/manifests/" in path]:
         kubeadm.record_manifests(written)

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .._decide.errors import SlipwayError
+from .._decide.errors import ROLLED_BACK, SlipwayError
 from .._host.files import temporary_name
 from . import containerd, image_file, mirrors, showing, units
 from .disk import Disk, Entry, parents
@@ -255,7 +255,7 @@ class Change:
             self.store.save(self.old)
         except (OSError, SlipwayError) as error:
             return f"Rolling back failed too, and the next apply goes on from here: {_explain(error)}"
-        return "Every change of this apply was rolled back."
+        return f"Every change of this apply {ROLLED_BACK}."
 
 
 def _explain(error: Exception) -> str:

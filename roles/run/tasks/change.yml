@@ -27,8 +27,8 @@
       ansible.builtin.import_tasks: _return.yml
       when:
         - __run_step.verify_undone is mapping
-        - "'was rolled back' in __run_failures[-1] | string"
-        - "'No answer from the agent' not in __run_failures[-1] | string"
+        - __run_step.undone in __run_failures[-1] | string
+        - __run_step.in_doubt not in __run_failures[-1] | string
 
     - name: Stop the rollout
       ansible.builtin.fail:

@@ -1,6 +1,7 @@
 """The connection, the lock and the drain, against scripted servers on loopback."""
 
 import contextlib
+import json
 import ssl
 import types
 from datetime import datetime, timedelta, timezone
@@ -17,8 +18,8 @@ from ansible_collections.slipway.kube.plugins.module_utils._cluster import (
 )
 from ansible_collections.slipway.kube.plugins.module_utils._cluster.connection import ApiError, Connection
 from ansible_collections.slipway.kube.plugins.module_utils._cluster.kubeconfig import Access
-from ansible_collections.slipway.kube.plugins.module_utils._decide.agent_protocol import RELEASE
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._decide.agent_protocol import RELEASE, REPORT
+from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import IN_DOUBT, SlipwayError
 
 CONSENT = {"evict_bare_pods": False, "evict_emptydir_pods": False, "bypass_budgets": False}
 
@@ -188,6 +189,32 @@ def test_a_deleted_node_leaves_no_other_released_to_its_agent(serve):
     assert annotations == {"w2": {RELEASE: None}}
 
 
+@pytest.mark.parametrize(("second", "doubt"), [("It was rolled back.", False), ("Rolling back failed too.", True)])
+def test_one_node_that_did_not_roll_back_puts_its_batch_in_doubt(serve, second, doubt):
+    errors, orders = {"w1": "It was rolled back.", "w2": second}, {}
+
+    def answer(method, path, body):
+        name = path.rpartition("/")[2]
+        if method == "PATCH":
+            orders.setdefault(name, body["metadata"]["annotations"][RELEASE])
+        report = {"format": 1, "release": json.loads(orders[name])["id"], "error": errors[name]}
+        return 200, {"metadata": {"name": name, "annotations": {REPORT: json.dumps(report)}}}
+
+    releases = {name: {"allow": "drain", "timeout": 1} for name in errors}
+    with pytest.raises(SlipwayError, match="w1: It was rolled back") as raised:
+        agents.release(lock.Lock(connect(serve(answer)), {"name": "me"}, bool), releases, reboot_timeout=1)
+    assert (f"w2 {IN_DOUBT}" in str(raised.value)) == doubt
+
+
+def test_the_lease_outlasts_the_hosts_waits_between_two_renewals(serve):
+    reboot, renewal, written = {"runner": "os", "timeout": 3000}, {"runner": "cluster"}, []
+    assert lock.duration_for([renewal]) == lock.DURATION
+    seconds = lock.duration_for([reboot, renewal, reboot, {"runner": "node", "arguments": {"timeout": 1000}}])
+    url = serve(lambda method, path, body: (404, {}) if method == "GET" else (written.append(body) or 200, {}))
+    lock.Lock(connect(url), {"name": "me"}, bool, seconds).take()
+    assert written[0]["spec"]["leaseDurationSeconds"] == 4300
+
+
 class GuardedNode:
     """One node with one pod, whose budget refuses the first `refusals` evictions."""
 
@@ -238,6 +265,14 @@ def test_a_stuck_drain_names_pod_and_budget_and_undoes_only_its_own_cordon(serve
         drained(serve, cluster)
     assert bool(cluster.node["spec"]["unschedulable"]) == cordoned
     assert ("DELETE", "u") not in cluster.removals
+
+
+def test_a_drain_that_loses_the_lock_leaves_its_cordon_to_the_new_holder(serve, monkeypatch):
+    cluster = GuardedNode(refusals=99)
+    monkeypatch.setattr(lock, "_RENEW_EVERY", -1)
+    with pytest.raises(lock.LockLost):
+        drained(serve, lambda *asked: (404, {}) if "/leases/" in asked[1] else cluster(*asked), timeout=30)
+    assert cluster.node["spec"]["unschedulable"]
 
 
 def test_a_budget_is_bypassed_only_when_told_and_after_waiting(serve):

@@ -91,3 +91,21 @@ def test_a_name_that_could_mean_two_machines_is_refused():
     situation = running("cp1 w1 w2", nodes="w2")
     host_of(situation, "w1").facts["node_name"], host_of(situation, "w2").facts["node_name"] = "w2", "w1"
     assert "one host's name and another's Node" in plan_removal(situation).problems[0]
+
+
+@pytest.mark.parametrize(("answers", "refused"), [(True, True), (False, False)])
+def test_a_reset_needs_consent_for_the_pods_that_outlived_their_kubelet(answers, refused):
+    situation = cluster("cp1", "w1", dead=[] if answers else ["w1"])
+    situation.live.nodes["w1"] = node("w1", "1.33.4", ready="Unknown")
+    drains = [step["arguments"] for step in plan_removal(situation).steps if step.get("action") == "drain"]
+    assert [each["may_be_dead"] for each in drains] == [True] * answers
+    situation.live.pods.append({"metadata": {"namespace": "n", "name": "bare"}, "spec": {"nodeName": "w1"}})
+    assert any("n/bare on w1 has no controller" in each for each in plan_removal(situation).problems) == refused
+
+
+def test_a_setting_that_only_some_hosts_have_is_not_dropped_in_silence():
+    situation = running("cp1 w1")
+    assert not list(membership.uneven_settings(situation))
+    host_of(situation, "w1").settings = {**situation.settings, "report_dir": "reports"}
+    (warning,) = membership.uneven_settings(situation)
+    assert "slipway_report_dir counts as unset for the cluster, though it differs on w1" in warning
