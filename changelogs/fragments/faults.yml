@@ -2,6 +2,7 @@
 minor_changes:
   - A control-plane node's etcd is down for about 15 s in an upgrade, and no longer 48 s.
   - "``examples/rbac/`` has the least rights for the read-only jobs and for ``remediate``."
+  - "``bootstrap``, ``configure`` and ``status`` compare a running node in one module run, and no longer three or four."
 bugfixes:
   - A worker that fails during a rollout counts against ``slipway_max_unavailable``, and so does another job's cordon.
   - Any job that acts removes the lock of a killed run, even if it has nothing else to do.

@@ -50,8 +50,8 @@ def _drifted(hosts: Mapping[str, Any]) -> tuple[set[str], list[str]]:
     """The hosts whose drift `bootstrap` repairs, and those where the user's rules ask for a drain."""
     drifted, withheld = set(), []
     for name, host in hosts.items():
-        survey = plain(host.get("__prepare_survey"))
-        if survey and host["__decide_work"]["mode"] == "compare" and (survey["packages"] or survey["osc"]["changed"]):
+        survey = plain(host.get("__prepare_survey", {})) if host["__decide_work"]["mode"] == "compare" else {}
+        if "osc" in survey and (survey["packages"] or survey["osc"]["changed"]):
             osc, rules = survey["osc"], plain(host["__decide_work"]["rules"])
             if exceeds(level_of(osc["files"], [*osc["restarted"], *osc["stopped"]], rules, defaults=()), "restart"):
                 withheld.append(name)

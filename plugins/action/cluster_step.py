@@ -23,10 +23,11 @@ from ..module_utils._cluster import (
 from ..module_utils._cluster.connection import ApiError
 from ..module_utils._cluster.gates import await_open
 from ..module_utils._cluster.lock import Lock, LockLost
-from ..module_utils._decide.agent_protocol import TOKEN, TOKEN_OWNER
+from ..module_utils._decide.agent_protocol import TOKEN_OWNER
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.headroom import shortages
 from ..module_utils._decide.model import Host
+from ..module_utils._decide.places import AGENT_TOKEN
 from ..module_utils._decide.windows import reason_to_pause
 from ..module_utils._tls import embedded_credentials
 from ..plugin_utils import _access, _journal
@@ -134,7 +135,7 @@ class _Steps:
         content = {"inline": {"data": agents.token(self._lock, secret)}, "sensitive": True} if secret else None
         return {
             "name": TOKEN_OWNER,
-            "config": [{"spec": {"files": [{"path": TOKEN, "content": content}]}}] if secret else [],
+            "config": [{"spec": {"files": [{"path": AGENT_TOKEN, "content": content}]}}] if secret else [],
         }
 
     def release_to_agents(self, releases: Mapping[str, dict[str, Any]], reboot_timeout: int) -> dict[str, Any]:

@@ -43,30 +43,12 @@ edited:
 
 import contextlib
 import json
-import os
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._decide.errors import SlipwayError
-from ..module_utils._decide.kubeadm_config import PKI
-from ..module_utils._host import files, kubeadm, settings_change, settings_files
+from ..module_utils._host import files, settings_change
 from ..module_utils._module import conclude
-
-
-def _converge(wanted: dict[str, Any], timeout: int, check_mode: bool) -> dict[str, Any]:
-    version, documents = wanted["version"], wanted["documents"]
-    if not os.path.exists(kubeadm.program(version)):
-        raise SlipwayError(f"{kubeadm.program(version)} is missing. Run slipway.kube.configure without --check.")
-    changed = settings_files.changed_files(version, documents, wanted["components"])
-    outdated, unfinished = settings_files.outdated_certificates(wanted["names"]), settings_change.unfinished()
-    paths = sorted({*changed, *unfinished, *(f"{PKI}/{name}.crt" for name in outdated)})
-    edited = [path for path in kubeadm.edited_manifests() if path in changed and path not in unfinished]
-    if paths and not check_mode:
-        for name in outdated:
-            changed.update(settings_files.issue(version, documents, name))
-        settings_change.change(changed, timeout)
-    return {"changed": bool(paths), "files": paths, "edited": edited}
 
 
 def main() -> None:
@@ -80,7 +62,9 @@ def main() -> None:
 
     def work() -> dict[str, Any]:
         with contextlib.nullcontext() if module.check_mode else files.locked("/run/slipway/settings.lock"):
-            return _converge(json.loads(module.params["wanted"]), module.params["timeout"], module.check_mode)
+            return settings_change.converge(
+                json.loads(module.params["wanted"]), module.check_mode, module.params["timeout"]
+            )
 
     conclude(module, work)
 

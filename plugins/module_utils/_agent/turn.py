@@ -13,10 +13,10 @@ from functools import partial
 
 from .._decide import disruption
 from .._decide.agent_config import for_this_node
-from .._decide.agent_protocol import FOLDER, HASH, REPORT, SECRETS, TOKEN, config_of, offers_in
+from .._decide.agent_protocol import FOLDER, HASH, REPORT, SECRETS, config_of, offers_in
 from .._decide.errors import SlipwayError
 from .._decide.model import Json, record_on
-from .._decide.node_config import RECORD
+from .._decide.places import AGENT_TOKEN, RECORD
 from .._host import boot, files, node_api
 from .._osc.apply import Change, opened
 from .._osc.guard import guard
@@ -30,7 +30,7 @@ _RETRY_SECONDS = 600
 
 def _offers(applied: Json) -> dict[str, Json]:
     """The pool's documents, read with a token that can do nothing else."""
-    token = files.read_text(TOKEN)
+    token = files.read_text(AGENT_TOKEN)
     return offers_in(node_api.ask(f"{SECRETS}/{config_of(applied)['secret']}", token)) if token else {}
 
 

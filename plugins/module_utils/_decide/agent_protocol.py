@@ -13,7 +13,7 @@ from .model import Json
 
 NAMESPACE = "slipway-system"
 SECRETS = f"/api/v1/namespaces/{NAMESPACE}/secrets"
-UNIT, PROGRAM, TOKEN = "slipway-agent.service", "/etc/slipway/agent.pyz", "/etc/slipway/agent.token"
+UNIT, PROGRAM = "slipway-agent.service", "/etc/slipway/agent.pyz"
 # The token has a configuration of its own, since the pool's Secret must not hold it.
 TOKEN_OWNER = "agent-token"
 FOLDER = "/var/lib/slipway/agent"

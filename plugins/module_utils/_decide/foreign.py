@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from . import artifacts, kubeadm_config, quorum
 from .model import Host, Json, Live, Situation, by_message
 from .node_config import runtime_source
+from .places import KUBELET_CONFIG
 from .versions import parse_version
 
 # From this release on, kubeadm's upgrade has a phase for each add-on.
@@ -84,7 +85,7 @@ def _findings(host: Host) -> Iterator[str]:
     elif kubelet:
         yield f"the programs are replaced where they are, as {kubelet['path']}."
     yield f"its runtime, {own['runtime']}, is not upgraded."
-    if own["kubelet_config"] != kubeadm_config.KUBELET_CONFIG:
+    if own["kubelet_config"] != KUBELET_CONFIG:
         yield f"the kubelet keeps its own {own['kubelet_config']}."
     if folder := patches(host):
         yield f"kubeadm applies the patches in {folder}."

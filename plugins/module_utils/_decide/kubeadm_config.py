@@ -9,10 +9,9 @@ from typing import Any
 from .durations import parse_duration
 from .errors import SlipwayError, suggestion
 from .model import Host, Json
+from .places import CRI_SOCKET
 from .versions import parse_version
 
-CRI_SOCKET = "unix:///run/containerd/containerd.sock"
-KUBELET_CONFIG, PKI = "/var/lib/kubelet/config.yaml", "/etc/kubernetes/pki"
 TOKEN_DESCRIPTION = "slipway.kube join"
 _V1BETA4 = "kubeadm.k8s.io/v1beta4"
 _API_VERSIONS = {

@@ -8,6 +8,7 @@ from typing import Any
 from . import artifacts, kubeadm_config, node_config, pod_network
 from .model import CONTROL_PLANE_LABEL, Host, Json
 from .node_config import Layout
+from .places import CRI_SOCKET
 from .quorum import member_name
 
 _SHOWN = ("title", "runner", "host", "batch", "path", "advice")
@@ -82,7 +83,7 @@ def node_change(host: Host, node: Json | None, returning: bool = False, register
         change["labels"] = missing
     if registered_alone and host.facts:
         # Without it, kubeadm up to 1.33 does not upgrade the node.
-        socket = host.installation.get("socket", kubeadm_config.CRI_SOCKET)
+        socket = host.installation.get("socket", CRI_SOCKET)
         change["annotations"] = {"kubeadm.alpha.kubernetes.io/cri-socket": socket}
     if host.worker and CONTROL_PLANE_LABEL in taints:
         change["tainted"] = False

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from . import artifacts, layout, membership, preflight
-from .kubeadm_config import KUBELET_CONFIG
 from .model import Host, Json, Situation, by_message, listing
 from .node_config import runtime_source
+from .places import KUBELET_CONFIG
 from .preflight import Finding
 from .versions import Version, parse_version
 

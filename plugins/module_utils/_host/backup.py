@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from .. import _archive
 from .._decide.model import Json
-from .._decide.node_config import RECORD
+from .._decide.places import RECORD
 from . import etcd, installation, manifests, transfer
 
 SCRATCH = "/var/lib/slipway/backup"

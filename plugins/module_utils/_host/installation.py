@@ -7,9 +7,8 @@ import glob
 import os
 import re
 
-from .._decide.kubeadm_config import CRI_SOCKET, KUBELET_CONFIG
 from .._decide.model import Json
-from .._decide.node_config import RECORD
+from .._decide.places import CRI_SOCKET, KUBELET_CONFIG, RECORD
 from . import kubeconfigs, systemd
 from .commands import run, which
 from .files import read_text

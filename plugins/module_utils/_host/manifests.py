@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from .._decide.kubeadm_config import PKI
+from .._decide.places import PKI
 from .files import read_text
 
 COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")

@@ -12,9 +12,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._decide import artifacts
-from .._decide.agent_protocol import TOKEN
 from .._decide.errors import SlipwayError
-from .._decide.node_config import RECORD
+from .._decide.places import AGENT_TOKEN, RECORD
 from .._tls import fingerprint
 from . import (
     control_plane,
@@ -149,5 +148,5 @@ def _node() -> dict[str, Any]:
         "api_image_tag": manifests.image_of("kube-apiserver")[1],
         "named_files": manifests.named_files(),
         "admin": read_text(control_plane.ADMIN),
-        "agent_token": hashlib.sha256(token.encode()).hexdigest() if (token := read_text(TOKEN)) else None,
+        "agent_token": hashlib.sha256(token.encode()).hexdigest() if (token := read_text(AGENT_TOKEN)) else None,
     }

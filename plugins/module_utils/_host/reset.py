@@ -13,7 +13,8 @@ from collections.abc import Sequence
 from .._decide import agent_protocol
 from .._decide.artifacts import BEFORE_RESTORE, SNAPSHOTS, STORE
 from .._decide.errors import SlipwayError
-from .._decide.node_config import API_NAME, RECORD
+from .._decide.node_config import API_NAME
+from .._decide.places import RECORD
 from .._osc.apply import remove_all
 from . import (
     backup,

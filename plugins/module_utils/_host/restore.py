@@ -15,7 +15,7 @@ from typing import IO
 from .. import _archive
 from .._decide.errors import SlipwayError
 from .._decide.model import Json
-from .._decide.node_config import RECORD
+from .._decide.places import RECORD
 from .._osc.schema import KUBEADM_OWNS
 from . import control_plane, etcd, installation, kubeadm, kubeconfigs, manifests, renewal, systemd
 from .commands import run, which

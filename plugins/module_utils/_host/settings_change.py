@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import base64
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from .._decide.errors import ROLLED_BACK, SlipwayError
-from .._decide.kubeadm_config import KUBELET_CONFIG, PKI
-from . import boot, control_plane, kubeadm, manifests, node_health, systemd
+from .._decide.model import Json
+from .._decide.places import KUBELET_CONFIG, PKI
+from . import boot, control_plane, kubeadm, manifests, node_health, settings_files, systemd
 from .files import read_record, remove, write_atomically, write_record
 from .replacement import Replacement
 from .waiting import await_none
@@ -27,6 +29,21 @@ Files = Mapping[str, "bytes | None"]
 def unfinished() -> dict[str, bytes | None]:
     saved = read_record(UNDO).get("files", {})
     return {path: None if content is None else base64.b64decode(content) for path, content in saved.items()}
+
+
+def converge(wanted: Json, check_mode: bool, timeout: float = 300) -> Json:
+    version, documents = wanted["version"], wanted["documents"]
+    if not os.path.exists(kubeadm.program(version)):
+        raise SlipwayError(f"{kubeadm.program(version)} is missing. Run slipway.kube.configure without --check.")
+    changed = settings_files.changed_files(version, documents, wanted["components"])
+    outdated, begun = settings_files.outdated_certificates(wanted["names"]), unfinished()
+    paths = sorted({*changed, *begun, *(f"{PKI}/{name}.crt" for name in outdated)})
+    edited = [path for path in kubeadm.edited_manifests() if path in changed and path not in begun]
+    if paths and not check_mode:
+        for name in outdated:
+            changed.update(settings_files.issue(version, documents, name))
+        change(changed, timeout)
+    return {"changed": bool(paths), "files": paths, "edited": edited}
 
 
 def change(wanted: Files, timeout: float) -> None:

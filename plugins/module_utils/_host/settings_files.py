@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from .._decide.kubeadm_config import KUBELET_CONFIG, PKI
+from .._decide.places import KUBELET_CONFIG, PKI
 from . import certificates, kubeadm, manifests
 from .files import read_text
 

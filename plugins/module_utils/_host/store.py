@@ -13,7 +13,7 @@ from pathlib import Path
 
 from .._decide.artifacts import STORE, folder
 from .._decide.errors import SlipwayError
-from .._decide.node_config import RECORD
+from .._decide.places import RECORD
 from .._decide.versions import parse_version
 from . import fetch, installation, package_releases, systemd
 from .commands import run, which

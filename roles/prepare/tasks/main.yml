@@ -32,10 +32,18 @@
         images: "{{ __decide_work.images }}"
         validate: "{{ __decide_work.validate | default([]) | to_json }}"
       become: true
-      check_mode: "{{ ansible_check_mode or __decide_work.read_only | default(false) }}"
-      when: __decide_work.downloads is defined
+      when: __decide_work.mode in ('install', 'stage')
       register: __prepare_downloads
-      changed_when: __prepare_downloads is changed and not __decide_work.read_only | default(false)
+
+    # Its drift is repaired later, one node at a time.
+    - name: Download, and compare a running node with its configuration
+      slipway.kube.node_survey:
+        downloads: "{{ __decide_work.downloads }}"
+        work: "{{ __decide_work }}"
+      become: true
+      check_mode: "{{ ansible_check_mode or __decide_work.read_only | default(false) }}"
+      when: __decide_work.mode in ('compare', 'survey')
+      register: __prepare_survey
   rescue:
     - name: Record the failure
       ansible.builtin.set_fact:

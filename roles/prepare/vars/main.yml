@@ -1,8 +1,6 @@
 ---
 # By the `mode` of a host's work.
 __prepare_files:
-  install: configure.yml
-  compare: configure.yml
-  survey: configure.yml
+  install: _install.yml
   survey_os: _survey_os.yml
   reset: _reset.yml

@@ -17,7 +17,9 @@
     check_node: "{{ __run_step.checks.check_node | default(false) }}"
     timeout: "{{ __run_step.checks.timeout | default(omit) }}"
   vars:
-    __run_sandbox: "{{ __run_sandboxes | default(none) or hostvars[item].__prepare_downloads.sandbox_config }}"
+    __run_sandbox: >-
+      {{ __run_sandboxes | default(none) or hostvars[item].__prepare_survey.sandbox_config | default(none)
+         or hostvars[item].__prepare_downloads.sandbox_config }}
     __run_wanted: "{{ __run_configurations[item][__run_side] }}"
   loop: "{{ __run_configurations | list }}"
   delegate_to: "{{ item }}"

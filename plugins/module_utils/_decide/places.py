@@ -1,0 +1,9 @@
+"""Private to slipway.kube. Where things are on a node. It imports nothing, since a host compiles each import."""
+
+from __future__ import annotations
+
+RECORD = "/etc/slipway/node.json"
+AGENT_TOKEN = "/etc/slipway/agent.token"
+CRI_SOCKET = "unix:///run/containerd/containerd.sock"
+KUBELET_CONFIG = "/var/lib/kubelet/config.yaml"
+PKI = "/etc/kubernetes/pki"
