@@ -250,3 +250,16 @@ def test_the_control_plane_needs_its_gate_and_its_quorum():
     eventually(lambda: attempt("remediate", "--check", **gate).status == 0)
     play("remediate", **gate)
     assert_all_well()
+
+
+def test_a_node_whose_kubelet_stopped_is_removed_only_with_consent_for_its_pods():
+    """They still run, and the reset would erase them."""
+    image = objects("deployments")["web"]["spec"]["template"]["spec"]["containers"][0]["image"]
+    kubectl("run", "lonely", f"--image={image}", '--overrides={"spec": {"nodeName": "w1"}}')
+    stop_kubelet("w1")
+    assert_refused(attempt("remove_node", nodes="w1"), "default/lonely", "slipway_evict_bare_pods")
+    assert sh("w1", "ls /etc/kubernetes/kubelet.conf")
+    play("remove_node", nodes="w1", evict_bare_pods=True)
+    assert "w1" not in node_states()
+    assert sh("w1", "ls -d /etc/kubernetes", check=False) == ""
+    assert_all_well()
