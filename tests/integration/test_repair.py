@@ -103,8 +103,9 @@ def test_machines_are_deleted_or_handed_over_one_at_a_time(kubeconfig):
     assert ({first, second}, deleting()) == ({"gone-a", "gone-b"}, [])
 
     remediate(check)
-    lab_machines.machine(first, "a")
-    assert f"Machine {first} must wait" in remediate(check).output
+    lab_machines.machine(first, first.removeprefix("gone-"))
+    waiting = remediate(check)
+    assert f"Machine {first} must wait" in waiting.output, waiting
     assert deleting() == [second]
 
 
