@@ -6,13 +6,12 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from ..module_utils._osc.document import merge, validate_all
-from ..plugin_utils._osc_input import name_static_pods, parse_config
+from ..plugin_utils._osc_input import as_one, parse_config
 from . import node_downloads
 
 
 class ActionModule(node_downloads.ActionModule):
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         work = arguments["work"]
-        validate_all(documents := parse_config(work["config"]), "config")
-        return super().act({**arguments, "work": json.dumps({**work, "config": name_static_pods(merge(documents))})})
+        config = as_one(parse_config(work["config"]), "config")
+        return super().act({**arguments, "work": json.dumps({**work, "config": config})})

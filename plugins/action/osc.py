@@ -9,8 +9,7 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._decide.errors import SlipwayError
-from ..module_utils._osc.document import merge, validate_all
-from ..plugin_utils._osc_input import given_documents, name_static_pods
+from ..plugin_utils._osc_input import as_one, given_documents
 
 
 class ActionModule(ActionBase):
@@ -25,8 +24,7 @@ class ActionModule(ActionBase):
             args["src"], documents = given_documents(self, config, src)
             # Below another root, the host adds the links that lead out of it to the same list of problems.
             if args.get("root", "/") == "/":
-                validate_all(documents, args["src"])
-                documents = [name_static_pods(merge(documents))]
+                documents = [as_one(documents, args["src"])]
             # YAML's binary values become lists, which are refused.
             # As one string, no_log hides the documents without blanking each of their words in the result.
             args["config"] = json.dumps(documents, default=lambda value: [] if isinstance(value, bytes) else str(value))

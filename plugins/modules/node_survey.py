@@ -17,7 +17,7 @@ extends_documentation_fragment:
   - slipway.kube._network
 options:
   downloads:
-    description: Each with a name, version, url and checksum_url.
+    description: Those of the work. They come apart, since the controller rewrites the addresses of the ones it sends.
     type: list
     elements: dict
     required: true

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._documents import MAX_BYTES, MAX_DEPTH, MAX_VALUES, parse_documents, read_text
-from ..module_utils._osc.document import content_of, refuse
+from ..module_utils._osc.document import content_of, merge, refuse, validate_all
 from ..module_utils._osc.schema import is_static_pod
 
 Documents = list[dict[str, Any]]
@@ -55,6 +55,12 @@ def within_limits(given: Any, source: str) -> Any:
             limits = f"{MAX_DEPTH} levels, {MAX_VALUES} values or {4 * MAX_BYTES // 2**20} MiB"
             raise SlipwayError(f"{source}: more than the limit of {limits}.")
     return given
+
+
+def as_one(documents: Documents, source: str) -> dict[str, Any]:
+    """What a host is sent, since it cannot read the YAML of a static pod."""
+    validate_all(documents, source)
+    return name_static_pods(merge(documents))
 
 
 def name_static_pods(merged: dict[str, Any]) -> dict[str, Any]:
