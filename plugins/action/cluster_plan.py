@@ -24,12 +24,11 @@ from ..module_utils._decide.pool_round import Round
 from ..module_utils._decide.remediate import standing_aside
 from ..module_utils._decide.replace import plan_round
 from ..module_utils._decide.steps import outline
-from ..module_utils._osc.document import merge, validate_all
 from ..plugin_utils import _access, _backups, _holder, _locks, _requirements
 from ..plugin_utils._action import ControllerAction, plain
 from ..plugin_utils._agent_bundle import bundle
 from ..plugin_utils._inventory import Inventory
-from ..plugin_utils._osc_input import name_static_pods
+from ..plugin_utils._osc_input import validate_together
 from ..plugin_utils._reading import read_cluster
 
 _ROUTE_AGENT = Path(__file__).parents[1] / "module_utils/_host/route_agent.py"
@@ -52,7 +51,7 @@ class ActionModule(ControllerAction):
             **arguments.get("context", {}),
         }
         self._late = {result["item"]: result for result in arguments["seen"]}
-        self._inventory = Inventory(self._loader, cluster, self._late, variables)
+        self._inventory = Inventory(self._loader, job, cluster, self._late, variables)
         self._facts: Json = {"state": cluster_state.UNKNOWN, "report_dir": None, "after_wave": None, "soak": None}
         try:
             plan = self._plan()
@@ -183,7 +182,7 @@ class ActionModule(ControllerAction):
             )
         if self._arguments["cluster"]["soaks"] and plan.skipped:
             plan.warnings.append("It is skipped, and so is its gate: it proves nothing for the waves that follow.")
-        if job != "status":
+        if job not in jobs.WITHOUT_DOCUMENTS:
             _validate_configurations(situation, plan)
         # A killed run's lock goes, even if that run had done all its work.
         live = situation.live
@@ -206,7 +205,7 @@ def _validate_configurations(situation: Situation, plan: Plan) -> None:
     )
     configs = [work["config"] for work in (*plan.work.values(), *switches) if "config" in work]
     for config in (*configs, *(pool.settings["os_configs"] for pool in situation.pools)):
-        validate_all([name_static_pods(merge(config))], "slipway_os_configs")
+        validate_together(config)
 
 
 def _check_writable(path: str, setting: str) -> None:

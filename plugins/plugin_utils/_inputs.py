@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import ssl
@@ -30,9 +31,13 @@ _TASK_FILES = ("before_node", "after_node", "after_batch", "after_wave", "fence"
 
 
 class Inputs:
+    """If `lenient`, faulty documents and task files are left out, and `unread` has the faults."""
+
     validators = _VALIDATORS
 
-    def __init__(self, loader: Any, variables: Mapping[str, Any]) -> None:
+    def __init__(self, loader: Any, variables: Mapping[str, Any], lenient: bool = False) -> None:
+        self._lenient = lenient
+        self.unread: set[str] = set()
         self._loader, inventories = (
             loader,
             map(str, variables.get("ansible_inventory_sources") or []),
@@ -55,9 +60,19 @@ class Inputs:
         }
         for key in paths.keys() & set(_TASK_FILES):
             if paths[key] and paths[key] not in self._checked:
-                _task_files.check(self._loader, paths[key], f"slipway_{key}")
+                with self._reading():
+                    _task_files.check(self._loader, paths[key], f"slipway_{key}")
                 self._checked.add(paths[key])
         return {**settings, **loaded, **paths}
+
+    @contextlib.contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except SlipwayError as error:
+            if not self._lenient:
+                raise
+            self.unread.add(str(error))
 
     def for_hosts(self, settings: Mapping[str, Any], inventory_folder: str | None) -> dict[str, Any]:
         """The few settings that a host's action plugins need, before the plan is made."""
@@ -88,18 +103,20 @@ class Inputs:
 
     def documents(self, key: str, sources: list[Any], inventory_folder: str | None) -> Iterator[dict[str, Any]]:
         for index, source in enumerate(sources):
-            where = f"slipway_{key}[{index}]"
-            if not isinstance(source, str):
-                yield from self._valid(key, list(unpack([source], where)), where)
-            elif "\n" in source.strip() or source.lstrip().startswith("{"):
-                yield from self._valid(key, parse_documents(source, where), where)
-            elif "://" in source:
-                raise SlipwayError(f"{where} is a URL. Download the file, review it, and give its path.")
-            else:
-                path = self.locate(source, inventory_folder)
-                if (key, path) not in self._files:
-                    self._files[key, path] = self._valid(key, parse_documents(self._read(path, where), path), path)
-                yield from self._files[key, path]
+            with self._reading():
+                yield from self._documents_in(source, key, f"slipway_{key}[{index}]", inventory_folder)
+
+    def _documents_in(self, source: Any, key: str, where: str, inventory_folder: str | None) -> list[dict[str, Any]]:
+        if not isinstance(source, str):
+            return self._valid(key, list(unpack([source], where)), where)
+        if "\n" in source.strip() or source.lstrip().startswith("{"):
+            return self._valid(key, parse_documents(source, where), where)
+        if "://" in source:
+            raise SlipwayError(f"{where} is a URL. Download the file, review it, and give its path.")
+        path = self.locate(source, inventory_folder)
+        if (key, path) not in self._files:
+            self._files[key, path] = self._valid(key, parse_documents(self._read(path, where), path), path)
+        return self._files[key, path]
 
     def _read(self, path: str, where: str) -> str:
         if not os.path.isfile(path):

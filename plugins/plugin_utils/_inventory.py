@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 from typing import Any
 
 from ..module_utils._cluster import kubeconfig
-from ..module_utils._decide import pool_settings
+from ..module_utils._decide import jobs, pool_settings
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.mirror_query import mirror_query
 from ..module_utils._decide.model import Host, Json, MachinePool, Situation, by_message
@@ -22,9 +22,11 @@ from ._inputs import Inputs
 class Inventory:
     """`late` has the observations that the driver has made. `machines` are the hosts that only a provider knows."""
 
-    def __init__(self, loader: Any, cluster: Json, late: Mapping[str, Json], variables: Mapping[str, Any]) -> None:
+    def __init__(
+        self, loader: Any, job: str, cluster: Json, late: Mapping[str, Json], variables: Mapping[str, Any]
+    ) -> None:
         self._loader, self._cluster, self._late, self._variables = loader, cluster, late, variables
-        self._inputs = Inputs(loader, variables)
+        self._inputs = Inputs(loader, variables, lenient=job in jobs.WITHOUT_DOCUMENTS)
         self._groups = {name: set(variables["groups"].get(name, [])) for name in (CONTROL_PLANE, WORKERS, ENTRIES)}
         self._faults: list[tuple[str, str]] = []
         self._listed: dict[str, Json] = {}
@@ -55,6 +57,7 @@ class Inventory:
             situation.entry = entry or replace(hosts[0])
             situation.hosts = [host for host in situation.hosts if not _was_replaced(host, situation)]
             self._add_machines(situation)
+        situation.unread = sorted(self._inputs.unread)
         return situation
 
     def _has_own_context(self, situation: Situation) -> bool:

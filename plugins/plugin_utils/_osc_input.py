@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import Any
 
 from ..module_utils._decide.errors import SlipwayError
@@ -61,6 +62,20 @@ def as_one(documents: Documents, source: str) -> dict[str, Any]:
     """What a host is sent, since it cannot read the YAML of a static pod."""
     validate_all(documents, source)
     return name_static_pods(merge(documents))
+
+
+def validate_together(documents: Documents) -> None:
+    """For those that are valid alone. A place in the merged lists is none that the user wrote, so names stand for it."""
+    merged = name_static_pods(merge(documents))
+
+    def named(place: re.Match[str]) -> str:
+        entry = merged["spec"][place[1]][int(place[2])]
+        return f"{entry.get('path') or entry['name']}: "
+
+    try:
+        validate_all([merged], "slipway_os_configs")
+    except SlipwayError as error:
+        raise SlipwayError(re.sub(r"spec\.(files|units)\[(\d+)\]\.", named, str(error))) from None
 
 
 def name_static_pods(merged: dict[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import pytest
 
 @pytest.fixture
 def refusal(tmp_path):
-    def run(inventory="hosts.ini", *options, status=2, **variables):
+    def run(inventory="hosts.ini", *options, status=2, job="status", **variables):
         (tmp_path / "ssh").write_text("#!/bin/sh\necho No route to host >&2; exit 255\n")
         (tmp_path / "ssh").chmod(0o755)
         (tmp_path / "hosts.ini").write_text(f"[kube_control_plane]\ncp1 ansible_ssh_executable={tmp_path}/ssh\n")
@@ -21,7 +21,7 @@ def refusal(tmp_path):
                 Path(sys.executable).with_name("ansible-playbook"),
                 "-i",
                 inventory,
-                "slipway.kube.status",
+                f"slipway.kube.{job}",
                 "-e",
                 extra,
                 *options,
@@ -50,7 +50,7 @@ def test_a_mistyped_inventory_fails(refusal):
 def test_a_broken_task_is_found_in_a_hook_and_what_it_includes(refusal, tmp_path, task, fault):
     (tmp_path / "hook.yml").write_text("- block: [{ansible.builtin.include_tasks: inner.yml}]\n")
     (tmp_path / "inner.yml").write_text(f"- {task}\n")
-    (line,) = (line for line in refusal(after_node="hook.yml").splitlines() if '"- cp1' in line)
+    (line,) = (line for line in refusal(job="plan", after_node="hook.yml").splitlines() if '"- cp1' in line)
     assert "slipway_after_node: Ansible cannot load a task of" in line
     assert fault in line
 
@@ -67,7 +67,7 @@ def test_with_a_sound_hook_and_no_kubeconfig_the_cause_is_ssh(refusal, tmp_path)
 - local_action: command ls {{ slipway_node }}
 - meta: noop
 """)
-    assert "cp1: unreachable" in refusal(after_node="hook.yml", kubeconfig="absent.conf")
+    assert "cp1: unreachable" in refusal(job="remediate", after_node="hook.yml", kubeconfig="absent.conf")
 
 
 def test_tags_skip_the_whole_job(refusal):
@@ -77,3 +77,12 @@ def test_tags_skip_the_whole_job(refusal):
 def test_a_misspelt_group_of_workers_is_named(refusal, tmp_path):
     (tmp_path / "more.ini").write_text("[kube-node]\nw1\n")
     assert "The group kube-node is ignored" in refusal("hosts.ini", "-i", "more.ini")
+
+
+@pytest.mark.parametrize("job", ["status", "backup"])
+def test_a_faulty_document_is_only_a_warning_to_a_job_that_goes_without(refusal, tmp_path, job):
+    (tmp_path / "typo.yml").write_text("spec: [\n")
+    output = refusal(job=job, os_configs=["typo.yml"], after_node="absent.yml")
+    assert f"Warning: {tmp_path}/typo.yml" in output
+    assert "Warning: slipway_after_node" in output
+    assert "unreachable" in output

@@ -86,6 +86,7 @@ def judge(job: str, plan: Mapping[str, Any], run: Run, check_mode: bool) -> Json
         "done": progress["due"] or progress.get("worked"),
     }
     outcome = next((name for name, applies in reasons.items() if applies), "unchanged")
+    following = _NEXT.get(outcome, "").format(job="upgrade" if job == "plan" and outcome == "planned" else job)
     return {
         "outcome": outcome,
         "summary": summary,
@@ -93,7 +94,7 @@ def judge(job: str, plan: Mapping[str, Any], run: Run, check_mode: bool) -> Json
         "blockers": list(plan["problems"]),
         "failures": failures,
         "warnings": warnings,
-        "next": _NEXT.get(outcome, "").format(job="upgrade" if job == "plan" and outcome == "planned" else job),
+        "next": following or ("Run configure to undo the drift." if job == "status" and plan["drift"] else ""),
         "repaired": repaired,
     }
 

@@ -63,6 +63,9 @@ def _comparison(situation: Situation, route_agent: str, plan: Plan) -> Compariso
     """The table matters most on a bad day, so nothing that is wrong with the configuration may cost it."""
     if not situation.live or not situation.live.configuration or not _has_ours(situation):
         return None
+    if situation.unread:
+        plan.warnings.append("Drift is unknown, since a document is faulty.")
+        return None
     try:
         return Comparison(situation, situation.live, route_agent)
     except SlipwayError as error:
@@ -90,12 +93,13 @@ def _pools(situation: Situation, route_agent: str, plan: Plan) -> Iterator[str]:
     for pool in selected_pools(situation):
         census = Census(situation, pool)
         wanted = census.digest(route_agent), running_version(situation) or ""
+        outdated = sum(bool(census.why_outdated(each, *wanted)) for each in census.machines)
         counts = {
             "in service": sum(each.is_available for each in census.machines),
-            "outdated": sum(bool(census.why_outdated(each, *wanted)) for each in census.machines),
+            "outdated": None if situation.unread else outdated,
             "not joined": sum(each.is_new for each in census.machines),
         }
-        words = ", ".join(f"{count} {what}" for what, count in counts.items())
+        words = ", ".join(f"{count} {what}" for what, count in counts.items() if count is not None)
         yield f"Pool {pool.name}, of size {pool.spec['size']}: {words}."
         plan.warnings += [*census.problems(), *census.warnings()]
 

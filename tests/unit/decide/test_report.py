@@ -2,7 +2,7 @@ import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._decide.report import Run, cause_of, judge
 from ansible_collections.slipway.kube.plugins.module_utils._decide.report import words as in_words
 
-NOTHING = {key: [] for key in ("summary", "warnings", "problems", "shortfalls", "skipped", "pause")}
+NOTHING = {key: [] for key in ("summary", "warnings", "problems", "shortfalls", "skipped", "pause", "drift")}
 
 
 def record(job, due=(), failed_tasks=(), outcomes=(), held="", check_mode=False, **plan):
@@ -57,3 +57,10 @@ def test_a_remediation_says_first_whom_it_repaired(repaired, headline):
 )
 def test_a_cause_is_found_wherever_the_task_left_it(result, cause):
     assert cause_of(result) == cause
+
+
+def test_status_names_the_next_step_for_drift():
+    assert (record("status")["next"], record("status", drift=["w1"])["next"]) == (
+        "",
+        "Run configure to undo the drift.",
+    )

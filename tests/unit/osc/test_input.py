@@ -1,7 +1,11 @@
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import merge
-from ansible_collections.slipway.kube.plugins.plugin_utils._osc_input import name_static_pods, parse_config
+from ansible_collections.slipway.kube.plugins.plugin_utils._osc_input import (
+    name_static_pods,
+    parse_config,
+    validate_together,
+)
 
 
 def named(text, path="/etc/kubernetes/manifests/a.yaml"):
@@ -28,3 +32,11 @@ def test_what_ansible_has_expanded_is_limited_too():
     for config in ({"spec": {"providerConfig": value}}, '{"spec": ' + "[" * 200 + "]" * 200 + "}"):
         with pytest.raises(SlipwayError, match="more than the limit"):
             parse_config(config)
+
+
+def test_a_fault_between_documents_is_named_by_its_file_or_unit():
+    ours = {"spec": {"files": [{"path": "/etc/ours", "content": {"inline": {"data": ""}}}]}}
+    file = {"path": "/etc/key", "content": {"secretRef": {"name": "absent", "dataKey": "key"}}}
+    with pytest.raises(SlipwayError) as refusal:
+        validate_together([ours, {"spec": {"files": [file], "units": [{"name": "a.service", "filePaths": ["/b"]}]}}])
+    assert [line.split(": ")[1] for line in str(refusal.value).splitlines()] == ["/etc/key", "a.service"]
