@@ -30,7 +30,12 @@ EXAMPLES = r"""
   ansible.builtin.import_playbook: slipway.kube.upgrade
 """
 
-RETURN = r""""""
+RETURN = r"""
+back:
+  description: The node was restored and has its old versions, so its kubelet was started again.
+  type: bool
+  returned: success
+"""
 
 from typing import Any
 
@@ -57,7 +62,8 @@ def main() -> None:
             kubeadm.refresh_kubelet_config(switch["new"]["kubeadm"], switch["patches"])
         if switch["in_place"]:
             store.put_in_place(switch["old" if restoring else "new"])
-        return {"changed": True}
+        back = restoring and not switch["in_place"] and kubelet_state.start_if_back(switch["old"])
+        return {"changed": True, "back": back}
 
     conclude(module, work)
 

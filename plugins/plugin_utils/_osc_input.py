@@ -65,7 +65,7 @@ def as_one(documents: Documents, source: str) -> dict[str, Any]:
 
 
 def validate_together(documents: Documents) -> None:
-    """For those that are valid alone. A place in the merged lists is none that the user wrote, so names stand for it."""
+    """For those that are valid alone. Errors give names, since the user wrote no merged list."""
     merged = name_static_pods(merge(documents))
 
     def named(place: re.Match[str]) -> str:

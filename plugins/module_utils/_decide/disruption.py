@@ -8,13 +8,14 @@ from typing import Any
 
 from .._osc import schema
 from .errors import SlipwayError, suggestion
+from .places import CONTAINERD_CONFIG, KUBELET_CONFIG
 
 LEVELS = ("none", "restart", "drain", "reboot")
 # The user's rules come later, and so replace these.
 _DEFAULTS = (
     {"path": "/etc/kubernetes/manifests", "action": "restart"},
-    {"path": "/etc/containerd/config.toml", "action": "drain"},
-    {"path": "/var/lib/kubelet/config.yaml", "action": "drain"},
+    {"path": CONTAINERD_CONFIG, "action": "drain"},
+    {"path": KUBELET_CONFIG, "action": "drain"},
 )
 Rules = Sequence[Mapping[str, str]]
 

@@ -5,5 +5,6 @@ from __future__ import annotations
 RECORD = "/etc/slipway/node.json"
 AGENT_TOKEN = "/etc/slipway/agent.token"
 CRI_SOCKET = "unix:///run/containerd/containerd.sock"
+CONTAINERD_CONFIG = "/etc/containerd/config.toml"
 KUBELET_CONFIG = "/var/lib/kubelet/config.yaml"
 PKI = "/etc/kubernetes/pki"

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from . import foreign, kubeadm_config, layout, sequence, steps
 from .artifacts import SNAPSHOTS
-from .model import Host, Json, Live, Plan, Situation, kubelet_version
+from .model import Host, Json, Live, Plan, Situation, by_message, kubelet_version
+from .upgrade_drift import carried_along
 from .upgrade_machines import Replacements
 
 _DNS_CHECKS = ("CoreDNSUnsupportedPlugins", "CoreDNSMigration")
@@ -25,6 +26,7 @@ class Expansion:
         self._kubelets = {host.name: kubelet_version(situation.node(host) or {}) for host in members}
         self._snapshots: set[str] = set()
         self._advice = ""
+        self._drift: dict[str, list[str]] = {}
 
     def expand(self, outline: Sequence[Json], route: Sequence[str], replacements: Replacements) -> None:
         plan = self._plan
@@ -57,6 +59,7 @@ class Expansion:
                     hosts, version, f"batch {number} of {total}: {', '.join(host.name for host in hosts)}"
                 )
         plan.steps += replacements.last
+        plan.warnings += by_message((name, warning) for name, found in self._drift.items() for warning in found)
         plan.steps.append(steps.in_cluster("remember_route", "Record that the upgrade is over", route=[]))
 
     def _stage(self, host: Host, versions: dict[str, str], pull: bool = True) -> None:
@@ -108,7 +111,7 @@ class Expansion:
     def _batch(self, hosts: Sequence[Host], version: str, title: str) -> Iterator[Json]:
         heartbeat = self._needs_heartbeat(hosts, version)
         sides = {host.name: self._sides(host, version) for host in hosts}
-        switch = {
+        switch: Json = {
             "runner": "switch",
             "title": f"Switch {', '.join(host.name for host in hosts)} to {version}",
             "hosts": {
@@ -125,6 +128,11 @@ class Expansion:
             "verify": steps.await_nodes(hosts, "", version=version, heartbeat=heartbeat)["arguments"],
             "verify_undone": steps.await_nodes(hosts, "", heartbeat=True)["arguments"],
         }
+        fresh = {host.name: list(carried_along(host, self._layout)) for host in hosts if host.name not in self._drift}
+        self._drift.update(fresh)
+        if any(fresh.values()):
+            # Only the apply itself can take drift back: the `old` side is made from the same inventory.
+            switch["checks"] = {"settle": 3, "check_node": True, "timeout": switch["verify"]["timeout"]}
         self._kubelets.update({host.name: version for host in hosts})
         return sequence.disturb(hosts, hosts, [switch], title, self._control_planes)
 

@@ -11,6 +11,7 @@ import os
 from collections.abc import Mapping, Sequence
 
 from .._decide.artifacts import folder
+from .._osc import applied
 from . import installation, systemd
 from .files import read_record, remove, write_atomically, write_record
 
@@ -87,3 +88,11 @@ def restore() -> None:
         systemd.systemctl("stop", "kubelet.service")
         write_record(SAVED, {"migrated": _read(_SETTINGS), **saved})
         _write({**saved["settings"], **saved["checkpoints"]})
+
+
+def start_if_back(old: Mapping[str, str]) -> bool:
+    """A failed apply undoes itself, the inventory's drift too, which the old document would bring in again."""
+    if applied.versions() != old:
+        return False
+    systemd.systemctl("start", "kubelet.service")
+    return True

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._decide.errors import SlipwayError
+from .._osc import applied
 from . import control_plane, installation, kubeadm, manifests, node_api
 from .commands import run, which
 
@@ -22,6 +23,7 @@ def upgrade_facts(components: Mapping[str, Mapping[str, Any]], patches: str | No
     tag = re.match(r"v?(\d+\.\d+\.\d+)", manifests.image_of("etcd")[1])
     unrecorded = serving and installation.is_foreign() and not os.path.exists(kubeadm.CHECKSUMS)
     return {
+        "applied": None if installation.is_foreign() else applied.describe(),
         "kubelet_flags": {path: _flags(path) for path in installation.flag_files()},
         "containerd_version": runtime[1] if runtime else None,
         "edited_manifests": _unexplained(patches) if unrecorded else kubeadm.edited_manifests(),

@@ -1,11 +1,13 @@
-"""Private to slipway.kube. Foresees an apply from two merged documents, for a host that cannot be asked. Pure."""
+"""Private to slipway.kube. Foresees an apply without asking the host to try it. Pure."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from . import containerd, units
-from .document import essence_of
+from .applied import fingerprint, image_fingerprint
+from .disk import Entry
+from .document import content_of, essence_of
 from .wanted import files_for, generated
 
 
@@ -15,9 +17,13 @@ def changes(old: dict[str, Any] | None, new: dict[str, Any], hostname: str) -> t
     before, after = (_contents(spec, hostname) for spec in specs)
     paths = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
     had, has = ({unit["name"]: units.goal_of(unit) for unit in spec["units"]} for spec in specs)
+    return paths, _touched(had, has, specs, paths)
+
+
+def _touched(had: dict[str, Any], has: dict[str, Any], specs: list[dict[str, Any]], paths: list[str]) -> list[str]:
     touched = {name for name in {*had, *has} if had.get(name) != has.get(name) or units.is_defined_by(name, paths)}
     touched |= {unit["name"] for spec in specs for unit in spec["units"] if {*unit.get("filePaths", [])} & {*paths}}
-    return paths, sorted(touched | ({units.CONTAINERD} if containerd.CONFIG in paths else set()))
+    return sorted(touched | ({units.CONTAINERD} if containerd.CONFIG in paths else set()))
 
 
 def _contents(spec: dict[str, Any], hostname: str) -> dict[str, Any]:
@@ -25,3 +31,29 @@ def _contents(spec: dict[str, Any], hostname: str) -> dict[str, Any]:
     cri = spec.get("criConfig", {})
     edits = [cri.get("cgroupDriver"), *(cri.get("containerd", {}).get(key) for key in ("sandboxImage", "plugins"))]
     return {**contents, containerd.CONFIG: [contents.get(containerd.CONFIG), edits]}
+
+
+def changes_since(applied: dict[str, Any], new: dict[str, Any]) -> tuple[list[str], list[str], list[str]]:
+    """The paths that are written, those that are dropped, and the units that are touched. See `applied.describe`."""
+    spec, present = new["spec"], applied["files"]
+    files = files_for(spec, applied["hostname"])
+    wanted = {path: _fingerprint_of(file) for path, file in files.items()}
+    wanted |= {path: fingerprint(Entry(text.encode(), 0o644)) for path, text in generated(spec)}
+    found, now = (applied["containerd"][key].encode() for key in ("found", "present"))
+    given = files.get(containerd.CONFIG, {"content": {}})
+    base = content_of(given) if "inline" in given["content"] else found
+    is_same = containerd.is_edit_of(base, spec["criConfig"], now)
+    wanted[containerd.CONFIG] = present.get(containerd.CONFIG) if is_same else ""
+    written = sorted(path for path in wanted if wanted[path] != present.get(path))
+    dropped = sorted(present.keys() - wanted.keys())
+    had, has = applied["started"], {unit["name"]: bool(units.goal_of(unit).running) for unit in spec["units"]}
+    return written, dropped, _touched(had, has, [spec], [*written, *dropped])
+
+
+def _fingerprint_of(file: dict[str, Any]) -> str | None:
+    content = file["content"]
+    if "imageRef" in content:
+        return image_fingerprint(content["imageRef"])
+    if "symlink" in content:
+        return fingerprint(Entry(link=content["symlink"]["target"]))
+    return fingerprint(Entry(content_of(file), file.get("permissions", 0o600))) if "inline" in content else ""

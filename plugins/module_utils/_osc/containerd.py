@@ -6,12 +6,13 @@ import copy
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from .._decide import places
 from .._decide.errors import SlipwayError
 from . import toml
 from .document import refuse
 from .schema import problems, values_of
 
-CONFIG = "/etc/containerd/config.toml"
+CONFIG = places.CONTAINERD_CONFIG
 HOSTS = "/etc/containerd/certs.d"
 HEADER = "# Written from an OperatingSystemConfig. The next apply undoes changes made here.\n"
 CRI, RUNTIME, IMAGES = "io.containerd.grpc.v1.cri", "io.containerd.cri.v1.runtime", "io.containerd.cri.v1.images"
@@ -67,6 +68,18 @@ def edit(base: bytes, cri: dict[str, Any], native_version: Callable[[], int]) ->
         return _edit(base, cri, native_version)
     except RecursionError:
         raise SlipwayError(f"{CONFIG}: its tables, or those that criConfig adds, are nested too deeply.") from None
+
+
+def is_edit_of(base: bytes, cri: dict[str, Any], present: bytes) -> bool:
+    """Whether `edit` gives the settings that are `present`. The format and the sandbox image are the host's choice."""
+    try:
+        settings = toml.loads(present.decode("utf-8-sig"))
+        version = settings["version"]
+        image = _Plugins(settings).get((CRI, "sandbox_image"))
+    except (KeyError, TypeError, ValueError):
+        return False
+    edits = {**({"sandboxImage": image} if image else {}), **cri.get("containerd", {})}
+    return toml.loads(edit(base, {**cri, "containerd": edits}, lambda: version).decode("utf-8-sig")) == settings
 
 
 def _edit(base: bytes, cri: dict[str, Any], native_version: Callable[[], int]) -> bytes:

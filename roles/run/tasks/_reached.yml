@@ -5,4 +5,4 @@
     msg: "A host became unreachable. {{ __run_lost | map(attribute='msg') | join(' ') }}"
   when: __run_lost | length > 0
   vars:
-    __run_lost: "{{ __run_result.results | selectattr('unreachable', 'defined') }}"
+    __run_lost: "{{ __run_result.results | default([]) | selectattr('unreachable', 'defined') }}"

@@ -35,10 +35,16 @@
           loop: "{{ __run_step.hosts | list }}"
           delegate_to: "{{ item }}"
           become: true
+          register: __run_restored
       always:
-        - name: Apply the old configuration
+        - name: Apply the old configuration, where the new one took hold
           ansible.builtin.import_tasks: _configure.yml
           vars:
+            __run_back: >-
+              {{ __run_restored.results | default([]) | selectattr('back', 'defined') | selectattr('back')
+                 | map(attribute='item') }}
+            __run_configurations: >-
+              {{ __run_step.configurations | dict2items | rejectattr('key', 'in', __run_back) | items2dict }}
             __run_title: Switch back
             __run_side: old
 

@@ -1,0 +1,28 @@
+"""Private to slipway.kube. What an upgrade changes besides versions, since a switch applies a node's whole document."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .._osc.changes import changes_since
+from .._osc.document import merge
+from .._osc.schema import AGENT_CONFIG
+from . import disruption, node_config
+from .model import Host, listing
+
+
+def carried_along(host: Host, layout: node_config.Layout) -> Iterator[str]:
+    """Warnings, if the node differs from the inventory."""
+    if not (applied := host.facts.get("applied")):
+        return
+    written, dropped, units = changes_since(applied, merge(node_config.node_config(host, layout, host.versions)))
+    # It only has a hash of the rest.
+    written = [path for path in written if path != AGENT_CONFIG]
+    parts = {"change": written, "remove": dropped, "start, restart or stop": units}
+    if words := "; ".join(f"{verb} {listing(names, 6)}" for verb, names in parts.items() if names):
+        yield (
+            f"has drifted, so the upgrade will also {words}. To keep that apart from the new versions, run "
+            "slipway.kube.configure first."
+        )
+    if disruption.level_of([*written, *dropped], units, host.settings["disruption_rules"]) == "reboot":
+        yield "its drift needs a reboot, which the upgrade leaves for slipway.kube.configure."

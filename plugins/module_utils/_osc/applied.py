@@ -1,0 +1,44 @@
+"""Private to slipway.kube. What a node's last apply left on it, for the controller to compare with the inventory."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import socket
+from typing import Any
+
+from .._decide.places import CONTAINERD_CONFIG, RECORD
+from .disk import Disk, Entry
+from .state import Store
+
+
+def fingerprint(entry: Entry | None) -> str | None:
+    return (entry.link or f"{entry.mode:o} {hashlib.sha256(entry.data).hexdigest()}") if entry else None
+
+
+def image_fingerprint(reference: dict[str, str]) -> str:
+    return f"{reference['image']} {reference['filePathInImage']}"
+
+
+def describe(root: str = "/") -> dict[str, Any]:
+    """containerd's file comes whole, as we found it and as it is, since a document only edits it."""
+    store = Store(Disk(root), "node")
+    state = store.load()
+    found = store.original(CONTAINERD_CONFIG, state) if CONTAINERD_CONFIG in state.files else None
+    texts = [(entry or Entry()).data.decode(errors="replace") for entry in (found, store.disk.read(CONTAINERD_CONFIG))]
+    return {
+        "hostname": socket.gethostname(),
+        "files": {
+            path: image_fingerprint(file["image"]) if "image" in file else fingerprint(store.disk.read(path))
+            for path, file in state.files.items()
+        },
+        "started": {name: unit["started"] for name, unit in state.units.items()},
+        "containerd": dict(zip(("found", "present"), texts)),
+    }
+
+
+def versions(root: str = "/") -> dict[str, str] | None:
+    """The programs' versions, unless an apply was left half done."""
+    store = Store(Disk(root), "node")
+    record = store.disk.read(RECORD)
+    return json.loads(record.data)["versions"] if record and store.load().pending is None else None

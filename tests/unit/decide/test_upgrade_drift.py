@@ -1,0 +1,50 @@
+import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._decide import layout
+from ansible_collections.slipway.kube.plugins.module_utils._decide.node_config import node_config
+from ansible_collections.slipway.kube.plugins.module_utils._decide.upgrade import plan_upgrade
+from ansible_collections.slipway.kube.plugins.module_utils._osc import applied
+from ansible_collections.slipway.kube.plugins.module_utils._osc.apply import apply
+from ansible_collections.slipway.kube.plugins.module_utils._osc.document import merge
+from situations import AGENT, host_of, running
+
+
+def document(path):
+    return {"spec": {"files": [{"path": path, "content": {"inline": {"data": "text"}}}]}}
+
+
+@pytest.fixture
+def plan(tmp_path):
+    """w1 was built with /etc/old."""
+
+    def make(**now):
+        situation = running("cp1 cp2 cp3 w1", version="1.34.3", os_configs=[document("/etc/old")])
+        host = host_of(situation, "w1")
+        apply(merge(node_config(host, layout.of_members(situation, AGENT), host.versions)), str(tmp_path), name="node")
+        host.facts["applied"] = applied.describe(str(tmp_path))
+        # Nothing starts below a root folder.
+        host.facts["applied"]["started"] = dict.fromkeys(host.facts["applied"]["started"], True)
+        host.settings.update(now)
+        return plan_upgrade(situation, AGENT)
+
+    return make
+
+
+def checked(plan):
+    return [name for step in plan.steps if step["runner"] == "switch" and "checks" in step for name in step["hosts"]]
+
+
+def test_new_versions_alone_are_no_drift(plan):
+    result = plan(containerd_version="2.3.99")
+    assert (result.warnings, checked(result)) == ([], [])
+
+
+def test_drift_is_announced_and_its_node_checked(plan):
+    result = plan(os_configs=[document("/etc/new")])
+    (warning,) = result.warnings
+    assert warning.startswith("w1: has drifted, so the upgrade will also change /etc/new; remove /etc/old. ")
+    assert (result.problems, checked(result)) == ([], ["w1"])
+
+
+def test_a_reboot_is_left_for_configure(plan):
+    result = plan(os_configs=[], disruption_rules=[{"path": "/etc/old", "action": "reboot"}])
+    assert "w1: its drift needs a reboot" in result.warnings[1]
