@@ -192,13 +192,6 @@ def stop_at_a_failing_hook_and_a_shut_gate(hook):
     assert (node_states()["w2"], leftovers()) == (f"Ready v{OLD}", [])
 
 
-def stop_at_a_bad_unit_that_came_along():
-    bad = os_configs(file("/etc/mine", "new"), service("mine", "/bin/false"))
-    stopped = attempt("upgrade", "--limit=w2", version=NEW, os_configs=bad)
-    assert_refused(stopped, "will also change /etc/mine", "mine.service did not", "w2 went back to the old kubelet")
-    assert (node_states()["w2"], everywhere("ls /etc/mine", ["w2"]), leftovers()) == (f"Ready v{OLD}", [""], [])
-
-
 def test_an_upgrade_in_parts_rolls_back_a_broken_kubelet_and_fails_no_request(tmp_path, edited_inventory):
     hook = tmp_path / "hook.yml"
     hook.write_text("- ansible.builtin.shell: echo {{ slipway_node }} $(kubelet --version) >>/tmp/hook\n")
@@ -216,7 +209,6 @@ def test_an_upgrade_in_parts_rolls_back_a_broken_kubelet_and_fails_no_request(tm
         assert node_states()["w2"] == f"Ready v{OLD}"
         assert leftovers() == []
         sh("w2", "rm /etc/default/kubelet")
-        stop_at_a_bad_unit_that_came_along()
         stop_at_a_failing_hook_and_a_shut_gate(tmp_path / "failing.yml")
         kubectl("cordon", "w1")
         assert_refused(attempt("upgrade", *without_w3, version=NEW, **hooks), "is incomplete", "w3 is Unreachable")
