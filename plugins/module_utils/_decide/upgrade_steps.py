@@ -59,7 +59,7 @@ class Expansion:
                     hosts, version, f"batch {number} of {total}: {', '.join(host.name for host in hosts)}"
                 )
         plan.steps += replacements.last
-        plan.warnings += by_message((name, warning) for name, found in self._drift.items() for warning in found)
+        plan.warnings += by_message((name, warning) for name in sorted(self._drift) for warning in self._drift[name])
         plan.steps.append(steps.in_cluster("remember_route", "Record that the upgrade is over", route=[]))
 
     def _stage(self, host: Host, versions: dict[str, str], pull: bool = True) -> None:
