@@ -11,6 +11,5 @@ bugfixes:
   - A run that loses the lock in a drain leaves the cordon. The lock outlasts long timeouts.
   - A batch stays cordoned if one agent rolled its change back and another could not.
   - "``--tags`` skips a job, where it ended with an internal error."
-  - "``plan`` and ``upgrade`` warn of the drift that a node's switch applies. A unit that it breaks no longer keeps the node
-    from going back."
-  - "``status`` and ``backup`` only warn of a faulty document or task file."
+  - "``plan`` and ``upgrade`` warn of the drift that a node's switch applies. If it breaks a unit, the node goes back without it."
+  - "``status`` and ``backup`` only warn of a faulty document or task file that they do not need."

@@ -182,7 +182,7 @@ class ActionModule(ControllerAction):
             )
         if self._arguments["cluster"]["soaks"] and plan.skipped:
             plan.warnings.append("It is skipped, and so is its gate: it proves nothing for the waves that follow.")
-        if job not in jobs.WITHOUT_DOCUMENTS:
+        if job not in jobs.NEEDED_DOCUMENTS:
             _validate_configurations(situation, plan)
         # A killed run's lock goes, even if that run had done all its work.
         live = situation.live

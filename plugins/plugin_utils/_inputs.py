@@ -6,7 +6,7 @@ import contextlib
 import os
 import re
 import ssl
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 from ..module_utils._cluster import gates
@@ -31,13 +31,13 @@ _TASK_FILES = ("before_node", "after_node", "after_batch", "after_wave", "fence"
 
 
 class Inputs:
-    """If `lenient`, faulty documents and task files are left out, and `unread` has the faults."""
+    """If only some settings are `needed`, faulty files of the others are left out, and `unread` has the faults."""
 
     validators = _VALIDATORS
 
-    def __init__(self, loader: Any, variables: Mapping[str, Any], lenient: bool = False) -> None:
-        self._lenient = lenient
-        self.unread: set[str] = set()
+    def __init__(self, loader: Any, variables: Mapping[str, Any], needed: Collection[str] | None = None) -> None:
+        self._needed = needed
+        self.unread: dict[str, str] = {}
         self._loader, inventories = (
             loader,
             map(str, variables.get("ansible_inventory_sources") or []),
@@ -60,19 +60,19 @@ class Inputs:
         }
         for key in paths.keys() & set(_TASK_FILES):
             if paths[key] and paths[key] not in self._checked:
-                with self._reading():
+                with self._reading(key):
                     _task_files.check(self._loader, paths[key], f"slipway_{key}")
                 self._checked.add(paths[key])
         return {**settings, **loaded, **paths}
 
     @contextlib.contextmanager
-    def _reading(self) -> Iterator[None]:
+    def _reading(self, key: str) -> Iterator[None]:
         try:
             yield
         except SlipwayError as error:
-            if not self._lenient:
+            if self._needed is None or key in self._needed:
                 raise
-            self.unread.add(str(error))
+            self.unread[str(error)] = key
 
     def for_hosts(self, settings: Mapping[str, Any], inventory_folder: str | None) -> dict[str, Any]:
         """The few settings that a host's action plugins need, before the plan is made."""
@@ -103,7 +103,7 @@ class Inputs:
 
     def documents(self, key: str, sources: list[Any], inventory_folder: str | None) -> Iterator[dict[str, Any]]:
         for index, source in enumerate(sources):
-            with self._reading():
+            with self._reading(key):
                 yield from self._documents_in(source, key, f"slipway_{key}[{index}]", inventory_folder)
 
     def _documents_in(self, source: Any, key: str, where: str, inventory_folder: str | None) -> list[dict[str, Any]]:

@@ -26,7 +26,7 @@ class Inventory:
         self, loader: Any, job: str, cluster: Json, late: Mapping[str, Json], variables: Mapping[str, Any]
     ) -> None:
         self._loader, self._cluster, self._late, self._variables = loader, cluster, late, variables
-        self._inputs = Inputs(loader, variables, lenient=job in jobs.WITHOUT_DOCUMENTS)
+        self._inputs = Inputs(loader, variables, jobs.NEEDED_DOCUMENTS.get(job))
         self._groups = {name: set(variables["groups"].get(name, [])) for name in (CONTROL_PLANE, WORKERS, ENTRIES)}
         self._faults: list[tuple[str, str]] = []
         self._listed: dict[str, Json] = {}
@@ -57,7 +57,7 @@ class Inventory:
             situation.entry = entry or replace(hosts[0])
             situation.hosts = [host for host in situation.hosts if not _was_replaced(host, situation)]
             self._add_machines(situation)
-        situation.unread = sorted(self._inputs.unread)
+        situation.unread = self._inputs.unread
         return situation
 
     def _has_own_context(self, situation: Situation) -> bool:

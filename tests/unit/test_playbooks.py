@@ -86,3 +86,8 @@ def test_a_faulty_document_is_only_a_warning_to_a_job_that_goes_without(refusal,
     assert f"Warning: {tmp_path}/typo.yml" in output
     assert "Warning: slipway_after_node" in output
     assert "unreachable" in output
+
+
+def test_a_backup_needs_kubeadms_documents_for_the_patches(refusal, tmp_path):
+    (tmp_path / "typo.yml").write_text("kind: [\n")
+    assert f"- cp1: {tmp_path}/typo.yml" in refusal(job="backup", kubeadm_config=["typo.yml"])

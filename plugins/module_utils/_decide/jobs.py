@@ -23,8 +23,8 @@ from .windows import reason_to_pause
 ROLLOUTS = ("upgrade", "configure", "patch", "replace")
 # These must work while the API is down or takes no writes, so they lock the hosts too.
 RECOVERIES = ("backup", "restore", "renew_certificates", "defragment")
-# A typo in a document must not cost these, which matter most on a bad day.
-WITHOUT_DOCUMENTS = ("status", "backup")
+# These matter most on a bad day, so only a typo in these settings' documents may cost them. A backup has the patches.
+NEEDED_DOCUMENTS: dict[str, tuple[str, ...]] = {"status": (), "backup": ("kubeadm_config",)}
 _WITHOUT_HOSTS = ("status", "plan", "upgrade", "replace", "remediate")
 _IN_PLACE = ("bootstrap", "plan", "upgrade", "configure", "patch", "remediate", "reset")
 
@@ -50,7 +50,7 @@ def decide(job: str, situation: Situation, route_agent: str, export_to: str | No
         plan = planners[job]()
     else:
         plan = Plan(skipped="it has no hosts that this job could work on.")
-    plan.warnings += [*kept, *situation.unread]
+    plan.warnings += [*kept, *sorted(situation.unread)]
     if job in (*ROLLOUTS, "plan") and plan.steps and situation.live:
         plan.pause = reason_to_pause(situation.settings["maintenance_windows"], situation.live.pause, situation.now)
     if job in ("bootstrap", "replace", "upgrade", "plan", "status"):

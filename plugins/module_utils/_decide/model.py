@@ -198,8 +198,8 @@ class Situation:
     pools: list[MachinePool] = field(default_factory=list)
     # --limit leaves out none of it. Only then are the nodes that have no host replaced.
     whole: bool = True
-    # The faults of the documents that a job in jobs.WITHOUT_DOCUMENTS goes without.
-    unread: list[str] = field(default_factory=list)
+    # The faults of the documents that the job goes without, each with its setting.
+    unread: dict[str, str] = field(default_factory=dict)
 
     @property
     def settings(self) -> Json:

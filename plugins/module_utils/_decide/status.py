@@ -63,7 +63,7 @@ def _comparison(situation: Situation, route_agent: str, plan: Plan) -> Compariso
     """The table matters most on a bad day, so nothing that is wrong with the configuration may cost it."""
     if not situation.live or not situation.live.configuration or not _has_ours(situation):
         return None
-    if situation.unread:
+    if _lacks_configuration(situation):
         plan.warnings.append("Drift is unknown, since a document is faulty.")
         return None
     try:
@@ -71,6 +71,12 @@ def _comparison(situation: Situation, route_agent: str, plan: Plan) -> Compariso
     except SlipwayError as error:
         plan.warnings.append(f"Drift is unknown: {error}")
         return None
+
+
+def _lacks_configuration(situation: Situation) -> bool:
+    return not {"os_configs", "kubeadm_config", "cni_manifests", "disruption_rules"}.isdisjoint(
+        situation.unread.values()
+    )
 
 
 def _has_ours(situation: Situation) -> bool:
@@ -96,7 +102,7 @@ def _pools(situation: Situation, route_agent: str, plan: Plan) -> Iterator[str]:
         outdated = sum(bool(census.why_outdated(each, *wanted)) for each in census.machines)
         counts = {
             "in service": sum(each.is_available for each in census.machines),
-            "outdated": None if situation.unread else outdated,
+            "outdated": None if _lacks_configuration(situation) else outdated,
             "not joined": sum(each.is_new for each in census.machines),
         }
         words = ", ".join(f"{count} {what}" for what, count in counts.items() if count is not None)

@@ -8,16 +8,20 @@ from .._osc.changes import changes_since
 from .._osc.document import merge
 from .._osc.schema import AGENT_CONFIG
 from . import disruption, node_config
+from .agent_config import without_files
 from .model import Host, listing
+
+# The versions, which a switch that was cut short leaves mixed, and a hash of the rest.
+_IGNORED = (*node_config.OWN_FILES, AGENT_CONFIG)
 
 
 def carried_along(host: Host, layout: node_config.Layout) -> Iterator[str]:
     """Warnings, if the node differs from the inventory."""
     if not (applied := host.facts.get("applied")):
         return
-    written, dropped, units = changes_since(applied, merge(node_config.node_config(host, layout, host.versions)))
-    # It only has a hash of the rest.
-    written = [path for path in written if path != AGENT_CONFIG]
+    wanted = without_files(merge(node_config.node_config(host, layout, host.versions)), _IGNORED)
+    files = {path: mark for path, mark in applied["files"].items() if path not in _IGNORED}
+    written, dropped, units = changes_since({**applied, "files": files}, wanted)
     parts = {"change": written, "remove": dropped, "start, restart or stop": units}
     if words := "; ".join(f"{verb} {listing(names, 6)}" for verb, names in parts.items() if names):
         yield (

@@ -128,11 +128,14 @@ class Expansion:
             "verify": steps.await_nodes(hosts, "", version=version, heartbeat=heartbeat)["arguments"],
             "verify_undone": steps.await_nodes(hosts, "", heartbeat=True)["arguments"],
         }
-        fresh = {host.name: list(carried_along(host, self._layout)) for host in hosts if host.name not in self._drift}
-        self._drift.update(fresh)
-        if any(fresh.values()):
-            # Only the apply itself can take drift back: the `old` side is made from the same inventory.
-            switch["checks"] = {"settle": 3, "check_node": True, "timeout": switch["verify"]["timeout"]}
+        for host in (host for host in hosts if host.name not in self._drift):
+            self._drift[host.name] = list(carried_along(host, self._layout))
+            if self._drift[host.name]:
+                # Only the apply itself can take drift back: the `old` side is made from the same inventory.
+                checks = {"settle": 3, "check_node": True, "timeout": host.settings["node_timeout"]}
+                switch["configurations"][host.name]["new"]["checks"] = checks
+                # For the Lease: the hosts take their turns.
+                switch["timeout"] = switch.get("timeout", 0) + checks["timeout"]
         self._kubelets.update({host.name: version for host in hosts})
         return sequence.disturb(hosts, hosts, [switch], title, self._control_planes)
 

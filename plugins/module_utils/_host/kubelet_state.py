@@ -82,7 +82,7 @@ def before_switch(old_version: str, version: str) -> bool:
 
 
 def restore() -> None:
-    """Leaves the kubelet stopped. The old OperatingSystemConfig links the old program, and starts it."""
+    """Leaves the kubelet stopped. `start_if_back` starts it, or else the old OperatingSystemConfig."""
     saved = read_record(SAVED)
     if "checkpoints" in saved:
         systemd.systemctl("stop", "kubelet.service")

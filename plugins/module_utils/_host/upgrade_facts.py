@@ -23,13 +23,21 @@ def upgrade_facts(components: Mapping[str, Mapping[str, Any]], patches: str | No
     tag = re.match(r"v?(\d+\.\d+\.\d+)", manifests.image_of("etcd")[1])
     unrecorded = serving and installation.is_foreign() and not os.path.exists(kubeadm.CHECKSUMS)
     return {
-        "applied": None if installation.is_foreign() else applied.describe(),
+        "applied": None if installation.is_foreign() else _applied(),
         "kubelet_flags": {path: _flags(path) for path in installation.flag_files()},
         "containerd_version": runtime[1] if runtime else None,
         "edited_manifests": _unexplained(patches) if unrecorded else kubeadm.edited_manifests(),
         "etcd_tag": tag[1] if tag else None,
         "removed_apis": control_plane.removed_apis() if serving else {},
     }
+
+
+def _applied() -> dict[str, Any] | None:
+    """It serves only a warning. An apply would name the fault."""
+    try:
+        return applied.describe()
+    except (SlipwayError, OSError):
+        return None
 
 
 def _flags(path: str) -> list[str]:

@@ -16,8 +16,14 @@ def fingerprint(entry: Entry | None) -> str | None:
     return (entry.link or f"{entry.mode:o} {hashlib.sha256(entry.data).hexdigest()}") if entry else None
 
 
-def image_fingerprint(reference: dict[str, str]) -> str:
-    return f"{reference['image']} {reference['filePathInImage']}"
+def image_fingerprint(reference: dict[str, str], mode: int) -> str:
+    return f"{mode:o} {reference['image']} {reference['filePathInImage']}"
+
+
+def _present(entry: Entry | None, receipt: dict[str, str] | None) -> str | None:
+    if entry and receipt and receipt["sha256"] == f"sha256:{hashlib.sha256(entry.data).hexdigest()}":
+        return image_fingerprint(receipt, entry.mode)
+    return fingerprint(entry)
 
 
 def describe(root: str = "/") -> dict[str, Any]:
@@ -28,10 +34,7 @@ def describe(root: str = "/") -> dict[str, Any]:
     texts = [(entry or Entry()).data.decode(errors="replace") for entry in (found, store.disk.read(CONTAINERD_CONFIG))]
     return {
         "hostname": socket.gethostname(),
-        "files": {
-            path: image_fingerprint(file["image"]) if "image" in file else fingerprint(store.disk.read(path))
-            for path, file in state.files.items()
-        },
+        "files": {path: _present(store.disk.read(path), file.get("image")) for path, file in state.files.items()},
         "started": {name: unit["started"] for name, unit in state.units.items()},
         "containerd": dict(zip(("found", "present"), texts)),
     }

@@ -46,14 +46,14 @@ def changes_since(applied: dict[str, Any], new: dict[str, Any]) -> tuple[list[st
     wanted[containerd.CONFIG] = present.get(containerd.CONFIG) if is_same else ""
     written = sorted(path for path in wanted if wanted[path] != present.get(path))
     dropped = sorted(present.keys() - wanted.keys())
-    had, has = applied["started"], {unit["name"]: bool(units.goal_of(unit).running) for unit in spec["units"]}
-    return written, dropped, _touched(had, has, [spec], [*written, *dropped])
+    started = {unit["name"]: bool(units.goal_of(unit).running) for unit in spec["units"] if "@." not in unit["name"]}
+    return written, dropped, _touched(applied["started"], started, [spec], [*written, *dropped])
 
 
 def _fingerprint_of(file: dict[str, Any]) -> str | None:
     content = file["content"]
     if "imageRef" in content:
-        return image_fingerprint(content["imageRef"])
+        return image_fingerprint(content["imageRef"], file.get("permissions", 0o600))
     if "symlink" in content:
         return fingerprint(Entry(link=content["symlink"]["target"]))
     return fingerprint(Entry(content_of(file), file.get("permissions", 0o600))) if "inline" in content else ""

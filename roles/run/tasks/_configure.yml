@@ -13,14 +13,15 @@
   slipway.kube.osc:
     name: node
     config: "{{ __run_sandbox[__run_wanted.version] + __run_wanted.config }}"
-    settle: "{{ __run_step.checks.settle | default(0.7) }}"
-    check_node: "{{ __run_step.checks.check_node | default(false) }}"
-    timeout: "{{ __run_step.checks.timeout | default(omit) }}"
+    settle: "{{ __run_checks.settle | default(0.7) }}"
+    check_node: "{{ __run_checks.check_node | default(false) }}"
+    timeout: "{{ __run_checks.timeout | default(omit) }}"
   vars:
     __run_sandbox: >-
       {{ __run_sandboxes | default(none) or hostvars[item].__prepare_survey.sandbox_config | default(none)
          or hostvars[item].__prepare_downloads.sandbox_config }}
     __run_wanted: "{{ __run_configurations[item][__run_side] }}"
+    __run_checks: "{{ __run_wanted.checks | default(__run_step.checks) | default({}) }}"
   loop: "{{ __run_configurations | list }}"
   delegate_to: "{{ item }}"
   become: true

@@ -188,3 +188,10 @@ def test_status_shows_drift_and_survives_a_failed_survey():
         "w1: has drifted. configure would change /drain (disruption drain).",
         "w2: drift is unknown: no disk.",
     ]
+
+
+@pytest.mark.parametrize(("setting", "known"), [("after_node", True), ("os_configs", False)])
+def test_status_hides_drift_only_for_a_faulty_document_that_bears_on_it(setting, known):
+    situation = surveyed("cp1 w1", {"w1": "drain"})
+    situation.unread = {"a typo.": setting}
+    assert plan_status(situation, AGENT).drift == (["w1"] if known else None)

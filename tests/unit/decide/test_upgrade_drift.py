@@ -1,4 +1,5 @@
 import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._cluster.lock import duration_for
 from ansible_collections.slipway.kube.plugins.module_utils._decide import layout
 from ansible_collections.slipway.kube.plugins.module_utils._decide.node_config import node_config
 from ansible_collections.slipway.kube.plugins.module_utils._decide.upgrade import plan_upgrade
@@ -16,13 +17,15 @@ def document(path):
 def plan(tmp_path):
     """w1 was built with /etc/old."""
 
-    def make(**now):
+    def make(interrupted=False, **now):
         situation = running("cp1 cp2 cp3 w1", version="1.34.3", os_configs=[document("/etc/old")])
         host = host_of(situation, "w1")
         apply(merge(node_config(host, layout.of_members(situation, AGENT), host.versions)), str(tmp_path), name="node")
         host.facts["applied"] = applied.describe(str(tmp_path))
         # Nothing starts below a root folder.
         host.facts["applied"]["started"] = dict.fromkeys(host.facts["applied"]["started"], True)
+        if interrupted:
+            host.facts["applied"]["files"]["/usr/local/bin/kubelet"] = "/opt/slipway/kubelet-1.34.3/bin/kubelet"
         host.settings.update(now)
         return plan_upgrade(situation, AGENT)
 
@@ -30,7 +33,8 @@ def plan(tmp_path):
 
 
 def checked(plan):
-    return [name for step in plan.steps if step["runner"] == "switch" and "checks" in step for name in step["hosts"]]
+    switches = [step["configurations"] for step in plan.steps if step["runner"] == "switch"]
+    return [(name, side) for each in switches for name in each for side in each[name] if "checks" in each[name][side]]
 
 
 def test_new_versions_alone_are_no_drift(plan):
@@ -42,9 +46,17 @@ def test_drift_is_announced_and_its_node_checked(plan):
     result = plan(os_configs=[document("/etc/new")])
     (warning,) = result.warnings
     assert warning.startswith("w1: has drifted, so the upgrade will also change /etc/new; remove /etc/old. ")
-    assert (result.problems, checked(result)) == ([], ["w1"])
+    assert (result.problems, checked(result)) == ([], [("w1", "new")])
 
 
 def test_a_reboot_is_left_for_configure(plan):
     result = plan(os_configs=[], disruption_rules=[{"path": "/etc/old", "action": "reboot"}])
     assert "w1: its drift needs a reboot" in result.warnings[1]
+
+
+def test_the_lease_outlasts_the_checks(plan):
+    assert duration_for(plan(os_configs=[], node_timeout=9000).steps) > 9000
+
+
+def test_a_switch_that_was_cut_short_is_no_drift(plan):
+    assert plan(interrupted=True).warnings == []

@@ -18,7 +18,10 @@ FILES = st.fixed_dictionaries(
     optional={"permissions": st.just(0o644), "hostName": st.just("another-host")},
 )
 UNITS = st.fixed_dictionaries(
-    {"name": st.sampled_from(["a.service", "b.service"]), "content": TEXTS.map("[Service]\n# {}\n[Install]\n".format)},
+    {
+        "name": st.sampled_from(["a.service", "b.service", "c@.service"]),
+        "content": TEXTS.map("[Service]\n# {}\n[Install]\n".format),
+    },
     optional={"command": st.just("stop"), "dropIns": TEXTS.map(lambda text: [{"name": "x.conf", "content": text}])},
 )
 EDITS = st.fixed_dictionaries(

@@ -8,6 +8,9 @@ import tarfile
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
 from ansible_collections.slipway.kube.plugins.module_utils._host.commands import architecture
+from ansible_collections.slipway.kube.plugins.module_utils._osc import applied
+from ansible_collections.slipway.kube.plugins.module_utils._osc.changes import changes_since
+from ansible_collections.slipway.kube.plugins.module_utils._osc.document import merge
 
 
 class Registry:
@@ -134,3 +137,16 @@ def test_a_probed_mirror_is_used_only_once_it_answers(host, registry):
     assert apply(registry.url).deferred == []
     assert not apply(silent).changed
     assert f'"{registry.url}"' in path.read_text()
+
+
+def test_the_controller_foresees_a_new_mode_and_an_edit(host, registry, pull):
+    def is_foreseen(**more):
+        content = {"imageRef": {"image": "images.test/a/tool:v1", "filePathInImage": "/bin/tool"}}
+        spec = {"files": [{"path": "/opt/tool", "content": content, **more}], "cri": {"name": "containerd"}}
+        return "/opt/tool" in changes_since(applied.describe(str(host.root)), merge([{"spec": spec}]))[0]
+
+    registry.push({"bin/tool": b"1"})
+    pull()
+    assert (is_foreseen(), is_foreseen(permissions=0o755)) == (False, True)
+    host.put("/opt/tool", "edited", 0o600)
+    assert is_foreseen()
