@@ -82,7 +82,9 @@ def test_what_an_upgrade_would_lose_blocks_it(only_an_inventory):
 
 
 def test_each_is_upgraded_the_way_it_was_built(only_an_inventory):
-    dns, etcd = get(KUBESPRAY, "deployment/coredns", "-o=jsonpath={.spec}"), sh("c3-cp1", "pgrep -x etcd")
+    # Not the spec's text: API servers up to 1.33 print an empty creationTimestamp in it.
+    coredns = ("deployment/coredns", "-o=jsonpath={.metadata.uid} {.metadata.generation} {..image}")
+    dns, etcd = get(KUBESPRAY, *coredns), sh("c3-cp1", "pgrep -x etcd")
     play("upgrade", *only_an_inventory, version=NEW)
     assert [states(cluster) for cluster in CLUSTERS] == [{f"Ready v{NEW}"}] * 3
 
@@ -94,7 +96,7 @@ def test_each_is_upgraded_the_way_it_was_built(only_an_inventory):
 
     assert "server: https://127.0.0.1:6443" in get(KUBESPRAY, "configmap/kube-proxy", "-o=yaml")
     assert f"kube-proxy:v{NEW}" in get(KUBESPRAY, "daemonset/kube-proxy", "-o=wide")
-    assert (get(KUBESPRAY, "deployment/coredns", "-o=jsonpath={.spec}"), sh("c3-cp1", "pgrep -x etcd")) == (dns, etcd)
+    assert (get(KUBESPRAY, *coredns), sh("c3-cp1", "pgrep -x etcd")) == (dns, etcd)
     assert '"maxPods":99' in get(KUBESPRAY, "--raw", "/api/v1/nodes/c3-w1/proxy/configz")
     assert sh("c3-cp1", "ls /var/lib/slipway/snapshots").endswith(f"before-{NEW}.db")
     assert play("upgrade", *only_an_inventory, version=NEW).changed == 0

@@ -1,6 +1,7 @@
 """Drift that goes with an upgrade, here of containerd alone. Run by `make lab-test-long`."""
 
 import json
+import re
 
 import pytest
 from lab_checks import everywhere, leftovers, node_states
@@ -24,7 +25,7 @@ def kubelet_flag(flag):
 
 
 def runtime():
-    return objects("nodes")["w1"]["status"]["nodeInfo"]["containerRuntimeVersion"]
+    return re.search(r"[\d.]+", objects("nodes")["w1"]["status"]["nodeInfo"]["containerRuntimeVersion"])[0]
 
 
 @pytest.mark.parametrize(
@@ -47,7 +48,7 @@ def test_sound_drift_is_announced_and_applied_and_its_reboot_is_left(wanted):
     given = {**wanted, "os_configs": os_configs(file("/etc/mine", "new")), "disruption_rules": rules}
     assert "cp1, w1: has drifted, so the upgrade will also change /etc/mine." in play("plan", **given).output
     assert "its drift needs a reboot" in play("upgrade", **given).output
-    assert (sh("w1", "cat /etc/mine"), runtime()) == ("new", f"containerd://{wanted['containerd_version']}")
+    assert (sh("w1", "cat /etc/mine"), runtime()) == ("new", wanted["containerd_version"])
     assert "configure would reboot for an earlier change" in play("status", **given).output
 
 
