@@ -1,5 +1,6 @@
 """campaign.py [--seed N] [JOB...]: every kind of fault in every job, on 3+3 lab hosts. Prints a table, and exits 1 on
-a breach. The seed fixes the faults' order, moments and lengths, but not what the cluster is doing by then.
+a breach or a fault that never struck. The seed fixes the faults' order, moments and lengths, but not what the cluster
+is doing by then.
 """
 
 from __future__ import annotations
@@ -41,9 +42,11 @@ SERVERS, WORKERS = ["cp1", "cp2", "cp3"], ["w1", "w2", "w3"]
 HOSTS = [*SERVERS, *WORKERS]
 # A fault comes within this many tasks of a run's first step. A long job takes several, one in each run.
 WINDOWS = {"bootstrap": 12, "remove_node": 3, "remediate": 10, "patch": 18, "upgrade": 24, "replace": 18}
-_STEPS, _HOST_WORK = "Take each step", "PLAY [Prepare the hosts]"
+_STEPS, _HOST_WORK, _END = "Take each step", "PLAY [Prepare the hosts]", "TASK [slipway.kube.run : Release the"
 _CRASHES = ("slipway.kube has a fault", "Traceback (most recent call last)")
 POOL_SIZE = 2
+# An upgrade that outlasts its fault uses up a version.
+VERSIONS = ("1.31.4", "1.32.3", "1.33.4", "1.34.0", "1.34.3")
 _READINESS = (
     "kubectl --kubeconfig=/etc/kubernetes/admin.conf --server=https://127.0.0.1:6443 --tls-server-name=kubernetes "
     "get --raw /readyz"
@@ -64,7 +67,7 @@ class Campaign:
         self._tell()
 
     def run(self) -> None:
-        self._take("bootstrap", 2, version="1.33.4")
+        self._take("bootstrap", 2, version=VERSIONS[0] if self._due["upgrade"] else "1.33.4")
         deploy_web()
         self._verify(HOSTS)
         while self._due["remove_node"] or self._due["bootstrap"]:
@@ -79,7 +82,7 @@ class Campaign:
             everywhere("touch /run/reboot-required", HOSTS)
             self._take("patch", 5, reboot_timeout=120)
             self._verify(HOSTS)
-        for version in ("1.34.0", "1.34.3"):
+        for version in VERSIONS[1:]:
             if self._due["upgrade"]:
                 self._take("upgrade", 5, version=version)
                 self._verify(HOSTS, version)
@@ -122,14 +125,14 @@ class Campaign:
             reader.join()
 
     def _await_moment(self, job: str, run: Run, lines: list[str]) -> bool:
-        """False if the run ends first. Tasks are counted, not seconds, so that short steps are hit as often as long."""
+        """False if the work ends first. Tasks are counted, not seconds, so short steps are hit as often as long."""
         # Only downloads can meet a broken mirror, and they come early.
         mark, most = (_HOST_WORK, 0) if self._due[job][0] == "mirror" else (_STEPS, WINDOWS[job])
         wanted, delay = self._random.randint(0, most), self._random.uniform(0, 0.5)
         while not _ends(run, 0.05):
             _before, begun, since = "".join(lines).partition(mark)
-            if begun and since.count("TASK [") >= wanted and "Release the" not in since:
-                return not _ends(run, delay)
+            if begun and since.count("TASK [") >= wanted:
+                return not _ends(run, delay) and _END not in "".join(lines)
         return False
 
     def _strike(self, job: str, kind: str, run: Run, lines: list[str], ill: str) -> None:
@@ -170,6 +173,9 @@ class Campaign:
     def breaches(self) -> list[str]:
         """Those that need not end the campaign."""
         return [*self.lines("breaches"), *self._crashes]
+
+    def unstruck(self) -> list[str]:
+        return [f"{kind} in {job}" for job, kinds in self._due.items() for kind in kinds]
 
     def lines(self, name: str) -> list[str]:
         return path.read_text().splitlines() if (path := self._folder / name).exists() else []
@@ -249,7 +255,9 @@ def main() -> int:
         return 1
     looks, writes = (len(campaign.lines(name)) for name in ("looks", "written"))
     print(f"\nNo breach in {looks} looks. All {writes} writes are there.")
-    return 0
+    if unstruck := campaign.unstruck():
+        print(f"But there was no work left for {', '.join(unstruck)}. Try another seed.")
+    return int(bool(unstruck))
 
 
 if __name__ == "__main__":
