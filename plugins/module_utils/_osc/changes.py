@@ -8,7 +8,7 @@ from . import containerd, units
 from .applied import fingerprint, image_fingerprint
 from .disk import Entry
 from .document import content_of, essence_of
-from .wanted import files_for, generated
+from .wanted import entry_of, files_for, generated
 
 
 def changes(old: dict[str, Any] | None, new: dict[str, Any], hostname: str) -> tuple[list[str], list[str]]:
@@ -37,7 +37,7 @@ def changes_since(applied: dict[str, Any], new: dict[str, Any]) -> tuple[list[st
     """The paths that are written, those that are dropped, and the units that are touched. See `applied.describe`."""
     spec, present = new["spec"], applied["files"]
     files = files_for(spec, applied["hostname"])
-    wanted = {path: _fingerprint_of(file) for path, file in files.items()}
+    wanted: dict[str, str | None] = {path: _fingerprint_of(file) for path, file in files.items()}
     wanted |= {path: fingerprint(Entry(text.encode(), 0o644)) for path, text in generated(spec)}
     found, now = (applied["containerd"][key].encode() for key in ("found", "present"))
     given = files.get(containerd.CONFIG, {"content": {}})
@@ -50,10 +50,8 @@ def changes_since(applied: dict[str, Any], new: dict[str, Any]) -> tuple[list[st
     return written, dropped, _touched(applied["started"], started, [spec], [*written, *dropped])
 
 
-def _fingerprint_of(file: dict[str, Any]) -> str | None:
+def _fingerprint_of(file: dict[str, Any]) -> str:
     content = file["content"]
     if "imageRef" in content:
         return image_fingerprint(content["imageRef"], file.get("permissions", 0o600))
-    if "symlink" in content:
-        return fingerprint(Entry(link=content["symlink"]["target"]))
-    return fingerprint(Entry(content_of(file), file.get("permissions", 0o600))) if "inline" in content else ""
+    return fingerprint(entry_of(file)) or ""

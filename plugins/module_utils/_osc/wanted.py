@@ -29,11 +29,8 @@ def wanted_files(
     files = files_for(spec, hostname)
     for path, file in files.items():
         content = file["content"]
-        if "symlink" in content:
-            wanted[path] = Entry(link=content["symlink"]["target"])
-        elif "inline" in content:
-            sensitive = content.get("sensitive", False)
-            wanted[path] = Entry(content_of(file), file.get("permissions", 0o600), sensitive=sensitive)
+        if entry := entry_of(file):
+            wanted[path] = entry
         elif "secretRef" in content:
             problems.append(f"{path}: the Secret {content['secretRef']['name']} is missing. Add it to the documents.")
         elif not from_image:
@@ -70,6 +67,16 @@ def wanted_files(
     )
     refuse("OperatingSystemConfig", problems)
     return wanted
+
+
+def entry_of(file: dict[str, Any]) -> Entry | None:
+    """None if its content is not in the document."""
+    content = file["content"]
+    if "symlink" in content:
+        return Entry(link=content["symlink"]["target"])
+    if "inline" in content:
+        return Entry(content_of(file), file.get("permissions", 0o600), sensitive=content.get("sensitive", False))
+    return None
 
 
 def files_for(spec: dict[str, Any], hostname: str) -> dict[str, dict[str, Any]]:
