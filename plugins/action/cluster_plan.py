@@ -131,7 +131,7 @@ class ActionModule(ControllerAction):
             situation.node_agent = base64.b64encode(bundle()).decode()
         situation.ephemeral = bool(self._variables.get("awx_job_id"))
         if self._job == "restore" and situation.hosts:
-            situation.backup = _backups.open_for_restore(situation.settings, self._arguments["fetched"])
+            situation.backup = _backups.open_for_restore(situation, self._arguments["fetched"])
 
     def _check_destinations(self, situation: Situation) -> str | None:
         """Returns where to write the administrator's kubeconfig, if that is to be done."""

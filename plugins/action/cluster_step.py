@@ -10,7 +10,6 @@ from typing import Any
 
 from ..module_utils._cluster import (
     addons,
-    agents,
     drain,
     events,
     machine_orders,
@@ -23,17 +22,15 @@ from ..module_utils._cluster import (
 from ..module_utils._cluster.connection import ApiError
 from ..module_utils._cluster.gates import await_open
 from ..module_utils._cluster.lock import Lock, LockLost
-from ..module_utils._decide.agent_protocol import TOKEN_OWNER
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.headroom import shortages
 from ..module_utils._decide.model import Host
-from ..module_utils._decide.places import AGENT_TOKEN
 from ..module_utils._decide.windows import reason_to_pause
 from ..module_utils._tls import embedded_credentials
 from ..plugin_utils import _access, _journal
 from ..plugin_utils._action import ControllerAction
+from ..plugin_utils._agent_steps import AgentSteps
 from ..plugin_utils._machine_steps import MachineSteps
-from ..plugin_utils._osc_input import name_static_pods
 
 _EVENTS = {
     "drain": "DrainStarted",
@@ -63,7 +60,7 @@ class ActionModule(ControllerAction):
             return {}
         lock = _access.lock(context)
         lock.hold()
-        steps = _Steps if hasattr(_Steps, action) else MachineSteps
+        steps = next(kind for kind in (_Steps, AgentSteps, MachineSteps) if hasattr(kind, action))
         given = arguments["arguments"]
         if event := _EVENTS.get(action):
             names = given.get("names") or list(given.get("marks", ()))
@@ -120,26 +117,6 @@ class _Steps:
 
     def remember_settings(self, asked: Mapping[str, Any]) -> dict[str, Any]:
         manifests.remember(self._api, manifests.SETTINGS_RECORD, {"asked": json.dumps(asked)})
-        return {"changed": True}
-
-    def offer(self, secret: str, documents: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
-        agents.offer(self._lock, secret, {slot: name_static_pods(each) for slot, each in documents.items()})
-        return {"changed": True}
-
-    def withdraw(self, secret: str) -> dict[str, Any]:
-        agents.withdraw(self._api, secret)
-        return {"changed": True}
-
-    def agent_token(self, secret: str | None) -> dict[str, Any]:
-        """The host's configuration that holds it. Without a Secret, the one that takes it away."""
-        content = {"inline": {"data": agents.token(self._lock, secret)}, "sensitive": True} if secret else None
-        return {
-            "name": TOKEN_OWNER,
-            "config": [{"spec": {"files": [{"path": AGENT_TOKEN, "content": content}]}}] if secret else [],
-        }
-
-    def release_to_agents(self, releases: Mapping[str, dict[str, Any]], reboot_timeout: int) -> dict[str, Any]:
-        agents.release(self._lock, releases, reboot_timeout)
         return {"changed": True}
 
     def token(self) -> dict[str, Any]:

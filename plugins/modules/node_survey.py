@@ -63,7 +63,7 @@ from ..module_utils._module import conclude
 def _survey(module: AnsibleModule) -> dict[str, Any]:
     work = json.loads(module.params["work"])
     fetched = downloads.provide(module.params["downloads"], work["images"], [], module.check_mode)
-    found = survey.compare(work, fetched["sandbox_config"][work["version"]])
+    found = survey.compare(work, fetched["sandbox_config"][work["version"]], module.check_mode)
     for warning in found["osc"].pop("deferred"):
         module.warn(warning)
     diff = found["osc"].pop("diff")

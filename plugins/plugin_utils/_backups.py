@@ -11,6 +11,7 @@ from ansible import constants
 
 from ..module_utils import _archive
 from ..module_utils._decide.errors import SlipwayError
+from ..module_utils._decide.model import Situation
 from ..module_utils._host import shelf
 from ..module_utils._host.files import remove
 from . import _age
@@ -49,8 +50,9 @@ def unseal(path: str, cluster: str, passphrase: str | None, title: str) -> dict[
     return _archive.read(scratch(cluster, "plain"), title)
 
 
-def open_for_restore(settings: Mapping[str, Any], fetched: Mapping[str, Any]) -> dict[str, Any]:
+def open_for_restore(situation: Situation, fetched: Mapping[str, Any]) -> dict[str, Any]:
     """`fetched` is the result of the task that asks a backup host."""
+    settings = situation.settings
     cluster = settings["cluster"]
     if not settings["backup_dir"] and not settings["backup"]:
         raise SlipwayError("Set slipway_backup_dir, to restore its newest backup, or slipway_backup.")

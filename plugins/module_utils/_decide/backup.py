@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from . import foreign, membership, steps
-from .model import Host, Plan, Situation, is_control_plane
+from .artifacts import SNAPSHOTS
+from .model import Host, Json, Plan, Situation, is_control_plane
 
 
 def plan_backup(situation: Situation) -> Plan:
@@ -50,6 +51,13 @@ def plan_backup(situation: Situation) -> Plan:
     ]
     plan.host_locks = [source.name] * source.selected
     return plan
+
+
+def before_upgrade(situation: Situation, source: Host, version: str) -> tuple[Json, str]:
+    """The step, and what to tell the user if the upgrade then fails."""
+    path = f"{SNAPSHOTS}/etcd-{situation.now:%Y%m%dT%H%M%SZ}-before-{version}.db"
+    step = steps.on_host("snapshot", f"Snapshot etcd on {source.name}, and verify it", source, path=path)
+    return step, f"etcd's snapshot from before this step is {path} on {source.name}."
 
 
 def _can_snapshot(host: Host) -> bool:

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from functools import partial
 
 from .._osc.document import merge
-from . import layout, maintenance, preflight, steps
+from . import layout, maintenance, preflight
 from .drift import Comparison, Drift
-from .errors import IN_DOUBT, ROLLED_BACK
-from .maintenance import os_phase
+from .drift_steps import apply_drift
 from .model import Host, Json, Live, Plan, Situation, by_message, listing
-
-# How long a restarted service must stay up.
-_CANARY_SECONDS, _SETTLE_SECONDS = 10, 3
 
 
 def plan_configure(situation: Situation, route_agent: str) -> Plan:
@@ -45,7 +41,7 @@ def plan_configure(situation: Situation, route_agent: str) -> Plan:
     plan.steps += opening
     levels = {name: drift.level for name, drift in drifts.items()}
     maintenance.Maintenance("configure", situation, live, plan).roll(
-        levels, partial(_acts, situation, comparison, drifts)
+        levels, partial(apply_drift, situation, drifts, comparison.pools)
     )
     closing = _closing(situation, live, comparison, plan)
     plan.steps += closing
@@ -82,44 +78,6 @@ def _settings_withheld(comparison: Comparison) -> Iterator[str]:
         yield f"kubeadm has work left on {listing(unsettled)}, so slipway_kubeadm_config is not applied there."
     if comparison.pulled and any(path.startswith("Kubelet") for path in comparison.settings.changes()):
         yield f"The kubelet's settings need SSH, so {listing(host.name for host in comparison.pulled)} will lack them."
-
-
-def _acts(
-    situation: Situation,
-    comparison: Comparison,
-    drifts: Mapping[str, Drift],
-    batch: Sequence[Host],
-    drained: Sequence[Host],
-    first: bool,
-) -> Iterator[Json]:
-    settle, patience = _CANARY_SECONDS if first else _SETTLE_SECONDS, max(h.settings["reboot_timeout"] for h in batch)
-    # If a node rolls itself back, its batch returns to service.
-    freed = [host for host in drained if maintenance.cordoned_by(situation, host) in ("", "configure")]
-    proof = steps.await_nodes(freed, "", heartbeat=True)["arguments"] if freed else None
-    change = {"runner": "change", "verify_undone": proof, "undone": ROLLED_BACK, "in_doubt": IN_DOUBT}
-    for host in batch:
-        drift, timeout = drifts[host.name], host.settings["node_timeout"]
-        if host.facts and (drift.configuration or drift.settings):
-            checks = {"settle": settle, "check_node": True, "timeout": timeout}
-            parts = {"configuration": drift.configuration, "settings": drift.settings, "checks": checks}
-            yield {**change, "title": f"Configure {host.name}", "host": host.name, **parts}
-    if pulled := [host for host in batch if not host.facts]:
-        releases = {
-            host.node_name: {
-                "hash": comparison.pools.hash_for(host),
-                "allow": drifts[host.name].level,
-                "settle": settle,
-                "timeout": host.settings["node_timeout"],
-            }
-            for host in pulled
-        }
-        title = f"Release {', '.join(host.name for host in pulled)} to the agent"
-        yield {**change, "title": title, "release": {"releases": releases, "reboot_timeout": patience}}
-    if rebooted := [host for host in batch if host.facts and drifts[host.name].level == "reboot"]:
-        yield os_phase("reboot_configured", "Reboot {}", rebooted, patience)
-    # Also after an earlier run's reboot.
-    if awaited := [host for host in drained if host.facts]:
-        yield os_phase("await_boot", "Wait until {} is Ready on its present boot", awaited, patience)
 
 
 def _closing(situation: Situation, live: Live, comparison: Comparison, plan: Plan) -> list[Json]:

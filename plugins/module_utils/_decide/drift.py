@@ -51,24 +51,29 @@ class Comparison:
 
     def drift(self, host: Host) -> Drift | None:
         """Once the hosts have done the work."""
-        rules, owed = host.settings["disruption_rules"], "none"
         if host.facts:
-            osc, settings = host.survey.get("osc", {}), host.survey.get("settings", {}).get("files", [])
-            differs = any(map(osc.get, ("changed", "files", *_VERBS))) or bool(host.survey.get("packages"))
-            owed = "reboot" if disruption.owes_reboot(osc.get("since_boot", {}), rules) else owed
-        else:
-            osc, settings = self.pools.survey(host), []
-            report = agent_pools.report_of(self._situation, host)
-            # The agent judges the pool's current document, which the inventory may have left behind.
-            owed = report["needs"] if report.get("for") == self.pools.hash_for(host) else owed
-            differs = bool(
-                osc["files"] or osc["restarted"] or owed != "none" or report.get("hash") != self.pools.hash_for(host)
-            )
-        if not (differs or settings or owed != "none"):
-            return None
-        files, units = [*osc.get("files", []), *settings], [*osc.get("restarted", []), *osc.get("stopped", [])]
-        level = disruption.worst([disruption.level_of(files, units, rules), owed])
-        return Drift(level, _words(osc, files, host.survey.get("packages", False), owed), differs, bool(settings))
+            return surveyed_drift(host)
+        osc, report = self.pools.survey(host), agent_pools.report_of(self._situation, host)
+        # The agent judges the pool's current document, which the inventory may have left behind.
+        owed = report["needs"] if report.get("for") == self.pools.hash_for(host) else "none"
+        differs = osc["files"] or osc["restarted"] or owed != "none" or report.get("hash") != self.pools.hash_for(host)
+        return _drift(host, osc, [], bool(differs), owed)
+
+
+def surveyed_drift(host: Host) -> Drift | None:
+    """Of a host that SSH reaches, once it has compared itself with its work."""
+    osc, settings = host.survey.get("osc", {}), host.survey.get("settings", {}).get("files", [])
+    differs = any(map(osc.get, ("changed", "files", *_VERBS))) or bool(host.survey.get("packages"))
+    owes_reboot = disruption.owes_reboot(osc.get("since_boot", {}), host.settings["disruption_rules"])
+    return _drift(host, osc, settings, differs, "reboot" if owes_reboot else "none")
+
+
+def _drift(host: Host, osc: Json, settings: Sequence[str], differs: bool, owed: str) -> Drift | None:
+    if not (differs or settings or owed != "none"):
+        return None
+    files, units = [*osc.get("files", []), *settings], [*osc.get("restarted", []), *osc.get("stopped", [])]
+    level = disruption.worst([disruption.level_of(files, units, host.settings["disruption_rules"]), owed])
+    return Drift(level, _words(osc, files, host.survey.get("packages", False), owed), differs, bool(settings))
 
 
 def _words(osc: Json, files: Sequence[str], packages: bool, owed: str) -> str:

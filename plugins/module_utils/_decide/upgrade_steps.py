@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from . import foreign, kubeadm_config, layout, sequence, steps
+from . import backup, foreign, kubeadm_config, layout, sequence, steps
 from .artifacts import SNAPSHOTS
 from .model import Host, Json, Live, Plan, Situation, by_message, kubelet_version
 from .upgrade_drift import carried_along
@@ -86,9 +86,8 @@ class Expansion:
         # A half-upgraded node may have no etcd to ask.
         source = next((other for other in (host, *self._control_planes) if not other.components["etcd"]["error"]), None)
         if first and source:
-            path = f"{SNAPSHOTS}/etcd-{self._situation.now:%Y%m%dT%H%M%SZ}-before-{version}.db"
-            self._advice = f"etcd's snapshot from before this step is {path} on {source.name}."
-            yield steps.on_host("snapshot", f"Snapshot etcd on {source.name}, and verify it", source, path=path)
+            snapshot, self._advice = backup.before_upgrade(self._situation, source, version)
+            yield snapshot
         elif first:
             self._advice = f"etcd's earlier snapshots are in {SNAPSHOTS} on the control-plane hosts."
         self._snapshots.add(version)

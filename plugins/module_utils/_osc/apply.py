@@ -18,7 +18,6 @@ from .._host.files import temporary_name
 from . import containerd, image_file, mirrors, showing, units
 from .disk import Disk, Entry, parents
 from .document import merge, refuse
-from .schema import AGENT_CONFIG
 from .state import State, Store, describe
 from .wanted import wanted_files
 
@@ -209,7 +208,7 @@ class Change:
             outcome = "" if removing else f"\n{self._roll_back()}"
             secrets = (entry for path in self.hidden for entry in (self.before[path], self.after[path]))
             raise SlipwayError(showing.scrub(_explain(error) + outcome, secrets)) from None
-        self.store.keep_document(self.document if AGENT_CONFIG in new.files else None)
+        self.store.keep_document(self.document if new.files or new.units else None)
         if removing or not unchanged:
             remaining = self.disk.prune(new.folders)
             self.store.save(replace(new, folders=[] if removing else remaining))

@@ -9,6 +9,7 @@ import hashlib
 import json
 import os
 import re
+import socket
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -17,6 +18,7 @@ from .._decide.errors import SlipwayError
 from .._host import files
 from .disk import Disk, Entry
 from .schema import STATE_FOLDER
+from .wanted import is_for
 
 FORMAT = 1
 
@@ -70,7 +72,8 @@ class Store:
 
     def tidy(self, state: State) -> None:
         """Removes the copies that are no longer needed, and what a killed save left."""
-        files.remove(files.temporary_name(self.path))
+        for path in (self.path, self.document_path):
+            files.remove(files.temporary_name(path))
         if os.path.isdir(self.originals):
             needed = {self._copy_of(path) for path, record in state.files.items() if record["original"]}
             for unneeded in {os.path.join(self.originals, name) for name in os.listdir(self.originals)} - needed:
@@ -82,10 +85,13 @@ class Store:
         return files.read_record(self.document_path).get("document")
 
     def keep_document(self, document: dict[str, Any] | None) -> None:
-        """Only where the node agent needs it to repair drift, since it holds the content of Secrets."""
-        if document is None:
+        """What a repair or the agent puts back. It holds Secrets, so only a node keeps it, and only its own files."""
+        if document is None or self.name != "node":
             files.remove(self.document_path)
-        elif document != self.document():
+            return
+        own = [file for file in document["spec"]["files"] if is_for(file, socket.gethostname())]
+        document = {**document, "spec": {**document["spec"], "files": own}}
+        if document != self.document():
             files.write_record(self.document_path, {"document": document})
 
     def keep_original(self, path: str, entry: Entry) -> None:

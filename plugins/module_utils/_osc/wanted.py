@@ -82,7 +82,11 @@ def entry_of(file: dict[str, Any]) -> Entry | None:
 def files_for(spec: dict[str, Any], hostname: str) -> dict[str, dict[str, Any]]:
     """A file for this host beats the one for all hosts."""
     ordered = sorted(spec["files"], key=lambda file: "hostName" in file)
-    return {file["path"]: file for file in ordered if file.get("hostName", hostname).lower() == hostname.lower()}
+    return {file["path"]: file for file in ordered if is_for(file, hostname)}
+
+
+def is_for(file: dict[str, Any], hostname: str) -> bool:
+    return file.get("hostName", hostname).lower() == hostname.lower()
 
 
 def generated(spec: dict[str, Any]) -> Iterator[tuple[str, str]]:

@@ -5,6 +5,7 @@ import fcntl
 import itertools
 import json
 import os
+import shutil
 import socket
 import threading
 
@@ -253,8 +254,7 @@ def test_an_apply_waits_for_the_one_before_it(host):
     second.start()
     second.join(0.1)
     assert not host.path("/b").exists()
-    host.path(STATE).unlink()
-    host.path(STATE).parent.rmdir()
+    shutil.rmtree(host.path(STATE).parent)
     os.close(holder)
     second.join()
     assert host.path("/b").exists()
