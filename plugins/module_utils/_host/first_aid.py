@@ -6,6 +6,8 @@ import glob
 import http.client
 import os
 import time
+from collections.abc import Callable
+from functools import partial
 
 from .._decide.errors import SlipwayError
 from . import installation, systemd
@@ -15,32 +17,49 @@ from .observe import services
 
 EVIDENCE = "/var/log/slipway"
 _KEPT = 10
-
-
-def _questions() -> list[list[str]]:
-    return [
-        ["systemctl", "status", "--no-pager", "--full", "--lines=0", *(f"{name}.service" for name in services())],
-        ["systemctl", "--no-pager", "--failed"],
-        *(
-            ["journalctl", "--no-pager", "--lines=200", f"--unit={name}"]
-            for name in ("kubelet", installation.runtime())
-        ),
-        ["df", "--human-readable", "--local", "--exclude-type=overlay", "--exclude-type=tmpfs"],
-        ["df", "--inodes", "/", "/var/lib"],
-        ["cat", "/proc/meminfo", "/proc/loadavg"],
-    ]
+_STATE = ("LoadState", "UnitFileState", "Result", "StateChangeTimestamp", "ExecMainStatus", "NRestarts", "DropInPaths")
+_RESOURCES = (
+    ["df", "--human-readable", "--local", "--exclude-type=overlay", "--exclude-type=tmpfs"],
+    ["df", "--inodes", "/", "/var/lib"],
+    ["cat", "/proc/meminfo", "/proc/loadavg"],
+)
 
 
 def gather_evidence(preface: str) -> str:
+    """It holds no process's command line, and no pod's environment."""
+    questions: dict[str, Callable[[], str]] = {"Services": _service_states, "Failed units": _failed_units}
+    for unit in ("kubelet", installation.runtime()):
+        questions[f"The journal of {unit}"] = partial(systemd.journal, unit, 200, dated=True)
+    questions.update({f"$ {' '.join(argv)}": partial(_output, argv) for argv in _RESOURCES})
     parts = [preface]
-    for argv in _questions():
+    for title, ask in questions.items():
         try:
-            result = run(argv, check=False, timeout=20)
-            answer = result.stdout + result.stderr
+            answer = ask()
         except SlipwayError as error:
             answer = str(error)
-        parts.append(f"$ {' '.join(argv)}\n{answer[-100_000:]}")
+        parts.append(f"{title}\n{answer[-100_000:].rstrip()}\n")
     return "\n".join(parts)
+
+
+def _output(argv: list[str]) -> str:
+    result = run(argv, check=False, timeout=20)
+    return result.stdout + result.stderr
+
+
+def _service_states() -> str:
+    """Not `systemctl status`, which lists every process of a unit with its command line."""
+    states = systemd.show([f"{name}.service" for name in services()], ["ActiveState", "SubState", *_STATE], timeout=20)
+    return "\n".join(
+        f"{unit}: {state['ActiveState']} ({state['SubState']})"
+        + "".join(f"\n  {key}={state[key]}" for key in _STATE if state[key])
+        for unit, state in states.items()
+    )
+
+
+def _failed_units() -> str:
+    """Without their descriptions, since that of a transient unit is its command line."""
+    listed = run(["systemctl", "--no-pager", "--failed", "--plain", "--no-legend", "--full"], timeout=20).stdout
+    return "\n".join(" ".join(line.split()[:4]) for line in listed.splitlines())
 
 
 def save_evidence(text: str) -> str | None:
