@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import re
 import ssl
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -56,7 +57,8 @@ class Connection:
     def __init__(self, servers: Sequence[str], access: Access, patience: float = 5, timeout: float = 30) -> None:
         if not HAS_URLLIB3:
             raise SlipwayError("Reaching a cluster needs this Python package on the controller: pip install kubernetes")
-        self.servers = list(dict.fromkeys(server.rstrip("/") for server in servers))
+        # A login in a URL is never sent, and messages name the server.
+        self.servers = list(dict.fromkeys(re.sub(r"^(https?://).*@", r"\1", server).rstrip("/") for server in servers))
         self.access = access
         self.patience = patience
         options: dict[str, Any] = {
@@ -68,7 +70,13 @@ class Connection:
         }
         if access.tls.verify_mode == ssl.CERT_NONE:
             options["cert_reqs"] = "CERT_NONE"
-        self._pool = urllib3.ProxyManager(access.proxy, **options) if access.proxy else urllib3.PoolManager(**options)
+        try:
+            self._pool = (
+                urllib3.ProxyManager(access.proxy, **options) if access.proxy else urllib3.PoolManager(**options)
+            )
+        except ValueError:
+            # It is not quoted, since it may hold a password.
+            raise SlipwayError("The proxy in the kubeconfig or in HTTPS_PROXY is not an http or https URL.") from None
         self._tunnels = {server: tunnel.pool(argv, options) for server, argv in (access.tunnels or {}).items()}
 
     @classmethod
@@ -171,8 +179,8 @@ class Connection:
         self, server: str, method: str, path: str, body: Mapping[str, Any] | None, content_type: str
     ) -> dict[str, Any]:
         headers = {"Accept": "application/json", "Content-Type": content_type, "User-Agent": "slipway.kube"}
-        if self.access.authorization and (authorization := self.access.authorization()):
-            headers["Authorization"] = authorization
+        if authorization := self.access.authorization and self.access.authorization():
+            headers["Authorization"] = kubeconfig.checked_authorization(authorization)
         pool, url = (self._tunnels[server], path) if server in self._tunnels else (self._pool, server + path)
         try:
             response = pool.request(method, url, body=None if body is None else json.dumps(body), headers=headers)
@@ -186,6 +194,9 @@ class Connection:
             return answer
         status = answer if isinstance(answer, dict) else {}
         reason = status.get("message") or "the answer is not a Kubernetes object"
+        if authorization:
+            # A proxy in front of the API may quote what it was sent.
+            reason = re.sub(rf"(?<![\w-]){re.escape(authorization.split()[-1])}(?![\w-])", "********", str(reason))
         message = f"{method} {server}{path.partition('?')[0]} gave {response.status}: {reason}."
         # Kubernetes gives whole seconds, never a date.
         rest = response.headers.get("Retry-After", "") if response.status == 429 else ""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import contextlib
 import os
+import re
 import ssl
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
@@ -30,6 +31,17 @@ class Access(NamedTuple):
 
 class NoSuchContext(SlipwayError):
     """The kubeconfig is sound, but not for this cluster."""
+
+
+def checked_authorization(header: str) -> str:
+    """Without the white space around its token, as kubectl reads a file. An HTTP library would quote a bad header."""
+    scheme, _space, token = header.partition(" ")
+    if not re.fullmatch(r"[!-~]+", token := token.strip().removeprefix("\ufeff")):
+        raise SlipwayError(
+            "The kubeconfig's token is empty, or has a space, a line break or a character outside ASCII within it. "
+            "Its token, tokenFile or exec plugin must give one token and nothing else."
+        )
+    return f"{scheme} {token}"
 
 
 def context_names(path: str) -> list[str]:

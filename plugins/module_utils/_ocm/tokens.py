@@ -32,6 +32,10 @@ def read_credentials(options: Mapping[str, Any], environment: Mapping[str, str])
     fallback = {} if options.get("token") else environment
     values = (options.get(name) or fallback.get(f"OCM_{name.upper()}", "") for name in Credentials._fields)
     credentials = Credentials(*(value.strip() for value in values))
+    for name, value in credentials._asdict().items():
+        # A server would quote it in a spelling of its own, which `hide` does not know.
+        if not re.fullmatch(r"[ -~]*", value):
+            raise SlipwayError(f"OCM's {name} has a line break or a character outside ASCII within it. Copy it again.")
     if credentials.client_secret and not credentials.client_id:
         raise SlipwayError("client_secret needs its client_id.")
     if not credentials.client_secret and not credentials.token:
@@ -85,7 +89,8 @@ class Tokens:
     def hide(self, text: str) -> str:
         """A server may quote what it was sent."""
         for secret in sorted(filter(None, self._secrets), key=len, reverse=True):
-            text = text.replace(secret, "********").replace(quote_plus(secret), "********")
+            for spelling in (secret, quote_plus(secret), json.dumps(secret)[1:-1], repr(secret)[1:-1]):
+                text = text.replace(spelling, "********")
         return re.sub(r"eyJ[\w-]+\.[\w.-]+", "********", text)
 
     def _ask(self) -> Answer:
