@@ -3,8 +3,6 @@
 
 from __future__ import annotations
 
-import json
-import os
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
@@ -12,8 +10,7 @@ from typing import Any
 from ..module_utils._decide import cluster_state, report
 from ..module_utils._decide.model import Json
 from ..module_utils._decide.waves import SUCCESSES
-from ..module_utils._host.files import write_atomically
-from ..module_utils._report import metrics, page
+from ..module_utils._report import folder as report_folder
 from ..plugin_utils import _journal
 from ..plugin_utils._action import ControllerAction, plain
 
@@ -30,7 +27,8 @@ class ActionModule(ControllerAction):
             records.append(plain(own.get("__run_record", {}).get("record")) or _unfinished(cluster))
             by_folder[plain(own.get("__decide_result", {}).get("facts", {}).get("report_dir"))].append(records[-1])
         head = {"format": 1, "job": job, "check_mode": check_mode, "started": fleet["started"], "ended": _journal.now()}
-        faults = [fault for folder, own in by_folder.items() if folder and (fault := _write(folder, head, own))]
+        partial = [cluster["name"] for cluster in fleet["clusters"] if not cluster["whole"]]
+        faults = [fault for path, own in by_folder.items() if path and (fault := _write(path, head, own, partial))]
         results = {each["name"]: {key: each[key] for key in ("outcome", "next")} for each in records}
         stats: Json = {
             "slipway_results": {"format": 1, "job": job, "succeeded": _succeeded(records), "clusters": results}
@@ -62,14 +60,11 @@ def _unfinished(cluster: Json) -> Json:
     }
 
 
-def _write(folder: str, head: Json, records: list[Json]) -> str:
+def _write(folder: str, head: Json, records: list[Json], partial: list[str]) -> str:
     """Returns why it failed, if it did."""
     clusters = [{key: value for key, value in each.items() if key not in _ONLY_FOR_WORDS} for each in records]
-    whole = {**head, "succeeded": _succeeded(records), "clusters": clusters}
-    texts = {"json": json.dumps(whole, indent=2) + "\n", "prom": metrics.render(whole), "html": page.render(whole)}
     try:
-        for ending, text in texts.items():
-            write_atomically(os.path.join(folder, f"{head['job']}.{ending}"), text.encode(errors="replace"), 0o644)
+        report_folder.write(folder, {**head, "succeeded": _succeeded(records), "clusters": clusters}, partial)
     except OSError as error:
         return f"The report cannot be written to {folder}: {error.strerror}."
     return ""

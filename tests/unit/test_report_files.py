@@ -1,15 +1,18 @@
+import json
 import re
+from datetime import datetime
 from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
 import reports
-from ansible_collections.slipway.kube.plugins.module_utils._report import metrics, page
+from ansible_collections.slipway.kube.plugins.module_utils._report import folder, metrics, page
 from ansible_collections.slipway.kube.plugins.module_utils._report.outcomes import OUTCOMES
 from ansible_collections.slipway.kube.plugins.module_utils._report.page_parts import natural
 from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator, ValidationError
+from lab_client import without_the_lab
 from prometheus_client.parser import text_string_to_metric_families
 
 UNKNOWN = {
@@ -65,7 +68,8 @@ def test_the_schema_describes_every_field():
     Draft202012Validator.check_schema(reports.SCHEMA)
     cluster, batch = reports.SCHEMA["$defs"]["cluster"], reports.SCHEMA["$defs"]["batch"]
     for each in (reports.SCHEMA, cluster, batch, cluster["properties"]["health"]):
-        assert each["required"] == list(each["properties"])
+        # Reports of earlier releases lack these.
+        assert each["required"] == [key for key in each["properties"] if key not in ("other_clusters", "last_success")]
         assert all(field["description"] for field in each["properties"].values())
     assert set(cluster["properties"]["outcome"]["enum"]) == set(OUTCOMES)
 
@@ -175,3 +179,72 @@ def test_the_timeline_holds_a_run_of_any_length(end):
 
 def test_numbers_sort_as_numbers():
     assert sorted(["1.10", "edge-10", "1.9", "edge-2"], key=natural) == ["1.9", "1.10", "edge-2", "edge-10"]
+
+
+def backup(day, check_mode=False, **outcomes):
+    report, ended = one(), f"2026-04-{day:02}T00:00:00Z"
+    [cluster] = report["clusters"]
+    clusters = [{**cluster, "name": name, "outcome": outcome, "ended": ended} for name, outcome in outcomes.items()]
+    return {**report, "job": "backup", "check_mode": check_mode, "ended": ended, "clusters": clusters}
+
+
+def last_successes(path, job="backup"):
+    """By cluster, the day of the month. The three files must agree."""
+    report = json.loads((path / f"{job}.json").read_text())
+    reports.validate(report)
+    times = {each["name"]: each["last_success"] for each in (*report["clusters"], *report["other_clusters"])}
+    assert (path / f"{job}.prom").read_text() == metrics.render(report)
+    for name, time in times.items():
+        seconds = series(report)["slipway_cluster_last_success_timestamp_seconds", name, job]
+        assert seconds == (datetime.fromisoformat(time).timestamp() if time else 0)
+        assert (f"{time[:10]} 00:00:00 UTC" if time else "none known") in "".join(Page(report).texts)
+    return {name: time and int(time[8:10]) for name, time in times.items()}
+
+
+def test_check_mode_leaves_the_real_files_alone(tmp_path):
+    folder.write(str(tmp_path), backup(1, a="done"))
+    real = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    folder.write(str(tmp_path), backup(2, check_mode=True, a="unchanged"))
+    assert {path: path.read_bytes() for path in real} == real
+    assert {path.name for path in tmp_path.iterdir() if path not in real} == {"backup.check.json", "backup.check.html"}
+    assert json.loads((tmp_path / "backup.check.json").read_text())["clusters"][0]["last_success"][:10] == "2026-04-01"
+
+
+@pytest.mark.parametrize("outcome", sorted(OUTCOMES.keys() - {"done", "unchanged"}))
+def test_the_last_success_outlasts_other_outcomes_and_limits(tmp_path, outcome):
+    folder.write(str(tmp_path), backup(1, a="done", b="done", never="failed"))
+    folder.write(str(tmp_path), backup(2, b="done"), partial=["b"])
+    folder.write(str(tmp_path), backup(3, a=outcome))
+    assert last_successes(tmp_path) == {"a": 1, "b": 2, "never": None}
+    assert 'slipway_cluster="never",outcome="failed"} 1' in (tmp_path / "backup.prom").read_text()
+
+
+def test_a_run_on_part_of_a_cluster_is_no_success_for_it(tmp_path):
+    folder.write(str(tmp_path), {**backup(1, a="done", b="done"), "job": "patch"}, partial=["b"])
+    assert last_successes(tmp_path, "patch") == {"a": 1, "b": None}
+
+
+@pytest.mark.parametrize(
+    ("earlier", "expected"),
+    [
+        (json.dumps(backup(1, a="done")), 1),
+        (json.dumps(backup(1, a="failed")), None),
+        (json.dumps(backup(1, check_mode=True, a="unchanged")), None),
+        (json.dumps(backup(1, a="done")).replace("2026-04", "soon"), None),
+        *((text, None) for text in ("", "[]", '{"check_mode": false, "clusters": [{"name": "a"}]}')),
+    ],
+)
+def test_a_report_without_the_time_or_a_damaged_one(tmp_path, earlier, expected):
+    (tmp_path / "backup.json").write_text(earlier)
+    folder.write(str(tmp_path), backup(2, a="refused"))
+    assert last_successes(tmp_path) == {"a": expected}
+
+
+def test_the_playbook_keeps_the_time_through_a_check_and_a_refusal(tmp_path):
+    (tmp_path / "backup.json").write_text(earlier := json.dumps(backup(1, a="done", b="done")))
+    groups = {"kube_clusters": {"hosts": {name: {"slipway_kubeconfig": f"{tmp_path}/absent-{name}"} for name in "ab"}}}
+    run = without_the_lab("backup", groups, "--check", report_dir=str(tmp_path))
+    assert (tmp_path / "backup.json").read_text() == earlier
+    assert (tmp_path / "backup.check.json").exists(), run
+    without_the_lab("backup", groups, "--limit=a", report_dir=str(tmp_path))
+    assert last_successes(tmp_path) == {"a": 1, "b": 1}

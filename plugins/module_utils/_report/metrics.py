@@ -16,6 +16,7 @@ METRICS = {
     "run_end_timestamp_seconds": "When the last run ended.",
     "run_duration_seconds": "How long the last run took.",
     "cluster_success": "1 if the outcome is done, unchanged, planned or skipped.",
+    "cluster_last_success_timestamp_seconds": "When the job last succeeded for the cluster, or 0 if it never has.",
     "cluster_outcome": "1 for the cluster's outcome, and 0 for the others.",
     "cluster_wave": "The cluster's wave.",
     "cluster_duration_seconds": "How long the work on the cluster took.",
@@ -53,7 +54,8 @@ def _samples(report: Mapping[str, Any]) -> Iterator[_Sample]:
     yield "run_check_mode", {}, report["check_mode"]
     yield "run_end_timestamp_seconds", {}, _seconds(report["ended"])
     yield "run_duration_seconds", {}, _duration(report)
-    for cluster in report["clusters"]:
+    # A run with --limit must not end the alerts of the clusters that it leaves out.
+    for cluster in (*report["clusters"], *report.get("other_clusters", ())):
         for name, labels, value in _of_cluster(cluster):
             yield f"cluster_{name}", {"slipway_cluster": cluster["name"], **labels}, value
 
@@ -61,6 +63,7 @@ def _samples(report: Mapping[str, Any]) -> Iterator[_Sample]:
 def _of_cluster(cluster: Mapping[str, Any]) -> Iterator[_Sample]:
     """What was not measured has no series: a zero would say that all is well."""
     yield "success", {}, cluster["outcome"] in SUCCESSES
+    yield "last_success_timestamp_seconds", {}, _seconds(last) if (last := cluster.get("last_success")) else 0
     yield "wave", {}, cluster["wave"]
     for outcome in OUTCOMES:
         yield "outcome", {"outcome": outcome}, outcome == cluster["outcome"]

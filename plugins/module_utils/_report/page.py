@@ -12,7 +12,7 @@ from .markup import Content, Html, tag
 from .outcomes import OUTCOMES
 from .page_assets import SCRIPT, STYLE
 from .page_attention import attention
-from .page_clusters import table, versions
+from .page_clusters import others, table, versions
 from .page_parts import Cluster, badge, counted, moment, took, when
 from .page_timeline import timeline
 
@@ -41,7 +41,7 @@ def render(report: Mapping[str, Any]) -> str:
     body = tag(
         "body",
         _header(report, title, clusters),
-        tag("main", sections if clusters else None),
+        tag("main", sections if clusters else None, others(report.get("other_clusters", ()))),
         tag("script", Html(SCRIPT)),
     )
     return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from .markup import Content, Html, tag
 from .page_parts import Cluster, alarm, badge, chips, counted, moment, natural, section, took, unknown, when
@@ -43,6 +44,16 @@ def table(clusters: Sequence[Cluster]) -> Html:
         for each in clusters
     ]
     return section("Clusters", "The worst first. Open a row for the rest", tag("div.box.rows", heading, rows))
+
+
+def others(records: Sequence[Mapping[str, Any]]) -> Html | None:
+    pairs = [(tag("dt", each["name"]), tag("dd", "Last success: ", _last_success(each))) for each in records]
+    heading = tag("header", tag("h2", "Other clusters"), tag("p.quiet", "This run left them out"))
+    return tag("section", heading, tag("div.box", tag("div.inside", tag("dl", pairs)))) if pairs else None
+
+
+def _last_success(record: Mapping[str, Any]) -> Content:
+    return when(record["last_success"]) if record["last_success"] else unknown("none known")
 
 
 def _minor(version: str) -> str:
@@ -98,6 +109,7 @@ def _inside(cluster: Cluster) -> Html:
     ]
     if data["started"]:
         facts["Started"] = when(data["started"]) + (f", and took {took(data)}" if data["ended"] else "")
+    facts["Last success"] = _last_success(data) if "last_success" in data else None
     facts["First expiry"] = data["certificates_expire"] and when(data["certificates_expire"])
     facts["Plan's hash"] = data["plan_hash"] and tag("code", data["plan_hash"])
     pairs = [(tag("dt", title), tag("dd", content)) for title, content in facts.items() if content]
