@@ -173,13 +173,12 @@ def no_ssh(edited_inventory):
     return edited_inventory(close)
 
 
-def test_the_agent_reports_and_its_token_reads_one_secret():
+def test_the_agent_reports_and_its_node_may_read_one_secret():
     play("configure", os_configs=mine("one"), agent=True, max_unavailable=2)
     eventually(lambda: all(map(report, HOSTS[1:])))
     assert report("cp1") == {}
     assert play("configure", os_configs=mine("one"), agent=True).changed == 0
-    token = sh("w1", "cat /etc/slipway/agent.token")
-    account = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))["sub"]
+    account = "system:node:w1"
 
     def rights(user):
         return set(
@@ -187,7 +186,7 @@ def test_the_agent_reports_and_its_token_reads_one_secret():
         )
 
     added = {tuple(line.split()) for line in rights(account)} - {tuple(line.split()) for line in rights(f"{account}-x")}
-    assert added == {("secrets", "[]", "[osc]", "[get]")}
+    assert added == {("secrets", "[]", "[node.w1]", "[get]")}
 
 
 def test_the_agent_repairs_drift():

@@ -4,9 +4,19 @@ import sys
 
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._agent.choice import choose, notice_other_applies
+from ansible_collections.slipway.kube.plugins.module_utils._agent.turn import for_the_node
 from ansible_collections.slipway.kube.plugins.module_utils._decide import agent_protocol, layout, node_config
-from ansible_collections.slipway.kube.plugins.module_utils._decide.agent_config import for_this_node, pool_document
+from ansible_collections.slipway.kube.plugins.module_utils._decide.agent_config import (
+    for_host,
+    for_this_node,
+    handover,
+    host_files,
+    pool_document,
+    with_program,
+)
+from ansible_collections.slipway.kube.plugins.module_utils._decide.agent_pools import Pools
 from ansible_collections.slipway.kube.plugins.module_utils._decide.configure import plan_configure
+from ansible_collections.slipway.kube.plugins.module_utils._osc.changes import changes
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import content_hash, merge
 from ansible_collections.slipway.kube.plugins.plugin_utils._agent_bundle import bundle
 from situations import AGENT, cordon, host_of, running, titles, unreachable
@@ -82,7 +92,7 @@ def test_only_a_released_and_drained_node_may_be_disturbed(own, memory, expected
 
 
 def test_a_current_that_the_agent_missed_does_not_undo_a_later_push():
-    memory = {"current": "older", "applied": "older"}
+    memory = {"current": "older", "applied": "older", "own_secret": True}
     notice_other_applies(memory, "older", hash_of(OLD))
     assert choose(node(), {"current": OLD}, memory).offered == OLD
     notice_other_applies(memory, "pushed", hash_of(OLD))
@@ -95,12 +105,13 @@ def test_a_document_that_no_node_tried_does_not_become_current():
 
 def without_ssh(path, ready="True", **report):
     situation = running("cp1 w1", agent=True, disruption_rules=RULES, os_configs=file(path))
-    situation.surveyed, situation.live.offers = True, {"osc": {"current": OLD, "token": "t"}}
+    situation.surveyed, situation.live.offers = True, {"node.w1": {"current": OLD, "owner": "uid"}}
+    situation.live.nodes["w1"]["metadata"]["uid"] = "uid"
     situation.live.nodes["w1"]["status"]["conditions"][0]["status"] = ready
     facts = host_of(situation, "w1").facts
     known = {"format": 1, "hash": hash_of(OLD), "secret": "osc", "needs": "none", "python": facts["python"]}
     annotations = situation.live.nodes["w1"]["metadata"]["annotations"]
-    annotations[agent_protocol.REPORT] = json.dumps({**known, "record": facts["record"], **report})
+    annotations[agent_protocol.REPORT] = json.dumps({**known, "reads": "node.w1", "record": facts["record"], **report})
     unreachable(situation, "w1")
     return plan_configure(situation, AGENT)
 
@@ -118,9 +129,112 @@ def test_a_report_that_cannot_be_used_leaves_the_node_unreachable(report):
     assert without_ssh("/new", **report).shortfalls == ["w1: is skipped: unreachable."]
 
 
-def test_a_pool_shares_one_configuration():
+def test_an_agent_that_has_just_moved_does_not_go_back_to_its_secrets_first_document():
+    memory = {"current": "the pool's", "applied": hash_of(OLD)}
+    notice_other_applies(memory, hash_of(OLD), hash_of(OLD))
+    assert choose(node(), {"current": OLD}, memory).offered is None
+
+
+def own_files(edition="one"):
+    files = [
+        {**file("/own", f"only-{name}-{edition}")[0]["spec"]["files"][0], "hostName": name} for name in ("w1", "W2")
+    ]
+    return [*file("/shared", "for-the-pool"), {"spec": {"files": files}}]
+
+
+def test_a_host_gets_no_other_hosts_files():
+    document = pool_document(documents(os_configs=own_files()))
+    assert host_files(for_host(document, "w2")) == {("w2", "/own")}
+    assert "only-" not in json.dumps(for_host(document, "w3"))
+
+
+@pytest.mark.parametrize("known", [True, False])
+def test_the_handover_changes_the_program_and_shows_no_hosts_file(known):
+    applied = merge(documents(os_configs=own_files()))
+    before = pool_document(documents(os_configs=own_files()))
+    wanted = with_program(pool_document(documents(os_configs=own_files("two"))), "bmV3")
+    shared = handover(for_host(before, "w1") if known else None, for_host(wanted, "w1"), hash_of(before))
+    assert "only-" not in json.dumps(shared)
+    assert ("for-the-pool" in json.dumps(shared)) != known
+    assert hash_of(shared) == hash_of(before)
+    paths = ["/etc/slipway/agent.json", agent_protocol.PROGRAM]
+    assert changes(applied, for_this_node(shared, applied), "w1") == (paths, [agent_protocol.UNIT])
+
+
+def with_tokens(ready="True", **report):
+    """An earlier release set up w1, which SSH reaches, and w2, which it does not."""
+    situation = running("cp1 w1 w2", agent=True, disruption_rules=RULES, os_configs=own_files())
+    shared = pool_document(documents(os_configs=own_files()))
+    situation.surveyed, situation.node_agent, situation.live.offers = True, "bmV3", {"osc": {"current": shared}}
+    for name in ("w1", "w2"):
+        facts = host_of(situation, name).facts
+        facts["agent_token"] = "digest"
+        known = {"format": 1, "hash": hash_of(shared), "secret": "osc", "needs": "none", "hostname": name}
+        known.update({key: facts[key] for key in ("python", "record")}, **(report if name == "w2" else {}))
+        situation.live.nodes[name]["metadata"].update(uid=name, annotations={agent_protocol.REPORT: json.dumps(known)})
+    situation.live.nodes["w2"]["status"]["conditions"][0]["status"] = ready
+    unreachable(situation, "w2")
+    return situation
+
+
+def actions(steps):
+    return [step.get("action", step["runner"]) for step in steps]
+
+
+def published(steps, name):
+    offers = (step["arguments"] for step in steps if step.get("action") == "offer")
+    return [(each["slot"], hash_of(each["document"])) for each in offers if name in each["hostnames"]]
+
+
+def test_configure_moves_an_agent_without_ssh_and_drains_nothing():
+    plan = plan_configure(with_tokens(), AGENT)
+    assert "w2: disruption restart: change /etc/slipway/agent.pyz; restart slipway-agent.service." in plan.summary
+    assert "drain" not in actions(plan.steps)
+    assert actions(plan.steps)[-2:] == ["enrol", "revoke_agent_token"]
+    assert [slot for slot, _hash in published(plan.steps, "w2")] == ["current", "next", "current"]
+
+
+def test_a_job_that_does_not_configure_such_a_node_gives_it_what_configure_would():
+    pools = Pools(with_tokens(), {})
+    steps = [*pools.opening(), *pools.closing(promote=False)]
+    assert actions(steps) == ["offer", "offer", "release_to_agents", "offer", "enrol", "revoke_agent_token"]
+    assert published(steps, "w2") == published(plan_configure(with_tokens(), AGENT).steps, "w2")
+    assert "release_to_agents" not in actions(Pools(with_tokens(needs="drain"), {}).closing(promote=False))
+
+
+def test_a_node_that_is_down_keeps_the_record_of_what_it_runs():
+    situation = with_tokens(ready="False")
+    shared = situation.live.offers["osc"]["current"]
+    offered = published(plan_configure(situation, AGENT).steps, "w2")
+    assert [each for slot, each in offered if slot == "current"] == [hash_of(shared)]
+    situation.live.offers = {"osc": {}, "node.w2": {"current": for_host(shared, "w2"), "owner": "w2"}}
+    assert "revoke_agent_token" not in actions(plan_configure(situation, AGENT).steps)
+
+
+def test_a_node_cannot_get_files_by_reporting_anothers_host_name():
+    assert "w2 has the same host name as w1" in " ".join(plan_configure(with_tokens(hostname="W1"), AGENT).problems)
+
+
+@pytest.mark.parametrize(
+    ("owner", "agent", "expected"), [("uid", True, []), ("old", True, ["offer"]), ("uid", False, ["withdraw"])]
+)
+def test_a_secret_is_for_one_node_with_an_agent(owner, agent, expected):
+    situation = running("cp1 w1", agent=agent)
+    situation.live.nodes["w1"]["metadata"]["uid"] = "uid"
+    situation.live.offers = {"node.w1": {"current": pool_document(documents()), "owner": owner}}
+    assert actions(Pools(situation, {"w1": documents()}).closing(promote=True)) == expected
+
+
+def test_the_hosts_of_a_pool_may_differ():
     situation = running("cp1 w1 w2", agent=True)
     host_of(situation, "w2").settings["os_configs"] = file("/a")
-    assert "w1's differs from that of w2" in plan_configure(situation, AGENT).problems[0]
-    host_of(situation, "w2").settings["pool"] = "Other_Pool"
     assert plan_configure(situation, AGENT).problems == []
+
+
+def test_an_error_on_the_node_has_no_pods_log_and_no_hosts_file():
+    error = "Bad line only-w1-one. Its log ends:\n  KEY=planted\n" + "x" * 5000 + "\nIt was rolled back."
+    shown = for_the_node(error, [None, merge(own_files())])
+    assert "only-w1" not in shown
+    assert "planted" not in shown
+    assert shown.endswith("It was rolled back.")
+    assert len(shown) <= 3000

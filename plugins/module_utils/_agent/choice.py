@@ -18,7 +18,7 @@ class Choice(NamedTuple):
 
 
 def choose(node: Json, offers: Mapping[str, Json], memory: Json) -> Choice:
-    """Each release, and each `current` of the pool, counts once. So what SSH has applied since then stays."""
+    """Each release, and each `current`, counts once. So what SSH has applied since then stays."""
     release = record_on(node, RELEASE)
     by_hash = {config_of(document)["hash"]: document for document in offers.values()}
     if release.get("id") not in (None, memory.get("release")) and release["hash"] in by_hash:
@@ -29,6 +29,9 @@ def choose(node: Json, offers: Mapping[str, Json], memory: Json) -> Choice:
 
 
 def notice_other_applies(memory: Json, applied: str, current: str) -> None:
-    """What SSH has applied is newer than the pool's `current`, even one that the agent has not taken yet."""
-    if memory.get("applied") != applied:
-        memory.update(applied=applied, current=current)
+    """What SSH has applied is newer than `current`, even one that the agent has not taken yet.
+
+    So is what the node had when its own Secret first appeared, which may still hold an earlier release's agent.
+    """
+    if memory.get("applied") != applied or not memory.get("own_secret"):
+        memory.update(applied=applied, current=current, own_secret=True, declined={})

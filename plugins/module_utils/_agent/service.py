@@ -11,7 +11,7 @@ from collections.abc import Callable
 from urllib.parse import urlencode
 
 from .._decide.agent_protocol import LAST_GOOD, RELEASE
-from .._decide.model import record_on
+from .._decide.model import Json, record_on
 from .._host import files, node_api, node_health
 from .._osc.apply import Change, opened
 from .._osc.disk import Disk
@@ -35,7 +35,7 @@ def main(arguments: list[str]) -> None:
         systemd.sendto(b"READY=1", os.environ.pop("NOTIFY_SOCKET").replace("@", "\0", 1))
     kept = False
     while True:
-        seen = record_on(node_health.reachable_node(), RELEASE).get("id")
+        seen = node_health.reachable_node()
         if os.waitpid(_fork(lambda: turn.take(program)), 0)[1] == 0 and not kept:
             files.write_atomically(LAST_GOOD, program, 0o600)
             kept = True
@@ -68,14 +68,15 @@ def _fork(work: Callable[[], None]) -> int:
     os._exit(0)
 
 
-def _await_release(seen: object) -> None:
-    """Or the next turn's time."""
-    deadline, name = time.monotonic() + TURN_SECONDS, node_api.node_name()
+def _await_release(seen: Json) -> None:
+    """Or the next turn's time. A Node that has just appeared needs a report at once."""
+    deadline, taken = time.monotonic() + TURN_SECONDS, record_on(seen, RELEASE).get("id")
     while (left := int(deadline - time.monotonic())) > 0:
         try:
-            node = node_api.ask(f"/api/v1/nodes/{name}")
-            if record_on(node, RELEASE).get("id") not in (None, seen):
+            node = node_api.own_node()
+            if record_on(node, RELEASE).get("id") not in (None, taken) or (node and not seen):
                 return
+            name = node["metadata"]["name"]
             since = {"fieldSelector": f"metadata.name={name}", "resourceVersion": node["metadata"]["resourceVersion"]}
             node_api.ask(f"/api/v1/nodes?{urlencode({**since, 'watch': 1, 'timeoutSeconds': left})}", timeout=left + 5)
             # A watch may end at once, again and again.

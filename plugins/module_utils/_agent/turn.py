@@ -6,21 +6,26 @@ import contextlib
 import hashlib
 import json
 import logging
+import os
+import re
 import socket
 import sys
 import time
+from collections.abc import Sequence
 from functools import partial
 
 from .._decide import disruption
 from .._decide.agent_config import for_this_node
-from .._decide.agent_protocol import FOLDER, HASH, REPORT, SECRETS, config_of, offers_in
+from .._decide.agent_protocol import FOLDER, HASH, REPORT, SECRETS, TOKEN_OWNER, config_of, node_secret, offers_in
 from .._decide.errors import SlipwayError
 from .._decide.model import Json, record_on
 from .._decide.places import AGENT_TOKEN, RECORD
 from .._host import boot, files, node_api
-from .._osc.apply import Change, opened
+from .._osc.apply import Change, opened, remove_all
 from .._osc.guard import guard
+from .._osc.showing import scrub
 from .._osc.state import Store
+from .._osc.wanted import entry_of
 from .choice import Choice, choose, notice_other_applies
 
 _MEMORY = f"{FOLDER}/memory.json"
@@ -28,16 +33,17 @@ _MEMORY = f"{FOLDER}/memory.json"
 _RETRY_SECONDS = 600
 
 
-def _offers(applied: Json) -> dict[str, Json]:
-    """The pool's documents, read with a token that can do nothing else."""
-    token = files.read_text(AGENT_TOKEN)
-    return offers_in(node_api.ask(f"{SECRETS}/{config_of(applied)['secret']}", token)) if token else {}
+def _offers(node: Json) -> dict[str, Json]:
+    """A node that has no Secret has no right to ask for it either."""
+    with contextlib.suppress(node_api.Forbidden):
+        return offers_in(node_api.ask(f"{SECRETS}/{node_secret(node['metadata']['name'])}")) if node else {}
+    return {}
 
 
 def rehearse(applied: Json, store: Store) -> None:
     """As much of a turn as changes nothing."""
     node = node_api.own_node()
-    choice = choose(node, _offers(applied) if node else {}, files.read_record(_MEMORY))
+    choice = choose(node, _offers(node), files.read_record(_MEMORY))
     Change(for_this_node(choice.offered, applied) if choice.offered else applied, store).predict()
 
 
@@ -49,7 +55,7 @@ def take(program: bytes) -> None:
         node, offers, blind = {}, {}, ""
         try:
             node = node_api.own_node()
-            offers = _offers(applied) if node else {}
+            offers = _offers(node)
         except node_api.NoAnswer as error:
             logging.warning("%s Drift is still repaired.", error)
             blind = str(error)
@@ -60,6 +66,8 @@ def take(program: bytes) -> None:
         found = _work(choose(node, offers, memory), current, memory)
         if memory != before:
             files.write_record(_MEMORY, memory)
+        if offers and os.path.exists(AGENT_TOKEN):
+            remove_all(name=TOKEN_OWNER)
         if found.pop("reboot"):
             logging.info("Rebooting.")
             boot.reboot()
@@ -77,7 +85,7 @@ def _work(choice: Choice, current: str | None, memory: Json) -> Json:
     """Updates `memory`, and returns what is left to do."""
     found: Json = {"needs": "none", "drift": [], "reboot": False}
     if choice.release:
-        memory.update(release=choice.release["id"], error="")
+        memory.update(release=choice.release["id"], error="", declined={})
     if current and choice.release:
         memory["current"] = current
     try:
@@ -85,8 +93,20 @@ def _work(choice: Choice, current: str | None, memory: Json) -> Json:
             _converge(store, choice, memory, found)
     except SlipwayError as error:
         logging.error("%s", error)
-        memory["error"] = str(error)[:3000]
+        memory["error"] = for_the_node(str(error), [choice.offered, _applied()])
+    # Until the next run has read it, however many turns later.
+    if found["needs"] == "none" and (declined := memory.get("declined")) and declined["for"] != found.get("for"):
+        found.update(declined)
     return found
+
+
+def for_the_node(error: str, documents: Sequence[Json | None]) -> str:
+    """Whoever may list Nodes reads this, so it has neither a pod's log nor what was meant for this host alone."""
+    own = (file for each in documents if each for file in each["spec"]["files"] if "hostName" in file)
+    error = re.sub(r" Its log ends:(\n  .*)*", " Its log is in `journalctl -u slipway-agent` there.", error)
+    error = scrub(error, map(entry_of, own))
+    # The end says whether it was rolled back.
+    return error if len(error) <= 3000 else f"{error[:2000]}\n...\n{error[-995:]}"
 
 
 def _converge(store: Store, choice: Choice, memory: Json, found: Json) -> None:
@@ -102,6 +122,7 @@ def _converge(store: Store, choice: Choice, memory: Json, found: Json) -> None:
     # Pods are not drained for a restart or less, so a release for any of those allows all of them.
     allowed = choice.allow and not disruption.exceeds(level, disruption.worst([choice.allow, "restart"]))
     if not allowed and choice.release:
+        memory["declined"] = {"for": config["hash"], "needs": level}
         raise SlipwayError(f"The change needs a {level}, which the agent has now reported. Run configure again.")
     if allowed and not resting and (foreseen.changed or choice.offered):
         logging.info(
@@ -124,6 +145,7 @@ def _report(node: Json, config: Json, found: Json, memory: Json) -> None:
         **found,
         **{key: config[key] for key in ("hash", "secret")},
         **{key: memory.get(key, "") for key in ("release", "error")},
+        "reads": node_secret(node["metadata"]["name"]),
         "boot": boot.identity(),
         "hostname": socket.gethostname(),
         "python": sys.executable,

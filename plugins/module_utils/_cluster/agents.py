@@ -2,82 +2,81 @@
 
 from __future__ import annotations
 
-import base64
-import hashlib
 import json
 import secrets
 from collections.abc import Iterator, Mapping
 
-from .._decide.agent_protocol import NAMESPACE, RELEASE, REPORT, SECRETS, offers_in, pack
+from .._decide.agent_config import for_host, host_files
+from .._decide.agent_protocol import NAMESPACE, RELEASE, REPORT, SECRETS, node_secret, offers_in, pack
 from .._decide.errors import IN_DOUBT, ROLLED_BACK, SlipwayError
 from .._decide.model import Json, is_ready, listing, record_on
-from . import manifests, nodes
+from . import nodes
 from .connection import Connection, ignoring
 from .lock import Lock
 
 _RBAC = "rbac.authorization.k8s.io"
-_POOL = "slipway.kube/agent-pool"
+ROLES, BINDINGS = (f"/apis/{_RBAC}/v1/namespaces/{NAMESPACE}/{kind}" for kind in ("roles", "rolebindings"))
+_NODE, _POOL = "slipway.kube/agent-node", "slipway.kube/agent-pool"
+# Longer than an agent's turn.
+_REPORT_SECONDS = 45
 
 
 def read_offers(api: Connection) -> dict[str, Json]:
+    """Each Secret's documents by slot. A node's also has the uid of its `owner`, unlike an earlier release's pool's."""
     offers: dict[str, Json] = {}
     for secret in api.items(SECRETS, labelSelector=_POOL):
-        token = base64.b64decode((secret.get("data") or {}).get("token", ""))
-        found = {"token": hashlib.sha256(token).hexdigest()} if token else offers_in(secret)
-        offers.setdefault(secret["metadata"]["labels"][_POOL], {}).update(found)
+        offers.setdefault(secret["metadata"]["labels"][_POOL], {}).update(offers_in(secret))
+    for secret in api.items(SECRETS, labelSelector=_NODE):
+        owners = secret["metadata"].get("ownerReferences") or [{"uid": ""}]
+        offers[secret["metadata"]["name"]] = {**offers_in(secret), "owner": owners[0]["uid"]}
     return offers
 
 
-def _objects(name: str) -> list[Json]:
-    """The token comes last, so that where it exists, all do."""
-    metadata = {"name": name, "namespace": NAMESPACE, "labels": {_POOL: name}}
-    rule = {"apiGroups": [""], "resources": ["secrets"], "resourceNames": [name], "verbs": ["get"]}
-    return [
-        {"apiVersion": "v1", "kind": "Secret", "metadata": metadata},
-        {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata, "automountServiceAccountToken": False},
-        {"apiVersion": f"{_RBAC}/v1", "kind": "Role", "metadata": metadata, "rules": [rule]},
-        {
+def _objects(node: Json) -> dict[str, Json]:
+    """By path. They go with the Node, whoever deletes it. The Secret comes last, so that where it exists, all do."""
+    name, secret = node["metadata"]["name"], node_secret(node["metadata"]["name"])
+    owner = {"apiVersion": "v1", "kind": "Node", "name": name, "uid": node["metadata"]["uid"]}
+    metadata = {"name": secret, "namespace": NAMESPACE, "labels": {_NODE: ""}, "ownerReferences": [owner]}
+    rule = {"apiGroups": [""], "resources": ["secrets"], "resourceNames": [secret], "verbs": ["get"]}
+    return {
+        f"{ROLES}/{secret}": {"apiVersion": f"{_RBAC}/v1", "kind": "Role", "metadata": metadata, "rules": [rule]},
+        f"{BINDINGS}/{secret}": {
             "apiVersion": f"{_RBAC}/v1",
             "kind": "RoleBinding",
             "metadata": metadata,
-            "roleRef": {"apiGroup": _RBAC, "kind": "Role", "name": name},
-            "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": NAMESPACE}],
+            "roleRef": {"apiGroup": _RBAC, "kind": "Role", "name": secret},
+            "subjects": [{"apiGroup": _RBAC, "kind": "User", "name": f"system:node:{name}"}],
         },
-        {
-            "apiVersion": "v1",
-            "kind": "Secret",
-            "type": "kubernetes.io/service-account-token",
-            "metadata": {
-                **metadata,
-                "name": f"{name}.token",
-                "annotations": {"kubernetes.io/service-account.name": name},
-            },
-        },
-    ]
+        f"{SECRETS}/{secret}": {"apiVersion": "v1", "kind": "Secret", "metadata": metadata},
+    }
 
 
-def offer(lock: Lock, name: str, documents: Mapping[str, Json]) -> None:
-    """By slot. A new `current` ends the rollout, and so takes `next` away."""
+def offer(lock: Lock, slot: str, document: Json, hostnames: Mapping[str, str | None]) -> list[str]:
+    """Gives each Node its part of the document. Returns those left out, since no agent told their host name."""
     namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}}
-    manifests.apply(lock, [namespace, *_objects(name)], timeout=0)
-    if documents:
-        lock.api.patch(
-            f"{SECRETS}/{name}", {"data": {"next": None, **{slot: pack(each) for slot, each in documents.items()}}}
-        )
+    lock.api.apply(f"/api/v1/namespaces/{NAMESPACE}", namespace)
+    waiting = list(hostnames)
+    for _tick in lock.ticks(_REPORT_SECONDS):
+        if not (waiting := [name for name in waiting if not _offer(lock.api, name, hostnames[name], slot, document)]):
+            break
+    return waiting
 
 
-def withdraw(api: Connection, name: str) -> None:
-    for each in reversed(_objects(name)):
-        api.delete(
-            manifests.object_path(api, each["apiVersion"], each["kind"], NAMESPACE, each["metadata"]["name"]) or ""
-        )
+def _offer(api: Connection, name: str, hostname: str | None, slot: str, document: Json) -> bool:
+    node = api.find(f"{nodes.NODES}/{name}")
+    hostname = hostname or record_on(node, REPORT).get("hostname")
+    if not node or (not hostname and host_files(document)):
+        return False
+    for path, each in _objects(node).items():
+        api.apply(path, each)
+    # A new `current` ends the rollout, and so takes `next` away.
+    api.patch(f"{SECRETS}/{node_secret(name)}", {"data": {"next": None, slot: pack(for_host(document, str(hostname)))}})
+    return True
 
 
-def token(lock: Lock, name: str) -> str:
-    for _tick in lock.ticks(60):
-        if encoded := (lock.api.get(f"{SECRETS}/{name}.token").get("data") or {}).get("token"):
-            return base64.b64decode(encoded).decode()
-    raise SlipwayError(f"The controller manager has put no token in the Secret {NAMESPACE}/{name}.token.")
+def withdraw(api: Connection, node: str) -> None:
+    for collection in (BINDINGS, ROLES, SECRETS):
+        api.delete(f"{collection}/{node_secret(node)}")
 
 
 def release(lock: Lock, releases: Mapping[str, Json], reboot_timeout: int) -> None:

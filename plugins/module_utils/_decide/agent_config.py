@@ -5,11 +5,12 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from .._osc.document import content_hash, merge
 from .._osc.schema import AGENT_CONFIG
-from .agent_protocol import LAST_GOOD, PROGRAM, UNIT, config_of
+from .._osc.wanted import is_for
+from .agent_protocol import LAST_GOOD, PROGRAM, SLOTS, UNIT, config_of
 from .model import Host, Json
 
 _UNIT = """\
@@ -40,6 +41,7 @@ def runs_agent(host: Host) -> bool:
 
 
 def secret_name(host: Host) -> str:
+    """Stands for the host's pool in the agent's configuration. Earlier releases had a shared Secret of this name."""
     pool = host.settings["pool"] or ""
     if re.fullmatch(r"[a-z0-9-]{,40}", pool):
         return f"osc-{pool}".rstrip("-")
@@ -50,10 +52,7 @@ def with_agent(host: Host, documents: Sequence[Json], program: str, own_files: S
     """`own_files` hold a node's name and versions. They stay out of the pool's document, which so moves no version."""
     ours, *users = documents
     text = _UNIT.format(python=host.facts["python"].replace("%", "%%"), program=PROGRAM, last_good=LAST_GOOD)
-    agent = {
-        "files": [{"path": PROGRAM, "permissions": 0o644, "content": {"inline": {"encoding": "b64", "data": program}}}],
-        "units": [{"name": UNIT, "content": text, "filePaths": [PROGRAM]}],
-    }
+    agent = {"files": [_program_file(program)], "units": [{"name": UNIT, "content": text, "filePaths": [PROGRAM]}]}
     documents = [ours, {"spec": agent}, *users]
     config = {
         "format": 1,
@@ -61,10 +60,57 @@ def with_agent(host: Host, documents: Sequence[Json], program: str, own_files: S
         "rules": host.settings["disruption_rules"],
         "own_files": sorted(own_files),
     }
-    essence = json.dumps([config, content_hash(without_files(merge(documents), own_files))], sort_keys=True)
-    data = json.dumps({**config, "hash": hashlib.sha256(essence.encode()).hexdigest()}, indent=2, sort_keys=True)
-    file = {"path": AGENT_CONFIG, "permissions": 0o644, "content": {"inline": {"data": data + "\n"}}}
-    return [*documents, {"spec": {"files": [file]}}]
+    return [*documents, {"spec": {"files": [_hashed_config(config, without_files(merge(documents), own_files))]}}]
+
+
+def _program_file(program: str) -> Json:
+    return {"path": PROGRAM, "permissions": 0o644, "content": {"inline": {"encoding": "b64", "data": program}}}
+
+
+def _hashed_config(config: Json, document: Json) -> Json:
+    essence = json.dumps([config, content_hash(document)], sort_keys=True)
+    return _config_file({**config, "hash": hashlib.sha256(essence.encode()).hexdigest()})
+
+
+def _config_file(config: Json) -> Json:
+    data = json.dumps(config, indent=2, sort_keys=True) + "\n"
+    return {"path": AGENT_CONFIG, "permissions": 0o644, "content": {"inline": {"data": data}}}
+
+
+def with_program(document: Json, program: str) -> Json:
+    """A pool's document with another agent, as `with_agent` would have made it."""
+    config = {key: value for key, value in config_of(document).items() if key != "hash"}
+    rest = merge([without_files(document, [AGENT_CONFIG]), {"spec": {"files": [_program_file(program)]}}])
+    return merge([rest, {"spec": {"files": [_hashed_config(config, rest)]}}])
+
+
+def for_host(document: Json, hostname: str) -> Json:
+    """Without the files of other hosts."""
+    files = [file for file in document["spec"]["files"] if is_for(file, hostname)]
+    return {**document, "spec": {**document["spec"], "files": files}}
+
+
+def host_files(document: Json) -> set[tuple[str, str]]:
+    """The host and the path of each file that has a `hostName`."""
+    return {(file["hostName"].lower(), file["path"]) for file in document["spec"]["files"] if "hostName" in file}
+
+
+def handover(applied: Json | None, wanted: Json, applied_hash: str) -> Json:
+    """What gives an agent that uses a token `wanted`'s program. Its whole pool can read this.
+
+    It names the files that it must not show as the node's own, which the agent then keeps as they are. It has the hash
+    that the node reports, so a run that is killed after it still knows what the node has.
+    """
+    base, config = applied or wanted, config_of(wanted)
+    withheld = {file["path"] for file in base["spec"]["files"] if applied or "hostName" in file}
+    own_files = sorted({*config["own_files"], *withheld} - {PROGRAM, AGENT_CONFIG})
+    program = next(file for file in wanted["spec"]["files"] if file["path"] == PROGRAM and "hostName" not in file)
+    files = [program, _config_file({**config, "own_files": own_files, "hash": applied_hash})]
+    return merge([without_files(base, own_files), {"spec": {"files": files}}])
+
+
+def with_hash(offers: Mapping[str, Json], wanted: object) -> Json | None:
+    return next((offers[slot] for slot in SLOTS if slot in offers and config_of(offers[slot])["hash"] == wanted), None)
 
 
 def pool_document(documents: list[Json]) -> Json:

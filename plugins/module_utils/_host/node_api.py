@@ -1,4 +1,4 @@
-"""Private to slipway.kube. The Kubernetes API from a node, as its kubelet or with a token."""
+"""Private to slipway.kube. The Kubernetes API from a node, as its kubelet."""
 
 from __future__ import annotations
 
@@ -18,6 +18,10 @@ class NoAnswer(SlipwayError):
     """The API is away, or refuses."""
 
 
+class Forbidden(NoAnswer):
+    """The kubelet has no right to that."""
+
+
 def identity() -> str:
     """The kubelet's client certificate."""
     return kubeconfigs.credentials(kubeconfigs.KUBELET).certificate or read_text(IDENTITY) or ""
@@ -34,24 +38,21 @@ def own_node() -> dict[str, Any]:
     return ask(f"/api/v1/nodes/{name}") if (name := node_name()) else {}
 
 
-def ask(path: str, token: str | None = None, patch: Any = None, timeout: float = 5) -> dict[str, Any]:
+def ask(path: str, patch: Any = None, timeout: float = 5) -> dict[str, Any]:
     """Empty if there is no such object. Of a watch, the first event."""
     if not (server := (kubeconfigs.server(kubeconfigs.KUBELET) or "").removeprefix("https://")):
         raise NoAnswer("The host has not joined a cluster.")
-    headers = {
-        "Content-Type": "application/merge-patch+json",
-        **({"Authorization": f"Bearer {token}"} if token else {}),
-    }
+    headers = {"Content-Type": "application/merge-patch+json"}
     try:
         # Read each time, since the kubelet rotates its certificate.
-        own = kubeconfigs.credentials(kubeconfigs.KUBELET)
-        tls = client_context(own._replace(certificate="") if token else own)
+        tls = client_context(kubeconfigs.credentials(kubeconfigs.KUBELET))
         connection = http.client.HTTPSConnection(server, context=tls, timeout=timeout)
         try:
             connection.request("PATCH" if patch else "GET", path, json.dumps(patch) if patch else None, headers)
             response = connection.getresponse()
             if response.status not in (200, 404):
-                raise NoAnswer(f"The API answers {response.status} {response.reason} for {path.partition('?')[0]}.")
+                kind = Forbidden if response.status == 403 else NoAnswer
+                raise kind(f"The API answers {response.status} {response.reason} for {path.partition('?')[0]}.")
             return json.loads(response.readline() or "{}") if response.status == 200 else {}
         finally:
             connection.close()
