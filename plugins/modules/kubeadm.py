@@ -40,6 +40,9 @@ options:
   patches:
     description: The folder of kubeadm's patches, for upgrades.
     type: str
+  kept:
+    description: By kubeadm's target, a patch that keeps what was made by hand. As one JSON text, like O(config).
+    type: str
   skip_phases:
     description: The phases that an upgrade leaves out.
     type: list
@@ -63,7 +66,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import kubeadm
+from ..module_utils._host import kubeadm, patches
 from ..module_utils._module import conclude
 
 _COMMANDS = ["init", "join", "wait", "accept", "upload_certs", "upload_config", "upgrade_apply", "upgrade_node"]
@@ -83,7 +86,13 @@ def _run(params: dict[str, Any]) -> bool:
         files = kubeadm.init_files(config) if command == "init" else {}
         if command == "join":
             files = kubeadm.join_files(config, params["endpoint"], params["secrets"])
-        flags = {"patches": params["patches"], "skip-phases": ",".join(params["skip_phases"])}
+        folder = params["patches"]
+        if command.startswith("upgrade"):
+            # An earlier run's kubeadm may still be reading the folder.
+            if kubeadm.wait_until_idle() and not kubeadm.unfinished() and kubeadm.finished()["version"] == version:
+                return True
+            folder = patches.stage(folder, json.loads(params["kept"] or "{}"))
+        flags = {"patches": folder, "skip-phases": ",".join(params["skip_phases"])}
         kubeadm.start(command, version, params["ignore_preflight_errors"], flags, files)
     if params["wait"]:
         kubeadm.finish()
@@ -100,6 +109,7 @@ def main() -> None:
             "secrets": {"type": "dict", "no_log": True},
             "ignore_preflight_errors": {"type": "list", "elements": "str", "default": []},
             "patches": {"type": "str"},
+            "kept": {"type": "str", "no_log": True},
             "skip_phases": {"type": "list", "elements": "str", "default": []},
             "wait": {"type": "bool", "default": True},
         }

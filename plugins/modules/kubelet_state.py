@@ -23,6 +23,9 @@ options:
       has no OperatingSystemConfig of ours, the programs are switched here too.
     type: dict
     required: true
+  kept:
+    description: As for M(slipway.kube.kubeadm).
+    type: str
 """
 
 EXAMPLES = r"""
@@ -37,11 +40,12 @@ back:
   returned: success
 """
 
+import json
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import kubeadm, kubelet_state, store
+from ..module_utils._host import accepted, kubeadm, kubelet_state, patches, store
 from ..module_utils._module import conclude
 
 
@@ -50,6 +54,7 @@ def main() -> None:
         argument_spec={
             "state": {"type": "str", "required": True, "choices": ["saved", "restored"]},
             "switch": {"type": "dict", "required": True},
+            "kept": {"type": "str", "no_log": True},
         }
     )
     switch, restoring = module.params["switch"], module.params["state"] == "restored"
@@ -59,10 +64,17 @@ def main() -> None:
             kubelet_state.restore()
         elif kubelet_state.before_switch(switch["old"]["kubelet"], switch["new"]["kubelet"]):
             # The cluster's kubelet configuration may be what failed last time, and have been corrected since.
-            kubeadm.refresh_kubelet_config(switch["new"]["kubeadm"], switch["patches"])
+            folder = patches.stage(switch["patches"], json.loads(module.params["kept"] or "{}"))
+            kubeadm.refresh_kubelet_config(switch["new"]["kubeadm"], folder)
+        if not restoring and not switch["in_place"]:
+            accepted.save(switch["old"])
         if switch["in_place"]:
             store.put_in_place(switch["old" if restoring else "new"])
-        back = restoring and not switch["in_place"] and kubelet_state.start_if_back(switch["old"])
+        back = (
+            restoring
+            and not switch["in_place"]
+            and (accepted.put_back(switch["old"]) or kubelet_state.start_if_back(switch["old"]))
+        )
         return {"changed": True, "back": back}
 
     conclude(module, work)

@@ -35,6 +35,10 @@ files:
   description: The paths that differ. Their content may hold secrets, so there is no diff.
   type: list
   returned: success
+kept:
+  description: The names of the kubelet's settings that are the node's own, and stay.
+  type: list
+  returned: success
 edited:
   description: Those of them that were edited by hand.
   type: list

@@ -49,6 +49,10 @@ settings:
   description: What M(slipway.kube.node_settings) would do. Empty if the work has no settings.
   type: dict
   returned: success
+encryption:
+  description: The names and digests of the API server's encryption keys, before, between and after the changes.
+  type: list
+  returned: success
 """
 
 import json

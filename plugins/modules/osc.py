@@ -11,6 +11,8 @@ description:
   - Restarts only the affected units, containerd first and the kubelet last, and starts those that are stopped.
     If one does not stay up, every change is rolled back and the error shows the unit's journal.
   - On a node, it waits until the pod of a changed file in C(/etc/kubernetes/manifests) is Ready, or rolls back.
+  - Restarts the kubelet or a control-plane component that names a changed file, and refuses to remove such a file.
+    It also refuses encryption keys with which the API server could not read what is stored.
   - Removes what the last apply of the same O(name) owned and this one drops, and puts back the files it had replaced.
 author: The slipway.kube authors (!UNKNOWN)
 options:
@@ -46,7 +48,7 @@ options:
     type: bool
     default: false
   timeout:
-    description: Seconds to wait for a changed static pod, and for the node with O(check_node).
+    description: Seconds to wait for a changed static pod or a restarted component, and for the node with O(check_node).
     type: int
     default: 300
 attributes:
@@ -116,7 +118,9 @@ removed:
   type: list
   elements: str
 restarted:
-  description: The units that were started or restarted, in order. One that a failed condition held back is left out.
+  description:
+    - The units that were started or restarted, in order. One that a failed condition held back is left out.
+    - After them come the control-plane components that were restarted, such as V(kube-apiserver).
   returned: success
   type: list
   elements: str
@@ -165,7 +169,9 @@ def _apply(module: AnsibleModule) -> dict[str, Any]:
     validate_all(documents, params["src"] or "config", disk.escape)
     merged = merge(documents)
     checks = partial(guard, timeout=params["timeout"], check_node=params["check_node"])
-    result = asdict(apply(merged, params["root"], module.check_mode, params["name"], params["settle"], checks))
+    result = asdict(
+        apply(merged, params["root"], module.check_mode, params["name"], params["settle"], checks, params["timeout"])
+    )
     for warning in result.pop("deferred"):
         module.warn(warning)
     if not module._diff:

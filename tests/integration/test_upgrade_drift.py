@@ -5,7 +5,7 @@ import re
 
 import pytest
 from lab_checks import everywhere, leftovers, node_states
-from lab_client import assert_refused, attempt, lab, objects, play, running_lab, sh
+from lab_client import assert_refused, attempt, kubectl, lab, objects, play, running_lab, sh
 from lab_configs import file, os_configs, service
 
 pytestmark = pytest.mark.long
@@ -40,6 +40,24 @@ def test_harmful_drift_is_taken_back_with_the_versions(wanted, unit):
     assert (node_states()["w1"], runtime(), leftovers()) == (f"Ready v{VERSION}", before, [])
     assert everywhere("ls /etc/mine", ["w1"]) == [""]
     assert "No drift on 2 nodes" in play("status").output
+
+
+def test_drift_whose_harm_shows_only_in_a_pod_is_taken_back(wanted):
+    probe = {"exec": {"command": ["sh", "-c", "test ! -e /host/mine"]}, "periodSeconds": 1, "failureThreshold": 1}
+    web = {"name": "web", "image": "lab.test/web", "readinessProbe": probe}
+    pod = {
+        "containers": [{**web, "volumeMounts": [{"name": "etc", "mountPath": "/host"}]}],
+        "volumes": [{"name": "etc", "hostPath": {"path": "/etc"}}],
+    }
+    spec = {"selector": {"matchLabels": {"a": "b"}}, "template": {"metadata": {"labels": {"a": "b"}}, "spec": pod}}
+    daemons = {"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": "picky"}, "spec": spec}
+    kubectl("apply", "-f", "-", stdin=json.dumps(daemons))
+    kubectl("rollout", "status", "daemonset/picky", "--timeout=1m")
+    before = runtime()
+    stopped = attempt("upgrade", "--limit=w1", **wanted, os_configs=os_configs(file("/etc/mine", "")), node_timeout=30)
+    assert_refused(stopped, "picky", "w1 went back to the old kubelet")
+    assert (node_states()["w1"], runtime(), everywhere("ls /etc/mine", ["w1"])) == (f"Ready v{VERSION}", before, [""])
+    kubectl("delete", "daemonset/picky")
 
 
 def test_sound_drift_is_announced_and_applied_and_its_reboot_is_left(wanted):

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from .._decide.model import Json, Live, internal_addresses
+from .._decide import addon_edits
+from .._decide.addon_edits import COREDNS_PATCH, EDITS, edits_of, names_in
+from .._decide.model import Json, Live, internal_addresses, listing
 from . import manifests
-from .connection import Connection
+from .connection import Connection, ignoring
 
 KUBE_PROXY = "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy"
 COREDNS = "/apis/apps/v1/namespaces/kube-system/deployments/coredns"
+_SYSTEM = "/api/v1/namespaces/kube-system"
 
 
 def unusual(api: Connection, live: Live) -> Iterator[tuple[str, str]]:
@@ -19,10 +23,12 @@ def unusual(api: Connection, live: Live) -> Iterator[tuple[str, str]]:
     managers = {"addonmanager.kubernetes.io/mode", "app.kubernetes.io/managed-by"}
     if not dns:
         yield "coredns", "dormant" if manifests.recall(api, "coredns") else "absent"
-    elif managers & set(dns["metadata"].get("labels") or ()) or not api.find(
-        "/api/v1/namespaces/kube-system/services/kube-dns"
+    elif managers & set(dns["metadata"].get("labels") or ()) or not (
+        service := api.find(f"{_SYSTEM}/services/kube-dns")
     ):
         yield "coredns", "own"
+    else:
+        yield from _edited_coredns(api, dns, service)
     proxy = api.find(KUBE_PROXY)
     server = re.search(r"server: https://(\S+)", manifests.recall(api, "kube-proxy").get("kubeconfig.conf", ""))
     endpoint = live.configuration.get("controlPlaneEndpoint")
@@ -31,6 +37,36 @@ def unusual(api: Connection, live: Live) -> Iterator[tuple[str, str]]:
         yield "kube-proxy", "dormant" if server else "absent"
     elif not server or not {server[1], server[1].rpartition(":")[0].strip("[]")} & set(ours):
         yield "kube-proxy", "pinned" if "@" in _image(proxy) else "own"
+    elif edits := _kube_proxy_edits(api, proxy, live):
+        yield "kube-proxy", "pinned" if "@" in _image(proxy) else "own"
+        yield f"kube-proxy{EDITS}", listing(edits)
+
+
+def _edited_coredns(api: Connection, deployment: Json, service: Json) -> Iterator[tuple[str, str]]:
+    """kubeadm takes a patch for the Deployment. For the rest, it has to leave CoreDNS out."""
+    patch, role = addon_edits.coredns_patch(deployment), None
+    with ignoring(403):
+        role = api.find("/apis/rbac.authorization.k8s.io/v1/clusterroles/system:coredns")
+    others = [
+        *addon_edits.lost_from_corefile(api.find(f"{_SYSTEM}/configmaps/coredns")),
+        *(f"the Service's {name}" for name in names_in(edits_of(service))),
+        *(["the ClusterRole's rules"] if "rules" in edits_of(role) else []),
+    ]
+    if others or "image" in names_in(patch):
+        yield "coredns", "own"
+    elif patch:
+        yield COREDNS_PATCH, json.dumps(patch)
+    if others or patch:
+        yield f"coredns{EDITS}", listing([*names_in(patch), *others])
+
+
+def _kube_proxy_edits(api: Connection, daemons: Json, live: Live) -> list[str]:
+    """kubeadm keeps config.conf, and the image's tag has to follow the control plane."""
+    usual = f"{live.configuration.get('imageRepository') or 'registry.k8s.io'}/kube-proxy:"
+    is_usual = _image(daemons).startswith(usual) and "@" not in _image(daemons)
+    data = edits_of(api.find(f"{_SYSTEM}/configmaps/kube-proxy")).get("data", {})
+    fields = [name for name in names_in(edits_of(daemons)) if name != "image" or not is_usual]
+    return [*fields, *sorted(data.keys() - {"config.conf"})]
 
 
 def _image(daemons: Json) -> str:

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from .._osc.document import merge
 from . import layout, maintenance, preflight
-from .drift import Comparison, Drift
+from .drift import Comparison, Drift, encryption_problems
 from .drift_steps import apply_drift
 from .model import Host, Json, Live, Plan, Situation, by_message, listing
 
@@ -33,8 +32,11 @@ def plan_configure(situation: Situation, route_agent: str) -> Plan:
     plan.drift = sorted(drifts)
     plan.summary = by_message((name, f"disruption {drift.level}: {drift.words}.") for name, drift in drifts.items())
     plan.problems += by_message(finding for host in hosts for finding in preflight.unignored(host, _hand_edits(host)))
-    plan.problems += by_message(
-        (host.name, problem) for host in comparison.reached for problem in _still_needed(host, comparison)
+    plan.problems += encryption_problems(situation)
+    plan.warnings += by_message(
+        (host.name, f"the kubelet keeps its own {listing(kept)}.")
+        for host in comparison.reached
+        if (kept := host.survey.get("settings", {}).get("kept"))
     )
     plan.warnings += [*comparison.settings.warnings(), *_settings_withheld(comparison)]
     opening = list(comparison.pools.opening([host for host in comparison.pulled if host.name in drifts]))
@@ -65,14 +67,6 @@ def _hand_edits(host: Host) -> Iterator[preflight.Finding]:
         )
 
 
-def _still_needed(host: Host, comparison: Comparison) -> Iterator[str]:
-    """A static pod that is rolled back needs its files as they were."""
-    changing = set(host.survey.get("osc", {}).get("files", ())) & set(host.facts.get("named_files", ()))
-    kept = {file["path"] for file in merge(comparison.work[host.name]["config"])["spec"]["files"]} if changing else ()
-    if dropped := sorted(changing.difference(kept)):
-        yield f"the control plane still names {listing(dropped)}. Drop the flag first, and the file in a later run."
-
-
 def _settings_withheld(comparison: Comparison) -> Iterator[str]:
     if unsettled := [name for name, work in comparison.work.items() if not work["settings"]]:
         yield f"kubeadm has work left on {listing(unsettled)}, so slipway_kubeadm_config is not applied there."
@@ -89,8 +83,5 @@ def _closing(situation: Situation, live: Live, comparison: Comparison, plan: Pla
     if changes and storing:
         plan.summary.append(f"The cluster's settings change at {listing(changes)}.")
     elif changes:
-        plan.warnings.append(
-            f"The cluster keeps its old {listing(changes)} until configure runs on all of it. "
-            "An upgrade would go back to that."
-        )
+        plan.warnings.append(f"The cluster keeps its old {listing(changes)} until configure runs on all of it.")
     return [*(comparison.settings.store(servers[0]) if storing else []), *comparison.pools.closing(promote=whole)]

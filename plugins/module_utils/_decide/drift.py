@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .._osc.schema import AGENT_CONFIG
-from . import agent_pools, artifacts, disruption, layout, membership, node_config, steps
+from . import agent_pools, artifacts, disruption, encryption, layout, membership, node_config, steps
 from .agent_config import secret_name
 from .kubeadm_settings import Settings
 from .model import Host, Json, Live, Situation, listing
@@ -66,6 +66,36 @@ def surveyed_drift(host: Host) -> Drift | None:
     differs = any(map(osc.get, ("changed", "files", *_VERBS))) or bool(host.survey.get("packages"))
     owes_reboot = disruption.owes_reboot(osc.get("since_boot", {}), host.settings["disruption_rules"])
     return _drift(host, osc, settings, differs, "reboot" if owes_reboot else "none")
+
+
+def encryption_problems(situation: Situation) -> Iterator[str]:
+    """Each host has judged its own change against what is stored. This judges the API servers against each other."""
+    servers = [host for host in situation.control_planes if membership.is_member(host, situation)]
+    states = {
+        host.name: [
+            {resource: [encryption.Key(*key) for key in keys] for resource, keys in state.items()}
+            for state in host.survey.get("encryption", ())
+            if state is not None
+        ]
+        for host in servers
+    }
+    changing = [name for name, own in states.items() if own and encryption.needs_the_others(own[0], own[-1])]
+    if changing and (unseen := [name for name, own in states.items() if not own]):
+        yield (
+            f"The encryption keys of {listing(changing)} cannot change while those of {listing(unseen)} are unknown. "
+            "Run this on all control-plane hosts."
+        )
+    for name in changing:
+        old, new = states[name][0], states[name][-1]
+        for other in (own for each, own in states.items() if each != name and own):
+            # What is amiss already is no reason to refuse its repair.
+            known = {*encryption.misread(old, other[0]), *encryption.misread(other[0], old)}
+            clashes = [
+                each for keys in other for each in (*encryption.misread(new, keys), *encryption.misread(keys, new))
+            ]
+            if clash := next((each for each in clashes if each not in known), None):
+                yield encryption.out_of_step(*clash)
+                return
 
 
 def _drift(host: Host, osc: Json, settings: Sequence[str], differs: bool, owed: str) -> Drift | None:

@@ -13,6 +13,8 @@ from .places import CRI_SOCKET
 from .versions import parse_version
 
 TOKEN_DESCRIPTION = "slipway.kube join"
+# kubeadm gives the kubelet this resolvConf where systemd-resolved runs.
+RESOLVED_CONF = "/run/systemd/resolve/resolv.conf"
 _V1BETA4 = "kubeadm.k8s.io/v1beta4"
 _API_VERSIONS = {
     "InitConfiguration": _V1BETA4,
@@ -204,6 +206,15 @@ def without(stored: Any, dropped: Any, key: str = "") -> Any:
     if key in _ARGUMENT_LISTS:
         return [each for each in stored if each["name"] not in {argument["name"] for argument in dropped}] or None
     return [name for name in stored if name not in dropped] or None if key == "certSANs" else None
+
+
+def dotted(settings: Json) -> list[str]:
+    """The path of each value."""
+    return [
+        path
+        for key, value in sorted(settings.items())
+        for path in ([f"{key}.{name}" for name in dotted(value)] if isinstance(value, dict) else [key])
+    ]
 
 
 def for_images(cluster: Mapping[str, Any], version: str) -> list[Json]:

@@ -113,7 +113,13 @@ class Settings:
             cluster = {**kept, "kubernetesVersion": f"v{version}", "certificatesDir": "/nonexistent"}
         address = host.facts["api_address"] or self._addresses[host.name][0]
         documents = kubeadm_config.for_running(host, version, address, [cluster, self._new[_KUBELET]])
-        return {"version": version, "documents": documents, "components": host.control_plane, "names": names}
+        return {
+            "version": version,
+            "documents": documents,
+            "components": host.control_plane,
+            "names": names,
+            "asked_before": kubeadm_config.dotted(self._live.asked_before.get(_KUBELET, {})),
+        }
 
     def store(self, host: Host) -> list[Json]:
         """Last, so that a node which joins or is upgraded never gets settings that have not worked."""

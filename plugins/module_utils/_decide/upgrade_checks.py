@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from . import artifacts, layout, membership, preflight
+from . import artifacts, kubeadm_config, layout, membership, preflight, upgrade_kept
 from .model import Host, Json, Situation, by_message, listing
 from .node_config import runtime_source
 from .places import KUBELET_CONFIG
@@ -57,6 +57,7 @@ def blockers(situation: Situation, members: Sequence[Host], outline: Sequence[Js
             if host.node_name in servers:
                 findings += _control_plane(host, target, outline)
             found += preflight.unignored(host, findings)
+            found += [(host.name, text) for text in _losses(situation, host, host.node_name in servers)]
     return [*health(members), *_etcd_membership(situation, members), *by_message(found)]
 
 
@@ -72,6 +73,14 @@ def warnings(situation: Situation, members: Sequence[Host], outline: Sequence[Js
         if tag and _ETCD_NEEDED <= tag < _ETCD_ADVISED:
             found.append((host.name, f"etcd moves to 3.6 from {tag}. Its maintainers advise {_ETCD_ADVISED} first."))
     return by_message(found)
+
+
+def _losses(situation: Situation, host: Host, serves: bool) -> Iterator[str]:
+    if live := situation.live:
+        yield from upgrade_kept.unreadable(host, live)
+        if serves:
+            yield from upgrade_kept.unstored_flags(host, live)
+            yield from host.facts.get("unreadable_after_restart", ())
 
 
 def _kubelet_settings(situation: Situation, host: Host) -> Json:
@@ -111,10 +120,12 @@ def _control_plane(host: Host, target: Version, outline: Sequence[Json]) -> Iter
                 f"{api} is gone in {release}, and has been requested since this API server started. Move its "
                 "clients to the newer version, and then ignore this check.",
             )
-    if host.facts["edited_manifests"] and host.facts["unfinished"] != "upgrade":
+    # The host compares with the patches that it finds, and does not know the inventory's.
+    unexplained = () if kubeadm_config.patches_folder(host) else host.facts.get("unexplained_manifests")
+    if (edited := host.facts["edited_manifests"] or unexplained) and host.facts["unfinished"] != "upgrade":
         yield (
             "ManifestEdits",
-            f"kubeadm would erase the hand edits to {listing(host.facts['edited_manifests'])}. Put them in the "
+            f"kubeadm would erase the hand edits to {listing(edited)}. Put them in the "
             "ConfigMap kubeadm-config or in a kubeadm patch, and then ignore this check.",
         )
     tag = _etcd_before_3_6(host, outline)

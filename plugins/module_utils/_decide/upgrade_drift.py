@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from .._osc.changes import changes_since
 from .._osc.document import merge
+from .._osc.named_files import still_named
 from .._osc.schema import AGENT_CONFIG
 from . import disruption, node_config
 from .agent_config import without_files
@@ -15,13 +16,29 @@ from .model import Host, listing
 _IGNORED = (*node_config.OWN_FILES, AGENT_CONFIG)
 
 
-def carried_along(host: Host, layout: node_config.Layout) -> Iterator[str]:
-    """Warnings, if the node differs from the inventory."""
+def _changes(host: Host, layout: node_config.Layout) -> tuple[list[str], list[str], list[str]]:
     if not (applied := host.facts.get("applied")):
-        return
+        return [], [], []
     wanted = without_files(merge(node_config.node_config(host, layout, host.versions)), _IGNORED)
     files = {path: mark for path, mark in applied["files"].items() if path not in _IGNORED}
-    written, dropped, units = changes_since({**applied, "files": files}, wanted)
+    return changes_since({**applied, "files": files}, wanted)
+
+
+def refused(host: Host, layout: node_config.Layout) -> Iterator[str]:
+    """What the host would refuse at its switch, when the control plane has long been upgraded."""
+    written, dropped, _units = _changes(host, layout)
+    applied = host.facts.get("applied") or {}
+    for path in (*written, *dropped):
+        if path in dropped and path in applied["readers"] and path not in applied["replaced"]:
+            yield still_named(path, applied["readers"][path])
+        elif path == applied["encryption_file"]:
+            yield f"the encryption keys in {path} differ from the inventory. Run slipway.kube.configure first."
+
+
+def carried_along(host: Host, layout: node_config.Layout) -> Iterator[str]:
+    """Warnings, if the node differs from the inventory."""
+    written, dropped, units = _changes(host, layout)
+    units += sorted({name for path in written for name in host.facts["applied"]["readers"].get(path, ())} - {*units})
     parts = {"change": written, "remove": dropped, "start, restart or stop": units}
     if words := "; ".join(f"{verb} {listing(names, 6)}" for verb, names in parts.items() if names):
         yield (

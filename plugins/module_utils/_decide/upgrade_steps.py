@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from . import backup, foreign, kubeadm_config, layout, sequence, steps
+from . import backup, foreign, kubeadm_config, layout, sequence, steps, upgrade_kept
 from .artifacts import SNAPSHOTS
 from .model import Host, Json, Live, Plan, Situation, by_message, kubelet_version
-from .upgrade_drift import carried_along
+from .upgrade_drift import carried_along, refused
 from .upgrade_machines import Replacements
 
 _DNS_CHECKS = ("CoreDNSUnsupportedPlugins", "CoreDNSMigration")
+_ON_HOSTS = ("control_plane", "kubelet")
 
 
 class Expansion:
@@ -27,9 +28,16 @@ class Expansion:
         self._snapshots: set[str] = set()
         self._advice = ""
         self._drift: dict[str, list[str]] = {}
+        self._kept: dict[str, dict[str, str]] = {}
 
     def expand(self, outline: Sequence[Json], route: Sequence[str], replacements: Replacements) -> None:
         plan = self._plan
+        touched = (self._hosts[name] for step in outline if step["action"] in _ON_HOSTS for name in step["nodes"])
+        plan.problems += by_message(
+            (name, problem)
+            for name, host in {host.name: host for host in touched}.items()
+            for problem in refused(host, self._layout)
+        )
         plan.steps.append(steps.in_cluster("remember_route", "Record the versions on the way", route=list(route)))
         if self._live.route:
             plan.steps.append(sequence.settle(self._settings))
@@ -59,6 +67,12 @@ class Expansion:
                     hosts, version, f"batch {number} of {total}: {', '.join(host.name for host in hosts)}"
                 )
         plan.steps += replacements.last
+        plan.warnings += by_message(
+            (host.name, warning)
+            for host in self._hosts.values()
+            if "kubeletconfiguration" in self._kept.get(host.name, ())
+            for warning in upgrade_kept.warnings(host, self._live)
+        )
         plan.warnings += by_message((name, warning) for name in sorted(self._drift) for warning in self._drift[name])
         plan.steps.append(steps.in_cluster("remember_route", "Record that the upgrade is over", route=[]))
 
@@ -74,11 +88,18 @@ class Expansion:
         self._stage(host, {"kubeadm": version})
         title = f"Run kubeadm {version} {command.replace('_', ' ')} on {host.name}"
         skipped = foreign.skipped_phases(self._live, version) if host.control_plane else []
-        step = steps.kubeadm(command, title, host, version, patches=foreign.patches(host), skip_phases=skipped)
+        step = steps.kubeadm(
+            command, title, host, version, patches=foreign.patches(host), kept=self._kept_on(host), skip_phases=skipped
+        )
         if "addon/coredns" in skipped:
             arguments = step["arguments"]
             arguments["ignore_preflight_errors"] = [*arguments["ignore_preflight_errors"], *_DNS_CHECKS]
         return step
+
+    def _kept_on(self, host: Host) -> dict[str, str]:
+        if host.name not in self._kept:
+            self._kept[host.name] = upgrade_kept.patches_for(host, self._live)
+        return self._kept[host.name]
 
     def _control_plane(self, host: Host, version: str) -> Iterator[Json]:
         yield sequence.checkpoint(self._settings, f"the control plane on {host.name}, to {version}", [host.node_name])
@@ -117,6 +138,7 @@ class Expansion:
                 host.name: {**sides[host.name], "patches": foreign.patches(host), "in_place": bool(host.installation)}
                 for host in hosts
             },
+            "kept": {host.name: self._kept_on(host) for host in hosts},
             "configurations": {
                 host.name: {
                     side: steps.configuration(host, self._layout, each) for side, each in sides[host.name].items()
@@ -130,7 +152,7 @@ class Expansion:
         for host in (host for host in hosts if host.name not in self._drift):
             self._drift[host.name] = list(carried_along(host, self._layout))
             if self._drift[host.name]:
-                # Only the apply itself can take drift back: the `old` side is made from the same inventory.
+                # So that the apply itself finds most harm, and takes the drift back.
                 checks = {"settle": 3, "check_node": True, "timeout": host.settings["node_timeout"]}
                 switch["configurations"][host.name]["new"]["checks"] = checks
                 # For the Lease: the hosts take their turns.

@@ -9,6 +9,7 @@ import os
 import re
 import signal
 import ssl
+import time
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -168,6 +169,15 @@ def certificate_faults() -> Iterator[str]:
 def terminate(components: Collection[str], patience: float) -> None:
     """Whatever the runtime. A running kubelet starts them again."""
     _end(_processes(components), patience)
+
+
+def has_started_since(component: str, path: str) -> bool:
+    """Whether it runs, and so has read the file as it is."""
+    with contextlib.suppress(OSError, IndexError):
+        ticks = (read_text(f"/proc/{_processes([component])[0]}/stat") or "").rpartition(")")[2].split()[19]
+        age = time.clock_gettime(time.CLOCK_BOOTTIME) - int(ticks) / os.sysconf("SC_CLK_TCK")
+        return os.path.getmtime(path) < time.time() - age
+    return False
 
 
 def _processes(components: Collection[str]) -> list[int]:

@@ -104,17 +104,25 @@ def package_of(path: str) -> str | None:
     return None
 
 
-def patches() -> str | None:
-    """kubeadm keeps no record of them."""
+def patch_folders() -> tuple[list[str], list[str]]:
+    """kubeadm keeps no record of its patches. Those that a file of its names, and those that only look the part."""
     files = (path for pattern in _KUBEADM_FILES for path in sorted(glob.glob(pattern)) if os.path.isfile(path))
     small = (path for path in files if os.path.getsize(path) < 2**20)
     named = [
         found for path in small for found in re.findall(r"patches:\s+directory: *['\"]?([^\s'\"]+)", uncommented(path))
     ]
-    for folder in (*named, *(path for pattern in _PATCH_FOLDERS for path in sorted(glob.glob(pattern)))):
-        if folder.startswith("/") and os.path.isdir(folder) and any(map(_PATCH.fullmatch, os.listdir(folder))):
-            return folder
-    return None
+    guessed = (path for pattern in _PATCH_FOLDERS for path in sorted(glob.glob(pattern)))
+    return list(filter(_has_patches, named)), list(filter(_has_patches, guessed))
+
+
+def _has_patches(folder: str) -> bool:
+    """A copy of a static pod would reproduce it perfectly, and then hold it at the old version."""
+    found = [path for path in glob.glob(f"{glob.escape(folder)}/*") if _PATCH.fullmatch(os.path.basename(path))]
+    texts = [uncommented(path) for path in found if os.path.isfile(path)]
+    is_copy = any(
+        all(re.search(rf"\b{key}\"?:", text) for key in ("image", "command", "hostNetwork")) for text in texts
+    )
+    return folder.startswith("/") and bool(texts) and not is_copy
 
 
 def describe() -> Json:
@@ -128,5 +136,5 @@ def describe() -> Json:
         "socket": runtime_socket(),
         "kubelet_config": kubelet_config(),
         "fails_on_cgroup_v1": {"true": True, "false": False}.get(kubelet_setting("failCgroupV1") or ""),
-        "patches": patches(),
+        "patches": next((folder for folders in patch_folders() for folder in folders), None),
     }

@@ -6,13 +6,16 @@ import os
 import re
 
 from .._decide.places import PKI
+from .._osc.disk import Disk
+from .._osc.named_files import COMPONENTS as _COMPONENTS
+from .._osc.named_files import View, manifest_of, read_by
 from .files import read_text
 
-COMPONENTS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+COMPONENTS = _COMPONENTS
 
 
 def path_of(component: str) -> str:
-    return f"/etc/kubernetes/manifests/{component}.yaml"
+    return manifest_of(component)
 
 
 def text_of(component: str) -> str | None:
@@ -31,9 +34,9 @@ def image_of(component: str) -> tuple[str, str]:
 
 
 def named_files() -> list[str]:
-    """The files that the components' flags name, and without which they do not start."""
-    named = (path for name in COMPONENTS for path in re.findall(r"--[\w-]+=(/[^\s'\",]+)", text_of(name) or ""))
-    return sorted({path for path in named if os.path.isfile(path)})
+    """The files that the components name, and without which they do not start."""
+    view = View(Disk("/"))
+    return sorted({path for name in COMPONENTS for path in read_by(view, name) if os.path.isfile(path)})
 
 
 def etcd_data() -> str | None:

@@ -95,13 +95,13 @@ class Replacement:
     def __init__(self, components: Collection[str]) -> None:
         self._components, self._began, self._hastener = components, time.monotonic(), Hastener()
         self._old_hashes = _hashes()
-        self._old_logs = {name: _logs(name) for name in components}
+        self._old_logs = {name: container_logs(name) for name in components}
         self._starts: dict[str, set[str]] = {name: set() for name in components}
 
     def faults(self) -> Iterator[str]:
         self._hastener.poke()
         for name in self._components:
-            self._starts[name] |= _logs(name) - self._old_logs[name]
+            self._starts[name] |= container_logs(name) - self._old_logs[name]
             if len(self._starts[name]) > 2 and control_plane.ask(name)["error"]:
                 raise Hopeless(f"{name} keeps crashing.{control_plane.log_of(name)}")
         # The kubelet reads its manifests every 20 s at the latest. A pod that it keeps after that has not changed.
@@ -118,6 +118,6 @@ def _hashes() -> dict[str, str]:
     return {}
 
 
-def _logs(component: str) -> set[str]:
+def container_logs(component: str) -> set[str]:
     """One for each start of its container."""
     return set(glob.glob(f"/var/log/pods/kube-system_{component}-*/{component}/*.log"))

@@ -7,11 +7,15 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
-from .._decide.errors import ROLLED_BACK, SlipwayError
+from .._decide.errors import IN_DOUBT, ROLLED_BACK, SlipwayError
 from .._decide.model import Json
 from .._decide.places import KUBELET_CONFIG, PKI
-from . import boot, control_plane, kubeadm, manifests, node_health, settings_files, systemd
+from .._osc import encryption_guard
+from .._osc.disk import Disk, Entry
+from .._osc.named_files import View
+from . import boot, control_plane, kubeadm, kubelet_edits, manifests, node_health, settings_files, systemd
 from .files import read_record, remove, write_atomically, write_record
 from .replacement import Replacement
 from .waiting import await_none
@@ -31,19 +35,59 @@ def unfinished() -> dict[str, bytes | None]:
     return {path: None if content is None else base64.b64decode(content) for path, content in saved.items()}
 
 
-def converge(wanted: Json, check_mode: bool, timeout: float = 300) -> Json:
-    version, documents = wanted["version"], wanted["documents"]
+class Difference(NamedTuple):
+    changed: dict[str, bytes]
+    certificates: list[str]
+    kubelet: kubelet_edits.Merged
+    # The host's files afterwards.
+    view: View
+
+    def result(self) -> Json:
+        begun = unfinished()
+        paths = sorted({*self.changed, *begun, *(f"{PKI}/{name}.crt" for name in self.certificates)})
+        edited = [path for path in kubeadm.edited_manifests() if path in self.changed and path not in begun]
+        return {"changed": bool(paths), "files": paths, "edited": edited, "kept": self.kubelet.kept}
+
+    def note_if_settled(self) -> None:
+        if KUBELET_CONFIG not in self.changed:
+            kubelet_edits.note_given(self.kubelet.given)
+
+
+def compare(wanted: Json, view: View) -> Difference:
+    """`view` has the host's files as they will be when the settings change."""
+    version = wanted["version"]
     if not os.path.exists(kubeadm.program(version)):
         raise SlipwayError(f"{kubeadm.program(version)} is missing. Run slipway.kube.configure without --check.")
-    changed = settings_files.changed_files(version, documents, wanted["components"])
-    outdated, begun = settings_files.outdated_certificates(wanted["names"]), unfinished()
-    paths = sorted({*changed, *begun, *(f"{PKI}/{name}.crt" for name in outdated)})
-    edited = [path for path in kubeadm.edited_manifests() if path in changed and path not in begun]
-    if paths and not check_mode:
-        for name in outdated:
-            changed.update(settings_files.issue(version, documents, name))
-        change(changed, timeout)
-    return {"changed": bool(paths), "files": paths, "edited": edited}
+    with settings_files.with_patches_of(view, wanted["documents"]) as documents:
+        kubelet = settings_files.kubelet_config(version, documents, wanted["asked_before"])
+        changed = settings_files.changed_files(version, documents, wanted["components"], kubelet.text)
+    then = _with(view, changed)
+    if manifests.path_of(encryption_guard.SERVER) in changed and (problems := encryption_guard.problems(view, then)):
+        raise SlipwayError("\n".join(f"slipway_kubeadm_config: {problem}" for problem in problems))
+    return Difference(changed, settings_files.outdated_certificates(wanted["names"]), kubelet, then)
+
+
+def _with(view: View, files: Files) -> View:
+    return view.after({path: None if content is None else Entry(content) for path, content in files.items()})
+
+
+def converge(wanted: Json, check_mode: bool, timeout: float = 300) -> Json:
+    found = compare(wanted, View(Disk("/")))
+    result, changed = found.result(), dict(found.changed)
+    if result["changed"] and not check_mode:
+        for name in found.certificates:
+            changed.update(settings_files.issue(wanted["version"], wanted["documents"], name))
+        # Both the old and the new first, since a killed run may leave either file.
+        given, before = kubelet_edits.given_before(), _read(KUBELET_CONFIG)
+        kubelet_edits.note_given(sorted({*given, *found.kubelet.given}))
+        try:
+            change(changed, timeout)
+        except SlipwayError:
+            if _read(KUBELET_CONFIG) == before:
+                kubelet_edits.note_given(given)
+            raise
+        kubelet_edits.note_given(found.kubelet.given)
+    return result
 
 
 def change(wanted: Files, timeout: float) -> None:
@@ -57,6 +101,8 @@ def change(wanted: Files, timeout: float) -> None:
     try:
         _put(wanted, timeout, stepwise=True)
     except (OSError, SlipwayError) as error:
+        if bar := encryption_guard.bars_going_back(now := View(Disk("/")), _with(now, old)):
+            raise SlipwayError(f"{error}\n{bar} The node {IN_DOUBT}.") from None
         try:
             _put({path: content for path, content in old.items() if content != _read(path)}, timeout, stepwise=False)
         except (OSError, SlipwayError) as second:

@@ -2,23 +2,45 @@
 
 from __future__ import annotations
 
+import contextlib
 import ipaddress
 import os
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from .._decide.places import KUBELET_CONFIG, PKI
-from . import certificates, kubeadm, manifests
+from .._osc.named_files import View
+from . import certificates, kubeadm, kubelet_edits, manifests
 from .files import read_text
 
 # For each certificate, by its path below PKI without the ending, the names that are `wanted` and `dropped`.
 Names = Mapping[str, Mapping[str, Sequence[str]]]
 
 
-def changed_files(version: str, documents: kubeadm.Documents, components: bool) -> dict[str, bytes]:
-    texts = {KUBELET_CONFIG: kubeadm.rehearse(version, ["kubelet-start"], documents)["config.yaml"].decode()}
+@contextlib.contextmanager
+def with_patches_of(view: View, documents: kubeadm.Documents) -> Iterator[kubeadm.Documents]:
+    """The same run may bring other patches, and is not done until the node has what they ask for."""
+    init, *others = documents
+    folder = init.get("patches", {}).get("directory", "").rstrip("/")
+    if not view.changes_in(folder):
+        yield documents
+        return
+    with tempfile.TemporaryDirectory(dir="/run") as scratch:
+        for path in view.files_in(folder):
+            linked = (entry := view.entry(path)) and entry.link
+            Path(scratch, os.path.basename(path)).write_text(view.text(os.path.join(folder, linked or path)), "utf-8")
+        yield [{**init, "patches": {"directory": scratch}}, *others]
+
+
+def kubelet_config(version: str, documents: kubeadm.Documents, asked_before: Sequence[str]) -> kubelet_edits.Merged:
+    new = kubeadm.rehearse(version, ["kubelet-start"], documents)["config.yaml"].decode()
+    return kubelet_edits.merge(new, read_text(KUBELET_CONFIG) or "", [*asked_before, *kubelet_edits.given_before()])
+
+
+def changed_files(version: str, documents: kubeadm.Documents, components: bool, kubelet: str) -> dict[str, bytes]:
+    texts = {KUBELET_CONFIG: kubelet}
     if components:
         written = {
             **kubeadm.rehearse(version, ["control-plane", "all"], documents),

@@ -2,38 +2,50 @@
 
 from __future__ import annotations
 
-import json
+import hashlib
 import os
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from .._decide.errors import SlipwayError
-from .._osc import applied
-from . import control_plane, installation, kubeadm, manifests, node_api
+from .._decide.places import KUBELET_CONFIG
+from .._osc import applied, encryption_guard
+from .._osc.disk import Disk
+from .._osc.named_files import View
+from . import control_plane, installation, kubeadm, manifests, patches
 from .commands import run, which
+from .files import read_text
 
-_VARYING = re.compile(r"image: |- --initial-cluster(-state)?=")
 
-
-def upgrade_facts(components: Mapping[str, Mapping[str, Any]], patches: str | None) -> dict[str, Any]:
+def upgrade_facts(components: Mapping[str, Mapping[str, Any]], folder: str | None) -> dict[str, Any]:
     serving = "kube-apiserver" in components and not components["kube-apiserver"]["error"]
     has_containerd = installation.runtime() == "containerd" and which("containerd")
     runtime = re.search(r" v?(\d+\.\d+\.\d+)", run(["containerd", "--version"]).stdout) if has_containerd else None
     tag = re.match(r"v?(\d+\.\d+\.\d+)", manifests.image_of("etcd")[1])
-    unrecorded = serving and installation.is_foreign() and not os.path.exists(kubeadm.CHECKSUMS)
+    # A worker has no static pod to prove a folder by, and needs none: its kubelet's settings are kept as they are.
+    found = patches.explain(folder) if serving and installation.is_foreign() else patches.Explanation(None, [])
+    view = View(Disk("/"))
+    instance = re.search(r"unix://[^\s'\"]+", read_text("/var/lib/kubelet/instance-config.yaml") or "")
     return {
         "applied": None if installation.is_foreign() else _applied(),
         "kubelet_flags": {path: _flags(path) for path in installation.flag_files()},
         "containerd_version": runtime[1] if runtime else None,
-        "edited_manifests": _unexplained(patches) if unrecorded else kubeadm.edited_manifests(),
+        "edited_manifests": kubeadm.edited_manifests() if os.path.exists(kubeadm.CHECKSUMS) else found.unexplained,
+        "unexplained_manifests": found.unexplained,
+        # While the API server is down, the folder cannot be proved, and what the last try used is better than none.
+        "patches": patches.last_used() if components and not serving else found.folder,
+        "component_flags": {name: _digests(manifests.text_of(name) or "") for name in components},
+        "unreadable_after_restart": encryption_guard.problems(view, view) if serving else [],
+        "kubelet_config": read_text(KUBELET_CONFIG) if installation.kubelet_config() == KUBELET_CONFIG else None,
+        "instance_socket": instance[0] if instance else None,
         "etcd_tag": tag[1] if tag else None,
         "removed_apis": control_plane.removed_apis() if serving else {},
     }
 
 
 def _applied() -> dict[str, Any] | None:
-    """It serves only a warning. An apply would name the fault."""
+    """An apply would name the fault."""
     try:
         return applied.describe()
     except (SlipwayError, OSError):
@@ -45,34 +57,6 @@ def _flags(path: str) -> list[str]:
     return re.findall(r"(?<![\w-])--([a-z][a-z0-9-]*)", installation.uncommented(path))
 
 
-def _unexplained(patches: str | None) -> list[str]:
-    """The static pods that the host's kubeadm would not write, from the stored settings and these patches."""
-    try:
-        stored = json.loads(control_plane.read_api("/api/v1/namespaces/kube-system/configmaps/kubeadm-config"))
-        cluster = stored["data"]["ClusterConfiguration"]
-        init = {
-            "apiVersion": re.findall(r"kubeadm\.k8s\.io/\w+", cluster)[0],
-            "kind": "InitConfiguration",
-            "localAPIEndpoint": {
-                "advertiseAddress": manifests.flag("kube-apiserver", "advertise-address"),
-                "bindPort": int(manifests.flag("kube-apiserver", "secure-port") or 6443),
-            },
-            "nodeRegistration": {"name": node_api.node_name(), "criSocket": installation.runtime_socket()},
-            **({"patches": {"directory": patches}} if patches else {}),
-        }
-        written = kubeadm.rehearse(None, ["control-plane", "all"], [init, cluster])
-        written |= kubeadm.rehearse(None, ["etcd", "local"], [init, cluster]) if manifests.text_of("etcd") else {}
-    except (SlipwayError, LookupError, ValueError) as error:
-        return [f"its static pods, if there are any: they cannot be compared ({' '.join(str(error).split())[-300:]})"]
-    found = (
-        (name, differing(manifests.text_of(name) or "", written.get(f"{name}.yaml", b"").decode()))
-        for name in manifests.COMPONENTS
-    )
-    return [f"{manifests.path_of(name)} ({', '.join(keys[:5])})" for name, keys in found if keys]
-
-
-def differing(one: str, other: str) -> list[str]:
-    """The flags and fields of the lines that only one of them has, without their values."""
-    lines = [{line.strip() for line in text.splitlines() if not _VARYING.search(line)} for text in (one, other)]
-    keys = (re.match(r"(?:- )?['\"]?([-\w./]*)", line) for line in lines[0] ^ lines[1] if not line.startswith("#"))
-    return sorted({key[1] for key in keys if key and key[1]} - {"creationTimestamp"})
+def _digests(manifest: str) -> dict[str, str]:
+    flags = re.findall(r"(?m)^\s*- ['\"]?--([\w-]+)=(.*?)['\"]?$", manifest)
+    return {name: hashlib.sha256(value.encode()).hexdigest() for name, value in flags}

@@ -7,7 +7,9 @@ import json
 import socket
 from typing import Any
 
+from .._decide import encryption
 from .._decide.places import CONTAINERD_CONFIG, RECORD
+from . import named_files
 from .disk import Disk, Entry
 from .state import Store
 
@@ -32,7 +34,11 @@ def describe(root: str = "/") -> dict[str, Any]:
     state = store.load()
     found = store.original(CONTAINERD_CONFIG, state) if CONTAINERD_CONFIG in state.files else None
     texts = [(entry or Entry()).data.decode(errors="replace") for entry in (found, store.disk.read(CONTAINERD_CONFIG))]
+    view = named_files.View(store.disk)
     return {
+        "readers": named_files.readers_of(view, state.files),
+        "replaced": [path for path, file in state.files.items() if file["original"]],
+        "encryption_file": named_files.flagged(view, "kube-apiserver", encryption.FLAG),
         "hostname": socket.gethostname(),
         "files": {path: _present(store.disk.read(path), file.get("image")) for path, file in state.files.items()},
         "started": {name: unit["started"] for name, unit in state.units.items()},

@@ -13,13 +13,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .._decide.errors import ROLLED_BACK, SlipwayError
+from .._decide.errors import IN_DOUBT, ROLLED_BACK, SlipwayError
+from .._host import component_restart
 from .._host.files import temporary_name
-from . import containerd, image_file, mirrors, showing, units
+from . import containerd, encryption_guard, image_file, mirrors, named_files, showing, units
 from .disk import Disk, Entry, parents
 from .document import merge, refuse
+from .named_files import COMPONENTS, View
 from .state import State, Store, describe
-from .wanted import wanted_files
+from .wanted import entry_of, files_for, wanted_files
 
 
 @dataclass
@@ -50,18 +52,19 @@ def apply(
     name: str = "default",
     settle: float = units.SETTLE_SECONDS,
     guard: Guard = _unguarded,
+    timeout: float = 300,
 ) -> Outcome:
     """`document` must have passed `validate`. A restarted service must stay up for `settle` seconds."""
     with opened(root, name, check_mode) as store:
         change = Change(merge([document]), store)
-        return change.predict() if check_mode else change.make(settle, guard)
+        return change.predict() if check_mode else change.make(settle, guard, timeout=timeout)
 
 
 def remove_all(root: str = "/", check_mode: bool = False, name: str = "node") -> bool:
     """Undoes all that the named configuration did. A failure is not rolled back: run it again."""
     with opened(root, name, check_mode) as store:
-        change = Change(merge([]), store)
-        return (change.predict() if check_mode else change.make(removing=True)).changed or change.old != State()
+        change = Change(merge([]), store, removing=True)
+        return (change.predict() if check_mode else change.make()).changed or change.old != State()
 
 
 @contextlib.contextmanager
@@ -77,7 +80,8 @@ def opened(root: str, name: str, check_mode: bool = False) -> Iterator[Store]:
 class Change:
     """Works out on creation, without writing, how the host differs from a merged document. Needs the store's lock."""
 
-    def __init__(self, document: dict[str, Any], store: Store) -> None:
+    def __init__(self, document: dict[str, Any], store: Store, removing: bool = False) -> None:
+        self._removing = removing
         self.document, self.store, self.disk = document, store, store.disk
         self.old, self.others = store.load(), store.others()
         self.new = State()
@@ -85,6 +89,7 @@ class Change:
         self._receipts: dict[str, dict[str, Any]] = {}
         self._deferred: list[str] = []
         self._plan_files(document["spec"])
+        self._plan_readers()
         self._plan_units(document["spec"])
 
     def _plan_files(self, spec: dict[str, Any]) -> None:
@@ -101,6 +106,7 @@ class Change:
             original = old.files[path]["original"] if path in old.files else describe(self.before[path])
             self.new.files[path] = {"original": original, "sensitive": entry.sensitive, **self._receipts.get(path, {})}
         self.hidden = {path for state in (old, self.new) for path, file in state.files.items() if file["sensitive"]}
+        self.hidden |= {path for path in self.paths if showing.holds_keys(self.before[path], self.after[path])}
         self.created = self.disk.missing_folders(path for path in self.paths if self.after[path])
         self.new.folders = sorted({*old.folders, *self.created})
 
@@ -154,11 +160,33 @@ class Change:
             )
         refuse("OperatingSystemConfig", problems)
 
+    def _plan_readers(self) -> None:
+        """The control plane and the kubelet read their files only when they start, and do not start without them."""
+        now = View(self.disk)
+        self.view = now.after({path: self.after[path] for path in self.paths})
+        gone = {path: self.before[path] for path in self.paths if self.after[path] is None}
+        readers = {} if self._removing else named_files.readers_of(self.view.after(gone), self.paths)
+        refuse(
+            "OperatingSystemConfig", [named_files.still_named(path, readers[path]) for path in gone if path in readers]
+        )
+        self._readers = {reader for each in readers.values() for reader in each}
+        due = () if self._removing or not self.disk.live else {*self._readers, *(self.old.pending or ())}
+        self.components = [name for name in COMPONENTS if name in due and now.entry(named_files.manifest_of(name))]
+        self._reached: list[str] = []
+        if encryption_guard.SERVER in self.components:
+            refuse("OperatingSystemConfig", encryption_guard.problems(now, self.view, now.after(self._accepted())))
+
+    def _accepted(self) -> dict[str, Entry]:
+        document = self.store.document()
+        files = files_for(document["spec"], socket.gethostname()) if document else {}
+        return {path: entry for path, file in files.items() if (entry := entry_of(file))}
+
     def _plan_units(self, spec: dict[str, Any]) -> None:
         old = self.old
         # A template is only a file: its instances are what runs.
         self.units = {unit["name"]: unit for unit in spec["units"] if "@." not in unit["name"]}
         self.stale = {*(old.pending or ()), *([units.CONTAINERD] if containerd.CONFIG in self.paths else ())}
+        self.stale = {*self.stale, *self._readers} - {*COMPONENTS}
         # A drop-in for a unit that several configurations name goes without stopping that unit.
         shared = {name for state in self.others.values() for name in state.units}
         goals = dict.fromkeys(self.stale, units.Goal())
@@ -195,8 +223,10 @@ class Change:
 
         return self._outcome(list(filter(starts, self.steps.restart)))
 
-    def make(self, settle: float = units.SETTLE_SECONDS, guard: Guard = _unguarded, removing: bool = False) -> Outcome:
-        old, new = self.old, self.new
+    def make(self, settle: float = units.SETTLE_SECONDS, guard: Guard = _unguarded, timeout: float = 300) -> Outcome:
+        old, new, removing = self.old, self.new, self._removing
+        # Nothing is asked of a component that did not work before, unless an interrupted apply may be why.
+        working = self.components if self.interrupted else component_restart.healthy(self.components)
         unchanged = not (self.paths or self.stale or self.interrupted) and new == old
         self.store.tidy(old)
         if not unchanged:
@@ -204,18 +234,22 @@ class Change:
         try:
             with guard(self):
                 restarted = self._move(self.steps, self.after, self.interrupted, settle)
+                for name in self.components:
+                    self._reached.append(name)
+                    component_restart.restart(name, timeout, verify=name in working)
         except (OSError, SlipwayError) as error:
-            outcome = "" if removing else f"\n{self._roll_back()}"
+            outcome = "" if removing else f"\n{self._roll_back(timeout, working)}"
             secrets = (entry for path in self.hidden for entry in (self.before[path], self.after[path]))
             raise SlipwayError(showing.scrub(_explain(error) + outcome, secrets)) from None
         self.store.keep_document(self.document if new.files or new.units else None)
         if removing or not unchanged:
-            remaining = self.disk.prune(new.folders)
+            mounted = set() if removing else named_files.mounted_folders(self.view) & {*new.folders}
+            remaining = sorted({*self.disk.prune({*new.folders} - mounted), *mounted})
             self.store.save(replace(new, folders=[] if removing else remaining))
         return self._outcome(restarted)
 
     def _outcome(self, restarted: list[str]) -> Outcome:
-        steps, paths = self.steps, sorted(self.paths)
+        steps, paths, restarted = self.steps, sorted(self.paths), [*restarted, *self.components]
         changed = any((paths, restarted, steps.stop, steps.enable, steps.disable, self.interrupted))
         diff = [showing.diff(path, self.before[path], self.after[path], path in self.hidden) for path in paths]
         removed = [path for path in paths if self.after[path] is None]
@@ -231,7 +265,7 @@ class Change:
             if self.interrupted:
                 self.disk.write(temporary_name(path), None)
         files = {path: {**file, "sensitive": path in self.hidden} for path, file in {**old.files, **new.files}.items()}
-        self.store.save(State(files, {**old.units, **new.units}, new.folders, sorted(self.stale)))
+        self.store.save(State(files, {**old.units, **new.units}, new.folders, sorted({*self.stale, *self.components})))
 
     def _move(self, steps: units.Steps, entries: dict[str, Entry | None], reload: bool, settle: float) -> list[str]:
         units.retire(steps)
@@ -242,14 +276,18 @@ class Change:
         reload = reload or any("/systemd/system" in path for path in self.paths)
         return units.activate(steps, reload, settle) if self.disk.live else []
 
-    def _roll_back(self) -> str:
-        steps, before = self.steps, self.statuses
+    def _roll_back(self, timeout: float, working: list[str]) -> str:
+        steps, before, view = self.steps, self.statuses, View(self.disk)
+        if self._reached and (bar := encryption_guard.bars_going_back(view, view.after(self.before))):
+            return f"{bar} The node {IN_DOUBT}, and the next apply goes on from here."
         try:
             now = units.observe({*steps.stop, *steps.disable, *steps.enable, *steps.restart})
             goals = {name: units.Goal(before[name].enabled, before[name].running) for name in now}
             # Units that the apply never reached still run on the old files.
             reached = [name for name in now if now[name]["InvocationID"] != before[name]["InvocationID"]]
             self._move(units.plan(goals, now, reached), self.before, False, units.SETTLE_SECONDS)
+            for name in self._reached:
+                component_restart.restart(name, timeout, verify=name in working)
             self.disk.prune(self.created)
             self.store.save(self.old)
         except (OSError, SlipwayError) as error:

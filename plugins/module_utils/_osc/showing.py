@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from .disk import Entry
@@ -9,10 +10,16 @@ from .disk import Entry
 MAX_DIFF_BYTES = 100_000
 
 
+def holds_keys(*entries: Entry | None) -> bool:
+    """An EncryptionConfiguration is a secret, whether or not its entry says so."""
+    return any(entry and re.search(rb"""kind["']?: *["']?EncryptionConfig""", entry.data) for entry in entries)
+
+
 def scrub(message: str, secrets: Iterable[Entry | None]) -> str:
     """A unit that fails often prints the line that it could not read."""
     lines = {line.strip() for entry in secrets if entry for line in entry.data.decode(errors="replace").splitlines()}
     values = {line.partition(mark)[2].strip(" \"',") for line in lines for mark in "=:"}
+    values |= {word for line in lines for word in re.findall(r"[\w+/]{20,}=*", line)}
     for text in sorted(lines | values, key=len, reverse=True):
         if len(text) >= 6:
             message = message.replace(text, "********")

@@ -30,7 +30,7 @@ class State:
     # By name: see units.record.
     units: dict[str, dict[str, Any]] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
-    # While an apply is under way, the units that it has to restart.
+    # While an apply is under way, the units and control-plane components that it has to restart.
     pending: list[str] | None = None
 
 

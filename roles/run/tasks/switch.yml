@@ -7,6 +7,7 @@
       slipway.kube.kubelet_state:
         state: saved
         switch: "{{ __run_step.hosts[item] }}"
+        kept: "{{ __run_step.kept[item] | to_json if __run_step.kept[item] else omit }}"
       loop: "{{ __run_step.hosts | list }}"
       delegate_to: "{{ item }}"
       become: true
@@ -28,7 +29,7 @@
 
     - name: Go back, on the other hosts too if one is lost
       block:
-        - name: Restore the kubelet's files
+        - name: Restore the kubelet's files, and the document that the node last accepted
           slipway.kube.kubelet_state:
             state: restored
             switch: "{{ __run_step.hosts[item] }}"
@@ -37,7 +38,7 @@
           become: true
           register: __run_restored
       always:
-        - name: Apply the old configuration, where the new one took hold
+        - name: Apply the old configuration, where no document was kept
           ansible.builtin.import_tasks: _configure.yml
           vars:
             __run_back: >-

@@ -88,13 +88,33 @@ def test_only_its_own_cordon_is_undone(job, freed):
     assert any("w2" in proof["names"] for proof in proofs) == freed
 
 
-def test_a_file_that_a_rollback_would_need_is_not_dropped():
-    situation = surveyed(HA, {"cp1": "audit.yaml"})
-    host_of(situation, "cp1").facts["named_files"] = ["/audit.yaml"]
-    assert "still names /audit.yaml" in plan(situation).problems[0]
-    kept = {"path": "/audit.yaml", "content": {"inline": {"data": "new"}}}
-    host_of(situation, "cp1").settings["os_configs"] = [{"spec": {"files": [kept]}}]
-    assert plan(situation).problems == []
+def keys(*names):
+    return {"secrets.": [[f"aescbc:v1:{name}", name] for name in names]}
+
+
+def rotating(**servers):
+    situation = surveyed("cp1 cp2", {})
+    for name, (old, new) in servers.items():
+        host_of(situation, name).survey = {"encryption": [keys(*old), keys(*new), keys(*new)]}
+    return " ".join(plan(situation).problems)
+
+
+@pytest.mark.parametrize(
+    ("servers", "problem"),
+    [
+        ({"cp1": ("a", "ab")}, ""),
+        ({"cp1": ("ab", "ba"), "cp2": ("ab", "ba")}, ""),
+        ({"cp1": ("ba", "ba"), "cp2": ("ab", "ba")}, ""),
+        ({"cp1": ("ba", "b"), "cp2": ("ba", "b")}, ""),
+        ({"cp1": ("ba", "ba"), "cp2": ("a", "ba")}, ""),
+        ({"cp1": ("ab", "ba")}, "while those of cp2 are unknown"),
+        ({"cp1": ("ab", "ba"), "cp2": ("a", "a")}, "with the key aescbc:v1:b while another cannot read"),
+        ({"cp1": ("ba", "b"), "cp2": ("ab", "ab")}, "with the key aescbc:v1:a while another cannot read"),
+    ],
+)
+def test_no_api_server_writes_what_another_cannot_read(servers, problem):
+    found = rotating(**servers)
+    assert problem in found and bool(found) == bool(problem)
 
 
 def test_a_sick_control_plane_node_goes_first_or_spares_the_others():

@@ -3,7 +3,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._decide import quorum
 from ansible_collections.slipway.kube.plugins.module_utils._decide.patch import plan_patch
 from ansible_collections.slipway.kube.plugins.module_utils._decide.upgrade import plan_upgrade
 from ansible_collections.slipway.kube.plugins.module_utils._host.package_releases import repointed
-from ansible_collections.slipway.kube.plugins.module_utils._host.upgrade_facts import differing
+from ansible_collections.slipway.kube.plugins.module_utils._host.patches import differing, keys_of
 from situations import AGENT, etcd_members, host_of, running
 
 
@@ -97,4 +97,4 @@ def test_only_the_kubernetes_repository_follows_the_minor(line, follows):
 
 
 def test_a_hand_edit_is_named_without_its_value():
-    assert differing("- --token=hunter2\n- --v=1\nimage: a:1\n", "- --v=1\nimage: a:2\n") == ["--token"]
+    assert keys_of(differing("- --token=hunter2\n- --v=1\nimage: a:1\n", "- --v=1\nimage: a:2\n")) == ["--token"]

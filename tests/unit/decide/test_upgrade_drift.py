@@ -60,3 +60,20 @@ def test_the_lease_outlasts_the_checks(plan):
 
 def test_a_switch_that_was_cut_short_is_no_drift(plan):
     assert plan(interrupted=True).warnings == []
+
+
+def test_a_file_that_the_control_plane_names_is_not_dropped(plan, tmp_path):
+    (folder := tmp_path / "etc/kubernetes/manifests").mkdir(parents=True)
+    (folder / "kube-apiserver.yaml").write_text("- --audit-policy-file=/etc/old\n")
+    assert "kube-apiserver still names /etc/old" in plan(os_configs=[]).problems[0]
+
+
+@pytest.mark.parametrize(("flag", "blocked"), [("audit-policy-file", False), ("encryption-provider-config", True)])
+def test_a_named_file_may_change_on_the_way_but_not_the_keys(plan, tmp_path, flag, blocked):
+    (folder := tmp_path / "etc/kubernetes/manifests").mkdir(parents=True)
+    (folder / "kube-apiserver.yaml").write_text(f"- --{flag}=/etc/old\n")
+    changed = document("/etc/old")
+    changed["spec"]["files"][0]["content"]["inline"]["data"] = "other"
+    result = plan(os_configs=[changed])
+    assert ["Run slipway.kube.configure first" in each for each in result.problems] == [True] * blocked
+    assert "restart or stop kube-apiserver" in result.warnings[0]

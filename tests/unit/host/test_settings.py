@@ -1,9 +1,14 @@
 import datetime
 import ipaddress
+import tempfile
+from pathlib import Path
 
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._host import certificates, settings_files
 from ansible_collections.slipway.kube.plugins.module_utils._host.settings_change import outdated_checkpoints
+from ansible_collections.slipway.kube.plugins.module_utils._host.settings_files import with_patches_of
+from ansible_collections.slipway.kube.plugins.module_utils._osc.disk import Disk, Entry
+from ansible_collections.slipway.kube.plugins.module_utils._osc.named_files import View
 from cryptography import x509
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ed25519
@@ -57,3 +62,14 @@ def test_only_a_changed_policy_costs_its_checkpoint():
     assert outdated_checkpoints(old, old.replace(b"Pods: 1", b"Pods: 2")) == []
     for new in (old.replace(b"cpu: 1", b"cpu: 2"), b"cpuManagerPolicy: static\n" + old):
         assert outdated_checkpoints(old, new) == ["/var/lib/kubelet/cpu_manager_state"]
+
+
+def test_a_patch_that_the_same_run_brings_is_rehearsed(tmp_path, monkeypatch):
+    scratch = tempfile.TemporaryDirectory
+    monkeypatch.setattr(tempfile, "TemporaryDirectory", lambda dir: scratch(dir=tmp_path))
+    (tmp_path / "patches").mkdir()
+    for name in ("stays", "goes"):
+        (tmp_path / "patches" / name).write_text(name)
+    view = View(Disk(str(tmp_path)), {"/patches/goes": None, "/patches/comes": Entry(b"comes")})
+    with with_patches_of(view, [{"patches": {"directory": "/patches/"}}]) as [init]:
+        assert sorted(path.read_text() for path in Path(init["patches"]["directory"]).iterdir()) == ["comes", "stays"]
