@@ -14,13 +14,17 @@ from ansible.utils.display import Display
 from ..module_utils._decide import waves
 from ..module_utils._decide.jobs import ROLLOUTS
 from ..module_utils._decide.model import Json
-from ..plugin_utils import _journal
+from ..plugin_utils import _hooks, _journal
 from ..plugin_utils._action import CONTROL_PLANE, ENTRIES, WORKERS, ControllerAction, plain
 from ..plugin_utils._inputs import Inputs
+
+# Ansible imports this file in its main process, before it forks for the first step.
+_hooks.install()
 
 
 class ActionModule(ControllerAction):
     def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
+        _hooks.require_installed()
         hostvars, playing = variables["hostvars"], dict.fromkeys(variables["ansible_play_hosts_all"])
         clusters: dict[str, Json] = {}
         # Of every cluster in the inventory, also those that --limit leaves out.

@@ -34,6 +34,11 @@ def check(loader: Any, path: str, where: str, parents: tuple[str, ...] = ()) -> 
                 f"{where}: {path} uses {action}, which Ansible forbids where clusters advance side by side. To wait, "
                 "use wait_for with a timeout."
             )
+        if action == "meta" and (ending := task.args.get("_raw_params")) in ("end_host", "end_batch", "end_play"):
+            raise SlipwayError(
+                f"{where}: {path} uses meta: {ending}, which would end the cluster's job half-way, with its lock held. "
+                "To skip tasks, use when. To stop the job, use fail."
+            )
         if action in ("include_tasks", "import_tasks"):
             name = task.args.get("file") or task.args.get("_raw_params") or ""
             included = os.path.realpath(os.path.join(os.path.dirname(path), name))

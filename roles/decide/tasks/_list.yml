@@ -13,6 +13,7 @@
         tasks_from: list
         apply:
           delegate_to: localhost
+          vars: {__slipway_hook: {}}
           check_mode: false
 
     - name: Keep the list
@@ -24,5 +25,7 @@
       ansible.builtin.set_fact:
         __decide_listed: "{{ dict(__decide_listed | default({}), **{__decide_pool: {'failure': __decide_cause}}) }}"
       vars:
-        __decide_cause: "{{ {} if ansible_failed_task.no_log | default(false) is true else ansible_failed_result }}"
+        __decide_hidden: "{{ ansible_failed_task.no_log | default(false) is true }}"
+        __decide_cause: >-
+          {{ {} if __decide_hidden and 'host_lost' not in ansible_failed_result else ansible_failed_result }}
       no_log: true

@@ -11,6 +11,7 @@
     tasks_from: "{{ __run_next.runner }}"
     apply:
       delegate_to: localhost
+      vars: {__slipway_hook: {}}
       # User-data holds a token.
       no_log: "{{ __run_next.runner == 'create' }}"
   loop: "{{ range(__run_machines | length) | list }}"

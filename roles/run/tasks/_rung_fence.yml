@@ -5,6 +5,11 @@
 - name: Assume that the host is on
   ansible.builtin.set_fact:
     slipway_host_is_off: false  # noqa: var-naming[no-role-prefix]
+  delegate_to: "{{ __run_rung.host }}"
+  delegate_facts: true
+
+- name: Assume that its power must be restored
+  ansible.builtin.set_fact:
     __run_left_on: false
 
 - name: Cut the power, and restore it
@@ -16,15 +21,18 @@
         file: "{{ __run_rung.fence }}"
         apply:
           delegate_to: localhost
+          vars: {__slipway_hook: {node: "{{ __run_rung.host }}"}}
       vars:
         slipway_power: "off"  # noqa: var-naming[no-role-prefix]
 
     - name: Note whether the host is off
       ansible.builtin.set_fact:
-        __run_left_on: "{{ not slipway_host_is_off | bool }}"
+        __run_left_on: "{{ not __run_is_off }}"
         __run_effect:
           acted: true
-          note: "{{ '' if slipway_host_is_off | bool else 'It was not confirmed off, so it was not tainted.' }}"
+          note: "{{ '' if __run_is_off else 'It was not confirmed off, so it was not tainted.' }}"
+      vars:
+        __run_is_off: "{{ hostvars[__run_rung.host].slipway_host_is_off | bool }}"
 
     - name: Taint the Node out of service, and wait for its pods and volumes to be freed
       slipway.kube.cluster_repair:
@@ -42,6 +50,8 @@
     - name: Forget the confirmation
       ansible.builtin.set_fact:
         slipway_host_is_off: false  # noqa: var-naming[no-role-prefix]
+      delegate_to: "{{ __run_rung.host }}"
+      delegate_facts: true
 
     # Also after a failure, which may have come once the power was cut.
     - name: Run slipway_fence to restore the power
@@ -49,6 +59,7 @@
         file: "{{ __run_rung.fence }}"
         apply:
           delegate_to: localhost
+          vars: {__slipway_hook: {node: "{{ __run_rung.host }}"}}
       vars:
         slipway_power: "on"  # noqa: var-naming[no-role-prefix]
       when: not __run_left_on
@@ -56,3 +67,5 @@
     - name: Forget any that came with the power
       ansible.builtin.set_fact:
         slipway_host_is_off: false  # noqa: var-naming[no-role-prefix]
+      delegate_to: "{{ __run_rung.host }}"
+      delegate_facts: true

@@ -12,6 +12,7 @@
         file: "{{ __run_next.path }}"
         apply:
           delegate_to: localhost
+          vars: {__slipway_hook: {}}
       loop: "{{ [{'path': __decide_result.facts.after_wave}] | selectattr('path') }}"
       loop_control:
         loop_var: __run_next

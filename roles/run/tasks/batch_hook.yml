@@ -4,5 +4,6 @@
     file: "{{ __run_next.path }}"
     apply:
       delegate_to: localhost
+      vars: {__slipway_hook: {}}
   vars:
     slipway_batch: "{{ __run_next.batch }}"  # noqa: var-naming[no-role-prefix]

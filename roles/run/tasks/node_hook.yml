@@ -6,6 +6,7 @@
         file: "{{ __run_next.path }}"
         apply:
           delegate_to: "{{ __run_next.host }}"
+          vars: {__slipway_hook: {node: "{{ __run_next.host }}"}}
       vars:
         slipway_node: "{{ __run_next.host }}"  # noqa: var-naming[no-role-prefix]
   rescue:
