@@ -26,7 +26,9 @@
           changed_when: false
 
 - name: Observe
-  hosts: "~^kube_(control_plane|node|clusters)$"
+  hosts: >-
+    {{ lookup('slipway.kube.play_hosts', '~^kube_(control_plane|node|clusters)$',
+              groups=['kube_control_plane', 'kube_node', 'kube_clusters']) }}
   gather_facts: false
   any_errors_fatal: true
   tasks:

@@ -1,6 +1,6 @@
 ---
 - name: Check the inventory
-  hosts: all:localhost  # A play without hosts would succeed.
+  hosts: "{{ lookup('slipway.kube.play_hosts', 'all:localhost') }}"  # A play without hosts would succeed.
   gather_facts: false
   any_errors_fatal: true
   tasks:

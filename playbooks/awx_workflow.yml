@@ -11,7 +11,7 @@
       no_log: true
 
 - name: Write AWX workflows with one job for each cluster
-  hosts: all:localhost  # A play without hosts would succeed.
+  hosts: "{{ lookup('slipway.kube.play_hosts', 'all:localhost') }}"  # A play without hosts would succeed.
   gather_facts: false
   any_errors_fatal: true
   tasks:

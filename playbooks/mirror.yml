@@ -1,6 +1,7 @@
 ---
 - name: Fill a mirror, without reaching any host
-  hosts: kube_control_plane:kube_node
+  hosts: >-
+    {{ lookup('slipway.kube.play_hosts', 'kube_control_plane:kube_node', groups=['kube_control_plane', 'kube_node']) }}
   gather_facts: false
   any_errors_fatal: true
   tasks:

@@ -7,27 +7,35 @@ import sys
 from pathlib import Path
 
 import pytest
+from ansible.release import __version__ as ansible_version
+
+ROOT = Path(__file__).parents[2]
+# The exit status for an error in a play's keyword.
+REFUSED = 1 if ansible_version.startswith("2.18.") else 4
 
 
 @pytest.fixture
 def refusal(tmp_path):
     def run(inventory="hosts.ini", *options, status=2, job="status", **variables):
+        """`job` may be the file name of a playbook."""
         (tmp_path / "ssh").write_text("#!/bin/sh\necho No route to host >&2; exit 255\n")
         (tmp_path / "ssh").chmod(0o755)
-        (tmp_path / "hosts.ini").write_text(f"[kube_control_plane]\ncp1 ansible_ssh_executable={tmp_path}/ssh\n")
+        (tmp_path / "hosts.ini").write_text(
+            f"lb1 ansible_connection=local ansible_python_interpreter={sys.executable}\n[kube_control_plane]\ncp1\n"
+        )
         extra = json.dumps({f"slipway_{name}": value for name, value in variables.items()})
         result = subprocess.run(
             [
                 Path(sys.executable).with_name("ansible-playbook"),
                 "-i",
                 inventory,
-                f"slipway.kube.{job}",
+                job if job.endswith(".yml") else f"slipway.kube.{job}",
                 "-e",
                 extra,
                 *options,
             ],
             cwd=tmp_path,
-            env={**os.environ, "ANSIBLE_NOCOLOR": "1"},
+            env={**os.environ, "ANSIBLE_NOCOLOR": "1", "ANSIBLE_SSH_EXECUTABLE": str(tmp_path / "ssh")},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -70,8 +78,84 @@ def test_with_a_sound_hook_and_no_kubeconfig_the_cause_is_ssh(refusal, tmp_path)
     assert "cp1: unreachable" in refusal(job="remediate", after_node="hook.yml", kubeconfig="absent.conf")
 
 
-def test_tags_skip_the_whole_job(refusal):
-    assert "TASK" not in refusal("hosts.ini", "--tags=etcd", status=0)
+def test_a_hook_cannot_end_the_job_half_way(refusal, tmp_path):
+    (tmp_path / "hook.yml").write_text("- ansible.builtin.meta: end_host\n")
+    assert "uses meta: end_host" in refusal(job="plan", before_node="hook.yml")
+
+
+@pytest.mark.parametrize(
+    ("job", "options"),
+    [
+        *((job, "--tags=etcd") for job in ("upgrade", "autonode", "mirror", "awx_workflow")),
+        (str(ROOT / "playbooks/reset.yml"), "--tags=etcd --skip-tags=always"),
+        ("upgrade", "--skip-tags=drain"),
+        ("upgrade", "--start-at-task=Drain"),
+        ("upgrade", "--limit=lb1"),
+        ("mirror", "--limit=lb1"),
+    ],
+)
+def test_what_cannot_narrow_a_job_is_refused(refusal, job, options):
+    output = refusal("hosts.ini", *options.split(), job=job, status=REFUSED)
+    assert f"The run is refused. {options.partition('=')[0]} " in output
+
+
+@pytest.mark.parametrize(
+    ("job", "options"), [("upgrade", ["--limit=shop"]), ("autonode", ["-l", "shop"]), ("mirror", [])]
+)
+def test_a_mistyped_inventory_fails_where_no_play_has_a_host(refusal, job, options):
+    assert "Check the inventory's path" in refusal("nosuch.yml", *options, job=job, status=REFUSED)
+
+
+def test_every_playbook_checks_the_command_line():
+    texts = [path.read_text() for path in ROOT.glob("playbooks/*.yml")]
+    assert texts
+    assert all("slipway.kube.play_hosts" in text or "import_playbook: _job.yml" in text for text in texts)
+
+
+@pytest.mark.parametrize(
+    ("option", "status", "seen"),
+    [
+        ("--tags=mine", 0, "mine ran"),
+        ("--skip-tags=kube", 0, "mine ran"),
+        ("--limit=lb1", 0, "mine ran"),
+        ("--start-at-task=Mine", 0, "mine ran"),
+        ("--tags=kube", 2, "cp1: unreachable"),
+        ("--start-at-task=Start afresh", REFUSED, "only a task of your own playbook"),
+    ],
+)
+def test_a_playbook_that_imports_ours_may_skip_or_select_it_whole(refusal, tmp_path, option, status, seen):
+    (tmp_path / "site.yml").write_text("""
+- {import_playbook: slipway.kube.status, tags: kube}
+- {hosts: lb1, gather_facts: false, tasks: [{name: Mine, debug: {msg: mine ran}, tags: mine}]}
+""")
+    assert seen in refusal("hosts.ini", option, job="site.yml", status=status)
+
+
+def test_a_tag_on_the_import_also_selects_the_users_tasks_within_the_job(refusal, tmp_path):
+    (tmp_path / "site.yml").write_text("- {import_playbook: slipway.kube.status, tags: kube}\n")
+    (tasks := tmp_path / "provider/tasks").mkdir(parents=True)
+    for name in ("list", "create", "delete"):
+        (tasks / f"{name}.yml").write_text("- {ansible.builtin.ping: , delegate_to: hypervisor}\n")
+    pools = [{"name": "pool", "size": 1, "provider": str(tasks.parent)}]
+    output = refusal("hosts.ini", "--tags=kube", job="site.yml", machine_pools=pools)
+    assert "hypervisor is unreachable" in output.partition("Show the outcome")[2]
+
+
+def test_a_limit_without_a_clusters_host_is_refused_where_no_other_play_could_be_meant(refusal, tmp_path):
+    (tmp_path / "awx.yml").write_text("- import_playbook: slipway.kube.status\n")
+    assert "selects no host of any cluster" in refusal("hosts.ini", "--limit=lb1", job="awx.yml", status=REFUSED)
+
+
+def test_a_step_reaches_its_own_host_when_the_address_is_made_from_the_name(refusal, tmp_path):
+    (tmp_path / "echo").write_text(
+        '#!/bin/sh\nfor word; do case $word in *.invalid) echo "No $word";; esac; done >&2\nexit 255\n'
+    )
+    (tmp_path / "echo").chmod(0o755)
+    (tmp_path / "more.ini").write_text(f"""
+[kube_control_plane]
+cp[1:2] ansible_ssh_executable={tmp_path}/echo ansible_host="{{{{ inventory_hostname }}}}.invalid"
+""")
+    assert "No cp2.invalid" in refusal("more.ini", "--limit=cp1")
 
 
 def test_a_misspelt_group_of_workers_is_named(refusal, tmp_path):
