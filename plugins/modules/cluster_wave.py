@@ -5,10 +5,10 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: cluster_wave
-short_description: Say whether a cluster's wave may begin
+short_description: Say whether a cluster may begin
 version_added: 0.1.0
 description:
-  - Judges the earlier waves' outcomes by the failure budget.
+  - Judges the outcomes of the clusters before it, in its own wave too, by the failure budget.
 author: The slipway.kube authors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.kube._internal

@@ -155,15 +155,30 @@ def test_a_cluster_alone_in_the_inventory_gets_its_own_context(fleet, run, tmp_p
     assert_refused(without_the_lab("status", {"kube_clusters": {"hosts": {"north": {}}}}, **given), "no context north")
 
 
-def test_a_check_that_ansible_cannot_finish_leaves_no_good_report(fleet, run, tmp_path):
+def test_a_check_that_cannot_finish_fails_its_cluster(fleet, run, tmp_path):
     check = tmp_path / "check.yml"
     check.write_text("- ansible.builtin.pause: {seconds: 1}\n")
     assert_refused(run("replace", "--limit=west", after_wave=str(check))[0], "uses pause", "nothing was changed")
     assert outcomes(run("replace", "--limit=west")[1]) == ["unchanged"]
     check.write_text("- {ansible.builtin.ping: , delegate_to: nowhere}\n")
     mend(fleet["canary"])
-    assert outcomes(run("replace", after_wave=str(check))[1]) == ["unfinished"] * 3
+    clusters = run("replace", after_wave=str(check))[1]
+    assert outcomes(clusters) == ["failed", "held", "held"]
+    assert "nowhere is unreachable" in clusters["canary"]["failures"][0]
     assert drifted(fleet) == ["east"]
+
+
+@pytest.mark.parametrize("one_by_one", ["--forks=1", "--extra-vars=slipway_max_clusters=1"])
+def test_a_failure_holds_the_rest_of_its_own_wave_unless_the_budget_allows(run, tmp_path, one_by_one):
+    check = tmp_path / "check.yml"
+    check.write_text("- {ansible.builtin.ping: , delegate_to: nowhere, when: slipway_cluster == 'canary'}\n")
+    given = {"more": {"east": {"slipway_wave": 1}}, "after_wave": str(check)}
+    result, clusters = run("replace", "--limit=canary,east", one_by_one, **given)
+    assert_refused(result, "canary failed before its turn")
+    assert outcomes(clusters) == ["failed", "held"]
+    given["more"] = {"east": {"slipway_wave": 3}, "west": {"slipway_wave": 1}}
+    clusters = run("replace", "--limit=canary,west", one_by_one, failure_budget="50%", **given)[1]
+    assert outcomes(clusters) == ["failed", "unchanged"]
 
 
 def test_only_healthy_time_soaks_and_a_passing_lock_is_waited_for(fleet, run):
@@ -211,3 +226,16 @@ def test_a_provider_that_cannot_create_says_why_unless_it_has_no_log(tmp_path, h
     result = without_the_lab("bootstrap", entry, version=VERSION, api_endpoint="127.0.0.1:1", machine_pools=pools)
     assert_refused(result, "Create new-cp-", "has no_log" if hidden else "over quota")
     assert ("over quota" in result.output) != hidden
+
+
+@pytest.mark.parametrize("entry_point", ["list", "create"])
+def test_a_provider_that_cannot_reach_its_host_says_so(tmp_path, entry_point):
+    (tasks := tmp_path / "provider/tasks").mkdir(parents=True)
+    for name in ("list", "create", "delete"):
+        lost = "- {ansible.builtin.ping: , delegate_to: hypervisor}\n" * (name == entry_point)
+        (tasks / f"{name}.yml").write_text(lost + "- ansible.builtin.set_fact: {provider_machines: []}\n")
+    pools = [{"name": "cp", "role": "control_plane", "size": 1, "provider": str(tasks.parent)}]
+    entry = {"kube_clusters": {"hosts": {"new": {}}}}
+    result = without_the_lab("bootstrap", entry, version=VERSION, api_endpoint="127.0.0.1:1", machine_pools=pools)
+    assert_refused(result, "unreachable=0")
+    assert "hypervisor is unreachable" in result.output.partition("Show the outcome")[2]

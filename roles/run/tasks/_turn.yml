@@ -1,5 +1,5 @@
 ---
-- name: See how the earlier waves went
+- name: See how the earlier clusters went
   slipway.kube.cluster_wave:
   register: __run_wave
 

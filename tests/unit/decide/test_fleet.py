@@ -34,7 +34,27 @@ def test_a_batch_never_spans_two_waves_or_exceeds_a_limit(pairs):
     ],
 )
 def test_the_failure_budget(outcomes, budget, held):
-    assert bool(waves.reason_to_hold({f"c{n}": each for n, each in enumerate(outcomes)}, budget)) == held
+    assert bool(waves.reason_to_hold({f"c{n}": each for n, each in enumerate(outcomes)}, {}, budget)) == held
+
+
+@pytest.mark.parametrize(
+    ("earlier", "own_wave", "budget", "held"),
+    [
+        ([], ["failed", "open"], 0, True),
+        ([], [None, "open"], 0, True),
+        ([], ["failed", "open"], 1, False),
+        (["failed"], ["refused", "open"], 1, True),
+        ([], ["failed", "open", "open", "open"], "25%", False),
+        ([], ["failed", "failed", "open", "open"], "25%", True),
+        (["failed"], ["open"] * 9, "25%", True),
+        (["done"], ["paused", "open"], 0, False),
+    ],
+)
+def test_the_failure_budget_holds_within_a_wave(earlier, own_wave, budget, held):
+    before, beside = (
+        {f"{key}{n}": each for n, each in enumerate(own)} for key, own in (("a", earlier), ("b", own_wave))
+    )
+    assert bool(waves.reason_to_hold(before, beside, budget)) == held
 
 
 @pytest.mark.parametrize(
