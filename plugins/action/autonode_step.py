@@ -42,8 +42,8 @@ class ActionModule(ControllerAction):
             return {"only_trust_policy": _autonode.trust_policy(settings)}
         read_wish(settings["mode"], settings["role_arn"])
         pools = None
-        if settings["workload"]:
-            pools = Pools(Connection.from_params({"kubeconfig": settings["workload"]}), settings["manifests"], warn)
+        if kubeconfig := settings["workload_kubeconfig"]:
+            pools = Pools(Connection.from_params({"kubeconfig": kubeconfig}), settings["manifests"], warn)
         result: dict[str, Any] = {}
         try:
             if arguments["step"] == "enable":

@@ -6,10 +6,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ._cluster import rosa_control_plane
+from ._cluster.autonode_inside import look_inside
 from ._cluster.connection import Connection
 from ._cluster.rosa_control_plane import ControlPlane
 from ._decide import autonode
-from ._decide.autonode import Setting
+from ._decide.autonode import Inside, Setting
 from ._decide.errors import SlipwayError
 from ._decide.model import Json
 from ._ocm.autonode import OcmCluster
@@ -36,7 +37,8 @@ def reconcile(params: Mapping[str, Any], check_mode: bool, result: Json, warn: C
     for name in ("timeout", "settle"):
         if params[name] is None or params[name] < 0:
             raise SlipwayError(f"{name} must be a number of seconds, 0 or more.")
-    target = _find(params)
+    workload = params["workload_kubeconfig"]
+    target = _find(params, look_inside(Connection.from_params({"kubeconfig": workload})) if workload else None)
     try:
         if autonode.decide(wish, target.cluster) != target.cluster.setting:
             if not check_mode:
@@ -70,7 +72,7 @@ def trust_policy(params: Mapping[str, Any]) -> Json:
     raise SlipwayError(f"{cluster.title} does not tell its AWS account. Set role_arn to the role that you will create.")
 
 
-def _find(params: Mapping[str, Any]) -> OcmCluster | ControlPlane:
+def _find(params: Mapping[str, Any], inside: Inside | None = None) -> OcmCluster | ControlPlane:
     key, name = ((params[option] or "").strip() for option in ("cluster", "control_plane"))
     if bool(key) == bool(name):
         raise SlipwayError("Give either cluster or control_plane.")
@@ -83,7 +85,7 @@ def _find(params: Mapping[str, Any]) -> OcmCluster | ControlPlane:
     except SlipwayError as error:
         searched = params["kubeconfig"] or params["context"]
         raise SlipwayError(f"No ROSAControlPlane is for {key}. {error}" if searched else str(error)) from None
-    return OcmCluster(ocm, key)
+    return OcmCluster(ocm, key, inside)
 
 
 def _facts(target: OcmCluster | ControlPlane, wish: Setting) -> Json:

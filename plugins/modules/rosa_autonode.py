@@ -60,6 +60,11 @@ options:
   context:
     description: The kubeconfig's context to use, instead of its current one.
     type: str
+  workload_kubeconfig:
+    description:
+      - The ROSA cluster itself, as the path of a kubeconfig file or as its content in a dictionary.
+      - Where OCM omits the mode, Karpenter's API there tells whether AutoNode is enabled.
+    type: raw
   timeout:
     description: Seconds to wait for the cluster to be ready. Nothing is waited for unless something has to change.
     type: int
@@ -76,7 +81,7 @@ attributes:
     description: Shows the mode and the role, before and after.
     support: full
   idempotent:
-    description: A second run writes nothing.
+    description: A second run writes nothing, unless nothing shows that the first has enabled AutoNode.
     support: full
 requirements:
   - kubernetes >= 28.1.0, only for Cluster API
@@ -110,7 +115,9 @@ EXAMPLES = r"""
 
 RETURN = r"""
 mode:
-  description: V(enabled) or V(disabled), after the run. In check mode, what it would be.
+  description:
+    - V(enabled) or V(disabled), after the run. In check mode, what it would be.
+    - V(unknown) if OCM shows only a role, and neither O(mode) nor O(workload_kubeconfig) is given.
   returned: once the cluster is found
   type: str
 role_arn:
@@ -154,7 +161,12 @@ from ..module_utils._decide.errors import SlipwayError
 
 def main() -> None:
     module = AnsibleModule(
-        argument_spec={**CONNECTION_OPTIONS, **OPTIONS, "mode": {"type": "str"}},
+        argument_spec={
+            **CONNECTION_OPTIONS,
+            **OPTIONS,
+            "mode": {"type": "str"},
+            "workload_kubeconfig": {"type": "raw"},
+        },
         required_one_of=[("cluster", "control_plane")],
         supports_check_mode=True,
     )

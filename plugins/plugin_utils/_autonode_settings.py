@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,7 +27,7 @@ class AutoNodeInputs(Inputs):
     validators = _VALIDATORS
 
     def settings(self, given: Mapping[str, Any], default_cluster: str | None, folder: str | None) -> Json:
-        """The module's parameters, with `workload` (a kubeconfig), `manifests` (documents) and `print_trust_policy`."""
+        """The module's parameters, with `manifests` (documents) and `print_trust_policy`."""
         settings = _read_mapping(given[VARIABLE])
         paths = {name: given.get(f"slipway_{name}") or None for name in ("kubeconfig", "management_kubeconfig")}
         for name, path in paths.items():
@@ -47,13 +48,14 @@ class AutoNodeInputs(Inputs):
         if manifests and not workload:
             raise SlipwayError(f"{VARIABLE}.manifests needs slipway_kubeconfig, for the ROSA cluster itself.")
         fixed = {"mode": "enabled", "kubeconfig": management, "context": None}
-        return {**settings, **fixed, "workload": workload, "manifests": manifests}
+        return {**settings, **fixed, "workload_kubeconfig": workload, "manifests": manifests}
 
 
 def _read_mapping(value: Any) -> Json:
     if not isinstance(value, Mapping):
         raise SlipwayError(f"{VARIABLE} must be a mapping, with role_arn at least. With -e, write it as JSON.")
-    if unknown := [str(key) for key in value if key not in _KEYS]:
+    # Without a space after its colon, YAML reads `token:VALUE` as one key.
+    if unknown := [re.sub(r"(?s)([:=\s]).+", r"\1...", str(key)) for key in value if key not in _KEYS]:
         raise SlipwayError(
             "\n".join(f"{VARIABLE} has no key {key}.{suggestion(key.lower(), _KEYS)}" for key in unknown)
         )

@@ -107,6 +107,7 @@ def test_mistakes_are_refused_before_ocm_is_asked(play, ocm):
     mistakes = {
         "has no key roleArn. Did you mean role_arn?": {"roleArn": ROLE},
         "without role_arn": {},
+        "has no key client_secret:...": {f"client_secret:{CLIENT_SECRET}": None},
         "spec.wieght: unknown field": {"role_arn": ROLE, "manifests": [node_class(), BROKEN_POOLS[0]]},
         "neither in the manifests nor in the cluster": {"role_arn": ROLE, "manifests": POOL},
         "there is no file": {"role_arn": ROLE, "manifests": "absent.yml"},
@@ -136,6 +137,10 @@ def test_check_mode_before_there_is_a_karpenter(play, ocm):
 def test_it_enables_waits_for_the_api_and_makes_the_pools(play, api, ocm, tmp_path):
     text = yaml.safe_dump_all([POOL, node_class()])
     (tmp_path / "pools.yml").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    # As if it had been given the role at its creation.
+    ocm.clusters[0].update(
+        auto_node={"mode": "disabled"}, aws={**ocm.clusters[0]["aws"], "auto_node": {"role_arn": ROLE}}
+    )
     ocm.on_change = threading.Timer(1.5, install_karpenter, [api]).start
     run = play("-vvv", manifests=["pools.yml"], client_id=CLIENT_ID, client_secret=CLIENT_SECRET)
     assert (run.status, run.changed, len(ocm.bodies("PATCH"))) == (0, 2, 1), run

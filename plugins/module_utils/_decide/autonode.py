@@ -11,7 +11,7 @@ from .health_policy import PAUSED_ANNOTATION
 from .model import Json, field_at, listing
 from .versions import Version, parse_version
 
-ENABLED, DISABLED, READY = "enabled", "disabled", "ready"
+ENABLED, DISABLED, UNKNOWN, READY = "enabled", "disabled", "unknown", "ready"
 OLDEST = Version(4, 22, 0)
 # How OCM words a role that IAM has not spread yet, and also one with the wrong trust policy.
 IAM_LAG = "cannot be assumed"
@@ -39,6 +39,14 @@ class Rosa(NamedTuple):
     issuer: str = ""
     installer_role: str = ""
     account: str = ""
+    external_id: str = ""
+
+
+class Inside(NamedTuple):
+    """What the cluster's own API shows. `external_id` is empty if that cannot be read."""
+
+    serves_karpenter: bool
+    external_id: str = ""
 
 
 def read_wish(mode: str | None, role_arn: str | None) -> Setting:
@@ -76,7 +84,14 @@ def decide(wish: Setting, cluster: Rosa) -> Setting:
                 "To be rid of Karpenter's nodes, delete the NodePools."
             )
         return Setting(ENABLED, wish.role_arn or present.role_arn)
-    # A role alone is never stored: where OCM omits the mode, it would read as enabled.
+    if present.mode == UNKNOWN and wish.mode == DISABLED:
+        raise SlipwayError(
+            f"{cluster.title} has a role for AutoNode, and OCM does not say whether it is enabled. "
+            "Give workload_kubeconfig, so that Karpenter's API can be looked for."
+        )
+    if present.mode == UNKNOWN and not wish.mode:
+        return Setting(UNKNOWN, wish.role_arn or present.role_arn)
+    # A role alone is never stored: where OCM omits the mode, that would leave it in doubt.
     if wish.mode == DISABLED or wish == Setting():
         return present
     if not wish.mode:
@@ -122,7 +137,29 @@ def _account(cluster: Rosa, role_arn: str) -> tuple[str, str]:
     return partition, cluster.account or account
 
 
-def from_ocm(cluster: Json) -> Rosa:
+def _mode(cluster: Json, inside: Inside | None) -> str:
+    """OCM may omit the mode. A role proves nothing, since one that is given at creation is kept and enables nothing."""
+    if stated := _text(cluster, "auto_node.mode").lower():
+        return stated
+    if not _text(cluster, "aws.auto_node.role_arn"):
+        return DISABLED
+    if field_at(cluster, "auto_node.status.node_count"):
+        return ENABLED
+    if inside:
+        return ENABLED if inside.serves_karpenter else DISABLED
+    # The role is stored apart from this record, which enabling writes.
+    return ENABLED if isinstance(cluster.get("auto_node"), dict) else UNKNOWN
+
+
+def check_identity(cluster: Rosa, inside: Inside | None) -> None:
+    if inside and inside.external_id and cluster.external_id not in ("", inside.external_id):
+        raise SlipwayError(
+            f"{cluster.title} has the external id {cluster.external_id}, but the kubeconfig is for the cluster "
+            f"{inside.external_id}. Correct the cluster's name, or the kubeconfig."
+        )
+
+
+def from_ocm(cluster: Json, inside: Inside | None = None) -> Rosa:
     role = _text(cluster, "aws.auto_node.role_arn")
     linked_version = re.match(r"openshift-v(.+)", _text(cluster, "version.id"))
     return Rosa(
@@ -132,11 +169,19 @@ def from_ocm(cluster: Json) -> Rosa:
         state=_text(cluster, "state", "status.state").lower() or "unknown",
         hosted=field_at(cluster, "hypershift.enabled") is True,
         version=_text(cluster, "version.raw_id", "openshift_version") or (linked_version[1] if linked_version else ""),
-        # OCM may omit the mode of a cluster where it is enabled.
-        setting=Setting(_text(cluster, "auto_node.mode").lower() or (ENABLED if role else DISABLED), role),
+        setting=Setting(_mode(cluster, inside), role),
         issuer=_text(cluster, "aws.sts.oidc_endpoint_url"),
         installer_role=_text(cluster, "aws.sts.role_arn"),
         account=_text(cluster, "aws.account_id"),
+        external_id=_text(cluster, "external_id"),
+    )
+
+
+def echoes(cluster: Json, sent: Setting) -> bool:
+    """Whether OCM shows what it has accepted, as far as it shows it at all."""
+    mode = _text(cluster, "auto_node.mode").lower()
+    return _text(cluster, "aws.auto_node.role_arn") == sent.role_arn and (
+        sent.mode == UNKNOWN or mode in ("", sent.mode)
     )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from urllib.parse import quote
 
 from .._decide import autonode
-from .._decide.autonode import Rosa, Setting
+from .._decide.autonode import Inside, Rosa, Setting
 from .._decide.errors import SlipwayError
 from .._decide.model import Json, field_at
 from .client import Ocm
@@ -20,7 +20,7 @@ ECHO_TIMEOUT = 30
 
 
 class OcmCluster:
-    def __init__(self, ocm: Ocm, key: str) -> None:
+    def __init__(self, ocm: Ocm, key: str, inside: Inside | None = None) -> None:
         # The key goes into a search expression.
         if not re.fullmatch(r"[\w-]+", key, re.ASCII):
             raise SlipwayError(f"cluster: {key!r} is not a cluster's name or id, which has letters, digits, _ and -.")
@@ -32,7 +32,9 @@ class OcmCluster:
         if match is None:
             raise SlipwayError(f"OCM shows this account no ROSA cluster with the name or id {key}.")
         self._ocm, self._path = ocm, f"{CLUSTERS}/{quote(match.id, safe='')}"
+        self._inside = inside
         self._read()
+        autonode.check_identity(self.cluster, inside)
 
     def details(self) -> Json:
         return {"via": "ocm", "status": field_at(self._document, "auto_node.status") or {}}
@@ -42,7 +44,17 @@ class OcmCluster:
             raise SlipwayError(f"{self.cluster.title} is not ready after {timeout:g} s, but {self.cluster.state}.")
 
     def write(self, setting: Setting) -> None:
-        patch = autonode.ocm_patch(self.cluster.setting, setting)
+        before = self.cluster.setting
+        try:
+            self._patch(autonode.ocm_patch(before, setting))
+        except SlipwayError as error:
+            # OCM had omitted the mode, and Karpenter's API was not seen, or not yet.
+            if not (before.role_arn and re.search(r"(?i)already (been )?enabled", str(error))):
+                raise
+            if setting.role_arn != before.role_arn:
+                self._patch(autonode.ocm_patch(setting, setting))
+
+    def _patch(self, patch: Json) -> None:
         for pause in (*IAM_PAUSES, None):
             try:
                 self._ocm.request("PATCH", self._path, patch)
@@ -58,7 +70,7 @@ class OcmCluster:
 
     def confirm(self, setting: Setting, timeout: float) -> None:
         self._read()
-        if not self._await(lambda cluster: cluster.setting == setting, min(timeout, ECHO_TIMEOUT)):
+        if not self._await(lambda _cluster: autonode.echoes(self._document, setting), min(timeout, ECHO_TIMEOUT)):
             mode, role = self.cluster.setting
             raise SlipwayError(
                 f"{self.cluster.title} still has AutoNode {mode}, with {role or 'no role'}, though OCM took the change."
@@ -71,7 +83,7 @@ class OcmCluster:
 
     def _read(self) -> None:
         self._document = self._ocm.request("GET", self._path)
-        self.cluster = autonode.from_ocm(self._document)
+        self.cluster = autonode.from_ocm(self._document, self._inside)
 
     def _await(self, done: Callable[[Rosa], bool], timeout: float) -> bool:
         deadline, pause = time.monotonic() + timeout, 1

@@ -7,6 +7,7 @@ import ocm_server
 import pytest
 from ansible.module_utils.testing import patch_module_args
 from ansible_collections.slipway.kube.plugins.modules import rosa_autonode
+from lab_client import assert_refused, without_the_lab
 from ocm_server import CLIENT_SECRET, DROP, ISSUER, ROLE, cluster, error, jwt
 
 OTHER = "arn:aws:iam::123456789012:role/teams/a+b/other"
@@ -60,6 +61,64 @@ def test_it_enables_once_and_then_sends_only_a_new_role(run, ocm, mode, omit_mod
     assert not run(mode=None, role_arn=OTHER)["changed"]
     assert "cannot be disabled" in run(mode="Disabled")["msg"]
     assert ocm.bodies("PATCH") == [ENABLE, {"aws": {"auto_node": {"role_arn": OTHER}}}]
+
+
+@pytest.fixture
+def inside(serve):
+    """Gives a kubeconfig for a cluster that serves these API groups."""
+
+    def kubeconfig(*groups, identity="external-2abc"):
+        answer = {"groups": [{"name": name} for name in groups], "spec": {"clusterID": identity}}
+        return {
+            "current-context": "it",
+            "contexts": [{"name": "it", "context": {"cluster": "it"}}],
+            "clusters": [{"name": "it", "cluster": {"server": serve(lambda *_request: (200, answer))}}],
+        }
+
+    return kubeconfig
+
+
+def with_a_role_from_its_creation(ocm, **fields):
+    ocm.omit_mode, ocm.clusters = True, [cluster(**fields)]
+    ocm.clusters[0]["aws"]["auto_node"] = {"role_arn": ROLE}
+
+
+def test_a_role_alone_is_not_taken_for_enabled(run, ocm):
+    with_a_role_from_its_creation(ocm)
+    assert run(mode=None, role_arn=None)["mode"] == "unknown"
+    assert "workload_kubeconfig" in run(mode="disabled")["msg"]
+    assert [run()["changed"], run()["changed"]] == [True, False]
+    assert ocm.bodies("PATCH") == [ENABLE]
+
+
+@pytest.mark.parametrize("fields", [{}, {"auto_node": {"mode": "disabled"}}])
+def test_karpenters_api_decides_where_ocm_omits_the_mode(run, ocm, inside, fields):
+    with_a_role_from_its_creation(ocm, **fields)
+    assert not run(workload_kubeconfig=inside("karpenter.hypershift.openshift.io"))["changed"]
+    assert run(mode="disabled", workload_kubeconfig=inside())["mode"] == "disabled"
+    result = run(workload_kubeconfig=inside("karpenter.sh"))
+    assert (result["failed"], result["mode"], ocm.bodies("PATCH")) == (False, "enabled", [ENABLE])
+
+
+def test_a_cluster_that_turns_out_to_be_enabled_gets_only_the_role(run, ocm):
+    with_a_role_from_its_creation(ocm)
+    ocm.script["PATCH"] = [error(400, "AutoNode is already enabled")]
+    assert not run(role_arn=OTHER)["failed"]
+    assert ocm.bodies("PATCH")[1:] == [{"aws": {"auto_node": {"role_arn": OTHER}}}]
+
+
+def test_another_clusters_kubeconfig_is_refused(run, ocm, inside):
+    assert "is for the cluster other" in run(workload_kubeconfig=inside(identity="other"))["msg"]
+    assert ocm.bodies("PATCH") == []
+
+
+@pytest.mark.parametrize("name", ["TOKEN", "CLIENT_SECRET"])
+@pytest.mark.parametrize("value", ["planted\nplanted", "planted\\'planted\"", "planted\u20ac"])
+def test_a_malformed_credential_is_not_shown(run, monkeypatch, name, value):
+    monkeypatch.setenv(f"OCM_{name}", value)
+    result = run(client_secret=None)
+    assert result["failed"]
+    assert "planted" not in json.dumps(result)
 
 
 def test_check_mode_shows_the_difference_and_neither_writes_nor_waits(run, ocm, pauses):
@@ -227,3 +286,17 @@ def test_a_url_that_is_not_ocm(run, ocm):
 def test_the_stand_in_notices_what_the_description_does_not_allow():
     call = ocm_server.Call("PATCH", f"{ocm_server.CLUSTERS}/1", {"dry": "1"}, {"auto_node": {"role_arn": ROLE}})
     assert len(list(ocm_server._violations(call, (200, cluster(state="fine"))))) == 3
+
+
+def test_the_playbook_looks_for_karpenters_api_and_shows_no_misplaced_secret(ocm, inside, tmp_path):
+    with_a_role_from_its_creation(ocm, auto_node={})
+    (tmp_path / "kubeconfig").write_text(json.dumps(inside()))
+    wish = {**ocm.access, "role_arn": ROLE, "timeout": 0}
+    hosts = {
+        "shop": {"slipway_kubeconfig": str(tmp_path / "kubeconfig"), "slipway_autonode": wish},
+        "typo": {"slipway_autonode": {f"client_secret:{CLIENT_SECRET}": None}},
+    }
+    run = without_the_lab("autonode", {"kube_clusters": {"hosts": hosts}})
+    assert_refused(run, "Karpenter's API has not appeared", "has no key client_secret:...")
+    assert ocm.bodies("PATCH") == [ENABLE]
+    assert CLIENT_SECRET not in run.output
