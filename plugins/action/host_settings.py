@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import secrets
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from ..plugin_utils._action import CONTROL_PLANE, ENTRIES, WORKERS, ControllerAc
 from ..plugin_utils._inputs import Inputs
 
 _SPEC = Path(__file__).parents[2] / "roles/observe/meta/argument_specs.yml"
+_PASSPHRASE = "slipway_backup_passphrase"
 _NOT_FOR_POOLS = (*SHARED, "cluster", "node_name", "pool", "zone", "agent")
 
 
@@ -38,6 +40,11 @@ class ActionModule(ControllerAction):
             given.update(slipway_cluster=given.get("slipway_cluster") or name, slipway_node_name="entry")
         settings, problems = self._read(given, name)
         problems += filter(None, [slicing.refusal(variables)])
+        if job == "backup" and self._has_empty_passphrase(given, variables):
+            problems.append(
+                f"{_PASSPHRASE} is empty, as after a lookup that found nothing. Give it a value, or remove the "
+                "variable for a backup that is not encrypted."
+            )
         if entry and groups & {CONTROL_PLANE, WORKERS}:
             problems.append(f"is in {ENTRIES}, where an entry stands for a cluster. It cannot be a node as well.")
         if settings["backup_host"] is not None and settings["backup_host"] not in variables["groups"]["all"]:
@@ -54,7 +61,15 @@ class ActionModule(ControllerAction):
             "observe": needed and not problems,
             "observe_control_planes": control_planes,
             "pools": [] if problems else settings["machine_pools"] or [],
+            # For what the run must keep on the controller's disk between two tasks.
+            "stash_key": secrets.token_hex(),
         }
+
+    def _has_empty_passphrase(self, given: Json, variables: Mapping[str, Any]) -> bool:
+        if _PASSPHRASE not in given or str(given[_PASSPHRASE] or "").strip():
+            return False
+        # Under AWX it may be only a survey's question that was not answered.
+        return not variables.get("awx_job_id") or _PASSPHRASE in variables["hostvars"][variables["inventory_hostname"]]
 
     def _beneath_blanks(self, variables: Mapping[str, Any]) -> Json:
         """An unanswered survey question is an empty extra variable, which hides the inventory's value."""

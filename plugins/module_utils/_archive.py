@@ -7,15 +7,19 @@ import hashlib
 import io
 import json
 import os
+import re
 import tarfile
 import zlib
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from typing import IO
 
 from ._decide.errors import SlipwayError
 from ._decide.model import Json
 
 MANIFEST, SNAPSHOT, FILES = "manifest.json", "etcd.db", "files"
+# How an encrypted one starts, and how much of either kind tells whose it is: age's header and first chunk.
+ENCRYPTED, HEAD = b"age-encryption.org/v1", 2**16 + 512
 _MAX_MANIFEST = 16 * 2**20
 
 
@@ -51,17 +55,28 @@ def write(path: str, about: Json, sources: Mapping[str, str]) -> None:
             archive.add(source, name, recursive=False)
 
 
-def read(path: str, title: str, open_target: Callable[[str], IO[bytes]] | None = None) -> Json:
-    """The manifest, once every byte has been checked against it."""
+def ca_in(head: bytes) -> str | None:
+    """From the start of an archive, which in a large cluster is not yet the whole manifest."""
+    try:
+        start = zlib.decompressobj(wbits=31).decompress(head, HEAD)
+    except zlib.error:
+        return None
+    found = re.search(rb'"authority": "(\w+)"', start) if start.startswith(MANIFEST.encode()) else None
+    return found[1].decode() if found else None
+
+
+def read(path: str, title: str, open_target: Callable[[str], AbstractContextManager[IO[bytes]]] | None = None) -> Json:
+    """The manifest, once every byte has been checked against it, and the `size` of all members."""
     try:
         with gzip.open(path) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
-            manifest, found = _manifest(archive, title), {}
+            manifest, found, size = _manifest(archive, title), {}, 0
             for member in iter(archive.next, None):
                 if member.name not in manifest["members"] or not member.isfile() or ".." in member.name.split("/"):
                     raise ValueError(f"{member.name!r} is not in its manifest")
                 source = archive.extractfile(member) or io.BytesIO()
                 with open_target(member.name) if open_target else open(os.devnull, "wb") as target:
                     found[member.name] = checksum(source, target)
+                size += member.size
             # gzip's own checksum is at the very end.
             while stream.read(2**20):
                 pass
@@ -70,7 +85,7 @@ def read(path: str, title: str, open_target: Callable[[str], IO[bytes]] | None =
                 raise ValueError(f"{name} does not match its checksum")
     except (EOFError, gzip.BadGzipFile, zlib.error, tarfile.TarError, LookupError, TypeError, ValueError) as error:
         raise SlipwayError(f"{title} is cut short, damaged or no backup: {str(error).rstrip('.')}.") from None
-    return manifest
+    return {**manifest, "size": size}
 
 
 def _manifest(archive: tarfile.TarFile, title: str) -> Json:

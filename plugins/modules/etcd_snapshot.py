@@ -5,10 +5,11 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: etcd_snapshot
-short_description: Snapshot this host's etcd member
+short_description: Keep a backup of the cluster on this host
 version_added: 0.1.0
 description:
-  - Saves a snapshot that only root can read, verifies its checksum, and drops old ones from that folder.
+  - Saves etcd's snapshot and the cluster's keys in an archive that C(restore) takes, and that only root can read.
+  - Verifies it, and drops old ones from that folder.
 author: The slipway.kube authors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.kube._internal
@@ -17,6 +18,13 @@ options:
     description: Where to save it, on the host.
     type: path
     required: true
+  about:
+    description: What the archive's manifest says of the cluster, as JSON.
+    type: str
+    required: true
+  patches:
+    description: The folder of kubeadm's patches, which goes into the archive.
+    type: path
 """
 
 EXAMPLES = r"""
@@ -26,20 +34,29 @@ EXAMPLES = r"""
 
 RETURN = r"""
 size:
-  description: The snapshot's size in bytes.
+  description: The archive's size in bytes.
   type: int
   returned: success
 """
 
+import json
+
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import etcd
+from ..module_utils._host import backup
 from ..module_utils._module import conclude
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec={"path": {"type": "path", "required": True}})
-    conclude(module, lambda: {"changed": True, "size": etcd.snapshot(module.params["path"])})
+    module = AnsibleModule(
+        argument_spec={
+            "path": {"type": "path", "required": True},
+            "about": {"type": "str", "required": True, "no_log": True},
+            "patches": {"type": "path"},
+        }
+    )
+    path, about, patches = (module.params[name] for name in ("path", "about", "patches"))
+    conclude(module, lambda: {"changed": True, "size": backup.keep(path, json.loads(about), patches)})
 
 
 if __name__ == "__main__":

@@ -48,15 +48,16 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host import (
     backup,
+    backup_folder,
     balancer,
     control_plane,
     etcd_care,
+    handover,
     host_lock,
     images,
     install,
     renewal,
     restore,
-    shelf,
     store,
     transfer,
 )
@@ -81,11 +82,14 @@ _ACTIONS: dict[str, Callable[..., Any]] = {
     "load_certificates": renewal.restart,
     "confirm_certificates": renewal.confirm,
     "enrol_kubelet": renewal.enrol_kubelet,
-    "take_backup": backup.pack,
-    "reserve_backup": shelf.reserve,
-    "commit_backup": shelf.commit,
-    "find_backup": shelf.find,
-    "unpack_backup": restore.unpack,
+    "take_backup": backup.take,
+    "clear_leftovers": backup.clear_leftovers,
+    **backup_folder.ACTIONS,
+    "offer_snapshot": handover.offer,
+    "release_handover": handover.release,
+    "refuse_foreign_data": restore.refuse_foreign_data,
+    "expect_backup": restore.expect,
+    "unpack_backup": restore.rehearse,
     "stop_control_plane": restore.stop,
     "start_restored": restore.start,
     "confirm_restored": restore.confirm,
@@ -100,7 +104,7 @@ def main() -> None:
             "context": {"type": "dict"},
             "secrets": {"type": "dict", "no_log": True},
         },
-        # Only find_backup is asked for in check mode.
+        # In check mode, only a restore's backup is fetched and its fresh hosts are looked at.
         supports_check_mode=True,
     )
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import base64
 import contextlib
 import hmac
+import io
 import itertools
 import os
 import re
 from collections.abc import Iterator
 from typing import IO
 
+from ..module_utils._archive import ENCRYPTED
 from ..module_utils._decide.errors import SlipwayError
 
 # ansible-core depends on it, but its import test runs without.
@@ -21,7 +23,7 @@ with contextlib.suppress(ImportError):
     from cryptography.hazmat.primitives.kdf.hkdf import HKDF
     from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
-MAGIC = b"age-encryption.org/v1"
+MAGIC = ENCRYPTED
 # As powers of two. scrypt takes a KiB for each.
 WORK, _MOST_WORK = 18, 20
 _CHUNK, _TAG = 2**16, 16
@@ -54,10 +56,11 @@ def _chunks(source: IO[bytes], size: int) -> Iterator[tuple[bytes, bytes]]:
             return
 
 
-def encrypt(source: IO[bytes], target: IO[bytes], passphrase: str) -> None:
+def encrypt(source: IO[bytes], target: IO[bytes], passphrase: str, work: int | None = None) -> None:
+    work = work or WORK
     key, salt, nonce = (os.urandom(16) for _each in range(3))
-    wrapped = _wrapper(passphrase, salt, WORK).encrypt(bytes(12), key, None)
-    header = b"%s\n-> scrypt %s %d\n%s\n---" % (MAGIC, _text(salt), WORK, _text(wrapped))
+    wrapped = _wrapper(passphrase, salt, work).encrypt(bytes(12), key, None)
+    header = b"%s\n-> scrypt %s %d\n%s\n---" % (MAGIC, _text(salt), work, _text(wrapped))
     target.write(b"%s %s\n%s" % (header, _seal(key, header), nonce))
     cipher = ChaCha20Poly1305(_derive(key, nonce, b"payload"))
     for counter, chunk in _chunks(source, _CHUNK):
@@ -65,6 +68,18 @@ def encrypt(source: IO[bytes], target: IO[bytes], passphrase: str) -> None:
 
 
 def decrypt(source: IO[bytes], target: IO[bytes], passphrase: str, title: str) -> None:
+    target.writelines(_decrypted(source, passphrase, title))
+
+
+def first_chunk(head: bytes, passphrase: str) -> bytes:
+    """From the start of a file. Empty if that is damaged, or has another passphrase."""
+    try:
+        return next(_decrypted(io.BytesIO(head), passphrase, ""))
+    except SlipwayError:
+        return b""
+
+
+def _decrypted(source: IO[bytes], passphrase: str, title: str) -> Iterator[bytes]:
     damaged = SlipwayError(f"{title} is cut short or damaged, or was not encrypted with a passphrase.")
     header = _HEADER.fullmatch(b"".join(source.readline(100) for _line in range(4)))
     if not header or int(header[3]) > _MOST_WORK or b"_" in header[0]:
@@ -79,6 +94,6 @@ def decrypt(source: IO[bytes], target: IO[bytes], passphrase: str, title: str) -
     cipher = ChaCha20Poly1305(_derive(key, source.read(16), b"payload"))
     try:
         for counter, chunk in _chunks(source, _CHUNK + _TAG):
-            target.write(cipher.decrypt(counter, chunk, None))
+            yield cipher.decrypt(counter, chunk, None)
     except InvalidTag:
         raise damaged from None

@@ -1,66 +1,98 @@
-"""Private to slipway.kube. A backup's way through the controller: checked, encrypted or decrypted, and passed on."""
+"""Private to slipway.kube. A backup's way through the controller: checked, encrypted or decrypted, and passed on.
+
+Plain text is only ever in files that have no name. Between two tasks, which are two processes, an archive waits in
+Ansible's temporary folder, encrypted with a key that only the run's memory has.
+"""
 
 from __future__ import annotations
 
+import contextlib
 import os
+import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from ansible import constants
 
 from ..module_utils import _archive
 from ..module_utils._decide.errors import SlipwayError
-from ..module_utils._decide.model import Situation
-from ..module_utils._host import shelf
-from ..module_utils._host.files import remove
+from ..module_utils._decide.model import Json, Situation
+from ..module_utils._scratch import erase, unnamed
 from . import _age
 
 
-def scratch(cluster: str, name: str) -> str:
-    """In the run's own temporary folder, which Ansible removes."""
-    return f"{constants.DEFAULT_LOCAL_TMP}/slipway-{cluster}-{name}"
+def scratch() -> contextlib.AbstractContextManager[str]:
+    return unnamed(constants.DEFAULT_LOCAL_TMP)
 
 
-def seal(cluster: str, passphrase: str | None) -> None:
-    """From `plain` to `sealed`. What is verified is the very file that will be kept."""
-    plain, sealed = scratch(cluster, "plain"), scratch(cluster, "sealed")
+class Stash:
+    """One cluster's archive, from one task to the next."""
+
+    def __init__(self, cluster: str, key: str) -> None:
+        self._path, self._key = f"{constants.DEFAULT_LOCAL_TMP}/slipway-{cluster}.age", key
+
+    def put(self, path: str) -> None:
+        with open(path, "rb") as source, _archive.private(self._path) as target:
+            # The key is random, so slowing down guesses would gain nothing.
+            _age.encrypt(source, target, self._key, work=1)
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[str]:
+        with decrypted(self._path, self._key, "The controller's copy of the backup") as path:
+            yield path
+
+
+def clear_leftovers() -> None:
+    """Ansible's temporary folder outlives a killed run. Earlier releases had plain text there."""
+    for path in Path(constants.DEFAULT_LOCAL_TMP).parent.glob("ansible-local-*/slipway-*"):
+        run = re.fullmatch(r"ansible-local-(\d{1,7})\w{8}", path.parent.name)
+        if path.name.endswith(("-plain", "-sealed")) or (path.suffix == ".age" and run and _has_ended(int(run[1]))):
+            erase(str(path))
+
+
+def _has_ended(pid: int) -> bool:
     try:
-        if passphrase:
-            with open(plain, "rb") as source, _archive.private(sealed) as target:
-                _age.encrypt(source, target, passphrase)
-        else:
-            os.replace(plain, sealed)
-        unseal(sealed, cluster, passphrase, "The new backup")
-    finally:
-        remove(plain)
-
-
-def unseal(path: str, cluster: str, passphrase: str | None, title: str) -> dict[str, Any]:
-    """To `plain`, which a change of the original can no longer reach. Returns the manifest."""
-    with open(path, "rb") as source, _archive.private(scratch(cluster, "plain")) as target:
-        encrypted = source.read(len(_age.MAGIC)) == _age.MAGIC
-        source.seek(0)
-        if encrypted and not passphrase:
-            raise SlipwayError(f"{title} is encrypted. Set slipway_backup_passphrase.")
-        if encrypted:
-            _age.decrypt(source, target, passphrase or "", title)
-        else:
-            shutil.copyfileobj(source, target)
-    return _archive.read(scratch(cluster, "plain"), title)
-
-
-def open_for_restore(situation: Situation, fetched: Mapping[str, Any]) -> dict[str, Any]:
-    """`fetched` is the result of the task that asks a backup host."""
-    settings = situation.settings
-    cluster = settings["cluster"]
-    if not settings["backup_dir"] and not settings["backup"]:
-        raise SlipwayError("Set slipway_backup_dir, to restore its newest backup, or slipway_backup.")
-    if settings["backup_host"] and "value" not in fetched:
-        raise SlipwayError(f"{settings['backup_host']} gave no backup: {fetched.get('msg')}")
-    try:
-        name = fetched.get("value") or shelf.find(settings["backup_dir"] or "", cluster, settings["backup"])
-        path = scratch(cluster, "sealed") if settings["backup_host"] else name
-        return {**unseal(path, cluster, settings["backup_passphrase"], name), "name": name}
+        os.kill(pid, 0)
     except OSError as error:
-        raise SlipwayError(f"The backup cannot be read: {error}.") from None
+        return isinstance(error, ProcessLookupError)
+    return False
+
+
+@contextlib.contextmanager
+def encrypted(path: str, passphrase: str | None) -> Iterator[str]:
+    if not passphrase:
+        yield path
+        return
+    with scratch() as result:
+        with open(path, "rb") as source, open(result, "wb") as target:
+            _age.encrypt(source, target, passphrase)
+        yield result
+
+
+@contextlib.contextmanager
+def decrypted(path: str, passphrase: str | None, title: str) -> Iterator[str]:
+    """A copy, which a change of the original can no longer reach."""
+    with scratch() as result:
+        with open(path, "rb") as source, open(result, "wb") as target:
+            is_encrypted = source.read(len(_age.MAGIC)) == _age.MAGIC
+            source.seek(0)
+            if not is_encrypted:
+                shutil.copyfileobj(source, target)
+            elif passphrase:
+                _age.decrypt(source, target, passphrase, title)
+            else:
+                raise SlipwayError(f"{title} is encrypted. Set slipway_backup_passphrase.")
+        yield result
+
+
+def open_for_restore(situation: Situation, fetched: Mapping[str, Any]) -> Json:
+    """The manifest, from the results of the tasks that fetch the backup and look at the fresh hosts."""
+    if "value" not in fetched:
+        raise SlipwayError(str(fetched.get("msg") or f"No backup of cluster {situation.name} was read."))
+    looks = {look["item"]: look for look in fetched.get("fresh_hosts", ())}
+    return {
+        **fetched["value"]["backup"],
+        "host_faults": {name: each["msg"] for name, each in looks.items() if "msg" in each},
+    }

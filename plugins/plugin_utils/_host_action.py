@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import shutil
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -66,13 +67,31 @@ class HostAction(ActionBase):
     @contextlib.contextmanager
     def transfers(self) -> Iterator[str]:
         """A folder on the host that files can be put in and fetched from, and that root can use."""
-        user = self._low_level_execute_command("id -u", sudoable=False)["stdout"].split()[-1]
         try:
-            yield self.step("open_transfer", user=int(user))
+            yield self.step("open_transfer", user=self.login()[0])
         finally:
             with contextlib.suppress(AnsibleError, SlipwayError):
                 self.step("close_transfer")
 
+    def login(self) -> list[int]:
+        """The numbers of the user that Ansible logs in as, and of its group."""
+        return list(map(int, self._low_level_execute_command("id -u && id -g", sudoable=False)["stdout"].split()[-2:]))
+
+    def drop_privileges(self) -> None:
+        self._connection.set_become_plugin(None)
+
+    def explain_connection_failures(self) -> None:
+        """Under `no_log`, SSH would not say why it failed. For a task that sends and gets nothing to hide."""
+        self._connection._play_context.no_log = False
+
     def send(self, source: str, target: str) -> str:
-        self._connection.put_file(source, target)
+        (shutil.copyfile if self._is_local() else self._connection.put_file)(source, target)
         return target
+
+    def fetch(self, source: str, target: str) -> str:
+        (shutil.copyfile if self._is_local() else self._connection.fetch_file)(source, target)
+        return target
+
+    def _is_local(self) -> bool:
+        """That connection resolves links, so it cannot copy a file that has no name."""
+        return bool(self._connection.transport == "local")

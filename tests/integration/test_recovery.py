@@ -107,7 +107,7 @@ def test_backups_are_private_encrypted_and_pruned():
     beside_the_inventory("contents").write_text(repr(contents()))
     assert "would do this" in play("backup", "--check", *on()).output
     kill_after("Take the backup", "backup", *on())
-    play("backup", *on())
+    play("backup", *on(), backup_keep=1)
     [first] = backups()
     run = play("backup", "-vvv", *on(), backup_keep=1, **SEALED)
     [second] = backups()

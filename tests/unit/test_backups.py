@@ -1,13 +1,20 @@
 import io
+import json
 import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pyrage
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils import _archive
+from ansible_collections.slipway.kube.plugins.module_utils._decide import backup_files
 from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._host import shelf
-from ansible_collections.slipway.kube.plugins.plugin_utils import _age
-from hypothesis import given, settings
+from ansible_collections.slipway.kube.plugins.module_utils._host import backup_folder
+from ansible_collections.slipway.kube.plugins.plugin_utils import _age, _backups
+from ansible_collections.slipway.kube.plugins.plugin_utils._backup_store import BackupStore
+from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 
@@ -72,15 +79,111 @@ def test_no_cut_and_no_changed_byte_goes_unnoticed(archive, share, cut):
         _archive.read(str(archive.with_name("damaged")), "file")
 
 
-def test_old_backups_go_only_after_a_good_new_one_and_only_this_clusters(tmp_path):
-    others = ["c-2-20200101T000000Z.tar.gz", "notes.txt"]
-    old = ["c-20200101T000000Z.tar.gz", "c-20210101T000000Z.tar.gz.age"]
-    for name in (*others, *old):
+def store(folder, passphrase="pässword"):
+    return BackupStore(str(folder), "c", passphrase, lambda action, **given: backup_folder.ACTIONS[action](**given))
+
+
+def old_backup(folder, year, ca, passphrase=None):
+    """Its name has no CA. It is large, and so is its manifest."""
+    about = {"cluster": "c", "authority": ca, "nodes": os.urandom(100_000).hex()}
+    _archive.write(str(path := folder / f"c-{year}0101T000000Z.tar.gz"), about, {"etcd.db": __file__})
+    if not passphrase:
+        return path.name
+    with open(f"{path}.age", "wb") as target:
+        _age.encrypt(io.BytesIO(path.read_bytes()), target, passphrase)
+    path.unlink()
+    return f"{path.name}.age"
+
+
+def test_old_backups_go_only_after_a_good_new_one_and_only_this_clusters(tmp_path, archive):
+    others = ["c-2-20200101T000000Z.tar.gz", "notes.txt", "c-20100101T000000Z-ca-b.tar.gz", ".c-ca-b.partial"]
+    for name in (*others, damaged := "c-20090101T000000Z.tar.gz"):
         (tmp_path / name).touch()
-    new = "c-20220101T000000Z.tar.gz"
+    others += [damaged, old_backup(tmp_path, 2011, "b"), old_backup(tmp_path, 2012, "b", "pässword")]
+    others += [old_backup(tmp_path, 2013, "a", "another passphrase")]
+    own = [
+        old_backup(tmp_path, 2014, "a"),
+        old_backup(tmp_path, 2015, "a", "pässword"),
+        old_backup(tmp_path, 2016, "a"),
+    ]
+    (tmp_path / ".c.partial").touch()
+    new = "c-20220101T000000Z-ca-a.tar.gz"
     with pytest.raises(SlipwayError, match="not what was sent"):
-        shelf.commit(shelf.reserve(str(tmp_path), "c", 1), new, "0", "c", 1)
-    assert sorted(os.listdir(tmp_path)) == sorted([*others, *old])
-    partial = shelf.reserve(str(tmp_path), "c", 1)
-    assert shelf.commit(partial, new, _archive.checksum_of(partial), "c", 2) == old[:1]
-    assert shelf.find(str(tmp_path), "c", None) == str(tmp_path / new)
+        store(tmp_path).add(str(archive), new, "a", 1, lambda source, target: None)
+    assert sorted(os.listdir(tmp_path)) == sorted([*others, *own])
+    store(tmp_path).add(str(archive), new, "a", 2, shutil.copyfile)
+    assert sorted(os.listdir(tmp_path)) == sorted([*others, own[-1], new])
+    assert store(tmp_path).choose("a").name == new
+
+
+def test_an_old_archive_is_picked_by_the_ca_inside_it(tmp_path):
+    ours = old_backup(tmp_path, 2014, "a", "pässword")
+    assert store(tmp_path).choose(None).name == ours
+    theirs, locked = old_backup(tmp_path, 2015, "b"), old_backup(tmp_path, 2016, "c", "another passphrase")
+    assert store(tmp_path).choose("a") == (ours, [locked])
+    with pytest.raises(SlipwayError, match=rf"slipway_backup=NAME.*{theirs} \(CA b\); {ours} \(CA a\)"):
+        store(tmp_path).choose(None)
+    with pytest.raises(SlipwayError, match="a newer one cannot be opened"):
+        store(tmp_path, passphrase=None).choose("b")
+    (tmp_path / locked).unlink()
+    with pytest.raises(SlipwayError, match="only another cluster's backups"):
+        store(tmp_path).choose("c")
+
+
+@seed(1)
+@given(st.lists(st.tuples(st.sampled_from(["a", "b"]), st.sampled_from(["named", "old", "locked"]))), st.integers(1, 3))
+def test_no_other_clusters_backup_is_ever_pruned_or_picked(kinds, keep):
+    owners, readable = {}, {}
+    for year, (ca, kind) in enumerate(kinds, 2000):
+        name = f"c-{year}0101T000000Z{f'-ca-{ca}' * (kind == 'named')}.tar.gz"
+        owners[name], readable[name] = ca, None if kind == "locked" else ca
+    files, proved = backup_files.named_for("c", owners), [name for name in owners if readable[name] == "a"]
+    assert (
+        sorted(backup_files.surplus(files, "a", "new", keep, readable.get)) == proved[: max(0, len(proved) - keep + 1)]
+    )
+    for ca in ("a", None) if files else ():
+        try:
+            name = backup_files.choose(files, ca, readable.get, "folder").name
+        except SlipwayError:
+            assert set(readable.values()) != {"a"}
+        else:
+            assert not readable[name] or name == max(each for each in owners if owners[each] == (ca or owners[name]))
+            assert ca or len(set(readable.values())) == 1
+
+
+def test_the_controller_has_no_plain_text_under_any_name(monkeypatch, tmp_path, archive):
+    (own := tmp_path / f"ansible-local-{os.getpid()}abcdefgh").mkdir()
+    (killed := tmp_path / "ansible-local-9999999abcdefgh").mkdir()
+    for name in ("slipway-c-plain", "slipway-c-sealed", "slipway-c.age", "another-programs"):
+        (killed / name).touch()
+    monkeypatch.setattr(_backups.constants, "DEFAULT_LOCAL_TMP", str(own))
+    (stash := _backups.Stash("c", "key")).put(str(archive))
+    _backups.clear_leftovers()
+    with stash.opened() as path:
+        assert Path(path).read_bytes() == archive.read_bytes()
+        assert [each.read_bytes()[:14] for each in own.iterdir()] == [b"age-encryption"]
+    assert os.listdir(killed) == ["another-programs"]
+
+
+@pytest.mark.parametrize(
+    ("extra", "refused"),
+    [
+        ({}, "blank lookup null"),
+        ({"slipway_backup_passphrase": ""}, "blank lookup null unset"),
+        ({"slipway_backup_passphrase": "", "awx_job_id": 7}, "blank lookup null"),
+    ],
+)
+def test_an_empty_passphrase_is_refused_but_not_an_unanswered_survey(tmp_path, extra, refused):
+    values = {"blank": "", "lookup": "{{ lookup('env', 'NO_SUCH_VARIABLE') }}", "null": None, "given": "words"}
+    hosts = {"unset": {}, **{name: {"slipway_backup_passphrase": value} for name, value in values.items()}}
+    tasks = [
+        {"slipway.kube.host_settings": {"job": "backup"}, "register": "read"},
+        {"debug": {"msg": "refused {{ inventory_hostname }}"}, "when": "'is empty' in read.problems | join"},
+        {"assert": {"that": "read.settings.backup_passphrase == 'words'"}, "when": "inventory_hostname == 'given'"},
+    ]
+    (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": hosts, "vars": {"ansible_connection": "local"}}}))
+    (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
+    argv = [Path(sys.executable).with_name("ansible-playbook"), "-i", "hosts.json", "play.yml", "-e", json.dumps(extra)]
+    run = subprocess.run(argv, cwd=tmp_path, input="", capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout
+    assert sorted(name for name in hosts if f"refused {name}" in run.stdout) == refused.split()

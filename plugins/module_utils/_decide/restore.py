@@ -8,8 +8,21 @@ from datetime import datetime, timezone
 
 from . import addresses, artifacts, bootstrap_checks, kubeadm_config, layout, membership, steps
 from .errors import SlipwayError
-from .model import Host, Json, Live, Plan, Situation, by_message, field_at, is_ready, listing
+from .model import (
+    Host,
+    Json,
+    Live,
+    Plan,
+    Situation,
+    by_message,
+    field_at,
+    is_control_plane,
+    is_ready,
+    kubelet_version,
+    listing,
+)
 from .node_config import LOCAL_ENDPOINT, Layout, runtime_source
+from .pool_machines import is_named_for
 from .readers import host_port
 from .skew import unsupported
 
@@ -51,7 +64,14 @@ def plan_restore(given: Situation, route_agent: str) -> Plan:
     _add_work(situation, shared, plan)
     plan.steps += _rebuilding(situation, known, shared)
     _add_reconnection(situation, plan)
+    _add_confirmation(given, plan)
+    if unopened := backup.get("passed_over"):
+        plan.warnings.append(f"{listing(unopened)} is newer, but the passphrase does not open it. It was passed over.")
     return plan
+
+
+def data_folder(backup: Json) -> str:
+    return field_at(backup["configuration"], "etcd.local.dataDir") or "/var/lib/etcd"
 
 
 def _is_fresh(host: Host) -> bool:
@@ -59,6 +79,16 @@ def _is_fresh(host: Host) -> bool:
 
 
 def _is_rebuilt(host: Host, backup: Json) -> bool:
+    return _needs_static_pods(host, backup) and not _is_reverted(host, backup)
+
+
+def _is_reverted(host: Host, backup: Json) -> bool:
+    """We cannot write the static pods of a node that we did not build. But the backup has those of its own node."""
+    own = (host.node_name, host.facts["api_address"]) == (backup.get("node"), backup.get("address"))
+    return own and bool(host.installation) and not _is_fresh(host) and _needs_static_pods(host, backup)
+
+
+def _needs_static_pods(host: Host, backup: Json) -> bool:
     """Otherwise it keeps its static pods and certificates."""
     return (
         _is_fresh(host)
@@ -103,9 +133,22 @@ def _problems(situation: Situation) -> Iterator[str]:
         for name, node in membership.unlisted_control_planes(situation).items()
         if is_ready(node)
     )
-    kubelets = {host.name: host.versions["kubelet"] for host in situation.hosts if "kubelet" in host.versions}
-    for violation in unsupported({"the backup": backup["version"]}, kubelets):
+    yield from by_message(backup.get("host_faults", {}).items())
+    own = {host.node_name: host.versions["kubelet"] for host in situation.hosts if "kubelet" in host.versions}
+    for violation in unsupported({"the backup": backup["version"]}, own):
         yield f"{violation['message']} Choose another backup, or reset that node first."
+    erased = {host.node_name for host in situation.hosts if host.facts and not host.facts["joined"]}
+    others = {name: kubelet_version(node) for name, node in _live_workers(situation).items()}
+    others = {name: version for name, version in others.items() if version and name not in {*own, *erased}}
+    for violation in unsupported({"the backup": backup["version"]}, others):
+        yield f"{violation['message']} Choose another backup, or first remove that node, or scale its pool down."
+
+
+def _live_workers(situation: Situation) -> dict[str, Json]:
+    """Only the API knows the kubelets that have no host here: a pool's, a controller's, or those beyond --limit."""
+    live = situation.live
+    nodes = live.nodes if live and live.authority in ("", situation.backup["authority"]) else {}
+    return {name: node for name, node in nodes.items() if not is_control_plane(node)}
 
 
 def _add_work(situation: Situation, shared: Layout, plan: Plan) -> None:
@@ -127,7 +170,7 @@ def _rebuilding(situation: Situation, known: dict[str, list[str]], shared: Layou
     )
     peers = {host.node_name: f"https://{host_port(known[host.name][0], 2380)}" for host in servers}
     age = max(0, int(situation.now.timestamp()) - backup["created"])
-    bump, data = _BUMP + age * _BUMP_PER_SECOND, field_at(cluster, "etcd.local.dataDir") or "/var/lib/etcd"
+    bump = _BUMP + age * _BUMP_PER_SECOND
     options = [
         f"--initial-cluster={','.join(f'{name}={url}' for name, url in peers.items())}",
         # It makes a new cluster, which no old member can join.
@@ -135,30 +178,35 @@ def _rebuilding(situation: Situation, known: dict[str, list[str]], shared: Layou
         f"--bump-revision={bump}",
         "--mark-compacted",
     ]
-    for host in servers:
-        own = [f"--name={host.node_name}", f"--initial-advertise-peer-urls={peers[host.node_name]}", *options]
-        images = kubeadm_config.for_images(cluster, version) if _is_rebuilt(host, backup) else None
-        yield steps.on_node(
-            "unpack_backup",
-            f"Unpack the backup on {host.name}",
-            host,
-            data=data,
-            version=version,
-            images=images,
-            options=own,
+
+    def identity(host: Host) -> dict[str, str | None]:
+        return {"ca": host.facts["authority"], "node": host.facts["node_name"]}
+
+    def unpacking(action: str, title: str, host: Host, **more: object) -> Json:
+        recipe = {
+            "data": data_folder(backup),
+            "version": version,
+            "images": kubeadm_config.for_images(cluster, version) if _is_rebuilt(host, backup) else None,
+            "reverted": _is_reverted(host, backup),
+            "options": [f"--name={host.node_name}", f"--initial-advertise-peer-urls={peers[host.node_name]}", *options],
+        }
+        return steps.on_node(
+            action, title, host, identity=identity(host), recipe=recipe, size=backup.get("size", 0), **more
         )
-    yield from (steps.on_node("stop_control_plane", f"Stop the control plane on {host.name}", host) for host in servers)
+
+    yield from (unpacking("unpack_backup", f"Unpack the backup on {host.name}", host) for host in servers)
+    for host in servers:
+        title = f"Stop the control plane on {host.name}"
+        yield steps.on_node("stop_control_plane", title, host, identity=identity(host))
     for host in servers:
         documents = kubeadm_config.for_restore(
             host, version, known[host.name], [cluster, backup["kubelet_configuration"]]
         )
-        yield steps.on_node(
+        yield unpacking(
             "start_restored",
             f"Start {host.name} on the restored data",
             host,
             aside=_aside(situation),
-            data=data,
-            version=version,
             documents=documents if _is_rebuilt(host, backup) else None,
             fresh=_is_fresh(host),
         )
@@ -168,9 +216,13 @@ def _rebuilding(situation: Situation, known: dict[str, list[str]], shared: Layou
     yield steps.credentials(servers[0])
 
 
+def _joined_workers(situation: Situation) -> list[Host]:
+    return [host for host in situation.selected if not host.control_plane and host.facts.get("joined")]
+
+
 def _add_reconnection(situation: Situation, plan: Plan) -> None:
     nodes, servers = situation.backup["nodes"], situation.control_planes
-    workers = [host for host in situation.selected if not host.control_plane and host.facts.get("joined")]
+    workers = _joined_workers(situation)
     listed = {host.node_name for host in situation.hosts}
     if gone := [name for name, node in nodes.items() if node["control_plane"] and name not in listed]:
         plan.summary.append(f"Remove the Nodes {listing(gone)}, which are no longer the control plane.")
@@ -188,7 +240,36 @@ def _add_reconnection(situation: Situation, plan: Plan) -> None:
         plan.steps.append(steps.in_cluster("label", "Set labels and taints", changes=changes))
     if any(host.node_name not in nodes for host in servers):
         plan.warnings.append("Run slipway.kube.configure to store the new addresses in the cluster's settings.")
-    if missed := [host.name for host in situation.selected if not host.facts]:
-        plan.warnings.append(f"{listing(missed)} was not reached. Run slipway.kube.bootstrap once it is back.")
     if gone and situation.backup["configuration"].get("controlPlaneEndpoint") != LOCAL_ENDPOINT:
         plan.warnings.append("Point your load balancer at the new control-plane hosts, or the nodes cannot reconnect.")
+
+
+def _add_confirmation(situation: Situation, plan: Plan) -> None:
+    """The backup's Nodes come back as they were, so each reads Ready for a while, whatever has become of its host."""
+    nodes, servers = situation.backup["nodes"], situation.control_planes
+    proved = {host.node_name for host in (*servers, *_joined_workers(situation))}
+    absent = [host for host in situation.selected if host.node_name not in proved]
+    erased = [host for host in absent if host.facts and host.node_name in nodes]
+    missed = [host for host in absent if not host.facts and (host.node_name in nodes or situation.node(host))]
+    if strangers := [host.name for host in absent if not host.facts and host not in missed]:
+        plan.warnings.append(f"{listing(strangers)} was not reached. Run slipway.kube.bootstrap once it is back.")
+    for hosts, words in (
+        (erased, "is in the backup, but has been reset since. Run slipway.kube.bootstrap to join it again."),
+        (missed, "was not reached. Run slipway.kube.bootstrap once it is back, or else slipway.kube.remove_node."),
+    ):
+        plan.shortfalls += by_message((host.name, words) for host in hosts)
+    machines = (name for pool in situation.pools for name in pool.listed if is_named_for(name, situation.name, pool))
+    working = (name for name, node in _live_workers(situation).items() if is_ready(node))
+    plan.steps.append(
+        steps.on_node(
+            "confirm_nodes",
+            "Check that every other node has reconnected",
+            servers[0],
+            version=situation.backup["version"],
+            timeout=situation.settings["node_timeout"],
+            proved=sorted(proved),
+            expected=sorted({*machines, *working} - {host.node_name for host in absent}),
+            reported=[host.node_name for host in (*erased, *missed)],
+            versions_known=situation.live is not None,
+        )
+    )

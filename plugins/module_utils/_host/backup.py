@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import os
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from .. import _archive
+from .._decide.artifacts import SNAPSHOTS
+from .._decide.backup_files import surplus_snapshots
 from .._decide.model import Json
 from .._decide.places import RECORD
-from . import etcd, installation, manifests, transfer
+from .._scratch import erase, erased_afterwards, unnamed
+from . import control_plane, etcd, handover, installation, manifests, restore, transfer
+from .files import publish, remove
 
+# Where earlier releases packed.
 SCRATCH = "/var/lib/slipway/backup"
 # kubeadm keeps whole copies of etcd's data there.
 _SKIPPED = "/etc/kubernetes/tmp"
+_PARTIAL = ".partial"
 
 
 def _files(patches: str | None) -> Iterator[str]:
@@ -26,19 +31,53 @@ def _files(patches: str | None) -> Iterator[str]:
     yield from filter(os.path.isfile, (RECORD, installation.kubelet_config()))
 
 
-def pack(about: Json, patches: str | None) -> str:
-    """The archive's path, in the folder for transfers."""
-    shutil.rmtree(SCRATCH, ignore_errors=True)
-    try:
-        revision = etcd.state_of(etcd.serving())["revision"]
-        etcd.snapshot(snapshot := f"{SCRATCH}/{_archive.SNAPSHOT}")
-        sources = {_archive.SNAPSHOT: snapshot, **{_archive.FILES + path: path for path in sorted(_files(patches))}}
-        own = {
-            "revision": revision,
-            "certificates": manifests.certificate_folder(),
-            "encryption": manifests.flag("kube-apiserver", "encryption-provider-config"),
-        }
-        _archive.write(f"{SCRATCH}/backup.tar.gz", {**about, **own}, sources)
-        return transfer.hand_over(f"{SCRATCH}/backup.tar.gz")
-    finally:
-        shutil.rmtree(SCRATCH, ignore_errors=True)
+def clear_leftovers() -> bool:
+    """What a power cut has left, or a killed run of an earlier release."""
+    found = list(filter(os.path.lexists, (SCRATCH, restore.STAGE, transfer.FOLDER, f"{SNAPSHOTS}/{_PARTIAL}")))
+    for path in found:
+        erase(path)
+    return bool(found)
+
+
+def _pack(target: str, folder: str, about: Json, patches: str | None) -> None:
+    """`folder` is on the target's disk."""
+    restore.prove({"ca": about["authority"], "node": about["node"]})
+    state, files = etcd.state_of(etcd.serving()), sorted(set(_files(patches)))
+    # The snapshot, and an archive that may be no smaller.
+    handover.require_room(folder, 2 * state["size"] + sum(map(os.path.getsize, files)), "the backup")
+    # An upgrade is planned before its first minor, so only the host knows the version by now.
+    running = control_plane.ask("kube-apiserver")["version"] or manifests.image_of("kube-apiserver")[1]
+    own = {
+        "version": running.removeprefix("v"),
+        "revision": state["revision"],
+        "certificates": manifests.certificate_folder(),
+        "encryption": manifests.flag("kube-apiserver", "encryption-provider-config"),
+    }
+    with unnamed(folder) as snapshot:
+        etcd.snapshot(snapshot)
+        sources = {_archive.SNAPSHOT: snapshot, **{_archive.FILES + path: path for path in files}}
+        _archive.write(target, {**about, **own}, sources)
+
+
+def take(about: Json, patches: str | None, login: Sequence[int]) -> handover.Held:
+    """For the controller to fetch."""
+    clear_leftovers()
+    os.makedirs(handover.FOLDER, 0o755, exist_ok=True)
+    with unnamed(handover.FOLDER) as archive:
+        _pack(archive, handover.FOLDER, about, patches)
+        return handover.hold(archive, login)
+
+
+def keep(path: str, about: Json, patches: str | None) -> int:
+    """On this host, for root alone. Returns its size."""
+    clear_leftovers()
+    os.makedirs(folder := os.path.dirname(path), 0o700, exist_ok=True)
+    with erased_afterwards(f"{folder}/{_PARTIAL}") as partial:
+        _pack(partial, folder, about, patches)
+        _archive.read(partial, "The snapshot")
+        with open(partial, "rb") as file:
+            os.fsync(file.fileno())
+        publish(partial, path)
+    for name in set(surplus_snapshots(os.listdir(folder))) - {os.path.basename(path)}:
+        remove(f"{folder}/{name}")
+    return os.path.getsize(path)

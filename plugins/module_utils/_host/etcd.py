@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import base64
 import contextlib
-import glob
 import hashlib
 import http.client
 import json
 import os
 import socket
 import ssl
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 from urllib.parse import urlsplit
@@ -21,7 +19,6 @@ from .._decide.model import Json
 from . import manifests
 from .manifests import flag
 
-KEPT_VERSIONS = 3
 # A linearizable read of it passes only within a quorum. Unlike /health, it passes under an alarm.
 PROBE = {"key": base64.b64encode(b"health").decode()}
 
@@ -138,37 +135,17 @@ def members(url: str) -> list[dict[str, Any]]:
     ]
 
 
-def snapshot(path: str) -> int:
-    """Returns its size. It holds every Secret, so only root may read it."""
-    folder, partial = os.path.dirname(path), f"{os.path.dirname(path)}/.partial"
-    os.makedirs(folder, mode=0o700, exist_ok=True)
+def snapshot(path: str) -> None:
+    """It holds every Secret, so the path should be one of `_scratch`."""
     try:
-        with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+        with open(path, "wb") as file:
             for message in map(json.loads, _post(serving(), "maintenance/snapshot")):
                 if "result" not in message:
                     raise SlipwayError(f"etcd broke off the snapshot: {message.get('error')}")
                 file.write(base64.b64decode(message["result"].get("blob", "")))
-            file.flush()
-            os.fsync(file.fileno())
-        verify(partial)
-        os.replace(partial, path)
     except (ValueError, http.client.HTTPException) as error:
         raise SlipwayError(f"etcd's snapshot was cut short: {error}") from error
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(partial)
-    _prune(folder)
-    return os.path.getsize(path)
-
-
-def _prune(folder: str) -> None:
-    """Of the tries at one version, only the first is sure to predate every change."""
-    tries = defaultdict(list)
-    for path in sorted(glob.glob(f"{glob.escape(folder)}/etcd-*.db")):
-        tries[path.rpartition("-before-")[2]].append(path)
-    kept = {path for paths in list(tries.values())[-KEPT_VERSIONS:] for path in (paths[0], paths[-1])}
-    for path in {path for paths in tries.values() for path in paths} - kept:
-        os.unlink(path)
+    verify(path)
 
 
 def verify(path: str) -> None:

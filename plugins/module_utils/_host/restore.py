@@ -3,52 +3,132 @@
 from __future__ import annotations
 
 import contextlib
-import json
+import io
 import os
 import re
 import shutil
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple, TypedDict
 
 from .. import _archive
 from .._decide.errors import SlipwayError
 from .._decide.model import Json
 from .._decide.places import RECORD
 from .._osc.schema import KUBEADM_OWNS
-from . import control_plane, etcd, installation, kubeadm, kubeconfigs, manifests, renewal, systemd
+from .._scratch import erase, erased_afterwards, unnamed
+from .._tls import fingerprint
+from . import control_plane, etcd, handover, installation, kubeadm, kubeconfigs, manifests, node_api, renewal, systemd
 from .commands import run, which
-from .files import make_folders, read_text, remove, write_atomically
+from .files import make_folders, read_text, remove, write_atomically, write_record
 
 STAGE, _IMAGE = "/var/lib/slipway/restore", "/run/slipway/etcd-image"
 _SHARED = r"(ca|front-proxy-ca|etcd/ca)\.(crt|key)|sa\.(key|pub)"
 
 
-def unpack(archive: str, data: str, version: str, images: Sequence[Json] | None, options: Sequence[str]) -> bool:
-    """Everything that can fail for the archive's or the disk's sake, while the old control plane still runs."""
+class Identity(TypedDict):
+    """What the host presented when it was observed. A bare host has neither."""
 
-    def target(name: str) -> IO[bytes]:
-        os.makedirs(os.path.dirname(f"{STAGE}/{name}"), 0o700, exist_ok=True)
-        return _archive.private(f"{STAGE}/{name}")
+    ca: str | None
+    node: str | None
 
-    shutil.rmtree(STAGE, ignore_errors=True)
+
+class Recipe(TypedDict):
+    """How one host makes its data of the snapshot."""
+
+    data: str
+    version: str
+    # For kubeadm, if it is to write the static pods anew.
+    images: Sequence[Json] | None
+    # The backup was taken on this very node, which gets its static pods back.
+    reverted: bool
+    options: Sequence[str]
+
+
+class _Unpacked(NamedTuple):
+    manifest: Json
+    files: dict[str, bytes]
+
+
+def _trusted_ca() -> str | None:
+    own = read_text(f"{manifests.certificate_folder()}/ca.crt")
+    pem = own or kubeconfigs.credentials(kubeconfigs.KUBELET).authority
+    return fingerprint(pem) if pem else None
+
+
+def prove(identity: Identity) -> None:
+    """The inventory's address may have passed to another host since the plan was made."""
+
+    def describe(each: Identity) -> str:
+        return f"{each['node'] or 'no node'} of the CA {each['ca']}" if each["ca"] or each["node"] else "a bare host"
+
+    if (present := Identity(ca=_trusted_ca(), node=node_api.node_name())) != identity:
+        raise SlipwayError(
+            f"This address now leads to {describe(present)}, and the plan was made for {describe(identity)}. "
+            "It was left as it is. Check the inventory's addresses, and run again."
+        )
+
+
+def refuse_foreign_data(data: str) -> bool:
+    """A host that trusts no CA has no etcd of the cluster's, unless a restore was cut short on it."""
+    ours = _trusted_ca() or kubeadm.unfinished().get("command") == "restore"
+    if not ours and os.path.isdir(data) and set(os.listdir(data)) - {"lost+found"}:
+        raise SlipwayError(f"{data} holds data that is not this cluster's. Move it away, or use another host.")
+    return False
+
+
+def expect(identity: Identity, size: int, login: Sequence[int]) -> handover.Held:
+    """The cluster's keys are sent to no other host."""
+    prove(identity)
+    return handover.expect(size, login)
+
+
+@contextlib.contextmanager
+def _unpacked(archive: handover.Held, identity: Identity, recipe: Recipe) -> Iterator[_Unpacked]:
+    """etcd's data is in STAGE meanwhile. Nothing else gets a name."""
+    members: dict[str, io.BytesIO] = {}
+    erase(STAGE)
     make_folders(os.path.dirname(STAGE))
-    os.mkdir(STAGE, 0o700)
-    try:
-        manifest = _archive.read(archive, "The copy of the backup", target)
-        etcd.verify(snapshot := f"{STAGE}/{_archive.SNAPSHOT}")
-        named = kubeadm.images(version, images) if images else [":".join(manifests.image_of("etcd"))]
-        image = next(name for name in named if "etcd" in name.rpartition("/")[2])
-        with _etcdutl(image) as program:
-            run([program, "snapshot", "restore", snapshot, f"--data-dir={STAGE}/data", *options], timeout=1200)
-        remove(snapshot)
-        _check_room(manifests.etcd_data() or data)
-        write_atomically(f"{STAGE}/{_archive.MANIFEST}", json.dumps(manifest).encode(), 0o600)
-    except BaseException:
-        shutil.rmtree(STAGE, ignore_errors=True)
-        raise
-    return True
+    with erased_afterwards(STAGE):
+        os.mkdir(STAGE, 0o700)
+        with unnamed(STAGE) as snapshot:
+
+            def target(name: str) -> contextlib.AbstractContextManager[IO[bytes]]:
+                if name == _archive.SNAPSHOT:
+                    return _archive.private(snapshot)
+                return contextlib.nullcontext(members.setdefault(name.removeprefix(_archive.FILES), io.BytesIO()))
+
+            with handover.claimed(archive) as path:
+                manifest = _archive.read(path, "The copy of the backup", target)
+            etcd.verify(snapshot)
+            files = {path: content.getvalue() for path, content in members.items()}
+            with _etcdutl(_etcd_image(recipe, files)) as program:
+                argv = [program, "snapshot", "restore", snapshot, f"--data-dir={STAGE}/data", *recipe["options"]]
+                run(argv, timeout=1200)
+        _check_room(manifests.etcd_data() or recipe["data"])
+        # Last, since all this may have taken minutes.
+        prove(identity)
+        if identity["ca"] not in (None, manifest["authority"]):
+            raise SlipwayError("The host trusts another CA than the backup's, so it was left as it is.")
+        refuse_foreign_data(recipe["data"])
+        yield _Unpacked(manifest, files)
+
+
+def _etcd_image(recipe: Recipe, files: dict[str, bytes]) -> str:
+    if recipe["images"]:
+        named = kubeadm.images(recipe["version"], recipe["images"])
+    elif recipe["reverted"]:
+        named = re.findall(r"image: ([^\s@]+)", files[manifests.path_of("etcd")].decode())
+    else:
+        named = [":".join(manifests.image_of("etcd"))]
+    return next(name for name in named if "etcd" in name.rpartition("/")[2])
+
+
+def rehearse(archive: handover.Held, identity: Identity, recipe: Recipe) -> bool:
+    """Everything that can fail for the archive's or the disk's sake, while the old control plane still runs."""
+    with _unpacked(archive, identity, recipe):
+        return True
 
 
 def _check_room(data: str) -> None:
@@ -80,34 +160,46 @@ def _etcdutl(image: str) -> Iterator[str]:
         run(unmount, check=False)
 
 
-def stop() -> bool:
+def stop(identity: Identity) -> bool:
+    prove(identity)
     systemd.systemctl("stop", "kubelet.service", kubeadm.UNIT, check=False)
     control_plane.terminate(manifests.COMPONENTS, patience=0)
     return True
 
 
-def start(aside: str, data: str, version: str, documents: Sequence[Json] | None, fresh: bool) -> bool:
+def start(
+    archive: handover.Held,
+    identity: Identity,
+    recipe: Recipe,
+    aside: str,
+    documents: Sequence[Json] | None,
+    fresh: bool,
+) -> bool:
     """With `documents`, kubeadm writes the host's certificates and static pods anew."""
-    data = data if documents else manifests.etcd_data() or data
-    os.makedirs(aside, 0o700, exist_ok=True)
-    manifest = json.loads(read_text(f"{STAGE}/{_archive.MANIFEST}") or "")
-    for name, folder in (("kubernetes", "/etc/kubernetes"), ("certificates", manifest["certificates"])):
-        if os.path.isdir(folder):
-            shutil.copytree(
-                folder, f"{aside}/{name}", symlinks=True, ignore=shutil.ignore_patterns("tmp"), dirs_exist_ok=True
-            )
-    os.makedirs(data, 0o700, exist_ok=True)
-    # Its content, since the folder may be a disk of its own.
-    if os.path.exists(f"{data}/member"):
-        shutil.move(f"{data}/member", f"{aside}/member")
-    shutil.move(f"{STAGE}/data/member", f"{data}/member")
-    _put_files(manifest, fresh, aside)
+    data, version = recipe["data"] if documents else manifests.etcd_data() or recipe["data"], recipe["version"]
+    with _unpacked(archive, identity, recipe) as backup:
+        if fresh:
+            # Or the next run would take the data for a stranger's.
+            kubeadm.begin("restore", version)
+        os.makedirs(aside, 0o700, exist_ok=True)
+        for name, folder in (("kubernetes", "/etc/kubernetes"), ("certificates", backup.manifest["certificates"])):
+            if os.path.isdir(folder):
+                shutil.copytree(
+                    folder, f"{aside}/{name}", symlinks=True, ignore=shutil.ignore_patterns("tmp"), dirs_exist_ok=True
+                )
+        os.makedirs(data, 0o700, exist_ok=True)
+        # Its content, since the folder may be a disk of its own.
+        if os.path.exists(f"{data}/member"):
+            shutil.move(f"{data}/member", f"{aside}/member")
+        shutil.move(f"{STAGE}/data/member", f"{data}/member")
+    _put_files(backup, fresh, aside)
+    if recipe["reverted"]:
+        _revert(backup, version)
     if documents:
         _rebuild(version, documents, fresh)
     elif min(renewal.observe()["ends"].values()) < time.time():
         renewal.sign_again({}, kubelet=True, urgent=False)
         remove(renewal.RECORD)
-    shutil.rmtree(STAGE)
     os.sync()
     systemd.systemctl("restart", "kubelet.service")
     return True
@@ -120,18 +212,27 @@ def confirm(version: str, revision: int, timeout: float) -> bool:
     return False
 
 
-def _put_files(manifest: Json, fresh: bool, aside: str) -> None:
+def _put_files(backup: _Unpacked, fresh: bool, aside: str) -> None:
     """The keys that the data needs, and on a fresh host whatever else it lacks that is not one host's own."""
-    for name, listed in manifest["members"].items():
-        path = name.removeprefix(_archive.FILES)
+    manifest = backup.manifest
+    for path, content in backup.files.items():
         needed = path == manifest["encryption"] or re.fullmatch(
             f"{re.escape(manifest['certificates'])}/({_SHARED})", path
         )
         lacking = fresh and not (os.path.exists(path) or KUBEADM_OWNS.fullmatch(path) or path == RECORD)
-        if name != _archive.SNAPSHOT and (needed or lacking):
+        if needed or lacking:
             if path == manifest["encryption"] and os.path.exists(path):
                 shutil.copy2(path, f"{aside}/encryption-config")
-            write_atomically(path, Path(STAGE, name).read_bytes(), listed["mode"] & 0o777)
+            write_atomically(path, content, manifest["members"][_archive.FILES + path]["mode"] & 0o777)
+
+
+def _revert(backup: _Unpacked, version: str) -> None:
+    """The API server's goes last, since its version tells the next run whether this was done."""
+    for component in sorted(manifests.COMPONENTS, key=lambda name: name == "kube-apiserver"):
+        write_atomically(path := manifests.path_of(component), backup.files[path], 0o600)
+    remove(kubeadm.CHECKSUMS)
+    write_record(kubeadm.FINISHED, {"command": "restore", "version": version})
+    remove(kubeadm.UNFINISHED)
 
 
 def _rebuild(version: str, documents: Sequence[Json], fresh: bool) -> None:

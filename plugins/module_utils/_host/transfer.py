@@ -16,13 +16,6 @@ def prepare(user: int) -> str:
     return FOLDER
 
 
-def hand_over(path: str) -> str:
-    """Moves a finished file there, for that user alone."""
-    os.chown(path, os.stat(FOLDER).st_uid, -1)
-    os.rename(path, target := f"{FOLDER}/{os.path.basename(path)}")
-    return target
-
-
 def clear() -> bool:
     shutil.rmtree(FOLDER, ignore_errors=True)
     return False

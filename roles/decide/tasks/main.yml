@@ -1,15 +1,20 @@
 ---
-- name: Fetch the backup from its host
+- name: Choose the backup, and check it
   slipway.kube.node_step:
     action: fetch_backup
     arguments: {}
   delegate_to: "{{ __observe_settings.settings.backup_host or inventory_hostname }}"
+  become: true  # Only for an upgrade's snapshot.
   when:
     - decide_job == 'restore'
-    - __observe_settings.settings.backup_host is string
     - __observe_settings.problems | length == 0
   register: __decide_fetched
   failed_when: false  # The plan reports it.
+  no_log: true
+
+- name: See whether the backup can go on the fresh hosts
+  ansible.builtin.include_tasks: _fresh_hosts.yml
+  when: __decide_fetched.value.fresh | default([]) | length > 0
 
 - name: Make the plan
   ansible.builtin.import_tasks: _first_plan.yml

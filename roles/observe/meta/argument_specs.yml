@@ -303,13 +303,15 @@ argument_specs:
         description: A host of the inventory that keeps the backups. Under AWX it is required.
         type: raw
       slipway_backup_passphrase:
-        description: Encrypts the backups, in the format of C(age).
+        description: Encrypts the backups, in the format of C(age). C(backup) refuses an empty one.
         type: raw
       slipway_backup_keep:
         description: How many of a cluster's backups stay. The default is all.
         type: raw
       slipway_backup:
-        description: The archive for C(restore), as a path or a name in O(slipway_backup_dir). The default is the newest.
+        description: >-
+          The archive for C(restore), as a path or a name in O(slipway_backup_dir). The default is the newest of the CA
+          that the hosts trust.
         type: raw
       slipway_mirror_dir:
         description: The folder on the controller that C(mirror) fills, and O(slipway_push) sends from.

@@ -1,14 +1,17 @@
 from dataclasses import replace
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.backup import plan_backup
+from ansible_collections.slipway.kube.plugins.module_utils._cluster import reconnection
+from ansible_collections.slipway.kube.plugins.module_utils._decide.backup import before_upgrade, plan_backup
 from ansible_collections.slipway.kube.plugins.module_utils._decide.defragment import plan_defragment
+from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
 from ansible_collections.slipway.kube.plugins.module_utils._decide.renewal import plan_renewal
 from ansible_collections.slipway.kube.plugins.module_utils._decide.restore import plan_restore
 from hypothesis import given
 from hypothesis import strategies as st
-from situations import AGENT, NOW, bare, etcd_members, host_of, running, titles, unreachable
+from situations import AGENT, NOW, bare, etcd_members, host_of, node, running, titles, unreachable
 
 SERVERS = ["cp1", "cp2", "cp3"]
 
@@ -44,7 +47,9 @@ def test_a_backup_comes_from_a_healthy_host_and_never_holds_its_passphrase():
     situation = cluster(backup_passphrase="hunter2")
     unreachable(situation, "cp1")
     plan = plan_backup(situation)
-    assert (plan.host_locks, plan.steps[1]["arguments"]["name"]) == (["cp2"], "kubernetes-20260101T000000Z.tar.gz.age")
+    assert plan.host_locks == ["cp2"]
+    assert plan.steps[1]["arguments"]["name"] == "kubernetes-20260101T000000Z-ca-ours.tar.gz.age"
+    assert acts(plan, "clear_leftovers") == [("clear_leftovers", "cp3")]
     assert "hunter2" not in repr(plan)
     assert "slipway_backup_host" in plan_backup(replace(situation, ephemeral=True)).problems[0]
 
@@ -56,7 +61,7 @@ def test_nothing_stops_before_all_have_unpacked_and_none_starts_before_all_have_
 
 def test_a_later_restore_of_one_archive_has_a_higher_revision():
     def bump(situation):
-        options = plan_restore(situation, AGENT).steps[0]["arguments"]["options"]
+        options = plan_restore(situation, AGENT).steps[0]["arguments"]["recipe"]["options"]
         return next(int(each.partition("=")[2]) for each in options if each.startswith("--bump-revision"))
 
     assert 10**9 <= bump(restorable()) < bump(replace(restorable(), now=NOW + timedelta(minutes=1)))
@@ -75,7 +80,7 @@ def test_only_a_fresh_host_or_another_version_is_rebuilt():
     }
     assert plan.work["w1"] == {"mode": "balance", "api_addresses": ["10.0.0.17", "10.0.0.12", "10.0.0.13"]}
     assert [step["arguments"]["names"] for step in plan.steps if step.get("action") == "forget"] == [["cp1"]]
-    assert list(plan.steps[-1]["arguments"]["changes"]["cp7"]) == ["labels", "annotations", "tainted"]
+    assert list(plan.steps[-2]["arguments"]["changes"]["cp7"]) == ["labels", "annotations", "tainted"]
 
 
 @pytest.mark.parametrize(
@@ -85,6 +90,7 @@ def test_only_a_fresh_host_or_another_version_is_rebuilt():
         (lambda each: each.backup.update(version="1.32.3"), "Choose another backup"),
         (lambda each: each.backup.update(external_etcd=True), "etcd is external"),
         (lambda each: each.settings.update(confirm="prod"), "is kubernetes, not prod"),
+        (lambda each: each.backup.update(host_faults={"cp2": "holds data"}), "cp2: holds data"),
         (lambda each: unreachable(each, "cp2"), "could come back with the old data"),
         (lambda each: setattr(each.hosts[1], "selected", False), "restored together"),
     ],
@@ -99,6 +105,101 @@ def test_a_restore_takes_any_kubelet_that_the_backup_supports(kubelet, refused):
     situation = restorable()
     host_of(situation, "w1").record["versions"]["kubelet"] = kubelet
     assert bool(plan_restore(situation, AGENT).problems) == refused
+
+
+def test_a_backup_comes_from_a_host_that_has_room():
+    situation = cluster()
+    host_of(situation, "cp1").facts["free_mib"]["/var/lib"] = 100
+    assert plan_backup(situation).host_locks == ["cp2"]
+
+
+def test_a_failed_upgrade_is_taken_back_with_its_snapshot():
+    situation = restorable()
+    live = cluster()
+    step, advice = before_upgrade(live, live.hosts[0], "1.34.3")
+    assert advice.splitlines()[-1] == (
+        "ansible-playbook slipway.kube.restore --limit cp1,cp2,cp3 -e slipway_backup_host=cp1 "
+        f"-e slipway_backup={step['arguments']['path']} -e slipway_confirm=kubernetes"
+    )
+    assert (step["runner"], step["arguments"]["about"]) == (
+        "snapshot",
+        plan_backup(live).steps[0]["arguments"]["about"],
+    )
+    situation.backup["ours"] = False
+    for name, refused in (("cp1", False), ("cp2", True)):
+        host_of(situation, name).facts.update(unfinished="upgrade", record=None, installation={"programs": {}})
+        assert bool(plan_restore(situation, AGENT).problems) == refused
+
+
+def test_each_destructive_step_knows_whom_to_expect():
+    situation = restorable()
+    situation.hosts[0] = bare("cp7", confirm="kubernetes")
+    steps = [step for step in plan_restore(situation, AGENT).steps if "identity" in step["arguments"]]
+    assert {step["action"] for step in steps} == {"unpack_backup", "stop_control_plane", "start_restored"}
+    assert {(step["host"], *step["arguments"]["identity"].values()) for step in steps} == {
+        ("cp7", None, None),
+        ("cp2", "ours", "cp2"),
+        ("cp3", "ours", "cp3"),
+    }
+
+
+@pytest.mark.parametrize(("name", "refused"), [("w7", True), ("w1", False)])
+def test_a_newer_kubelet_without_a_host_is_refused_but_not_the_stale_node_of_a_reset_host(name, refused):
+    situation = replace(restorable(), live=cluster().live)
+    situation.hosts[-1] = bare("w1", confirm="kubernetes")
+    situation.live.nodes[name] = node(name, "1.34.3")
+    assert [name in problem for problem in plan_restore(situation, AGENT).problems] == [True] * refused
+
+
+def test_a_restore_is_not_done_while_a_worker_of_the_backup_is_reset_or_unreachable():
+    situation = restorable()
+    assert plan_restore(situation, AGENT).shortfalls == []
+    situation.hosts[-1] = bare("w1", confirm="kubernetes")
+    assert "w1: is in the backup, but has been reset" in plan_restore(situation, AGENT).shortfalls[0]
+    unreachable(situation, "w1")
+    assert "w1: was not reached" in plan_restore(situation, AGENT).shortfalls[0]
+
+
+class Restored:
+    """An API whose Nodes have the backup's status, until their kubelets or the controller manager correct it."""
+
+    def __init__(self, kubelets):
+        self.kubelets, self.now = kubelets, 0
+
+    def sleep(self, seconds):
+        self.now += seconds
+
+    def items(self, path):
+        if path.endswith("leases"):
+            beats = {name: str(self.now // 10 if version else 0) for name, version in self.kubelets.items()}
+            return [{"metadata": {"name": name}, "spec": {"renewTime": beat}} for name, beat in beats.items()]
+        return [
+            node(name, version if version and self.now > 30 else "1.33.4", str(bool(version) or self.now < 70))
+            for name, version in self.kubelets.items()
+        ]
+
+
+@pytest.mark.parametrize(
+    ("kubelets", "given", "fault", "seconds"),
+    [
+        ({}, {}, None, 0),
+        ({"w7": "1.33.4"}, {"versions_known": True}, None, 10),
+        ({"w7": None}, {}, "w7: is in the backup, but its kubelet has not reconnected", 70),
+        ({"w7": None}, {"reported": ["w7"]}, None, 70),
+        ({"w7": "1.34.3"}, {}, "w7: runs kubelet 1.34.3", 60),
+        ({}, {"expected": ["w7"]}, "w7: is younger than the backup", 60),
+    ],
+)
+def test_a_restore_ends_only_when_each_nodes_status_is_true(monkeypatch, kubelets, given, fault, seconds):
+    api = Restored({**dict.fromkeys([*SERVERS, "w1"], "1.33.4"), **kubelets})
+    monkeypatch.setattr(reconnection, "time", SimpleNamespace(monotonic=lambda: api.now, sleep=api.sleep))
+    arguments = {**plan_restore(restorable(), AGENT).steps[-1]["arguments"], **given}
+    if fault:
+        with pytest.raises(SlipwayError, match=fault):
+            reconnection.confirm_nodes(api, **arguments)
+    else:
+        reconnection.confirm_nodes(api, **arguments)
+    assert api.now == seconds
 
 
 @given(
