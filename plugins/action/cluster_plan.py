@@ -13,17 +13,18 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from ..module_utils._cluster.lock import Lock, Locked, duration_for
+from ..module_utils._cluster.lock import Lock, Locked
 from ..module_utils._decide import cluster_state, jobs, membership
 from ..module_utils._decide.agent_config import runs_agent
-from ..module_utils._decide.errors import SlipwayError
+from ..module_utils._decide.errors import LockLost, SlipwayError
 from ..module_utils._decide.headroom import out_of_service
 from ..module_utils._decide.membership import uneven_settings
 from ..module_utils._decide.model import Json, Plan, Situation
 from ..module_utils._decide.pool_round import Round
 from ..module_utils._decide.remediate import standing_aside
 from ..module_utils._decide.replace import plan_round
-from ..module_utils._decide.steps import outline
+from ..module_utils._decide.steps import on_node, outline
+from ..module_utils._decide.takeover import wait_for_leftovers
 from ..plugin_utils import _access, _backups, _holder, _locks, _requirements
 from ..plugin_utils._action import ControllerAction, plain
 from ..plugin_utils._agent_bundle import bundle
@@ -44,8 +45,7 @@ class ActionModule(ControllerAction):
             "job": job,
             "cluster": cluster["name"],
             "access": None,
-            "locked": False,
-            "host_locks": [],
+            **_locks.unlocked(),
             "makes_tokens": job in ("bootstrap", "renew_certificates", "remediate"),
             "holder": _holder.this_run(job, variables.get("awx_job_id")),
             **arguments.get("context", {}),
@@ -55,7 +55,7 @@ class ActionModule(ControllerAction):
         self._facts: Json = {"state": cluster_state.UNKNOWN, "report_dir": None, "after_wave": None, "soak": None}
         try:
             plan = self._plan()
-        except SlipwayError as error:
+        except (SlipwayError, LockLost) as error:
             plan = Plan(problems=[str(error)])
         except Exception:
             plan = Plan(problems=[f"slipway.kube has a fault. Please report it:\n{traceback.format_exc()}"])
@@ -65,7 +65,7 @@ class ActionModule(ControllerAction):
         elif job == "plan" and not plan.observe:
             plan = replace(plan, warnings=[*plan.warnings, *plan.shortfalls], shortfalls=[], steps=[], work={})
         if plan.observe:
-            plan.observe += self._late
+            plan.observe = list(dict.fromkeys([*plan.observe, *self._late]))
         machines = [host.name for host in self._inventory.machines if host.observed]
         plan.work = {name: plan.work.get(name, {"mode": "none"}) for name in (*cluster["hosts"], *machines)}
         return {
@@ -77,7 +77,11 @@ class ActionModule(ControllerAction):
         }
 
     def _plan(self) -> Plan:
-        situation = self._inventory.situation(self._arguments["listed"])
+        try:
+            situation = self._inventory.situation(self._arguments["listed"])
+        except SlipwayError:
+            self._facts["report_dir"] = self._inventory.report_dir()
+            raise
         settings = situation.settings
         self._facts.update({key: settings[key] for key in ("report_dir", "after_wave")})
         if (
@@ -98,28 +102,37 @@ class ActionModule(ControllerAction):
         warnings: list[str] = []
         purpose = "pool" if self._round else self._job
         lock = read_cluster(situation, self._context, purpose, use_kubeconfig=not export_to, warnings=warnings)
-        membership.match_by_address(
-            situation, {host.name: self._inventory.address_of(host) for host in situation.hosts}
-        )
+        membership.match_by_address(situation)
+        if situation.live and not self._round:
+            # By a second plan, the Lease is this run's own.
+            stale = self._context["took_over"] if self._context["leased"] else situation.live.stale_lock
+            situation.live.stale_lock = self._context["took_over"] = stale
         soak = {"seconds": settings["wave_soak"], "wanted": settings["gates"], "patience": settings["node_timeout"]}
         self._facts.update(state=cluster_state.of_situation(situation), soak=soak)
         route_agent = _ROUTE_AGENT.read_text(encoding="utf-8")
         if self._round:
             self._context["makes_tokens"] = True
-            if lock and not self._context["locked"]:
-                _locks.take(situation, Plan(), lock, self._context)
+            _locks.take(situation, Plan(), lock, self._context)
             plan = plan_round(situation, self._round, self._job, route_agent, export_to)
+            self._lock_founders(situation, plan)
         else:
             plan = self._plan_job(situation, lock, route_agent, export_to)
             plan.warnings += [*warnings, *uneven_settings(situation)]
             self._context["out_of_service"] = out_of_service(situation.live.nodes.values() if situation.live else ())
-        self._context["lease_seconds"] = duration_for(plan.steps)
         if access := self._context["access"]:
             last = {
                 server for host in situation.hosts if host.name in plan.leaving for server in _access.servers_of(host)
             }
             access["servers"] = sorted(access["servers"], key=last.__contains__)
         return plan
+
+    def _lock_founders(self, situation: Situation, plan: Plan) -> None:
+        """A round has no work for all hosts at once, so its first steps take their locks."""
+        if plan.host_locks and not plan.problems:
+            _locks.take(situation, plan, None, self._context)
+            plan.steps[:0] = [
+                on_node("take_lock", f"Lock {name}", name, **work["lock"]) for name, work in plan.work.items()
+            ]
 
     def _complete(self, situation: Situation) -> None:
         situation.surveyed = self._arguments["surveyed"]
@@ -140,7 +153,7 @@ class ActionModule(ControllerAction):
             _check_writable(f"{settings['backup_dir']}/archive", "backup_dir")
         if settings["report_dir"]:
             _check_writable(f"{settings['report_dir']}/report", "report_dir")
-        if self._job in ("remove_node", "replace") and self._arguments["cluster"]["shares_nodes"]:
+        if self._arguments["cluster"]["shares_nodes"]:
             raise SlipwayError(
                 "slipway_nodes is set for several clusters, whose nodes may have the same names. Use --limit."
             )
@@ -162,9 +175,19 @@ class ActionModule(ControllerAction):
         job = self._job
         # Until its wave comes, a cluster is only staged, and stays free for repairs.
         due = not self._task.check_mode and (self._arguments["turn"] or not self._arguments["cluster"]["waits"])
-        if due and job not in ("plan", "status", "remediate"):
+        if due and job not in ("plan", "status"):
             # Before planning: beside another run's half-done step, a plan would give misleading reasons.
-            _locks.refuse_if_held(situation, lock)
+            try:
+                _locks.refuse_if_held(situation, lock, self._context["holder"])
+            except Locked as error:
+                if job != "remediate":
+                    raise
+                return standing_aside(error.holder)
+            # A second plan has no new facts. A backup disturbs nothing, but would clear the sign of a dead run.
+            first = not situation.surveyed or self._arguments["turn"]
+            bears_on_it = job != "backup" or (situation.live and situation.live.stale_lock)
+            if bears_on_it and first and (waiting := wait_for_leftovers(situation)):
+                return waiting
         plan = jobs.decide(job, situation, route_agent, export_to)
         # All that the hosts' work was made from, and that another run could change.
         basis = [

@@ -12,30 +12,30 @@ from ..module_utils._cluster import (
     addons,
     drain,
     events,
+    histories,
     machine_orders,
     manifests,
     nodes,
+    owed_hooks,
     settle,
     soak,
     tokens,
 )
 from ..module_utils._cluster.connection import ApiError
 from ..module_utils._cluster.gates import await_open
-from ..module_utils._cluster.lock import Lock, LockLost
+from ..module_utils._cluster.lock import Lock
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.headroom import shortages
-from ..module_utils._decide.model import Host
+from ..module_utils._decide.model import Host, is_ready
 from ..module_utils._decide.windows import reason_to_pause
 from ..module_utils._tls import embedded_credentials
-from ..plugin_utils import _access, _journal
+from ..plugin_utils import _access, _journal, _locks
 from ..plugin_utils._action import ControllerAction
 from ..plugin_utils._agent_steps import AgentSteps
 from ..plugin_utils._machine_steps import MachineSteps
 
+# Each is written once its step has worked.
 _EVENTS = {
-    "drain": "DrainStarted",
-    "uncordon": "Uncordoned",
-    "forget": "NodeRemoved",
     "condemn": "MachineRetiring",
     "delete_claims": "NodeClaimsDeleted",
     "roll_deployment": "MachineDeploymentRolled",
@@ -52,30 +52,22 @@ class ActionModule(ControllerAction):
             reason = soak.soak(_access.connect(context["access"], patience=5), **arguments["arguments"])
             return {"failed": True, "paused": reason, "msg": reason} if reason else {}
         if action == "release":
-            lock = _access.lock(context, patience=10)
-            if lock.is_ours(lock.read()):
-                revoked = context["makes_tokens"] and _revoke_if_allowed(lock)
-                lock.release()
-                return {"changed": revoked}
-            return {}
+            return {"changed": _locks.release(context)}
         lock = _access.lock(context)
         lock.hold()
         steps = next(kind for kind in (_Steps, AgentSteps, MachineSteps) if hasattr(kind, action))
         given = arguments["arguments"]
-        if event := _EVENTS.get(action):
-            names = given.get("names") or list(given.get("marks", ()))
-            events.note(lock.api, names, event, f"{self._task.name}. By {context['holder']['name']}.")
-        return getattr(steps(lock, context), action)(**given)
-
-
-def _revoke_if_allowed(lock: Lock) -> bool:
-    """An account that may not see tokens has made none."""
-    try:
-        return tokens.revoke(lock.api)
-    except ApiError as error:
-        if error.status != 403:
+        names, by = given.get("names") or list(given.get("marks", ())), f"By {context['holder']['name']}."
+        try:
+            result = getattr(steps(lock, context), action)(**given)
+        except SlipwayError as error:
+            # With the API away, there is nowhere to write it.
+            if not isinstance(error, ApiError) and action in ("drain", *_EVENTS):
+                events.note(lock.api, names, "StepFailed", f"{self._task.name} failed. {by}", "Warning")
             raise
-        return False
+        if event := _EVENTS.get(action):
+            events.note(lock.api, names, event, f"{self._task.name}. {by}")
+        return result
 
 
 def _connect(context: Mapping[str, Any], facts: dict[str, Any]) -> dict[str, Any]:
@@ -83,11 +75,13 @@ def _connect(context: Mapping[str, Any], facts: dict[str, Any]) -> dict[str, Any
     access = _access.find_access([Host("the control plane", {}, control_plane=True, facts=facts)], None)
     if not access:
         raise SlipwayError("The new cluster's credentials could not be read. Run bootstrap again.")
-    connected = {**context, "access": access, "locked": True}
+    connected = {**context, "access": access, "leased": True, "locked": True}
     lock = _access.lock(connected, patience=20)
     # A restored Lease is that of the run which took the backup.
     lock.take(force=context["job"] == "restore")
-    return {**connected, "access": {**access, "servers": lock.api.servers}}
+    connected["access"] = {**access, "servers": lock.api.servers}
+    _locks.keep(connected)
+    return connected
 
 
 class _Steps:
@@ -135,33 +129,52 @@ class _Steps:
     def label(self, changes: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
         return {"changed": sum(nodes.relabel(self._api, name, change) for name, change in changes.items()) > 0}
 
+    def _note(self, names: Sequence[str], reason: str, words: str) -> dict[str, Any]:
+        """Of the nodes that a step has changed, if there are any."""
+        if names:
+            events.note(self._api, names, reason, f"{words} By {self._context['holder']['name']}.")
+        return {"changed": bool(names)}
+
     def forget(self, names: Sequence[str]) -> dict[str, Any]:
-        return {"changed": sum(self._api.delete(f"{nodes.NODES}/{name}") for name in names) > 0}
+        histories.forget(self._api, names)
+        deleted = [name for name in names if self._api.delete(f"{nodes.NODES}/{name}")]
+        return self._note(deleted, "NodeRemoved", "The Node is deleted.")
 
     def drain(
         self,
         names: Sequence[str],
         timeout: int,
         consent: Mapping[str, bool],
-        may_be_dead: bool = False,
+        leaving: bool = False,
         allowance: object = None,
     ) -> dict[str, Any]:
+        """A node that is `leaving` the cluster need not be alive."""
+        known = self._context["out_of_service"]
         if allowance:
-            known = self._context["out_of_service"]
-            settle.await_none(
-                self._lock, timeout, lambda: shortages(self._api.items(nodes.NODES), names, known, allowance)
-            )
+            settle.await_none(self._lock, timeout, lambda: shortages(nodes.listed(self._api), names, known, allowance))
         if self._context["job"] not in ("reset", "remove_node"):
             settle.note_baseline(self._api, names)
             machine_orders.shield(self._api, names, wanted=True)
+        self._note(names, "DrainStarted", "Its drain begins.")
         try:
-            drain.drain(self._lock, names, timeout, consent, drain.Repair(data_survives=False) if may_be_dead else None)
-        except LockLost:
-            raise
+            drain.drain(
+                self._lock, names, timeout, consent, drain.Repair(data_survives=False) if leaving else None, known
+            )
         except SlipwayError:
             machine_orders.shield(self._api, names, wanted=False)
             raise
         return {"changed": True}
+
+    def await_silence(self, name: str, timeout: int, warning: str, cause: str) -> dict[str, Any]:
+        """For a host that SSH has lost. If its kubelet still reports, the host is not dead, and the step has failed."""
+        for _tick in self._lock.ticks(timeout, pause=1):
+            if not is_ready(self._api.find(f"{nodes.NODES}/{name}")):
+                return {"outcome": {"summary": [], "repaired": [], "warnings": [warning], "shortfalls": []}}
+        raise SlipwayError(f"{name} is still Ready, but its host is {cause}")
+
+    def owe_hook(self, batch: Sequence[str], owed: bool) -> dict[str, Any]:
+        owed_hooks.note(self._api, self._context["job"], batch, owed)
+        return {}
 
     def remember_route(self, route: Sequence[str]) -> dict[str, Any]:
         settle.begin(self._api, route)
@@ -192,7 +205,8 @@ class _Steps:
 
     def uncordon(self, names: Sequence[str]) -> dict[str, Any]:
         machine_orders.shield(self._api, names, wanted=False)
-        return {"changed": sum(nodes.uncordon(self._api, name) for name in names) > 0}
+        freed = [name for name in names if nodes.uncordon(self._api, name, self._context["job"])]
+        return self._note(freed, "Uncordoned", "It takes pods again.")
 
     def await_nodes(
         self, names: Sequence[str], timeout: int, version: str | None = None, heartbeat: bool = False
@@ -200,6 +214,10 @@ class _Steps:
         nodes.await_ready(
             self._lock, names, timeout, version, heartbeat, settle.ailing_daemons(self._api) if version else []
         )
+        return {}
+
+    def await_proxies(self, names: Sequence[str], timeout: int) -> dict[str, Any]:
+        nodes.await_proxies(self._lock, names, timeout)
         return {}
 
     def await_dns(self, timeout: int) -> dict[str, Any]:

@@ -49,7 +49,6 @@ def _succeeded(records: list[Json]) -> bool:
 
 
 def _unfinished(cluster: Json) -> Json:
-    """At a rollout's end too, if a task of the user's found its host unreachable: Ansible then drops the driver."""
     return {
         **{key: cluster[key] for key in ("name", "wave")},
         **dict.fromkeys(("started", "ended", "target_version", "plan_hash", "drift")),

@@ -4,14 +4,12 @@
 from __future__ import annotations
 
 import os
-import shlex
 import time
 from typing import Any
 
 from ansible.errors import AnsibleError
 from ansible.plugins.action import normal
 
-from ..module_utils._cluster.tunnel import RELAY
 from ..module_utils._host.mirror import look_up
 from ..plugin_utils._action import plain
 from ..plugin_utils._host_action import network_option
@@ -36,18 +34,17 @@ class ActionModule(normal.ActionModule):
         started, ended = result["facts"].pop("clock")
         result["facts"]["clock_offset"] = [ended - time.time(), started - before]
         result["facts"]["ssh_address"] = self._play_context.remote_addr
-        result["facts"]["tunnel"] = self._tunnel(result["facts"])
+        result["facts"]["ssh"] = self._ssh()
         if (wanted := plain(self._task.args.get("mirror"))) and wanted["push"]:
             result["facts"]["mirror"] = look_up(wanted, plain(result["facts"]))
         return {**result, "error": ""}
 
-    def _tunnel(self, facts: dict[str, Any]) -> list[str] | None:
+    def _ssh(self) -> list[str] | None:
         """Ansible's own ssh command for this host, so with its bastion, its keys and its open connection."""
-        if not facts["api_address"] or self._connection.transport != "ssh":
+        if self._connection.transport != "ssh":
             return None
         program = self._connection.get_option("ssh_executable")
-        relay = shlex.join([facts["python"], "-Ic", RELAY, facts["api_address"], str(facts["api_port"])])
-        words = list(map(os.fsdecode, self._connection._build_command(program, "ssh", self._connection.host, relay)))
+        words = list(map(os.fsdecode, self._connection._build_command(program, "ssh", self._connection.host)))
         # Nothing could type a password.
         return [program, "-o", "BatchMode=yes", *words[words.index(program) + 1 :]]
 

@@ -9,6 +9,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.plugins.action import normal
 
+from ..plugin_utils import _lock_loss
 from ..plugin_utils._host_action import network_option
 
 
@@ -18,6 +19,8 @@ class ActionModule(normal.ActionModule):
         timeout = int(self._task.args.get("timeout", 0))
         deadline = time.monotonic() + timeout
         while True:
+            if lost := _lock_loss.failure(task_vars):
+                return lost
             try:
                 result = super().run(tmp, task_vars)
                 # A host that is going down may end the module before it has answered.

@@ -12,7 +12,8 @@ from ..plugin_utils._host_action import HostAction
 class ActionModule(HostAction):
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         action, given, context = arguments["action"], arguments["arguments"], arguments.get("context", {})
-        holder = context["holder"] if self._task.delegate_to in context.get("host_locks", ()) else None
+        locked = action != "take_lock" and self._task.delegate_to in context.get("host_locks", ())
+        holder = context["holder"] if locked else None
         if "secrets" in arguments:
             given["secrets"] = arguments["secrets"]
         if hasattr(BackupSteps, action):

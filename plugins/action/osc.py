@@ -9,6 +9,7 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._decide.errors import SlipwayError
+from ..plugin_utils import _lock_loss
 from ..plugin_utils._osc_input import as_one, given_documents
 
 
@@ -18,6 +19,8 @@ class ActionModule(ActionBase):
 
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result = super().run(tmp, task_vars)
+        if lost := _lock_loss.failure(task_vars):
+            return lost
         args = dict(self._task.args)
         config, src = args.pop("config", None), args.pop("src", None)
         try:

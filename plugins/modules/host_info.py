@@ -19,8 +19,8 @@ options:
   mirror:
     description: The version and sources to look for on the mirror.
     type: dict
-  await_join:
-    description: Wait first for a C(kubeadm init) or C(kubeadm join) that is still running.
+  await_work:
+    description: Wait first for a kubeadm or an update of the system that is still running.
     type: bool
     default: false
 """
@@ -53,13 +53,17 @@ from ..module_utils._module import conclude
 
 def main() -> None:
     module = AnsibleModule(
-        argument_spec={**network.OPTION, "mirror": {"type": "dict"}, "await_join": {"type": "bool", "default": False}},
+        argument_spec={
+            **network.OPTION,
+            "mirror": {"type": "dict"},
+            "await_work": {"type": "bool", "default": False},
+        },
         supports_check_mode=True,
     )
 
     def work() -> dict[str, Any]:
         started = time.time()
-        facts = observe(module.params["mirror"], module.params["await_join"])
+        facts = observe(module.params["mirror"], module.params["await_work"])
         return {"changed": False, "facts": {**facts, "clock": [started, time.time()]}}
 
     network.use(module.params["network"])

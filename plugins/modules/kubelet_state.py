@@ -45,7 +45,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import accepted, kubeadm, kubelet_state, patches, store
+from ..module_utils._host import kubeadm, kubelet_state, patches, store, switch_back
 from ..module_utils._module import conclude
 
 
@@ -67,13 +67,13 @@ def main() -> None:
             folder = patches.stage(switch["patches"], json.loads(module.params["kept"] or "{}"))
             kubeadm.refresh_kubelet_config(switch["new"]["kubeadm"], folder)
         if not restoring and not switch["in_place"]:
-            accepted.save(switch["old"])
+            switch_back.save(switch["old"])
         if switch["in_place"]:
             store.put_in_place(switch["old" if restoring else "new"])
         back = (
             restoring
             and not switch["in_place"]
-            and (accepted.put_back(switch["old"]) or kubelet_state.start_if_back(switch["old"]))
+            and (switch_back.put_back(switch["old"]) or kubelet_state.start_if_back(switch["old"]))
         )
         return {"changed": True, "back": back}
 

@@ -8,7 +8,8 @@ module: node_repair
 short_description: Take a rung of the repair ladder on a host
 version_added: 0.1.0
 description:
-  - Saves evidence, restarts the services that are dead or hung, reboots, or erases the node's data for a new join.
+  - Saves evidence, restarts the services that are dead or hung, puts back the accepted configuration, reboots,
+    or erases the node's data for a new join.
 author: The slipway.kube authors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.kube._internal
@@ -17,7 +18,10 @@ options:
     description: What to do.
     type: str
     required: true
-    choices: [evidence, restart, reboot, rejoin]
+    choices: [evidence, restart, reapply, reboot, rejoin]
+  proof:
+    description: For V(rejoin), the CA and the Node's name that the plan saw on the host. It erases no other.
+    type: dict
   preface:
     description: What the API knows of the node, for the top of the evidence.
     type: str
@@ -52,14 +56,19 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import boot, first_aid, reset
+from ..module_utils._host import accepted, boot, first_aid, identity, reset
 from ..module_utils._module import conclude
 
 
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            "rung": {"type": "str", "required": True, "choices": ["evidence", "restart", "reboot", "rejoin"]},
+            "rung": {
+                "type": "str",
+                "required": True,
+                "choices": ["evidence", "restart", "reapply", "reboot", "rejoin"],
+            },
+            "proof": {"type": "dict"},
             "preface": {"type": "str", "default": ""},
             "register_node": {"type": "bool", "default": False},
         }
@@ -73,9 +82,12 @@ def main() -> None:
         if rung == "restart":
             restarted = first_aid.revive(module.params["register_node"])
             return {"changed": bool(restarted), "restarted": restarted}
+        if rung == "reapply":
+            return {"changed": accepted.put_back()}
         if rung == "reboot":
             boot.reboot()
         else:
+            identity.prove(module.params["proof"])
             reset.erase_node()
         return {"changed": True}
 

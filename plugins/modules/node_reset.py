@@ -12,6 +12,11 @@ description:
 author: The slipway.kube authors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.kube._internal
+options:
+  proof:
+    description: The CA and the Node's name that the plan saw on the host. It erases no other.
+    type: dict
+    required: true
 """
 
 EXAMPLES = r"""
@@ -25,14 +30,16 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._host import identity
 from ..module_utils._host.reset import reset
 from ..module_utils._module import conclude
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec={}, supports_check_mode=True)
+    module = AnsibleModule(argument_spec={"proof": {"type": "dict", "required": True}}, supports_check_mode=True)
 
     def work() -> dict[str, Any]:
+        identity.prove(module.params["proof"])
         for warning in [] if module.check_mode else reset():
             module.warn(warning)
         # The plan sends here only hosts that have something to remove.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import json
 import os
+import shlex
 import tempfile
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 from ..module_utils._cluster import kubeconfig, tunnel
 from ..module_utils._cluster.connection import Connection
 from ..module_utils._cluster.kubeconfig import Access
-from ..module_utils._cluster.lock import DURATION, Lock
+from ..module_utils._cluster.lock import Lock
 from ..module_utils._decide.errors import SlipwayError
 from ..module_utils._decide.membership import main_authority, unhealthy_components
 from ..module_utils._decide.model import Host
@@ -32,11 +33,19 @@ def find_access(hosts: Sequence[Host], kubeconfig_path: str | None) -> dict[str,
     admin = next((host.facts["admin"] for host in ours if host.facts["admin"]), None)
     if not admin and not kubeconfig_path:
         return None
-    tunnels = {tunnel.SCHEME + host.name: host.facts["tunnel"] for host in ours if host.facts.get("tunnel")}
+    tunnels = {tunnel.SCHEME + host.name: _relay(host) for host in ours if host.facts.get("ssh")}
     servers = [
         server for host in ours for server in servers_of(host) if server in tunnels or tunnel.SCHEME not in server
     ]
     return {"kubeconfig": kubeconfig_path, "servers": servers, "admin": admin, "tunnels": tunnels}
+
+
+def _relay(host: Host) -> list[str]:
+    facts = host.facts
+    return [
+        *facts["ssh"],
+        shlex.join([facts["python"], "-Ic", tunnel.RELAY, facts["api_address"], str(facts["api_port"])]),
+    ]
 
 
 def servers_of(host: Host) -> list[str]:
@@ -45,7 +54,7 @@ def servers_of(host: Host) -> list[str]:
     return [*(f"https://{host_port(each, host.facts['api_port'])}" for each in addresses), tunnel.SCHEME + host.name]
 
 
-def connect(access: Mapping[str, Any], patience: float) -> Connection:
+def connect(access: Mapping[str, Any], patience: float, timeout: float = 30) -> Connection:
     if access["kubeconfig"]:
         server, way = kubeconfig.load(access["kubeconfig"], access.get("context"))
         # The run must not fail with the one host or load balancer that a kubeconfig names.
@@ -53,12 +62,12 @@ def connect(access: Mapping[str, Any], patience: float) -> Connection:
     else:
         tls = client_context(embedded_credentials(access["admin"], "/etc/kubernetes/admin.conf"))
         servers, way = access["servers"], Access(tls, server_name="kubernetes")
-    return Connection(servers, way._replace(tunnels=access["tunnels"]), patience)
+    return Connection(servers, way._replace(tunnels=access["tunnels"]), patience, timeout)
 
 
 def lock(context: Mapping[str, Any], patience: float = _PATIENCE) -> Lock:
     api = connect(context["access"], patience)
-    return Lock(api, context["holder"], _holder.is_gone, context.get("lease_seconds", DURATION))
+    return Lock(api, context["holder"], _holder.is_gone)
 
 
 def management(context: Mapping[str, Any], own: Connection) -> Connection:

@@ -7,7 +7,8 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._decide.errors import SlipwayError
+from ..module_utils._decide.errors import LockLost, SlipwayError
+from . import _lock_loss
 
 CONTROL_PLANE, WORKERS, ENTRIES = "kube_control_plane", "kube_node", "kube_clusters"
 
@@ -22,6 +23,9 @@ class ControllerAction(ActionBase):
         result = {**super().run(tmp, task_vars), "changed": False}
         try:
             return {**result, **self.act(plain(self._task.args), task_vars or {})}
+        except LockLost as loss:
+            _lock_loss.note(str((task_vars or {}).get("__decide_cluster")), str(loss))
+            return {**result, "failed": True, "msg": str(loss)}
         except SlipwayError as error:
             return {**result, "failed": True, "msg": str(error)}
 

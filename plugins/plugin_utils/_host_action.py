@@ -13,6 +13,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._decide import closed_network
 from ..module_utils._decide.errors import SlipwayError
+from . import _lock_loss
 from ._action import plain
 
 
@@ -30,6 +31,11 @@ def network_option(task: Any, variables: Mapping[str, Any]) -> dict[str, str]:
     return {"network": json.dumps(given)} if given else {}
 
 
+def unreachable(error: Exception) -> dict[str, object]:
+    """An ordinary failure, which `lost` tells from any other."""
+    return {"failed": True, "changed": False, "lost": True, "msg": f"unreachable. {str(error).strip()}"}
+
+
 class HostAction(ActionBase):
     """Losing the host is an ordinary failure, so `rescue` and `always` still run."""
 
@@ -40,9 +46,11 @@ class HostAction(ActionBase):
         self.variables = task_vars or {}
         self.settings = settings_of(self._task, self.variables)
         try:
-            return {**result, **self.act(plain(self._task.args))}
+            arguments = plain(self._task.args)
+            lost = {} if arguments.get("action") == "release_lock" else _lock_loss.failure(self.variables)
+            return {**result, **(lost or self.act(arguments))}
         except AnsibleConnectionFailure as error:
-            return {**result, "failed": True, "msg": f"unreachable. {str(error).strip()}"}
+            return {**result, **unreachable(error)}
         except (AnsibleError, OSError, SlipwayError) as error:
             return {**result, "failed": True, "msg": str(error)}
         finally:

@@ -57,8 +57,16 @@ class Inventory:
             situation.entry = entry or replace(hosts[0])
             situation.hosts = [host for host in situation.hosts if not _was_replaced(host, situation)]
             self._add_machines(situation)
+        for host in situation.hosts:
+            host.address = self._address_of(host)
+        situation.bystanders = list(self._bystanders(situation.settings))
         situation.unread = self._inputs.unread
         return situation
+
+    def report_dir(self) -> str | None:
+        """For a refusal that comes before there is a situation."""
+        folder = plain(self._variables["__observe_settings"]["settings"]["report_dir"])
+        return folder and self._inputs.locate(folder, self._variables.get("inventory_dir"))
 
     def _has_own_context(self, situation: Situation) -> bool:
         """The current context is whichever was used last. Only hosts could tell that it is another cluster's."""
@@ -118,7 +126,14 @@ class Inventory:
                     self.machines.append(_observed(pool.host(name, listed["zone"]), self._late.get(name, {})))
         situation.hosts += self.machines
 
-    def address_of(self, host: Host) -> str:
+    def _bystanders(self, settings: Json) -> Iterator[Host]:
+        for name in () if self._cluster["whole"] else sorted(self._groups[WORKERS] - self._groups[CONTROL_PLANE]):
+            if name not in self._cluster["hosts"]:
+                cluster = str(self._variables["hostvars"][name].get("slipway_cluster") or "kubernetes").strip()
+                if cluster == self._cluster["name"]:
+                    yield _observed(Host(name, settings, worker=True, selected=False), self._late.get(name, {}))
+
+    def _address_of(self, host: Host) -> str:
         own = self._listed.get(host.name) or self._variables["hostvars"][host.name]
         return str(own.get("ansible_host") or host.name)
 

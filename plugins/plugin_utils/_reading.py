@@ -6,14 +6,15 @@ import contextlib
 import os
 
 from ..module_utils._cluster import gates, invitations, owned, snapshot, soak
-from ..module_utils._cluster.connection import ApiError
+from ..module_utils._cluster.connection import ApiError, ignoring
 from ..module_utils._cluster.kubeconfig import NoSuchContext
 from ..module_utils._cluster.lock import Lock
-from ..module_utils._cluster.workloads import read_workloads
+from ..module_utils._cluster.workloads import read_local_volumes
 from ..module_utils._decide import jobs
 from ..module_utils._decide.assessment import policies
+from ..module_utils._decide.bootstrap_drift import found_on, needs_drain
 from ..module_utils._decide.errors import SlipwayError
-from ..module_utils._decide.model import Json, Live, Situation
+from ..module_utils._decide.model import Json, Live, Owners, Situation
 from ..module_utils._decide.versions import parse_version
 from . import _access
 
@@ -72,8 +73,20 @@ def _read_more(situation: Situation, live: Live, lock: Lock, context: Json, job:
             live.pause = soak.pause_note(api)
     if job in ("upgrade", "plan", "replace"):
         live.owners = owned.read_owners(api, live, lambda: _access.management(context, api))
-    if situation.pools and job in ("bootstrap", "upgrade", "replace", "pool"):
-        live.invited = sorted(invitations.held(api))
-    if situation.pools and job == "bootstrap":
-        workloads = read_workloads(api)
-        live.pods, live.budgets, live.webhooks = workloads["pods"], workloads["budgets"], workloads["webhooks"]
+    unregistered = any(pool.listed.keys() - live.nodes for pool in situation.pools)
+    if situation.pools and (job in ("bootstrap", "upgrade", "replace", "pool") or unregistered):
+        with _if_allowed(job):
+            live.invited = sorted(invitations.held(api))
+    if job == "bootstrap" and (
+        situation.pools or any(map(needs_drain, found_on(situation, situation.selected).values()))
+    ):
+        snapshot.read_for_drains(api, live)
+    replaces = situation.pools or live.owners != Owners()
+    if job in ("reset", "remove_node") or (replaces and job in ("bootstrap", "upgrade", "plan", "replace", "pool")):
+        with _if_allowed(job):
+            live.local_volumes = read_local_volumes(api)
+
+
+def _if_allowed(job: str) -> contextlib.AbstractContextManager[None]:
+    """A job that only reads makes do with a reader's rights."""
+    return ignoring(403) if job in ("plan", "status") else contextlib.nullcontext()

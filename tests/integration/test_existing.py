@@ -98,7 +98,7 @@ def test_each_is_upgraded_the_way_it_was_built(only_an_inventory):
     assert f"kube-proxy:v{NEW}" in get(KUBESPRAY, "daemonset/kube-proxy", "-o=wide")
     assert (get(KUBESPRAY, *coredns), sh("c3-cp1", "pgrep -x etcd")) == (dns, etcd)
     assert '"maxPods":99' in get(KUBESPRAY, "--raw", "/api/v1/nodes/c3-w1/proxy/configz")
-    assert sh("c3-cp1", "ls /var/lib/slipway/snapshots").endswith(f"before-{NEW}.db")
+    assert sh("c3-cp1", "ls /var/lib/slipway/snapshots").endswith(f"before-{NEW}.tar.gz")
     assert play("upgrade", *only_an_inventory, version=NEW).changed == 0
 
 

@@ -138,7 +138,7 @@ def test_drift_is_shown_and_repaired_with_one_restart():
     before = started("w1", *units)
     assert "-# by hand" in play("bootstrap", "--check", "--diff").output
     assert started("w1", *units) == before
-    assert re.search(r"Bring w1 back.*\nchanged", play("bootstrap").output)
+    assert re.search(r"Configure w1.*\nchanged", play("bootstrap").output)
     assert [unit for unit, value in started("w1", *units).items() if value != before[unit]] == ["kubelet"]
     assert "by hand" not in sh("w1", "cat /etc/systemd/system/kubelet.service")
 
@@ -221,7 +221,7 @@ def test_an_upgrade_in_parts_rolls_back_a_broken_kubelet_and_fails_no_request(tm
     assert node_states() == dict.fromkeys(HOSTS, f"Ready v{NEW}")
     assert json.loads(kubectl("get", "--raw", "/version"))["gitVersion"] == f"v{NEW}"
     assert sh("w2", "cat /tmp/hook").splitlines() == [f"w2 Kubernetes v{OLD}", f"w2 Kubernetes v{NEW}"]
-    assert sh("cp1", f"stat -c %a /var/lib/slipway/snapshots/*before-{NEW}.db") == "600"
+    assert sh("cp1", f"stat -c %a /var/lib/slipway/snapshots/*before-{NEW}.tar.gz") == "600"
     assert "pinned=pinned" in sh("w1", "ctr -n k8s.io images list name==registry.k8s.io/pause:3.10.1")
     assert leftovers() == []
 

@@ -94,7 +94,7 @@ def stop_at_a_broken_api_server(wanted):
     kill_after("Record the versions on the way", "upgrade", **wanted)
     ctr = "ctr -n k8s.io images tag --force"
     sh("cp1", f"{ctr} {image} lab.test/good:1; {ctr} registry.k8s.io/kube-scheduler:v1.32.3 {image}")
-    assert_refused(attempt("upgrade", **wanted, node_timeout=15), "kube-apiserver", "before-1.32.3.db on cp1")
+    assert_refused(attempt("upgrade", **wanted, node_timeout=15), "kube-apiserver", "before-1.32.3.tar.gz")
     assert {host: manifests(host) for host in others} == others
     sh("cp1", f"{ctr} lab.test/good:1 {image}; systemctl restart kubelet")
     eventually(lambda: attempt("plan", **wanted).status == 0, timeout=300)

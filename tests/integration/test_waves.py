@@ -51,7 +51,7 @@ def run(fleet, tmp_path):
         entries = {each: {"slipway_wave": wave} for each, wave in WAVES.items()}
         group = {"hosts": {**entries, **(more or {})}, "vars": {"slipway_kubeconfig": str(tmp_path / "kubeconfig")}}
         result = without_the_lab(name, {"kube_clusters": group}, *options, report_dir=str(tmp_path), **variables)
-        report = json.loads((tmp_path / f"{name}.json").read_text())
+        report = json.loads((tmp_path / f"{name}{'.check' * ('--check' in options)}.json").read_text())
         reports.validate(report)
         assert report["succeeded"] == (result.status == 0), result
         return result, {each["name"]: each for each in report["clusters"]}

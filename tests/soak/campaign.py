@@ -1,6 +1,6 @@
-"""campaign.py [--seed N] [JOB...]: every kind of fault in every job, on 3+3 lab hosts. Prints a table, and exits 1 on
-a breach or a fault that never struck. The seed fixes the faults' order, moments and lengths, but not what the cluster
-is doing by then.
+"""campaign.py [--seed N] [JOB...]: an operator's mistakes, then every kind of fault in every job, on 3+3 lab hosts.
+Prints a table, and exits 1 on a breach or a fault that never struck. The seed fixes the faults' order, moments and
+lengths, but not what the cluster is doing by then.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,7 @@ from lab_client import (
     start,
 )
 from lab_pools import machines, pool
+from mistakes import MISTAKES, Variables
 from rules import CONTROL_PLANE
 
 SERVERS, WORKERS = ["cp1", "cp2", "cp3"], ["w1", "w2", "w3"]
@@ -45,6 +46,8 @@ WINDOWS = {"bootstrap": 12, "remove_node": 3, "remediate": 10, "patch": 18, "upg
 _STEPS, _HOST_WORK, _END = "Take each step", "PLAY [Prepare the hosts]", "TASK [slipway.kube.run : Release the"
 _CRASHES = ("slipway.kube has a fault", "Traceback (most recent call last)")
 POOL_SIZE = 2
+_MISTAKES = "mistakes"
+_PARTS = [_MISTAKES, *WINDOWS]
 # An upgrade that outlasts its fault uses up a version.
 VERSIONS = ("1.31.4", "1.32.3", "1.33.4", "1.34.0", "1.34.3")
 _READINESS = (
@@ -61,6 +64,7 @@ class Campaign:
     def __init__(self, seed: int, jobs: list[str], folder: Path) -> None:
         self._random, self._folder = random.Random(seed), folder
         self._due = {job: self._random.sample(list(FAULTS), len(FAULTS)) * (job in jobs) for job in WINDOWS}
+        self._mistakes = MISTAKES * (_MISTAKES in jobs)
         self._common = {"kubeadm_config": quick_to_notice(), "drain_timeout": 120, "node_timeout": 180}
         self._state: dict[str, Any] = {"victim": "", "ill": "", "since": 0, "floors": {}, "least_pods": 2}
         self._crashes: list[str] = []
@@ -70,6 +74,8 @@ class Campaign:
         self._take("bootstrap", 2, version=VERSIONS[0] if self._due["upgrade"] else "1.33.4")
         deploy_web()
         self._verify(HOSTS)
+        for mistake in self._mistakes:
+            self._err(mistake)
         while self._due["remove_node"] or self._due["bootstrap"]:
             leaving = self._random.choice(HOSTS)
             self._take("remove_node", 2, nodes=leaving)
@@ -94,6 +100,14 @@ class Campaign:
             if len(after := machines("web")) != POOL_SIZE or set(before) & set(after):
                 raise Breach(f"the pool had {before}, and has {after}")
             self._verify([*HOSTS, *after])
+
+    def _err(self, mistake: Callable[[Variables], Iterator[str]]) -> None:
+        name = mistake.__name__.replace("_", " ")
+        self._tell(floors={"": len(WORKERS) - 1, CONTROL_PLANE: len(SERVERS) - 1})
+        if faults := list(mistake(self._common)):
+            raise Breach(f"{name}: {' '.join(faults)}")
+        self._verify(HOSTS)
+        print(f"| | {name} | | | no harm |", flush=True)
 
     def _remediate(self, ill: str, rung: str) -> None:
         self._tell(ill=ill)
@@ -236,14 +250,14 @@ def _watched(folder: Path) -> Iterator[None]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"only these get faults: {', '.join(WINDOWS)}")
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"only these: {', '.join(_PARTS)}")
     options, folder = parser.parse_args(), Path(tempfile.mkdtemp(prefix="slipway-soak-"))
-    if unknown := set(options.jobs) - set(WINDOWS):
+    if unknown := set(options.jobs) - set(_PARTS):
         parser.error(f"no such job: {', '.join(unknown)}")
     print(f"Seed {options.seed}. The runs' output and the watcher's notes are in {folder}.\n")
     print("| Job | Fault | Host | After the task | That run |\n| --- | --- | --- | --- | --- |", flush=True)
-    with running_lab(len(SERVERS), len(WORKERS)):
-        campaign = Campaign(options.seed, options.jobs or list(WINDOWS), folder)
+    with running_lab(len(SERVERS), len(WORKERS), spares=1):
+        campaign = Campaign(options.seed, options.jobs or _PARTS, folder)
         last = []
         try:
             with _watched(folder):

@@ -1,4 +1,5 @@
-"""Runs the real planners on generated clusters, kills each run at random, and checks the rules in every state.
+"""Runs the real planners on generated clusters with operators' mistakes, kills each run at random, and checks the
+rules in every state.
 
     python tests/soak/simulate.py --clusters 10000 --seed 1
 
@@ -18,6 +19,7 @@ from collections import Counter
 from datetime import timedelta
 
 import simulation_clusters as clusters
+from simulation_mistakes import MISTAKES, hand_edit, put_right
 from simulation_rules import Breach, check_goal, check_leftovers, require
 from simulation_run import Run
 from simulation_steps import join_by_itself
@@ -31,6 +33,7 @@ class Life:
         self.dice, self.counts = random.Random(seed), counts
         self.world = clusters.healthy(self.dice)
         self.log: list[str] = []
+        self._blunders, self._erred = random.Random(-seed), False
 
     def live(self) -> None:
         world, dice = self.world, self.dice
@@ -39,6 +42,11 @@ class Life:
                 require(not self._run("bootstrap").complaints, "goal", "the pools did not grow")
             clusters.wear(world)
             clusters.ask(world)
+            if self._blunders.random() < 0.3:
+                (mistake := self._blunders.choice(MISTAKES))(world, self._blunders)
+                self.counts[f"mistakes: {mistake.__name__}"] += 1
+                self.log.append(f"Mistake: {mistake.__name__} {world.answers_for} {world.unlisted}")
+                self._erred = mistake is not hand_edit
         world.unlucky, others = True, []
         self.counts[f"clusters for {world.job}"] += 1
         self.log += [f"{world.settings} {world.pools} {world.budgets}", *map(str, world.machines.values())]
@@ -49,8 +57,12 @@ class Life:
             if world.stored and dice.random() < 0.15:
                 others.append(dice.choice(["patch", "remediate"]))
                 self._run(others[-1])
-        # Nodes that `remediate` leaves alone are only a warning.
-        if self._run(world.job).complaints or others or world.job == "remediate":
+        # Nodes that `remediate` leaves alone are only a warning. An upgrade is for the whole cluster, whatever the
+        # inventory says, but the other jobs need not notice a mistake that is beside their work.
+        complaints = self._run(world.job).complaints
+        if not complaints and world.job == "upgrade":
+            check_goal(world)
+        if complaints or others or world.job == "remediate" or self._erred:
             self.counts["clusters mended, and run once more"] += 1
             self._mend()
             # The first may be refused until the others have cleared up.
@@ -100,6 +112,7 @@ class Life:
         world = self.world
         world.unlucky = False
         self.log.append("Mended.")
+        put_right(world)
         for machine in world.machines.values():
             machine.come_up()
             machine.fault, machine.cordon = "", "" if machine.cordon == THEIRS else machine.cordon

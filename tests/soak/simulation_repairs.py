@@ -68,6 +68,8 @@ class RepairSteps(Steps):
             yield
             if move.kind is not ladder.Kind.CLIMB:
                 return
+        if rung in _CURES and machine.joined and not machine.kubelet:
+            machine.kubelet = machine.installed
         if machine.fault in _CURES.get(rung, (rung,)):
             machine.fault = ""
             # So that it is not Ready before the rung has ended.

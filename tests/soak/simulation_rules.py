@@ -46,6 +46,9 @@ class Watcher:
         self.serving = {each.name for each in world.nodes if each.serving}
         self.versions = {each.name: (each.apiserver, each.kubelet, each.installed) for each in world.nodes}
         self.existing = {each.name for each in world.machines.values() if each.exists}
+        self.joined = {each.name for each in world.machines.values() if each.exists and each.joined}
+        self.working = {name for name in self.joined if not world.machines[name].fault}
+        self.foreign = [dict(vars(each)) for each in world.machines.values() if each.foreign]
 
     def _state(self) -> list[object]:
         machines = (tuple(vars(each).values()) for each in self.world.machines.values())
@@ -58,6 +61,7 @@ class Watcher:
         self._skew()
         self._pods()
         self._sizes()
+        self._erasures()
         for name in self.serving:
             if not (machine := self.world.machines[name]).serving and not machine.server:
                 self._unavailable(machine)
@@ -122,6 +126,21 @@ class Watcher:
             out = {each.name for each in peers if not each.serving}
             # Where others have used the allowance up, the pool goes one node at a time.
             require(len(out) <= limit or len(out - self.excused) == 1, "max_unavailable", f"{sorted(out)}, of {limit}")
+
+    def _erasures(self) -> None:
+        world = self.world
+        foreign = [vars(each) for each in world.machines.values() if each.foreign]
+        require(foreign == self.foreign, "erase", "another cluster's node was changed")
+        for machine in (world.machines[name] for name in sorted(self.joined)):
+            if not machine.joined:
+                # A repair joins it again.
+                named = machine.name in world.doomed or (self.job == "remediate" and machine.name not in self.serving)
+                require(named, "erase", f"nobody named {machine.name}")
+            elif not machine.exists and not machine.kubelet and machine.name in self.working:
+                [pool] = (each for each in world.pools if each["name"] == machine.pool)
+                left = sum(each.exists and each.pool == machine.pool for each in world.machines.values())
+                least = pool["size"] - max(1, scaled(pool["max_unavailable"], pool["size"]))
+                require(left >= least, "erase", f"{machine.name} ran, and has no successor")
 
     def _sizes(self) -> None:
         for pool in self.world.pools:

@@ -57,10 +57,7 @@ class Run:
 
     def _take(self, plan: Plan) -> Moments:
         steps = RepairSteps(self.world, self.watcher, plan.shared)
-        drifted = {name for name, machine in self.world.machines.items() if machine.drifted}
         for step in plan.steps:
-            if "if_drifted" in step and step["if_drifted"] not in drifted:
-                continue
             self.log.append(f"  {step['title']}")
             self.steps, self.within_step = self.steps + 1, True
             yield from self._pool(step["round"]) if step["runner"] == "pool" else steps.take(step)

@@ -11,7 +11,7 @@ import simulation_view as view
 from ansible_collections.slipway.kube.plugins.module_utils._decide import headroom
 from simulation_clusters import break_one
 from simulation_rules import Watcher
-from simulation_world import THEIRS, Machine, Pod, World
+from simulation_world import Machine, Pod, World
 
 Json = dict[str, Any]
 Moments = Iterator[None]
@@ -19,7 +19,7 @@ _RECORD = "slipway.kube/machine"
 # These change nothing that the model has.
 _NO_EFFECT = (
     *("hold", "snapshot", "credentials", "label", "await_dns", "remember_settings", "warn", "await_ssh"),
-    "await_gates",
+    *("await_gates", "await_proxies"),
 )
 
 
@@ -45,7 +45,7 @@ class Steps:
             expect(world.has_api, "the API is down")
         given = {**step, **step.get("arguments", {})}
         if "host" in step:
-            given["host"] = world.machines[step["host"]]
+            given["host"] = world.at(step["host"])
             expect(given["host"].reachable, f"{step['host']} is unreachable")
         if kind not in _NO_EFFECT:
             yield from getattr(self, kind)(**given) or ()
@@ -116,19 +116,19 @@ class Steps:
 
     def uncordon(self, names: list[str], **_step: Any) -> Moments:
         for machine in self._each(names):
-            machine.cordon = THEIRS * (machine.cordon == THEIRS)
+            machine.cordon = "" if machine.cordon == self.watcher.job else machine.cordon
             yield
 
     def switch(self, hosts: Json, **_step: Any) -> Moments:
-        for machine in self._each(hosts):
-            expect(machine.reachable, f"{machine.name} is unreachable")
-            machine.installed, machine.stopped = hosts[machine.name]["new"]["kubelet"], "kubelet"
+        for name, machine in zip(hosts, map(self.world.at, hosts)):
+            expect(machine.reachable, f"{name} is unreachable")
+            machine.installed, machine.stopped = hosts[name]["new"]["kubelet"], "kubelet"
             yield
         self.await_nodes(list(hosts))
 
     def os(self, phase: str, hosts: Json, **_step: Any) -> Moments:
-        for machine in self._each(hosts):
-            if phase == "confirm":
+        for machine in map(self.world.at, hosts):
+            if phase in ("confirm", "await_boot"):
                 machine.come_up()
             expect(machine.reachable, f"{machine.name} is unreachable")
             if (phase, machine.update) == ("reboot", "installed"):
@@ -137,9 +137,10 @@ class Steps:
             machine.update = after.get((phase, machine.update), machine.update)
             yield
 
-    def configure(self, host: Machine, **_step: Any) -> Moments:
-        # Such a restart leaves a worker's pods running.
-        host.drifted, host.stopped = False, "etcd" * host.server
+    def change(self, host: Machine, **_step: Any) -> Moments:
+        # Only a change of the runtime's settings stops a worker's pods.
+        host.stopped = "etcd" if host.server else "kubelet" * host.edited
+        host.drifted = host.edited = False
         yield
         host.come_up()
 

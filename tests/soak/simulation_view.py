@@ -32,7 +32,8 @@ def situation(world: World, surveyed: bool = False) -> Situation:
     known = (
         each for each in world.machines.values() if not each.owned or (each.server and (each.exists or each.kubelet))
     )
-    found = Situation("kubernetes", [_host(world, each, settings) for each in known], world.now, surveyed=surveyed)
+    hosts = [_host(world, each, settings) for each in known if each.name not in world.unlisted]
+    found = Situation("kubernetes", hosts, world.now, surveyed=surveyed)
     for spec in pool_settings.as_pools(world.pools, "slipway_machine_pools"):
         own = (each for each in world.machines.values() if each.exists and each.pool == spec["name"])
         listed = {each.name: {"name": each.name, "zone": each.zone} for each in own}
@@ -51,6 +52,7 @@ def _address(machine: Machine) -> str:
 def _host(world: World, machine: Machine, settings: Json) -> Host:
     own = {**settings, "node_name": machine.name, "pool": machine.pool, "zone": machine.zone}
     host = Host(machine.name, own, machine.server, not machine.server, replaceable=machine.owned)
+    machine = world.at(machine.name)
     if not machine.reachable:
         host.error = "unreachable. Connection timed out."
         return host
@@ -58,6 +60,8 @@ def _host(world: World, machine: Machine, settings: Json) -> Host:
     state = machine.update
     packages, unfinished = ["linux"] * (state in ("due", "begun")), state not in ("", "due")
     host.survey = {"os": {**_UPDATES, "packages": packages, "reboot": state == "installed", "unfinished": unfinished}}
+    files, restarted = ["/etc/containerd/config.toml"] * machine.edited, ["kubelet.service"] * machine.drifted
+    host.survey["osc"] = {"changed": bool(files or restarted), "files": files, "restarted": restarted}
     return host
 
 
@@ -72,7 +76,7 @@ def _facts(world: World, machine: Machine) -> Json:
         programs = dict.fromkeys(record["versions"].keys() & {"kubeadm", "kubelet", "kubectl"}, machine.installed)
         facts["record"] = {**record, "versions": {**record["versions"], **programs}}
     if begun:
-        facts["node_name"] = machine.name
+        facts.update(node_name=machine.name, authority="theirs" if machine.foreign else "ours")
     if machine.apiserver:
         etcd, api = world.runs_etcd(machine.name) and world.has_quorum, world.runs_api(machine.name)
         facts.update(api_address=address, api_image_tag=f"v{machine.apiserver}")
@@ -114,6 +118,11 @@ def _live(world: World, settings: Json) -> Live:
         route=world.route,
         watches=[Watch(policy) for policy in assessment.policies(settings)],
         invited=sorted(world.invited),
+        homeless_histories={
+            each.name: history
+            for each in world.machines.values()
+            if not each.kubelet and (history := each.annotations.get("slipway.kube/repair"))
+        },
     )
 
 

@@ -41,6 +41,10 @@ class Machine:
     # Of its operating system: `due`, `begun`, `installed` or `rebooted`.
     update: str = ""
     drifted: bool = False
+    # Its runtime's settings, by hand.
+    edited: bool = False
+    # It is another cluster's node.
+    foreign: bool = False
     boots: int = 0
 
     @property
@@ -105,6 +109,9 @@ class World:
     invited: set[str] = field(default_factory=set)
     # The machines that the job is to get rid of.
     doomed: set[str] = field(default_factory=set)
+    # What the inventory has wrong: for a host's name, the machine at its address, and the machines that it lacks.
+    answers_for: dict[str, str] = field(default_factory=dict)
+    unlisted: set[str] = field(default_factory=set)
     # Whether things still break by themselves.
     unlucky: bool = False
     now: datetime = datetime(2026, 1, 1, tzinfo=timezone.utc)
@@ -112,6 +119,10 @@ class World:
     def add(self, name: str, server: bool, **given: Any) -> Machine:
         self.machines[name] = Machine(name, len(self.machines) + 1, server, **given)
         return self.machines[name]
+
+    def at(self, host: str) -> Machine:
+        """What SSH reaches under a host's name."""
+        return self.machines[self.answers_for.get(host, host)]
 
     @property
     def nodes(self) -> list[Machine]:

@@ -7,7 +7,6 @@ from ansible_collections.slipway.kube.plugins.module_utils._agent.choice import 
 from ansible_collections.slipway.kube.plugins.module_utils._agent.turn import for_the_node
 from ansible_collections.slipway.kube.plugins.module_utils._decide import agent_protocol, layout, node_config
 from ansible_collections.slipway.kube.plugins.module_utils._decide.agent_config import (
-    for_host,
     for_this_node,
     handover,
     host_files,
@@ -18,6 +17,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._decide.agent_pools i
 from ansible_collections.slipway.kube.plugins.module_utils._decide.configure import plan_configure
 from ansible_collections.slipway.kube.plugins.module_utils._osc.changes import changes
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import content_hash, merge
+from ansible_collections.slipway.kube.plugins.module_utils._osc.wanted import for_host
 from ansible_collections.slipway.kube.plugins.plugin_utils._agent_bundle import bundle
 from situations import AGENT, cordon, host_of, running, titles, unreachable
 

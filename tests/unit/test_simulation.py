@@ -6,9 +6,10 @@ import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._decide import (
     amounts,
     batches,
+    gate,
     headroom,
+    model,
     pool_round,
-    pool_workers,
     quorum,
     rollout,
     route,
@@ -45,8 +46,8 @@ DAMAGE = [
     ("quorum: lost", 25, quorum, "shrinking_obstacle", gives("")),
     ("max_unavailable: [", 1, batches, "_limit", gives(amounts.Amount(99, percent=False))),
     ("max_unavailable: [", 43, headroom, "shortages", gives([])),
-    ("max_unavailable: web", 2, pool_workers, "parse_amount", unlimited("max_unavailable")),
-    ("max_surge", 2, pool_workers, "parse_amount", unlimited("max_surge")),
+    ("max_unavailable: web", 2, model, "parse_amount", unlimited("max_unavailable")),
+    ("max_surge", 2, model, "parse_amount", unlimited("max_surge")),
     ("hold too many pods", 10, rollout, "assess_budgets", gives([])),
     ("was stopped under a pod", 1, steps, "drain", NOTHING),
     ("bypassed without consent", 2, steps, "consent", gives(BYPASS)),
@@ -60,6 +61,7 @@ DAMAGE = [
 @pytest.mark.parametrize(("breach", "first", "module", "name", "broken"), DAMAGE, ids=[each[3] for each in DAMAGE])
 def test_a_broken_planner_is_caught(monkeypatch, breach, first, module, name, broken):
     monkeypatch.setattr(module, name, broken)
+    monkeypatch.setattr(gate, "refusals", gives([]))
     found = (simulate(1, seed)[1].get(seed, "") for seed in range(first, first + 500))
     assert any(breach in each and not each.startswith("crash") for each in found)
 

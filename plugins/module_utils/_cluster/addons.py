@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from .._decide import addon_edits
-from .._decide.addon_edits import COREDNS_PATCH, EDITS, edits_of, names_in
+from .._decide.addon_edits import edits_of, names_in
 from .._decide.model import Json, Live, internal_addresses, listing
 from . import manifests
 from .connection import Connection, ignoring
@@ -18,31 +16,33 @@ COREDNS = "/apis/apps/v1/namespaces/kube-system/deployments/coredns"
 _SYSTEM = "/api/v1/namespaces/kube-system"
 
 
-def unusual(api: Connection, live: Live) -> Iterator[tuple[str, str]]:
+def read_unusual(api: Connection, live: Live) -> None:
+    """Notes in `live` each add-on that is not as kubeadm made it."""
     dns = api.find(COREDNS)
     managers = {"addonmanager.kubernetes.io/mode", "app.kubernetes.io/managed-by"}
     if not dns:
-        yield "coredns", "dormant" if manifests.recall(api, "coredns") else "absent"
+        live.addons["coredns"] = "dormant" if manifests.recall(api, "coredns") else "absent"
     elif managers & set(dns["metadata"].get("labels") or ()) or not (
         service := api.find(f"{_SYSTEM}/services/kube-dns")
     ):
-        yield "coredns", "own"
+        live.addons["coredns"] = "own"
     else:
-        yield from _edited_coredns(api, dns, service)
+        _read_coredns_edits(api, dns, service, live)
     proxy = api.find(KUBE_PROXY)
     server = re.search(r"server: https://(\S+)", manifests.recall(api, "kube-proxy").get("kubeconfig.conf", ""))
     endpoint = live.configuration.get("controlPlaneEndpoint")
     ours = [endpoint] if endpoint else [each for node in live.nodes.values() for each in internal_addresses(node)]
     if not proxy:
-        yield "kube-proxy", "dormant" if server else "absent"
-    elif not server or not {server[1], server[1].rpartition(":")[0].strip("[]")} & set(ours):
-        yield "kube-proxy", "pinned" if "@" in _image(proxy) else "own"
-    elif edits := _kube_proxy_edits(api, proxy, live):
-        yield "kube-proxy", "pinned" if "@" in _image(proxy) else "own"
-        yield f"kube-proxy{EDITS}", listing(edits)
+        live.addons["kube-proxy"] = "dormant" if server else "absent"
+        return
+    elsewhere = not server or not {server[1], server[1].rpartition(":")[0].strip("[]")} & set(ours)
+    if not elsewhere and (edits := _kube_proxy_edits(api, proxy, live)):
+        live.addon_edits["kube-proxy"] = listing(edits)
+    if elsewhere or "kube-proxy" in live.addon_edits:
+        live.addons["kube-proxy"] = "pinned" if "@" in _image(proxy) else "own"
 
 
-def _edited_coredns(api: Connection, deployment: Json, service: Json) -> Iterator[tuple[str, str]]:
+def _read_coredns_edits(api: Connection, deployment: Json, service: Json, live: Live) -> None:
     """kubeadm takes a patch for the Deployment. For the rest, it has to leave CoreDNS out."""
     patch, role = addon_edits.coredns_patch(deployment), None
     with ignoring(403):
@@ -53,11 +53,11 @@ def _edited_coredns(api: Connection, deployment: Json, service: Json) -> Iterato
         *(["the ClusterRole's rules"] if "rules" in edits_of(role) else []),
     ]
     if others or "image" in names_in(patch):
-        yield "coredns", "own"
-    elif patch:
-        yield COREDNS_PATCH, json.dumps(patch)
+        live.addons["coredns"] = "own"
+    else:
+        live.coredns_patch = patch
     if others or patch:
-        yield f"coredns{EDITS}", listing([*names_in(patch), *others])
+        live.addon_edits["coredns"] = listing([*names_in(patch), *others])
 
 
 def _kube_proxy_edits(api: Connection, daemons: Json, live: Live) -> list[str]:

@@ -6,10 +6,11 @@ import json
 import secrets
 from collections.abc import Iterator, Mapping
 
-from .._decide.agent_config import for_host, host_files
+from .._decide.agent_config import host_files
 from .._decide.agent_protocol import NAMESPACE, RELEASE, REPORT, SECRETS, node_secret, offers_in, pack
 from .._decide.errors import IN_DOUBT, ROLLED_BACK, SlipwayError
 from .._decide.model import Json, is_ready, listing, record_on
+from .._osc.wanted import for_host
 from . import nodes
 from .connection import Connection, ignoring
 from .lock import Lock

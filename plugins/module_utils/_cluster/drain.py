@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -11,9 +12,11 @@ from .._decide.errors import SlipwayError
 from .._decide.model import Json, is_ready, listing
 from . import nodes
 from .connection import ApiError, Connection
-from .lock import Lock, LockLost
+from .lock import Lock
 
 _TERMINATING = "terminating"
+# How long a node that was to stay in the cluster may be not Ready, before its drain is given up.
+_SILENCE = 30
 
 
 class Repair(NamedTuple):
@@ -23,38 +26,45 @@ class Repair(NamedTuple):
 
 
 def drain(
-    lock: Lock, names: Sequence[str], timeout: float, consent: Mapping[str, bool], repair: Repair | None = None
+    lock: Lock,
+    names: Sequence[str],
+    timeout: float,
+    consent: Mapping[str, bool],
+    repair: Repair | None = None,
+    known_down: Collection[str] = (),
 ) -> None:
-    """A drain that fails takes back the cordons that it made."""
+    """A drain that fails takes back the cordons that it made. The plan has allowed for the nodes in `known_down`."""
     api = lock.api
     cordoned = [name for name in names if nodes.cordon(api, name, lock.holder["name"])]
+    # A node that a run left cordoned may be down for want of the very change that follows.
+    needed = [] if repair else [name for name in cordoned if name not in known_down]
     try:
-        waiting = _empty(lock, names, timeout, consent, repair, _evict)
+        waiting = _empty(lock, names, needed, timeout, consent, repair, _evict)
         if waiting and consent["bypass_budgets"]:
-            waiting = _empty(lock, names, timeout, consent, repair, _delete)
+            waiting = _empty(lock, names, needed, timeout, consent, repair, _delete)
         if waiting:
             raise SlipwayError(
                 f"After {timeout:g} s, {listing(names)} still has {listing(waiting)}. Make room or relax the budget, "
                 "or raise slipway_drain_timeout."
             )
-    except LockLost:
-        raise
     except SlipwayError:
         for name in cordoned:
-            nodes.uncordon(api, name)
+            nodes.uncordon(api, name, lock.holder["name"].partition(" ")[0])
         raise
 
 
 def _empty(
     lock: Lock,
     names: Sequence[str],
+    needed: Collection[str],
     timeout: float,
     consent: Mapping[str, bool],
     repair: Repair | None,
     remove: Callable[[Connection, Json, bool], str],
 ) -> list[str]:
-    """Returns what is left when the time is up."""
+    """Returns what is left when the time is up. Any node may die meanwhile, but the `needed` ones must be alive."""
     waiting: list[str] = []
+    last_alive = time.monotonic()
 
     def losses(pod: Json) -> list[str]:
         return list(eviction.losses(pod, consent["evict_bare_pods"], consent["evict_emptydir_pods"]))
@@ -77,7 +87,16 @@ def _empty(
             if not (repair and repair.data_survives) and (lost := [loss for pod in pods for loss in losses(pod)]):
                 raise SlipwayError(" ".join(lost))
             read = {name: lock.api.get(f"{nodes.NODES}/{name}") for name in names}
-            living = {name: node for name, node in read.items() if is_ready(node) or not repair}
+            living = {name: node for name, node in read.items() if is_ready(node)}
+            if dead := [name for name in needed if name not in living]:
+                waiting = [f"{name} not Ready" for name in dead]
+                if time.monotonic() - last_alive > _SILENCE:
+                    raise SlipwayError(
+                        f"{listing(dead)} stopped being Ready, so its pods cannot end. Repair or remove it, or run "
+                        "the job again to skip it."
+                    )
+                continue
+            last_alive = time.monotonic()
             waiting = [
                 f"pod {eviction.pod_name(pod)} ({reason})"
                 for pod, reason in zip(pods, pool.map(obstacle, pods))

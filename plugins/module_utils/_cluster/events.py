@@ -14,13 +14,13 @@ from .connection import ApiError, Connection
 _EVENTS = "/api/v1/namespaces/default/events"
 
 
-def note(api: Connection, nodes: Sequence[str], reason: str, message: str) -> None:
+def note(api: Connection, nodes: Sequence[str], reason: str, message: str, kind: str = "Normal") -> None:
     """About each of the nodes, or else the cluster. A run that may not leave Events goes on without."""
     # `kubectl describe node` finds events whose uid is the Node's name.
     subjects = [{"kind": "Node", "name": name, "uid": name} for name in nodes]
     with contextlib.suppress(ApiError):
         for subject in subjects or [{"apiVersion": "v1", "kind": "Namespace", "name": "kube-system"}]:
-            warn(api, subject, reason, message, "Normal")
+            warn(api, subject, reason, message, kind)
 
 
 def warn(api: Connection, subject: Mapping[str, str], reason: str, message: str, kind: str = "Warning") -> None:

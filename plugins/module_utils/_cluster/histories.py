@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 
 from .._decide import repair_history
 from .._decide.model import Json
@@ -17,6 +17,17 @@ _PREFIX = "node."
 def homeless(api: Connection) -> dict[str, str]:
     stored = manifests.recall(api, _RECORD)
     return {key.removeprefix(_PREFIX): text for key, text in stored.items() if key.startswith(_PREFIX)}
+
+
+def forget(api: Connection, names: Collection[str]) -> None:
+    """Of nodes that have left for good, or their repairs would count as in flight."""
+    before = homeless(api)
+    if (after := {name: text for name, text in before.items() if name not in names}) != before:
+        _store(api, after)
+
+
+def _store(api: Connection, histories: Mapping[str, str]) -> None:
+    manifests.remember(api, _RECORD, {_PREFIX + name: text for name, text in histories.items()} or None)
 
 
 def revise(api: Connection, name: str, change: Callable[[History], History]) -> tuple[History, History]:
@@ -37,5 +48,5 @@ def revise(api: Connection, name: str, change: Callable[[History], History]) -> 
     if (text := new.text()) and (new.vanished or not exists):
         after[name] = text
     if after != before:
-        manifests.remember(api, _RECORD, {_PREFIX + key: text for key, text in after.items()} or None)
+        _store(api, after)
     return old, new

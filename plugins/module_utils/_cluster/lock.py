@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from .._decide.durations import parse_time
-from .._decide.errors import SlipwayError
+from .._decide.errors import LockLost, SlipwayError
 from .._decide.model import record_on
 from .connection import Connection, ignoring
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 NAME = "slipway-lock"
 ANNOTATION = "slipway.kube/holder"
-# Longer than kubeadm may take on a host, since nothing renews the Lease meanwhile.
-DURATION = 1800
-_RENEW_EVERY, _MARGIN = 30, 300
+DURATION, RENEW_EVERY = 90, 10
+# An expired Lease is watched for this long. Its holder may be alive, behind an API outage or a slow clock.
+GRACE = 2 * RENEW_EVERY
 
 
 class Locked(SlipwayError):
@@ -29,31 +29,18 @@ class Locked(SlipwayError):
         self.holder = holder
 
 
-class LockLost(SlipwayError):
-    """The nodes are another run's now, so this one must not even tidy up."""
-
-
-def duration_for(steps: Iterable[Mapping[str, Any]]) -> int:
-    """Only a step that speaks to the API renews the Lease, so it must outlast the waits between two of those."""
-    longest = waited = 0
-    for step in steps:
-        parts = (step, step.get("arguments") or {}, step.get("checks") or {})
-        waited = 0 if step["runner"] == "cluster" else waited + sum(part.get("timeout") or 0 for part in parts)
-        longest = max(longest, waited)
-    return max(DURATION, int(longest) + _MARGIN)
+def loss(lease: Mapping[str, Any] | None) -> LockLost:
+    taker = lease["spec"].get("holderIdentity") if lease else "nobody"
+    return LockLost(f"This run has lost the cluster's lock, so it stops. The holder is now {taker}.")
 
 
 class Lock:
     """`holder` describes this run. `is_gone` tells whether another holder was a process here that has ended."""
 
     def __init__(
-        self,
-        api: Connection,
-        holder: Mapping[str, Any],
-        is_gone: Callable[[Mapping[str, Any]], bool],
-        duration: int = DURATION,
+        self, api: Connection, holder: Mapping[str, Any], is_gone: Callable[[Mapping[str, Any]], bool]
     ) -> None:
-        self.api, self.holder, self._is_gone, self._duration = api, holder, is_gone, duration
+        self.api, self.holder, self._is_gone = api, holder, is_gone
         self._renewed = time.monotonic()
 
     def read(self) -> dict[str, Any] | None:
@@ -62,12 +49,17 @@ class Lock:
     def is_ours(self, lease: Mapping[str, Any] | None) -> bool:
         return lease is not None and record_on(lease, ANNOTATION) == self.holder
 
+    def _is_claimed(self, lease: Mapping[str, Any] | None) -> bool:
+        """By another run, which is not known to be dead."""
+        holder = record_on(lease, ANNOTATION)
+        named = bool(lease and lease["spec"].get("holderIdentity"))
+        return named and holder != self.holder and not self._is_gone(holder)
+
     def rival(self, lease: Mapping[str, Any] | None) -> str | None:
         """Who else holds it, unless they have lost their claim."""
-        spec = lease["spec"] if lease else {}
-        holder = record_on(lease, ANNOTATION)
-        if not lease or not spec.get("holderIdentity") or holder == self.holder or self._is_gone(holder):
+        if not lease or not self._is_claimed(lease):
             return None
+        spec = lease["spec"]
         renewed = parse_time(spec.get("renewTime") or lease["metadata"]["creationTimestamp"], NAME)
         expiry = renewed + timedelta(seconds=spec.get("leaseDurationSeconds") or DURATION)
         if expiry < datetime.now(timezone.utc):
@@ -83,17 +75,27 @@ class Lock:
             lease = self.read()
             if not force:
                 self.refuse_if_held(lease)
+                lease = self._watch(lease)
             if self._write(lease):
                 return
         raise SlipwayError(f"Another run keeps changing the Lease kube-system/{NAME}. Try again.")
+
+    def _watch(self, expired: dict[str, Any] | None) -> dict[str, Any] | None:
+        """The Lease, once nobody has renewed it while the API answered."""
+        for _second in range(GRACE) if expired and self._is_claimed(expired) else ():
+            time.sleep(1)
+            if not (lease := self.read()):
+                return None
+            if expired and lease["spec"] != expired["spec"]:
+                raise Locked(self.rival(lease) or lease["spec"].get("holderIdentity"))
+        return expired
 
     def hold(self) -> None:
         """Proves that the lock is still ours, and renews it."""
         for _attempt in range(3):
             lease = self.read()
             if not self.is_ours(lease):
-                taker = lease["spec"].get("holderIdentity") if lease else "nobody"
-                raise LockLost(f"This run has lost the cluster's lock, so it stops. The holder is now {taker}.")
+                raise loss(lease)
             if self._write(lease):
                 return
         raise SlipwayError(f"Another run keeps changing the Lease kube-system/{NAME}.")
@@ -105,13 +107,13 @@ class Lock:
                 self.api.request("DELETE", f"{LEASES}/{NAME}", unchanged)
 
     def ticks(self, timeout: float, pause: float = 0.5) -> Iterator[None]:
-        """The one way to wait: yields until the time is up, and keeps the lock meanwhile."""
+        """The one way to wait: yields until the time is up, or the lock is lost."""
         deadline = time.monotonic() + timeout
         while True:
             yield
             if time.monotonic() >= deadline:
                 return
-            if time.monotonic() - self._renewed > _RENEW_EVERY:
+            if time.monotonic() - self._renewed > RENEW_EVERY:
                 self.hold()
             time.sleep(pause)
 
@@ -119,10 +121,11 @@ class Lock:
         """False if someone else wrote first."""
         now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         metadata = {"name": NAME, "annotations": {ANNOTATION: json.dumps(dict(self.holder))}}
-        spec = {"holderIdentity": self.holder["name"], "leaseDurationSeconds": self._duration, "renewTime": now}
+        spec = {"holderIdentity": self.holder["name"], "leaseDurationSeconds": DURATION, "renewTime": now}
         with ignoring(404, 409):
             if lease:
-                metadata["resourceVersion"] = lease["metadata"]["resourceVersion"]
+                # Without the uid, this would create a Lease that has just been released.
+                metadata.update({key: lease["metadata"].get(key) for key in ("resourceVersion", "uid")})
                 self.api.request("PUT", f"{LEASES}/{NAME}", {"metadata": metadata, "spec": spec})
             else:
                 self.api.request("POST", LEASES, {"metadata": metadata, "spec": spec})

@@ -12,18 +12,41 @@ from .._decide.model import (
     CONTROL_PLANE_LABEL,
     CORDON_ANNOTATION,
     Json,
+    cordoned_by,
     is_cordoned,
     is_our_cordon,
     is_ready,
     kubelet_version,
     listing,
 )
+from .._decide.workloads_placement import Placement
 from . import addons
 from .connection import ApiError, Connection
 from .lock import Lock
 
 NODES = "/api/v1/nodes"
 _HEARTBEATS = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+
+
+class _Judging(Connection):
+    """Lets `items` page as usual. It drops the managedFields, which tell whose a cordon is, so that is read first."""
+
+    def __init__(self, api: Connection) -> None:
+        self._api = api
+
+    def get(self, path: str) -> Json:
+        page = self._api.get(path)
+        for node in filter(_is_void, page.get("items") or ()):
+            del node["metadata"]["annotations"][CORDON_ANNOTATION]
+        return page
+
+
+def _is_void(node: Json) -> bool:
+    return CORDON_ANNOTATION in (node["metadata"].get("annotations") or {}) and not is_our_cordon(node)
+
+
+def listed(api: Connection) -> list[Json]:
+    return _Judging(api).items(NODES)
 
 
 def pods_on(api: Connection, names: Sequence[str]) -> list[Json]:
@@ -55,9 +78,18 @@ def cordon(api: Connection, name: str, holder: str) -> bool:
     )
 
 
-def uncordon(api: Connection, name: str) -> bool:
-    patch = {"metadata": {"annotations": {CORDON_ANNOTATION: None}}, "spec": {"unschedulable": None}}
-    return update(api, name, lambda node: patch if is_our_cordon(node) else None)
+def uncordon(api: Connection, name: str, job: str) -> bool:
+    """Whether it is schedulable again. The cordon of another job, or of a person, stays."""
+    freed = False
+
+    def patch(node: Json) -> Json | None:
+        nonlocal freed
+        unmarked = {"metadata": {"annotations": {CORDON_ANNOTATION: None}}}
+        if freed := cordoned_by(node) == job:
+            return {**unmarked, "spec": {"unschedulable": None}}
+        return unmarked if _is_void(node) else None
+
+    return update(api, name, patch) and freed
 
 
 def relabel(api: Connection, name: str, change: Mapping[str, Any]) -> bool:
@@ -104,6 +136,27 @@ def await_ready(
             return
     details = listing(f"{name} ({found})" for name, found in faults.items())
     raise SlipwayError(f"Still waiting after {timeout:g} s for {details}. See `journalctl -u kubelet` there.")
+
+
+def await_proxies(lock: Lock, names: Sequence[str], timeout: float) -> None:
+    """Until then a Ready node reaches no Service."""
+
+    def lacks_proxy(name: str, spec: Json) -> bool:
+        pods = [pod for pod in pods_on(lock.api, [name]) if daemon_name(pod) == f"kube-system/kube-proxy@{name}"]
+        # The user's own kube-proxy may leave some nodes out.
+        due = pods or Placement([lock.api.get(f"{NODES}/{name}")]).accepting(spec)
+        return bool(due) and not any(map(is_ready, pods))
+
+    waiting = list(names)
+    for _tick in lock.ticks(timeout):
+        proxy = lock.api.find(addons.KUBE_PROXY)
+        if not (
+            waiting := [name for name in waiting if proxy and lacks_proxy(name, proxy["spec"]["template"]["spec"])]
+        ):
+            return
+    raise SlipwayError(
+        f"After {timeout:g} s, kube-proxy is not Ready on {listing(waiting)}. See its pods in kube-system."
+    )
 
 
 def await_dns(lock: Lock, timeout: float) -> None:

@@ -9,10 +9,9 @@ from collections.abc import Sequence
 from .._decide.model import Json, Live
 from .._documents import parse_documents
 from .._tls import fingerprint
-from . import addons, agents, histories, machines, manifests, tokens
+from . import addons, agents, histories, machines, manifests, nodes, owed_hooks, tokens
 from .connection import ApiError, Connection
 from .lock import Lock
-from .nodes import NODES
 from .workloads import read_workloads
 
 
@@ -22,7 +21,7 @@ def read_live(lock: Lock, job: str, policies: Sequence[Json], surveyed: bool = F
     lease = lock.read()
     authority = tokens.authority(api)
     live = Live(
-        nodes={node["metadata"]["name"]: node for node in api.items(NODES)},
+        nodes={node["metadata"]["name"]: node for node in nodes.listed(api)},
         authority=fingerprint(authority) if authority else "",
         lock_holder=lock.rival(lease),
         stale_lock=lease is not None,
@@ -41,7 +40,7 @@ def read_live(lock: Lock, job: str, policies: Sequence[Json], surveyed: bool = F
     if job in ("bootstrap", "configure"):
         live.offers = agents.read_offers(api)
     if job in ("upgrade", "plan"):
-        live.addons = dict(addons.unusual(api, live))
+        addons.read_unusual(api, live)
     if job == "configure":
         live.proxy_configuration = stored_configuration(api, "kube-proxy", "config.conf")
     if job == "remediate":
@@ -52,11 +51,17 @@ def read_live(lock: Lock, job: str, policies: Sequence[Json], surveyed: bool = F
     if job in ("upgrade", "plan", "reset", "remove_node", "replace", "pool") or (
         job in ("configure", "patch") and surveyed
     ):
-        workloads = read_workloads(api)
-        live.pods, live.budgets, live.webhooks = workloads["pods"], workloads["budgets"], workloads["webhooks"]
-        live.serves_machines = bool(machines.machines_root(api))
-        live.route = manifests.recall(api, manifests.UPGRADE_RECORD).get("route", "").split()
+        read_for_drains(api, live)
+    if job in ("bootstrap", "upgrade", "configure", "patch", "replace"):
+        live.owed_hooks = owed_hooks.read(api).get(job, [])
     return live
+
+
+def read_for_drains(api: Connection, live: Live) -> None:
+    workloads = read_workloads(api)
+    live.pods, live.budgets, live.webhooks = workloads["pods"], workloads["budgets"], workloads["webhooks"]
+    live.serves_machines = bool(machines.machines_root(api))
+    live.route = manifests.recall(api, manifests.UPGRADE_RECORD).get("route", "").split()
 
 
 def _read_settings(api: Connection, live: Live) -> None:

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from .._decide.errors import SlipwayError
-from .._decide.model import Json
+from .._decide.local_volumes import as_local
+from .._decide.model import Json, LocalVolume
 from .._decide.workloads_objects import sort_objects, trim
 from .._documents import MAX_BYTES, read_documents
 from .connection import Connection, ignoring
@@ -40,6 +41,10 @@ def read_workloads(api: Connection) -> dict[str, list[Json]]:
         "budgets": _Trimming(api, "PodDisruptionBudget").items("/apis/policy/v1/poddisruptionbudgets"),
         "webhooks": _webhooks(api),
     }
+
+
+def read_local_volumes(api: Connection) -> list[LocalVolume]:
+    return [found for volume in api.items("/api/v1/persistentvolumes") if (found := as_local(volume))]
 
 
 def _webhooks(api: Connection) -> list[Json]:

@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from .kubeadm_config import merge
 from .model import Json, field_at
 
-# In Live.addons, beside the states: the patch that keeps CoreDNS's edits, and after a name, its edits in words.
-COREDNS_PATCH, EDITS = "coredns patch", " edits"
 _MAKERS = ("kubeadm", "kube-controller-manager", "kube-apiserver")
 # kubeadm keeps the replicas. The others are notes of what was done.
 _NO_EDITS = (

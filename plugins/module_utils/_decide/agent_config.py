@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 
 from .._osc.document import content_hash, merge
 from .._osc.schema import AGENT_CONFIG
-from .._osc.wanted import is_for
 from .agent_protocol import LAST_GOOD, PROGRAM, SLOTS, UNIT, config_of
 from .model import Host, Json
 
@@ -82,12 +81,6 @@ def with_program(document: Json, program: str) -> Json:
     config = {key: value for key, value in config_of(document).items() if key != "hash"}
     rest = merge([without_files(document, [AGENT_CONFIG]), {"spec": {"files": [_program_file(program)]}}])
     return merge([rest, {"spec": {"files": [_hashed_config(config, rest)]}}])
-
-
-def for_host(document: Json, hostname: str) -> Json:
-    """Without the files of other hosts."""
-    files = [file for file in document["spec"]["files"] if is_for(file, hostname)]
-    return {**document, "spec": {**document["spec"], "files": files}}
 
 
 def host_files(document: Json) -> set[tuple[str, str]]:

@@ -9,8 +9,9 @@ from dataclasses import replace
 
 from .._osc.changes import changes
 from .._osc.schema import AGENT_CONFIG
+from .._osc.wanted import for_host
 from . import steps
-from .agent_config import for_host, host_files, pool_document, runs_agent, secret_name, with_hash, with_program
+from .agent_config import host_files, pool_document, runs_agent, secret_name, with_hash, with_program
 from .agent_protocol import PROGRAM, REPORT, SLOTS, UNIT, config_of, node_secret, pack, uses_token
 from .disruption import LEVELS, exceeds, level_of, worst
 from .model import Host, Json, Situation, field_at, is_our_cordon, is_ready, listing, record_on

@@ -10,7 +10,7 @@ from .model import Host, Json, Live, Plan, Situation, is_control_plane
 
 
 def plan_backup(situation: Situation) -> Plan:
-    plan, live, settings = Plan(problems=membership.strangers(situation)), situation.live, situation.settings
+    plan, live, settings = Plan(), situation.live, situation.settings
     if not settings["backup_dir"]:
         plan.problems.append("slipway_backup_dir is not set. Name the folder for the backups.")
     if situation.ephemeral and not settings["backup_host"]:

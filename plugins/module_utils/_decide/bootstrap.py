@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from . import addresses, artifacts, kubeadm_config, layout, membership, pod_network, steps
+from . import addresses, artifacts, bootstrap_drift, kubeadm_config, layout, membership, pod_network, steps
 from . import bootstrap_checks as checks
 from .agent_pools import Pools
 from .errors import SlipwayError
@@ -14,10 +14,7 @@ from .node_config import LOCAL_ENDPOINT, Layout, runtime_source
 
 def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None) -> Plan:
     """`export_to` is where to write the administrator's kubeconfig, if that was asked for and is not done."""
-    plan = Plan(problems=membership.strangers(situation))
-    if plan.problems:
-        return plan
-    members = membership.members_of(situation)
+    plan, members = Plan(), membership.members_of(situation)
     plan.problems = [
         *checks.state_problems(situation, members),
         *membership.member_problems(situation, not situation.pools),
@@ -36,6 +33,7 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
             findings.append((host.name, str(error)))
     shared = layout.layout_of(situation, known, route_agent)
     plan.problems += [*checks.cluster_problems(situation, known)]
+    findings += [*checks.foreign_etcd_data(situation, new), *checks.other_encryption_keys(members, new)]
     plan.problems += by_message([*findings, *checks.host_findings(situation, new, known, shared, version)])
     if plan.problems or not version:
         return plan
@@ -44,7 +42,7 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
     present = [host for host in members if host.selected and host.record and checks.can_be_spared(host, members, plan)]
     for host in present:
         work = steps.host_work(host, shared, host.record["versions"], cluster)
-        plan.work[host.name] = {**work, "mode": "compare", "rules": host.settings["disruption_rules"]}
+        plan.work[host.name] = {**work, "mode": "survey"}
     for host in new:
         versions = artifacts.wanted_versions(host.settings, version, host.control_plane, runtime_source(host))
         plan.work[host.name] = {
@@ -65,6 +63,8 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
             steps.credentials(first),
         ]
         joining = [host for host in new if host is not first]
+        # There is no Lease to take yet.
+        plan.host_locks = [host.name for host in situation.control_planes if host.selected]
     else:
         first = next(
             (host for host in members if host.components and not membership.unhealthy_components(host)), members[0]
@@ -74,11 +74,15 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
             plan.steps.append(steps.kubeadm("accept", f"Record that {host.name} has joined", host, version))
     _add_network(situation, plan)
     _add_joins(situation, joining, first, version, known, shared, plan)
-    _add_repairs(situation, present, members, plan)
-    _add_finish(situation, new, present, plan)
+    pools = Pools(situation, {name: work["config"] for name, work in plan.work.items()})
+    drifts = bootstrap_drift.found_on(situation, present)
+    for host in (each for each in present if not situation.node(each)):
+        bootstrap_drift.register_again(situation, host, drifts.get(host.name), pools, plan)
+    _add_finish(situation, new, present, drifts, plan)
+    bootstrap_drift.roll(situation, drifts, new, pools, plan)
+    plan.again = bool(present) and not situation.surveyed
     if not members:
         plan.steps.append(steps.remember_settings(kubeadm_config.changeable(first, shared.api_addresses)))
-    pools = Pools(situation, {name: work["config"] for name, work in plan.work.items()})
     plan.problems += pools.problems()
     enrolment = [*pools.opening(), *pools.closing(promote=False)]
     plan.steps += enrolment
@@ -164,31 +168,23 @@ def _add_joins(
         plan.steps.append(steps.in_cluster("revoke", "Remove join tokens and shared certificates"))
 
 
-def _add_repairs(situation: Situation, present: Sequence[Host], members: Sequence[Host], plan: Plan) -> None:
-    """The hosts find their drift later, so these steps are dropped where there is none."""
-    healthy = [host for host in members if host.control_plane and not membership.unhealthy_components(host)]
-    for host in sorted(present, key=lambda host: (host.control_plane, host in healthy)):
-        repair = steps.spare(host, healthy if host.control_plane else [], f"{host.name}'s configuration")
-        repair.append(steps.on_host("configure", f"Bring {host.name} back to its configuration", host))
-        if situation.node(host):
-            repair.append(steps.await_nodes([host], f"Wait for {host.name}", heartbeat=True))
-        if host.control_plane:
-            repair.append(steps.await_control_plane(host, f"Verify {host.name}'s control plane", new_kubelet=True))
-        plan.steps += [{**step, "if_drifted": host.name} for step in repair]
-
-
-def _add_finish(situation: Situation, new: Sequence[Host], present: Sequence[Host], plan: Plan) -> None:
+def _add_finish(
+    situation: Situation, new: Sequence[Host], present: Sequence[Host], drifted: Collection[str], plan: Plan
+) -> None:
     if vanished := [host for host in present if not situation.node(host)]:
         plan.summary.append(f"Register {listing(host.name for host in vanished)} again: the Node is gone.")
-        plan.steps += [steps.restart(host, ["kubelet"]) for host in vanished]
     # A run that was killed may have joined hosts, and not seen them become Ready.
     live = situation.live
     resumed = live is not None and (
         live.stale_lock or live.leftover_tokens or not (live.network_digest or layout.has_foreign_network(situation))
     )
-    unseen = [host for host in present if resumed and host not in vanished and not is_ready(situation.node(host))]
-    if awaited := [*new, *vanished, *unseen]:
+    steady = [host for host in present if resumed and host not in vanished and host.name not in drifted]
+    unseen = [host for host in steady if not is_ready(situation.node(host))]
+    if awaited := [*new, *unseen]:
         plan.steps.append(steps.await_nodes(awaited, "Wait until the nodes are Ready"))
+    if names := [host.node_name for host in (*new, *vanished, *steady)]:
+        timeout = situation.settings["node_timeout"]
+        plan.steps.append(steps.in_cluster("await_proxies", "Wait for kube-proxy", names=names, timeout=timeout))
     if not situation.live or resumed:
         plan.steps.append(
             steps.in_cluster("await_dns", "Wait for cluster DNS", timeout=situation.settings["node_timeout"])

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterator, Sequence
 
+from .._osc.document import content_of, merge
 from . import addresses, kubeadm_config, layout, membership, pod_network, preflight, quorum
-from .model import Host, Json, Plan, Situation, internal_addresses, is_ready, listing
+from .model import Host, Json, Plan, Situation, field_at, internal_addresses, is_ready, listing
 from .node_config import Layout
 
 
@@ -127,6 +129,25 @@ def host_findings(
             way_out = "It is Ready at another address. Remove it, or set another slipway_node_name."
             found.append(("", f"has not joined, but a Node named {host.node_name} exists. {way_out}"))
         yield from preflight.unignored(host, found)
+
+
+def foreign_etcd_data(situation: Situation, new: Sequence[Host]) -> Iterator[tuple[str, str]]:
+    """kubeadm refuses any other folder that is not empty by itself, and `reset` leaves it alone."""
+    if field_at(layout.cluster_configuration(situation), "etcd.local.dataDir") in (None, "/var/lib/etcd"):
+        for host in (each for each in new if each.control_plane and each.facts.get("foreign_etcd_data")):
+            yield host.name, "/var/lib/etcd holds data that is not this cluster's. Move it away, or set a dataDir."
+
+
+def other_encryption_keys(members: Sequence[Host], new: Sequence[Host]) -> Iterator[tuple[str, str]]:
+    """A new API server has nothing stored to judge its keys by, so it must start with those of the others."""
+    in_use = [found for host in members if (found := host.facts.get("encryption_file"))]
+    for host in (each for each in new if each.control_plane and in_use):
+        path = in_use[0]["path"]
+        files = (file for file in merge(host.settings["os_configs"])["spec"]["files"] if file["path"] == path)
+        given = {hashlib.sha256(content_of(file)).hexdigest() for file in files if "inline" in file["content"]}
+        if given and given.isdisjoint(each["sha256"] for each in in_use):
+            way_out = "Roll the change out with slipway.kube.configure first, or take it back."
+            yield host.name, f"would get another {path} than the running API servers have. {way_out}"
 
 
 def warnings(situation: Situation, running: bool) -> Iterator[str]:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from . import layout, maintenance, preflight
-from .drift import Comparison, Drift, encryption_problems
-from .drift_steps import apply_drift
+from .drift import Comparison, encryption_problems
+from .drift_steps import apply_drift, due
 from .model import Host, Json, Live, Plan, Situation, by_message, listing
 
 
@@ -28,7 +28,8 @@ def plan_configure(situation: Situation, route_agent: str) -> Plan:
 
     hosts = [*comparison.reached, *comparison.pulled]
     maintenance.left_out(situation, hosts, plan)
-    drifts = {host.name: drift for host in hosts if (drift := _due(situation, comparison, host))}
+    found = {host.name: due(situation, host, comparison.drift(host), "configure") for host in hosts}
+    drifts = {name: drift for name, drift in found.items() if drift}
     plan.drift = sorted(drifts)
     plan.summary = by_message((name, f"disruption {drift.level}: {drift.words}.") for name, drift in drifts.items())
     plan.problems += by_message(finding for host in hosts for finding in preflight.unignored(host, _hand_edits(host)))
@@ -49,13 +50,6 @@ def plan_configure(situation: Situation, route_agent: str) -> Plan:
     plan.steps += closing
     plan.summary += [f"{step['title']}." for step in (*opening, *closing)]
     return plan
-
-
-def _due(situation: Situation, comparison: Comparison, host: Host) -> Drift | None:
-    drift = comparison.drift(host)
-    if maintenance.cordoned_by(situation, host) != "configure" or (drift and drift.level == "reboot"):
-        return drift
-    return (drift or Drift("", "finish what an earlier run began", False, False))._replace(level="drain")
 
 
 def _hand_edits(host: Host) -> Iterator[preflight.Finding]:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from . import membership, steps
+from . import steps
 from .model import Json, Plan, Situation, listing
-from .quorum import member_name
+from .quorum import member_name, member_on
 
 
 def _states(situation: Situation) -> tuple[list[Json], dict[str, Json]]:
@@ -30,7 +30,7 @@ def describe(situation: Situation) -> list[str]:
 
 
 def plan_defragment(situation: Situation) -> Plan:
-    plan = Plan(problems=membership.strangers(situation))
+    plan = Plan()
     members, states = _states(situation)
     alarms = {alarm for state in states.values() for alarm in state["alarms"]}
     if not members:
@@ -46,16 +46,19 @@ def plan_defragment(situation: Situation) -> Plan:
         return bool(alarms) or state["size"] - state["in_use"] > max(state["size"] // 10, 2**20)
 
     helper = next(host for host in situation.control_planes if host.facts.get("etcd_members"))
+    named = [member_on(host, members, situation) for host in situation.selected] if not situation.whole else members
+    if alarms and (missed := [member_name(each) for each in members if each not in named]):
+        return Plan(problems=[f"The alarm NOSPACE needs every member, and this run leaves out {listing(missed)}."])
     due = sorted(
-        (each for each in members if is_due(states[each["id"]])), key=lambda each: states[each["id"]]["leader"]
+        (each for each in members if each in named and is_due(states[each["id"]])),
+        key=lambda each: states[each["id"]]["leader"],
     )
     plan.summary = [f"Defragment {member_name(each)}, which has {_size(states[each['id']])}." for each in due]
     plan.steps += [steps.on_node("compact", "Drop etcd's history", helper)] if alarms else []
     for each in due:
         title = f"Defragment {member_name(each)}"
-        plan.steps.append(
-            steps.on_node("defragment", title, helper, member_id=each["id"], timeout=helper.settings["node_timeout"])
-        )
+        step = steps.on_node("defragment", title, helper, member_id=each["id"], timeout=helper.settings["node_timeout"])
+        plan.steps.append({**step, "member": member_name(each)})
     if alarms:
         plan.summary.append("Clear the alarm NOSPACE.")
         plan.steps.append(steps.on_node("clear_alarms", "Clear the alarm NOSPACE", helper))

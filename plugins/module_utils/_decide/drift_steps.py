@@ -15,6 +15,13 @@ from .model import Host, Json, Situation
 _CANARY_SECONDS, _SETTLE_SECONDS = 10, 3
 
 
+def due(situation: Situation, host: Host, drift: Drift | None, job: str) -> Drift | None:
+    """A node that the job left cordoned goes through the whole sequence again."""
+    if maintenance.cordoned_by(situation, host) != job or (drift and drift.level == "reboot"):
+        return drift
+    return (drift or Drift("", "finish what an earlier run began", False, False))._replace(level="drain")
+
+
 def apply_drift(
     situation: Situation,
     drifts: Mapping[str, Drift],
@@ -25,15 +32,14 @@ def apply_drift(
 ) -> Iterator[Json]:
     settle, patience = _CANARY_SECONDS if first else _SETTLE_SECONDS, max(h.settings["reboot_timeout"] for h in batch)
     # If a node rolls itself back, its batch returns to service.
-    freed = [host for host in drained if maintenance.cordoned_by(situation, host) in ("", "configure")]
-    proof = steps.await_nodes(freed, "", heartbeat=True)["arguments"] if freed else None
+    proof = steps.await_nodes(drained, "", heartbeat=True)["arguments"] if drained else None
     change = {"runner": "change", "verify_undone": proof, "undone": ROLLED_BACK, "in_doubt": IN_DOUBT}
     for host in batch:
         drift, timeout = drifts[host.name], host.settings["node_timeout"]
         if host.facts and (drift.configuration or drift.settings):
             checks = {"settle": settle, "check_node": True, "timeout": timeout}
             parts = {"configuration": drift.configuration, "settings": drift.settings, "checks": checks}
-            yield {**change, "title": f"Configure {host.name}", "host": host.name, **parts}
+            yield {**change, "title": f"Configure {host.name}", "host": host.name, "level": drift.level, **parts}
     if pulled := [host for host in batch if not host.facts]:
         releases = {
             host.node_name: {

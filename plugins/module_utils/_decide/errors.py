@@ -13,6 +13,10 @@ class SlipwayError(Exception):
     """Shown without a traceback, so its message names the object, the cause and the way out."""
 
 
+class LockLost(Exception):
+    """The nodes are another run's now, so this one must not even tidy up. No handler of SlipwayError catches it."""
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known word, with a leading space; empty if none is near."""
     nearest = difflib.get_close_matches(word, list(known), n=1, cutoff=0.7)

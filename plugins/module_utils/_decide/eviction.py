@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
-
-from .model import Host, Situation
 
 
 def pod_name(pod: Mapping[str, Any]) -> str:
@@ -56,10 +54,3 @@ def losses(pod: Mapping[str, Any], bare_pods: bool, emptydir_pods: bool) -> Iter
         yield f"{where} has no controller to bring it back. Delete it, or set slipway_evict_bare_pods=true."
     if not emptydir_pods and any("emptyDir" in volume for volume in pod["spec"].get("volumes") or []):
         yield f"{where} would lose its emptyDir data. Move it, or set slipway_evict_emptydir_pods=true."
-
-
-def drain_problems(situation: Situation, hosts: Sequence[Host]) -> Iterator[str]:
-    settings = {host.node_name: host.settings for host in hosts}
-    for pod in situation.live.pods if situation.live else []:
-        if own := settings.get(pod["spec"].get("nodeName")):
-            yield from losses(pod, own["evict_bare_pods"], own["evict_emptydir_pods"])

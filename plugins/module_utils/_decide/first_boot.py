@@ -9,6 +9,7 @@ from dataclasses import asdict, replace
 
 from .._osc.document import content_hash, merge
 from .._osc.render import render
+from .._osc.wanted import for_host
 from . import artifacts, closed_network, kubeadm_config, layout, node_config, steps
 from .agent_config import without_files
 from .model import Host, Json, MachinePool, Situation
@@ -76,9 +77,10 @@ def order(plan: Mapping[str, Json], name: str, zone: str | None) -> Json:
     """`plan` is a blueprint. Only the machine knows its architecture and its address."""
     host, shared = _unseen(MachinePool(**plan["pool"]).host(name, zone)), Layout(**plan["layout"])
     versions = artifacts.wanted_versions(host.settings, str(plan["version"]), False, node_config.runtime_source(host))
+    work = steps.host_work(host, shared, versions, plan["cluster"])
     return {
         "format": 1,
-        "installation": installation(host, steps.host_work(host, shared, versions, plan["cluster"])),
+        "installation": installation(host, {**work, "config": [for_host(merge(work["config"]), name)]}),
         "downloads": {arch: artifacts.downloads(host.settings, versions, arch) for arch in ("amd64", "arm64")},
         "settings": {
             key: host.settings[key] for key in ("node_name", "address", "kubeadm_config", "ignore_preflight_errors")

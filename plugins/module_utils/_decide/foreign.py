@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from . import artifacts, kubeadm_config, quorum
-from .addon_edits import COREDNS_PATCH, EDITS
 from .model import Host, Json, Live, Situation, by_message
 from .node_config import runtime_source
 from .places import KUBELET_CONFIG
@@ -43,31 +42,25 @@ def patches(host: Host) -> str | None:
     return kubeadm_config.patches_folder(host) or host.facts.get("patches", host.installation.get("patches"))
 
 
-def _states(live: Live) -> list[tuple[str, str]]:
-    return [(name, live.addons[name]) for name in ("coredns", "kube-proxy") if name in live.addons]
-
-
 def skipped_phases(live: Live, version: str) -> list[str]:
     """An older kubeadm leaves out an absent add-on by itself."""
-    return (
-        [f"addon/{name}" for name, _state in _states(live)] if parse_version(version)[:2] >= _FIRST_WITH_PHASES else []
-    )
+    return [f"addon/{name}" for name in sorted(live.addons)] if parse_version(version)[:2] >= _FIRST_WITH_PHASES else []
 
 
 def blockers(live: Live, members: Sequence[Host], outline: Sequence[Json]) -> Iterator[str]:
     versions = [step["version"] for step in outline if step["action"] == "control_plane"]
-    for name, state in _states(live) if versions else ():
+    for name, state in sorted(live.addons.items()) if versions else ():
         if state == "pinned":
             yield f"{name}'s image is named by a digest, so it cannot follow the control plane. Name it by its tag."
         elif state == "dormant" and not skipped_phases(live, versions[0]):
             yield f"kubeadm {versions[0]} would bring {name} back, since its ConfigMap is there. Delete that."
         elif state == "own" and not skipped_phases(live, versions[0]):
-            if edits := live.addons.get(name + EDITS):
+            if edits := live.addon_edits.get(name):
                 yield f"kubeadm {versions[0]} would undo the edits to {name}: {edits}. Take them back until 1.31 runs."
             else:
                 yield f"kubeadm {versions[0]} would overwrite the cluster's own {name}. Reach 1.31 with its own tool."
-    if versions and COREDNS_PATCH in live.addons and parse_version(versions[0])[:2] < (1, 31):
-        edits = live.addons[f"coredns{EDITS}"]
+    if versions and live.coredns_patch and parse_version(versions[0])[:2] < (1, 31):
+        edits = live.addon_edits["coredns"]
         yield f"kubeadm {versions[0]} would undo the edits to coredns: {edits}. From 1.31 on it can keep them."
     touched = {name for step in outline if step["action"] != "replace" for name in step["nodes"]}
     yield from by_message(
@@ -85,13 +78,9 @@ def _unmovable(name: str, found: Json | None) -> str:
 
 
 def summary(situation: Situation, live: Live, members: Sequence[Host]) -> list[str]:
-    states = ((name, "absent" if state == "dormant" else state) for name, state in _states(live))
+    states = ((name, "absent" if state == "dormant" else state) for name, state in sorted(live.addons.items()))
     lines = [_ADDON_WORDS[each] for each in states if each in _ADDON_WORDS]
-    lines += [
-        f"{name} keeps its edits: {live.addons[name + EDITS]}."
-        for name in ("coredns", "kube-proxy")
-        if name + EDITS in live.addons
-    ]
+    lines += [f"{name} keeps its edits: {edits}." for name, edits in live.addon_edits.items()]
     if quorum.has_external_etcd(situation):
         lines.append("etcd is external. It is checked and snapshotted, but not upgraded.")
     return lines + by_message((host.name, text) for host in members if host.installation for text in _findings(host))

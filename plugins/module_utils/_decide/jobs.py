@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from . import gate, identity, sequence
 from .backup import plan_backup
 from .configure import plan_configure
 from .defragment import plan_defragment
+from .errors import SlipwayError
 from .model import Plan, Situation, by_message, listing
 from .owners import controller_of
 from .patch import plan_patch
@@ -16,6 +18,7 @@ from .renewal import plan_renewal
 from .replace import orphans, plan_replace, plan_scaled_bootstrap
 from .reset import plan_reset
 from .restore import plan_restore
+from .selection import narrow
 from .status import plan_status
 from .upgrade import plan_upgrade
 from .windows import reason_to_pause
@@ -30,6 +33,17 @@ _IN_PLACE = ("bootstrap", "plan", "upgrade", "configure", "patch", "remediate", 
 
 
 def decide(job: str, situation: Situation, route_agent: str, export_to: str | None) -> Plan:
+    identity.set_aside_strays(situation)
+    try:
+        narrowed = narrow(situation, job)
+    except SlipwayError as error:
+        return Plan(problems=[str(error)])
+    plan = gate.admit(job, situation, lambda: _plan(job, situation, route_agent, export_to))
+    plan.warnings += narrowed
+    return plan
+
+
+def _plan(job: str, situation: Situation, route_agent: str, export_to: str | None) -> Plan:
     planners: dict[str, Callable[[], Plan]] = {
         "bootstrap": lambda: plan_scaled_bootstrap(situation, route_agent, export_to),
         **dict.fromkeys(("upgrade", "plan"), lambda: plan_upgrade(situation, route_agent, job == "upgrade")),
@@ -50,6 +64,8 @@ def decide(job: str, situation: Situation, route_agent: str, export_to: str | No
         plan = planners[job]()
     else:
         plan = Plan(skipped="it has no hosts that this job could work on.")
+    if not (plan.problems or plan.again or plan.skipped):
+        sequence.catch_up(situation, job, plan)
     plan.warnings += [*kept, *sorted(situation.unread)]
     if job in (*ROLLOUTS, "plan") and plan.steps and situation.live:
         plan.pause = reason_to_pause(situation.settings["maintenance_windows"], situation.live.pause, situation.now)

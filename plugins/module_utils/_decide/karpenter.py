@@ -137,6 +137,7 @@ def _add_batches(
         title = f"Delete the NodeClaim of {listing(names)}"
         plan.steps += [
             sequence.checkpoint(settings, f"a batch of NodePool {pool}", names),
+            *sequence.owe_after_batch(settings, names),
             steps.in_cluster(
                 "delete_claims", title, pool=pool, uids=uids, timeout=timeout, consent=steps.consent(settings)
             ),

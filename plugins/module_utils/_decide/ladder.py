@@ -133,7 +133,7 @@ def _climb(situation: Situation, host: Host, history: History) -> Move:
         return Move(Kind.OBSERVE, history)
     if host.ssh and not host.facts and not _is_silent(host):
         return Move(Kind.REFUSE, history, host.error)
-    if not host.facts and not node and not history.state:
+    if host.ssh and not host.facts and not node and not history.state:
         return Move(Kind.REFUSE, history, f"it has no Node, and may never have joined. It is {host.error}")
     rungs = remaining(situation, host, history)
     rungs = rungs[: 1 + (rungs[:1] == ["evidence"])]
@@ -174,7 +174,7 @@ def remaining(situation: Situation, host: Host, history: History) -> list[str]:
         and not (host.facts or host.replaceable)
         and _kubelet_is_silent(situation.node(host)),
         "rejoin": bool(host.record) and not in_control_plane(situation, host),
-        "replace": host.replaceable and situation.node(host) is not None,
+        "replace": host.replaceable and (situation.node(host) is not None or not host.ssh),
     }
     return [rung for rung in ladder if fits[rung] and rung not in history.tried]
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from . import membership, quorum, sequence, steps
+from . import membership, model, quorum, sequence, steps
 from .batches import read_limits
 from .disruption import exceeds
 from .model import (
-    CORDON_ANNOTATION,
     Host,
     Json,
     Live,
@@ -18,7 +17,7 @@ from .model import (
     by_message,
     is_ready,
     kubelet_version,
-    record_on,
+    listing,
 )
 from .rollout import Scope, Workloads, split_rounds
 from .rollout_findings import Findings, fold
@@ -29,20 +28,21 @@ Acts = Callable[[Sequence[Host], Sequence[Host], bool], Iterable[Json]]
 
 
 def refusals(situation: Situation, ours_only: bool = True) -> list[str]:
-    problems = membership.strangers(situation) or membership.member_problems(situation, ours_only)
+    problems = membership.member_problems(situation, ours_only)
     return problems if situation.live else [*problems, membership.no_api(situation)]
 
 
 def cordoned_by(situation: Situation, host: Host) -> str:
-    """The job that left the node cordoned, if one of ours did."""
-    return str(record_on(situation.node(host), CORDON_ANNOTATION).get("by", "")).partition(" ")[0]
+    return model.cordoned_by(situation.node(host))
 
 
 class Maintenance:
-    def __init__(self, job: str, situation: Situation, live: Live, plan: Plan) -> None:
+    def __init__(self, job: str, situation: Situation, live: Live, plan: Plan, joined: Sequence[Host] = ()) -> None:
+        """The hosts in `joined` have become nodes by the time that its steps are taken."""
+        self._joined = [host for host in joined if host.control_plane]
         self._job, self._situation, self._live, self._plan = job, situation, live, plan
         self._members = membership.members_of(situation)
-        self._control_planes = [host for host in self._members if host.control_plane]
+        self._control_planes = [*(host for host in self._members if host.control_plane), *self._joined]
         self._ailing = membership.ailing(self._members)
 
     def roll(self, levels: Mapping[str, str], acts: Acts) -> None:
@@ -55,7 +55,6 @@ class Maintenance:
         plan.problems += self._control_plane_problems(hosts)
         sequence.judge_gates(self._live, plan)
         batches = self._batches(hosts, drained)
-        foreign = [host.name for host in hosts if cordoned_by(self._situation, host) not in ("", self._job)]
         plan.steps += [*([sequence.settle(settings)] if drained else []), *sequence.gates(settings)]
         tried: set[str | None] = set()
         for number, batch in enumerate(batches, 1):
@@ -73,7 +72,7 @@ class Maintenance:
             ]
             if self._has_member(batch[0]):
                 plan.steps += steps.spare(batch[0], needed, title)
-            plan.steps += sequence.disturb(batch, emptied, done, title, needed, foreign)
+            plan.steps += sequence.disturb(batch, emptied, done, title, needed)
         if drained and not self._live.route:
             plan.steps.append(sequence.OVER)
 
@@ -82,7 +81,9 @@ class Maintenance:
 
     def _can_go(self, host: Host, level: str) -> bool:
         node, resumed = self._situation.node(host), cordoned_by(self._situation, host) == self._job
-        if not node or (not is_ready(node) and not resumed and (exceeds(level, "restart") or not host.facts)):
+        # Its drift may be why it is down, and putting that right is what bootstrap is run for.
+        needs_health = (exceeds(level, "restart") and self._job != "bootstrap") or not host.facts
+        if not node or (needs_health and not is_ready(node) and not resumed):
             self._plan.shortfalls.append(
                 f"{host.name} is not Ready, so it is skipped. Repair it, and run {self._job} again."
             )
@@ -97,14 +98,14 @@ class Maintenance:
                 if host.name in self._ailing and host.name not in changing:
                     fault = membership.unhealthy_components(host)[0]
                     yield f"No control-plane node can be spared while {host.name} is unhealthy: {fault} {way_out}"
-            if stray := membership.stray_etcd_members(self._members):
+            if stray := membership.stray_etcd_members(self._members, [host.node_name for host in self._joined]):
                 yield f"etcd's quorum is in doubt. {stray}"
 
     def _batches(self, hosts: Sequence[Host], drained: set[str]) -> list[list[Host]]:
         situation, live, findings = self._situation, self._live, Findings()
         settings, by_node = situation.settings, {host.node_name: host for host in hosts}
         resumed = [name for name, host in by_node.items() if cordoned_by(situation, host) == self._job]
-        scope = Scope(only=list(by_node), refresh=resumed, **steps.consent(settings))
+        scope = Scope(only=list(by_node), refresh=resumed, job=self._job, **steps.consent(settings))
         version = live.configuration["kubernetesVersion"]
         fleet = survey({host.node_name: version for host in self._control_planes}, live.nodes.values(), scope)
         # A node that is not Ready proves nothing as a canary, and must not hold up the others.
@@ -172,6 +173,8 @@ def left_out(situation: Situation, reached: Iterable[Host], plan: Plan) -> None:
             plan.warnings.append(f"{host.name} has not joined. slipway.kube.bootstrap adds it.")
     lost = (host for host in situation.selected if host.name not in names and membership.is_member(host, situation))
     plan.shortfalls += by_message((host.name, f"is skipped: {host.error}") for host in lost)
+    if unlisted := membership.unlisted_workers(situation):
+        plan.warnings.append(f"{listing(unlisted)} is a Node that the inventory lacks, so it is left as it is.")
 
 
 def os_phase(

@@ -17,6 +17,7 @@ from .model import (
     kubelet_version,
     listing,
 )
+from .owners import owner_of
 from .quorum import member_name
 from .settings import SHARED
 
@@ -106,6 +107,18 @@ def unlisted_control_planes(situation: Situation) -> dict[str, Json]:
     return {name: node for name, node in nodes.items() if is_control_plane(node) and name not in listed}
 
 
+def unlisted_workers(situation: Situation) -> list[str]:
+    """The Nodes that no host of the inventory stands for, and that nothing else owns."""
+    listed = {host.node_name for host in situation.hosts}
+    nodes = situation.live.nodes if situation.live and situation.whole and situation.control_planes else {}
+    pooled = {name for pool in situation.pools for name in pool.listed}
+    return sorted(
+        name
+        for name, node in nodes.items()
+        if name not in listed and name not in pooled and not is_control_plane(node) and not owner_of(node)
+    )
+
+
 def member_problems(situation: Situation, ours_only: bool = True) -> list[str]:
     """For the jobs that change members. Those that write their whole configuration need nodes of ours."""
     found = []
@@ -181,15 +194,15 @@ def stray_etcd_members(members: Sequence[Host], expected: Collection[str] = ()) 
     )
 
 
-def match_by_address(situation: Situation, reached_at: Mapping[str, str]) -> None:
+def match_by_address(situation: Situation) -> None:
     """A host that cannot say its Node's name gets that of the one unclaimed Node with its address."""
     claimed, holders = {host.node_name for host in situation.hosts}, defaultdict(set)
     for name, node in situation.live.nodes.items() if situation.live else ():
         for entry in node.get("status", {}).get("addresses") or () if name not in claimed else ():
             holders[entry["address"]].add(name)
-    sharing = Counter(reached_at.values())
+    sharing = Counter(host.address for host in situation.hosts)
     for host in situation.hosts:
-        address = reached_at[host.name]
+        address = host.address
         if not host.facts and not situation.node(host) and len(holders[address]) == sharing[address] == 1:
             host.settings = {**host.settings, "node_name": holders[address].pop()}
 

@@ -7,7 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
+
+from .amounts import parse_amount
 
 Json = dict[str, Any]
 
@@ -15,6 +17,8 @@ CONTROL_PLANE_LABEL = "node-role.kubernetes.io/control-plane"
 POOL_LABEL = "slipway.kube/pool"
 ZONE_LABEL = "topology.kubernetes.io/zone"
 CORDON_ANNOTATION = "slipway.kube/cordon"
+# The API server takes it from our User-Agent.
+FIELD_MANAGER = "slipway.kube"
 
 
 @dataclass
@@ -34,6 +38,10 @@ class Host:
     replaceable: bool = False
     # A pool's worker is no host of the inventory, and has none.
     ssh: bool = True
+    # Where the inventory says that it is.
+    address: str = ""
+    # The Node that answers there in its place, if one does. That host's facts are not this one's.
+    displaced_by: str = ""
 
     @property
     def observed(self) -> bool:
@@ -93,6 +101,17 @@ class MachinePool:
         """Its machines are control-plane nodes."""
         return bool(self.spec["role"] == "control_plane")
 
+    def pace(self, size: int, repairing: bool) -> tuple[int, int]:
+        """Its surge and its max unavailable. As in a Deployment, one rounds up, one down, and they are not both 0."""
+        surge = parse_amount(self.spec["max_surge"], "max_surge").of(size, round_up=True)
+        # A repair that deleted first, and was killed, would leave no sign that the pool is short.
+        surge = min(max(surge, 1), self.settings["max_repairs"]) if repairing else surge
+        return surge, max(parse_amount(self.spec["max_unavailable"], "max_unavailable").of(size), int(not surge))
+
+    def most_deletions(self, repairing: bool) -> int:
+        """Of machines that have worked, at once."""
+        return self.settings["max_repairs"] if repairing else sum(self.pace(self.spec["size"], False))
+
     def host(self, name: str, zone: str | None = None) -> Host:
         """One of its machines, as the inventory would describe it."""
         settings = {**self.settings, "node_name": name, "pool": self.name, "zone": zone, "agent": not self.serves}
@@ -139,6 +158,14 @@ class ShutGate:
     for_good: bool
 
 
+class LocalVolume(NamedTuple):
+    """A bound PersistentVolume whose data is on a node's own disk. `affinity` is its required node selector."""
+
+    name: str
+    claim: str
+    affinity: Json
+
+
 @dataclass
 class Live:
     """A running cluster, as its API shows it."""
@@ -168,12 +195,18 @@ class Live:
     # For `coredns` and `kube-proxy`, unless it is as kubeadm made it: `absent`, `own`, `pinned` by a digest,
     # or `dormant`, with only its ConfigMap left.
     addons: dict[str, str] = field(default_factory=dict)
+    # By add-on, its hand edits in words. And the kubeadm patch that keeps CoreDNS's, if one can.
+    addon_edits: dict[str, str] = field(default_factory=dict)
+    coredns_patch: Json = field(default_factory=dict)
     # Asked for only if no host can say.
     server_version: str = ""
     # The machines that hold a token to join with.
     invited: list[str] = field(default_factory=list)
     owners: Owners = field(default_factory=Owners)
     pause: str | None = None
+    local_volumes: list[LocalVolume] = field(default_factory=list)
+    # The nodes for which an earlier run of this job did not get to slipway_after_batch.
+    owed_hooks: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -200,6 +233,8 @@ class Situation:
     whole: bool = True
     # The faults of the documents that the job goes without, each with its setting.
     unread: dict[str, str] = field(default_factory=dict)
+    # The inventory's workers that the run leaves out. They are looked at only for what a dead run left going.
+    bystanders: list[Host] = field(default_factory=list)
 
     @property
     def settings(self) -> Json:
@@ -232,6 +267,8 @@ class Plan:
     shared: Json = field(default_factory=dict)
     # In place of a plan: the hosts to observe before asking again.
     observe: list[str] = field(default_factory=list)
+    # They first wait for the work that an earlier run left going.
+    await_work: bool = False
     # The work is a survey, after which the real plan is made.
     again: bool = False
     # The hosts whose own lock it takes, since the API may be down or full.
@@ -250,6 +287,8 @@ class Plan:
     # Of a machine pool's round: what the next is planned from, if there is one, and what if this one fails.
     next_round: Json | None = None
     failed_round: Json | None = None
+    # The machines that this run has itself created or awaited, and not seen join.
+    unjoined: list[str] = field(default_factory=list)
 
 
 def is_ready(node: Mapping[str, Any] | None) -> bool:
@@ -267,7 +306,18 @@ def is_cordoned(node: Mapping[str, Any]) -> bool:
 
 
 def is_our_cordon(node: Mapping[str, Any]) -> bool:
-    return CORDON_ANNOTATION in (node.get("metadata", {}).get("annotations") or {})
+    """Our mark outlasts `kubectl uncordon`, so it counts only if nobody else has cordoned the node since."""
+    metadata = node.get("metadata", {})
+    if CORDON_ANNOTATION not in (metadata.get("annotations") or {}):
+        return False
+    writers = (each for each in metadata.get("managedFields") or () if each.get("manager") != FIELD_MANAGER)
+    return not is_cordoned(node) or not any(field_at(each, "fieldsV1.f:spec.f:unschedulable") == {} for each in writers)
+
+
+def cordoned_by(node: Mapping[str, Any] | None) -> str:
+    """The job that left the node cordoned, if one of ours did. Only that job takes the cordon back."""
+    ours = node and is_our_cordon(node)
+    return str(record_on(node, CORDON_ANNOTATION).get("by", "")).partition(" ")[0] if ours else ""
 
 
 def record_on(node: Mapping[str, Any] | None, annotation: str) -> Json:

@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from . import artifacts, closed_network
 from .agent_config import runs_agent, with_agent
 from .model import Host, Json
-from .places import RECORD
+from .places import BALANCER, RECORD
 from .readers import host_port
 from .versions import parse_version
 
 API_NAME = "api.slipway.internal"
 LOCAL_ENDPOINT = f"{API_NAME}:6444"
-BALANCER = "/etc/slipway/haproxy.cfg"
 _LINKS = {
     "kubeadm": ["/usr/local/bin/kubeadm"],
     "kubelet": ["/usr/local/bin/kubelet"],

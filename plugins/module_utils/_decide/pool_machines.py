@@ -36,6 +36,8 @@ class Machine:
     listed: Json | None
     node: Json | None
     adopted: bool = False
+    # It holds a token to join with, or SSH will bring it in.
+    expected: bool = True
 
     @property
     def record(self) -> Json:
@@ -45,6 +47,11 @@ class Machine:
     def is_new(self) -> bool:
         """It has yet to be seen working."""
         return bool(self.listed and not self.adopted and not self.record)
+
+    @property
+    def is_lost(self) -> bool:
+        """It has no Node, and none is on its way. It may be running all the same, so it is unhealthy, not rubbish."""
+        return self.is_new and not self.node and not self.expected
 
     @property
     def is_available(self) -> bool:
@@ -96,7 +103,8 @@ class Census:
     def _machine(self, name: str, adopted: bool) -> Machine:
         listed, node = self.pool.listed.get(name), self._nodes.get(name)
         labelled = ((node or {}).get("metadata", {}).get("labels") or {}).get(ZONE_LABEL)
-        return Machine(name, (listed or {}).get("zone") or labelled, listed, node, adopted)
+        expected = self.pool.serves or not self.situation.live or name in self.situation.live.invited
+        return Machine(name, (listed or {}).get("zone") or labelled, listed, node, adopted, expected)
 
     @property
     def is_settled(self) -> bool:

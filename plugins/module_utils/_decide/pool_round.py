@@ -47,8 +47,10 @@ class PoolPlanner:
         self.census = Census(situation, pool)
         self.plan = Plan(problems=[] if asked.failed else list(self.census.problems()))
         self.digest = self.census.digest(route_agent)
-        self.new = [each for each in self.census.machines if each.is_new]
-        joined = [each for each in self.census.machines if not each.is_new]
+        watched = {*asked.created, *asked.awaited}
+        self.new = [each for each in self.census.machines if each.is_new and (not each.is_lost or each.name in watched)]
+        self.plan.unjoined = [each.name for each in self.new if each.name in watched]
+        joined = [each for each in self.census.machines if each not in self.new]
         self.going = {each.name: (each, reason) for each in joined if (reason := self._reason(each))}
         self.staying = [each for each in joined if each.name not in self.going]
         # A repair resizes no workers. A control plane has to grow back, since its dead member goes first.
@@ -159,15 +161,19 @@ class PoolPlanner:
     def checkpoint(self, title: str, names: Sequence[str]) -> list[Json]:
         return [sequence.checkpoint(self.situation.settings, title, names)] if self.asked.aim == "roll" else []
 
-    def condemn(self, machines: Sequence[Machine], others: Sequence[Machine], floor: int) -> Json:
-        """From then on, any later run finishes the job."""
-        title = f"Check that the pool can spare {listing(each.name for each in machines)}"
-        names = [each.name for each in others]
-        return steps.in_cluster("condemn", title, marks=self.marks(machines), others=names, floor=floor)
+    def condemn(self, machines: Sequence[Machine], others: Sequence[Machine], floor: int) -> Iterator[Json]:
+        """From then on, any later run finishes the job. A pause stops it, unless it is a repair."""
+        names, settings = [each.name for each in machines], self.situation.settings
+        if self.asked.aim == "scale" or (self.asked.aim == "roll" and self.pool.serves):
+            # A control plane that has grown by one must get back to its size, even if the window has closed.
+            yield sequence.checkpoint({"maintenance_windows": []}, f"the removal of {listing(names)}", names)
+        title, staying = f"Check that the pool can spare {listing(names)}", [each.name for each in others]
+        yield steps.in_cluster("condemn", title, marks=self.marks(machines), others=staying, floor=floor)
+        yield from sequence.owe_after_batch(settings, names) if self.asked.aim != "repair" else ()
 
     def unjoined(self) -> list[Machine]:
         """After a failure. Of a machine that this run has not seen fail, nothing is known."""
-        return [each for each in self.new if each.name in (*self.asked.created, *self.asked.awaited)]
+        return [each for each in self.new if each.name in self.plan.unjoined]
 
     def conclude(self, again: bool) -> Plan:
         if not self.asked.failed:

@@ -80,6 +80,7 @@ class ServerPlanner(PoolPlanner):
             replace(self.situation, hosts=hosts, entry=Host("", settings)), self.route_agent, export_to
         )
         self.plan.problems += [*joining.problems, *joining.shortfalls]
+        self.plan.host_locks = joining.host_locks
         self.plan.steps += [
             steps.on_node(
                 "install", f"Install {host.name}", host, **first_boot.installation(host, joining.work[host.name])
@@ -96,7 +97,7 @@ class ServerPlanner(PoolPlanner):
         ]
 
     def _retire(self, machine: Machine) -> None:
-        self.plan.steps += [self.condemn([machine], [], 0), *self._removal([machine])]
+        self.plan.steps += [*self.condemn([machine], [], 0), *self._removal([machine])]
         if self.asked.aim != "repair":
             self.plan.steps += [
                 sequence.settle(self.pool.settings),

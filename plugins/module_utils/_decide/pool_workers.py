@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from . import first_boot, sequence, steps
-from .amounts import parse_amount
 from .model import Plan, is_our_cordon, is_ready, listing
 from .pool_machines import Machine
 from .pool_round import PoolPlanner
@@ -14,24 +13,33 @@ from .pool_round import PoolPlanner
 class WorkerPlanner(PoolPlanner):
     def plan_round(self) -> Plan:
         if self.asked.failed:
-            self._discard(self.unjoined())
+            # Their tokens go last: a machine with neither a token nor a Node is taken to have worked.
+            self._remove(self.unjoined(), "the machines that did not join")
+            self._disinvite(kept=[each for each in self.new if each not in self.unjoined()])
             return self.conclude(again=False)
         self.adopt()
-        hopeful = [each for each in self.new if each.node or each.name in self.live.invited]
-        self._discard([each for each in self.new if each not in hopeful], kept=hopeful)
-        if hopeful:
+        self._disinvite(kept=self.new)
+        if self.new:
             # Their version is known only once they have joined.
-            self.asked.awaited += [each.name for each in hopeful]
-            self._await(hopeful)
+            self.asked.awaited += [each.name for each in self.new]
+            self._await(self.new)
         else:
             self._roll()
-        return self.conclude(again=bool(hopeful))
+        if (
+            self.asked.aim != "repair"
+            and not self.new
+            and (lost := [each.name for each in self.staying if each.is_lost])
+        ):
+            self.plan.shortfalls.append(
+                f"Pool {self.pool.name}: {listing(lost)} has no Node. Restart its kubelet, or replace it: run "
+                "slipway.kube.remediate, or slipway.kube.replace with slipway_nodes."
+            )
+        return self.conclude(again=bool(self.new))
 
-    def _discard(self, machines: Sequence[Machine], kept: Sequence[Machine] = ()) -> None:
+    def _disinvite(self, kept: Sequence[Machine]) -> None:
         needed = {each.name for each in kept}
         if void := [name for name in self.live.invited if self.census.is_ours(name) and name not in needed]:
             self.plan.steps.append(steps.in_cluster("disinvite", "Remove the tokens of machines", names=void))
-        self._remove(machines, "the machines that did not join")
 
     def _await(self, machines: Sequence[Machine]) -> None:
         title = f"Wait until {listing(each.name for each in machines)} has joined"
@@ -39,12 +47,9 @@ class WorkerPlanner(PoolPlanner):
         self.plan.steps.append(steps.in_cluster("await_machines", title, marks=self.marks(machines), timeout=timeout))
 
     def _roll(self) -> None:
-        spec, size, old = self.pool.spec, self.size, [each for each, _reason in self.going.values()]
-        # As in a Deployment, the surge rounds up and the unavailable down, and one of them is at least 1.
-        surge = parse_amount(spec["max_surge"], "max_surge").of(size, round_up=True)
-        # A repair that deleted first, and was killed, would leave no sign that the pool is short.
-        surge = max(surge, int(self.asked.aim == "repair"))
-        unavailable = max(parse_amount(spec["max_unavailable"], "max_unavailable").of(size), int(not surge))
+        size, old = self.size, [each for each, _reason in self.going.values()]
+        repairing = self.asked.aim == "repair"
+        surge, unavailable = self.pool.pace(size, repairing)
         floor = max(0, size - unavailable)
         if old and self.asked.aim != "repair":
             self.plan.steps += [sequence.settle(self.pool.settings), *sequence.gates(self.pool.settings)]
@@ -52,8 +57,8 @@ class WorkerPlanner(PoolPlanner):
             self.plan.steps += self.checkpoint(f"a batch of pool {self.pool.name}", [])
             if (room := min(size + surge - len(old), size) - len(self.staying)) > 0:
                 self._add(room)
-            batch = _dispensable(old, self.staying, floor)[: max(1, surge + unavailable)]
-            if self.asked.aim == "repair":
+            batch = _dispensable(old, self.staying, floor)[: self.pool.most_deletions(repairing)]
+            if repairing:
                 batch = batch[: len(self.staying) + len(old) - size]
             if not batch and room <= 0:
                 ill = listing(each.name for each in self.staying if not each.is_available)
@@ -77,7 +82,7 @@ class WorkerPlanner(PoolPlanner):
 
     def _retire(self, batch: Sequence[Machine], others: Sequence[Machine], floor: int) -> None:
         title = listing(each.name for each in batch)
-        self.plan.steps.append(self.condemn(batch, others, floor))
+        self.plan.steps += self.condemn(batch, others, floor)
         self._remove(batch, title)
         if self.asked.aim != "repair":
             self.plan.steps += sequence.after_batch(self.pool.settings, [each.name for each in batch])
@@ -85,9 +90,12 @@ class WorkerPlanner(PoolPlanner):
     def _remove(self, machines: Sequence[Machine], title: str) -> None:
         """The Node goes last: while it is there, a rerun knows that the machine was to go."""
         if running := [self.pool.host(each.name) for each in machines if each.node and each.listed]:
-            self.plan.steps.append(steps.drain(running, f"Drain {title}", may_be_dead=True))
+            self.plan.steps.append(steps.drain(running, f"Drain {title}", leaving=True))
             if any(is_ready(each.node) for each in machines):
                 self.plan.steps.append(sequence.settle(self.pool.settings))
+        if lost := [each.name for each in machines if each.is_lost]:
+            # Once the machine is gone, nothing would end its repair.
+            self.plan.steps.append(steps.in_cluster("forget", f"Close the repair of {listing(lost)}", names=lost))
         self.plan.steps += self.delete(machines)
         if names := [each.name for each in machines]:
             self.plan.steps.append(steps.in_cluster("forget", f"Remove the Node {listing(names)}", names=names))

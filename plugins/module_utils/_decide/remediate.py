@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 
-from . import kubeadm_config, ladder, layout, machine_repair, membership, steps
+from . import identity, kubeadm_config, ladder, layout, machine_repair, membership, steps
 from .addresses import pick_addresses
 from .assessment import Assessment, assess
 from .errors import SlipwayError
@@ -40,7 +40,7 @@ def plan_remediate(situation: Situation, route_agent: str) -> Plan:
         if situation.node(host) or host.facts.get("joined", True)
     }
     assessment = assess(live, expected, settings, situation.now)
-    plan = Plan(problems=membership.strangers(situation))
+    plan = Plan()
     moves = _moves(situation, live, assessment, plan)
     # Only its host can tell a Node that has vanished from one that has not joined yet.
     wanted = [host.name for host in situation.selected if not host.observed and not situation.node(host)]
@@ -61,7 +61,8 @@ def plan_remediate(situation: Situation, route_agent: str) -> Plan:
         machines, rungs = Census(situation, pool).machines, pool.settings["repair_ladder"]
         allowed = "replace" in rungs and (pool.settings["remediate_control_plane"] or not pool.serves)
         # What a killed run left: a machine that is joining, or a control plane that has not grown back.
-        left = any(each.is_new for each in machines) or (pool.serves and 0 < len(machines) < pool.spec["size"])
+        joining = any(each.is_new and not each.is_lost for each in machines)
+        left = joining or (pool.serves and 0 < len(machines) < pool.spec["size"])
         if ill.intersection(each.name for each in machines) or (allowed and left):
             plan.steps.append(Round(pool.name, "repair", None).step())
         elif len(machines) > pool.spec["size"]:
@@ -82,7 +83,7 @@ def _pooled_workers(situation: Situation) -> list[Host]:
         replace(pool.host(each.name, each.zone), ssh=False)
         for pool in selected_pools(situation)
         for each in Census(situation, pool).machines
-        if each.name not in known and not each.is_new
+        if each.name not in known and (each.is_lost or not each.is_new)
     ]
 
 
@@ -193,6 +194,8 @@ def _patient(situation: Situation, host: Host, route_agent: str) -> Json:
         "change": steps.node_change(host, None, returning=host.control_plane, registered_alone=True),
         "work": None,
         "join": None,
+        "has_accepted": bool(host.facts.get("has_accepted")),
+        "proof": identity.proof(situation, host),
     }
     # Its configuration can be made again only for a node that we built, as the inventory describes it.
     if host.record and not membership.member_problems(situation):
@@ -205,7 +208,7 @@ def _patient(situation: Situation, host: Host, route_agent: str) -> Json:
             config = kubeadm_config.for_join(host, versions["kubeadm"], addresses)
             join = steps.kubeadm("join", "", host, versions["kubeadm"], config=config, endpoint=shared.endpoint)
             patient["join"] = join["arguments"]
-    if not patient["join"]:
+    if not patient["join"] or identity.unproved_hosts(situation, [host]):
         patient["host"]["settings"]["repair_ladder"] = [
             rung for rung in host.settings["repair_ladder"] if rung != "rejoin"
         ]

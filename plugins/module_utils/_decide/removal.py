@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from . import eviction, layout, membership, quorum, steps
+from . import layout, membership, quorum, steps
 from .errors import suggestion
 from .model import Host, Json, Live, Plan, Situation, internal_addresses, is_control_plane, is_ready, listing
 from .node_config import LOCAL_ENDPOINT
 
 
 def plan_removal(situation: Situation) -> Plan:
-    plan, live = Plan(problems=membership.strangers(situation)), situation.live
+    plan, live = Plan(), situation.live
     if not situation.settings["nodes"]:
         plan.problems.append("slipway_nodes is not set. Name the nodes to remove, as in -e slipway_nodes=w3.")
     if not live:
@@ -21,7 +21,7 @@ def plan_removal(situation: Situation) -> Plan:
         plan.problems.append(f"{listing(named)} is a pool's machine. Run slipway.kube.replace, or lower the size.")
     if plan.problems or not live:
         return plan
-    return removal_of(situation, live, situation.settings["nodes"], _reset)
+    return removal_of(situation, live, situation.settings["nodes"], lambda host: erasure(situation, host))
 
 
 def removal_of(
@@ -45,12 +45,11 @@ def removal_of(
         plan.problems += _control_plane_problems(situation, servers, helpers, members, own)
     # Pods outlive a stopped kubelet, but not a reset.
     drained = [host for host in leaving if (node := situation.node(host)) and (is_ready(node) or _is_erasable(host))]
-    plan.problems += eviction.drain_problems(situation, drained)
-    if plan.problems:
+    if servers and not helpers:
         return plan
 
     for host in leaving:
-        drain = steps.drain([host], f"Drain {host.name}", may_be_dead=not is_ready(situation.node(host)))
+        drain = steps.drain([host], f"Drain {host.name}", leaving=True)
         acts = [*([drain] if host in drained else []), *_steps(host, own[host.node_name], helpers), *dispose(host)]
         if acts or situation.node(host):
             plan.steps += acts
@@ -125,14 +124,14 @@ def _steps(host: Host, member: Json | None, helpers: Sequence[Host]) -> Iterator
     if host.components or member:
         yield from steps.spare(host, helpers, f"the end of {host.name}'s control plane")
     if host.components:
-        yield steps.on_node("retire", f"Stop the API server on {host.name}", host)
+        yield steps.unless_dead(steps.on_node("retire", f"Stop the API server on {host.name}", host), host)
     if member:
         yield steps.remove_member(member, helpers[0])
 
 
-def _reset(host: Host) -> Iterator[Json]:
+def erasure(situation: Situation, host: Host) -> Iterator[Json]:
     if _is_erasable(host):
-        yield from (steps.hold(f"the reset of {host.name}"), steps.on_host("reset", f"Reset {host.name}", host))
+        yield from (steps.hold(f"the reset of {host.name}"), steps.unless_dead(steps.reset(situation, host), host))
 
 
 def _advice(situation: Situation, host: Host) -> Iterator[str]:

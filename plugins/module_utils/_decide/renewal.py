@@ -20,7 +20,7 @@ def ending(host: Host, situation: Situation, days: int = 0, kind: str = "ends") 
 
 
 def plan_renewal(situation: Situation) -> Plan:
-    plan = Plan(problems=membership.strangers(situation))
+    plan = Plan()
     servers = [host for host in situation.control_planes if host.components]
     due = [host for host in servers if host.selected and _is_due(host, situation)]
     down = [host for host in due if ending(host, situation) & _VITAL or _renewal(host).get("urgent")]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from . import deployments, karpenter, layout, membership, owners, sequence, steps
+from . import deployments, gate, identity, karpenter, layout, leaving, membership, owners, sequence, steps
 from .bootstrap import plan_bootstrap
 from .model import Live, MachinePool, Plan, Situation, by_message, listing
 from .pool_machines import Census
@@ -20,6 +20,11 @@ from .versions import Version, parse_version
 
 def plan_round(situation: Situation, asked: Round, job: str, route_agent: str, export_to: str | None) -> Plan:
     """Made afresh while the job runs, since only then is it known what a new machine is like."""
+    identity.set_aside_strays(situation)
+    return gate.admit(job, situation, lambda: _plan_round(situation, asked, job, route_agent, export_to))
+
+
+def _plan_round(situation: Situation, asked: Round, job: str, route_agent: str, export_to: str | None) -> Plan:
     pool = next(each for each in situation.pools if each.name == asked.pool)
     if not situation.live and not (pool.serves and job == "bootstrap"):
         return Plan(problems=[membership.no_api(situation)])
@@ -83,6 +88,7 @@ def judge_drains(situation: Situation, names: Collection[str], plan: Plan) -> No
         findings = drain_findings(set(names), scope, workloads)
         plan.problems += [each["message"] for each in fold(findings.blockers)]
         plan.warnings += [each["message"] for each in fold(findings.warnings)]
+        plan.problems += leaving.obstacles(situation, (), names)
         sequence.judge_gates(live, plan)
 
 
@@ -92,7 +98,7 @@ def plan_scaled_bootstrap(situation: Situation, route_agent: str, export_to: str
     if situation.control_planes and is_settled(situation):
         plan = plan_bootstrap(situation, route_agent, export_to)
     elif situation.live or any(pool.serves for pool in situation.pools):
-        plan = Plan(problems=membership.strangers(situation))
+        plan = Plan()
     else:
         plan = Plan(problems=[membership.no_api(situation)])
     drained, founding = [], bool(plan.steps) and not situation.live
@@ -135,7 +141,7 @@ def _version_problems(situation: Situation) -> list[str]:
 
 def plan_settling(situation: Situation, route_agent: str) -> Plan:
     """An upgrade replaces the control plane's machines last. So one that was killed there has only that left."""
-    plan = Plan(problems=membership.strangers(situation) or _version_problems(situation))
+    plan = Plan(problems=_version_problems(situation))
     pool = selected_pools(situation)[-1]
     if plan.problems:
         plan.problems.append(
@@ -160,9 +166,9 @@ def orphans(situation: Situation) -> list[str]:
 
 
 def plan_replace(situation: Situation, route_agent: str) -> Plan:
-    plan, live, version = Plan(problems=membership.strangers(situation)), situation.live, running_version(situation)
+    plan, live, version = Plan(), situation.live, running_version(situation)
     if not live or not version:
-        return Plan(problems=[*plan.problems, membership.no_api(situation)])
+        return Plan(problems=[membership.no_api(situation)])
     pools, named = selected_pools(situation), _named(situation, live, plan)
     # A dead machine can be named and removed in any case, or it could hold up an upgrade for good.
     hindrances = _version_problems(situation) if pools else []

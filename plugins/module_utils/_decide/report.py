@@ -35,7 +35,7 @@ _NEXT = {
     "failed": "Correct the cause, and run {job} again.",
     "incomplete": "See to what was skipped, and run {job} again.",
     "paused": "Run {job} again when it may go on.",
-    "held": "Run {job} again once the earlier waves can finish.",
+    "held": "Run {job} again once the earlier clusters can finish.",
     "planned": "Run {job} to do this.",
 }
 UNFINISHED = {
@@ -70,11 +70,8 @@ def judge(job: str, plan: Mapping[str, Any], run: Run, check_mode: bool) -> Json
     failures = [*progress["failures"], *(_describe(task, advice) for task in tasks)]
     skipped = [*pauses[:1], *filter(None, [run.held, plan["skipped"]]), *plan["shortfalls"], *shortfalls]
     summary = [*plan["summary"]]
-    summary += [f"Bring {listing(progress['drifted'])} back to the wanted configuration."] * bool(progress["drifted"])
     summary += ["What happened:", *done] if done else []
     warnings = [*plan["warnings"], *warnings, *([plan["pause"]] if foreseen and plan["pause"] else [])]
-    if withheld := progress.get("withheld"):
-        warnings.append(f"The drift on {listing(withheld)} needs a drain, so it is left for slipway.kube.configure.")
     reasons = {
         "held": run.held,
         "refused": plan["problems"],

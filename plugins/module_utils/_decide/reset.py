@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from . import eviction, membership, steps
+from collections.abc import Iterator
+
+from . import identity, membership, steps
 from .model import Plan, Situation, by_message, is_ready, listing
 from .pool_machines import Census
 from .pool_round import deletion
-from .replace import selected_pools
+from .replace import orphans, selected_pools
 
 
 def plan_reset(situation: Situation) -> Plan:
-    plan = Plan(problems=membership.strangers(situation, orphans_allowed=True))
+    plan = Plan()
     made = {
         pool.name: [each for each in Census(situation, pool).machines if each.listed and not each.adopted]
         for pool in selected_pools(situation)
@@ -30,6 +32,7 @@ def plan_reset(situation: Situation) -> Plan:
         for host in situation.selected
         if not host.facts and host.name not in doomed
     ]
+    plan.problems += by_message((host.name, f"is {host.error}") for host in situation.selected if host.displaced_by)
     hosts = [host for host in situation.selected if host.facts.get("traces") and host.name not in doomed]
     staying = [host.name for host in situation.control_planes if not host.selected and host.facts.get("joined", True)]
     staying += membership.unlisted_control_planes(situation)
@@ -43,23 +46,34 @@ def plan_reset(situation: Situation) -> Plan:
             "quorum. Use slipway.kube.remove_node, or reset the whole control plane."
         )
     if staying and situation.live:
-        draining = [host for host in hosts if is_ready(situation.node(host))]
-        plan.problems += eviction.drain_problems(situation, draining)
         for host in hosts:
-            plan.steps += [steps.drain([host], f"Drain {host.name}")] if host in draining else []
-            plan.steps.append(steps.on_host("reset", f"Reset {host.name}", host))
+            plan.steps += [steps.drain([host], f"Drain {host.name}", leaving=True)] if situation.node(host) else []
+            plan.steps += [steps.hold(f"the reset of {host.name}"), steps.reset(situation, host)]
             plan.steps.append(steps.in_cluster("forget", f"Remove the Node {host.node_name}", names=[host.node_name]))
-    else:
-        plan.work = {host.name: {"mode": "reset"} for host in hosts}
+    elif not staying:
         plan.ends_cluster = True
+        plan.problems += _stranded(situation)
+        workers = (host for host in hosts if not host.control_plane)
+        plan.work = {host.name: {"mode": "reset", "proof": identity.proof(situation, host)} for host in workers}
         for pool in selected_pools(situation):
             plan.steps += [deletion(pool, made[pool.name])] if made[pool.name] else []
             plan.warnings += Census(situation, pool).warnings()
-        # Last, since the cluster's authority is what tells its machines from another's.
-        for host in (each for each in hosts if each.control_plane and doomed):
-            del plan.work[host.name]
-            plan.steps.append(steps.on_host("reset", f"Reset {host.name}", host))
+        # Last, since the cluster's CA is what tells its workers and machines from another's.
+        plan.steps += [steps.reset(situation, host) for host in hosts if host.control_plane]
         plan.summary += [f"Delete {listing(doomed)}."] if doomed else []
     if hosts:
         plan.summary.append(f"Return {listing(host.name for host in hosts)} to bare.")
     return plan
+
+
+def _stranded(situation: Situation) -> Iterator[str]:
+    """Without the cluster, nothing would know these nodes and machines as its own."""
+    for pool in situation.pools:
+        census = Census(situation, pool)
+        yield from census.problems()
+        if not pool.selected and (left := [each.name for each in census.machines if each.listed and not each.adopted]):
+            yield f"This run leaves out pool {pool.name}, and would strand {listing(left)}. Reset the whole cluster."
+    yield from orphans(situation)
+    nodes = situation.live.nodes if situation.live else {}
+    if unlisted := [name for name in membership.unlisted_workers(situation) if is_ready(nodes[name])]:
+        yield f"{listing(unlisted)} is a Ready Node that the inventory lacks. Add it there, or run remove_node first."

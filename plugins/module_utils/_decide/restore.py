@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timezone
 
-from . import addresses, artifacts, bootstrap_checks, kubeadm_config, layout, membership, steps
+from . import addresses, artifacts, bootstrap_checks, identity, kubeadm_config, layout, membership, steps
 from .errors import SlipwayError
 from .model import (
     Host,
@@ -179,9 +179,6 @@ def _rebuilding(situation: Situation, known: dict[str, list[str]], shared: Layou
         "--mark-compacted",
     ]
 
-    def identity(host: Host) -> dict[str, str | None]:
-        return {"ca": host.facts["authority"], "node": host.facts["node_name"]}
-
     def unpacking(action: str, title: str, host: Host, **more: object) -> Json:
         recipe = {
             "data": data_folder(backup),
@@ -191,13 +188,13 @@ def _rebuilding(situation: Situation, known: dict[str, list[str]], shared: Layou
             "options": [f"--name={host.node_name}", f"--initial-advertise-peer-urls={peers[host.node_name]}", *options],
         }
         return steps.on_node(
-            action, title, host, identity=identity(host), recipe=recipe, size=backup.get("size", 0), **more
+            action, title, host, identity=identity.shown_by(host), recipe=recipe, size=backup.get("size", 0), **more
         )
 
     yield from (unpacking("unpack_backup", f"Unpack the backup on {host.name}", host) for host in servers)
     for host in servers:
         title = f"Stop the control plane on {host.name}"
-        yield steps.on_node("stop_control_plane", title, host, identity=identity(host))
+        yield steps.on_node("stop_control_plane", title, host, identity=identity.shown_by(host))
     for host in servers:
         documents = kubeadm_config.for_restore(
             host, version, known[host.name], [cluster, backup["kubelet_configuration"]]

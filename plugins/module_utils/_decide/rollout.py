@@ -210,7 +210,7 @@ def _check_control_plane(
                 "ControlPlaneLeftOut",
                 nodes[0],
                 f"This run leaves out {nodes[0]}, but the whole control plane must reach {version} before anything "
-                "else does. Add it to --limit.",
+                "else does. Add it to --limit, or to slipway_nodes.",
             )
         if action != "replace" and len(answering) == 1 and not answering.isdisjoint(nodes):
             findings.warn(

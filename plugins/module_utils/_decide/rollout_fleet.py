@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .errors import SlipwayError
-from .model import POOL_LABEL, ZONE_LABEL, Json, is_control_plane, is_cordoned, is_our_cordon, is_ready, kubelet_version
+from .model import POOL_LABEL, ZONE_LABEL, Json, cordoned_by, is_control_plane, is_cordoned, is_ready, kubelet_version
 from .owners import Owner, owner_of
 from .versions import Version, is_older, parse_version, readable
 
@@ -28,6 +28,7 @@ class Scope:
     bypass_budgets: bool = False
     passed: Sequence[str] = ()
     owners: Mapping[str, Owner] | None = None
+    job: str = "upgrade"
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ def survey(
         doomed = owner is not None and not control_plane
         expected_down = name in refresh or name in unfinished or doomed
         # A cordon that another job of ours left outlasts this run, as anyone else's does.
-        resumed = is_our_cordon(node) and (scope.only is None or name in refresh)
+        resumed = cordoned_by(node) == scope.job and (scope.only is None or name in refresh)
         members[name] = Member(
             name=name,
             node=node,

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from . import steps
-from .model import Host, Json, Live, Plan
+from .model import Host, Json, Live, Plan, Situation, cordoned_by, listing, record_on
+from .owners import RECORD as MACHINE
 
 OVER = steps.in_cluster("remember_route", "Record that the drains are over", route=[])
 
@@ -16,7 +17,6 @@ def disturb(
     acts: Iterable[Json],
     title: str,
     control_planes: Sequence[Host],
-    stay_cordoned: Collection[str] = (),
 ) -> Iterator[Json]:
     """`acts` end with their own proof. On the control plane, any of them counts as an outage of that member."""
     settings, members = hosts[0].settings, [host for host in hosts if host.control_plane]
@@ -31,14 +31,13 @@ def disturb(
         )
     elif not members:
         yield steps.hold(title)
+    yield from owe_after_batch(settings, [host.name for host in hosts])
     yield from acts
     for host in members:
         yield steps.await_control_plane(host, f"Verify {host.name}'s control plane", new_kubelet=True)
     yield from (step for host in drained for step in _hook(host, "after_node"))
-    if freed := [host for host in drained if host.name not in stay_cordoned]:
-        yield steps.uncordon(freed)
     if drained:
-        yield settle(settings)
+        yield from (steps.uncordon(drained), settle(settings))
     yield from after_batch(settings, [host.name for host in hosts])
 
 
@@ -48,10 +47,32 @@ def checkpoint(settings: Json, title: str, names: Sequence[str]) -> Json:
     return steps.in_cluster("checkpoint", f"Begin {title}", batch=title, names=list(names), windows=windows)
 
 
+def owe_after_batch(settings: Json, batch: Sequence[str]) -> list[Json]:
+    """Before the change, since a batch that is done leaves no other sign that its hook has not run."""
+    step = steps.in_cluster("owe_hook", "Record that slipway_after_batch is due", batch=list(batch), owed=True)
+    return [step] if settings["after_batch"] else []
+
+
 def after_batch(settings: Json, batch: Sequence[str]) -> Iterator[Json]:
     if path := settings["after_batch"]:
         yield {"runner": "batch_hook", "title": "Run slipway_after_batch", "path": path, "batch": list(batch)}
+        yield steps.in_cluster("owe_hook", "Record that slipway_after_batch has run", batch=list(batch), owed=False)
     yield from gates(settings)
+
+
+def catch_up(situation: Situation, job: str, plan: Plan) -> None:
+    """Puts first the hook that a stopped run missed, for the nodes that this plan does not take again."""
+    if not (situation.live and situation.settings["after_batch"]):
+        return
+    again = {name for step in plan.steps if step["runner"] == "batch_hook" for name in step["batch"]}
+    nodes = {**situation.live.nodes, **{host.name: situation.node(host) for host in situation.hosts}}
+    unfinished = {
+        name for name, node in nodes.items() if cordoned_by(node) == job or record_on(node, MACHINE).get("leaving")
+    }
+    scope = set(situation.live.owed_hooks) if situation.whole else {host.name for host in situation.selected}
+    if missed := [name for name in situation.live.owed_hooks if name in scope - again - unfinished]:
+        plan.summary.insert(0, f"Run slipway_after_batch for {listing(missed)}, which an earlier run did not get to.")
+        plan.steps[:0] = [settle(situation.settings), *after_batch(situation.settings, missed)]
 
 
 def settle(settings: Json) -> Json:

@@ -19,7 +19,7 @@ SHARED = (
     *("cni_manifests", "machine_pools", "nodes", "confirm"),
     *("health_checks", "unhealthy_after", "max_unhealthy", "floor_of_one", "max_repairs", "repair_memory"),
     *("max_unavailable", "control_plane_only", "plan_hash", "gates", "after_batch"),
-    *("evict_bare_pods", "evict_emptydir_pods", "bypass_budgets"),
+    *("evict_bare_pods", "evict_emptydir_pods", "bypass_budgets", "evict_unschedulable_pods", "abandon_local_volumes"),
     *("wave", "wave_soak", "after_wave", "failure_budget", "max_clusters", "maintenance_windows", "kubeconfig_context"),
     *("backup", "backup_dir", "backup_host", "backup_keep", "backup_passphrase"),
 )
@@ -76,6 +76,7 @@ _READERS: dict[str, readers.Reader] = {
     **dict.fromkeys(("repair_timeout", "repair_cooldown", "repair_memory"), readers.as_seconds),
     **dict.fromkeys(("repair_limit", "max_repairs"), readers.as_count),
     **dict.fromkeys(("fence", "report_dir", "backup", "backup_dir", "backup_host", "mirror_dir"), readers.as_text),
+    **dict.fromkeys(("evict_unschedulable_pods", "abandon_local_volumes"), readers.as_flag),
     "machine_pools": as_pools,
     "management_kubeconfig": readers.as_text,
     "autonode": readers.as_mapping,

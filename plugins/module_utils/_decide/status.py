@@ -103,7 +103,8 @@ def _pools(situation: Situation, route_agent: str, plan: Plan) -> Iterator[str]:
         counts = {
             "in service": sum(each.is_available for each in census.machines),
             "outdated": None if _lacks_configuration(situation) else outdated,
-            "not joined": sum(each.is_new for each in census.machines),
+            "not joined": sum(each.is_new and not each.is_lost for each in census.machines),
+            "without a Node": sum(each.is_lost for each in census.machines) or None,
         }
         words = ", ".join(f"{count} {what}" for what, count in counts.items() if count is not None)
         yield f"Pool {pool.name}, of size {pool.spec['size']}: {words}."

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from . import artifacts, kubeadm_config, node_config, pod_network
-from .model import CONTROL_PLANE_LABEL, Host, Json
+from . import artifacts, identity, kubeadm_config, node_config, pod_network
+from .model import CONTROL_PLANE_LABEL, Host, Json, Situation
 from .node_config import Layout
 from .places import CRI_SOCKET
 from .quorum import member_name
 
 _SHOWN = ("title", "runner", "host", "batch", "path", "advice")
+# By default, Kubernetes notices within 50 s that a kubelet has gone silent.
+_NOTICE_SECONDS = 90
 
 
 def in_cluster(action: str, title: str, **arguments: Any) -> Json:
@@ -38,7 +40,18 @@ def credentials(host: Host) -> Json:
 
 def remove_member(member: Json, helper: Host, only_if_dead: bool = False) -> Json:
     title = f"Remove etcd's member {member_name(member)}"
-    return on_node("remove_member", title, helper, member_id=member["id"], only_if_dead=only_if_dead)
+    step = on_node("remove_member", title, helper, member_id=member["id"], only_if_dead=only_if_dead)
+    return {**step, "member": member_name(member)}
+
+
+def reset(situation: Situation, host: Host) -> Json:
+    return on_host("reset", f"Reset {host.name}", host, proof=identity.proof(situation, host))
+
+
+def unless_dead(step: Json, host: Host) -> Json:
+    """For a host that is leaving. If it dies first, the run goes on as it would have, had it been dead before."""
+    warning = f"{host.name} died before it was reset. If it may come back, reinstall it first."
+    return {**step, "if_dead": {"name": host.node_name, "timeout": _NOTICE_SECONDS, "warning": warning}}
 
 
 def kubeadm(command: str, title: str, host: Host, version: str, **arguments: Any) -> Json:

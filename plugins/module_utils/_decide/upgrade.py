@@ -5,12 +5,19 @@ from __future__ import annotations
 import hashlib
 import json
 
-from . import artifacts, foreign, layout, membership, replace, sequence, steps, upgrade_checks
-from .model import Host, Json, Live, Plan, Situation, by_message, is_our_cordon, kubelet_version, listing
+from . import artifacts, closed_network, foreign, layout, membership, replace, sequence, steps, upgrade_checks
+from .model import Host, Json, Live, Plan, Situation, by_message, cordoned_by, kubelet_version, listing
 from .rollout import Scope, describe, plan_rollout
+from .skew import unsupported
 from .upgrade_machines import Replacements, owners_in
 from .upgrade_steps import Expansion
 from .versions import is_older, parse_version, readable
+
+# The settings that a node's switch, or a new machine, takes on.
+_SHIPPED = (
+    *(f"{name}_version" for name in artifacts.RUNTIME),
+    *("os_configs", "kubeadm_config", "registry_mirrors", "agent", *closed_network.SETTINGS),
+)
 
 
 def plan_upgrade(situation: Situation, route_agent: str, acting: bool = True) -> Plan:
@@ -18,7 +25,7 @@ def plan_upgrade(situation: Situation, route_agent: str, acting: bool = True) ->
         return _settle_first(situation, situation.live, route_agent)
     if situation.live and not situation.control_planes and not situation.settings["version"]:
         return Plan(skipped="it has no hosts, and no slipway_version.")
-    plan = Plan(problems=membership.strangers(situation) or membership.member_problems(situation, ours_only=False))
+    plan = Plan(problems=membership.member_problems(situation, ours_only=False))
     live, settings = situation.live, situation.settings
     if not settings["version"]:
         plan.problems.append('slipway_version is not set. Set it to the version to go to, such as "1.34.3".')
@@ -56,6 +63,7 @@ def plan_upgrade(situation: Situation, route_agent: str, acting: bool = True) ->
     plan.problems += foreign.blockers(live, members, outline)
     plan.warnings += upgrade_checks.warnings(situation, members, outline)
     plan.shortfalls = [skipped["message"] for skipped in rollout["skipped"]]
+    _add_out_of_reach(situation, live, outline, plan)
     if plan.problems and not outline:
         return plan
     replacements = Replacements(situation, live, route_agent, outline)
@@ -81,6 +89,27 @@ def plan_upgrade(situation: Situation, route_agent: str, acting: bool = True) ->
     return plan
 
 
+def _add_out_of_reach(situation: Situation, live: Live, outline: list[Json], plan: Plan) -> None:
+    """The kubelets that no step can move: a Node that has no host, and a host that has no Node."""
+    versions = [step["version"] for step in outline] or [replace.running_version(situation) or ""]
+    if not (target := max(filter(None, map(readable, versions)), default=None)):
+        return
+    workers = (host for host in membership.members_of(situation) if not (host.control_plane or situation.node(host)))
+    unregistered = {host.name: host.versions["kubelet"] for host in workers if "kubelet" in host.versions}
+    way_out = "slipway.kube.bootstrap registers it again."
+    if outline:
+        faults = unsupported({"the target": str(target)}, unregistered)
+        plan.problems += [f"{fault['message']} That host has no Node: {way_out}" for fault in faults]
+    if situation.settings["control_plane_only"]:
+        return
+    behind = {name: (version, f"it has no Node. {way_out}") for name, version in unregistered.items()}
+    for name in membership.unlisted_workers(situation):
+        behind[name] = kubelet_version(live.nodes[name]), "the inventory lacks it. Add it to kube_node, or remove it."
+    plan.shortfalls += by_message(
+        (name, f"stays behind {target}, since {why}") for name, (own, why) in behind.items() if is_older(own, target)
+    )
+
+
 def _settle_first(situation: Situation, live: Live, route_agent: str) -> Plan:
     """Such a run moves no worker, so it must not pass for a whole upgrade if an earlier one skipped any."""
     plan, version = replace.plan_settling(situation, route_agent), readable(replace.running_version(situation))
@@ -88,6 +117,7 @@ def _settle_first(situation: Situation, live: Live, route_agent: str) -> Plan:
     behind = [host.name for host in workers if is_older(kubelet_version(live.nodes[host.node_name]), version)]
     if behind and not situation.settings["control_plane_only"]:
         plan.shortfalls.append(f"{listing(behind)} has yet to reach {version}. Run slipway.kube.upgrade again.")
+    _add_out_of_reach(situation, live, [], plan)
     return plan
 
 
@@ -97,8 +127,8 @@ def _unapproved(situation: Situation, digest: str) -> list[str]:
         return []
     source = f"slipway_plan_hash is {listing(given)}" if given else "Another plan was approved"
     return [
-        f"{source}, but the plan is now {digest}: its versions or nodes have changed. Review the new plan, and give "
-        "its hash."
+        f"{source}, but the plan is now {digest}: its versions, nodes or configuration have changed. Review the new "
+        "plan, and give its hash."
     ]
 
 
@@ -113,13 +143,16 @@ def _beyond_reach(plan: Plan, outline: list[Json], acting: bool) -> Plan:
 def _hash(situation: Situation, way: str) -> str:
     """Over what was asked for, and not what is left to do, so that it outlasts an interruption."""
 
-    def runtime(settings: Json) -> list[str]:
-        return [settings[f"{name}_version"] for name in artifacts.RUNTIME]
+    def shipped(settings: Json) -> list[object]:
+        return [settings[key] for key in _SHIPPED]
 
-    hosts = {host.node_name: runtime(host.settings) for host in situation.selected if not host.replaceable}
-    pools = [[pool.name, pool.spec["size"], runtime(pool.settings)] for pool in replace.selected_pools(situation)]
+    hosts = {host.node_name: shipped(host.settings) for host in situation.selected if not host.replaceable}
+    pools = [
+        [pool.name, *(pool.spec[key] for key in ("size", "options", "zones")), shipped(pool.settings)]
+        for pool in replace.selected_pools(situation)
+    ]
     asked = [situation.name, way, hosts, situation.settings["control_plane_only"], *pools]
-    return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(asked, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
 def _own_steps(situation: Situation) -> list[str]:
@@ -184,4 +217,4 @@ def _needs_drain(host: Host, node: Json | None) -> bool:
         return False
     # Someone may have installed a newer kubeadm or kubectl ahead of the kubelet, which does no harm.
     outdated = bool(host.record) and not host.replaceable and own != foreign.versions_at(host, own["kubelet"])
-    return is_our_cordon(node) or outdated or own["kubelet"] != kubelet_version(node)
+    return cordoned_by(node) == "upgrade" or outdated or own["kubelet"] != kubelet_version(node)

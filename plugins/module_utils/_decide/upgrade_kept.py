@@ -8,7 +8,6 @@ from collections.abc import Iterator
 
 from .._documents import parse_documents
 from . import encryption, foreign, kubeadm_config
-from .addon_edits import COREDNS_PATCH
 from .errors import SlipwayError
 from .model import Host, Json, Live, field_at, listing
 from .places import CRI_SOCKET, KUBELET_CONFIG
@@ -58,8 +57,8 @@ def patches_for(host: Host, live: Live) -> dict[str, str]:
     """By kubeadm's target."""
     own = own_kubelet_settings(host, live)
     kept = {"kubeletconfiguration": json.dumps(own, default=str)} if own else {}
-    if host.control_plane and COREDNS_PATCH in live.addons:
-        kept["corednsdeployment"] = live.addons[COREDNS_PATCH]
+    if host.control_plane and live.coredns_patch:
+        kept["corednsdeployment"] = json.dumps(live.coredns_patch)
     return kept
 
 

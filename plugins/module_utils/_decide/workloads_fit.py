@@ -16,7 +16,7 @@ from .errors import SlipwayError
 from .eviction import controller_of, is_alive, is_evicted, pod_name
 from .model import Json
 from .rollout_findings import Findings
-from .rollout_fleet import Fleet, Member
+from .rollout_fleet import Fleet
 from .workloads_placement import Placement
 from .workloads_requests import amounts, requests_of
 
@@ -30,9 +30,22 @@ _Mover = tuple[_Requests, int, Json]
 
 
 def check_fit(fleet: Fleet, pods: Sequence[Json], batches: Iterable[Sequence[str]], findings: Findings) -> None:
-    hosts = [member for member in fleet.members.values() if not member.down and not member.cordoned]
-    placement = Placement([host.node for host in hosts])
-    free = {host.name: _allocatable(host) for host in hosts}
+    serving = [member.node for member in fleet.members.values() if not member.down and not member.cordoned]
+    for pod, why in homeless_pods(serving, pods, batches):
+        findings.warn(
+            "PodWillNotFit",
+            pod_name(pod),
+            f"Pod {pod_name(pod)} will not fit elsewhere, and stays Pending while {pod['spec']['nodeName']} is "
+            f"drained: {why}.",
+        )
+
+
+def homeless_pods(
+    serving: Sequence[Json], pods: Sequence[Json], batches: Iterable[Sequence[str]]
+) -> Iterator[tuple[Json, str]]:
+    """Each pod of a batch that none of the other `serving` Nodes would take, and why."""
+    placement = Placement(serving)
+    free = {node["metadata"]["name"]: _allocatable(node) for node in serving}
     movers: dict[str, list[_Mover]] = defaultdict(list)
     for pod in pods:
         node = pod["spec"].get("nodeName")
@@ -51,21 +64,15 @@ def check_fit(fleet: Fleet, pods: Sequence[Json], batches: Iterable[Sequence[str
 
     room = _Room(list(free.values()))
     for batch in dict.fromkeys(map(tuple, batches)):
-        for pod, why in room.homeless([mover for name in batch for mover in movers[name]], placement.named(batch)):
-            findings.warn(
-                "PodWillNotFit",
-                pod_name(pod),
-                f"Pod {pod_name(pod)} will not fit elsewhere, and stays Pending while {pod['spec']['nodeName']} is "
-                f"drained: {why}.",
-            )
+        yield from room.homeless([mover for name in batch for mover in movers[name]], placement.named(batch))
 
 
-def _allocatable(host: Member) -> dict[str, float]:
-    status = host.node.get("status", {})
+def _allocatable(node: Json) -> dict[str, float]:
+    status = node.get("status", {})
     try:
         return {**dict.fromkeys(_STANDARD, math.inf), **amounts(status.get("allocatable") or status.get("capacity"))}
     except SlipwayError as error:
-        raise SlipwayError(f"Node {host.name}: {error}") from None
+        raise SlipwayError(f"Node {node['metadata']['name']}: {error}") from None
 
 
 class _Room:

@@ -1,35 +1,22 @@
-"""Private to slipway.kube. Takes a failed switch back to the document that the node ran before it, drift and all."""
+"""Private to slipway.kube. The configuration that the node last accepted, which is what a repair puts back."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
 
-from .._decide.model import Json
-from .._osc import applied
-from .._osc.apply import apply, opened
-from . import kubelet_state, systemd
-from .files import read_record, write_record
-
-
-def _document() -> Json | None:
-    with opened("/", "node", check_mode=True) as store:
-        return store.document()
+from .._decide.errors import SlipwayError
+from .._osc.apply import Change, opened
+from .._osc.disk import Disk
+from .._osc.state import Store
 
 
-def save(old: Mapping[str, str]) -> None:
-    """After an interrupted switch the node has other versions, and what was saved then stays."""
-    if applied.versions() == old:
-        before = {"versions": dict(old), "document": _document()}
-        write_record(kubelet_state.SAVED, {**read_record(kubelet_state.SAVED), "accepted": before})
+def exists() -> bool:
+    return os.path.exists(Store(Disk("/"), "node").document_path)
 
 
-def put_back(old: Mapping[str, str]) -> bool:
-    """False if the failed apply has undone itself, or the node was last configured before documents were kept."""
-    before = read_record(kubelet_state.SAVED).get("accepted", {})
-    if before.get("versions") != old or not before["document"]:
-        return False
-    if applied.versions() == old and _document() == before["document"]:
-        return False
-    apply(before["document"], name="node")
-    systemd.systemctl("start", "kubelet.service")
-    return True
+def put_back() -> bool:
+    """Whether the node had drifted from it."""
+    with opened("/", "node") as store:
+        if not (document := store.document()):
+            raise SlipwayError("The node has lost its record of the configuration that it last accepted.")
+        return Change(document, store).make(settle=0.7).changed

@@ -11,7 +11,7 @@ from .._decide.backup_files import surplus_snapshots
 from .._decide.model import Json
 from .._decide.places import RECORD
 from .._scratch import erase, erased_afterwards, unnamed
-from . import control_plane, etcd, handover, installation, manifests, restore, transfer
+from . import control_plane, etcd, handover, identity, installation, manifests, restore, transfer
 from .files import publish, remove
 
 # Where earlier releases packed.
@@ -41,7 +41,7 @@ def clear_leftovers() -> bool:
 
 def _pack(target: str, folder: str, about: Json, patches: str | None) -> None:
     """`folder` is on the target's disk."""
-    restore.prove({"ca": about["authority"], "node": about["node"]})
+    identity.prove({"authority": about["authority"], "node_name": about["node"], "orphan": False})
     state, files = etcd.state_of(etcd.serving()), sorted(set(_files(patches)))
     # The snapshot, and an archive that may be no smaller.
     handover.require_room(folder, 2 * state["size"] + sum(map(os.path.getsize, files)), "the backup")

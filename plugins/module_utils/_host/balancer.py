@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._decide.node_config import BALANCER, balancer_config
+from .._decide.node_config import balancer_config
+from .._decide.places import BALANCER
 from .._osc.apply import opened
 from . import systemd
 from .files import read_text, write_atomically
@@ -16,7 +17,7 @@ def point_at(addresses: Sequence[str]) -> bool:
     with opened("/", "node") as store:
         if read_text(BALANCER) == text:
             return False
-        # Or the node agent would put the old one back.
+        # Or a repair, or the node agent, would put the old one back.
         if document := store.document():
             for file in (each for each in document["spec"]["files"] if each["path"] == BALANCER):
                 file["content"] = {"inline": {"data": text}}

@@ -16,7 +16,7 @@ from typing import Any
 
 from .._decide.artifacts import folder
 from .._decide.errors import SlipwayError
-from . import control_plane, installation, kubelet_state, manifests, systemd
+from . import control_plane, etcd_data, installation, kubelet_state, manifests, systemd
 from .commands import run
 from .files import read_record, read_text, remove, write_atomically, write_record
 from .replacement import Hastener
@@ -38,7 +38,7 @@ _COMMANDS = {
 # kubeadm can repeat init and join, once it overlooks what its first try left.
 _LEFTOVERS = [
     *(f"Port-{port}" for port in (2379, 2380, 6443, 10250, 10257, 10259)),
-    *(f"DirAvailable--{name}" for name in ("var-lib-etcd", "etc-kubernetes-manifests")),
+    "DirAvailable--etc-kubernetes-manifests",
     *(f"FileAvailable--etc-kubernetes-{name}" for name in ("kubelet.conf", "bootstrap-kubelet.conf", "pki-ca.crt")),
     *(
         f"FileAvailable--etc-kubernetes-manifests-{name}.yaml"
@@ -106,7 +106,7 @@ def start(
     if command not in ("init", "join"):
         kubelet_state.before_migration()
     elif unfinished():
-        ignored = [*ignored, *_LEFTOVERS]
+        ignored = [*ignored, *_LEFTOVERS, *etcd_data.leftover_checks()]
     argv = [program(version), *_COMMANDS[command], *([f"v{version}"] if command == "upgrade_apply" else [])]
     if ignored:
         argv.append(f"--ignore-preflight-errors={'all' if 'all' in map(str.lower, ignored) else ','.join(ignored)}")

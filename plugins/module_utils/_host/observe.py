@@ -9,23 +9,26 @@ import re
 import shutil
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from .._decide import artifacts
 from .._decide.errors import SlipwayError
 from .._decide.places import AGENT_TOKEN, RECORD
-from .._tls import fingerprint
 from . import (
+    accepted,
+    background,
     control_plane,
     etcd,
+    etcd_data,
     host_lock,
+    identity,
     images,
     installation,
     interfaces,
     kubeadm,
     kubeconfigs,
     manifests,
-    node_api,
     packages,
     renewal,
     systemd,
@@ -39,13 +42,15 @@ _SERVICES = ("slipway-haproxy", "slipway-routes", "kubelet", "slipway-agent")
 _FIREWALLS = ("firewalld", "nftables")
 
 
-def observe(wanted: Mapping[str, Any] | None, await_join: bool) -> dict[str, Any]:
+def observe(wanted: Mapping[str, Any] | None, await_work: bool) -> dict[str, Any]:
     has_systemd = os.path.isdir("/run/systemd/system")
-    if await_join and has_systemd and kubeadm.unfinished().get("command") in ("init", "join"):
-        kubeadm.wait_until_idle()
+    if await_work and has_systemd:
+        background.wait()
     states = _unit_states() if has_systemd else {}
     facts = {
         "systemd": has_systemd,
+        "busy": background.running() if has_systemd else [],
+        "waited": await_work,
         "services": {name: states.get(name, "absent") for name in services()},
         "firewall": _firewall(states),
         **_machine(),
@@ -120,10 +125,14 @@ def _machine() -> dict[str, Any]:
     }
 
 
+def _encryption_file() -> dict[str, str] | None:
+    path = manifests.flag("kube-apiserver", "encryption-provider-config")
+    if not path or not os.path.isfile(path):
+        return None
+    return {"path": path, "sha256": hashlib.sha256(Path(path).read_bytes()).hexdigest()}
+
+
 def _node() -> dict[str, Any]:
-    authority = (
-        read_text(f"{manifests.certificate_folder()}/ca.crt") or kubeconfigs.credentials(kubeconfigs.KUBELET).authority
-    )
     try:
         record = json.loads(read_text(RECORD) or "null")
     except ValueError as error:
@@ -133,12 +142,14 @@ def _node() -> dict[str, Any]:
     return {
         "record": record,
         "traces": any(map(os.path.exists, (RECORD, artifacts.STORE, packages.LEDGER))),
-        "authority": fingerprint(authority) if authority else None,
+        **identity.presented(),
+        "api_servers": identity.api_servers(),
+        "foreign_etcd_data": etcd_data.is_foreign(),
+        "has_accepted": accepted.exists(),
         "joined": os.path.exists(kubeconfigs.KUBELET),
         "installation": installation.describe() if installation.is_foreign() else None,
         "certificates": renewal.observe(),
         "lock": host_lock.read(),
-        "node_name": node_api.node_name(),
         "unfinished": kubeadm.unfinished().get("command", "").partition("_")[0] or None,
         "attempted": kubeadm.unfinished().get("version"),
         "migrated": kubeadm.finished().get("version"),
@@ -146,7 +157,7 @@ def _node() -> dict[str, Any]:
         "api_address": manifests.flag("kube-apiserver", "advertise-address"),
         "api_port": int(manifests.flag("kube-apiserver", "secure-port") or 6443),
         "api_image_tag": manifests.image_of("kube-apiserver")[1],
-        "named_files": manifests.named_files(),
+        "encryption_file": _encryption_file(),
         "admin": read_text(control_plane.ADMIN),
         "agent_token": hashlib.sha256(token.encode()).hexdigest() if (token := read_text(AGENT_TOKEN)) else None,
     }

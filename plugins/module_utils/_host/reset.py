@@ -34,7 +34,7 @@ from . import (
     transfer,
 )
 from .commands import run, which
-from .files import read_record, read_text, remove, write_atomically
+from .files import read_record, read_text, remove, write_atomically, write_record
 
 _NODE_DATA = (
     "/etc/kubernetes",
@@ -46,6 +46,8 @@ _NODE_DATA = (
     "/run/slipway",
     "/usr/libexec/kubernetes",
 )
+# Where the static pods said that the secrets are, for a reset that is cut short after those have gone.
+_PLACES = "/var/lib/slipway/reset.json"
 _RUNTIME_DATA = ("/var/lib/containerd", "/run/containerd", "/opt/containerd")
 _OUR_RULE = re.compile(rf"\b(KUBE|CNI)-[A-Z0-9]|--comment \"?{route_agent.COMMENT}")
 
@@ -89,10 +91,9 @@ def _erase_copies() -> None:
 
 def _leave() -> list[str]:
     """What `kubeadm reset` does, without asking the cluster."""
-    data, certificates = manifests.etcd_data(), manifests.certificate_folder()
-    _remove_pods(None, [f"--cert-dir={certificates}"])
-    if data:
-        _erase(data)
+    _remove_pods_and_secrets(None)
+    # kubeadm keeps whole copies of etcd's data there.
+    _erase("/etc/kubernetes/tmp")
     for path in (kubeconfigs.KUBELET, kubeadm.UNFINISHED, kubeadm.FINISHED, kubeadm.CHECKSUMS, kubelet_state.SAVED):
         remove(path)
     _erase_copies()
@@ -107,9 +108,8 @@ def erase_node() -> None:
     systemd.systemctl("stop", kubeadm.UNIT, "kubelet.service", "slipway-routes.service", check=False)
     if not record:
         return
-    _remove_pods(record["versions"]["kubeadm"])
-    # Only control-plane hosts get kubectl.
-    for path in (*_NODE_DATA, *(["/var/lib/etcd"] if "kubectl" in record["versions"] else [])):
+    _remove_pods_and_secrets(record["versions"]["kubeadm"])
+    for path in _NODE_DATA:
         _erase(path)
     _clear_network()
     alone = record["runtime_source"] == "upstream" and not os.path.exists("/usr/bin/containerd")
@@ -117,6 +117,22 @@ def erase_node() -> None:
         systemd.systemctl("stop", "containerd.service", check=False)
         for path in _RUNTIME_DATA:
             _erase(path)
+
+
+def _remove_pods_and_secrets(version: str | None) -> None:
+    places = read_record(_PLACES)
+    if manifests.text_of("etcd") or manifests.text_of("kube-apiserver"):
+        found = {"etcd": manifests.etcd_data(), "wal": manifests.flag("etcd", "wal-dir")}
+        write_record(_PLACES, places := {**found, "certificates": manifests.certificate_folder(), **places})
+    _remove_pods(version, [f"--cert-dir={places['certificates']}"] if places else [])
+    if data := places.get("etcd"):
+        # Only etcd's own, since the user may have chosen a folder that holds more.
+        _erase(f"{data}/member")
+        for path in glob.glob(f"{glob.escape(places['wal'])}/*.wal") if places["wal"] else ():
+            remove(path)
+        with contextlib.suppress(OSError):
+            os.rmdir(data)
+    remove(_PLACES)
 
 
 def _remove_pods(version: str | None, options: Sequence[str] = ()) -> None:

@@ -18,20 +18,24 @@ from .._decide.model import Json
 from .._decide.places import RECORD
 from .._osc.schema import KUBEADM_OWNS
 from .._scratch import erase, erased_afterwards, unnamed
-from .._tls import fingerprint
-from . import control_plane, etcd, handover, installation, kubeadm, kubeconfigs, manifests, node_api, renewal, systemd
+from . import (
+    control_plane,
+    etcd,
+    etcd_data,
+    handover,
+    installation,
+    kubeadm,
+    kubeconfigs,
+    manifests,
+    renewal,
+    systemd,
+)
 from .commands import run, which
 from .files import make_folders, read_text, remove, write_atomically, write_record
+from .identity import Identity, presented, prove
 
 STAGE, _IMAGE = "/var/lib/slipway/restore", "/run/slipway/etcd-image"
 _SHARED = r"(ca|front-proxy-ca|etcd/ca)\.(crt|key)|sa\.(key|pub)"
-
-
-class Identity(TypedDict):
-    """What the host presented when it was observed. A bare host has neither."""
-
-    ca: str | None
-    node: str | None
 
 
 class Recipe(TypedDict):
@@ -51,29 +55,10 @@ class _Unpacked(NamedTuple):
     files: dict[str, bytes]
 
 
-def _trusted_ca() -> str | None:
-    own = read_text(f"{manifests.certificate_folder()}/ca.crt")
-    pem = own or kubeconfigs.credentials(kubeconfigs.KUBELET).authority
-    return fingerprint(pem) if pem else None
-
-
-def prove(identity: Identity) -> None:
-    """The inventory's address may have passed to another host since the plan was made."""
-
-    def describe(each: Identity) -> str:
-        return f"{each['node'] or 'no node'} of the CA {each['ca']}" if each["ca"] or each["node"] else "a bare host"
-
-    if (present := Identity(ca=_trusted_ca(), node=node_api.node_name())) != identity:
-        raise SlipwayError(
-            f"This address now leads to {describe(present)}, and the plan was made for {describe(identity)}. "
-            "It was left as it is. Check the inventory's addresses, and run again."
-        )
-
-
 def refuse_foreign_data(data: str) -> bool:
     """A host that trusts no CA has no etcd of the cluster's, unless a restore was cut short on it."""
-    ours = _trusted_ca() or kubeadm.unfinished().get("command") == "restore"
-    if not ours and os.path.isdir(data) and set(os.listdir(data)) - {"lost+found"}:
+    ours = presented()["authority"] or kubeadm.unfinished().get("command") == "restore"
+    if not ours and etcd_data.holds_anything(data):
         raise SlipwayError(f"{data} holds data that is not this cluster's. Move it away, or use another host.")
     return False
 
@@ -109,7 +94,7 @@ def _unpacked(archive: handover.Held, identity: Identity, recipe: Recipe) -> Ite
         _check_room(manifests.etcd_data() or recipe["data"])
         # Last, since all this may have taken minutes.
         prove(identity)
-        if identity["ca"] not in (None, manifest["authority"]):
+        if identity["authority"] not in (None, manifest["authority"]):
             raise SlipwayError("The host trusts another CA than the backup's, so it was left as it is.")
         refuse_foreign_data(recipe["data"])
         yield _Unpacked(manifest, files)

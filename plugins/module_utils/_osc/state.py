@@ -18,7 +18,7 @@ from .._decide.errors import SlipwayError
 from .._host import files
 from .disk import Disk, Entry
 from .schema import STATE_FOLDER
-from .wanted import is_for
+from .wanted import for_host
 
 FORMAT = 1
 
@@ -89,8 +89,7 @@ class Store:
         if document is None or self.name != "node":
             files.remove(self.document_path)
             return
-        own = [file for file in document["spec"]["files"] if is_for(file, socket.gethostname())]
-        document = {**document, "spec": {**document["spec"], "files": own}}
+        document = for_host(document, socket.gethostname())
         if document != self.document():
             files.write_record(self.document_path, {"document": document})
 

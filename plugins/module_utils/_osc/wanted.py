@@ -85,6 +85,18 @@ def files_for(spec: dict[str, Any], hostname: str) -> dict[str, dict[str, Any]]:
     return {file["path"]: file for file in ordered if is_for(file, hostname)}
 
 
+def for_host(document: dict[str, Any], hostname: str) -> dict[str, Any]:
+    """A merged document without the files of other hosts, which its units then no longer watch."""
+    spec = document["spec"]
+    files = [file for file in spec["files"] if is_for(file, hostname)]
+    gone = {file["path"] for file in spec["files"]} - {file["path"] for file in files}
+    watching = [
+        {**unit, "filePaths": [path for path in unit["filePaths"] if path not in gone]} if "filePaths" in unit else unit
+        for unit in spec["units"]
+    ]
+    return {**document, "spec": {**spec, "files": files, "units": watching}}
+
+
 def is_for(file: dict[str, Any], hostname: str) -> bool:
     return file.get("hostName", hostname).lower() == hostname.lower()
 

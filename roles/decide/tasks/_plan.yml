@@ -2,7 +2,7 @@
 - name: Observe the hosts that the plan needs
   slipway.kube.host_info:
     mirror: "{{ hostvars[item].__observe_settings.mirror | default(omit, true) if __decide_asks_mirror else omit }}"
-    await_join: "{{ decide_job == 'bootstrap' or __decide_round is defined }}"
+    await_work: "{{ __decide_waits | default(false) }}"
   vars:
     __decide_asks_mirror: "{{ decide_job == 'bootstrap' or __decide_round is undefined }}"
   delegate_to: "{{ item }}"

@@ -43,7 +43,7 @@ argument_specs:
         description: A task file to run on the controller for each cluster after that. It sees C(slipway_cluster).
         type: raw
       slipway_failure_budget:
-        description: How many clusters of earlier waves may have failed. A count, or a percentage of them.
+        description: How many clusters may have failed when another is to begin. A count, or a percentage.
         type: raw
         default: 0
       slipway_maintenance_windows:
@@ -215,6 +215,14 @@ argument_specs:
         default: false
       slipway_evict_emptydir_pods:
         description: Let a drain evict pods with C(emptyDir) volumes, whose data is lost.
+        type: raw
+        default: false
+      slipway_evict_unschedulable_pods:
+        description: Let C(remove_node) and C(reset) evict pods that no other node has room for.
+        type: raw
+        default: false
+      slipway_abandon_local_volumes:
+        description: Let a node be erased or its machine deleted, though a bound PersistentVolume has its data there.
         type: raw
         default: false
       slipway_health_checks:

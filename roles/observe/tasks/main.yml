@@ -8,7 +8,6 @@
 - name: Observe the host
   slipway.kube.host_info:
     mirror: "{{ __observe_settings.mirror or omit }}"
-    await_join: "{{ observe_job == 'bootstrap' }}"
   become: true
   when: __observe_settings.observe
   register: __observe_host

@@ -42,7 +42,7 @@
         work: "{{ __decide_work }}"
       become: true
       check_mode: "{{ ansible_check_mode or __decide_work.read_only | default(false) }}"
-      when: __decide_work.mode in ('compare', 'survey')
+      when: __decide_work.mode == 'survey'
       register: __prepare_survey
   rescue:
     - name: Record the failure

@@ -8,10 +8,16 @@
   become: true
   register: __run_downloads
 
-- name: Configure the host
-  vars:
-    __run_title: Apply the host's configuration
-    __run_configurations: "{{ {__run_rung.host: {'new': __run_patient.work}} }}"
-    __run_side: new
-    __run_sandboxes: "{{ __run_downloads.sandbox_config }}"
-  ansible.builtin.import_tasks: _configure.yml
+- name: Install the packages and CNI plugins that it has lost
+  slipway.kube.node_packages:
+    programs: "{{ __run_patient.work.programs }}"
+    cni_plugins: "{{ __run_patient.work.cni_plugins or omit }}"
+  delegate_to: "{{ __run_rung.host }}"
+  become: true
+
+- name: Put back the configuration that it last accepted
+  slipway.kube.node_repair:
+    rung: reapply
+  delegate_to: "{{ __run_rung.host }}"
+  become: true
+  register: __run_result

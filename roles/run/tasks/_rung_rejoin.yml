@@ -1,4 +1,7 @@
 ---
+- name: Find its configuration
+  ansible.builtin.import_tasks: _recall.yml
+
 - name: Drain {{ __run_rung.host }}
   slipway.kube.cluster_repair:
     phase: drain
@@ -22,6 +25,7 @@
     - name: Erase the node's data
       slipway.kube.node_repair:
         rung: rejoin
+        proof: "{{ __run_patient.proof }}"
       delegate_to: "{{ __run_rung.host }}"
       become: true
 

@@ -16,6 +16,9 @@
 - name: Put back what has drifted
   when: __run_patient.work is not none
   block:
+    - name: Find its configuration
+      ansible.builtin.import_tasks: _recall.yml
+
     - name: Configure the host again
       ansible.builtin.import_tasks: _reapply.yml
 

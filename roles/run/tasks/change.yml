@@ -2,7 +2,11 @@
 - name: Change nodes, which roll themselves back if it fails
   block:
     - name: Apply the configuration
-      ansible.builtin.include_tasks: configure.yml
+      ansible.builtin.include_tasks: _configure.yml
+      vars:
+        __run_title: "{{ __run_next.title }}"
+        __run_configurations: "{{ {__run_next.host: {'new': hostvars[__run_next.host].__decide_work}} }}"
+        __run_side: new
       when: __run_step.configuration | default(false)
 
     - name: "{{ __run_next.title ~ ', with the new settings of kubeadm' }}"

@@ -58,7 +58,7 @@
           slipway.kube.cluster_step:
             action: release
             context: "{{ __run_context }}"
-          when: __run_context.locked
+          when: __run_context.kept is not none
       rescue:
         - name: Record that the lock is left
           ansible.builtin.import_tasks: _record_failure.yml

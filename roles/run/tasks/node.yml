@@ -7,3 +7,9 @@
     secrets: "{{ __run_token.secrets if __run_step.needs_token | default(false) else omit }}"
   delegate_to: "{{ __run_step.host }}"
   become: true
+  register: __run_result
+  failed_when: __run_result is failed and not (__run_result.lost is defined and __run_step.if_dead is defined)
+
+- name: Go on without a host that has died
+  ansible.builtin.include_tasks: _dead.yml
+  when: __run_result.lost is defined

@@ -1,6 +1,7 @@
 """The connection, the lock and the drain, against scripted servers on loopback."""
 
 import contextlib
+import itertools
 import json
 import ssl
 import types
@@ -14,12 +15,13 @@ from ansible_collections.slipway.kube.plugins.module_utils._cluster import (
     drain,
     gates,
     lock,
+    nodes,
     settle,
 )
 from ansible_collections.slipway.kube.plugins.module_utils._cluster.connection import ApiError, Connection
 from ansible_collections.slipway.kube.plugins.module_utils._cluster.kubeconfig import Access
 from ansible_collections.slipway.kube.plugins.module_utils._decide.agent_protocol import RELEASE, REPORT
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import IN_DOUBT, SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import IN_DOUBT, LockLost, SlipwayError
 
 CONSENT = {"evict_bare_pods": False, "evict_emptydir_pods": False, "bypass_budgets": False}
 
@@ -161,15 +163,33 @@ def test_a_second_run_is_refused_by_name_and_releases_nothing(lease_of):
 
 
 @pytest.mark.parametrize("why", ["gone", "expired", "forced"])
-def test_a_lock_is_taken_over_and_its_old_holder_stops(lease_of, why):
+def test_a_lock_is_taken_over_and_its_old_holder_stops(lease_of, monkeypatch, why):
+    monkeypatch.setattr(lock, "time", Clock())
     stored, run = lease_of
     run("first").take()
     if why == "expired":
         long_ago = datetime.now(timezone.utc) - timedelta(seconds=lock.DURATION + 1)
         stored["lease"]["spec"]["renewTime"] = f"{long_ago:%Y-%m-%dT%H:%M:%SZ}"
     run("second", gone=why == "gone").take(force=why == "forced")
-    with pytest.raises(SlipwayError, match="holder is now second"):
+    with pytest.raises(LockLost, match="holder is now second"):
         run("first").hold()
+    assert lock.time.now == (lock.GRACE if why == "expired" else 0)
+
+
+def test_a_lease_that_expired_in_an_outage_stays_with_its_living_holder(lease_of, monkeypatch):
+    stored, run = lease_of
+    run("first").take()
+    stored["lease"]["spec"]["renewTime"] = "2020-01-01T00:00:00Z"
+    monkeypatch.setattr(lock, "time", Clock())
+    monkeypatch.setattr(lock.time, "sleep", lambda _seconds: run("first").hold())
+    with pytest.raises(SlipwayError, match="locked by first"):
+        run("second").take()
+    run("first").hold()
+
+
+def test_a_dead_runs_lock_is_free_within_two_minutes():
+    assert lock.DURATION + lock.GRACE <= 120
+    assert lock.GRACE > lock.RENEW_EVERY
 
 
 def test_a_deleted_node_leaves_no_other_released_to_its_agent(serve):
@@ -204,15 +224,6 @@ def test_one_node_that_did_not_roll_back_puts_its_batch_in_doubt(serve, second, 
     with pytest.raises(SlipwayError, match="w1: It was rolled back") as raised:
         agents.release(lock.Lock(connect(serve(answer)), {"name": "me"}, bool), releases, reboot_timeout=1)
     assert (f"w2 {IN_DOUBT}" in str(raised.value)) == doubt
-
-
-def test_the_lease_outlasts_the_hosts_waits_between_two_renewals(serve):
-    reboot, renewal, written = {"runner": "os", "timeout": 3000}, {"runner": "cluster"}, []
-    assert lock.duration_for([renewal]) == lock.DURATION
-    seconds = lock.duration_for([reboot, renewal, reboot, {"runner": "node", "arguments": {"timeout": 1000}}])
-    url = serve(lambda method, path, body: (404, {}) if method == "GET" else (written.append(body) or 200, {}))
-    lock.Lock(connect(url), {"name": "me"}, bool, seconds).take()
-    assert written[0]["spec"]["leaseDurationSeconds"] == 4300
 
 
 class GuardedNode:
@@ -269,8 +280,8 @@ def test_a_stuck_drain_names_pod_and_budget_and_undoes_only_its_own_cordon(serve
 
 def test_a_drain_that_loses_the_lock_leaves_its_cordon_to_the_new_holder(serve, monkeypatch):
     cluster = GuardedNode(refusals=99)
-    monkeypatch.setattr(lock, "_RENEW_EVERY", -1)
-    with pytest.raises(lock.LockLost):
+    monkeypatch.setattr(lock, "RENEW_EVERY", -1)
+    with pytest.raises(LockLost):
         drained(serve, lambda *asked: (404, {}) if "/leases/" in asked[1] else cluster(*asked), timeout=30)
     assert cluster.node["spec"]["unschedulable"]
 
@@ -293,11 +304,51 @@ def test_a_repair_waits_for_nothing_on_a_dead_kubelet_but_a_pod_that_still_serve
     cluster.node["status"] = {"conditions": [], "volumesAttached": [{"name": "d"}]}
     drained(serve, cluster, repair=drain.Repair(False))
     assert cluster.removals == [("POST", "u")]
-    with pytest.raises(SlipwayError, match="disruption budget web"):
-        drained(serve, cluster)
     cluster.pods[0]["status"]["conditions"] = [{"type": "Ready", "status": "True"}]
     with pytest.raises(SlipwayError, match="disruption budget web"):
         drained(serve, cluster, repair=drain.Repair(False))
+
+
+@pytest.mark.parametrize("leaving", [False, True])
+def test_a_node_that_dies_in_its_drain_is_not_waited_for(serve, monkeypatch, leaving):
+    monkeypatch.setattr(drain, "_SILENCE", 0)
+    cluster = GuardedNode(refusals=0)
+    cluster.pods[0]["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z"
+    looks = itertools.count()
+
+    def dying(method, path, body):
+        if path.startswith("/api/v1/pods") and next(looks):
+            cluster.node["status"] = {"conditions": [{"type": "Ready", "status": "Unknown"}]}
+        return cluster(method, path, body)
+
+    if leaving:
+        drained(serve, dying, timeout=30, repair=drain.Repair(False))
+    else:
+        with pytest.raises(SlipwayError, match="w1 stopped being Ready"):
+            drained(serve, dying, timeout=30)
+    assert bool(cluster.node["spec"]["unschedulable"]) == leaving
+
+
+@pytest.mark.parametrize(
+    ("job", "manager", "freed"),
+    [("patch", "slipway.kube", True), ("upgrade", "slipway.kube", False), ("patch", "kubectl", False)],
+)
+def test_a_job_undoes_only_its_own_cordon(serve, job, manager, freed):
+    cluster = GuardedNode(refusals=0, cordoned=True)
+    cluster.node["metadata"].update(
+        annotations={"slipway.kube/cordon": '{"format": 1, "by": "patch by me"}'},
+        managedFields=[{"manager": manager, "fieldsV1": {"f:spec": {"f:unschedulable": {}}}}],
+    )
+    patches = []
+
+    def answer(method, path, body):
+        patches.extend([body] * (method == "PATCH"))
+        return 200, {"items": [cluster.node]} if "?" in path else cluster.node
+
+    api = connect(serve(answer))
+    assert ("slipway.kube/cordon" in nodes.listed(api)[0]["metadata"]["annotations"]) == (manager != "kubectl")
+    assert nodes.uncordon(api, "w1", job) == freed
+    assert any("spec" in patch for patch in patches) == freed
 
 
 def test_a_pod_that_stays_through_a_reboot_still_needs_its_budget(serve):

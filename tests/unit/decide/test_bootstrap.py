@@ -1,15 +1,14 @@
 import json
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.bootstrap import plan_bootstrap
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import merge, validate
 from hypothesis import given
 from hypothesis import strategies as st
-from situations import AGENT, empty, etcd_members, host_of, member, node, running, titles, unreachable
+from situations import decide, empty, etcd_members, host_of, member, node, running, titles, unreachable
 
 
 def plan(situation):
-    return plan_bootstrap(situation, AGENT, None)
+    return decide("bootstrap", situation)
 
 
 def refusal(situation):
@@ -55,7 +54,7 @@ def test_a_cluster_is_created_at_most_once_and_every_missing_host_joins(order, j
 def test_a_finished_cluster_has_no_step_unless_it_drifted():
     result = plan(running("cp1 w1", version="1.33"))
     assert (result.problems, titles(result)) == ([], [])
-    assert {work["mode"] for work in result.work.values()} == {"compare"}
+    assert {work["mode"] for work in result.work.values()} == {"survey"}
 
 
 def test_members_keep_their_versions_and_new_hosts_get_the_clusters():

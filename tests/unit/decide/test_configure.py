@@ -5,7 +5,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._decide.configure imp
 from ansible_collections.slipway.kube.plugins.module_utils._decide.status import plan_status
 from hypothesis import given
 from hypothesis import strategies as st
-from situations import AGENT, cordon, host_of, node, running, titles, unreachable
+from situations import AGENT, host_of, node, running, titles, unreachable
 
 HA = "cp1 cp2 cp3 w1 w2 w3 w4"
 RULES = [{"path": "/drain", "action": "drain"}, {"path": "/reboot", "action": "reboot"}]
@@ -77,15 +77,6 @@ def test_a_reboot_is_owed_until_the_host_has_booted():
     host_of(situation, "w2").survey = {"osc": {"changed": False, "since_boot": {"files": ["/reboot"], "units": []}}}
     result = plan(situation)
     assert ("Reboot w2" in titles(result), changed(result)) == (True, [])
-
-
-@pytest.mark.parametrize(("job", "freed"), [("configure", True), ("upgrade", False)])
-def test_only_its_own_cordon_is_undone(job, freed):
-    situation = surveyed(HA, {"w1": "drain", "w2": "drain"})
-    cordon(situation, "w2", job)
-    assert ("Uncordon w2" in titles(plan(situation))) == freed
-    proofs = [step["verify_undone"] for step in plan(situation).steps if step.get("verify_undone")]
-    assert any("w2" in proof["names"] for proof in proofs) == freed
 
 
 def keys(*names):

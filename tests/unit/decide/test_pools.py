@@ -8,9 +8,16 @@ import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._decide import first_boot, jobs, pool_settings
 from ansible_collections.slipway.kube.plugins.module_utils._decide.assessment import policies
 from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._decide.model import MachinePool, Watch, is_ready
+from ansible_collections.slipway.kube.plugins.module_utils._decide.model import (
+    LocalVolume,
+    MachinePool,
+    Watch,
+    is_ready,
+)
 from ansible_collections.slipway.kube.plugins.module_utils._decide.pool_round import Round
+from ansible_collections.slipway.kube.plugins.module_utils._decide.repair_history import History
 from ansible_collections.slipway.kube.plugins.module_utils._decide.replace import plan_round
+from ansible_collections.slipway.kube.plugins.module_utils._osc.document import merge
 from ansible_collections.slipway.kube.plugins.plugin_utils._machine_steps import _SEED
 from hypothesis import given
 from hypothesis import strategies as st
@@ -229,7 +236,15 @@ def test_an_order_has_the_configuration_that_bootstrap_applies():
     world.situation.hosts.append(bare("w1", api_endpoint=ENDPOINT, agent=True, pool="web"))
     order = first_boot.order(first_boot.blueprint(world.situation, world.pool, "1.33.4", AGENT), "w1", None)
     work = jobs.decide("bootstrap", world.situation, AGENT, None).work["w1"]
-    assert order["installation"]["work"]["config"] == work["config"]
+    assert order["installation"]["work"]["config"] == [merge(work["config"])]
+
+
+def test_an_order_has_no_other_hosts_file():
+    world = World()
+    theirs = {"path": "/etc/theirs", "hostName": "db1", "content": {"inline": {"data": "their secret"}}}
+    world.pool.settings["os_configs"] = [{"spec": {"files": [theirs]}}]
+    order = first_boot.order(first_boot.blueprint(world.situation, world.pool, "1.33.4", AGENT), "w1", None)
+    assert "their secret" not in json.dumps(order)
 
 
 def adopted_servers(names="cp1 cp2 cp3"):
@@ -330,7 +345,7 @@ def test_founders_whose_control_plane_works_outlive_a_failure():
     world, names = World(role="control_plane"), [f"kubernetes-web-0000abcdef-0000{number}" for number in (1, 2, 3)]
     world.situation.hosts = [member(f"cp{number}", "1.33.4") for number in (1, 2, 3)]
     for name, host in zip(names, world.situation.hosts):
-        host.name = host.facts["node_name"] = name
+        host.name = host.settings["node_name"] = host.facts["node_name"] = name
         world.pool.listed[name] = {"name": name}
         world.add_node(name)
         world.spoil(name)
@@ -362,3 +377,62 @@ def test_a_pool_that_is_no_longer_declared_is_named():
     world = grown()
     world.situation.pools = []
     assert "give it the size 0" in jobs.decide("replace", world.situation, AGENT, None).warnings[0]
+
+
+def without_nodes(count, size=5, **settings):
+    """A pool that has worked, and then had some of its Nodes deleted."""
+    world = World(size=size)
+    world.situation.settings.update(settings)
+    world.pool.settings.update(settings)
+    world.run("scale")
+    world.live.watches = [Watch(policy) for policy in policies(world.situation.settings)]
+    lost = sorted(world.pool.listed)[:count]
+    for name in lost:
+        del world.live.nodes[name]
+    return world, lost
+
+
+def test_machines_without_nodes_are_unhealthy_and_trip_the_short_circuit():
+    plan = jobs.decide("remediate", without_nodes(4)[0].situation, AGENT, None)
+    assert "2 of 6 healthy" in plan.summary[0]
+    assert titles(plan) == ["Record the event RemediationRestricted"]
+
+
+def test_bootstrap_keeps_them_and_says_so():
+    world, lost = without_nodes(4)
+    plan = jobs.decide("bootstrap", world.situation, AGENT, None)
+    assert (plan.problems, plan.steps) == ([], [])
+    assert f"{lost[-1]} has no Node" in plan.shortfalls[0]
+
+
+@pytest.mark.parametrize("limit", [1, 2])
+def test_each_gets_a_successor_first_within_the_limit_on_repairs(limit):
+    world, lost = without_nodes(4, max_unhealthy="100%", max_repairs=limit)
+    assert titles(jobs.decide("remediate", copy.deepcopy(world.situation), AGENT, None))[-1].startswith("Replace what")
+    history = History("repairing", "2026-01-01T00:00:00Z", 1, running="replace", vanished=True)
+    world.live.homeless_histories = dict.fromkeys(lost, history.text())
+    plan = plan_round(world.situation, Round("web", "repair", None), "remediate", AGENT, None)
+    moves = [(step["runner"], len(step["machines"])) for step in plan.steps if "machines" in step]
+    assert (plan.problems, moves) == ([], [("create", 1), ("delete", 1)] * 4)
+
+
+@pytest.mark.parametrize("mistake", ["lists none", "left out", "undeclared"])
+def test_a_reset_strands_no_machine(mistake):
+    world, _lost = without_nodes(0, size=2, confirm="kubernetes")
+    assert jobs.decide("reset", copy.deepcopy(world.situation), AGENT, None).problems == []
+    if mistake == "lists none":
+        world.pool.listed.clear()
+    elif mistake == "left out":
+        world.pool.selected = False
+    else:
+        world.situation.pools = []
+    assert "kubernetes-web-" in jobs.decide("reset", world.situation, AGENT, None).problems[0]
+
+
+def test_a_machine_with_a_local_volume_is_not_deleted_without_consent():
+    world, _lost = without_nodes(0, size=1)
+    [name] = world.situation.settings["nodes"] = list(world.pool.listed)
+    affinity = {"nodeSelectorTerms": [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [name]}]}]}
+    world.live.local_volumes = [LocalVolume("disk", "n/db", affinity)]
+    [problem] = jobs.decide("replace", world.situation, AGENT, None).problems
+    assert "slipway_abandon_local_volumes" in problem

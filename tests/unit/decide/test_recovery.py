@@ -136,7 +136,7 @@ def test_each_destructive_step_knows_whom_to_expect():
     situation.hosts[0] = bare("cp7", confirm="kubernetes")
     steps = [step for step in plan_restore(situation, AGENT).steps if "identity" in step["arguments"]]
     assert {step["action"] for step in steps} == {"unpack_backup", "stop_control_plane", "start_restored"}
-    assert {(step["host"], *step["arguments"]["identity"].values()) for step in steps} == {
+    assert {(step["host"], *map(step["arguments"]["identity"].get, ("authority", "node_name"))) for step in steps} == {
         ("cp7", None, None),
         ("cp2", "ours", "cp2"),
         ("cp3", "ours", "cp3"),

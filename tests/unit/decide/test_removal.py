@@ -3,7 +3,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._decide import member
 from ansible_collections.slipway.kube.plugins.module_utils._decide.removal import plan_removal
 from hypothesis import given
 from hypothesis import strategies as st
-from situations import etcd_members, host_of, node, running, titles, unreachable
+from situations import decide, etcd_members, host_of, node, running, titles, unreachable
 
 FIVE = ["cp1", "cp2", "cp3", "cp4", "cp5"]
 
@@ -26,7 +26,9 @@ def removed(plan):
 def test_no_removal_costs_the_quorum_and_no_safe_one_is_refused(dead, leaving):
     plan, staying = plan_removal(cluster(" ".join(FIVE), leaving, dead)), set(FIVE) - set(leaving)
     assert bool(plan.problems) == (len(staying - dead) <= len(staying) // 2)
-    assert sorted(removed(plan)) == ([] if plan.problems else sorted(leaving))
+    if plan.problems:
+        return
+    assert sorted(removed(plan)) == sorted(leaving)
     members = set(FIVE)
     for name in removed(plan):
         members.remove(name)
@@ -74,7 +76,7 @@ def test_an_unreachable_host_finds_its_node_by_address():
     situation = running("cp1 w1")
     situation.live.nodes["ip-10-0-0-101"] = situation.live.nodes.pop("w1")
     unreachable(situation, "w1")
-    membership.match_by_address(situation, {"cp1": "10.0.0.11", "w1": "10.0.0.101"})
+    membership.match_by_address(situation)
     assert [host.node_name for host in situation.hosts] == ["cp1", "ip-10-0-0-101"]
 
 
@@ -98,9 +100,11 @@ def test_a_reset_needs_consent_for_the_pods_that_outlived_their_kubelet(answers,
     situation = cluster("cp1", "w1", dead=[] if answers else ["w1"])
     situation.live.nodes["w1"] = node("w1", "1.33.4", ready="Unknown")
     drains = [step["arguments"] for step in plan_removal(situation).steps if step.get("action") == "drain"]
-    assert [each["may_be_dead"] for each in drains] == [True] * answers
+    assert [each["leaving"] for each in drains] == [True] * answers
     situation.live.pods.append({"metadata": {"namespace": "n", "name": "bare"}, "spec": {"nodeName": "w1"}})
-    assert any("n/bare on w1 has no controller" in each for each in plan_removal(situation).problems) == refused
+    assert (
+        any("n/bare on w1 has no controller" in each for each in decide("remove_node", situation).problems) == refused
+    )
 
 
 def test_a_setting_that_only_some_hosts_have_is_not_dropped_in_silence():

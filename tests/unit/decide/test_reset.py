@@ -1,5 +1,8 @@
-from ansible_collections.slipway.kube.plugins.module_utils._decide.reset import plan_reset
-from situations import host_of, running, titles
+from situations import decide, host_of, running, titles
+
+
+def plan_reset(situation):
+    return decide("reset", situation)
 
 
 def limited(names, **given):
@@ -18,7 +21,12 @@ def test_part_of_a_control_plane_is_refused():
 
 
 def test_a_single_worker_leaves_in_good_order():
-    assert titles(plan_reset(limited(["w1"]))) == ["Drain w1", "Reset w1", "Remove the Node w1"]
+    assert titles(plan_reset(limited(["w1"]))) == [
+        "Drain w1",
+        "Check the lock. Next: the reset of w1",
+        "Reset w1",
+        "Remove the Node w1",
+    ]
 
 
 def test_a_host_of_another_cluster_is_refused():

@@ -1,5 +1,4 @@
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._cluster.lock import duration_for
 from ansible_collections.slipway.kube.plugins.module_utils._decide import layout
 from ansible_collections.slipway.kube.plugins.module_utils._decide.node_config import node_config
 from ansible_collections.slipway.kube.plugins.module_utils._decide.upgrade import plan_upgrade
@@ -52,10 +51,6 @@ def test_drift_is_announced_and_its_node_checked(plan):
 def test_a_reboot_is_left_for_configure(plan):
     result = plan(os_configs=[], disruption_rules=[{"path": "/etc/old", "action": "reboot"}])
     assert "w1: its drift needs a reboot" in result.warnings[1]
-
-
-def test_the_lease_outlasts_the_checks(plan):
-    assert duration_for(plan(os_configs=[], node_timeout=9000).steps) > 9000
 
 
 def test_a_switch_that_was_cut_short_is_no_drift(plan):

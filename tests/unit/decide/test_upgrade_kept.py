@@ -68,7 +68,7 @@ def workload(name, managed=None, **container):
     return {"metadata": {"managedFields": entries}, "spec": spec}
 
 
-def found(coredns=None, proxy=None, corefile=None):
+def found(coredns=None, proxy=None, corefile=None, live=None):
     edited = [{"manager": "kubectl", "fieldsV1": {"f:data": {"f:Corefile": {}}}}]
     objects = {
         "deployments/coredns": coredns or workload("coredns"),
@@ -81,7 +81,8 @@ def found(coredns=None, proxy=None, corefile=None):
         },
     }
     api = types.SimpleNamespace(find=lambda path: objects.get("/".join(path.split("/")[-2:])))
-    return dict(addons.unusual(api, running("cp1").live))
+    addons.read_unusual(api, live := live or running("cp1").live)
+    return live.addons
 
 
 ENV = {"managed": {"f:env": {".": {}, 'k:{"name":"A"}': {".": {}, "f:name": {}, "f:value": {}}}}}
@@ -95,7 +96,7 @@ def test_scaling_a_restart_and_another_tag_of_kube_proxy_are_no_edits():
 def test_corednss_edits_become_a_patch_and_kube_proxy_only_follows_the_version():
     situation = running("cp1 w1", version="1.34.3")
     dns = workload("coredns", **ENV, resources={"requests": {"cpu": "1"}})
-    situation.live.addons = found(dns, workload("kube-proxy", **ENV))
+    found(dns, workload("kube-proxy", **ENV), live=situation.live)
     plan = plan_upgrade(situation, AGENT)
     [container] = kept_by(plan, "cp1")["corednsdeployment"]["spec"]["template"]["spec"]["containers"]
     assert container == {"name": "coredns", "env": ENV["env"][1:], "resources": {"limits": {"memory": None}}}
@@ -106,7 +107,7 @@ def test_corednss_edits_become_a_patch_and_kube_proxy_only_follows_the_version()
 
 def test_an_edit_that_an_old_kubeadm_cannot_keep_blocks():
     situation = running("cp1", at="1.30.3", version="1.31.4")
-    situation.live.addons = found(proxy=workload("kube-proxy", **ENV))
+    found(proxy=workload("kube-proxy", **ENV), live=situation.live)
     assert "would undo the edits to kube-proxy: env" in plan_upgrade(situation, AGENT).problems[0]
 
 

@@ -13,6 +13,7 @@ import pytest
 from ansible_collections.slipway.kube.plugins.module_utils import _archive, _scratch
 from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
 from ansible_collections.slipway.kube.plugins.module_utils._host import backup, etcd, handover, restore
+from ansible_collections.slipway.kube.plugins.module_utils._host import identity as host_identity
 
 DATABASE = b"pages" * 1000
 WHOLE = [DATABASE[:100], DATABASE[100:], hashlib.sha256(DATABASE).digest()]
@@ -26,8 +27,8 @@ def stream(monkeypatch, blobs):
 
 
 def present(monkeypatch, ca, node):
-    monkeypatch.setattr(restore, "_trusted_ca", lambda: ca)
-    monkeypatch.setattr(restore.node_api, "node_name", lambda: node)
+    for module in (host_identity, restore):
+        monkeypatch.setattr(module, "presented", lambda: {"authority": ca, "node_name": node})
 
 
 @pytest.fixture(autouse=True)
@@ -129,7 +130,7 @@ def test_scratch_goes_with_a_process_that_is_killed(tmp_path, own_files):
     ],
 )
 def test_no_step_of_a_restore_touches_another_host_than_the_observed(monkeypatch, tmp_path, observed, now):
-    held, identity = backup.take(ABOUT, None, LOGIN), dict(zip(("ca", "node"), observed))
+    held, identity = backup.take(ABOUT, None, LOGIN), dict(zip(("authority", "node_name"), observed), orphan=False)
     (member := tmp_path / "etcd/member").mkdir(parents=True)
     recipe = {"data": str(member.parent), "version": "1.33.4", "images": None, "reverted": False, "options": []}
     monkeypatch.setattr(restore, "_etcd_image", lambda recipe, files: "etcd")
@@ -179,7 +180,7 @@ def test_a_rehearsal_keeps_nothing_and_a_start_puts_the_nodes_own_static_pods_ba
     monkeypatch.setattr(os, "sync", lambda: None)
     (tmp_path / "data/member/old").mkdir(parents=True)
     restore.kubeadm.begin("upgrade_apply", "1.34.3")
-    identity, before = {"ca": "ours", "node": "cp1"}, sorted(tmp_path.rglob("*"))
+    identity, before = {"authority": "ours", "node_name": "cp1", "orphan": False}, sorted(tmp_path.rglob("*"))
     recipe = {"data": str(tmp_path / "data"), "version": "1.33.4", "images": None, "reverted": True, "options": []}
     restore.rehearse(first, identity, recipe)
     assert sorted(tmp_path.rglob("*")) == before

@@ -353,3 +353,12 @@ def test_unreadable_state_is_named(host, text, message):
     host.put(STATE, text)
     with pytest.raises(SlipwayError, match=f"node.json: .*{message}"):
         host.apply()
+
+
+def test_the_document_that_a_node_keeps_has_no_other_hosts_file_and_can_be_applied(host):
+    theirs = {**file("/etc/theirs", "their secret"), "hostName": "another-host"}
+    host.install("vendor.service", running=True)
+    host.apply(files=[file("/a"), theirs], units=[{"name": "vendor.service", "filePaths": ["/a", "/etc/theirs"]}])
+    kept = host.path(STATE).with_suffix(".document").read_text()
+    assert "their secret" not in kept
+    assert not host.apply(**json.loads(kept)["document"]["spec"]).changed

@@ -4,7 +4,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 import yaml
-from ansible_collections.slipway.kube.plugins.module_utils._decide import artifacts, pod_network
+from ansible_collections.slipway.kube.plugins.module_utils._decide import artifacts, jobs, pod_network
 from ansible_collections.slipway.kube.plugins.module_utils._decide.model import Host, Live, Situation
 from ansible_collections.slipway.kube.plugins.module_utils._decide.settings import read_settings
 
@@ -65,7 +65,9 @@ def bare(name, **given):
             )
         ),
     }
-    return Host(name, settings(name, **given), name.startswith("cp"), name.startswith("w"), facts=facts)
+    return Host(
+        name, settings(name, **given), name.startswith("cp"), name.startswith("w"), facts=facts, address=address(name)
+    )
 
 
 def member(name, running, **given):
@@ -80,7 +82,7 @@ def member(name, running, **given):
     }
     host.facts.update(record=record, authority="ours", joined=True, traces=True, node_name=name, migrated=running)
     host.facts.update(kubelet_flags={}, containerd_version="2.3.6", edited_manifests=[], removed_apis={}, etcd_tag=None)
-    host.facts["missing_images"] = []
+    host.facts.update(missing_images=[], api_servers=[address("cp1")], has_accepted=True)
     host.facts["services"] = dict.fromkeys(host.facts["services"], "active")
     if host.control_plane:
         host.facts.update(api_address=address(name), api_image_tag=f"v{running}", external_etcd=False, etcd_states=[])
@@ -143,5 +145,10 @@ def cordon(situation, name, job):
     )
 
 
+def decide(job, situation):
+    """Through the gate, as a playbook does."""
+    return jobs.decide(job, situation, AGENT, None)
+
+
 def titles(plan):
-    return [step["title"] for step in plan.steps if "if_drifted" not in step]
+    return [step["title"] for step in plan.steps]

@@ -2,7 +2,7 @@ import json
 from functools import partial
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._host import accepted, kubelet_state
+from ansible_collections.slipway.kube.plugins.module_utils._host import kubelet_state, switch_back
 from ansible_collections.slipway.kube.plugins.module_utils._osc import applied, apply
 
 
@@ -16,14 +16,14 @@ def test_a_failed_switch_takes_its_drift_back(host, monkeypatch, tmp_path, inter
     root, old = str(host.root), {"kubelet": "1.33.4"}
     monkeypatch.setattr(kubelet_state, "SAVED", str(tmp_path / "saved.json"))
     monkeypatch.setattr(applied, "versions", partial(applied.versions, root))
-    monkeypatch.setattr(accepted, "apply", partial(apply.apply, root=root))
-    monkeypatch.setattr(accepted, "opened", lambda _root, name, check_mode: apply.opened(root, name, check_mode))
+    monkeypatch.setattr(switch_back, "apply", partial(apply.apply, root=root))
+    monkeypatch.setattr(switch_back, "opened", lambda _root, name, check_mode: apply.opened(root, name, check_mode))
     host.apply(files=files("1.33.4", "/etc/old"))
     before = host.tree()
-    accepted.save(old)
-    assert not accepted.put_back(old)
+    switch_back.save(old)
+    assert not switch_back.put_back(old)
     host.apply(files=files("1.34.3", "/etc/drift"))
     if interrupted:
-        accepted.save(old)
-    assert accepted.put_back(old)
+        switch_back.save(old)
+    assert switch_back.put_back(old)
     assert host.tree() == before

@@ -1,0 +1,66 @@
+"""Private to slipway.kube. How `bootstrap` brings running nodes to their configuration: as `configure` would."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from . import drift_steps, membership, sequence, steps
+from .agent_pools import Pools
+from .disruption import LEVELS, exceeds
+from .drift import Drift, encryption_problems, surveyed_drift
+from .maintenance import Maintenance
+from .model import Host, Json, Plan, Situation, by_message, listing
+
+# These are for a rollout. A change that drains nothing does not wait for them, but a pause stops it.
+_NO_ROLLOUT: Json = {"maintenance_windows": [], "gates": [], "after_batch": None}
+
+
+def found_on(situation: Situation, hosts: Sequence[Host]) -> dict[str, Drift]:
+    """Empty until the hosts have compared themselves."""
+    found = {host.name: drift_steps.due(situation, host, surveyed_drift(host), "bootstrap") for host in hosts}
+    return {name: drift for name, drift in found.items() if drift and situation.surveyed}
+
+
+def needs_drain(drift: Drift) -> bool:
+    return exceeds(drift.level, "restart")
+
+
+def register_again(situation: Situation, host: Host, drift: Drift | None, pools: Pools, plan: Plan) -> None:
+    """A host without a Node has no pods to drain, and its drift may be why it cannot register."""
+    acts = [steps.restart(host, ["kubelet"]), steps.await_nodes([host], f"Wait until {host.name} has registered")]
+    if not drift:
+        plan.steps += acts
+        return
+    if drift.level == "reboot":
+        plan.shortfalls.append(f"{host.name} is due for a reboot. Run bootstrap again, now that it can be drained.")
+    alone, levels = _unhindered(host), {host.name: drift._replace(level=min(drift.level, "drain", key=LEVELS.index))}
+    peers = [each for each in membership.members_of(situation) if each.control_plane and each is not host]
+    healthy = [each for each in peers if not membership.unhealthy_components(each)]
+    acts[:0] = drift_steps.apply_drift(situation, levels, pools, [alone], [], True)
+    plan.steps += sequence.disturb([alone], [], acts, f"{host.name}'s configuration", healthy)
+
+
+def roll(situation: Situation, drifts: Mapping[str, Drift], joined: Sequence[Host], pools: Pools, plan: Plan) -> None:
+    """What stands in the way of a drain holds up no join, and no change that needs none."""
+    plan.summary += by_message((name, f"disruption {drift.level}: {drift.words}.") for name, drift in drifts.items())
+    if not drifts or not (live := situation.live):
+        return
+    unhindered = replace(situation, hosts=list(map(_unhindered, situation.hosts)), entry=None)
+    registered = [host.name for host in situation.hosts if host.name in drifts and situation.node(host)]
+    for own, draining in ((unhindered, False), (situation, True)):
+        levels = {name: drifts[name].level for name in registered if needs_drain(drifts[name]) == draining}
+        rollout = Plan(problems=list(encryption_problems(situation)) if levels else [])
+        acts = partial(drift_steps.apply_drift, own, drifts, pools)
+        Maintenance("bootstrap", own, live, rollout, joined).roll(levels, acts)
+        plan.warnings += rollout.warnings
+        plan.shortfalls += rollout.shortfalls
+        plan.shortfalls += [f"The drift on {listing(levels)} is left as it is. {each}" for each in rollout.problems]
+        if not rollout.problems:
+            plan.summary += rollout.summary
+            plan.steps += rollout.steps
+
+
+def _unhindered(host: Host) -> Host:
+    return replace(host, settings={**host.settings, **_NO_ROLLOUT})

@@ -1,0 +1,47 @@
+"""Private to slipway.kube. What would be lost with nodes that leave the cluster for good, unless the user consents."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+from . import local_volumes, steps
+from .eviction import pod_name
+from .model import Live, Situation, is_cordoned, is_ready, listing
+from .rollout import Scope, Workloads, drain_findings
+from .rollout_findings import Findings, fold
+from .workloads import check_pods
+from .workloads_fit import homeless_pods
+
+
+def obstacles(situation: Situation, drained: Collection[str], destroyed: Collection[str]) -> Iterator[str]:
+    """By Node name. A pool's machine has a successor to make room, or else its deletion waits for its pods."""
+    if not (live := situation.live) or not (drained or destroyed):
+        return
+    settings, findings = situation.settings, Findings()
+    scope, alive = Scope(**steps.consent(settings)), {name for name in drained if is_ready(live.nodes.get(name))}
+    # No PDB holds a dead node's pods, but their emptyDir data may still be on its disk.
+    drain_findings(alive, scope, Workloads(live.pods, live.budgets, ()), findings)
+    check_pods(live.pods, set(drained) - alive, scope, findings)
+    if not settings["abandon_local_volumes"]:
+        for volume, holders in local_volumes.lost_with(live, destroyed):
+            findings.block(
+                "LocalVolume",
+                volume.name,
+                f"The PersistentVolume {volume.name}, of the claim {volume.claim}, has its data on {listing(holders)}. "
+                "Move the data and delete the claim, or set slipway_abandon_local_volumes=true.",
+            )
+    pooled = {name for pool in situation.pools if pool.selected for name in pool.listed}
+    if (emptied := sorted(alive - pooled)) and not settings["evict_unschedulable_pods"]:
+        _check_room(live, emptied, findings)
+    yield from (each["message"] for each in fold(findings.blockers))
+
+
+def _check_room(live: Live, names: list[str], findings: Findings) -> None:
+    serving = [node for node in live.nodes.values() if is_ready(node) and not is_cordoned(node)]
+    for pod, why in homeless_pods(serving, live.pods, [names]):
+        findings.block(
+            "PodWillNotFit",
+            pod_name(pod),
+            f"Pod {pod_name(pod)} on {pod['spec']['nodeName']} would stay Pending: {why}. Add a node first, or set "
+            "slipway_evict_unschedulable_pods=true.",
+        )
