@@ -6,5 +6,7 @@ changes_file: changelog.yaml
 changes_format: combined
 notesdir: fragments
 sections:
+  - [breaking_changes, Breaking Changes / Porting Guide]
+  - [security_fixes, Security Fixes]
   - [minor_changes, Minor Changes]
   - [bugfixes, Bugfixes]

@@ -15,7 +15,7 @@ import sys
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
 from ..module_utils._cluster.lock import RENEW_EVERY, Lock
 from ..module_utils._decide.errors import LockLost, SlipwayError
@@ -40,11 +40,10 @@ def start(context: Mapping[str, Any], order_file: str, loss_file: str) -> None:
         env={**os.environ, "PYTHONPATH": os.pathsep.join([str(_COLLECTIONS), *filter(None, sys.path)])},
         start_new_session=True,
     )
-    assert keeper.stdin and keeper.stdout
-    with contextlib.suppress(BrokenPipeError), keeper.stdin:
-        keeper.stdin.write(json.dumps([dict(context), order, order_file, loss_file]).encode())
-    with keeper.stdout:
-        if not keeper.stdout.readline():
+    with contextlib.suppress(BrokenPipeError), cast(IO[bytes], keeper.stdin) as question:
+        question.write(json.dumps([dict(context), order, order_file, loss_file]).encode())
+    with cast(IO[bytes], keeper.stdout) as answer:
+        if not answer.readline():
             raise SlipwayError(f"The process that renews the lock did not start. Try: {shlex.join(command)}")
 
 
