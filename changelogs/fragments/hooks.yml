@@ -15,4 +15,5 @@ bugfixes:
   - >-
     ``slipway_failure_budget`` also holds back the clusters that wait within a wave, for ``slipway_max_clusters`` or for a
     fork. To let them go on after a failure as before, raise the budget.
+  - In AWX's generated workflows, a failure holds back its wave's later groups. Generate and import them again.
   - "``mirror`` and ``autonode`` fail when the inventory gives them nothing to work on."

@@ -158,9 +158,11 @@ def test_the_playbook_writes_what_awx_imports(awx, tmp_path):
     assert (generate(), generate()) == (1, 0)
     assert {path.name for path in tmp_path.glob("new/*")} == {f"awx-{job}.yml" for job in ROLLOUTS}
     take(awx, tmp_path / "new/awx-patch.yml")
-    outer, first, second = awx.all(WORKFLOW)[1:]
+    outer, *stages = awx.all(WORKFLOW)[1:]
     assert outer["survey_spec"] == TEMPLATES["Slipway patch"]["related"]["survey_spec"]
-    assert (edges(awx, first), edges(awx, second)) == ({"canary": []}, {"a": ["c"], "b": [], "c": []})
+    first, second = "wave 1, group 1", "wave 1, group 2"
+    assert edges(awx, outer) == {"wave 0": [first], first: [second], second: []}
+    assert [edges(awx, stage) for stage in stages] == [{"canary": []}, {"a": [], "b": []}, {"c": []}]
     (canary,) = awx.all(NODE, identifier="canary")
     assert (canary["limit"], awx.objects[canary["unified_job_template"]]["name"]) == ("canary,cp1,w1", "Slipway patch")
 

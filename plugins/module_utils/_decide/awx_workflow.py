@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from .model import Json
@@ -24,26 +24,35 @@ class Cluster:
 
 def workflows(template: Json, clusters: Sequence[Cluster]) -> list[Json]:
     """The one to launch comes first. `template` is the job template's entry in the file for `awx import`."""
-    clusters, key = sorted(clusters), template["natural_key"]
-    # An import removes no node or edge, so under an old name a cluster would stay in its old wave too.
-    shape = json.dumps([(each.wave, each.name, each.at_once) for each in clusters])
+    key = template["natural_key"]
+    stages = dict(_stages(sorted(clusters)))
+    # An import removes no node or edge, so under an old name a cluster would stay in its old stage too.
+    shape = json.dumps({name: [each.name for each in members] for name, members in stages.items()})
     title = f"{key['name']} in waves {hashlib.sha256(shape.encode()).hexdigest()[:8]}"
     waves, steps = [], {}
-    for number in sorted({each.wave for each in clusters}):
-        members = [each for each in clusters if each.wave == number]
+    for name, members in stages.items():
         jobs = {each.name: {"unified_job_template": key, "limit": each.limit} for each in members}
-        lanes = min(each.at_once or len(jobs) for each in members)
-        wave = _workflow(f"{title}, wave {number}", key["organization"], jobs, lanes)
+        wave = _workflow(f"{title}, {name}", key["organization"], jobs, in_a_row=False)
         # Or else it would drop the answers that were given to the outer workflow.
         waves.append({**wave, "ask_variables_on_launch": True})
-        steps[f"wave {number}"] = {"unified_job_template": wave["natural_key"]}
-    outer = _workflow(title, key["organization"], steps, 1)
+        steps[name] = {"unified_job_template": wave["natural_key"]}
+    outer = _workflow(title, key["organization"], steps, in_a_row=True)
     outer["related"]["survey_spec"] = template["related"]["survey_spec"]
     return [{**outer, "survey_enabled": True}, *waves]
 
 
-def _workflow(name: str, organization: Json, nodes: dict[str, Json], lanes: int) -> Json:
-    """The nodes are dealt into lanes, and each waits for the success of the one before it in its lane."""
+def _stages(clusters: Sequence[Cluster]) -> Iterator[tuple[str, Sequence[Cluster]]]:
+    """The clusters that run together. A wave is split at `slipway_max_clusters`, so that a failure holds the rest."""
+    for number in sorted({each.wave for each in clusters}):
+        members = [each for each in clusters if each.wave == number]
+        size = min(each.at_once or len(members) for each in members)
+        for start in range(0, len(members), size):
+            part = f", group {start // size + 1}" if size < len(members) else ""
+            yield f"wave {number}{part}", members[start : start + size]
+
+
+def _workflow(name: str, organization: Json, nodes: dict[str, Json], *, in_a_row: bool) -> Json:
+    """In a row, each node waits for the success of the one before it. Otherwise all start at once."""
     key = {"type": "workflow_job_template", "name": name, "organization": organization}
     keys = [{"type": "workflow_job_template_node", "workflow_job_template": key, "identifier": each} for each in nodes]
     related = [
@@ -51,7 +60,7 @@ def _workflow(name: str, organization: Json, nodes: dict[str, Json], lanes: int)
             "identifier": identifier,
             "natural_key": keys[index],
             **fields,
-            "related": {"success_nodes": keys[index + lanes : index + lanes + 1]},
+            "related": {"success_nodes": keys[index + 1 : index + 2] if in_a_row else []},
         }
         for index, (identifier, fields) in enumerate(nodes.items())
     ]
