@@ -29,7 +29,7 @@ from ..module_utils._decide.headroom import shortages
 from ..module_utils._decide.model import Host, is_ready
 from ..module_utils._decide.windows import reason_to_pause
 from ..module_utils._tls import embedded_credentials
-from ..plugin_utils import _access, _journal, _locks
+from ..plugin_utils import _access, _journal, _lock_loss, _locks
 from ..plugin_utils._action import ControllerAction
 from ..plugin_utils._agent_steps import AgentSteps
 from ..plugin_utils._machine_steps import MachineSteps
@@ -44,7 +44,10 @@ _EVENTS = {
 
 class ActionModule(ControllerAction):
     def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
-        action, context = arguments["action"], arguments["context"]
+        action = arguments["action"]
+        if action == "stop_if_lost":
+            return _lock_loss.failure(variables)
+        context = arguments["context"]
         if action == "connect":
             return {"context": _connect(context, arguments["facts"])}
         if action == "soak":

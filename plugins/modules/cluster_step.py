@@ -20,7 +20,6 @@ options:
   context:
     description: From M(slipway.kube.cluster_plan).
     type: dict
-    required: true
   arguments:
     description: The action's arguments.
     type: dict

@@ -35,7 +35,7 @@ PLAYS = """
   gather_facts: false
   tasks:
     - {slipway.kube.cluster_drivers: {job: status}, when: false}
-    - set_fact: {__run_failures: [], __run_step: {failure: It failed.}}
+    - set_fact: {__decide_cluster: "{{ inventory_hostname }}", __run_failures: [], __run_step: {failure: It failed.}}
 - hosts: coordinators
   gather_facts: false
   strategy: host_pinned
@@ -146,3 +146,12 @@ def test_a_hook_may_ignore_an_unreachable_host_and_rescue_a_failure(hooks, tmp_p
 """
     assert hooks(cp1=[("dead", hook + NOTE)]) == {"cp1": [], "cp2": []}
     assert (tmp_path / "ran").read_text() == "dead\n"
+
+
+@pytest.mark.parametrize("node", ["w3", None])
+def test_no_hook_starts_once_the_lock_is_lost(hooks, tmp_path, monkeypatch, node):
+    monkeypatch.setenv("ANSIBLE_LOCAL_TEMP", str(tmp_path / "local"))
+    as_the_keeper = f"for own in {tmp_path}/local/*/; do printf Lost. >$own/slipway-lock-lost-cp1; done"
+    failures = hooks(cp1=[(None, f"- shell: '{as_the_keeper}'"), (node, NOTE)], cp2=[("w2.invalid", NOTE)])
+    assert ("Lost." in str(failures["cp1"]), failures["cp2"]) == (True, [])
+    assert (tmp_path / "ran").read_text() == "w2.invalid\n"

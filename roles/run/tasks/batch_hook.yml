@@ -1,4 +1,8 @@
 ---
+- name: Start none of the user's tasks if the lock is lost
+  slipway.kube.cluster_step:
+    action: stop_if_lost
+
 - name: "{{ __run_next.title }}"
   ansible.builtin.include_tasks:
     file: "{{ __run_next.path }}"

@@ -1,4 +1,8 @@
 ---
+- name: Start none of the user's tasks if the lock is lost
+  slipway.kube.cluster_step:
+    action: stop_if_lost
+
 - name: Run the user's tasks on the node
   block:
     - name: "{{ __run_next.title }}"
