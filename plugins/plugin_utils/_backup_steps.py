@@ -63,10 +63,10 @@ class BackupSteps:
         # Workers still know the cluster when its control plane is gone.
         trusting = [Host(host.name, {}, control_plane=True, facts=host.facts) for host in hosts]
         try:
-            with (
-                self._chosen(main_authority(hosts) or main_authority(trusting)) as (name, path, passed_over),
-                _backups.decrypted(path, self._passphrase, name) as archive,
-            ):
+            with contextlib.ExitStack() as files:
+                authority = main_authority(hosts) or main_authority(trusting)
+                name, path, passed_over = files.enter_context(self._chosen(authority))
+                archive = files.enter_context(_backups.decrypted(path, self._passphrase, name))
                 manifest = _archive.read(archive, name)
                 self._stash.put(archive)
         except (AnsibleError, OSError) as error:

@@ -98,7 +98,9 @@ def test_a_failed_upgrade_names_a_command_that_takes_it_back():
     output = process.communicate()[0]
     command = re.search(r"ansible-playbook slipway.kube.restore [-\w ,=./]+", output)
     assert command, output[-4000:]
-    way_back = subprocess.run([LAB, "run", "--", *command[0].split()], input="", capture_output=True, text=True)
+    way_back = subprocess.run(
+        [LAB, "run", "--", *command[0].split()], input="", capture_output=True, text=True, check=False
+    )
     assert way_back.returncode == 0, way_back.stdout[-4000:]
     assert json.loads(kubectl("get", "--raw", "/version"))["gitVersion"] == f"v{OLD}"
     assert node_states() == dict.fromkeys(["cp1", "w1"], f"Ready v{OLD}")

@@ -184,6 +184,6 @@ def test_an_empty_passphrase_is_refused_but_not_an_unanswered_survey(tmp_path, e
     (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": hosts, "vars": {"ansible_connection": "local"}}}))
     (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
     argv = [Path(sys.executable).with_name("ansible-playbook"), "-i", "hosts.json", "play.yml", "-e", json.dumps(extra)]
-    run = subprocess.run(argv, cwd=tmp_path, input="", capture_output=True, text=True)
+    run = subprocess.run(argv, cwd=tmp_path, input="", capture_output=True, text=True, check=False)
     assert run.returncode == 0, run.stdout
     assert sorted(name for name in hosts if f"refused {name}" in run.stdout) == refused.split()

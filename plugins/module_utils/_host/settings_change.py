@@ -101,8 +101,8 @@ def change(wanted: Files, timeout: float) -> None:
     try:
         _put(wanted, timeout, stepwise=True)
     except (OSError, SlipwayError) as error:
-        if bar := encryption_guard.bars_going_back(now := View(Disk("/")), _with(now, old)):
-            raise SlipwayError(f"{error}\n{bar} The node {IN_DOUBT}.") from None
+        if obstacle := encryption_guard.bars_going_back(now := View(Disk("/")), _with(now, old)):
+            raise SlipwayError(f"{error}\n{obstacle} The node {IN_DOUBT}.") from None
         try:
             _put({path: content for path, content in old.items() if content != _read(path)}, timeout, stepwise=False)
         except (OSError, SlipwayError) as second:

@@ -278,8 +278,8 @@ class Change:
 
     def _roll_back(self, timeout: float, working: list[str]) -> str:
         steps, before, view = self.steps, self.statuses, View(self.disk)
-        if self._reached and (bar := encryption_guard.bars_going_back(view, view.after(self.before))):
-            return f"{bar} The node {IN_DOUBT}, and the next apply goes on from here."
+        if self._reached and (obstacle := encryption_guard.bars_going_back(view, view.after(self.before))):
+            return f"{obstacle} The node {IN_DOUBT}, and the next apply goes on from here."
         try:
             now = units.observe({*steps.stop, *steps.disable, *steps.enable, *steps.restart})
             goals = {name: units.Goal(before[name].enabled, before[name].running) for name in now}

@@ -63,7 +63,8 @@ def _samples(report: Mapping[str, Any]) -> Iterator[_Sample]:
 def _of_cluster(cluster: Mapping[str, Any]) -> Iterator[_Sample]:
     """What was not measured has no series: a zero would say that all is well."""
     yield "success", {}, cluster["outcome"] in SUCCESSES
-    yield "last_success_timestamp_seconds", {}, _seconds(last) if (last := cluster.get("last_success")) else 0
+    last_success = cluster.get("last_success")
+    yield "last_success_timestamp_seconds", {}, _seconds(last_success) if last_success else 0
     yield "wave", {}, cluster["wave"]
     for outcome in OUTCOMES:
         yield "outcome", {"outcome": outcome}, outcome == cluster["outcome"]

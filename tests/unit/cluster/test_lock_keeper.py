@@ -49,7 +49,7 @@ def test_it_tells_the_run_of_a_lost_lock_unless_the_run_ends_that_etcd(keep, tmp
 
 def test_it_touches_each_hosts_lock(keep, tmp_path):
     ssh = ["sh", "-c", f'echo "$0" >{tmp_path}/asked']
-    keep(None, lambda: (tmp_path / "asked").exists(), leased=False, heartbeats=[ssh])
+    keep(None, (tmp_path / "asked").exists, leased=False, heartbeats=[ssh])
     assert (tmp_path / "asked").read_text() == "touch -c /run/slipway-lock-heartbeat\n"
 
 

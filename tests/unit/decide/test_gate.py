@@ -292,7 +292,7 @@ def test_an_upgrade_counts_a_host_whose_node_was_deleted(kubelet, refused):
 )
 def test_the_hash_covers_the_configuration_that_an_upgrade_ships(edit):
     before, after = (decide("plan", running("cp1 w1", version="1.34.3", **each)).hash for each in ({}, edit))
-    assert None is not before != after
+    assert before not in (None, after)
 
 
 @pytest.mark.parametrize(("job", "given"), [("upgrade", {"version": "1.33.4"}), ("patch", {}), ("replace", {})])

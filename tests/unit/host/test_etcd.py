@@ -114,7 +114,9 @@ def test_scratch_goes_with_a_process_that_is_killed(tmp_path, own_files):
         "    with open(path, 'w') as file: file.write('key')\n"
         "    os.killpg(0, 9)"
     )
-    run = subprocess.run([sys.executable, "-Bc", script], cwd=Path(_scratch.__file__).parent, start_new_session=True)
+    run = subprocess.run(
+        [sys.executable, "-Bc", script], cwd=Path(_scratch.__file__).parent, start_new_session=True, check=False
+    )
     assert run.returncode == -9
     for path in tmp_path.iterdir():
         wait_until_gone(path)
