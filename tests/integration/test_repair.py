@@ -194,9 +194,13 @@ def test_a_host_that_is_off_is_fenced_and_loses_its_taint(tmp_path):
 
 
 def test_a_node_that_lost_its_identity_joins_again():
-    sh("w2", "systemctl stop kubelet; rm -r /var/lib/kubelet/pki; systemctl start kubelet")
+    flags = "/var/lib/kubelet/kubeadm-flags.env"
+    before = sorted(re.findall(r'--[^ "]+', sh("w2", f"cat {flags}")))
+    sh("w2", f"systemctl stop kubelet; rm -r /var/lib/kubelet/pki {flags}; systemctl start kubelet")
     await_down("w2")
-    run = play("remediate", "-vvv", **AT_ONCE, repair_ladder="rejoin")
+    edit = {"kind": "JoinConfiguration", "nodeRegistration": {"kubeletExtraArgs": [{"name": "v", "value": "4"}]}}
+    run = play("remediate", "-vvv", **AT_ONCE, repair_ladder="rejoin", kubeadm_config=[edit])
+    assert sorted(re.findall(r'--[^ "]+', sh("w2", f"cat {flags}"))) == before
     assert not re.search(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|PRIVATE KEY|LS0tLS1CRUdJTi", run.output)
     assert history("w2")["cured_by"] == "rejoin"
     assert_all_well()

@@ -152,6 +152,15 @@ def for_join(host: Host, version: str, addresses: Sequence[str]) -> list[Json]:
     return [for_release(users(host, "JoinConfiguration", join), version)]
 
 
+def for_rejoin(host: Host, version: str, addresses: Sequence[str]) -> list[Json]:
+    """A worker gets the kubelet flags that it had, so that a repair applies no edit that was never rolled out."""
+    join = users(host, "JoinConfiguration", {"nodeRegistration": _registration(host, addresses)})
+    if line := re.search(r'^KUBELET_KUBEADM_ARGS="--(.*)"$', host.facts.get("accepted_kubelet_flags") or "", re.M):
+        flags = (flag.partition("=") for flag in line[1].split(" --"))
+        join["nodeRegistration"]["kubeletExtraArgs"] = [{"name": name, "value": value} for name, _is, value in flags]
+    return [for_release(join, version)]
+
+
 def for_upload(version: str, address: str) -> list[Json]:
     """Without a version and an address, kubeadm would ask the internet for one and guess the other."""
     documents: list[Json] = [

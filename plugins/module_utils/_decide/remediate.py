@@ -205,7 +205,7 @@ def _patient(situation: Situation, host: Host, route_agent: str) -> Json:
         with contextlib.suppress(SlipwayError):
             subnets = layout.subnets(situation, "serviceSubnet")
             addresses = internal_addresses(situation.node(host) or {}) or pick_addresses(host, subnets)
-            config = kubeadm_config.for_join(host, versions["kubeadm"], addresses)
+            config = kubeadm_config.for_rejoin(host, versions["kubeadm"], addresses)
             join = steps.kubeadm("join", "", host, versions["kubeadm"], config=config, endpoint=shared.endpoint)
             patient["join"] = join["arguments"]
     if not patient["join"] or identity.unproved_hosts(situation, [host]):

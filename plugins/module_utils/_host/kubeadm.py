@@ -27,6 +27,8 @@ TIMEOUT = 1500
 UNFINISHED, FINISHED = "/var/lib/slipway/kubeadm-unfinished.json", "/var/lib/slipway/kubeadm-finished.json"
 # The static pods as kubeadm last left them.
 CHECKSUMS = "/var/lib/slipway/manifests.sha256"
+# The kubelet's flags, and a copy of them as kubeadm last left them.
+_FLAGS, _ACCEPTED_FLAGS = "/var/lib/kubelet/kubeadm-flags.env", "/var/lib/slipway/kubeadm-flags.env"
 # Tokens and keys stay in memory, and the unit removes them however it ends.
 _CONFIG, _DISCOVERY, _LOG = (f"/run/slipway/kubeadm-{name}" for name in ("config", "discovery", "log"))
 _COMMANDS = {
@@ -70,6 +72,10 @@ def finished() -> dict[str, Any]:
 def edited_manifests() -> list[str]:
     recorded = (line.split() for line in (read_text(CHECKSUMS) or "").splitlines())
     return [path for digest, path in recorded if hashlib.sha256((read_text(path) or "").encode()).hexdigest() != digest]
+
+
+def accepted_kubelet_flags() -> str | None:
+    return read_text(_ACCEPTED_FLAGS) or read_text(_FLAGS)
 
 
 def wait_until_idle() -> bool:
@@ -120,6 +126,7 @@ def start(
         f"TimeoutStartSec={TIMEOUT}",
         f"StandardOutput=file:{_LOG}",
         f"ExecStartPost=-/bin/sh -c 'sha256sum {written} >{CHECKSUMS} 2>/dev/null'",
+        f"ExecStartPost=-/usr/bin/install -m 600 {_FLAGS} {_ACCEPTED_FLAGS}",
         f"ExecStartPost=/bin/mv {UNFINISHED} {FINISHED}",
         f"ExecStopPost=/bin/rm -f {_CONFIG} {_DISCOVERY}",
     ]

@@ -146,6 +146,7 @@ def _node() -> dict[str, Any]:
         "api_servers": identity.api_servers(),
         "foreign_etcd_data": etcd_data.is_foreign(),
         "has_accepted": accepted.exists(),
+        "accepted_kubelet_flags": kubeadm.accepted_kubelet_flags(),
         "joined": os.path.exists(kubeconfigs.KUBELET),
         "installation": installation.describe() if installation.is_foreign() else None,
         "certificates": renewal.observe(),

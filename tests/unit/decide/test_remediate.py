@@ -10,7 +10,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._decide.remediate imp
 from ansible_collections.slipway.kube.plugins.module_utils._decide.repair_history import ANNOTATION, History
 from hypothesis import given
 from hypothesis import strategies as st
-from situations import AGENT, etcd_members, host_of, node, running, unreachable
+from situations import AGENT, address, etcd_members, host_of, node, running, unreachable
 
 WORKERS = [f"w{number}" for number in range(1, 10)]
 HA = "cp1 cp2 cp3 w1 w2"
@@ -353,3 +353,19 @@ def test_a_pools_surplus_is_named_and_left():
     result = plan(situation)
     assert result.steps == []
     assert result.warnings == ["Pool web has 2 machines, and its size is 1. slipway.kube.bootstrap scales it down."]
+
+
+@pytest.mark.parametrize(
+    ("accepted", "expected"),
+    [
+        ('KUBELET_KUBEADM_ARGS="--node-labels=a=b c --v=2"\n', {"node-labels": "a=b c", "v": "2"}),
+        (None, {"node-ip": address("w1"), "v": "4"}),
+    ],
+)
+def test_a_rejoin_gives_the_kubelet_the_flags_that_it_had(accepted, expected):
+    edit = {"kind": "JoinConfiguration", "nodeRegistration": {"kubeletExtraArgs": [{"name": "v", "value": "4"}]}}
+    situation = broken(["w1"], repair_ladder="rejoin", kubeadm_config=[edit])
+    host_of(situation, "w1").facts["accepted_kubelet_flags"] = accepted
+    [step] = [step for step in plan(situation).steps if step["runner"] == "repair"]
+    [join] = step["hosts"]["w1"]["join"]["config"]
+    assert {flag["name"]: flag["value"] for flag in join["nodeRegistration"]["kubeletExtraArgs"]} == expected
