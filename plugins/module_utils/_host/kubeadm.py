@@ -29,6 +29,7 @@ UNFINISHED, FINISHED = "/var/lib/slipway/kubeadm-unfinished.json", "/var/lib/sli
 CHECKSUMS = "/var/lib/slipway/manifests.sha256"
 # The kubelet's flags, and a copy of them as kubeadm last left them.
 _FLAGS, _ACCEPTED_FLAGS = "/var/lib/kubelet/kubeadm-flags.env", "/var/lib/slipway/kubeadm-flags.env"
+RECORDS = (UNFINISHED, FINISHED, CHECKSUMS, _ACCEPTED_FLAGS)
 # Tokens and keys stay in memory, and the unit removes them however it ends.
 _CONFIG, _DISCOVERY, _LOG = (f"/run/slipway/kubeadm-{name}" for name in ("config", "discovery", "log"))
 _COMMANDS = {

@@ -67,9 +67,7 @@ def reset() -> list[str]:
             os.rmdir(path)
     _erase_copies()
     for path in (
-        kubeadm.UNFINISHED,
-        kubeadm.FINISHED,
-        kubeadm.CHECKSUMS,
+        *kubeadm.RECORDS,
         kubelet_state.SAVED,
         settings_change.UNDO,
         os_update.RECORD,
@@ -94,7 +92,7 @@ def _leave() -> list[str]:
     _remove_pods_and_secrets(None)
     # kubeadm keeps whole copies of etcd's data there.
     _erase("/etc/kubernetes/tmp")
-    for path in (kubeconfigs.KUBELET, kubeadm.UNFINISHED, kubeadm.FINISHED, kubeadm.CHECKSUMS, kubelet_state.SAVED):
+    for path in (kubeconfigs.KUBELET, *kubeadm.RECORDS, kubelet_state.SAVED):
         remove(path)
     _erase_copies()
     return ["Its programs, units and pod network's files stay, since slipway.kube did not put them there."]
