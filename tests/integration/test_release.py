@@ -94,14 +94,15 @@ def test_its_cluster_is_upgraded(given):
 
 
 def test_a_machine_that_lost_its_node_is_kept_until_it_has_a_successor(given):
-    given, [lost] = {**given, "version": NEW}, machines("web")
+    ready, [lost] = node_states()["cp1"], machines("web")
+    given = {**given, "version": ready.removeprefix("Ready v")}
     kubectl("delete", "node", lost)
     assert_refused(attempt("bootstrap", **given), f"{lost} has no Node")
     assert "2 of 3 healthy" in play("remediate", **given, max_unhealthy=0).output
     assert machines("web") == [lost]
     assert f"repaired {lost}" in play("remediate", **given).output
     [successor] = machines("web")
-    assert (successor != lost, node_states()[successor]) == (True, f"Ready v{NEW}")
+    assert (successor != lost, node_states()[successor]) == (True, ready)
     assert "slipway-repairs" not in objects("configmaps", "-n", "kube-system")
 
 

@@ -15,6 +15,7 @@ from .._decide.model import Host, Json, Live, Situation, is_ready
 from .._decide.repair_history import OUT_OF_SERVICE, History, has_taint
 from . import drain, events, histories, machine_orders, nodes, snapshot
 from .lock import Lock
+from .workloads import read_local_volumes
 
 
 class Repairs:
@@ -136,7 +137,10 @@ class Repairs:
 
     def machine(self, action: str, uid: str, name: str, slots: int) -> None:
         _situation, live, assessment = self._read([])
-        for order in machine_repair.orders(live, assessment, slots).due:
+        abandon_volumes = self._shared["settings"]["abandon_local_volumes"]
+        if action == "delete" and not abandon_volumes:
+            live.local_volumes = read_local_volumes(self._api)
+        for order in machine_repair.orders(live, assessment, slots, abandon_volumes).due:
             if (order.action, order.machine["metadata"]["uid"]) == (action, uid):
                 machine_orders.carry_out(self._api, order)
                 self.changed = True

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 from . import local_volumes, steps
 from .eviction import pod_name
-from .model import Live, Situation, is_cordoned, is_ready, listing
+from .model import Live, Situation, is_cordoned, is_ready
 from .rollout import Scope, Workloads, drain_findings
 from .rollout_findings import Findings, fold
 from .workloads import check_pods
@@ -24,12 +24,7 @@ def obstacles(situation: Situation, drained: Collection[str], destroyed: Collect
     check_pods(live.pods, set(drained) - alive, scope, findings)
     if not settings["abandon_local_volumes"]:
         for volume, holders in local_volumes.lost_with(live, destroyed):
-            findings.block(
-                "LocalVolume",
-                volume.name,
-                f"The PersistentVolume {volume.name}, of the claim {volume.claim}, has its data on {listing(holders)}. "
-                "Move the data and delete the claim, or set slipway_abandon_local_volumes=true.",
-            )
+            findings.block("LocalVolume", volume.name, local_volumes.words(volume, holders))
     pooled = {name for pool in situation.pools if pool.selected for name in pool.listed}
     if (emptied := sorted(alive - pooled)) and not settings["evict_unschedulable_pods"]:
         _check_room(live, emptied, findings)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from . import local_volumes
 from .assessment import Assessment, annotations_of, objection
 from .eviction import controller_of
 from .health_policy import CLUSTER_LABEL, read_check
@@ -56,7 +57,7 @@ def claimed_nodes(assessment: Assessment) -> set[str]:
     return {row["node"] for _watch, _result, row, _machine in _rows(assessment) if row["verdict"] == "unhealthy"}
 
 
-def orders(live: Live, assessment: Assessment, slots: int) -> Orders:
+def orders(live: Live, assessment: Assessment, slots: int, abandon_volumes: bool) -> Orders:
     """`slots` is how many repairs may be in flight among Machines."""
     found, busy, rows = Orders([], [], []), in_flight(live), list(_rows(assessment))
     objections = {
@@ -76,8 +77,10 @@ def orders(live: Live, assessment: Assessment, slots: int) -> Orders:
             found.warnings.append(f"Machine {name} was skipped: {reason}")
         elif watch.template_fault:
             found.shortfalls.append(f"Machine {name} cannot be repaired: {watch.template_fault}")
+        elif (action := _action(watch, machine)) == "delete" and not abandon_volumes and (lost := _loss(live, row)):
+            found.shortfalls.append(f"Machine {name} is not deleted. {lost}")
         else:
-            wanted[uid] = Order(_action(watch, machine), watch, machine)
+            wanted[uid] = Order(action, watch, machine)
     # As a MachineSet orders them: those that a person asked for, then the newest.
     ranked = sorted(wanted.values(), key=lambda order: order.name)
     ranked.sort(
@@ -106,6 +109,10 @@ def _unfit(live: Live, row: Json, machine: Json) -> str:
     if node and is_cordoned(node) and not is_our_cordon(node):
         return "someone else has cordoned its Node."
     return ""
+
+
+def _loss(live: Live, row: Json) -> str:
+    return " ".join(local_volumes.words(*each) for each in local_volumes.lost_with(live, [row["node"]]))
 
 
 def _action(watch: Watch, machine: Json) -> str:

@@ -21,6 +21,7 @@ _ROUND_SETTINGS = (
     *("node_name", "pool", "zone", "health_checks", "unhealthy_after", "max_unhealthy", "floor_of_one", "report_dir"),
     *("repair_ladder", "repair_timeout", "repair_cooldown", "repair_limit", "repair_memory", "max_repairs", "fence"),
     *("remediate_control_plane", "drain_timeout", "evict_bare_pods", "evict_emptydir_pods", "bypass_budgets"),
+    "abandon_local_volumes",
 )
 
 
@@ -55,7 +56,7 @@ def plan_remediate(situation: Situation, route_agent: str) -> Plan:
     elsewhere = ladder.in_flight(situation, live) - {host.node_name for host, move in moves if _acts(live, host, move)}
     slots = settings["max_repairs"] - len(elsewhere)
     _add_hosts(situation, live, moves, slots - len(machine_repair.in_flight(live)), route_agent, plan)
-    _add_machines(machine_repair.orders(live, assessment, slots), slots, plan)
+    _add_machines(machine_repair.orders(live, assessment, slots, settings["abandon_local_volumes"]), slots, plan)
     ill = {host.node_name for host, move in moves if move.kind is Kind.CLIMB and host.replaceable}
     for pool in selected_pools(situation):
         machines, rungs = Census(situation, pool).machines, pool.settings["repair_ladder"]

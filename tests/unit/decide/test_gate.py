@@ -159,6 +159,13 @@ def test_a_local_volume_needs_consent(job, consent):
     assert ("disk, of the claim n/db, has its data on w1" in refusal(job, situation)) != consent
 
 
+def test_a_local_volume_outlives_its_node():
+    situation = running("cp1 w1", nodes="w1")
+    del situation.live.nodes["w1"]
+    situation.live.local_volumes = [as_local(volume("csi", "topology.topolvm.io/node"))]
+    assert "has its data on w1" in refusal("remove_node", situation)
+
+
 def test_which_volumes_are_local():
     assert as_local(volume("csi", "topology.topolvm.io/node"))
     assert as_local(volume("hostPath"))

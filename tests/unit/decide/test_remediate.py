@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._decide import assessment, ladder, quorum, repair_history
 from ansible_collections.slipway.kube.plugins.module_utils._decide.ladder import Kind
-from ansible_collections.slipway.kube.plugins.module_utils._decide.model import MachinePool, Watch
+from ansible_collections.slipway.kube.plugins.module_utils._decide.model import LocalVolume, MachinePool, Watch
 from ansible_collections.slipway.kube.plugins.module_utils._decide.pool_settings import as_pools
 from ansible_collections.slipway.kube.plugins.module_utils._decide.remediate import plan_remediate
 from ansible_collections.slipway.kube.plugins.module_utils._decide.repair_history import ANNOTATION, History
@@ -344,6 +344,19 @@ def test_a_machine_is_never_deleted_in_place_of_its_external_repair():
     assert (orders(situation), len(plan(situation).shortfalls)) == ([], 1)
     watch.template_fault, watch.operated_targets = "", frozenset({"m"})
     assert orders(situation) == []
+
+
+@pytest.mark.parametrize("consent", [False, True])
+def test_a_machine_with_a_local_volume_is_deleted_only_with_consent(consent):
+    holder = machine("m")
+    holder["status"]["nodeRef"] = {"name": "w1"}
+    situation = with_machines(holder, abandon_local_volumes=consent)
+    del situation.live.nodes["w1"]
+    situation.hosts = situation.control_planes
+    terms = [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["w1"]}]}]
+    situation.live.local_volumes = [LocalVolume("disk", "n/db", {"nodeSelectorTerms": terms})]
+    assert orders(situation) == [("delete", "m")] * consent
+    assert ("disk, of the claim n/db, has its data on w1" in str(plan(situation).shortfalls)) != consent
 
 
 def test_a_pools_surplus_is_named_and_left():
