@@ -29,6 +29,11 @@ def test_no_rule_is_broken():
     assert all(counts[f"clusters for {job}"] for job in JOBS)
 
 
+@pytest.mark.parametrize("seed", [1174, 1383], ids=["a Node returns during its repair", "a pool is left behind"])
+def test_a_rare_story_breaks_no_rule(seed):
+    assert simulate(1, seed)[1] == {}
+
+
 def gives(value):
     return lambda *_given, **_named: value
 

@@ -9,9 +9,9 @@ from dataclasses import asdict, dataclass, field, replace
 
 from . import first_boot, owners, sequence, steps
 from .errors import SlipwayError
-from .model import POOL_LABEL, ZONE_LABEL, Json, Live, MachinePool, Plan, Situation, by_message, listing
+from .model import POOL_LABEL, ZONE_LABEL, Json, Live, MachinePool, Plan, Situation, by_message, is_ready, listing
 from .pool_machines import Census, Machine
-from .repair_history import REPAIRING, history_of
+from .repair_history import REPAIRING, history_of, on_node
 
 
 @dataclass
@@ -86,7 +86,8 @@ class PoolPlanner:
             history = history_of(self.live, machine.name)
         except SlipwayError:
             return False
-        return (history.state, history.running) == (REPAIRING, "replace")
+        returned = history.vanished and is_ready(machine.node) and not on_node(machine.node)
+        return (history.state, history.running) == (REPAIRING, "replace") and not returned
 
     def outdated(self, machine: Machine) -> str:
         return self.census.why_outdated(machine, self.digest, self.asked.version or "")

@@ -34,7 +34,7 @@ def plan_remediate(situation: Situation, route_agent: str) -> Plan:
     if live.lock_holder and not settings["break_lock"]:
         return standing_aside(live.lock_holder)
 
-    situation = replace(situation, hosts=[*situation.hosts, *_pooled_workers(situation)])
+    situation = replace(situation, hosts=[*situation.hosts, *_pooled_workers(situation, live)])
     expected = {
         host.node_name: host.labels
         for host in situation.hosts
@@ -78,13 +78,15 @@ def plan_remediate(situation: Situation, route_agent: str) -> Plan:
     return plan
 
 
-def _pooled_workers(situation: Situation) -> list[Host]:
+def _pooled_workers(situation: Situation, live: Live) -> list[Host]:
+    """A Node that has come back looks new, and its repair must be closed before the pool acts on it."""
+    repairing = ladder.in_flight(situation, live)
     known = {host.node_name for host in situation.hosts}
     return [
         replace(pool.host(each.name, each.zone), ssh=False)
         for pool in selected_pools(situation)
         for each in Census(situation, pool).machines
-        if each.name not in known and (each.is_lost or not each.is_new)
+        if each.name not in known and (each.is_lost or not each.is_new or each.name in repairing)
     ]
 
 

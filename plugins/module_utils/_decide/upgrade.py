@@ -5,8 +5,19 @@ from __future__ import annotations
 import hashlib
 import json
 
-from . import artifacts, closed_network, foreign, layout, membership, replace, sequence, steps, upgrade_checks
-from .model import Host, Json, Live, Plan, Situation, by_message, cordoned_by, kubelet_version, listing
+from . import artifacts, closed_network, foreign, layout, membership, owners, replace, sequence, steps, upgrade_checks
+from .model import (
+    Host,
+    Json,
+    Live,
+    Plan,
+    Situation,
+    by_message,
+    cordoned_by,
+    is_control_plane,
+    kubelet_version,
+    listing,
+)
 from .rollout import Scope, describe, plan_rollout
 from .skew import unsupported
 from .upgrade_machines import Replacements, owners_in
@@ -115,6 +126,12 @@ def _settle_first(situation: Situation, live: Live, route_agent: str) -> Plan:
     plan, version = replace.plan_settling(situation, route_agent), readable(replace.running_version(situation))
     workers = (host for host in situation.selected if not host.control_plane and situation.node(host))
     behind = [host.name for host in workers if is_older(kubelet_version(live.nodes[host.node_name]), version)]
+    behind += [
+        name
+        for name, node in live.nodes.items()
+        if situation.whole and owners.owner_of(node) and not is_control_plane(node) and name not in behind
+        if is_older(kubelet_version(node), version)
+    ]
     if behind and not situation.settings["control_plane_only"]:
         plan.shortfalls.append(f"{listing(behind)} has yet to reach {version}. Run slipway.kube.upgrade again.")
     _add_out_of_reach(situation, live, [], plan)
