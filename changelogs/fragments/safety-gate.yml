@@ -30,6 +30,9 @@ breaking_changes:
   - >-
     ``reset`` of a whole cluster is refused while it has a Ready Node that the inventory lacks. Add that host, or run
     ``remove_node`` first.
+  - >-
+    An empty ``slipway_nodes`` or ``--limit`` is refused, and so is a word in ``-e`` that belongs to no variable. To mean
+    the whole cluster, leave the option out.
 minor_changes:
   - Every plan passes one safety gate, under ``--check`` too.
   - >-

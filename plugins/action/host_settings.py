@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,7 @@ class ActionModule(ControllerAction):
                 f"{_PASSPHRASE} is empty, as after a lookup that found nothing. Give it a value, or remove the "
                 "variable for a backup that is not encrypted."
             )
+        problems += self._slips(job, given, settings, variables)
         if entry and groups & {CONTROL_PLANE, WORKERS}:
             problems.append(f"is in {ENTRIES}, where an entry stands for a cluster. It cannot be a node as well.")
         if settings["backup_host"] is not None and settings["backup_host"] not in variables["groups"]["all"]:
@@ -64,6 +65,16 @@ class ActionModule(ControllerAction):
             # For what the run must keep on the controller's disk between two tasks.
             "stash_key": secrets.token_hex(),
         }
+
+    def _slips(self, job: str, given: Json, settings: Json, variables: Mapping[str, Any]) -> Iterator[str]:
+        """What a shell makes of a variable that is unset, or that has a space."""
+        unanswered = variables.get("awx_job_id") and job != "reset"
+        if "slipway_nodes" in given and not settings["nodes"] and not unanswered:
+            yield "slipway_nodes is set, but names no node. Name some, or leave it out to mean the whole cluster."
+        extra = self._task.get_variable_manager().extra_vars
+        if "_raw_params" in extra and any(name.startswith(PREFIX) for name in extra):
+            # It may be half of a passphrase, so it is not shown.
+            yield "-e has a word that belongs to no variable. Put commas between names, and use JSON for spaces."
 
     def _has_empty_passphrase(self, given: Json, variables: Mapping[str, Any]) -> bool:
         if _PASSPHRASE not in given or str(given[_PASSPHRASE] or "").strip():

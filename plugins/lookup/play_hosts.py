@@ -80,7 +80,7 @@ class LookupModule(LookupBase):
             step=bool(given.get("step")),
             start_at_task=start,
             starts_well=next(self._starts(plays, start), False),
-            limit=limit,
+            limit=given.get("subset"),
             selects_hosts=selects,
             has_other_plays=not all(self._is_ours(play.get_path()) for play in plays),
         )

@@ -1,6 +1,7 @@
 """An operator's mistakes on one cluster, beside a bare host that a second inventory takes for its control plane."""
 
 import json
+import signal
 import time
 
 import pytest
@@ -124,6 +125,29 @@ def test_bootstrap_heeds_a_pause_and_takes_a_bad_runtime_setting_back():
     assert_refused(attempt("bootstrap", *ours(), os_configs=bad, node_timeout=20), "was rolled back")
     assert [started(host, "containerd") for host in ("cp1", "w2", "w3")] == before
     assert (set(node_states().values()), leftovers()) == ({f"Ready v{VERSION}"}, [])
+
+
+@pytest.mark.parametrize("job", ["bootstrap", "configure"])
+def test_a_misspelt_sandbox_image_is_refused(job):
+    misspelt = [{"spec": {"criConfig": {"containerd": {"sandboxImage": "registry.k8s.io/pasue:3.10"}}}}]
+    before = started("w1", "containerd")
+    assert_refused(attempt(job, *ours(), os_configs=misspelt), "no registry has registry.k8s.io/pasue:3.10")
+    assert (started("w1", "containerd"), leftovers()) == (before, [])
+
+
+def test_an_interrupted_drain_goes_on_beside_a_cordon_by_hand():
+    values = {"max_container_log_line_size": 20000}
+    edit = {"criConfig": {"containerd": {"plugins": [{"path": ["io.containerd.grpc.v1.cri"], "values": values}]}}}
+    given = {"os_configs": [*inventory()["all"]["vars"]["slipway_os_configs"], {"spec": edit}], "nodes": "w1,w2"}
+    kubectl("cordon", "w1")
+    first = start("configure", *ours(), **given)
+    eventually(lambda: objects("nodes")["w2"]["spec"].get("unschedulable"))
+    first.send_signal(signal.SIGINT)
+    first.communicate()
+    play("configure", *ours(), **given)
+    assert [bool(objects("nodes")[name]["spec"].get("unschedulable")) for name in ("w1", "w2")] == [True, False]
+    kubectl("uncordon", "w1")
+    play("configure", *ours(), nodes="w1,w2")
 
 
 def test_a_repair_puts_back_what_was_accepted_and_no_edit():

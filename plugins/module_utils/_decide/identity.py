@@ -16,8 +16,8 @@ def set_aside_strays(situation: Situation) -> None:
         if found and own not in presented and situation.live and own in situation.live.nodes:
             host.facts, host.displaced_by = {}, found
             host.error = (
-                f"not at its address: the Node {found} answers at {host.address}, and {own} is another. Correct its "
-                "ansible_host, or set its slipway_node_name."
+                f"not at its address: the Node {found} answers at {host.address}, in place of the Node {own}. Correct "
+                "its ansible_host."
             )
 
 

@@ -17,7 +17,7 @@ class Command(NamedTuple):
     step: bool = False
     start_at_task: str = ""
     starts_well: bool = False
-    limit: str = ""
+    limit: str | None = None
     selects_hosts: bool = True
     has_other_plays: bool = False
 
@@ -36,7 +36,9 @@ def problems(command: Command) -> list[str]:
             "--start-at-task can name only a task of your own playbook, since a job cannot begin in its middle. Leave "
             "it out: the job goes on from where it stopped."
         )
-    if not command.selects_hosts and command.limit and not command.has_other_plays:
+    if command.limit is not None and not command.limit.strip():
+        found.append("--limit is empty. Name some hosts, or leave it out to mean all.")
+    elif not command.selects_hosts and command.limit and not command.has_other_plays:
         found.append(
             f"--limit {command.limit} selects no host of any cluster. Check the inventory's path, and name a cluster's "
             "hosts or their group."

@@ -118,7 +118,7 @@ def _problems(situation: Situation) -> Iterator[str]:
         yield f"etcd is external, so restore it the way that it was built, from etcd.db in {backup['name']}."
     for host in situation.control_planes:
         if not host.selected:
-            yield f"--limit leaves out {host.name}, but all control-plane hosts are restored together."
+            yield f"This run leaves out {host.name}, but all control-plane hosts are restored together."
         elif not host.facts:
             yield (
                 f"{host.name} could come back with the old data. If it is off for good, take it out of the "

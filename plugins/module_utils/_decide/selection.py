@@ -20,6 +20,10 @@ def narrow(situation: Situation, job: str) -> list[str]:
         raise SlipwayError(f"{job} cannot keep to slipway_control_plane_only. Unset it, and use slipway_nodes.")
     if (names := settings["nodes"]) and job not in _NAMING:
         known = {name for host in situation.selected for name in (host.name, host.node_name)}
+        if beyond := [
+            host.name for host in (*situation.hosts, *situation.bystanders) if not host.selected and host.name in names
+        ]:
+            raise SlipwayError(f"slipway_nodes: --limit leaves out {beyond[0]}.")
         if strangers := [name for name in names if name not in known]:
             raise SlipwayError(
                 f"slipway_nodes narrows {job} to hosts of the inventory, and this run has none named {strangers[0]}."

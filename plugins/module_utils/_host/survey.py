@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from .._decide.model import Json
+from .._decide.errors import SlipwayError
+from .._decide.model import Json, field_at
 from .._osc import encryption_guard
 from .._osc.apply import Change, opened
 from .._osc.document import merge
 from .._osc.named_files import View
-from . import boot, packages, settings_change
+from . import boot, images, packages, registry, settings_change
+
+# With its registry and a tag, as a registry can be asked for it.
+_TAGGED = re.compile(r"[^/]+[.:][^/]+/[^@:]+:[^@:/]+")
 
 
 def compare(work: Json, sandbox: Sequence[Json], check_mode: bool) -> Json:
@@ -19,6 +24,8 @@ def compare(work: Json, sandbox: Sequence[Json], check_mode: bool) -> Json:
     with opened("/", "node", check_mode=True) as store:
         change = Change(document, store)
         osc = asdict(change.predict())
+    if osc["changed"] and (own := _containerd(work["config"])).get("sandboxImage"):
+        _check_sandbox_image(own)
     if not (osc["changed"] or check_mode):
         # The node runs this very document, so it is what a repair puts back.
         with opened("/", "node") as store:
@@ -36,3 +43,21 @@ def compare(work: Json, sandbox: Sequence[Json], check_mode: bool) -> Json:
         # Now, with the new files, and with the new flags too. They are names and digests.
         "encryption": [encryption_guard.keys_in(view) for view in (View(change.disk), change.view, last)],
     }
+
+
+def _containerd(document: Json) -> Json:
+    return field_at(document, "spec.criConfig.containerd") or {}
+
+
+def _check_sandbox_image(containerd: Json) -> None:
+    """Without it the node would be Ready, and start no pod."""
+    image = containerd["sandboxImage"]
+    mirrors = {
+        each["upstream"]: [
+            *(host["url"] for host in each.get("hosts") or ()),
+            *filter(None, [each.get("server")]),
+        ]
+        for each in containerd.get("registries") or ()
+    }
+    if _TAGGED.fullmatch(image) and images.absent([image]) and registry.is_missing(image, mirrors):
+        raise SlipwayError(f"no registry has {image}, so no pod could start. Correct the configuration's sandboxImage.")
