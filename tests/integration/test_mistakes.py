@@ -1,6 +1,7 @@
 """An operator's mistakes on one cluster, beside a bare host that a second inventory takes for its control plane."""
 
 import json
+import os
 import signal
 import time
 
@@ -142,8 +143,9 @@ def test_an_interrupted_drain_goes_on_beside_a_cordon_by_hand():
     kubectl("cordon", "w1")
     first = start("configure", *ours(), **given)
     eventually(lambda: objects("nodes")["w2"]["spec"].get("unschedulable"))
-    first.send_signal(signal.SIGINT)
+    os.killpg(first.pid, signal.SIGINT)
     first.communicate()
+    assert first.returncode
     play("configure", *ours(), **given)
     assert [bool(objects("nodes")[name]["spec"].get("unschedulable")) for name in ("w1", "w2")] == [True, False]
     kubectl("uncordon", "w1")
