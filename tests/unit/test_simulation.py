@@ -29,7 +29,15 @@ def test_no_rule_is_broken():
     assert all(counts[f"clusters for {job}"] for job in JOBS)
 
 
-@pytest.mark.parametrize("seed", [1174, 1383], ids=["a Node returns during its repair", "a pool is left behind"])
+RARE = {
+    1174: "a Node returns during its repair",
+    1383: "a pool is left behind",
+    2338: "a machine recovers once its successor has a token",
+    3113: "a machine without a Node is far behind",
+}
+
+
+@pytest.mark.parametrize("seed", RARE, ids=RARE.get)
 def test_a_rare_story_breaks_no_rule(seed):
     assert simulate(1, seed)[1] == {}
 

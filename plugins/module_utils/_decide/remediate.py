@@ -58,6 +58,12 @@ def plan_remediate(situation: Situation, route_agent: str) -> Plan:
     _add_hosts(situation, live, moves, slots - len(machine_repair.in_flight(live)), route_agent, plan)
     _add_machines(machine_repair.orders(live, assessment, slots, settings["abandon_local_volumes"]), slots, plan)
     ill = {host.node_name for host, move in moves if move.kind is Kind.CLIMB and host.replaceable}
+    # A killed run may have made the token of a successor that is no longer needed.
+    ill.update(
+        host.node_name
+        for host, move in moves
+        if move.kind is Kind.CLOSE and history_of(live, host.node_name).running == "replace"
+    )
     for pool in selected_pools(situation):
         machines, rungs = Census(situation, pool).machines, pool.settings["repair_ladder"]
         allowed = "replace" in rungs and (pool.settings["remediate_control_plane"] or not pool.serves)

@@ -18,11 +18,12 @@ from .model import (
     kubelet_version,
     listing,
 )
+from .pool_machines import Census
 from .rollout import Scope, describe, plan_rollout
 from .skew import unsupported
 from .upgrade_machines import Replacements, owners_in
 from .upgrade_steps import Expansion
-from .versions import is_older, parse_version, readable
+from .versions import Version, is_older, parse_version, readable
 
 # The settings that a node's switch, or a new machine, takes on.
 _SHIPPED = (
@@ -111,6 +112,7 @@ def _add_out_of_reach(situation: Situation, live: Live, outline: list[Json], pla
     if outline:
         faults = unsupported({"the target": str(target)}, unregistered)
         plan.problems += [f"{fault['message']} That host has no Node: {way_out}" for fault in faults]
+        plan.problems += _unknown_kubelets(situation, target)
     if situation.settings["control_plane_only"]:
         return
     behind = {name: (version, f"it has no Node. {way_out}") for name, version in unregistered.items()}
@@ -119,6 +121,17 @@ def _add_out_of_reach(situation: Situation, live: Live, outline: list[Json], pla
     plan.shortfalls += by_message(
         (name, f"stays behind {target}, since {why}") for name, (own, why) in behind.items() if is_older(own, target)
     )
+
+
+def _unknown_kubelets(situation: Situation, target: Version) -> list[str]:
+    if not (running := readable(replace.running_version(situation))) or running.minor >= target.minor:
+        return []
+    lost = (each for pool in situation.pools for each in Census(situation, pool).machines if each.is_lost)
+    words = (
+        f"has no Node, so nothing shows that its kubelet can work with {target}. Restart its kubelet, or replace it: "
+        "run slipway.kube.remediate, or slipway.kube.replace with slipway_nodes."
+    )
+    return by_message((each.name, words) for each in lost)
 
 
 def _settle_first(situation: Situation, live: Live, route_agent: str) -> Plan:
