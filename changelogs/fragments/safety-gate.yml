@@ -47,4 +47,5 @@ bugfixes:
   - A resumed run does not miss ``slipway_after_batch``.
   - A drain does not wait for the pods of a node that has died.
   - "``bootstrap`` waits for kube-proxy."
+  - A change after which containerd cannot start a pod is rolled back, though the Node stays Ready.
   - An Event tells of an action only once it has worked.

@@ -68,7 +68,8 @@ class ActionModule(ControllerAction):
 
     def _slips(self, job: str, given: Json, settings: Json, variables: Mapping[str, Any]) -> Iterator[str]:
         """What a shell makes of a variable that is unset, or that has a space."""
-        unanswered = variables.get("awx_job_id") and job != "reset"
+        # Only these jobs' surveys ask for nodes.
+        unanswered = variables.get("awx_job_id") and job in ("replace", "remove_node")
         if "slipway_nodes" in given and not settings["nodes"] and not unanswered:
             yield "slipway_nodes is set, but names no node. Name some, or leave it out to mean the whole cluster."
         extra = self._task.get_variable_manager().extra_vars

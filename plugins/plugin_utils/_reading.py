@@ -10,7 +10,7 @@ from ..module_utils._cluster.connection import ApiError, ignoring
 from ..module_utils._cluster.kubeconfig import NoSuchContext
 from ..module_utils._cluster.lock import Lock
 from ..module_utils._cluster.workloads import read_local_volumes
-from ..module_utils._decide import jobs
+from ..module_utils._decide import jobs, machine_repair
 from ..module_utils._decide.assessment import policies
 from ..module_utils._decide.bootstrap_drift import found_on, needs_drain
 from ..module_utils._decide.errors import SlipwayError
@@ -84,6 +84,10 @@ def _read_more(situation: Situation, live: Live, lock: Lock, context: Json, job:
     replaces = situation.pools or live.owners != Owners()
     if job in ("reset", "remove_node") or (replaces and job in ("bootstrap", "upgrade", "plan", "replace", "pool")):
         with _if_allowed(job):
+            live.local_volumes = read_local_volumes(api)
+    elif job == "remediate" and machine_repair.is_deletion_due(live, situation):
+        # Only foresight: each deletion looks again.
+        with ignoring(403):
             live.local_volumes = read_local_volumes(api)
 
 

@@ -27,6 +27,7 @@ from lab_client import (
 from lab_configs import file, os_configs
 
 pytestmark = pytest.mark.long
+RUNC = ["io.containerd.grpc.v1.cri", "containerd", "runtimes", "runc"]
 VERSION = "1.33.4"
 DATA = "/srv/etcd"
 WAIT = "touch /run/waiting; until [ -e /run/go-on ]; do sleep 1; done"
@@ -134,6 +135,23 @@ def test_a_misspelt_sandbox_image_is_refused(job):
     before = started("w1", "containerd")
     assert_refused(attempt(job, *ours(), os_configs=misspelt), "no registry has registry.k8s.io/pasue:3.10")
     assert (started("w1", "containerd"), leftovers()) == (before, [])
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        ({"sandboxImage": "127.0.0.1:1/pause:3.10"}, "127.0.0.1:1/pause:3.10"),
+        (
+            {"plugins": [{"path": [*RUNC, "options"], "values": {"BinaryName": "/usr/bin/rnuc"}}]},
+            "/usr/bin/rnuc",
+        ),
+    ],
+)
+def test_a_runtime_that_starts_no_pod_is_rolled_back(edit, cause):
+    configs = [*inventory()["all"]["vars"]["slipway_os_configs"], {"spec": {"criConfig": {"containerd": edit}}}]
+    run = attempt("configure", *ours(), os_configs=configs, nodes="w2")
+    assert_refused(run, "cannot start a pod", cause, "was rolled back")
+    assert (sh("w2", f"grep -c {cause} /etc/containerd/config.toml || true"), leftovers()) == ("0", [])
 
 
 def test_an_interrupted_drain_goes_on_beside_a_cordon_by_hand():

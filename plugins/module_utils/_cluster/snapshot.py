@@ -10,9 +10,9 @@ from .._decide.model import Json, Live
 from .._documents import parse_documents
 from .._tls import fingerprint
 from . import addons, agents, histories, machines, manifests, nodes, owed_hooks, tokens
-from .connection import ApiError, Connection, ignoring
+from .connection import ApiError, Connection
 from .lock import Lock
-from .workloads import read_local_volumes, read_workloads
+from .workloads import read_workloads
 
 
 def read_live(lock: Lock, job: str, policies: Sequence[Json], surveyed: bool = False) -> Live:
@@ -47,10 +47,6 @@ def read_live(lock: Lock, job: str, policies: Sequence[Json], surveyed: bool = F
         live.watches = [machines.read_watch(api, policy, list(live.nodes.values())) for policy in policies]
     if job in ("remediate", "pool"):
         live.homeless_histories = histories.homeless(api)
-    if any(watch.machines for watch in live.watches):
-        # Only foresight: each deletion looks again.
-        with ignoring(403):
-            live.local_volumes = read_local_volumes(api)
     if job in ("bootstrap", "renew_certificates", "pool"):
         live.leftover_tokens = bool(tokens.described_as(api))
     if job in ("upgrade", "plan", "reset", "remove_node", "replace", "pool") or (

@@ -147,8 +147,7 @@ def _mode(cluster: Json, inside: Inside | None) -> str:
         return ENABLED
     if inside:
         return ENABLED if inside.serves_karpenter else DISABLED
-    # The role is stored apart from this record, which enabling writes.
-    return ENABLED if isinstance(cluster.get("auto_node"), dict) else UNKNOWN
+    return UNKNOWN
 
 
 def check_identity(cluster: Rosa, inside: Inside | None) -> None:

@@ -115,7 +115,7 @@ def _add_steps(
     for title, nodes, machine in changes:
         plan.summary.append(f"{listing(nodes)}: replaced by Cluster API. {title}.")
         plan.steps += [sequence.checkpoint(settings, what, nodes), *sequence.owe_after_batch(settings, nodes)]
-        plan.steps.append(steps.in_cluster("roll_deployment", title, machine=machine, **common))
+        plan.steps.append({**steps.in_cluster("roll_deployment", title, machine=machine, **common), "destroys": nodes})
         plan.steps += sequence.after_batch(settings, nodes)
 
 

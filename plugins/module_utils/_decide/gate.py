@@ -144,8 +144,9 @@ class _Walk:
             yield from self._deletion(step["pool"]["name"], names)
         elif kind == "start_restored":
             yield from membership.unconfirmed(self._situation, "It erases etcd's data.")
-        elif kind in ("delete_claims", "roll_deployment") and not self._in_batch:
-            yield "no checkpoint heeds a pause before it."
+        elif kind in ("delete_claims", "roll_deployment"):
+            self.destroyed += step["destroys"]
+            yield from ["no checkpoint heeds a pause before it."] * (not self._in_batch)
 
     def _reset(self, host: Host, proof: Json) -> Iterator[str]:
         self.erased.append(host)

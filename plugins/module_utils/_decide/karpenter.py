@@ -134,13 +134,12 @@ def _add_batches(
     # One goes alone, in case its successor is no better.
     for batch in (claims[:1], *(claims[start : start + size] for start in range(1, len(claims), size))):
         names, uids = list(map(node_of, batch)), [claim["metadata"]["uid"] for claim in batch]
-        title = f"Delete the NodeClaim of {listing(names)}"
+        title, consent = f"Delete the NodeClaim of {listing(names)}", steps.consent(settings)
+        deletion = steps.in_cluster("delete_claims", title, pool=pool, uids=uids, timeout=timeout, consent=consent)
         plan.steps += [
             sequence.checkpoint(settings, f"a batch of NodePool {pool}", names),
             *sequence.owe_after_batch(settings, names),
-            steps.in_cluster(
-                "delete_claims", title, pool=pool, uids=uids, timeout=timeout, consent=steps.consent(settings)
-            ),
+            {**deletion, "destroys": names},
             sequence.settle({"node_timeout": timeout}),
         ]
         if any(is_behind(live.nodes[name], version) for name in names):

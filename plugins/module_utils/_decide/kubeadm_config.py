@@ -145,17 +145,14 @@ def for_init(host: Host, version: str, addresses: Sequence[str], endpoint: str, 
     return [for_release(document, version) for document in documents]
 
 
-def for_join(host: Host, version: str, addresses: Sequence[str]) -> list[Json]:
-    join: Json = {"nodeRegistration": _registration(host, addresses)}
+def for_join(host: Host, version: str, addresses: Sequence[str], again: bool = False) -> list[Json]:
+    """A node that joins `again` gets the kubelet flags that it had, so that a repair applies no pending edit."""
+    own: Json = {"nodeRegistration": _registration(host, addresses)}
     if host.control_plane:
-        join["controlPlane"] = {"localAPIEndpoint": {"advertiseAddress": addresses[0]}}
-    return [for_release(users(host, "JoinConfiguration", join), version)]
-
-
-def for_rejoin(host: Host, version: str, addresses: Sequence[str]) -> list[Json]:
-    """A worker gets the kubelet flags that it had, so that a repair applies no edit that was never rolled out."""
-    join = users(host, "JoinConfiguration", {"nodeRegistration": _registration(host, addresses)})
-    if line := re.search(r'^KUBELET_KUBEADM_ARGS="--(.*)"$', host.facts.get("accepted_kubelet_flags") or "", re.M):
+        own["controlPlane"] = {"localAPIEndpoint": {"advertiseAddress": addresses[0]}}
+    join = users(host, "JoinConfiguration", own)
+    accepted = host.facts.get("accepted_kubelet_flags") if again else None
+    if line := re.search(r'^KUBELET_KUBEADM_ARGS="--(.*)"$', accepted or "", re.M):
         flags = (flag.partition("=") for flag in line[1].split(" --"))
         join["nodeRegistration"]["kubeletExtraArgs"] = [{"name": name, "value": value} for name, _is, value in flags]
     return [for_release(join, version)]

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from . import local_volumes
-from .assessment import Assessment, annotations_of, objection
+from .assessment import Assessment, annotations_of, assess, objection
 from .eviction import controller_of
 from .health_policy import CLUSTER_LABEL, read_check
 from .health_targets import EXTERNAL, REMEDIATE, section
-from .model import Json, Live, Watch, is_control_plane, is_cordoned, is_our_cordon
+from .model import Json, Live, Situation, Watch, is_control_plane, is_cordoned, is_our_cordon
 
 REQUEST_ANNOTATION = "slipway.kube/request"
 WORDS = {
@@ -91,6 +91,14 @@ def orders(live: Live, assessment: Assessment, slots: int, abandon_volumes: bool
     found.due.extend(ranked[:free])
     found.warnings.extend(f"Machine {order.name} must wait: see slipway_max_repairs." for order in ranked[free:])
     return found
+
+
+def is_deletion_due(live: Live, situation: Situation) -> bool:
+    if not any(watch.machines for watch in live.watches):
+        return False
+    assessment = assess(live, {}, situation.settings, situation.now)
+    due = orders(live, assessment, situation.settings["max_repairs"], abandon_volumes=True).due
+    return any(order.action == "delete" for order in due)
 
 
 def _rows(assessment: Assessment) -> Iterator[tuple[Watch, Json, Json, Json]]:

@@ -21,6 +21,7 @@ class Round:
     pool: str
     aim: str
     version: str | None
+    # By slipway_nodes or, in a repair, by a health check that may act just now.
     named: list[str] = field(default_factory=list)
     # What follows depends on it, so a machine that cannot go stops the run.
     strict: bool = False
@@ -74,7 +75,7 @@ class PoolPlanner:
     def compulsion(self, machine: Machine) -> str:
         """Why this very machine is to go, whatever it runs."""
         if self.asked.aim == "repair":
-            return "it is beyond repair" * self._is_beyond_repair(machine)
+            return "it is beyond repair" * (machine.name in self.asked.named and self._is_beyond_repair(machine))
         if machine.name in self.asked.named:
             return "slipway_nodes names it"
         if machine.record.get("leaving"):

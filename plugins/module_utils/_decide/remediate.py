@@ -59,19 +59,20 @@ def plan_remediate(situation: Situation, route_agent: str) -> Plan:
     _add_machines(machine_repair.orders(live, assessment, slots, settings["abandon_local_volumes"]), slots, plan)
     ill = {host.node_name for host, move in moves if move.kind is Kind.CLIMB and host.replaceable}
     # A killed run may have made the token of a successor that is no longer needed.
-    ill.update(
+    recovered = {
         host.node_name
         for host, move in moves
         if move.kind is Kind.CLOSE and history_of(live, host.node_name).running == "replace"
-    )
+    }
     for pool in selected_pools(situation):
         machines, rungs = Census(situation, pool).machines, pool.settings["repair_ladder"]
         allowed = "replace" in rungs and (pool.settings["remediate_control_plane"] or not pool.serves)
         # What a killed run left: a machine that is joining, or a control plane that has not grown back.
         joining = any(each.is_new and not each.is_lost for each in machines)
         left = joining or (pool.serves and 0 < len(machines) < pool.spec["size"])
-        if ill.intersection(each.name for each in machines) or (allowed and left):
-            plan.steps.append(Round(pool.name, "repair", None).step())
+        names = {each.name for each in machines}
+        if names & (ill | recovered) or (allowed and left):
+            plan.steps.append(Round(pool.name, "repair", None, sorted(names & ill)).step())
         elif len(machines) > pool.spec["size"]:
             # As when a killed run had made the successor of a machine that has since recovered.
             surplus = f"Pool {pool.name} has {len(machines)} machines, and its size is {pool.spec['size']}."
@@ -214,7 +215,7 @@ def _patient(situation: Situation, host: Host, route_agent: str) -> Json:
         with contextlib.suppress(SlipwayError):
             subnets = layout.subnets(situation, "serviceSubnet")
             addresses = internal_addresses(situation.node(host) or {}) or pick_addresses(host, subnets)
-            config = kubeadm_config.for_rejoin(host, versions["kubeadm"], addresses)
+            config = kubeadm_config.for_join(host, versions["kubeadm"], addresses, again=True)
             join = steps.kubeadm("join", "", host, versions["kubeadm"], config=config, endpoint=shared.endpoint)
             patient["join"] = join["arguments"]
     if not patient["join"] or identity.unproved_hosts(situation, [host]):

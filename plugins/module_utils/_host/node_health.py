@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 
 from .._decide.model import Json, is_ready
-from . import node_api, systemd
+from . import cri, node_api, systemd
 from .commands import run, which
 from .files import read_text
 from .waiting import Hopeless, await_none
@@ -41,6 +41,16 @@ def await_ready(timeout: float, new_kubelet: bool) -> None:
             yield "The Node is not Ready."
 
     await_none(faults, timeout, "The node does not work")
+
+
+def await_pod_start(timeout: float) -> None:
+    """A registry gets a few seconds to recover, since the node starts no pod meanwhile."""
+
+    def faults() -> tuple[str, ...]:
+        cri.start_a_sandbox(timeout)
+        return ()
+
+    await_none(faults, min(timeout, 10), "The node starts no pod")
 
 
 def _kubelet_restarts() -> int:

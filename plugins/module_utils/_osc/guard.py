@@ -35,6 +35,8 @@ def guard(change: Change, timeout: float, check_node: bool) -> Iterator[None]:
         yield
         if working and check_node:
             node_health.await_ready(timeout, new_kubelet=units.KUBELET in touched)
+            if units.CONTAINERD in change.steps.restart:
+                node_health.await_pod_start(timeout)
         if watched:
             watched.await_ready(timeout)
     except Exception:

@@ -42,7 +42,7 @@ def test_one_patch_of_ocm_converges_and_never_disables(wish, mode, role, version
         "version": {"raw_id": version},
         "hypershift": {"enabled": hosted},
     }
-    cluster = autonode.from_ocm(document)
+    cluster = autonode.from_ocm(document, autonode.Inside(serves_karpenter=mode == "enabled"))
     if (after := decided(wish, cluster)) in (None, cluster.setting):
         return
     assert after == Setting("enabled", wish[1])
@@ -50,7 +50,8 @@ def test_one_patch_of_ocm_converges_and_never_disables(wish, mode, role, version
     assert ("auto_node" in patch) == (cluster.setting.mode == "disabled")
     assert "auto_node" not in patch or (hosted and version not in ("4.9.0", "4.21.30"))
     document = merged(merged(document, patch), {"auto_node": {"mode": None}} if omit_mode else {})
-    assert autonode.from_ocm(document).setting == decided(wish, autonode.from_ocm(document)) == after
+    cluster = autonode.from_ocm(document, autonode.Inside(serves_karpenter=True))
+    assert cluster.setting == decided(wish, cluster) == after
 
 
 @given(WISHES, st.sampled_from(["Enabled", "Disabled"]), ROLES, VERSIONS)

@@ -1,9 +1,11 @@
 """Nodes that Karpenter or Cluster API owns."""
 
+import copy
 from datetime import timedelta
 
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._decide import jobs, karpenter
+from ansible_collections.slipway.kube.plugins.module_utils._decide.model import LocalVolume, Owners
 from ansible_collections.slipway.kube.plugins.module_utils._decide.rollout import plan_rollout
 from situations import AGENT, NOW, node, running
 
@@ -33,6 +35,20 @@ def test_one_counts_in_skew_and_is_replaced_before_it_falls_behind(mark):
     own = [(step["action"], step["version"]) for step in plan["steps"] if "w1" in step["nodes"]]
     assert own == [("replace", "1.33.4"), ("replace", "1.34.3")]
     assert plan["steps"][0]["nodes"] == ["w1"]
+
+
+@pytest.mark.parametrize("job", ["upgrade", "replace"])
+def test_no_job_deletes_the_claim_of_a_node_with_a_local_volume(job):
+    situation = running("cp1", "1.34.3", version="1.34.3")
+    situation.live.nodes["w1"] = node("w1", "1.33.4")
+    situation.live.nodes["w1"]["metadata"].update(MARKS[0])
+    claim = {"metadata": {"name": "c", "uid": "u", **MARKS[0]}, "status": {"nodeName": "w1"}}
+    situation.live.owners = Owners({"spot": {"metadata": {"name": "spot"}, "spec": {}}}, [claim])
+    assert jobs.decide(job, copy.deepcopy(situation), AGENT, None).problems == []
+    affinity = {"nodeSelectorTerms": [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["w1"]}]}]}
+    situation.live.local_volumes = [LocalVolume("disk", "n/db", affinity)]
+    [problem] = jobs.decide(job, situation, AGENT, None).problems
+    assert "slipway_abandon_local_volumes" in problem
 
 
 def test_a_control_plane_that_cluster_api_owns_blocks_an_upgrade():

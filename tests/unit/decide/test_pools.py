@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._decide import first_boot, jobs, pool_settings
 from ansible_collections.slipway.kube.plugins.module_utils._decide.assessment import policies
+from ansible_collections.slipway.kube.plugins.module_utils._decide.durations import format_time
 from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
 from ansible_collections.slipway.kube.plugins.module_utils._decide.model import (
     LocalVolume,
@@ -411,9 +412,20 @@ def test_each_gets_a_successor_first_within_the_limit_on_repairs(limit):
     assert titles(jobs.decide("remediate", copy.deepcopy(world.situation), AGENT, None))[-1].startswith("Replace what")
     history = History("repairing", "2026-01-01T00:00:00Z", 1, running="replace", vanished=True)
     world.live.homeless_histories = dict.fromkeys(lost, history.text())
-    plan = plan_round(world.situation, Round("web", "repair", None), "remediate", AGENT, None)
+    plan = plan_round(world.situation, Round("web", "repair", None, lost), "remediate", AGENT, None)
     moves = [(step["runner"], len(step["machines"])) for step in plan.steps if "machines" in step]
     assert (plan.problems, moves) == ([], [("create", 1), ("delete", 1)] * 4)
+
+
+def test_the_short_circuit_holds_a_begun_replacement_while_another_is_closed():
+    world, lost = without_nodes(3)
+    begun = History("repairing", format_time(world.situation.now), 1, running="replace", vanished=True).text()
+    world.live.homeless_histories = {lost[0]: begun}
+    world.live.nodes[max(world.pool.listed)]["metadata"]["annotations"]["slipway.kube/repair"] = begun
+    [asked] = [step["round"] for step in jobs.decide("remediate", world.situation, AGENT, None).steps[-1:]]
+    del world.live.nodes[max(world.pool.listed)]["metadata"]["annotations"]["slipway.kube/repair"]
+    plan = plan_round(world.situation, Round(**asked), "remediate", AGENT, None)
+    assert (plan.problems, titles(plan)) == ([], [])
 
 
 @pytest.mark.parametrize("mistake", ["lists none", "left out", "undeclared"])

@@ -56,6 +56,7 @@ def test_it_enables_once_and_then_sends_only_a_new_role(run, ocm, mode, omit_mod
     ocm.omit_mode = omit_mode
     first = run(mode=mode)
     assert (first["changed"], first["mode"], first["role_arn"], first["via"]) == (True, "enabled", ROLE, "ocm")
+    ocm.clusters[0]["auto_node"]["status"] = {"node_count": 1}
     assert not run(mode=mode)["changed"]
     assert run(mode=mode, role_arn=OTHER)["changed"]
     assert not run(mode=None, role_arn=OTHER)["changed"]
@@ -83,12 +84,12 @@ def with_a_role_from_its_creation(ocm, **fields):
     ocm.clusters[0]["aws"]["auto_node"] = {"role_arn": ROLE}
 
 
-def test_a_role_alone_is_not_taken_for_enabled(run, ocm):
-    with_a_role_from_its_creation(ocm)
+@pytest.mark.parametrize("fields", [{}, {"auto_node": {"mode": "disabled"}}])
+def test_a_role_alone_is_not_taken_for_enabled(run, ocm, fields):
+    with_a_role_from_its_creation(ocm, **fields)
     assert run(mode=None, role_arn=None)["mode"] == "unknown"
     assert "workload_kubeconfig" in run(mode="disabled")["msg"]
-    assert [run()["changed"], run()["changed"]] == [True, False]
-    assert ocm.bodies("PATCH") == [ENABLE]
+    assert (run()["changed"], ocm.bodies("PATCH")) == (True, [ENABLE])
 
 
 @pytest.mark.parametrize("fields", [{}, {"auto_node": {"mode": "disabled"}}])
