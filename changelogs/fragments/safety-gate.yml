@@ -32,7 +32,7 @@ breaking_changes:
     ``remove_node`` first.
   - >-
     An empty ``slipway_nodes`` or ``--limit`` is refused, and so is a word in ``-e`` that belongs to no variable. To mean
-    the whole cluster, leave the option out.
+    the whole cluster, leave the option out. ``reset`` also refuses ``-e node=``: use ``slipway_nodes``.
 minor_changes:
   - Every plan passes one safety gate, under ``--check`` too.
   - >-

@@ -67,12 +67,14 @@ class ActionModule(ControllerAction):
         }
 
     def _slips(self, job: str, given: Json, settings: Json, variables: Mapping[str, Any]) -> Iterator[str]:
-        """What a shell makes of a variable that is unset, or that has a space."""
+        """What a shell makes of a variable that is unset or has a space, and Kubespray's name for slipway_nodes."""
         # Only these jobs' surveys ask for nodes.
         unanswered = variables.get("awx_job_id") and job in ("replace", "remove_node")
         if "slipway_nodes" in given and not settings["nodes"] and not unanswered:
             yield "slipway_nodes is set, but names no node. Name some, or leave it out to mean the whole cluster."
         extra = self._task.get_variable_manager().extra_vars
+        if job == "reset" and not settings["nodes"] and (near := sorted(extra.keys() & {"node", "nodes"})):
+            yield f"-e {near[0]} does not narrow a reset. Use slipway_nodes, or leave it out to erase every node."
         if "_raw_params" in extra and any(name.startswith(PREFIX) for name in extra):
             # It may be half of a passphrase, so it is not shown.
             yield "-e has a word that belongs to no variable. Put commas between names, and use JSON for spaces."

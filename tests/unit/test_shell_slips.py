@@ -13,6 +13,7 @@ HOSTS = {"kube_control_plane": {"hosts": {"cp1": {}}}, "kube_node": {"hosts": {"
         ("reset", ["-e", '{"slipway_nodes": [], "awx_job_id": 1}'], "names no node"),
         ("patch", ["-e", '{"slipway_nodes": "", "awx_job_id": 1}'], "names no node"),
         ("patch", ["-e", "slipway_nodes=,"], "names no node"),
+        ("reset", ["-e", "node=w1"], "does not narrow a reset"),
         ("reset", ["--limit", ""], "--limit is empty"),
         ("remove_node", ["-e", "slipway_nodes=w1 cp1"], "belongs to no variable"),
     ],
