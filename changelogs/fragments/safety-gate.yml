@@ -28,8 +28,13 @@ breaking_changes:
     With every host unreachable, ``slipway_kubeconfig`` alone no longer lets a job drain, fence or remove a node. Make one
     of the cluster's hosts reachable.
   - >-
-    ``reset`` of a whole cluster is refused while it has a Ready Node that the inventory lacks. Add that host, or run
-    ``remove_node`` first.
+    ``reset`` erases no control plane while it would leave a Ready Node behind. Add that host to the inventory or the
+    run, or remove its node first.
+  - >-
+    ``remove_node`` refuses a node that Karpenter or Cluster API owns. Use ``replace``, or scale its owner down.
+  - >-
+    ``remediate`` replaces no machine of a pool that has an edit which no machine runs yet. Run ``replace`` after each
+    edit to a pool.
   - >-
     An empty ``slipway_nodes`` or ``--limit`` is refused, and so is a word in ``-e`` that belongs to no variable. To mean
     the whole cluster, leave the option out. ``reset`` also refuses ``-e node=``: use ``slipway_nodes``.
@@ -46,6 +51,6 @@ bugfixes:
   - A run that has lost its lock touches no further host, and fails.
   - A resumed run does not miss ``slipway_after_batch``.
   - A drain does not wait for the pods of a node that has died.
-  - "``bootstrap`` waits for kube-proxy."
+  - "``bootstrap`` waits for kube-proxy, and so does a pool for its new machines."
   - A change after which containerd cannot start a pod is rolled back, though the Node stays Ready.
-  - An Event tells of an action only once it has worked.
+  - An Event says that an action is done only once it has worked, and another says when it has failed.

@@ -73,6 +73,8 @@ def _read_more(situation: Situation, live: Live, lock: Lock, context: Json, job:
             live.pause = soak.pause_note(api)
     if job in ("upgrade", "plan", "replace"):
         live.owners = owned.read_owners(api, live, lambda: _access.management(context, api))
+    if job == "remediate" and situation.pools:
+        snapshot.read_settings(api, live)
     unregistered = any(pool.listed.keys() - live.nodes for pool in situation.pools)
     if situation.pools and (job in ("bootstrap", "upgrade", "replace", "pool") or unregistered):
         with _if_allowed(job):

@@ -84,3 +84,34 @@ def test_named_nodes_are_replaced_by_their_owners(owners, run):
     assert result.status == 0, result
     assert set(before) - versions(owners).keys() == set(named)
     assert len(versions(owners)) == len(before)
+
+
+@pytest.mark.parametrize("job", ["replace", "upgrade"])
+def test_no_owner_is_asked_to_delete_a_node_with_a_local_volume(owners, run, job):
+    before = versions(owners)
+    holder = min(before)
+    where = {"nodeSelectorTerms": [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [holder]}]}]}
+    spec = {
+        "capacity": {"storage": "1Gi"},
+        "accessModes": ["ReadWriteOnce"],
+        "local": {"path": "/data"},
+        "claimRef": {"namespace": "default", "name": "db"},
+        "nodeAffinity": {"required": where},
+    }
+    volume = {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "disk"}, "spec": spec}
+    owners.api.apply(volume, {"phase": "Bound"})
+    owners.api.patch(f"{NODES}/{holder}/status", {"status": {"nodeInfo": {"kubeletVersion": f"v{OLD}"}}})
+    given = {"nodes": holder} if job == "replace" else {"version": NEW}
+    result = run(job, management_kubeconfig=str(owners.management.kubeconfig), **given)
+    assert_refused(result, f"has its data on {holder}")
+    assert (holder[:3], versions(owners).keys()) == ("md-", before.keys())
+
+
+def test_a_deletion_that_fails_leaves_no_event_of_success(owners, run):
+    stuck = owners.claim(NEW)
+    owners.stalled = True
+    assert run("replace", nodes=stuck, drain_timeout=1, reboot_timeout=1).status != 0
+    events = owners.api.items("/api/v1/namespaces/default/events")
+    last = max(events, key=lambda event: int(event["metadata"]["resourceVersion"]))
+    assert last["reason"] == "StepFailed"
+    assert not any(event["reason"] == "NodeClaimsDeleted" and stuck in event["message"] for event in events)

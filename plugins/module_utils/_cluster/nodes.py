@@ -138,21 +138,19 @@ def await_ready(
     raise SlipwayError(f"Still waiting after {timeout:g} s for {details}. See `journalctl -u kubelet` there.")
 
 
+def lacks_proxy(api: Connection, name: str) -> bool:
+    pods = [pod for pod in pods_on(api, [name]) if daemon_name(pod) == f"kube-system/kube-proxy@{name}"]
+    if any(map(is_ready, pods)) or not (proxy := api.find(addons.KUBE_PROXY)):
+        return False
+    # The user's own kube-proxy may leave some nodes out.
+    return bool(pods or Placement([api.get(f"{NODES}/{name}")]).accepting(proxy["spec"]["template"]["spec"]))
+
+
 def await_proxies(lock: Lock, names: Sequence[str], timeout: float) -> None:
     """Until then a Ready node reaches no Service."""
-
-    def lacks_proxy(name: str, spec: Json) -> bool:
-        pods = [pod for pod in pods_on(lock.api, [name]) if daemon_name(pod) == f"kube-system/kube-proxy@{name}"]
-        # The user's own kube-proxy may leave some nodes out.
-        due = pods or Placement([lock.api.get(f"{NODES}/{name}")]).accepting(spec)
-        return bool(due) and not any(map(is_ready, pods))
-
     waiting = list(names)
     for _tick in lock.ticks(timeout):
-        proxy = lock.api.find(addons.KUBE_PROXY)
-        if not (
-            waiting := [name for name in waiting if proxy and lacks_proxy(name, proxy["spec"]["template"]["spec"])]
-        ):
+        if not (waiting := [name for name in waiting if lacks_proxy(lock.api, name)]):
             return
     raise SlipwayError(
         f"After {timeout:g} s, kube-proxy is not Ready on {listing(waiting)}. See its pods in kube-system."

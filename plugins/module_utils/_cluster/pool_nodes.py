@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from .._decide.errors import SlipwayError
 from .._decide.eviction import controller_of, daemon_name, pod_name
@@ -23,13 +24,14 @@ def await_joined(lock: Lock, marks: Mapping[str, Json], timeout: float) -> None:
     """Each that works is kept, whatever becomes of the others."""
     api, secrets = lock.api, invitations.held(lock.api)
     waiting, failures = dict.fromkeys(marks, ""), {}
+    fails_elsewhere = functools.cache(functools.partial(_fails_elsewhere, api, marks))
     for _tick in lock.ticks(timeout):
         for name in list(waiting):
             node = api.find(f"{nodes.NODES}/{name}")
             if node and not marks[name]["labels"].items() <= (node["metadata"].get("labels") or {}).items():
                 # Before pods come, which may be placed by their zone.
                 enlist(api, {name: {"labels": marks[name]["labels"]}})
-            waiting[name] = _fault(api, name, node, len(waiting))
+            waiting[name] = _fault(api, name, node, fails_elsewhere)
             if not waiting[name]:
                 invitations.revoke(api, [name])
                 enlist(api, {name: marks[name]})
@@ -44,19 +46,25 @@ def await_joined(lock: Lock, marks: Mapping[str, Json], timeout: float) -> None:
         raise SlipwayError("\n".join(f"{name} did not join: {failure}" for name, failure in failures.items()))
 
 
-def _fault(api: Connection, name: str, node: Json | None, joining: int) -> str:
+def _fault(api: Connection, name: str, node: Json | None, fails_elsewhere: Callable[[str, str], bool]) -> str:
     if not node:
         return "it has not registered. See that its image runs the user-data, and that it can reach the API"
     if not is_ready(node):
         return "its Node is not Ready"
+    if nodes.lacks_proxy(api, name):
+        return "its kube-proxy is not Ready"
     for pod in (each for each in nodes.pods_on(api, [name]) if daemon_name(each) and not is_ready(each)):
-        path = (
-            f"/apis/apps/v1/namespaces/{pod['metadata']['namespace']}/daemonsets/{(controller_of(pod) or {})['name']}"
-        )
-        # One that fails on older nodes too says nothing against this one.
-        if (api.find(path) or {}).get("status", {}).get("numberUnavailable", 0) <= joining:
+        if not fails_elsewhere(pod["metadata"]["namespace"], (controller_of(pod) or {})["name"]):
             return f"its DaemonSet pod {pod_name(pod)} is not Ready"
     return ""
+
+
+def _fails_elsewhere(api: Connection, joining: Collection[str], namespace: str, daemon_set: str) -> bool:
+    """One that fails on an older node too says nothing against a new one, unless that node is itself down."""
+    pods = api.items(f"/api/v1/namespaces/{namespace}/pods")
+    failing = (pod for pod in pods if pod["spec"].get("nodeName") and not is_ready(pod))
+    places = {pod["spec"]["nodeName"] for pod in failing if daemon_name(pod).startswith(f"{namespace}/{daemon_set}@")}
+    return any(is_ready(api.find(f"{nodes.NODES}/{name}")) for name in places.difference(joining))
 
 
 def condemn(api: Connection, marks: Mapping[str, Json], others: Sequence[str], floor: int) -> None:

@@ -29,13 +29,13 @@ def read_live(lock: Lock, job: str, policies: Sequence[Json], surveyed: bool = F
     if job == "status":
         # With fewer rights, it does without drift.
         with contextlib.suppress(ApiError):
-            _read_settings(api, live)
+            read_settings(api, live)
             live.configuration = stored_configuration(api)
             live.offers = agents.read_offers(api)
     elif job != "reset":
         live.configuration = stored_configuration(api)
     if job in ("bootstrap", "upgrade", "plan", "configure", "backup", "replace", "pool"):
-        _read_settings(api, live)
+        read_settings(api, live)
         live.kube_proxy = addons.kube_proxy_version(api)
     if job in ("bootstrap", "configure"):
         live.offers = agents.read_offers(api)
@@ -65,7 +65,7 @@ def read_for_drains(api: Connection, live: Live) -> None:
     live.route = manifests.recall(api, manifests.UPGRADE_RECORD).get("route", "").split()
 
 
-def _read_settings(api: Connection, live: Live) -> None:
+def read_settings(api: Connection, live: Live) -> None:
     live.network_digest = manifests.recall(api, manifests.NETWORK_RECORD).get("digest")
     live.kubelet_configuration = stored_configuration(api, "kubelet-config", "kubelet")
     live.asked_before = json.loads(manifests.recall(api, manifests.SETTINGS_RECORD).get("asked", "{}"))

@@ -19,6 +19,7 @@ from .model import (
     kubelet_version,
     listing,
 )
+from .pool_machines import unlisted_workers
 from .rollout import Scope, Workloads, split_rounds
 from .rollout_findings import Findings, fold
 from .rollout_fleet import survey
@@ -173,7 +174,7 @@ def left_out(situation: Situation, reached: Iterable[Host], plan: Plan) -> None:
             plan.warnings.append(f"{host.name} has not joined. slipway.kube.bootstrap adds it.")
     lost = (host for host in situation.selected if host.name not in names and membership.is_member(host, situation))
     plan.shortfalls += by_message((host.name, f"is skipped: {host.error}") for host in lost)
-    if unlisted := membership.unlisted_workers(situation):
+    if unlisted := unlisted_workers(situation):
         plan.warnings.append(f"{listing(unlisted)} is a Node that the inventory lacks, so it is left as it is.")
 
 

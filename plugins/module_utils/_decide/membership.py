@@ -17,7 +17,6 @@ from .model import (
     kubelet_version,
     listing,
 )
-from .owners import owner_of
 from .quorum import member_name
 from .settings import SHARED
 
@@ -105,18 +104,6 @@ def unlisted_control_planes(situation: Situation) -> dict[str, Json]:
     listed = {host.node_name for host in situation.control_planes}
     nodes = situation.live.nodes if situation.live else {}
     return {name: node for name, node in nodes.items() if is_control_plane(node) and name not in listed}
-
-
-def unlisted_workers(situation: Situation) -> list[str]:
-    """The Nodes that no host of the inventory stands for, and that nothing else owns."""
-    listed = {host.node_name for host in situation.hosts}
-    nodes = situation.live.nodes if situation.live and situation.whole and situation.control_planes else {}
-    pooled = {name for pool in situation.pools for name in pool.listed}
-    return sorted(
-        name
-        for name, node in nodes.items()
-        if name not in listed and name not in pooled and not is_control_plane(node) and not owner_of(node)
-    )
 
 
 def member_problems(situation: Situation, ours_only: bool = True) -> list[str]:

@@ -163,5 +163,27 @@ class Census:
             return f"the pool has left the zone {machine.zone}"
         return ""
 
+    def pending_edit(self, digest: str) -> str:
+        """Why a repair may make no machine: it must not be what first tries an edit."""
+        worked = [each for each in self.machines if not each.is_new or each.is_lost]
+        if not worked or any(each.digest in (None, digest) for each in worked):
+            return ""
+        return (
+            f"pool {self.pool.name} has changed, and no machine runs the change yet, so a successor would be the "
+            "first. Roll it out with slipway.kube.replace, or undo it."
+        )
+
     def digest(self, route_agent: str) -> str:
         return first_boot.digest(self.situation, self.pool, route_agent)
+
+
+def unlisted_workers(situation: Situation) -> dict[str, Json]:
+    """The Nodes that no host of the inventory stands for, and that no pool or controller would replace."""
+    nodes = situation.live.nodes if situation.live and situation.whole and situation.control_planes else {}
+    machines = (each.name for pool in situation.pools for each in Census(situation, pool).machines)
+    known = {*(host.node_name for host in situation.hosts), *machines}
+    return {
+        name: node
+        for name, node in sorted(nodes.items())
+        if name not in known and not is_control_plane(node) and not owners.controller_of(node)
+    }

@@ -53,6 +53,9 @@ class PoolPlanner:
         self.plan.unjoined = [each.name for each in self.new if each.name in watched]
         joined = [each for each in self.census.machines if each not in self.new]
         self.going = {each.name: (each, reason) for each in joined if (reason := self._reason(each))}
+        if asked.aim == "repair" and self.going and (reason := self.census.pending_edit(self.digest)):
+            self.plan.shortfalls.append(f"{listing(self.going)} is not replaced: {reason}")
+            self.going = {}
         self.staying = [each for each in joined if each.name not in self.going]
         # A repair resizes no workers. A control plane has to grow back, since its dead member goes first.
         repairing = asked.aim == "repair" and not pool.serves

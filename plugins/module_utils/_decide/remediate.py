@@ -45,8 +45,11 @@ def plan_remediate(situation: Situation, route_agent: str) -> Plan:
     moves = _moves(situation, live, assessment, plan)
     # Only its host can tell a Node that has vanished from one that has not joined yet.
     wanted = [host.name for host in situation.selected if not host.observed and not situation.node(host)]
-    if wanted := wanted + [host.name for host, move in moves if move.kind is Kind.OBSERVE]:
+    wanted += [host.name for host, move in moves if move.kind is Kind.OBSERVE]
+    # What shapes a successor depends on the control plane's hosts.
+    if wanted or (unseen and any("replace" in move.rungs for _host, move in moves)):
         return Plan(observe=sorted({*wanted, *unseen}))
+    moves = [(host, _unless_edited(situation, live, host, move, route_agent)) for host, move in moves]
 
     _add_checks(assessment, plan)
     hosts = {host.node_name for host in situation.selected}
@@ -110,6 +113,14 @@ def _moves(situation: Situation, live: Live, assessment: Assessment, plan: Plan)
         except SlipwayError as error:
             plan.shortfalls.append(f"{host.name} cannot be repaired: {error}")
     return moves
+
+
+def _unless_edited(situation: Situation, live: Live, host: Host, move: Move, route_agent: str) -> Move:
+    for pool in selected_pools(situation) if "replace" in move.rungs else ():
+        census = Census(situation, pool)
+        if census.may_have(host.node_name) and (reason := census.pending_edit(census.digest(route_agent))):
+            return Move(Kind.REFUSE, history_of(live, host.node_name), reason)
+    return move
 
 
 def _acts(live: Live, host: Host, move: Move) -> bool:

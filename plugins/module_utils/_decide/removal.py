@@ -6,8 +6,20 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from . import layout, membership, quorum, steps
 from .errors import suggestion
-from .model import Host, Json, Live, Plan, Situation, internal_addresses, is_control_plane, is_ready, listing
+from .model import (
+    Host,
+    Json,
+    Live,
+    Plan,
+    Situation,
+    by_message,
+    internal_addresses,
+    is_control_plane,
+    is_ready,
+    listing,
+)
 from .node_config import LOCAL_ENDPOINT
+from .owners import controller_of
 
 
 def plan_removal(situation: Situation) -> Plan:
@@ -19,6 +31,12 @@ def plan_removal(situation: Situation) -> Plan:
     pooled = {name for pool in situation.pools for name in pool.listed if name not in pool.spec["adopt"]}
     if named := sorted(pooled.intersection(situation.settings["nodes"] or ())):
         plan.problems.append(f"{listing(named)} is a pool's machine. Run slipway.kube.replace, or lower the size.")
+    by_host = {host.name: host.node_name for host in situation.hosts}
+    plan.problems += by_message(
+        (name, f"belongs to {owner}, which would delete its machine. Run slipway.kube.replace, or scale that down.")
+        for name in situation.settings["nodes"] or ()
+        if live and (owner := controller_of(live.nodes.get(by_host.get(name, name))))
+    )
     if plan.problems or not live:
         return plan
     return removal_of(situation, live, situation.settings["nodes"], lambda host: erasure(situation, host))

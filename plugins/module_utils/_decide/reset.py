@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from . import identity, membership, steps
-from .model import Plan, Situation, by_message, is_ready, listing
+from .model import Json, Plan, Situation, by_message, is_ready, listing
+from .owners import controller_of
 from .pool_machines import Census
 from .pool_round import deletion
 from .replace import orphans, selected_pools
@@ -52,7 +53,7 @@ def plan_reset(situation: Situation) -> Plan:
             plan.steps.append(steps.in_cluster("forget", f"Remove the Node {host.node_name}", names=[host.node_name]))
     elif not staying:
         plan.ends_cluster = True
-        plan.problems += _stranded(situation)
+        plan.problems += _stranded(situation, {*doomed, *(host.node_name for host in situation.selected)})
         workers = (host for host in hosts if not host.control_plane)
         plan.work = {host.name: {"mode": "reset", "proof": identity.proof(situation, host)} for host in workers}
         for pool in selected_pools(situation):
@@ -66,14 +67,37 @@ def plan_reset(situation: Situation) -> Plan:
     return plan
 
 
-def _stranded(situation: Situation) -> Iterator[str]:
+def _stranded(situation: Situation, erased: Collection[str]) -> Iterator[str]:
     """Without the cluster, nothing would know these nodes and machines as its own."""
+    refused: list[str] = []
     for pool in situation.pools:
         census = Census(situation, pool)
-        yield from census.problems()
-        if not pool.selected and (left := [each.name for each in census.machines if each.listed and not each.adopted]):
-            yield f"This run leaves out pool {pool.name}, and would strand {listing(left)}. Reset the whole cluster."
-    yield from orphans(situation)
+        refused += census.problems()
+        made = [each.name for each in census.machines if each.listed and not each.adopted]
+        if made and not pool.selected:
+            refused.append(
+                f"This run leaves out pool {pool.name}, and would strand {listing(made)}. Reset the whole cluster."
+            )
+        elif pool.spec["size"] and not pool.listed and _is_whole_but_silent(situation):
+            refused.append(
+                f"Pool {pool.name}: its provider lists no machine, and the API cannot confirm that. Check the pool's "
+                "options. If it has no machine, give it the size 0."
+            )
+    refused += orphans(situation)
     nodes = situation.live.nodes if situation.live else {}
-    if unlisted := [name for name in membership.unlisted_workers(situation) if is_ready(nodes[name])]:
-        yield f"{listing(unlisted)} is a Ready Node that the inventory lacks. Add it there, or run remove_node first."
+    left = (node for name, node in sorted(nodes.items()) if name not in erased and is_ready(node))
+    yield from refused or by_message((node["metadata"]["name"], _way_out(situation, node)) for node in left)
+
+
+def _is_whole_but_silent(situation: Situation) -> bool:
+    """Once a reset has reached the control plane, it has deleted the machines."""
+    reached = [host for host in situation.control_planes if host.facts]
+    return not situation.live and bool(reached) and all(host.components for host in reached)
+
+
+def _way_out(situation: Situation, node: Json) -> str:
+    if owner := controller_of(node):
+        return f"belongs to {owner}, and would keep running. Scale that to zero first."
+    if situation.whole:
+        return "is a Ready Node that the inventory lacks. Add it there, or run remove_node first."
+    return "is Ready, and this run leaves it out but erases its whole control plane. Reset the whole cluster."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 
 from . import artifacts, closed_network, foreign, layout, membership, owners, replace, sequence, steps, upgrade_checks
 from .model import (
@@ -18,7 +19,7 @@ from .model import (
     kubelet_version,
     listing,
 )
-from .pool_machines import Census
+from .pool_machines import Census, unlisted_workers
 from .rollout import Scope, describe, plan_rollout
 from .skew import unsupported
 from .upgrade_machines import Replacements, owners_in
@@ -29,7 +30,10 @@ from .versions import Version, is_older, parse_version, readable
 _SHIPPED = (
     *(f"{name}_version" for name in artifacts.RUNTIME),
     *("os_configs", "kubeadm_config", "registry_mirrors", "agent", *closed_network.SETTINGS),
+    *(f"{name}_url" for name in artifacts.PLACES),
 )
+_HOOKS = ("before_node", "after_node", "after_batch")
+_POOL_FIELDS = ("size", "role", "options", "zones", "adopt", "user_data", "max_surge", "max_unavailable")
 
 
 def plan_upgrade(situation: Situation, route_agent: str, acting: bool = True) -> Plan:
@@ -116,8 +120,11 @@ def _add_out_of_reach(situation: Situation, live: Live, outline: list[Json], pla
     if situation.settings["control_plane_only"]:
         return
     behind = {name: (version, f"it has no Node. {way_out}") for name, version in unregistered.items()}
-    for name in membership.unlisted_workers(situation):
-        behind[name] = kubelet_version(live.nodes[name]), "the inventory lacks it. Add it to kube_node, or remove it."
+    for name, node in unlisted_workers(situation).items():
+        why = "the inventory lacks it. Add it to kube_node, or remove it."
+        if owner := owners.owner_of(node):
+            why = f"no pool counts it. Put {owner} back in slipway_machine_pools, or have a pool adopt it."
+        behind[name] = kubelet_version(node), why
     plan.shortfalls += by_message(
         (name, f"stays behind {target}, since {why}") for name, (own, why) in behind.items() if is_older(own, target)
     )
@@ -174,11 +181,12 @@ def _hash(situation: Situation, way: str) -> str:
     """Over what was asked for, and not what is left to do, so that it outlasts an interruption."""
 
     def shipped(settings: Json) -> list[object]:
-        return [settings[key] for key in _SHIPPED]
+        # Files go by their last name, since each controller may have the project in another folder.
+        return [*(settings[key] for key in _SHIPPED), *(os.path.basename(settings[key] or "") for key in _HOOKS)]
 
     hosts = {host.node_name: shipped(host.settings) for host in situation.selected if not host.replaceable}
     pools = [
-        [pool.name, *(pool.spec[key] for key in ("size", "options", "zones")), shipped(pool.settings)]
+        [pool.name, os.path.basename(pool.spec["provider"]), *map(pool.spec.get, _POOL_FIELDS), shipped(pool.settings)]
         for pool in replace.selected_pools(situation)
     ]
     asked = [situation.name, way, hosts, situation.settings["control_plane_only"], *pools]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from . import backup, foreign, kubeadm_config, layout, sequence, steps, upgrade_kept
-from .artifacts import SNAPSHOTS
+from .artifacts import RUNTIME, SNAPSHOTS
 from .model import Host, Json, Live, Plan, Situation, by_message, kubelet_version
 from .upgrade_drift import carried_along, refused
 from .upgrade_machines import Replacements
@@ -151,8 +151,10 @@ class Expansion:
         }
         for host in (host for host in hosts if host.name not in self._drift):
             self._drift[host.name] = list(carried_along(host, self._layout))
-            if self._drift[host.name]:
-                # So that the apply itself finds most harm, and takes the drift back.
+            old, new = sides[host.name]["old"], sides[host.name]["new"]
+            new_runtime = not host.installation and any(old.get(name) != new.get(name) for name in RUNTIME)
+            if self._drift[host.name] or new_runtime:
+                # So that the apply itself finds most harm, and takes the change back.
                 checks = {"settle": 3, "check_node": True, "timeout": host.settings["node_timeout"]}
                 switch["configurations"][host.name]["new"]["checks"] = checks
                 # For the Lease: the hosts take their turns.

@@ -35,7 +35,7 @@ def guard(change: Change, timeout: float, check_node: bool) -> Iterator[None]:
         yield
         if working and check_node:
             node_health.await_ready(timeout, new_kubelet=units.KUBELET in touched)
-            if units.CONTAINERD in change.steps.restart:
+            if units.CONTAINERD in change.steps.restart or any(path.endswith("/runc") for path in change.paths):
                 node_health.await_pod_start(timeout)
         if watched:
             watched.await_ready(timeout)

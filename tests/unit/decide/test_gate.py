@@ -261,7 +261,12 @@ def test_each_host_without_a_node_is_proved_before_the_next_is_changed():
 def test_a_whole_reset_strands_no_worker_that_the_inventory_lacks():
     situation = running("cp1 w1 w2", confirm="kubernetes")
     drop(situation, "w2")
-    assert "w2 is a Ready Node that the inventory lacks" in refusal("reset", situation)
+    assert "w2: is a Ready Node that the inventory lacks" in refusal("reset", situation)
+
+
+def test_a_reset_of_the_control_plane_alone_strands_no_worker():
+    situation = running("cp1 w1 w2", confirm="kubernetes", nodes="cp1")
+    assert "w1, w2: is Ready, and this run leaves it out" in refusal("reset", situation)
 
 
 def test_an_upgrade_leaves_a_node_that_patch_left_cordoned():
@@ -298,6 +303,12 @@ def test_an_upgrade_counts_a_host_whose_node_was_deleted(kubelet, refused):
     ],
 )
 def test_the_hash_covers_the_configuration_that_an_upgrade_ships(edit):
+    before, after = (decide("plan", running("cp1 w1", version="1.34.3", **each)).hash for each in ({}, edit))
+    assert before not in (None, after)
+
+
+@pytest.mark.parametrize("edit", [{"release_url": "https://other.example"}, {"before_node": "/project/hook.yml"}])
+def test_the_hash_covers_where_binaries_come_from_and_the_hooks(edit):
     before, after = (decide("plan", running("cp1 w1", version="1.34.3", **each)).hash for each in ({}, edit))
     assert before not in (None, after)
 

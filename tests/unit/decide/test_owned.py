@@ -37,6 +37,16 @@ def test_one_counts_in_skew_and_is_replaced_before_it_falls_behind(mark):
     assert plan["steps"][0]["nodes"] == ["w1"]
 
 
+@pytest.mark.parametrize("mark", MARKS)
+@pytest.mark.parametrize(("job", "given"), [("remove_node", {"nodes": "w1"}), ("reset", {"confirm": "kubernetes"})])
+def test_one_is_neither_removed_behind_its_owners_back_nor_stranded(job, given, mark):
+    situation = running("cp1", **given)
+    situation.live.nodes["w1"] = node("w1", "1.33.4")
+    situation.live.nodes["w1"]["metadata"].update(mark)
+    [problem] = jobs.decide(job, situation, AGENT, None).problems
+    assert problem.startswith("w1: belongs to")
+
+
 @pytest.mark.parametrize("job", ["upgrade", "replace"])
 def test_no_job_deletes_the_claim_of_a_node_with_a_local_volume(job):
     situation = running("cp1", "1.34.3", version="1.34.3")

@@ -428,6 +428,50 @@ def test_the_short_circuit_holds_a_begun_replacement_while_another_is_closed():
     assert (plan.problems, titles(plan)) == ([], [])
 
 
+def test_a_repair_is_never_the_first_to_try_an_edit():
+    world, lost = without_nodes(1)
+    world.pool.spec["options"] = {"image": "untried"}
+    plan = jobs.decide("remediate", copy.deepcopy(world.situation), AGENT, None)
+    assert (plan.steps, "no machine runs the change yet" in plan.shortfalls[0]) == ([], True)
+    begun = History("repairing", format_time(world.situation.now), 1, running="replace", vanished=True)
+    world.live.homeless_histories = {lost[0]: begun.text()}
+    plan = plan_round(copy.deepcopy(world.situation), Round("web", "repair", None, lost), "remediate", AGENT, None)
+    assert (plan.steps, len(plan.shortfalls)) == ([], 1)
+    world.run(named=[max(world.pool.listed)])
+    assert titles(jobs.decide("remediate", world.situation, AGENT, None))[-1].startswith("Replace what")
+
+
+@pytest.mark.parametrize("mistake", ["undeclared", "not adopted"])
+def test_an_upgrade_is_incomplete_without_a_machine_that_no_pool_counts(mistake):
+    world, _lost = without_nodes(0, size=1, version="1.34.3")
+    if mistake == "undeclared":
+        world.situation.pools = []
+    else:
+        world.add_node("w7")
+        world.pool.listed["w7"] = {"name": "w7", "zone": None}
+    [shortfall] = jobs.decide("upgrade", world.situation, AGENT, None).shortfalls
+    assert "stays behind 1.34.3" in shortfall
+
+
+@pytest.mark.parametrize("edit", [{"provider": "other"}, {"user_data": "bash"}, {"max_unavailable": "100%"}])
+def test_the_plans_hash_covers_a_pool(edit):
+    world, _lost = without_nodes(0, size=1, version="1.34.3")
+    before = jobs.decide("plan", copy.deepcopy(world.situation), AGENT, None).hash
+    world.pool.spec.update(edit)
+    assert jobs.decide("plan", world.situation, AGENT, None).hash not in (None, before)
+
+
+@pytest.mark.parametrize(("begun", "refused"), [(False, True), (True, False)])
+def test_with_the_api_down_a_provider_that_lists_none_is_believed_only_once_a_reset_has_begun(begun, refused):
+    world, _lost = without_nodes(0, size=2, confirm="kubernetes")
+    world.pool.listed.clear()
+    world.situation.live = None
+    if begun:
+        host_of(world.situation, "cp1").facts["components"] = {}
+    problems = jobs.decide("reset", world.situation, AGENT, None).problems
+    assert ["lists no machine" in each for each in problems] == [True] * refused
+
+
 @pytest.mark.parametrize("mistake", ["lists none", "left out", "undeclared"])
 def test_a_reset_strands_no_machine(mistake):
     world, _lost = without_nodes(0, size=2, confirm="kubernetes")

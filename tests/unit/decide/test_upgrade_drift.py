@@ -36,9 +36,9 @@ def checked(plan):
     return [(name, side) for each in switches for name in each for side in each[name] if "checks" in each[name][side]]
 
 
-def test_new_versions_alone_are_no_drift(plan):
+def test_a_new_runtime_is_checked_but_is_no_drift(plan):
     result = plan(containerd_version="2.3.99")
-    assert (result.warnings, checked(result)) == ([], [])
+    assert (result.warnings, checked(result)) == ([], [("w1", "new")])
 
 
 def test_drift_is_announced_and_its_node_checked(plan):
