@@ -58,7 +58,8 @@ class ActionModule(ControllerAction):
         sharers = Counter(files.values())
         ordered = sorted(clusters.values(), key=lambda cluster: wave[cluster["name"]])
         order = [{"wave": wave[each["name"]], "max_clusters": fleet[each["name"]]["max_clusters"]} for each in ordered]
-        sizes = waves.batch_sizes(order) if rolling else [len(ordered)]
+        turns = waves.batch_sizes(order)
+        sizes = turns if rolling else [len(ordered)]
         at_once, last = min(sizes[0], int(variables.get("ansible_forks") or sizes[0])), max(wave.values())
         # A limit that picks by role is meant to leave the other role's machines out.
         by_role = not {CONTROL_PLANE, WORKERS}.isdisjoint(re.findall(r"\w+", str(variables.get("ansible_limit"))))
@@ -69,6 +70,7 @@ class ActionModule(ControllerAction):
                 observe=cluster["outside"] if cluster.pop("at_once") else [],
                 whole=name not in partial and not by_role,
                 wave=wave[name],
+                follows=place >= turns[0],
                 waits=rolling and place >= at_once,
                 soaks=rolling and wave[name] < last,
                 shares_kubeconfig=name in files and sharers[files[name]] > 1,

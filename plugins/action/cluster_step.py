@@ -175,8 +175,8 @@ class _Steps:
                 return {"outcome": {"summary": [], "repaired": [], "warnings": [warning], "shortfalls": []}}
         raise SlipwayError(f"{name} is still Ready, but its host is {cause}")
 
-    def owe_hook(self, batch: Sequence[str], owed: bool) -> dict[str, Any]:
-        owed_hooks.note(self._api, self._context["job"], batch, owed)
+    def owe_hook(self, hook: str, batch: Sequence[str], owed: bool) -> dict[str, Any]:
+        owed_hooks.note(self._api, self._context["job"], hook, batch, owed)
         return {}
 
     def remember_route(self, route: Sequence[str]) -> dict[str, Any]:

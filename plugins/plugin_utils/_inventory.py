@@ -42,7 +42,7 @@ class Inventory:
         entry = next((host for host in playing if host.name in self._groups[ENTRIES]), None)
         hosts = [host for host in playing if host.name not in self._groups[ENTRIES]]
         situation = Situation(self._cluster["name"], hosts, datetime.now(timezone.utc), entry=entry)
-        situation.whole = self._cluster["whole"]
+        situation.whole, situation.follows = self._cluster["whole"], self._cluster["follows"]
         situation.limited = bool(self._variables.get("ansible_limit"))
         if self._faults:
             return situation

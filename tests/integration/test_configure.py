@@ -119,7 +119,6 @@ def test_a_static_pod_that_never_gets_ready_is_rolled_back():
 def test_a_reboot_that_a_killed_run_owes_is_made_once():
     wanted = {"os_configs": mine("one", file("/etc/modprobe.d/mine.conf", "")), "disruption_rules": REBOOTS}
     before = boots(HOSTS)
-    assert "left for slipway.kube.configure" in play("bootstrap", "--limit=w2", **wanted).output
     kill_after("Configure w2", "configure", "--limit=w2", **wanted)
     assert (sh("w2", "ls /etc/modprobe.d"), boots(HOSTS)) == ("mine.conf", before)
     play("configure", "--limit=w2", **wanted)

@@ -11,7 +11,7 @@ from .._decide import eviction
 from .._decide.errors import SlipwayError
 from .._decide.model import Json, is_ready, listing
 from . import nodes
-from .connection import ApiError, Connection
+from .connection import ApiError, Connection, ignoring
 from .lock import Lock
 
 _TERMINATING = "terminating"
@@ -35,10 +35,14 @@ def drain(
 ) -> None:
     """A drain that fails takes back the cordons that it made. The plan has allowed for the nodes in `known_down`."""
     api = lock.api
-    cordoned = [name for name in names if nodes.cordon(api, name, lock.holder["name"])]
-    # A node that a run left cordoned may be down for want of the very change that follows.
-    needed = [] if repair else [name for name in cordoned if name not in known_down]
+    cordoned: list[str] = []
     try:
+        for name in names:
+            # A cloud's controller deletes the Node of a machine that has died.
+            with ignoring(404):
+                cordoned += [name] * nodes.cordon(api, name, lock.holder["name"])
+        # A node that a run left cordoned may be down for want of the very change that follows.
+        needed = [] if repair else [name for name in cordoned if name not in known_down]
         waiting = _empty(lock, names, needed, timeout, consent, repair, _evict)
         if waiting and consent["bypass_budgets"]:
             waiting = _empty(lock, names, needed, timeout, consent, repair, _delete)
@@ -49,7 +53,8 @@ def drain(
             )
     except SlipwayError:
         for name in cordoned:
-            nodes.uncordon(api, name, lock.holder["name"].partition(" ")[0])
+            with ignoring(404):
+                nodes.uncordon(api, name, lock.holder["name"].partition(" ")[0])
         raise
 
 
@@ -86,8 +91,10 @@ def _empty(
             pods = [pod for pod in present if eviction.is_evicted(pod)]
             if not (repair and repair.data_survives) and (lost := [loss for pod in pods for loss in losses(pod)]):
                 raise SlipwayError(" ".join(lost))
-            read = {name: lock.api.get(f"{nodes.NODES}/{name}") for name in names}
-            living = {name: node for name, node in read.items() if is_ready(node)}
+            read = {name: lock.api.find(f"{nodes.NODES}/{name}") for name in names}
+            if not repair and (gone := [name for name, node in read.items() if not node]):
+                raise SlipwayError(f"The Node {listing(gone)} was deleted. Run the job again, to plan without it.")
+            living = {name: node for name, node in read.items() if node and is_ready(node)}
             if dead := [name for name in needed if name not in living]:
                 waiting = [f"{name} not Ready" for name in dead]
                 if time.monotonic() - last_alive > _SILENCE:

@@ -1,4 +1,4 @@
-"""Private to slipway.kube. The nodes for which a job has yet to run slipway_after_batch, whichever run began them."""
+"""Private to slipway.kube. The nodes for which a job has yet to run a hook, whichever run began them."""
 
 from __future__ import annotations
 
@@ -8,17 +8,20 @@ from collections.abc import Collection
 from . import manifests
 from .connection import Connection
 
-_RECORD = "slipway-after-batch"
+# Each of its keys is a job, and holds the nodes by hook.
+_RECORD = "slipway-owed-hooks"
 
 
-def read(api: Connection) -> dict[str, list[str]]:
-    """By job."""
-    return json.loads(manifests.recall(api, _RECORD).get("owed", "{}"))
+def read(api: Connection, job: str) -> dict[str, list[str]]:
+    return json.loads(manifests.recall(api, _RECORD).get(job, "{}"))
 
 
-def note(api: Connection, job: str, names: Collection[str], owed: bool) -> None:
-    by_job = read(api)
-    others = [name for name in by_job.pop(job, []) if name not in names]
+def note(api: Connection, job: str, hook: str, names: Collection[str], owed: bool) -> None:
+    by_job = {key: value for key, value in manifests.recall(api, _RECORD).items() if key != "format"}
+    by_hook = json.loads(by_job.pop(job, "{}"))
+    others = [name for name in by_hook.pop(hook, []) if name not in names]
     if left := [*others, *(names if owed else ())]:
-        by_job[job] = left
-    manifests.remember(api, _RECORD, {"owed": json.dumps(by_job)} if by_job else None)
+        by_hook[hook] = left
+    if by_hook:
+        by_job[job] = json.dumps(by_hook)
+    manifests.remember(api, _RECORD, by_job or None)

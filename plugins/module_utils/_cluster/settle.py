@@ -61,12 +61,25 @@ def await_workloads(lock: Lock, timeout: float) -> None:
         for path, count in before.items():
             if owner := lock.api.find(path):
                 ready, wanted = owner["status"].get("readyReplicas", 0), min(count, owner["spec"].get("replicas", 1))
-                if ready < wanted:
+                if ready < wanted and ready < wanted - _held_by_dead_nodes(lock.api, owner):
                     yield f"{owner['kind']} {eviction.pod_name(owner)} has {ready} of its {wanted} pods Ready"
 
     await_none(lock, timeout, faults)
     if before:
         manifests.remember(lock.api, UPGRADE_RECORD, record)
+
+
+def _held_by_dead_nodes(api: Connection, owner: Json) -> int:
+    """A StatefulSet replaces no pod until that has ended, and one on a dead node ends only when its Node goes."""
+    if owner["kind"] != "StatefulSet":
+        return 0
+    metadata = owner["metadata"]
+    return sum(
+        not is_ready(api.find(f"{nodes.NODES}/{pod['spec']['nodeName']}"))
+        for pod in api.items(f"/api/v1/namespaces/{metadata['namespace']}/pods")
+        if pod["metadata"].get("deletionTimestamp") and pod["spec"].get("nodeName")
+        if (eviction.controller_of(pod) or {}).get("uid") == metadata["uid"]
+    )
 
 
 def _has_rolled_out(api: Connection, daemons: Json) -> bool:

@@ -54,7 +54,7 @@ def read_live(lock: Lock, job: str, policies: Sequence[Json], surveyed: bool = F
     ):
         read_for_drains(api, live)
     if job in ("bootstrap", "upgrade", "configure", "patch", "replace"):
-        live.owed_hooks = owed_hooks.read(api).get(job, [])
+        live.owed_hooks = owed_hooks.read(api, job)
     return live
 
 

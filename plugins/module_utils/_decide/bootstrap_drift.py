@@ -52,6 +52,8 @@ def roll(situation: Situation, drifts: Mapping[str, Drift], joined: Sequence[Hos
     for own, draining in ((unhindered, False), (situation, True)):
         levels = {name: drifts[name].level for name in registered if needs_drain(drifts[name]) == draining}
         rollout = Plan(problems=list(encryption_problems(situation)) if levels else [])
+        if levels and draining and situation.follows:
+            rollout.problems.append("It needs a drain, and other clusters go first. Run slipway.kube.configure.")
         acts = partial(drift_steps.apply_drift, own, drifts, pools)
         Maintenance("bootstrap", own, live, rollout, joined).roll(levels, acts)
         plan.warnings += rollout.warnings

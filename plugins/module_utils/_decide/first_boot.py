@@ -39,14 +39,18 @@ def _unseen(host: Host) -> Host:
     return replace(host, facts={"python": _PYTHON, "arch": "amd64"})
 
 
-def digest(situation: Situation, pool: MachinePool, route_agent: str) -> str:
-    """Of all that shapes a machine but its Kubernetes version. A new release of our own programs rolls nothing."""
+def digest(situation: Situation, pool: MachinePool, route_agent: str, inventory_only: bool = False) -> str:
+    """Of all that shapes a machine but its Kubernetes version. A new release of our own programs rolls nothing.
+
+    `inventory_only` leaves out what the cluster already runs: its control plane's addresses and kubelet settings.
+    """
     host, shared = _unseen(pool.host("machine")), layout.of_members(situation, route_agent)
+    shared = replace(shared, api_addresses=()) if inventory_only else shared
     host.settings["agent"] = False
     versions = artifacts.wanted_versions(host.settings, "1.34.0", False, node_config.runtime_source(host))
     documents = node_config.node_config(host, replace(shared, route_agent=shared.route_agent and "#"), versions)
     # `configure` gives new settings to the kubelets that it reaches, and stores them for those that join.
-    stored = situation.live.asked_before if situation.live and not pool.serves else {}
+    stored = situation.live.asked_before if situation.live and not (pool.serves or inventory_only) else {}
     essence = [
         content_hash(without_files(merge(documents), node_config.OWN_FILES)),
         [versions.get(name) for name in artifacts.RUNTIME],

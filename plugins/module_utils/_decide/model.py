@@ -206,7 +206,7 @@ class Live:
     pause: str | None = None
     local_volumes: list[LocalVolume] = field(default_factory=list)
     # The nodes for which an earlier run of this job did not get to slipway_after_batch.
-    owed_hooks: list[str] = field(default_factory=list)
+    owed_hooks: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass
@@ -231,6 +231,8 @@ class Situation:
     pools: list[MachinePool] = field(default_factory=list)
     # --limit leaves out none of it. Only then are the nodes that have no host replaced.
     whole: bool = True
+    # In a rollout it would wait for another of this run's clusters.
+    follows: bool = False
     # The faults of the documents that the job goes without, each with its setting.
     unread: dict[str, str] = field(default_factory=dict)
     # The inventory's workers that the run leaves out. They are looked at only for what a dead run left going.

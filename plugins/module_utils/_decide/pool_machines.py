@@ -163,18 +163,19 @@ class Census:
             return f"the pool has left the zone {machine.zone}"
         return ""
 
-    def pending_edit(self, digest: str) -> str:
+    def pending_edit(self, route_agent: str) -> str:
         """Why a repair may make no machine: it must not be what first tries an edit."""
         worked = [each for each in self.machines if not each.is_new or each.is_lost]
-        if not worked or any(each.digest in (None, digest) for each in worked):
+        whole, asked = self.digest(route_agent), self.digest(route_agent, inventory_only=True)
+        if not worked or any(each.digest in (None, whole) or each.record.get("inventory") == asked for each in worked):
             return ""
         return (
             f"pool {self.pool.name} has changed, and no machine runs the change yet, so a successor would be the "
             "first. Roll it out with slipway.kube.replace, or undo it."
         )
 
-    def digest(self, route_agent: str) -> str:
-        return first_boot.digest(self.situation, self.pool, route_agent)
+    def digest(self, route_agent: str, inventory_only: bool = False) -> str:
+        return first_boot.digest(self.situation, self.pool, route_agent, inventory_only)
 
 
 def unlisted_workers(situation: Situation) -> dict[str, Json]:

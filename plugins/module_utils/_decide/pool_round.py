@@ -48,12 +48,13 @@ class PoolPlanner:
         self.census = Census(situation, pool)
         self.plan = Plan(problems=[] if asked.failed else list(self.census.problems()))
         self.digest = self.census.digest(route_agent)
+        self._inventory_digest = self.census.digest(route_agent, inventory_only=True)
         watched = {*asked.created, *asked.awaited}
         self.new = [each for each in self.census.machines if each.is_new and (not each.is_lost or each.name in watched)]
         self.plan.unjoined = [each.name for each in self.new if each.name in watched]
         joined = [each for each in self.census.machines if each not in self.new]
         self.going = {each.name: (each, reason) for each in joined if (reason := self._reason(each))}
-        if asked.aim == "repair" and self.going and (reason := self.census.pending_edit(self.digest)):
+        if asked.aim == "repair" and self.going and (reason := self.census.pending_edit(route_agent)):
             self.plan.shortfalls.append(f"{listing(self.going)} is not replaced: {reason}")
             self.going = {}
         self.staying = [each for each in joined if each.name not in self.going]
@@ -121,14 +122,15 @@ class PoolPlanner:
         return {
             each.name: {
                 "labels": {POOL_LABEL: self.pool.name, **({ZONE_LABEL: each.zone} if each.zone else {})},
-                "annotations": {
-                    owners.RECORD: json.dumps(
-                        {"format": 1, "pool": self.pool.name, "digest": each.digest or self.digest}
-                    )
-                },
+                "annotations": {owners.RECORD: json.dumps(self._record(each))},
             }
             for each in machines
         }
+
+    def _record(self, machine: Machine) -> Json:
+        digest = machine.digest or self.digest
+        inventory = self._inventory_digest if digest == self.digest else machine.record.get("inventory")
+        return {"format": 1, "pool": self.pool.name, "digest": digest, "inventory": inventory}
 
     def adopt(self) -> None:
         if adopted := self._to_adopt():

@@ -118,7 +118,7 @@ def _moves(situation: Situation, live: Live, assessment: Assessment, plan: Plan)
 def _unless_edited(situation: Situation, live: Live, host: Host, move: Move, route_agent: str) -> Move:
     for pool in selected_pools(situation) if "replace" in move.rungs else ():
         census = Census(situation, pool)
-        if census.may_have(host.node_name) and (reason := census.pending_edit(census.digest(route_agent))):
+        if census.may_have(host.node_name) and (reason := census.pending_edit(route_agent)):
             return Move(Kind.REFUSE, history_of(live, host.node_name), reason)
     return move
 

@@ -90,9 +90,10 @@ def _stranded(situation: Situation, erased: Collection[str]) -> Iterator[str]:
 
 
 def _is_whole_but_silent(situation: Situation) -> bool:
-    """Once a reset has reached the control plane, it has deleted the machines."""
+    """No machine is made before `kubeadm init` has ended, and none is left once a reset reaches the control plane."""
     reached = [host for host in situation.control_planes if host.facts]
-    return not situation.live and bool(reached) and all(host.components for host in reached)
+    whole = all(host.components and host.facts["unfinished"] != "init" for host in reached)
+    return not situation.live and bool(reached) and whole
 
 
 def _way_out(situation: Situation, node: Json) -> str:

@@ -94,7 +94,13 @@ def _needs_static_pods(host: Host, backup: Json) -> bool:
         _is_fresh(host)
         or host.facts["api_image_tag"] != f"v{backup['version']}"
         or host.facts["unfinished"] == "upgrade"
+        or _encrypts_otherwise(host, backup)
     )
+
+
+def _encrypts_otherwise(host: Host, backup: Json) -> bool:
+    """Its API server would not read the backup's key file, and so perhaps none of its Secrets."""
+    return not _is_fresh(host) and host.facts.get("encryption_flag") != backup.get("encryption")
 
 
 def _aside(situation: Situation) -> str:
@@ -127,7 +133,9 @@ def _problems(situation: Situation) -> Iterator[str]:
         elif host.facts["joined"] and not host.components and not _is_fresh(host):
             yield f"{host.name} is a worker. A node cannot change its role."
         elif _is_rebuilt(host, backup) and (host.installation or not backup["ours"]):
-            yield f"{host.name} needs its control plane, at {backup['version']}: slipway.kube did not build this one."
+            flag = f" and with --encryption-provider-config {backup.get('encryption') or 'unset'}"
+            wanted = backup["version"] + flag * _encrypts_otherwise(host, backup)
+            yield f"{host.name} needs its control plane, at {wanted}: slipway.kube did not build this one."
     yield from (
         f"{name} is a working control-plane Node, but not in kube_control_plane. It would keep the old data alive."
         for name, node in membership.unlisted_control_planes(situation).items()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 
 from . import steps
-from .model import Host, Json, Live, Plan, Situation, cordoned_by, listing, record_on
+from .model import Host, Json, Live, Plan, Situation, cordoned_by, is_cordoned, is_ready, listing, record_on
 from .owners import RECORD as MACHINE
 
 OVER = steps.in_cluster("remember_route", "Record that the drains are over", route=[])
@@ -21,7 +21,7 @@ def disturb(
     """`acts` end with their own proof. On the control plane, any of them counts as an outage of that member."""
     settings, members = hosts[0].settings, [host for host in hosts if host.control_plane]
     yield checkpoint(settings, title, [host.node_name for host in hosts])
-    yield from (step for host in drained for step in _hook(host, "before_node"))
+    yield from _before_nodes(drained)
     yield from (step for host in members for step in steps.spare(host, control_planes, title))
     if drained:
         yield steps.drain(drained, title, allowance=settings["max_unavailable"])
@@ -35,7 +35,7 @@ def disturb(
     yield from acts
     for host in members:
         yield steps.await_control_plane(host, f"Verify {host.name}'s control plane", new_kubelet=True)
-    yield from (step for host in drained for step in _hook(host, "after_node"))
+    yield from _after_nodes(drained)
     if drained:
         yield from (steps.uncordon(drained), settle(settings))
     yield from after_batch(settings, [host.name for host in hosts])
@@ -47,21 +47,57 @@ def checkpoint(settings: Json, title: str, names: Sequence[str]) -> Json:
     return steps.in_cluster("checkpoint", f"Begin {title}", batch=title, names=list(names), windows=windows)
 
 
+def _owe(hook: str, names: Sequence[str], owed: bool) -> list[Json]:
+    title = f"Record that slipway_{hook} {'is due' if owed else 'has run'}"
+    return [steps.in_cluster("owe_hook", title, hook=hook, batch=list(names), owed=owed)] if names else []
+
+
+def _before_nodes(hosts: Sequence[Host]) -> Iterator[Json]:
+    """A failed drain or a rollback uncordons the node, and leaves no other sign that it waits for its second hook."""
+    yield from _owe("after_node", _with_both_hooks(hosts), owed=True)
+    yield from (step for host in hosts for step in _hook(host, "before_node"))
+
+
+def _after_nodes(hosts: Sequence[Host]) -> Iterator[Json]:
+    yield from (step for host in hosts for step in _hook(host, "after_node"))
+    yield from _owe("after_node", _with_both_hooks(hosts), owed=False)
+
+
+def _with_both_hooks(hosts: Sequence[Host]) -> list[str]:
+    return [host.name for host in hosts if host.settings["before_node"] and host.settings["after_node"]]
+
+
 def owe_after_batch(settings: Json, batch: Sequence[str]) -> list[Json]:
     """Before the change, since a batch that is done leaves no other sign that its hook has not run."""
-    step = steps.in_cluster("owe_hook", "Record that slipway_after_batch is due", batch=list(batch), owed=True)
-    return [step] if settings["after_batch"] else []
+    return _owe("after_batch", batch, owed=True) if settings["after_batch"] else []
 
 
 def after_batch(settings: Json, batch: Sequence[str]) -> Iterator[Json]:
     if path := settings["after_batch"]:
         yield {"runner": "batch_hook", "title": "Run slipway_after_batch", "path": path, "batch": list(batch)}
-        yield steps.in_cluster("owe_hook", "Record that slipway_after_batch has run", batch=list(batch), owed=False)
+        yield from _owe("after_batch", batch, owed=False)
     yield from gates(settings)
 
 
 def catch_up(situation: Situation, job: str, plan: Plan) -> None:
-    """Puts first the hook that a stopped run missed, for the nodes that this plan does not take again."""
+    """Puts first the hooks that a stopped run missed, for the nodes that this plan does not take again."""
+    if situation.live:
+        _catch_up_batch(situation, situation.live.owed_hooks.get("after_batch", []), job, plan)
+        _catch_up_nodes(situation, situation.live.owed_hooks.get("after_node", []), plan)
+
+
+def _catch_up_nodes(situation: Situation, owed: Sequence[str], plan: Plan) -> None:
+    """Both hooks run, since the second may read what the first has noted. A node that is out of service waits."""
+    again = {step["host"] for step in plan.steps if step["runner"] == "node_hook"}
+    due = (host for host in situation.selected if host.name in owed and host.name not in again and host.facts)
+    serving = [host for host in due if is_ready(node := situation.node(host)) and not is_cordoned(node or {})]
+    if names := _with_both_hooks(serving):
+        missed = [host for host in serving if host.name in names]
+        plan.summary.insert(0, f"Run the hooks of {listing(names)}: an earlier run did not get to slipway_after_node.")
+        plan.steps[:0] = [*_before_nodes(missed), *_after_nodes(missed)]
+
+
+def _catch_up_batch(situation: Situation, owed: Sequence[str], job: str, plan: Plan) -> None:
     if not (situation.live and situation.settings["after_batch"]):
         return
     again = {name for step in plan.steps if step["runner"] == "batch_hook" for name in step["batch"]}
@@ -69,8 +105,8 @@ def catch_up(situation: Situation, job: str, plan: Plan) -> None:
     unfinished = {
         name for name, node in nodes.items() if cordoned_by(node) == job or record_on(node, MACHINE).get("leaving")
     }
-    scope = set(situation.live.owed_hooks) if situation.whole else {host.name for host in situation.selected}
-    if missed := [name for name in situation.live.owed_hooks if name in scope - again - unfinished]:
+    scope = set(owed) if situation.whole else {host.name for host in situation.selected}
+    if missed := [name for name in owed if name in scope - again - unfinished]:
         plan.summary.insert(0, f"Run slipway_after_batch for {listing(missed)}, which an earlier run did not get to.")
         plan.steps[:0] = [settle(situation.settings), *after_batch(situation.settings, missed)]
 

@@ -158,6 +158,7 @@ def _node() -> dict[str, Any]:
         "api_address": manifests.flag("kube-apiserver", "advertise-address"),
         "api_port": int(manifests.flag("kube-apiserver", "secure-port") or 6443),
         "api_image_tag": manifests.image_of("kube-apiserver")[1],
+        "encryption_flag": manifests.flag("kube-apiserver", "encryption-provider-config"),
         "encryption_file": _encryption_file(),
         "admin": read_text(control_plane.ADMIN),
         "agent_token": hashlib.sha256(token.encode()).hexdigest() if (token := read_text(AGENT_TOKEN)) else None,

@@ -223,6 +223,14 @@ def test_a_restart_by_bootstrap_heeds_a_pause_but_no_window():
     assert "drain" not in map(effects.kind_of, plan.steps)
 
 
+def test_bootstrap_drains_no_cluster_ahead_of_its_wave():
+    situation = surveyed("cp1 w1", CONTAINERD, ["w1"], new="w2")
+    situation.follows = True
+    plan = decide("bootstrap", situation)
+    assert ("Join w2" in titles(plan), "drain" in map(effects.kind_of, plan.steps)) == (True, False)
+    assert "other clusters go first" in plan.shortfalls[0]
+
+
 def test_a_drain_that_is_refused_holds_up_no_join():
     situation = surveyed("cp1 w1", CONTAINERD, ["w1"], new="w2")
     situation.live.pods.append({"metadata": {"namespace": "n", "name": "bare"}, "spec": {"nodeName": "w1"}})
@@ -316,13 +324,24 @@ def test_the_hash_covers_where_binaries_come_from_and_the_hooks(edit):
 @pytest.mark.parametrize(("job", "given"), [("upgrade", {"version": "1.33.4"}), ("patch", {}), ("replace", {})])
 def test_a_resumed_run_takes_the_hook_that_it_missed(job, given):
     situation = surveyed("cp1 w1", {}, after_batch="hook.yml", **given)
-    situation.live.owed_hooks = ["w1"]
+    situation.live.owed_hooks = {"after_batch": ["w1"]}
     assert [step["batch"] for step in decide(job, situation).steps if step["runner"] == "batch_hook"] == [["w1"]]
+
+
+@pytest.mark.parametrize(("cordoned", "hooks"), [(False, ["out.yml", "in.yml"]), (True, [])])
+def test_a_node_that_was_rolled_back_gets_the_hook_that_puts_it_back_in_service(cordoned, hooks):
+    given = {"before_node": "out.yml", "after_node": "in.yml"}
+    kinds = list(map(effects.kind_of, decide("configure", surveyed("cp1 w1", CONTAINERD, ["w1"], **given)).steps))
+    assert kinds.index("owe_hook") < kinds.index("node_hook")
+    reverted = surveyed("cp1 w1", {}, **given)
+    reverted.live.owed_hooks = {"after_node": ["w1"]}
+    reverted.live.nodes["w1"]["spec"]["unschedulable"] = cordoned
+    assert [step["path"] for step in decide("configure", reverted).steps if step["runner"] == "node_hook"] == hooks
 
 
 def test_a_hook_is_owed_before_the_change_and_not_run_early():
     situation = surveyed("cp1 w1", REBOOT, ["w1"], after_batch="hook.yml")
-    situation.live.owed_hooks = ["w1"]
+    situation.live.owed_hooks = {"after_batch": ["w1"]}
     kinds = list(map(effects.kind_of, decide("patch", situation).steps))
     assert kinds.index("owe_hook") < kinds.index("start") < kinds.index("batch_hook")
 

@@ -15,6 +15,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._decide.model import 
     Watch,
     is_ready,
 )
+from ansible_collections.slipway.kube.plugins.module_utils._decide.node_config import LOCAL_ENDPOINT
 from ansible_collections.slipway.kube.plugins.module_utils._decide.pool_round import Round
 from ansible_collections.slipway.kube.plugins.module_utils._decide.repair_history import History
 from ansible_collections.slipway.kube.plugins.module_utils._decide.replace import plan_round
@@ -441,6 +442,23 @@ def test_a_repair_is_never_the_first_to_try_an_edit():
     assert titles(jobs.decide("remediate", world.situation, AGENT, None))[-1].startswith("Replace what")
 
 
+@pytest.mark.parametrize("change", ["kubelet settings", "control plane"])
+def test_what_the_cluster_already_runs_holds_no_repair_back(change):
+    world = World("cp1 cp2 cp3", size=5)
+    world.live.configuration["controlPlaneEndpoint"] = LOCAL_ENDPOINT
+    for settings in (world.pool.settings, *(host.settings for host in world.situation.hosts)):
+        settings["api_endpoint"] = None
+    world.run("scale")
+    world.live.watches = [Watch(policy) for policy in policies(world.situation.settings)]
+    if change == "control plane":
+        del world.live.nodes[world.situation.hosts.pop().name]
+    else:
+        world.live.asked_before = {"KubeletConfiguration": {"maxPods": 200}}
+    assert first_boot.digest(world.situation, world.pool, AGENT) not in min(world.pool.listed)
+    world.spoil(min(world.pool.listed))
+    assert titles(jobs.decide("remediate", world.situation, AGENT, None))[-1].startswith("Replace what")
+
+
 @pytest.mark.parametrize("mistake", ["undeclared", "not adopted"])
 def test_an_upgrade_is_incomplete_without_a_machine_that_no_pool_counts(mistake):
     world, _lost = without_nodes(0, size=1, version="1.34.3")
@@ -461,13 +479,14 @@ def test_the_plans_hash_covers_a_pool(edit):
     assert jobs.decide("plan", world.situation, AGENT, None).hash not in (None, before)
 
 
-@pytest.mark.parametrize(("begun", "refused"), [(False, True), (True, False)])
-def test_with_the_api_down_a_provider_that_lists_none_is_believed_only_once_a_reset_has_begun(begun, refused):
+@pytest.mark.parametrize(
+    ("facts", "refused"), [({}, True), ({"components": {}}, False), ({"unfinished": "init"}, False)]
+)
+def test_without_the_api_only_half_a_cluster_may_have_no_machines(facts, refused):
     world, _lost = without_nodes(0, size=2, confirm="kubernetes")
     world.pool.listed.clear()
     world.situation.live = None
-    if begun:
-        host_of(world.situation, "cp1").facts["components"] = {}
+    host_of(world.situation, "cp1").facts.update(facts)
     problems = jobs.decide("reset", world.situation, AGENT, None).problems
     assert ["lists no machine" in each for each in problems] == [True] * refused
 

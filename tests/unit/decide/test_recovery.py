@@ -67,6 +67,16 @@ def test_a_later_restore_of_one_archive_has_a_higher_revision():
     assert 10**9 <= bump(restorable()) < bump(replace(restorable(), now=NOW + timedelta(minutes=1)))
 
 
+@pytest.mark.parametrize(("then", "now"), [(None, "/etc/keys"), ("/etc/keys", None), ("/etc/keys", "/etc/moved")])
+def test_the_api_server_gets_the_encryption_that_the_backup_had(then, now):
+    situation = restorable()
+    situation.backup["encryption"] = then
+    for host in situation.control_planes:
+        host.facts["encryption_flag"] = then if host.name == "cp1" else now
+    starts = (step for step in plan_restore(situation, AGENT).steps if step.get("action") == "start_restored")
+    assert [step["host"] for step in starts if step["arguments"]["documents"]] == ["cp2", "cp3"]
+
+
 def test_only_a_fresh_host_or_another_version_is_rebuilt():
     situation = restorable()
     situation.hosts[0] = bare("cp7", confirm="kubernetes")
