@@ -52,6 +52,7 @@ bugfixes:
   - A resumed run does not miss ``slipway_after_batch``, nor ``slipway_after_node`` after a rollback.
   - A drain and the rollout after it do not wait for the pods of a node that has died, or whose Node was deleted.
   - "``restore`` gives the API server the backup's ``--encryption-provider-config``, if that has changed since."
+  - "``restore`` puts the backup's encryption keys back also where their folder has another name in the container."
   - "``bootstrap`` waits for kube-proxy, and so does a pool for its new machines."
   - A change after which containerd cannot start a pod is rolled back, though the Node stays Ready.
   - An Event says that an action is done only once it has worked, and another says when it has failed.

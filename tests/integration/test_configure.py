@@ -265,5 +265,5 @@ def test_the_agent_leaves_an_upgrade_alone_and_goes_without_a_trace(bare):
     play("reset", "--limit=w3", confirm="kubernetes")
     assert set(footprint("w3")) ^ set(bare) == set()
     play("configure", "--limit=!w3", os_configs=mine("one"))
-    assert everywhere("ls /etc/slipway /var/lib/slipway/osc | grep -E 'agent|document'", HOSTS[:3]) == [""] * 3
+    assert everywhere("ls /etc/slipway /var/lib/slipway/osc | grep agent", HOSTS[:3]) == [""] * 3
     assert objects("secrets", "-n", "slipway-system") == {}

@@ -17,6 +17,7 @@ from lab_client import (
     running_lab,
     sh,
 )
+from lab_fleet import jam_drains
 
 pytestmark = pytest.mark.long
 NOTE = "echo {{ inventory_hostname }} {{ ansible_host }} {{ group_names | join }} on $(hostname) >>/var/tmp/hook"
@@ -66,6 +67,21 @@ def test_a_hook_is_about_its_node_wherever_it_runs(hook):
     play("patch", before_node=path, after_node=path)
     for host in ("w1", "spare1", "cp1"):
         assert notes(host) == [note_of_w1(host)] * 2
+
+
+def test_a_node_whose_drain_failed_gets_its_second_hook_though_nothing_is_left_to_do(hook):
+    path = hook(ON_THE_BALANCER)
+    given = {"before_node": path, "after_node": path, "evict_bare_pods": True}
+    sh("w1", "touch /run/reboot-required")
+    jam_drains("w1")
+    assert_refused(attempt("patch", drain_timeout=3, **given), "default/stuck")
+    jam_drains("w1", jammed=False)
+    sh("w1", "rm /run/reboot-required")
+    assert len(notes("spare1")) == 1
+    play("patch", **given)
+    assert notes("spare1") == [note_of_w1("spare1")] * 2
+    assert play("patch", **given).changed == 0
+    assert "slipway-owed-hooks" not in kubectl("get", "configmaps", "-n", "kube-system")
 
 
 def test_a_fence_is_about_its_node_and_its_lost_host_is_reported(hook):

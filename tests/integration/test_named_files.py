@@ -4,12 +4,13 @@ import base64
 
 import pytest
 from lab_checks import everywhere
-from lab_client import assert_refused, attempt, kubectl, play, running_lab, sh
+from lab_client import assert_refused, attempt, beside_the_inventory, kubectl, play, running_lab, sh
 from lab_configs import file, kubeadm_config, os_configs
 
 pytestmark = pytest.mark.long
 VERSION, SERVERS = "1.34.0", ["cp1", "cp2"]
 POLICY, KEYS = "/etc/mine/audit.yaml", "/etc/mine/keys.yaml"
+MANIFEST = "/etc/kubernetes/manifests/kube-apiserver.yaml"
 SECRETS = {name: base64.b64encode(name.encode().ljust(32, b"k")).decode() for name in ("old", "new", "other")}
 
 
@@ -58,6 +59,7 @@ def cluster():
     with running_lab(control_planes=2, workers=0):
         play("bootstrap", version=VERSION, os_configs=os_configs(policy("None"), keys("old")), kubeadm_config=flags())
         kubectl("create", "secret", "generic", "mine", "--from-literal=word=kept")
+        play("backup", backup_dir=str(beside_the_inventory("backups")))
         yield
 
 
@@ -97,3 +99,14 @@ def test_configure_keeps_a_nodes_own_kubelet_setting():
     sh("cp2", "echo 'maxPods: 77' >>/var/lib/kubelet/config.yaml")
     result = done(policy("Metadata"), keys("new"))
     assert (result.changed, "cp2: the kubelet keeps its own maxPods" in result.output) == (0, True), result
+
+
+def test_a_restore_brings_back_the_key_and_the_flag_that_its_secrets_need():
+    """The key was rotated since the backup. On cp2 the flag and the audit policy have gone too."""
+    sh("cp2", f"sed -i '/--encryption-provider-config/d; /--audit-policy-file/d' {MANIFEST}; rm {POLICY}")
+    folder = str(beside_the_inventory("backups"))
+    result = run("restore", policy("Metadata"), keys("new"), backup_dir=folder, confirm="kubernetes")
+    assert result.status == 0, result
+    ask = "kubectl --kubeconfig=/etc/kubernetes/admin.conf --server=https://127.0.0.1:6443 --tls-server-name=kubernetes"
+    words = everywhere(f"{ask} get secret/mine -o jsonpath={{.data.word}} | base64 -d", SERVERS)
+    assert words == ["kept", "kept"]

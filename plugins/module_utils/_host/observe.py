@@ -12,9 +12,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from .._decide import artifacts
+from .._decide import artifacts, encryption
 from .._decide.errors import SlipwayError
 from .._decide.places import AGENT_TOKEN, RECORD
+from .._osc import named_files
+from .._osc.disk import Disk
 from . import (
     accepted,
     background,
@@ -126,7 +128,7 @@ def _machine() -> dict[str, Any]:
 
 
 def _encryption_file() -> dict[str, str] | None:
-    path = manifests.flag("kube-apiserver", "encryption-provider-config")
+    path = named_files.flagged(named_files.View(Disk("/")), "kube-apiserver", encryption.FLAG)
     if not path or not os.path.isfile(path):
         return None
     return {"path": path, "sha256": hashlib.sha256(Path(path).read_bytes()).hexdigest()}
@@ -158,7 +160,7 @@ def _node() -> dict[str, Any]:
         "api_address": manifests.flag("kube-apiserver", "advertise-address"),
         "api_port": int(manifests.flag("kube-apiserver", "secure-port") or 6443),
         "api_image_tag": manifests.image_of("kube-apiserver")[1],
-        "encryption_flag": manifests.flag("kube-apiserver", "encryption-provider-config"),
+        "encryption_flag": manifests.flag("kube-apiserver", encryption.FLAG),
         "encryption_file": _encryption_file(),
         "admin": read_text(control_plane.ADMIN),
         "agent_token": hashlib.sha256(token.encode()).hexdigest() if (token := read_text(AGENT_TOKEN)) else None,

@@ -13,9 +13,12 @@ from pathlib import Path
 from typing import IO, NamedTuple, TypedDict
 
 from .. import _archive
+from .._decide import encryption
 from .._decide.errors import SlipwayError
 from .._decide.model import Json
 from .._decide.places import RECORD
+from .._osc import named_files
+from .._osc.disk import Disk, Entry
 from .._osc.schema import KUBEADM_OWNS
 from .._scratch import erase, erased_afterwards, unnamed
 from . import (
@@ -177,7 +180,7 @@ def start(
         if os.path.exists(f"{data}/member"):
             shutil.move(f"{data}/member", f"{aside}/member")
         shutil.move(f"{STAGE}/data/member", f"{data}/member")
-    _put_files(backup, fresh, aside)
+    _put_files(backup, fresh, bool(documents) or recipe["reverted"], aside)
     if recipe["reverted"]:
         _revert(backup, version)
     if documents:
@@ -197,16 +200,18 @@ def confirm(version: str, revision: int, timeout: float) -> bool:
     return False
 
 
-def _put_files(backup: _Unpacked, fresh: bool, aside: str) -> None:
-    """The keys that the data needs, and on a fresh host whatever else it lacks that is not one host's own."""
+def _put_files(backup: _Unpacked, fresh: bool, new_pods: bool, aside: str) -> None:
+    """The keys that the data needs. Where the host lacks them, also what its new static pods name, or if fresh, all."""
     manifest = backup.manifest
+    then = named_files.View(Disk("/"), {path: Entry(content) for path, content in backup.files.items()})
+    # The flag has the path in the container, which may be mounted from anywhere.
+    keys = named_files.flagged(then, "kube-apiserver", encryption.FLAG)
+    named = {path for name in manifests.COMPONENTS for path in named_files.read_by(then, name)} if new_pods else set()
     for path, content in backup.files.items():
-        needed = path == manifest["encryption"] or re.fullmatch(
-            f"{re.escape(manifest['certificates'])}/({_SHARED})", path
-        )
-        lacking = fresh and not (os.path.exists(path) or KUBEADM_OWNS.fullmatch(path) or path == RECORD)
-        if needed or lacking:
-            if path == manifest["encryption"] and os.path.exists(path):
+        needed = path == keys or re.fullmatch(f"{re.escape(manifest['certificates'])}/({_SHARED})", path)
+        lacking = not (os.path.exists(path) or KUBEADM_OWNS.fullmatch(path) or path == RECORD)
+        if needed or (lacking and (fresh or path in named)):
+            if path == keys and os.path.exists(path):
                 shutil.copy2(path, f"{aside}/encryption-config")
             write_atomically(path, content, manifest["members"][_archive.FILES + path]["mode"] & 0o777)
 
