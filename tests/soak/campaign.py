@@ -159,6 +159,11 @@ class Campaign:
         if victim:
             # It may be in the middle of a reboot.
             eventually(lambda: sh(victim, "echo up", check=False))
+        if _END in "".join(lines):
+            # The work ended meanwhile, so the fault is left for another run.
+            self._due[job].insert(0, kind)
+            run.wait()
+            return
         silenced = victim if kind in ("power", "partition") else ""
         self._tell(victim=silenced, since=time.time())
         with FAULTS[kind](run, victim):
