@@ -12,7 +12,8 @@ breaking_changes:
     ``slipway_evict_unschedulable_pods``. An account that does these needs to list PersistentVolumes.
   - >-
     ``bootstrap`` applies drift as ``configure`` does, with a drain where the change needs one, and not during a pause.
-    Give it the consent that ``configure`` needs, such as ``slipway_evict_emptydir_pods``.
+    Give it the consent that ``configure`` needs, such as ``slipway_evict_emptydir_pods``. In a fleet it applies an
+    edit only to the clusters that go first: run ``configure`` for the later waves.
   - >-
     ``remediate`` puts back the configuration that a node last accepted, and no longer applies the inventory. Run
     ``bootstrap`` or ``configure`` once, so that every node keeps a copy.

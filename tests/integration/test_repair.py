@@ -184,6 +184,7 @@ def test_a_host_that_is_off_is_fenced_and_loses_its_taint(tmp_path):
     unsure.write_text("- ansible.builtin.debug: {msg: 'asked for {{ slipway_power }}'}\n")
     run = attempt("remediate", **AT_ONCE, fence=str(unsure), repair_timeout=1)
     assert_refused(run, "asked for off", "not confirmed off", "w1 is given up")
+    assert "The step fence did not cure it." in kubectl("get", "events", "--field-selector=reason=RepairFailed")
     assert "out-of-service" not in json.dumps(objects("nodes")["w1"]["spec"])
     kubectl("uncordon", "w1")
     play("remediate", **AT_ONCE, fence=FENCE)

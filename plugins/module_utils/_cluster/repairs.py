@@ -77,10 +77,10 @@ class Repairs:
         # `kubectl describe node` finds events whose uid is the Node's name.
         events.warn(self._api, {"kind": "Node", "name": host.node_name, "uid": host.node_name}, reason, message)
 
-    def _failed(self, host: Host, words: str) -> None:
+    def _failed(self, host: Host, rung: str, why: str) -> None:
         """The Event has no detail, since more people can read Events than reports."""
-        self.outcome["summary"].append(f"{host.name}, {words}")
-        self._event(host, "RepairFailed", f"The step {words.partition(':')[0]} did not cure it.")
+        self.outcome["summary"].append(f"{host.name}, {rung}: {why}")
+        self._event(host, "RepairFailed", f"The step {rung} did not cure it.")
 
     def node(self, host: Host) -> Json | None:
         return self._api.find(f"{nodes.NODES}/{host.node_name}")
@@ -116,7 +116,7 @@ class Repairs:
         for host in hosts:
             _old, history = self._revise(host, partial(_after_rung, failed=host.name in futile))
             if host.name in futile:
-                self._failed(host, f"{ladder.last_rung(history)}: {futile[host.name]}")
+                self._failed(host, ladder.last_rung(history), futile[host.name])
             else:
                 waiting[host.name] = host, history
         cured = []
@@ -129,7 +129,7 @@ class Repairs:
                     continue
                 del waiting[host.name]
                 if fault:
-                    self._failed(host, f"{rung}: no cure. {fault[0].upper()}{fault[1:]}")
+                    self._failed(host, rung, f"no cure. {fault[0].upper()}{fault[1:]}")
                 else:
                     self._make(
                         host, Move(Kind.CLOSE, ladder.recovered(history, now), f"is healthy again after {rung}.")

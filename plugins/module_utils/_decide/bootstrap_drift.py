@@ -12,6 +12,7 @@ from .disruption import LEVELS, exceeds
 from .drift import Drift, encryption_problems, surveyed_drift
 from .maintenance import Maintenance
 from .model import Host, Json, Plan, Situation, by_message, listing
+from .places import BALANCER, RECORD
 
 # These are for a rollout. A change that drains nothing does not wait for them, but a pause stops it.
 _NO_ROLLOUT: Json = {"maintenance_windows": [], "gates": [], "after_batch": None}
@@ -48,12 +49,17 @@ def roll(situation: Situation, drifts: Mapping[str, Drift], joined: Sequence[Hos
     if not drifts or not (live := situation.live):
         return
     unhindered = replace(situation, hosts=list(map(_unhindered, situation.hosts)), entry=None)
-    registered = [host.name for host in situation.hosts if host.name in drifts and situation.node(host)]
+    due = [host for host in situation.hosts if host.name in drifts and situation.node(host)]
+    held = [host.name for host in due if situation.follows and _may_be_an_edit(host, drifts[host.name])]
+    if held:
+        plan.shortfalls.append(
+            f"The drift on {listing(held)} is left as it is, since other clusters go first. Run "
+            "slipway.kube.configure, or limit bootstrap to this cluster."
+        )
+    registered = [host.name for host in due if host.name not in held]
     for own, draining in ((unhindered, False), (situation, True)):
         levels = {name: drifts[name].level for name in registered if needs_drain(drifts[name]) == draining}
         rollout = Plan(problems=list(encryption_problems(situation)) if levels else [])
-        if levels and draining and situation.follows:
-            rollout.problems.append("It needs a drain, and other clusters go first. Run slipway.kube.configure.")
         acts = partial(drift_steps.apply_drift, own, drifts, pools)
         Maintenance("bootstrap", own, live, rollout, joined).roll(levels, acts)
         plan.warnings += rollout.warnings
@@ -66,3 +72,10 @@ def roll(situation: Situation, drifts: Mapping[str, Drift], joined: Sequence[Hos
 
 def _unhindered(host: Host) -> Host:
     return replace(host, settings={**host.settings, **_NO_ROLLOUT})
+
+
+def _may_be_an_edit(host: Host, drift: Drift) -> bool:
+    """No wave can prove a cluster's own list of API servers, or the start of a service that has died."""
+    osc = host.survey.get("osc", {})
+    files = set(osc.get("files", ())) - {BALANCER, RECORD}
+    return needs_drain(drift) or any((files, osc.get("stopped"), osc.get("disabled"), host.survey.get("packages")))

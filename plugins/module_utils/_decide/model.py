@@ -205,7 +205,7 @@ class Live:
     owners: Owners = field(default_factory=Owners)
     pause: str | None = None
     local_volumes: list[LocalVolume] = field(default_factory=list)
-    # The nodes for which an earlier run of this job did not get to slipway_after_batch.
+    # By hook, after_node or after_batch: the nodes for which an earlier run of this job did not get to it.
     owed_hooks: dict[str, list[str]] = field(default_factory=dict)
 
 

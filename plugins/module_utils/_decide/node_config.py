@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from . import artifacts, closed_network
 from .agent_config import runs_agent, with_agent
 from .model import Host, Json
-from .places import BALANCER, RECORD
+from .places import BALANCER, RECORD, RUNC
 from .readers import host_port
 from .versions import parse_version
 
@@ -21,7 +21,7 @@ _LINKS = {
     "kubectl": ["/usr/local/bin/kubectl"],
     "crictl": ["/usr/local/bin/crictl"],
     "containerd": ["/usr/local/bin/containerd", "/usr/local/bin/containerd-shim-runc-v2", "/usr/local/bin/ctr"],
-    "runc": ["/usr/local/sbin/runc"],
+    "runc": [RUNC],
 }
 OWN_FILES = [RECORD, "/etc/slipway/routes.json", *(path for paths in _LINKS.values() for path in paths)]
 _INSTALL = "\n[Install]\nWantedBy=multi-user.target\n"

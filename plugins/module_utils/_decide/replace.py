@@ -155,13 +155,17 @@ def plan_settling(situation: Situation, route_agent: str) -> Plan:
     return plan
 
 
-def orphans(situation: Situation) -> list[str]:
+def orphaned(situation: Situation) -> dict[str, owners.Owner]:
+    """The Nodes whose pool is no longer declared."""
     declared = {pool.name for pool in situation.pools}
     owned = ((name, owners.owner_of(node)) for name, node in (situation.live.nodes if situation.live else {}).items())
+    return {name: owner for name, owner in owned if owner and owner.kind == owners.POOL and owner.name not in declared}
+
+
+def orphans(situation: Situation) -> list[str]:
     return by_message(
         (name, f"belongs to {owner}, which slipway_machine_pools lacks. To delete its machines, give it the size 0.")
-        for name, owner in owned
-        if owner and owner.kind == owners.POOL and owner.name not in declared
+        for name, owner in orphaned(situation).items()
     )
 
 

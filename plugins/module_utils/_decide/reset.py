@@ -9,7 +9,7 @@ from .model import Json, Plan, Situation, by_message, is_ready, listing
 from .owners import controller_of
 from .pool_machines import Census
 from .pool_round import deletion
-from .replace import orphans, selected_pools
+from .replace import orphaned, orphans, selected_pools
 
 
 def plan_reset(situation: Situation) -> Plan:
@@ -69,24 +69,23 @@ def plan_reset(situation: Situation) -> Plan:
 
 def _stranded(situation: Situation, erased: Collection[str]) -> Iterator[str]:
     """Without the cluster, nothing would know these nodes and machines as its own."""
-    refused: list[str] = []
+    nodes = situation.live.nodes if situation.live else {}
+    explained = set(orphaned(situation))
     for pool in situation.pools:
         census = Census(situation, pool)
-        refused += census.problems()
+        yield from census.problems()
+        explained.update(each.name for each in census.machines if not each.adopted)
         made = [each.name for each in census.machines if each.listed and not each.adopted]
         if made and not pool.selected:
-            refused.append(
-                f"This run leaves out pool {pool.name}, and would strand {listing(made)}. Reset the whole cluster."
-            )
+            yield f"This run leaves out pool {pool.name}, and would strand {listing(made)}. Reset the whole cluster."
         elif pool.spec["size"] and not pool.listed and _is_whole_but_silent(situation):
-            refused.append(
+            yield (
                 f"Pool {pool.name}: its provider lists no machine, and the API cannot confirm that. Check the pool's "
                 "options. If it has no machine, give it the size 0."
             )
-    refused += orphans(situation)
-    nodes = situation.live.nodes if situation.live else {}
-    left = (node for name, node in sorted(nodes.items()) if name not in erased and is_ready(node))
-    yield from refused or by_message((node["metadata"]["name"], _way_out(situation, node)) for node in left)
+    yield from orphans(situation)
+    left = (name for name in sorted(nodes.keys() - {*erased, *explained}) if is_ready(nodes[name]))
+    yield from by_message((name, _way_out(situation, nodes[name])) for name in left)
 
 
 def _is_whole_but_silent(situation: Situation) -> bool:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from .. import _archive
+from .._decide import encryption
 from .._decide.artifacts import SNAPSHOTS
 from .._decide.backup_files import surplus_snapshots
 from .._decide.model import Json
@@ -51,7 +52,7 @@ def _pack(target: str, folder: str, about: Json, patches: str | None) -> None:
         "version": running.removeprefix("v"),
         "revision": state["revision"],
         "certificates": manifests.certificate_folder(),
-        "encryption": manifests.flag("kube-apiserver", "encryption-provider-config"),
+        "encryption": manifests.flag("kube-apiserver", encryption.FLAG),
     }
     with unnamed(folder) as snapshot:
         etcd.snapshot(snapshot)

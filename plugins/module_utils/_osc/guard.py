@@ -7,6 +7,7 @@ import socket
 from collections.abc import Iterator
 
 from .._decide.model import is_ready
+from .._decide.places import RUNC
 from .._host import boot, node_health
 from . import units
 from .apply import Change
@@ -35,7 +36,7 @@ def guard(change: Change, timeout: float, check_node: bool) -> Iterator[None]:
         yield
         if working and check_node:
             node_health.await_ready(timeout, new_kubelet=units.KUBELET in touched)
-            if units.CONTAINERD in change.steps.restart or any(path.endswith("/runc") for path in change.paths):
+            if units.CONTAINERD in change.steps.restart or RUNC in change.paths:
                 node_health.await_pod_start(timeout)
         if watched:
             watched.await_ready(timeout)

@@ -223,12 +223,23 @@ def test_a_restart_by_bootstrap_heeds_a_pause_but_no_window():
     assert "drain" not in map(effects.kind_of, plan.steps)
 
 
-def test_bootstrap_drains_no_cluster_ahead_of_its_wave():
-    situation = surveyed("cp1 w1", CONTAINERD, ["w1"], new="w2")
+@pytest.mark.parametrize(
+    ("drift", "held"),
+    [
+        (CONTAINERD, True),
+        ({"osc": {"files": ["/etc/mine.conf"], "restarted": ["mine.service"]}}, True),
+        ({"osc": {"files": ["/etc/motd"]}}, True),
+        ({"osc": {"stopped": ["mine.service"]}}, True),
+        ({"osc": {"files": ["/etc/slipway/haproxy.cfg"], "restarted": ["slipway-haproxy.service"]}}, False),
+        (UNIT, False),
+    ],
+)
+def test_bootstrap_brings_no_edit_to_a_cluster_ahead_of_its_wave(drift, held):
+    situation = surveyed("cp1 w1", drift, ["w1"], new="w2")
     situation.follows = True
     plan = decide("bootstrap", situation)
-    assert ("Join w2" in titles(plan), "drain" in map(effects.kind_of, plan.steps)) == (True, False)
-    assert "other clusters go first" in plan.shortfalls[0]
+    assert ("Join w2" in titles(plan), "Configure w1" not in titles(plan)) == (True, held)
+    assert ["other clusters go first" in each for each in plan.shortfalls] == [True] * held
 
 
 def test_a_drain_that_is_refused_holds_up_no_join():

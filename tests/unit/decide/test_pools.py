@@ -501,7 +501,10 @@ def test_a_reset_strands_no_machine(mistake):
         world.pool.selected = False
     else:
         world.situation.pools = []
-    assert "kubernetes-web-" in jobs.decide("reset", world.situation, AGENT, None).problems[0]
+    nodes = world.situation.live.nodes
+    nodes["stray"] = {**nodes["cp1"], "metadata": {"name": "stray", "labels": {}}}
+    machines, others = jobs.decide("reset", world.situation, AGENT, None).problems
+    assert ("kubernetes-web-" in machines, others.startswith("stray: ")) == (True, True)
 
 
 def test_a_machine_with_a_local_volume_is_not_deleted_without_consent():
