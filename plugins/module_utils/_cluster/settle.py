@@ -60,8 +60,9 @@ def await_workloads(lock: Lock, timeout: float) -> None:
     def faults() -> Iterable[str]:
         for path, count in before.items():
             if owner := lock.api.find(path):
-                ready, wanted = owner["status"].get("readyReplicas", 0), min(count, owner["spec"].get("replicas", 1))
-                if ready < wanted and ready < wanted - _held_by_dead_nodes(lock.api, owner):
+                ready, replicas = owner["status"].get("readyReplicas", 0), owner["spec"].get("replicas", 1)
+                wanted = min(count, replicas)
+                if ready < wanted and ready < replicas - _held_by_dead_nodes(lock.api, owner):
                     yield f"{owner['kind']} {eviction.pod_name(owner)} has {ready} of its {wanted} pods Ready"
 
     await_none(lock, timeout, faults)

@@ -79,7 +79,7 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
     for host in (each for each in present if not situation.node(each)):
         bootstrap_drift.register_again(situation, host, drifts.get(host.name), pools, plan)
     _add_finish(situation, new, present, drifts, plan)
-    bootstrap_drift.roll(situation, drifts, new, pools, plan)
+    bootstrap_drift.roll(situation, drifts, new, shared.api_addresses, pools, plan)
     plan.again = bool(present) and not situation.surveyed
     if not members:
         plan.steps.append(steps.remember_settings(kubeadm_config.changeable(first, shared.api_addresses)))
@@ -102,7 +102,10 @@ def _add_network(situation: Situation, plan: Plan) -> None:
         return
     documents = situation.settings["cni_manifests"] or pod_network.ROUTE_AGENT_RIGHTS
     digest = pod_network.digest(documents)
-    if not situation.live or situation.live.network_digest != digest:
+    applied = situation.live.network_digest if situation.live else None
+    if situation.follows and applied not in (None, digest):
+        plan.shortfalls.append(bootstrap_drift.ahead_of_its_wave("The pod network"))
+    elif applied != digest:
         plan.summary.append("Apply the pod network.")
         timeout = situation.settings["node_timeout"]
         plan.steps.append(

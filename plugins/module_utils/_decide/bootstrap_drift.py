@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+from .._osc.schema import AGENT_CONFIG
 from . import drift_steps, membership, sequence, steps
 from .agent_pools import Pools
 from .disruption import LEVELS, exceeds
@@ -16,6 +17,7 @@ from .places import BALANCER, RECORD
 
 # These are for a rollout. A change that drains nothing does not wait for them, but a pause stops it.
 _NO_ROLLOUT: Json = {"maintenance_windows": [], "gates": [], "after_batch": None}
+_UNIT_EDITS = ("stopped", "enabled", "disabled")
 
 
 def found_on(situation: Situation, hosts: Sequence[Host]) -> dict[str, Drift]:
@@ -43,20 +45,30 @@ def register_again(situation: Situation, host: Host, drift: Drift | None, pools:
     plan.steps += sequence.disturb([alone], [], acts, f"{host.name}'s configuration", healthy)
 
 
-def roll(situation: Situation, drifts: Mapping[str, Drift], joined: Sequence[Host], pools: Pools, plan: Plan) -> None:
+def roll(
+    situation: Situation,
+    drifts: Mapping[str, Drift],
+    joined: Sequence[Host],
+    api_addresses: Sequence[str],
+    pools: Pools,
+    plan: Plan,
+) -> None:
     """What stands in the way of a drain holds up no join, and no change that needs none."""
     plan.summary += by_message((name, f"disruption {drift.level}: {drift.words}.") for name, drift in drifts.items())
     if not drifts or not (live := situation.live):
         return
     unhindered = replace(situation, hosts=list(map(_unhindered, situation.hosts)), entry=None)
     due = [host for host in situation.hosts if host.name in drifts and situation.node(host)]
-    held = [host.name for host in due if situation.follows and _may_be_an_edit(host, drifts[host.name])]
-    if held:
-        plan.shortfalls.append(
-            f"The drift on {listing(held)} is left as it is, since other clusters go first. Run "
-            "slipway.kube.configure, or limit bootstrap to this cluster."
-        )
-    registered = [host.name for host in due if host.name not in held]
+    held = [host for host in due if situation.follows and _may_be_an_edit(host, drifts[host.name])]
+    plan.shortfalls += [ahead_of_its_wave(f"The drift on {listing(host.name for host in held)}", "configure")] * bool(
+        held
+    )
+    plan.steps += [
+        steps.on_node("balance", f"Tell {host.name} of the API servers", host, addresses=list(api_addresses))
+        for host in held
+        if BALANCER in host.survey.get("osc", {}).get("files", ())
+    ]
+    registered = [host.name for host in due if host not in held]
     for own, draining in ((unhindered, False), (situation, True)):
         levels = {name: drifts[name].level for name in registered if needs_drain(drifts[name]) == draining}
         rollout = Plan(problems=list(encryption_problems(situation)) if levels else [])
@@ -70,6 +82,11 @@ def roll(situation: Situation, drifts: Mapping[str, Drift], joined: Sequence[Hos
             plan.steps += rollout.steps
 
 
+def ahead_of_its_wave(what: str, rollout: str = "") -> str:
+    way_out = f"Run slipway.kube.{rollout}, or limit" if rollout else "Once they have proved it, limit"
+    return f"{what} is left as it is, since other clusters go first. {way_out} bootstrap to this cluster."
+
+
 def _unhindered(host: Host) -> Host:
     return replace(host, settings={**host.settings, **_NO_ROLLOUT})
 
@@ -77,5 +94,5 @@ def _unhindered(host: Host) -> Host:
 def _may_be_an_edit(host: Host, drift: Drift) -> bool:
     """No wave can prove a cluster's own list of API servers, or the start of a service that has died."""
     osc = host.survey.get("osc", {})
-    files = set(osc.get("files", ())) - {BALANCER, RECORD}
-    return needs_drain(drift) or any((files, osc.get("stopped"), osc.get("disabled"), host.survey.get("packages")))
+    files = set(osc.get("files", ())) - {AGENT_CONFIG, BALANCER, RECORD}
+    return needs_drain(drift) or any((files, *map(osc.get, _UNIT_EDITS), host.survey.get("packages")))

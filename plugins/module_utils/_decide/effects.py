@@ -31,7 +31,7 @@ _KINDS = {
         take_backup take_lock token uncordon unpack_backup upload_certs upload_config warn withdraw
     """,
     Effect.CHANGES: """
-        defragment enrol enrol_kubelet init install join node_hook release_to_agents restart sign_certificates
+        balance defragment enrol enrol_kubelet init install join node_hook release_to_agents restart sign_certificates
     """,
     Effect.RESTARTS: "change load_certificates retire upgrade_apply upgrade_node",
     Effect.DISTURBS: "condemn drain reboot reboot_configured repair start stop_control_plane switch",

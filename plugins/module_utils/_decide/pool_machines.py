@@ -139,20 +139,22 @@ class Census:
         if released := sorted(set(recorded) - own):
             yield f"{title} no longer counts {listing(released)}, since adopt does not name it."
 
-    def newcomers(self, count: int, digest: str, staying: Sequence[Machine], taken: Iterable[str]) -> list[Machine]:
+    def newcomers(
+        self, count: int, digest: str, zones: Sequence[str], staying: Sequence[Machine], taken: Iterable[str]
+    ) -> list[Machine]:
         """Each goes to the zone with the fewest machines that stay."""
-        zones, taken = Counter(each.zone for each in staying), sorted(taken)
+        filled, taken = Counter(each.zone for each in staying), sorted(taken)
         found = []
         for number in range(count):
-            zone = min(self.pool.spec["zones"], key=zones.__getitem__, default=None)
-            zones[zone] += 1
+            zone = min(zones, key=filled.__getitem__, default=None)
+            filled[zone] += 1
             seed = json.dumps([str(self.situation.now), taken, number])
             ending = f"{self._mark}{digest}-{hashlib.sha256(seed.encode()).hexdigest()[:5]}"
             name = _stem(self.situation.name, self.pool) + ending
             ready = {"status": {"conditions": [{"type": "Ready", "status": "True"}]}}
             found.append(Machine(name, zone, {"name": name, "zone": zone}, ready))
         names = [*taken, *(each.name for each in found)]
-        return found if len(set(names)) == len(names) else self.newcomers(count, digest, staying, [*taken, seed])
+        return found if len(set(names)) == len(names) else self.newcomers(count, digest, zones, staying, [*taken, seed])
 
     def why_outdated(self, machine: Machine, digest: str, version: str) -> str:
         if (running := kubelet_version(machine.node or {})) not in ("", version):
@@ -163,11 +165,17 @@ class Census:
             return f"the pool has left the zone {machine.zone}"
         return ""
 
+    def tried_zones(self) -> list[str]:
+        """Those of the pool's in which a machine has worked. A provider may not tell a machine's zone."""
+        used = {each.zone for each in self.machines if not each.is_new or each.is_lost}
+        return [zone for zone in self.pool.spec["zones"] if zone in used or not any(used)]
+
     def pending_edit(self, route_agent: str) -> str:
         """Why a repair may make no machine: it must not be what first tries an edit."""
         worked = [each for each in self.machines if not each.is_new or each.is_lost]
         whole, asked = self.digest(route_agent), self.digest(route_agent, inventory_only=True)
-        if not worked or any(each.digest in (None, whole) or each.record.get("inventory") == asked for each in worked):
+        current = (each for each in worked if each.digest in (None, whole) or each.record.get("inventory") == asked)
+        if not worked or (any(current) and (self.tried_zones() or not self.pool.spec["zones"])):
             return ""
         return (
             f"pool {self.pool.name} has changed, and no machine runs the change yet, so a successor would be the "

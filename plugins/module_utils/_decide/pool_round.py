@@ -140,7 +140,11 @@ class PoolPlanner:
     def newcomers(self, count: int) -> list[Machine]:
         self.plan.problems += [each for each in self._hindrances if each not in self.plan.problems]
         taken = {*self.pool.listed, *self.live.nodes, *self.asked.created}
-        made = self.census.newcomers(count, self.digest, self.staying, taken)
+        repairing = self.asked.aim == "repair"
+        if repairing and (reason := self.census.pending_edit(self.route_agent)):
+            self.plan.problems.append(f"No machine is made: {reason}")
+        zones = self.census.tried_zones() if repairing else self.pool.spec["zones"]
+        made = self.census.newcomers(count, self.digest, zones, self.staying, taken)
         self.asked.created += [each.name for each in made]
         self.plan.summary.append(f"Created {listing(each.name for each in made)}.")
         return made

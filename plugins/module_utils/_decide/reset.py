@@ -53,7 +53,7 @@ def plan_reset(situation: Situation) -> Plan:
             plan.steps.append(steps.in_cluster("forget", f"Remove the Node {host.node_name}", names=[host.node_name]))
     elif not staying:
         plan.ends_cluster = True
-        plan.problems += _stranded(situation, {*doomed, *(host.node_name for host in situation.selected)})
+        plan.problems += _stranded(situation, {*doomed, *(host.node_name for host in situation.selected if host.facts)})
         workers = (host for host in hosts if not host.control_plane)
         plan.work = {host.name: {"mode": "reset", "proof": identity.proof(situation, host)} for host in workers}
         for pool in selected_pools(situation):
@@ -84,6 +84,9 @@ def _stranded(situation: Situation, erased: Collection[str]) -> Iterator[str]:
                 "options. If it has no machine, give it the size 0."
             )
     yield from orphans(situation)
+    if situation.bystanders and not situation.live and any(host.components for host in situation.control_planes):
+        names = listing(host.name for host in situation.bystanders)
+        yield f"This run leaves out {names}, and the API cannot tell whether that is a node. Reset the whole cluster."
     left = (name for name in sorted(nodes.keys() - {*erased, *explained}) if is_ready(nodes[name]))
     yield from by_message((name, _way_out(situation, nodes[name])) for name in left)
 
@@ -98,6 +101,8 @@ def _is_whole_but_silent(situation: Situation) -> bool:
 def _way_out(situation: Situation, node: Json) -> str:
     if owner := controller_of(node):
         return f"belongs to {owner}, and would keep running. Scale that to zero first."
+    if error := next((host.error for host in situation.selected if situation.node(host) is node), ""):
+        return f"is Ready, and would keep running. Make it reachable, or run remove_node first. It is {error}"
     if situation.whole:
         return "is a Ready Node that the inventory lacks. Add it there, or run remove_node first."
     return "is Ready, and this run leaves it out but erases its whole control plane. Reset the whole cluster."

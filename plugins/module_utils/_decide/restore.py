@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timezone
 
-from . import addresses, artifacts, bootstrap_checks, identity, kubeadm_config, layout, membership, steps
+from . import addresses, artifacts, bootstrap_checks, encryption, identity, kubeadm_config, layout, membership, steps
 from .errors import SlipwayError
 from .model import (
     Host,
@@ -22,6 +22,7 @@ from .model import (
     listing,
 )
 from .node_config import LOCAL_ENDPOINT, Layout, runtime_source
+from .places import PKI
 from .pool_machines import is_named_for
 from .readers import host_port
 from .skew import unsupported
@@ -170,10 +171,24 @@ def _add_work(situation: Situation, shared: Layout, plan: Plan) -> None:
             plan.work.setdefault(host.name, {"mode": "balance"})["api_addresses"] = shared.api_addresses
 
 
+def _with_its_encryption(backup: Json) -> Json:
+    """The stored ClusterConfiguration. It lacks a flag that was put in the static pod by hand."""
+    stored, path = kubeadm_config.as_v1beta4(backup["configuration"]), backup.get("encryption")
+    flag = {"name": encryption.FLAG, "value": path}
+    if not path or flag in (field_at(stored, "apiServer.extraArgs") or ()):
+        return stored
+    volumes = field_at(stored, "apiServer.extraVolumes") or []
+    mounted = (stored.get("certificatesDir", PKI), *(volume["mountPath"] for volume in volumes))
+    if not any(f"{path}/".startswith(f"{folder.rstrip('/')}/") for folder in mounted):
+        own = {"hostPath": backup.get("encryption_file") or path, "mountPath": path, "pathType": "File"}
+        volumes = [*volumes, {"name": "restored-encryption", "readOnly": True, **own}]
+    return kubeadm_config.merge(stored, {"apiServer": {"extraArgs": [flag], "extraVolumes": volumes}})
+
+
 def _rebuilding(situation: Situation, known: dict[str, list[str]], shared: Layout) -> Iterator[Json]:
     backup, version, servers = situation.backup, situation.backup["version"], situation.control_planes
     cluster = kubeadm_config.merge(
-        kubeadm_config.as_v1beta4(backup["configuration"]),
+        _with_its_encryption(backup),
         {"kubernetesVersion": f"v{version}", "apiServer": {"certSANs": list(shared.api_addresses)}},
     )
     peers = {host.node_name: f"https://{host_port(known[host.name][0], 2380)}" for host in servers}

@@ -94,7 +94,13 @@ def _catch_up_nodes(situation: Situation, owed: Sequence[str], plan: Plan) -> No
     if names := _with_both_hooks(serving):
         missed = [host for host in serving if host.name in names]
         plan.summary.insert(0, f"Run the hooks of {listing(names)}: an earlier run did not get to slipway_after_node.")
-        plan.steps[:0] = [*_before_nodes(missed), *_after_nodes(missed)]
+        plan.steps[:0] = [step for host in missed for step in _both_hooks(host)]
+
+
+def _both_hooks(host: Host) -> Iterator[Json]:
+    """The first may take the node out of service, so a pause stops it, and one node goes at a time."""
+    yield checkpoint(host.settings, f"the hooks of {host.name}", [host.node_name])
+    yield from (*_before_nodes([host]), *_after_nodes([host]))
 
 
 def _catch_up_batch(situation: Situation, owed: Sequence[str], job: str, plan: Plan) -> None:

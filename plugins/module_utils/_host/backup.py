@@ -11,6 +11,8 @@ from .._decide.artifacts import SNAPSHOTS
 from .._decide.backup_files import surplus_snapshots
 from .._decide.model import Json
 from .._decide.places import RECORD
+from .._osc.disk import Disk
+from .._osc.named_files import View, flagged
 from .._scratch import erase, erased_afterwards, unnamed
 from . import control_plane, etcd, handover, identity, installation, manifests, restore, transfer
 from .files import publish, remove
@@ -53,6 +55,7 @@ def _pack(target: str, folder: str, about: Json, patches: str | None) -> None:
         "revision": state["revision"],
         "certificates": manifests.certificate_folder(),
         "encryption": manifests.flag("kube-apiserver", encryption.FLAG),
+        "encryption_file": flagged(View(Disk("/")), "kube-apiserver", encryption.FLAG),
     }
     with unnamed(folder) as snapshot:
         etcd.snapshot(snapshot)

@@ -61,3 +61,9 @@ def test_a_stateful_sets_pod_is_awaited_only_if_its_node_can_end_it(monkeypatch)
     holder["status"]["conditions"][0]["status"] = "Unknown"
     settle.await_workloads(lock, 1)
     assert remember.call_args.args[2] == {}
+
+    # One that was dead before the drain is no part of the baseline, and excuses no other.
+    monkeypatch.setattr(manifests, "recall", lambda *_given: {"workloads": json.dumps({STATEFUL_SET: 2})})
+    owner["status"]["readyReplicas"] = 1
+    with pytest.raises(SlipwayError, match="has 1 of its 2 pods Ready"):
+        settle.await_workloads(lock, 1)

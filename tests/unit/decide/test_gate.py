@@ -230,7 +230,16 @@ def test_a_restart_by_bootstrap_heeds_a_pause_but_no_window():
         ({"osc": {"files": ["/etc/mine.conf"], "restarted": ["mine.service"]}}, True),
         ({"osc": {"files": ["/etc/motd"]}}, True),
         ({"osc": {"stopped": ["mine.service"]}}, True),
-        ({"osc": {"files": ["/etc/slipway/haproxy.cfg"], "restarted": ["slipway-haproxy.service"]}}, False),
+        ({"osc": {"enabled": ["mine.service"], "restarted": ["mine.service"]}}, True),
+        (
+            {
+                "osc": {
+                    "files": ["/etc/slipway/haproxy.cfg", "/etc/slipway/agent.json"],
+                    "restarted": ["slipway-haproxy.service"],
+                }
+            },
+            False,
+        ),
         (UNIT, False),
     ],
 )
@@ -240,6 +249,13 @@ def test_bootstrap_brings_no_edit_to_a_cluster_ahead_of_its_wave(drift, held):
     plan = decide("bootstrap", situation)
     assert ("Join w2" in titles(plan), "Configure w1" not in titles(plan)) == (True, held)
     assert ["other clusters go first" in each for each in plan.shortfalls] == [True] * held
+
+
+def test_a_later_wave_keeps_its_pod_network_and_still_learns_of_an_api_server():
+    situation = surveyed("cp1 w1", {"osc": {"files": ["/etc/motd", "/etc/slipway/haproxy.cfg"]}}, ["w1"])
+    situation.follows, situation.live.network_digest = True, "earlier"
+    plan = decide("bootstrap", situation)
+    assert (titles(plan), len(plan.shortfalls)) == (["Tell w1 of the API servers"], 2)
 
 
 def test_a_drain_that_is_refused_holds_up_no_join():
@@ -285,7 +301,15 @@ def test_a_whole_reset_strands_no_worker_that_the_inventory_lacks():
 
 def test_a_reset_of_the_control_plane_alone_strands_no_worker():
     situation = running("cp1 w1 w2", confirm="kubernetes", nodes="cp1")
-    assert "w1, w2: is Ready, and this run leaves it out" in refusal("reset", situation)
+    assert "w1, w2: is Ready, and this run leaves it out" in refusal("reset", copy.deepcopy(situation))
+    situation.live = None
+    assert "leaves out w1, w2, and the API cannot tell" in refusal("reset", situation)
+
+
+def test_a_reset_strands_no_worker_that_only_ssh_has_lost():
+    situation = running("cp1 w1", confirm="kubernetes")
+    unreachable(situation, "w1")
+    assert "w1: is Ready, and would keep running" in refusal("reset", situation)
 
 
 def test_an_upgrade_leaves_a_node_that_patch_left_cordoned():
@@ -348,6 +372,15 @@ def test_a_node_that_was_rolled_back_gets_the_hook_that_puts_it_back_in_service(
     reverted.live.owed_hooks = {"after_node": ["w1"]}
     reverted.live.nodes["w1"]["spec"]["unschedulable"] = cordoned
     assert [step["path"] for step in decide("configure", reverted).steps if step["runner"] == "node_hook"] == hooks
+
+
+def test_hooks_that_were_missed_heed_a_pause_and_take_one_node_at_a_time():
+    situation = surveyed("cp1 w1 w2", {}, before_node="out.yml", after_node="in.yml")
+    situation.live.owed_hooks = {"after_node": ["w1", "w2"]}
+    taken = [(effects.kind_of(step), step.get("host")) for step in decide("configure", situation).steps]
+    assert [each for each in taken if each[0] in ("checkpoint", "node_hook")] == [
+        each for name in ("w1", "w2") for each in (("checkpoint", None), ("node_hook", name), ("node_hook", name))
+    ]
 
 
 def test_a_hook_is_owed_before_the_change_and_not_run_early():

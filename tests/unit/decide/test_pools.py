@@ -442,6 +442,17 @@ def test_a_repair_is_never_the_first_to_try_an_edit():
     assert titles(jobs.decide("remediate", world.situation, AGENT, None))[-1].startswith("Replace what")
 
 
+@pytest.mark.parametrize(("zones", "made"), [(["new", "old"], ["old"]), (["new"], [])])
+def test_a_repair_is_never_the_first_to_try_a_zone(zones, made):
+    world = World(size=3, zones=["old"])
+    world.run("scale")
+    del world.live.nodes[lost := min(world.pool.listed)]
+    begun = History("repairing", format_time(world.situation.now), 1, running="replace", vanished=True)
+    world.live.homeless_histories, world.pool.spec["zones"] = {lost: begun.text()}, zones
+    plan = plan_round(world.situation, Round("web", "repair", None, [lost]), "remediate", AGENT, None)
+    assert [each["zone"] for step in plan.steps if step["runner"] == "create" for each in step["machines"]] == made
+
+
 @pytest.mark.parametrize("change", ["kubelet settings", "control plane"])
 def test_what_the_cluster_already_runs_holds_no_repair_back(change):
     world = World("cp1 cp2 cp3", size=5)

@@ -73,8 +73,11 @@ def test_the_api_server_gets_the_encryption_that_the_backup_had(then, now):
     situation.backup["encryption"] = then
     for host in situation.control_planes:
         host.facts["encryption_flag"] = then if host.name == "cp1" else now
-    starts = (step for step in plan_restore(situation, AGENT).steps if step.get("action") == "start_restored")
+    starts = [step for step in plan_restore(situation, AGENT).steps if step.get("action") == "start_restored"]
     assert [step["host"] for step in starts if step["arguments"]["documents"]] == ["cp2", "cp3"]
+    server = starts[1]["arguments"]["documents"][1]["apiServer"]
+    assert [each["value"] for each in server.get("extraArgs", ())] == [then] * bool(then)
+    assert [each["mountPath"] for each in server.get("extraVolumes", ())] == [then] * bool(then)
 
 
 def test_only_a_fresh_host_or_another_version_is_rebuilt():
