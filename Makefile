@@ -21,6 +21,7 @@ lint: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	tests/tools/ansible_checks.sh
 	tests/tools/reference.sh
 

@@ -8,15 +8,15 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..module_utils import _autonode
-from ..module_utils._cluster.autonode_pools import Pools
-from ..module_utils._cluster.connection import Connection
-from ..module_utils._decide.autonode import read_wish
-from ..module_utils._decide.errors import SlipwayError
-from ..module_utils._decide.settings import VARIABLES as KNOWN
-from ..module_utils._decide.settings import strangers
+from ..module_utils._api.client.connection import Connection
+from ..module_utils._base.errors import SlipwayError
+from ..module_utils._rosa import reconcile
+from ..module_utils._rosa.autonode import read_wish
+from ..module_utils._rosa.node_pools import Pools
+from ..module_utils._settings.variables import VARIABLES as KNOWN
+from ..module_utils._settings.variables import strangers
 from ..plugin_utils._action import ENTRIES, ControllerAction, plain
-from ..plugin_utils._autonode_settings import VARIABLE, VARIABLES, AutoNodeInputs
+from ..plugin_utils._input.autonode_settings import VARIABLE, VARIABLES, AutoNodeInputs
 
 
 class ActionModule(ControllerAction):
@@ -39,7 +39,7 @@ class ActionModule(ControllerAction):
             Display().warning(f"{host}: {text}")
 
         if settings["print_trust_policy"]:
-            return {"only_trust_policy": _autonode.trust_policy(settings)}
+            return {"only_trust_policy": reconcile.trust_policy(settings)}
         read_wish(settings["mode"], settings["role_arn"])
         pools = None
         if kubeconfig := settings["workload_kubeconfig"]:
@@ -50,7 +50,7 @@ class ActionModule(ControllerAction):
                 # Enabling cannot be undone, so whatever would stop the pools has to show first.
                 if pools:
                     pools.changes()
-                _autonode.reconcile(settings, self._task.check_mode, result, warn)
+                reconcile.reconcile(settings, self._task.check_mode, result, warn)
             elif pools:
                 pools.reconcile(settings["timeout"], self._task.check_mode, result)
             else:

@@ -11,14 +11,15 @@ from typing import Any
 
 from ansible.module_utils.common.yaml import yaml_dump, yaml_load
 
-from ..module_utils._decide.awx_limit import limit
-from ..module_utils._decide.awx_workflow import Cluster, workflows
-from ..module_utils._decide.errors import SlipwayError
-from ..module_utils._decide.jobs import ROLLOUTS
-from ..module_utils._decide.model import Json, by_message, listing
-from ..module_utils._host.files import read_text, write_atomically
+from ..module_utils._awx.limit import limit
+from ..module_utils._awx.workflow import Cluster, workflows
+from ..module_utils._base.errors import SlipwayError
+from ..module_utils._base.json_data import Json
+from ..module_utils._base.wording import by_message, listing
+from ..module_utils._jobs.table import ROLLOUTS
+from ..module_utils._system.files import read_text, write_atomically
 from ..plugin_utils._action import CONTROL_PLANE, ENTRIES, WORKERS, ControllerAction, plain
-from ..plugin_utils._inputs import Inputs
+from ..plugin_utils._input.files import Inputs
 
 _IMPORT = Path(__file__).parents[2] / "extensions/awx/slipway.yml"
 _AGREED = ("wave", "max_clusters", "machine_pools")

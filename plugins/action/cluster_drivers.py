@@ -11,20 +11,20 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..module_utils._decide import waves
-from ..module_utils._decide.jobs import ROLLOUTS
-from ..module_utils._decide.model import Json
-from ..plugin_utils import _hooks, _journal
+from ..module_utils._base.json_data import Json
+from ..module_utils._jobs.table import ROLLOUTS
+from ..module_utils._rollout import waves
 from ..plugin_utils._action import CONTROL_PLANE, ENTRIES, WORKERS, ControllerAction, plain
-from ..plugin_utils._inputs import Inputs
+from ..plugin_utils._execute import hooks, journal
+from ..plugin_utils._input.files import Inputs
 
 # Ansible imports this file in its main process, before it forks for the first step.
-_hooks.install()
+hooks.install()
 
 
 class ActionModule(ControllerAction):
     def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
-        _hooks.require_installed()
+        hooks.require_installed()
         hostvars, playing = variables["hostvars"], dict.fromkeys(variables["ansible_play_hosts_all"])
         clusters: dict[str, Json] = {}
         # Of every cluster in the inventory, also those that --limit leaves out.
@@ -80,7 +80,7 @@ class ActionModule(ControllerAction):
             "clusters": ordered,
             "batch_sizes": sizes,
             "rollout": arguments["job"] * rolling,
-            "started": _journal.now(),
+            "started": journal.now(),
         }
 
 

@@ -13,26 +13,33 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from ..module_utils._cluster.lock import Lock, Locked
-from ..module_utils._decide import cluster_state, jobs, membership
-from ..module_utils._decide.agent_config import runs_agent
-from ..module_utils._decide.errors import LockLost, SlipwayError
-from ..module_utils._decide.headroom import out_of_service
-from ..module_utils._decide.membership import uneven_settings
-from ..module_utils._decide.model import Json, Plan, Situation
-from ..module_utils._decide.pool_round import Round
-from ..module_utils._decide.remediate import standing_aside
-from ..module_utils._decide.replace import plan_round
-from ..module_utils._decide.steps import on_node, outline
-from ..module_utils._decide.takeover import wait_for_leftovers
-from ..plugin_utils import _access, _backups, _holder, _locks, _requirements
+from ..module_utils._api.lock import Lock, Locked
+from ..module_utils._base.errors import LockLost, SlipwayError
+from ..module_utils._base.json_data import Json
+from ..module_utils._jobs import table
+from ..module_utils._jobs.remediate import standing_aside
+from ..module_utils._jobs.replace.planner import plan_round
+from ..module_utils._jobs.replace.pool_round import Round
+from ..module_utils._kube import membership
+from ..module_utils._model.plan import Plan
+from ..module_utils._model.situation import Situation
+from ..module_utils._nodespec.agent_config import runs_agent
+from ..module_utils._report import cluster_state
+from ..module_utils._rollout.batches.headroom import out_of_service
+from ..module_utils._rollout.steps import on_node, outline
+from ..module_utils._rollout.takeover import wait_for_leftovers
+from ..module_utils._settings.agreement import inventory_problems, uneven_settings
+from ..plugin_utils import _access
 from ..plugin_utils._action import ControllerAction, plain
-from ..plugin_utils._agent_bundle import bundle
-from ..plugin_utils._inventory import Inventory
-from ..plugin_utils._osc_input import validate_together
+from ..plugin_utils._backup import staging
+from ..plugin_utils._execute.agent_bundle import bundle
+from ..plugin_utils._input import requirements
+from ..plugin_utils._input.inventory import Inventory
+from ..plugin_utils._input.os_configs import validate_together
+from ..plugin_utils._lock import lock_holder, locks
 from ..plugin_utils._reading import read_cluster
 
-_ROUTE_AGENT = Path(__file__).parents[1] / "module_utils/_host/route_agent.py"
+_ROUTE_AGENT = Path(__file__).parents[1] / "module_utils/_node/route_agent.py"
 
 
 class ActionModule(ControllerAction):
@@ -45,9 +52,9 @@ class ActionModule(ControllerAction):
             "job": job,
             "cluster": cluster["name"],
             "access": None,
-            **_locks.unlocked(),
+            **locks.unlocked(),
             "makes_tokens": job in ("bootstrap", "renew_certificates", "remediate"),
-            "holder": _holder.this_run(job, variables.get("awx_job_id")),
+            "holder": lock_holder.this_run(job, variables.get("awx_job_id")),
             **arguments.get("context", {}),
         }
         self._late = {result["item"]: result for result in arguments["seen"]}
@@ -60,7 +67,7 @@ class ActionModule(ControllerAction):
         except Exception:
             plan = Plan(problems=[f"slipway.kube has a fault. Please report it:\n{traceback.format_exc()}"])
         if plan.problems:
-            summary = plan.summary if job in (*jobs.ROLLOUTS, "plan") else []
+            summary = plan.summary if job in (*table.ROLLOUTS, "plan") else []
             plan = Plan(plan.problems, warnings=plan.warnings, summary=summary, failed_round=plan.failed_round)
         elif job == "plan" and not plan.observe:
             plan = replace(plan, warnings=[*plan.warnings, *plan.shortfalls], shortfalls=[], steps=[], work={})
@@ -86,8 +93,8 @@ class ActionModule(ControllerAction):
         self._facts.update({key: settings[key] for key in ("report_dir", "after_wave")})
         if (
             problems := self._inventory.problems
-            or list(_requirements.missing(settings))
-            or list(membership.inventory_problems(situation))
+            or list(requirements.missing(settings))
+            or list(inventory_problems(situation))
         ):
             return Plan(problems=problems)
         # A round sees the control plane anew, since the last has changed it.
@@ -112,7 +119,7 @@ class ActionModule(ControllerAction):
         route_agent = _ROUTE_AGENT.read_text(encoding="utf-8")
         if self._round:
             self._context["makes_tokens"] = True
-            _locks.take(situation, Plan(), lock, self._context)
+            locks.take(situation, Plan(), lock, self._context)
             plan = plan_round(situation, self._round, self._job, route_agent, export_to)
             self._lock_founders(situation, plan)
         else:
@@ -129,7 +136,7 @@ class ActionModule(ControllerAction):
     def _lock_founders(self, situation: Situation, plan: Plan) -> None:
         """A round has no work for all hosts at once, so its first steps take their locks."""
         if plan.host_locks and not plan.problems:
-            _locks.take(situation, plan, None, self._context)
+            locks.take(situation, plan, None, self._context)
             plan.steps[:0] = [
                 on_node("take_lock", f"Lock {name}", name, **work["lock"]) for name, work in plan.work.items()
             ]
@@ -144,7 +151,7 @@ class ActionModule(ControllerAction):
             situation.node_agent = base64.b64encode(bundle()).decode()
         situation.ephemeral = bool(self._variables.get("awx_job_id"))
         if self._job == "restore" and situation.hosts:
-            situation.backup = _backups.open_for_restore(situation, self._arguments["fetched"])
+            situation.backup = staging.open_for_restore(situation, self._arguments["fetched"])
 
     def _check_destinations(self, situation: Situation) -> str | None:
         """Returns where to write the administrator's kubeconfig, if that is to be done."""
@@ -178,7 +185,7 @@ class ActionModule(ControllerAction):
         if due and job not in ("plan", "status"):
             # Before planning: beside another run's half-done step, a plan would give misleading reasons.
             try:
-                _locks.refuse_if_held(situation, lock, self._context["holder"])
+                locks.refuse_if_held(situation, lock, self._context["holder"])
             except Locked as error:
                 if job != "remediate":
                     raise
@@ -188,7 +195,7 @@ class ActionModule(ControllerAction):
             bears_on_it = job != "backup" or (situation.live and situation.live.stale_lock)
             if bears_on_it and first and (waiting := wait_for_leftovers(situation)):
                 return waiting
-        plan = jobs.decide(job, situation, route_agent, export_to)
+        plan = table.decide(job, situation, route_agent, export_to)
         # All that the hosts' work was made from, and that another run could change.
         basis = [
             plan.hash,
@@ -205,7 +212,7 @@ class ActionModule(ControllerAction):
             )
         if self._arguments["cluster"]["soaks"] and plan.skipped:
             plan.warnings.append("It is skipped, and so is its gate: it proves nothing for the waves that follow.")
-        if job not in jobs.NEEDED_DOCUMENTS:
+        if job not in table.NEEDED_DOCUMENTS:
             _validate_configurations(situation, plan)
         # A killed run's lock goes, even if that run had done all its work.
         live = situation.live
@@ -213,7 +220,7 @@ class ActionModule(ControllerAction):
         acting = due and job not in ("plan", "status") and not plan.problems
         if acting and (plan.steps or plan.work or tidy):
             try:
-                _locks.take(situation, plan, lock, self._context)
+                locks.take(situation, plan, lock, self._context)
             except Locked as error:
                 if job != "remediate":
                     raise

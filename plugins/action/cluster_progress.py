@@ -6,10 +6,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils._decide.model import by_message
-from ..module_utils._decide.steps import outline
-from ..plugin_utils import _journal
+from ..module_utils._base.wording import by_message
+from ..module_utils._rollout.steps import outline
 from ..plugin_utils._action import ControllerAction, plain
+from ..plugin_utils._execute import journal
 
 _LEFT_OUT = "is a pool's machine, which --limit leaves out. Limit the run by a group of the cluster's hosts."
 
@@ -32,7 +32,7 @@ class ActionModule(ControllerAction):
                     for index, step in enumerate(steps)
                 ],
             }
-        return {"clusters": clusters, "now": _journal.now()}
+        return {"clusters": clusters, "now": journal.now()}
 
 
 def _failure(host: Mapping[str, Any]) -> str:

@@ -8,12 +8,13 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timezone
 from typing import Any
 
-from ..module_utils._cluster.repairs import Repairs
-from ..module_utils._decide import ladder
-from ..module_utils._decide.errors import SlipwayError
-from ..module_utils._decide.model import Host, Json
-from ..module_utils._decide.report import cause_of
-from ..module_utils._host.files import write_atomically
+from ..module_utils._api.repair.repairs import Repairs
+from ..module_utils._base.errors import SlipwayError
+from ..module_utils._base.json_data import Json
+from ..module_utils._health import ladder
+from ..module_utils._model.host import Host
+from ..module_utils._report.record import cause_of
+from ..module_utils._system.files import write_atomically
 from ..plugin_utils import _access
 from ..plugin_utils._action import ControllerAction
 

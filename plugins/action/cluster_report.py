@@ -7,12 +7,14 @@ import contextlib
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils._cluster import nodes
-from ..module_utils._decide import cluster_state, report
-from ..module_utils._decide.errors import SlipwayError
-from ..module_utils._decide.model import Json
-from ..plugin_utils import _access, _journal
+from ..module_utils._api import nodes
+from ..module_utils._base.errors import SlipwayError
+from ..module_utils._base.json_data import Json
+from ..module_utils._report import cluster_state
+from ..module_utils._report import record as report
+from ..plugin_utils import _access
 from ..plugin_utils._action import ControllerAction, plain
+from ..plugin_utils._execute import journal
 
 
 class ActionModule(ControllerAction):
@@ -30,14 +32,14 @@ class ActionModule(ControllerAction):
             "name": plain(cluster["name"]),
             "wave": plain(cluster["wave"]),
             "started": None if run.held else arguments["started"],
-            "ended": None if run.held else _journal.now(),
+            "ended": None if run.held else journal.now(),
             "target_version": plain(variables["__observe_settings"]["settings"]["version"]),
             "plan_hash": plan["hash"],
             **facts["state"],
             **(_state_now(context, acted) if (acted or soaked) and context["access"] else {}),
             "drift": plan["drift"],
             **report.judge(context["job"], plan, run, check_mode),
-            "batches": _journal.batches(cluster["name"]),
+            "batches": journal.batches(cluster["name"]),
         }
         if record["outcome"] == "done" and context["job"] == "configure":
             record["drift"] = []

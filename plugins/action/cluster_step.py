@@ -8,31 +8,24 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timezone
 from typing import Any
 
-from ..module_utils._cluster import (
-    addons,
-    drain,
-    events,
-    histories,
-    machine_orders,
-    manifests,
-    nodes,
-    owed_hooks,
-    settle,
-    soak,
-    tokens,
-)
-from ..module_utils._cluster.connection import ApiError
-from ..module_utils._cluster.gates import await_open
-from ..module_utils._cluster.lock import Lock
-from ..module_utils._decide.errors import SlipwayError
-from ..module_utils._decide.headroom import shortages
-from ..module_utils._decide.model import Host, is_ready
-from ..module_utils._decide.windows import reason_to_pause
-from ..module_utils._tls import embedded_credentials
-from ..plugin_utils import _access, _journal, _lock_loss, _locks
+from ..module_utils._api import addons, events, manifests, nodes, tokens
+from ..module_utils._api.client.connection import ApiError
+from ..module_utils._api.lock import Lock
+from ..module_utils._api.repair import histories, machine_orders
+from ..module_utils._api.rollout import drain, owed_hooks, settle, soak
+from ..module_utils._api.rollout.gates import await_open
+from ..module_utils._base.errors import SlipwayError
+from ..module_utils._model.host import Host
+from ..module_utils._model.node_objects import is_ready
+from ..module_utils._rollout.batches.headroom import shortages
+from ..module_utils._rollout.windows import reason_to_pause
+from ..module_utils._system.tls import embedded_credentials
+from ..plugin_utils import _access
 from ..plugin_utils._action import ControllerAction
-from ..plugin_utils._agent_steps import AgentSteps
-from ..plugin_utils._machine_steps import MachineSteps
+from ..plugin_utils._execute import journal
+from ..plugin_utils._execute.agent_steps import AgentSteps
+from ..plugin_utils._execute.machine_steps import MachineSteps
+from ..plugin_utils._lock import lock_loss, locks
 
 # Each is written once its step has worked.
 _EVENTS = {
@@ -46,16 +39,16 @@ class ActionModule(ControllerAction):
     def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
         action = arguments["action"]
         if action == "stop_if_lost":
-            return _lock_loss.failure(variables)
+            return lock_loss.failure(variables)
         context = arguments["context"]
         if action == "connect":
             return {"context": _connect(context, arguments["facts"])}
         if action == "soak":
-            _journal.note(context["cluster"], None)
+            journal.note(context["cluster"], None)
             reason = soak.soak(_access.connect(context["access"], patience=5), **arguments["arguments"])
             return {"failed": True, "paused": reason, "msg": reason} if reason else {}
         if action == "release":
-            return {"changed": _locks.release(context)}
+            return {"changed": locks.release(context)}
         lock = _access.lock(context)
         lock.hold()
         steps = next(kind for kind in (_Steps, AgentSteps, MachineSteps) if hasattr(kind, action))
@@ -83,7 +76,7 @@ def _connect(context: Mapping[str, Any], facts: dict[str, Any]) -> dict[str, Any
     # A restored Lease is that of the run which took the backup.
     lock.take(force=context["job"] == "restore")
     connected["access"] = {**access, "servers": lock.api.servers}
-    _locks.keep(connected)
+    locks.keep(connected)
     return connected
 
 
@@ -102,7 +95,7 @@ class _Steps:
             events.note(self._api, [], "RolloutPaused", reason)
             return {"failed": True, "paused": reason, "msg": reason}
         soak.restart(self._api)
-        _journal.note(self._context["cluster"], batch, names)
+        journal.note(self._context["cluster"], batch, names)
         events.note(self._api, names, "BatchStarted", f"Beginning {batch}. By {self._context['holder']['name']}.")
         return {}
 

@@ -8,9 +8,9 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils._decide.errors import SlipwayError
-from ..module_utils._decide.model import Json
-from ..module_utils._decide.waves import OPEN, reason_to_hold
+from ..module_utils._base.errors import SlipwayError
+from ..module_utils._base.json_data import Json
+from ..module_utils._rollout.waves import OPEN, reason_to_hold
 from ..plugin_utils import _access
 from ..plugin_utils._action import ControllerAction, plain
 

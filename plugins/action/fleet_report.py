@@ -7,12 +7,12 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils._decide import cluster_state, report
-from ..module_utils._decide.model import Json
-from ..module_utils._decide.waves import SUCCESSES
-from ..module_utils._report import folder as report_folder
-from ..plugin_utils import _journal
+from ..module_utils._base.json_data import Json
+from ..module_utils._report import cluster_state, record
+from ..module_utils._rollout.waves import SUCCESSES
+from ..module_utils._system import report_folder
 from ..plugin_utils._action import ControllerAction, plain
+from ..plugin_utils._execute import journal
 
 _ONLY_FOR_WORDS = ("changed", "repaired")
 
@@ -26,7 +26,7 @@ class ActionModule(ControllerAction):
             own = variables["hostvars"][cluster["driver"]]
             records.append(plain(own.get("__run_record", {}).get("record")) or _unfinished(cluster))
             by_folder[plain(own.get("__decide_result", {}).get("facts", {}).get("report_dir"))].append(records[-1])
-        head = {"format": 1, "job": job, "check_mode": check_mode, "started": fleet["started"], "ended": _journal.now()}
+        head = {"format": 1, "job": job, "check_mode": check_mode, "started": fleet["started"], "ended": journal.now()}
         partial = [cluster["name"] for cluster in fleet["clusters"] if not cluster["whole"]]
         faults = [fault for path, own in by_folder.items() if path and (fault := _write(path, head, own, partial))]
         results = {each["name"]: {key: each[key] for key in ("outcome", "next")} for each in records}
@@ -35,11 +35,11 @@ class ActionModule(ControllerAction):
         }
         if job == "plan":
             stats["slipway_planned"] = {each["name"]: each["plan_hash"] for each in records}
-        words = {each["name"]: report.words(job, each, check_mode) for each in records}
+        words = {each["name"]: record.words(job, each, check_mode) for each in records}
         return {
             "lines": {name: lines for name, (lines, _failure) in words.items()},
             "failures": {name: failure or " ".join(faults) for name, (_lines, failure) in words.items()},
-            "table": [*report.overview(records), *faults],
+            "table": [*record.overview(records), *faults],
             "stats": stats,
         }
 
@@ -53,8 +53,8 @@ def _unfinished(cluster: Json) -> Json:
         **{key: cluster[key] for key in ("name", "wave")},
         **dict.fromkeys(("started", "ended", "target_version", "plan_hash", "drift")),
         **cluster_state.UNKNOWN,
-        **report.UNFINISHED,
-        "batches": _journal.batches(cluster["name"]),
+        **record.UNFINISHED,
+        "batches": journal.batches(cluster["name"]),
         "changed": "",
     }
 

@@ -10,7 +10,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.plugins.action import normal
 
-from ..module_utils._host.mirror import look_up
+from ..module_utils._node.install.mirror import look_up
 from ..plugin_utils._action import plain
 from ..plugin_utils._host_action import network_option
 

@@ -10,14 +10,14 @@ from typing import Any
 
 from ansible.module_utils.common.yaml import yaml_load
 
-from ..module_utils._decide import slicing
-from ..module_utils._decide.errors import SlipwayError
-from ..module_utils._decide.mirror_query import mirror_query
-from ..module_utils._decide.model import Json
-from ..module_utils._decide.settings import PREFIX, SHARED, read_settings
-from ..plugin_utils import _providers
+from ..module_utils._awx import slicing
+from ..module_utils._base.errors import SlipwayError
+from ..module_utils._base.json_data import Json
+from ..module_utils._nodespec.mirror_query import mirror_query
+from ..module_utils._settings.variables import PREFIX, SHARED, read_settings
 from ..plugin_utils._action import CONTROL_PLANE, ENTRIES, WORKERS, ControllerAction, plain
-from ..plugin_utils._inputs import Inputs
+from ..plugin_utils._input import providers
+from ..plugin_utils._input.files import Inputs
 
 _SPEC = Path(__file__).parents[2] / "roles/observe/meta/argument_specs.yml"
 _PASSPHRASE = "slipway_backup_passphrase"
@@ -111,7 +111,7 @@ class ActionModule(ControllerAction):
         problems += [f"{PREFIX}{key} cannot be set for one pool." for key in keys if key in _NOT_FOR_POOLS]
         pool.update(cluster=cluster, overrides={key: settings[key] for key in keys})
         try:
-            pool.update(_providers.find(pool, lambda path: self._inputs.locate(path, self._folder)))
+            pool.update(providers.find(pool, lambda path: self._inputs.locate(path, self._folder)))
         except SlipwayError as error:
             return [str(error)]
         return [f"The vars of pool {pool['name']}: {problem}" for problem in problems]

@@ -11,18 +11,19 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from ..module_utils._archive import checksum_of
-from ..module_utils._decide import artifacts, closed_network, kubeadm_config, node_config, pod_network
-from ..module_utils._decide.errors import SlipwayError
-from ..module_utils._decide.model import Host, by_message
-from ..module_utils._host import fetch, network
-from ..module_utils._host.commands import architecture, run
-from ..module_utils._host.files import make_folders, publish, read_text, remove, temporary_name, write_atomically
-from ..module_utils._host.mirror import on_the_way
+from ..module_utils._base.errors import SlipwayError
+from ..module_utils._base.wording import by_message
+from ..module_utils._model.host import Host
+from ..module_utils._node.install import fetch, network
+from ..module_utils._node.install.mirror import on_the_way
+from ..module_utils._nodespec import artifacts, closed_network, kubeadm_config, node_config, pod_network
 from ..module_utils._osc.containerd import hosts_files
+from ..module_utils._system.archive import checksum_of
+from ..module_utils._system.commands import architecture, run
+from ..module_utils._system.files import make_folders, publish, read_text, remove, temporary_name, write_atomically
 from ..plugin_utils._action import ControllerAction, plain
 from ..plugin_utils._image_store import ImageStore
-from ..plugin_utils._inputs import Inputs
+from ..plugin_utils._input.files import Inputs
 
 _DECIDING = (
     "_url",

@@ -6,8 +6,8 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from ..module_utils._decide import artifacts
-from ..module_utils._host.fetch import local_path
+from ..module_utils._node.install.fetch import local_path
+from ..module_utils._nodespec import artifacts
 from ..plugin_utils._host_action import HostAction
 
 

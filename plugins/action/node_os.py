@@ -9,8 +9,8 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.plugins.action import normal
 
-from ..plugin_utils import _lock_loss
 from ..plugin_utils._host_action import network_option
+from ..plugin_utils._lock import lock_loss
 
 
 class ActionModule(normal.ActionModule):
@@ -19,7 +19,7 @@ class ActionModule(normal.ActionModule):
         timeout = int(self._task.args.get("timeout", 0))
         deadline = time.monotonic() + timeout
         while True:
-            if lost := _lock_loss.failure(task_vars):
+            if lost := lock_loss.failure(task_vars):
                 return lost
             try:
                 result = super().run(tmp, task_vars)

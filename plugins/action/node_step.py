@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils._backup_steps import BackupSteps
+from ..plugin_utils._execute.backup_steps import BackupSteps
 from ..plugin_utils._host_action import HostAction
 
 

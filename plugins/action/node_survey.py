@@ -6,7 +6,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from ..plugin_utils._osc_input import as_one, parse_config
+from ..plugin_utils._input.os_configs import as_one, parse_config
 from . import node_downloads
 
 

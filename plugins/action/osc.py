@@ -8,9 +8,9 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._decide.errors import SlipwayError
-from ..plugin_utils import _lock_loss
-from ..plugin_utils._osc_input import as_one, given_documents
+from ..module_utils._base.errors import SlipwayError
+from ..plugin_utils._input.os_configs import as_one, given_documents
+from ..plugin_utils._lock import lock_loss
 
 
 class ActionModule(ActionBase):
@@ -19,7 +19,7 @@ class ActionModule(ActionBase):
 
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result = super().run(tmp, task_vars)
-        if lost := _lock_loss.failure(task_vars):
+        if lost := lock_loss.failure(task_vars):
             return lost
         args = dict(self._task.args)
         config, src = args.pop("config", None), args.pop("src", None)

@@ -8,11 +8,11 @@ from typing import Any
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from ..module_utils._decide.errors import SlipwayError
+from ..module_utils._base.errors import SlipwayError
 from ..module_utils._osc.document import content_hash, merge, validate_all
-from ..module_utils._osc.render import FORMATS, is_sensitive, render
+from ..module_utils._osc.render.user_data import FORMATS, is_sensitive, render
 from ..plugin_utils._action import ControllerAction
-from ..plugin_utils._osc_input import given_documents
+from ..plugin_utils._input.os_configs import given_documents
 
 ARGUMENTS = {
     "config": {"type": "raw"},

@@ -8,11 +8,11 @@ from typing import Any
 
 from ansible.errors import AnsibleFilterError
 
-from ..module_utils._decide.errors import SlipwayError
+from ..module_utils._base.errors import SlipwayError
 from ..module_utils._osc.document import merge, validate_all
-from ..module_utils._osc.render import render
+from ..module_utils._osc.render.user_data import render
 from ..plugin_utils._action import plain
-from ..plugin_utils._osc_input import parse_config
+from ..plugin_utils._input.os_configs import parse_config
 
 
 def osc_render(config: Any, format: str, host_name: str | None = None, max_bytes: int | str | None = None) -> str:

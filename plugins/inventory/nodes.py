@@ -63,10 +63,11 @@ from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Constructable
 from ansible.release import __version__
 
-from ..module_utils._cluster.connection import Connection
-from ..module_utils._cluster.nodes import NODES
-from ..module_utils._decide.errors import SlipwayError
-from ..module_utils._decide.model import CONTROL_PLANE_LABEL, POOL_LABEL, ZONE_LABEL, Json, is_control_plane, is_ready
+from ..module_utils._api.client.connection import Connection
+from ..module_utils._api.nodes import NODES
+from ..module_utils._base.errors import SlipwayError
+from ..module_utils._base.json_data import Json
+from ..module_utils._model.node_objects import CONTROL_PLANE_LABEL, POOL_LABEL, ZONE_LABEL, is_control_plane, is_ready
 from ..plugin_utils._action import CONTROL_PLANE, WORKERS
 
 

@@ -53,7 +53,7 @@ from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.collection_loader._collection_finder import _get_collection_playbook_path
 from ansible.vars.manager import VariableManager
 
-from ..module_utils._decide import narrowing
+from ..module_utils._rollout import command_line
 
 
 class LookupModule(LookupBase):
@@ -72,7 +72,7 @@ class LookupModule(LookupBase):
         else:
             selects = bool(playing) or not limit or "localhost" in limit
         plays = self._plays(paths) if start or (limit and not selects) else []
-        command = narrowing.Command(
+        command = command_line.Command(
             direct=any(map(self._is_ours, paths)),
             tags=given.get("tags") or (),
             # What ansible.cfg skips is meant for other playbooks.
@@ -84,7 +84,7 @@ class LookupModule(LookupBase):
             selects_hosts=selects,
             has_other_plays=not all(self._is_ours(play.get_path()) for play in plays),
         )
-        if problems := narrowing.problems(command):
+        if problems := command_line.problems(command):
             raise AnsibleLookupError(f"The run is refused. {' '.join(problems)}")
         return terms
 

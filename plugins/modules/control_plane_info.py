@@ -38,8 +38,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host.control_plane import await_healthy
-from ..module_utils._module import conclude
+from ..module_utils._node.control_plane.control_plane import await_healthy
+from ..module_utils._system.module import conclude
 
 
 def main() -> None:

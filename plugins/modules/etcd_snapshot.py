@@ -43,8 +43,8 @@ import json
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import backup
-from ..module_utils._module import conclude
+from ..module_utils._node.backup import backup
+from ..module_utils._system.module import conclude
 
 
 def main() -> None:

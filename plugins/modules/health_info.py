@@ -172,13 +172,13 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._cluster.connection import CONNECTION_OPTIONS, Connection
-from ..module_utils._cluster.machines import read_machines
-from ..module_utils._decide.durations import parse_time
-from ..module_utils._decide.errors import SlipwayError
-from ..module_utils._decide.health import default_policy, evaluate_health
-from ..module_utils._decide.health_policy import read_check
-from ..module_utils._documents import read_documents
+from ..module_utils._api.client.connection import CONNECTION_OPTIONS, Connection
+from ..module_utils._api.repair.machines import read_machines
+from ..module_utils._base.durations import parse_time
+from ..module_utils._base.errors import SlipwayError
+from ..module_utils._health.evaluation import default_policy, evaluate_health
+from ..module_utils._health.policy import read_check
+from ..module_utils._system.document_files import read_documents
 
 
 def load_policy(params: dict[str, Any]) -> tuple[dict[str, Any], str]:

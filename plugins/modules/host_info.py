@@ -46,9 +46,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import network
-from ..module_utils._host.observe import observe
-from ..module_utils._module import conclude
+from ..module_utils._node.install import network
+from ..module_utils._node.observe.facts import observe
+from ..module_utils._system.module import conclude
 
 
 def main() -> None:

@@ -66,8 +66,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import kubeadm, patches
-from ..module_utils._module import conclude
+from ..module_utils._node.kubeadm import kubeadm, patches
+from ..module_utils._system.module import conclude
 
 _COMMANDS = ["init", "join", "wait", "accept", "upload_certs", "upload_config", "upgrade_apply", "upgrade_node"]
 

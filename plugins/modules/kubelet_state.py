@@ -45,8 +45,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import kubeadm, kubelet_state, patches, store, switch_back
-from ..module_utils._module import conclude
+from ..module_utils._node.install import store
+from ..module_utils._node.kubeadm import kubeadm, kubelet_state, patches, switch_back
+from ..module_utils._system.module import conclude
 
 
 def main() -> None:

@@ -48,8 +48,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import downloads, network
-from ..module_utils._module import conclude
+from ..module_utils._node.install import downloads, network
+from ..module_utils._system.module import conclude
 
 
 def main() -> None:

@@ -49,8 +49,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import images, network
-from ..module_utils._module import conclude
+from ..module_utils._node.install import images, network
+from ..module_utils._system.module import conclude
 
 
 def main() -> None:

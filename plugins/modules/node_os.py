@@ -53,8 +53,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import boot, network, os_update
-from ..module_utils._module import conclude
+from ..module_utils._node.install import network
+from ..module_utils._node.os import boot, os_update
+from ..module_utils._system.module import conclude
 
 _PHASES = ["survey", "start", "await_end", "reboot", "reboot_configured", "await_boot", "confirm"]
 

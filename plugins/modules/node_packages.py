@@ -41,8 +41,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import network, packages
-from ..module_utils._module import conclude
+from ..module_utils._node.install import network, packages
+from ..module_utils._system.module import conclude
 
 
 def main() -> None:

@@ -56,8 +56,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import accepted, boot, first_aid, identity, reset
-from ..module_utils._module import conclude
+from ..module_utils._node.observe import identity
+from ..module_utils._node.os import boot
+from ..module_utils._node.repair import accepted, first_aid, reset
+from ..module_utils._system.module import conclude
 
 
 def main() -> None:

@@ -30,9 +30,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import identity
-from ..module_utils._host.reset import reset
-from ..module_utils._module import conclude
+from ..module_utils._node.observe import identity
+from ..module_utils._node.repair.reset import reset
+from ..module_utils._system.module import conclude
 
 
 def main() -> None:

@@ -51,8 +51,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import files, settings_change
-from ..module_utils._module import conclude
+from ..module_utils._node.kubeadm import settings_change
+from ..module_utils._system import files
+from ..module_utils._system.module import conclude
 
 
 def main() -> None:

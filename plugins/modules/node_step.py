@@ -46,22 +46,12 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import (
-    backup,
-    backup_folder,
-    balancer,
-    control_plane,
-    etcd_care,
-    handover,
-    host_lock,
-    images,
-    install,
-    renewal,
-    restore,
-    store,
-    transfer,
-)
-from ..module_utils._module import conclude
+from ..module_utils._node import host_lock, transfer
+from ..module_utils._node.backup import backup, backup_folder, handover, restore
+from ..module_utils._node.control_plane import control_plane, etcd_care, renewal
+from ..module_utils._node.install import host, images, store
+from ..module_utils._node.repair import balancer
+from ..module_utils._system.module import conclude
 
 _ACTIONS: dict[str, Callable[..., Any]] = {
     "take_lock": host_lock.take,
@@ -71,7 +61,7 @@ _ACTIONS: dict[str, Callable[..., Any]] = {
     "lacking_downloads": store.lacking,
     "lacking_images": images.lacking,
     "load_images": images.load,
-    "install": install.install,
+    "install": host.install,
     "balance": balancer.point_at,
     "retire": control_plane.retire,
     "remove_member": etcd_care.remove,

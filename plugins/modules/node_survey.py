@@ -60,14 +60,15 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host import downloads, network, survey
-from ..module_utils._module import conclude
+from ..module_utils._node.install import downloads, network
+from ..module_utils._node.observe import drift_check
+from ..module_utils._system.module import conclude
 
 
 def _survey(module: AnsibleModule) -> dict[str, Any]:
     work = json.loads(module.params["work"])
     fetched = downloads.provide(module.params["downloads"], work["images"], [], module.check_mode)
-    found = survey.compare(work, fetched["sandbox_config"][work["version"]], module.check_mode)
+    found = drift_check.compare(work, fetched["sandbox_config"][work["version"]], module.check_mode)
     for warning in found["osc"].pop("deferred"):
         module.warn(warning)
     diff = found["osc"].pop("diff")

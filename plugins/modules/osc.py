@@ -149,13 +149,13 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._decide.errors import SlipwayError
-from ..module_utils._host import boot
-from ..module_utils._module import conclude
-from ..module_utils._osc.apply import apply
-from ..module_utils._osc.disk import Disk
+from ..module_utils._base.errors import SlipwayError
+from ..module_utils._node.os import boot
+from ..module_utils._node.osc.apply import apply
+from ..module_utils._node.osc.disk import Disk
+from ..module_utils._node.osc.guard import guard
 from ..module_utils._osc.document import content_hash, merge, validate_all
-from ..module_utils._osc.guard import guard
+from ..module_utils._system.module import conclude
 
 
 def _apply(module: AnsibleModule) -> dict[str, Any]:

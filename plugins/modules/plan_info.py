@@ -176,15 +176,15 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._cluster.components import read_versions
-from ..module_utils._cluster.connection import CONNECTION_OPTIONS, Connection
-from ..module_utils._cluster.workloads import read_dump, read_workloads
-from ..module_utils._decide.durations import parse_time
-from ..module_utils._decide.errors import SlipwayError
-from ..module_utils._decide.rollout import Scope, describe, minors_to_resolve, plan_rollout
-from ..module_utils._decide.workloads_objects import KINDS, sort_objects
-from ..module_utils._host.fetch import newest_patch
-from ..module_utils._module import conclude
+from ..module_utils._api.client.connection import CONNECTION_OPTIONS, Connection
+from ..module_utils._api.components import read_versions
+from ..module_utils._api.workloads import read_dump, read_workloads
+from ..module_utils._base.durations import parse_time
+from ..module_utils._base.errors import SlipwayError
+from ..module_utils._kube.workloads.trimming import KINDS, sort_objects
+from ..module_utils._node.install.fetch import newest_patch
+from ..module_utils._rollout.route.outline import Scope, describe, minors_to_resolve, plan_rollout
+from ..module_utils._system.module import conclude
 
 SWITCHES = ("control_plane_only", "evict_bare_pods", "evict_emptydir_pods", "bypass_budgets")
 

@@ -154,9 +154,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._autonode import OPTIONS, reconcile
-from ..module_utils._cluster.connection import CONNECTION_OPTIONS
-from ..module_utils._decide.errors import SlipwayError
+from ..module_utils._api.client.connection import CONNECTION_OPTIONS
+from ..module_utils._base.errors import SlipwayError
+from ..module_utils._rosa.reconcile import OPTIONS, reconcile
 
 
 def main() -> None:

@@ -158,10 +158,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._cluster.components import read_openshift_version, read_versions
-from ..module_utils._cluster.connection import CONNECTION_OPTIONS, Connection
-from ..module_utils._decide.errors import SlipwayError
-from ..module_utils._decide.skew import POLICIES, judge_skew
+from ..module_utils._api.client.connection import CONNECTION_OPTIONS, Connection
+from ..module_utils._api.components import read_openshift_version, read_versions
+from ..module_utils._base.errors import SlipwayError
+from ..module_utils._kube.skew import POLICIES, judge_skew
 
 COMPONENTS = ("apiservers", "kubelets", "kube_proxies", "controller_managers", "schedulers")
 

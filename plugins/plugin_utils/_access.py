@@ -10,16 +10,16 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..module_utils._cluster import kubeconfig, tunnel
-from ..module_utils._cluster.connection import Connection
-from ..module_utils._cluster.kubeconfig import Access
-from ..module_utils._cluster.lock import Lock
-from ..module_utils._decide.errors import SlipwayError
-from ..module_utils._decide.membership import main_authority, unhealthy_components
-from ..module_utils._decide.model import Host
-from ..module_utils._decide.readers import host_port
-from ..module_utils._tls import client_context, embedded_credentials
-from . import _holder
+from ..module_utils._api.client import kubeconfig, tunnel
+from ..module_utils._api.client.connection import Connection
+from ..module_utils._api.client.kubeconfig import Access
+from ..module_utils._api.lock import Lock
+from ..module_utils._base.addresses import host_port
+from ..module_utils._base.errors import SlipwayError
+from ..module_utils._kube.membership import main_authority, unhealthy_components
+from ..module_utils._model.host import Host
+from ..module_utils._system.tls import client_context, embedded_credentials
+from ._lock import lock_holder
 
 # A single API server is away for about this long when its node's kubelet changes.
 _PATIENCE = 120
@@ -67,7 +67,7 @@ def connect(access: Mapping[str, Any], patience: float, timeout: float = 30) -> 
 
 def lock(context: Mapping[str, Any], patience: float = _PATIENCE) -> Lock:
     api = connect(context["access"], patience)
-    return Lock(api, context["holder"], _holder.is_gone)
+    return Lock(api, context["holder"], lock_holder.is_gone)
 
 
 def management(context: Mapping[str, Any], own: Connection) -> Connection:

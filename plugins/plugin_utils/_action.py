@@ -7,8 +7,8 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._decide.errors import LockLost, SlipwayError
-from . import _lock_loss
+from ..module_utils._base.errors import LockLost, SlipwayError
+from ._lock import lock_loss
 
 CONTROL_PLANE, WORKERS, ENTRIES = "kube_control_plane", "kube_node", "kube_clusters"
 
@@ -24,7 +24,7 @@ class ControllerAction(ActionBase):
         try:
             return {**result, **self.act(plain(self._task.args), task_vars or {})}
         except LockLost as loss:
-            _lock_loss.note(str((task_vars or {}).get("__decide_cluster")), str(loss))
+            lock_loss.note(str((task_vars or {}).get("__decide_cluster")), str(loss))
             return {**result, "failed": True, "msg": str(loss)}
         except SlipwayError as error:
             return {**result, "failed": True, "msg": str(error)}

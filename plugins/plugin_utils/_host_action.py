@@ -11,10 +11,10 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._decide import closed_network
-from ..module_utils._decide.errors import SlipwayError
-from . import _lock_loss
+from ..module_utils._base.errors import SlipwayError
+from ..module_utils._nodespec import closed_network
 from ._action import plain
+from ._lock import lock_loss
 
 
 def settings_of(task: Any, variables: Mapping[str, Any]) -> dict[str, Any]:
@@ -47,7 +47,7 @@ class HostAction(ActionBase):
         self.settings = settings_of(self._task, self.variables)
         try:
             arguments = plain(self._task.args)
-            lost = {} if arguments.get("action") == "release_lock" else _lock_loss.failure(self.variables)
+            lost = {} if arguments.get("action") == "release_lock" else lock_loss.failure(self.variables)
             return {**result, **(lost or self.act(arguments))}
         except AnsibleConnectionFailure as error:
             return {**result, **unreachable(error)}

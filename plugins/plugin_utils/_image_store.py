@@ -10,12 +10,13 @@ import tarfile
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from ..module_utils._archive import checksum_of
-from ..module_utils._decide.errors import SlipwayError
-from ..module_utils._decide.model import Json, listing
-from ..module_utils._host.files import make_folders, publish, read_text, temporary_name, write_atomically
-from ..module_utils._osc.image_file import Image
-from ..module_utils._osc.mirrors import Reader
+from ..module_utils._base.errors import SlipwayError
+from ..module_utils._base.json_data import Json
+from ..module_utils._base.wording import listing
+from ..module_utils._node.osc.image_file import Image
+from ..module_utils._node.osc.mirrors import Reader
+from ..module_utils._system.archive import checksum_of
+from ..module_utils._system.files import make_folders, publish, read_text, temporary_name, write_atomically
 
 _NAMES = ("org.opencontainers.image.ref.name", "io.containerd.image.name")
 _LAYOUT = b'{"imageLayoutVersion": "1.0.0"}'

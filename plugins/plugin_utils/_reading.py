@@ -5,17 +5,22 @@ from __future__ import annotations
 import contextlib
 import os
 
-from ..module_utils._cluster import gates, invitations, owned, snapshot, soak
-from ..module_utils._cluster.connection import ApiError, ignoring
-from ..module_utils._cluster.kubeconfig import NoSuchContext
-from ..module_utils._cluster.lock import Lock
-from ..module_utils._cluster.workloads import read_local_volumes
-from ..module_utils._decide import jobs, machine_repair
-from ..module_utils._decide.assessment import policies
-from ..module_utils._decide.bootstrap_drift import found_on, needs_drain
-from ..module_utils._decide.errors import SlipwayError
-from ..module_utils._decide.model import Json, Live, Owners, Situation
-from ..module_utils._decide.versions import parse_version
+from ..module_utils._api import snapshot
+from ..module_utils._api.client.connection import ApiError, ignoring
+from ..module_utils._api.client.kubeconfig import NoSuchContext
+from ..module_utils._api.lock import Lock
+from ..module_utils._api.pools import invitations, owned
+from ..module_utils._api.rollout import gates, soak
+from ..module_utils._api.workloads import read_local_volumes
+from ..module_utils._base.errors import SlipwayError
+from ..module_utils._base.json_data import Json
+from ..module_utils._base.versions import parse_version
+from ..module_utils._health import machine_repair
+from ..module_utils._health.assessment import policies
+from ..module_utils._jobs import table
+from ..module_utils._jobs.bootstrap.drift import found_on, needs_drain
+from ..module_utils._model.cluster import Live, Owners
+from ..module_utils._model.situation import Situation
 from . import _access
 
 
@@ -66,7 +71,7 @@ def _read_more(situation: Situation, live: Live, lock: Lock, context: Json, job:
     api = lock.api
     if not situation.control_planes:
         live.server_version = str(parse_version(api.get("/version").get("gitVersion"), "The API server's version"))
-    if job in (*jobs.ROLLOUTS, "plan"):
+    if job in (*table.ROLLOUTS, "plan"):
         live.shut_gates = list(gates.shut(api, situation.settings["gates"]))
         with contextlib.suppress(ApiError):
             # Only foresight: each batch looks again.

@@ -78,7 +78,7 @@ def live_scale() -> Iterator[Figure]:
 def _stub_cluster(api: ApiServer, folder: Path, count: int) -> dict[str, Any]:
     """Its one control-plane node is upgraded, and its workers are a patch behind."""
     import situations
-    from ansible_collections.slipway.kube.plugins.module_utils._tls import fingerprint
+    from ansible_collections.slipway.kube.plugins.module_utils._system.tls import fingerprint
 
     authority, workers = api.authority.read_text(), [f"w{number}" for number in range(1, count)]
     stored = situations.running("cp1", _NEW).live.configuration

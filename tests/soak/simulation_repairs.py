@@ -8,8 +8,8 @@ from contextlib import suppress
 from datetime import timedelta
 
 import simulation_view as view
-from ansible_collections.slipway.kube.plugins.module_utils._decide import assessment, ladder, repair_history
-from ansible_collections.slipway.kube.plugins.module_utils._decide.model import Host
+from ansible_collections.slipway.kube.plugins.module_utils._health import assessment, ladder, repair_history
+from ansible_collections.slipway.kube.plugins.module_utils._model.host import Host
 from simulation_rules import require
 from simulation_steps import Failed, Json, Moments, Steps
 from simulation_world import THEIRS, Machine

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import simulation_view as view
-from ansible_collections.slipway.kube.plugins.module_utils._decide import headroom
+from ansible_collections.slipway.kube.plugins.module_utils._rollout.batches import headroom
 from simulation_clusters import break_one
 from simulation_rules import Watcher
 from simulation_world import Machine, Pod, World

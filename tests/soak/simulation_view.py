@@ -8,14 +8,11 @@ import runpy
 from pathlib import Path
 from typing import Any
 
-from ansible_collections.slipway.kube.plugins.module_utils._decide import assessment, pool_settings
-from ansible_collections.slipway.kube.plugins.module_utils._decide.model import (
-    Host,
-    Live,
-    MachinePool,
-    Situation,
-    Watch,
-)
+from ansible_collections.slipway.kube.plugins.module_utils._health import assessment
+from ansible_collections.slipway.kube.plugins.module_utils._model.cluster import Live, Watch
+from ansible_collections.slipway.kube.plugins.module_utils._model.host import Host, MachinePool
+from ansible_collections.slipway.kube.plugins.module_utils._model.situation import Situation
+from ansible_collections.slipway.kube.plugins.module_utils._settings import pools
 from simulation_world import THEIRS, Budget, Machine, World
 
 Json = dict[str, Any]
@@ -34,7 +31,7 @@ def situation(world: World, surveyed: bool = False) -> Situation:
     )
     hosts = [_host(world, each, settings) for each in known if each.name not in world.unlisted]
     found = Situation("kubernetes", hosts, world.now, surveyed=surveyed)
-    for spec in pool_settings.as_pools(world.pools, "slipway_machine_pools"):
+    for spec in pools.as_pools(world.pools, "slipway_machine_pools"):
         own = (each for each in world.machines.values() if each.exists and each.pool == spec["name"])
         listed = {each.name: {"name": each.name, "zone": each.zone} for each in own}
         found.pools.append(MachinePool({**spec, "overrides": {}}, settings, listed))

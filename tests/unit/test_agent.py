@@ -3,22 +3,22 @@ import subprocess
 import sys
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._agent.choice import choose, notice_other_applies
-from ansible_collections.slipway.kube.plugins.module_utils._agent.turn import for_the_node
-from ansible_collections.slipway.kube.plugins.module_utils._decide import agent_protocol, layout, node_config
-from ansible_collections.slipway.kube.plugins.module_utils._decide.agent_config import (
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.configure import plan_configure
+from ansible_collections.slipway.kube.plugins.module_utils._node.agent.choice import choose, notice_other_applies
+from ansible_collections.slipway.kube.plugins.module_utils._node.agent.turn import for_the_node
+from ansible_collections.slipway.kube.plugins.module_utils._nodespec import agent_protocol, layout, node_config
+from ansible_collections.slipway.kube.plugins.module_utils._nodespec.agent_config import (
     for_this_node,
     handover,
     host_files,
     pool_document,
     with_program,
 )
-from ansible_collections.slipway.kube.plugins.module_utils._decide.agent_pools import Pools
-from ansible_collections.slipway.kube.plugins.module_utils._decide.configure import plan_configure
 from ansible_collections.slipway.kube.plugins.module_utils._osc.changes import changes
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import content_hash, merge
 from ansible_collections.slipway.kube.plugins.module_utils._osc.wanted import for_host
-from ansible_collections.slipway.kube.plugins.plugin_utils._agent_bundle import bundle
+from ansible_collections.slipway.kube.plugins.module_utils._rollout.drift.agent_pools import Pools
+from ansible_collections.slipway.kube.plugins.plugin_utils._execute.agent_bundle import bundle
 from situations import AGENT, cordon, host_of, running, titles, unreachable
 
 RULES = [{"path": "/boot", "action": "reboot"}]

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pyrage
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils import _archive
-from ansible_collections.slipway.kube.plugins.module_utils._decide import backup_files
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._host import backup_folder
-from ansible_collections.slipway.kube.plugins.plugin_utils import _age, _backups
-from ansible_collections.slipway.kube.plugins.plugin_utils._backup_store import BackupStore
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._jobs import backup_files
+from ansible_collections.slipway.kube.plugins.module_utils._node.backup import backup_folder
+from ansible_collections.slipway.kube.plugins.module_utils._system import archive as archives
+from ansible_collections.slipway.kube.plugins.plugin_utils._backup import age, staging
+from ansible_collections.slipway.kube.plugins.plugin_utils._backup.store import BackupStore
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
@@ -21,17 +21,17 @@ from hypothesis import strategies as st
 @pytest.fixture(scope="module", autouse=True)
 def quick_keys():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_age, "WORK", 2)
+        patch.setattr(age, "WORK", 2)
         yield
 
 
 def encrypted(data):
-    _age.encrypt(io.BytesIO(data), target := io.BytesIO(), "pässword")
+    age.encrypt(io.BytesIO(data), target := io.BytesIO(), "pässword")
     return target.getvalue()
 
 
 def decrypted(data, passphrase="pässword"):
-    _age.decrypt(io.BytesIO(data), target := io.BytesIO(), passphrase, "file")
+    age.decrypt(io.BytesIO(data), target := io.BytesIO(), passphrase, "file")
     return target.getvalue()
 
 
@@ -52,14 +52,14 @@ def test_a_wrong_passphrase_is_told_from_damage():
 def archive(tmp_path_factory):
     folder = tmp_path_factory.mktemp("archive")
     (folder / "file").write_bytes(os.urandom(3000))
-    _archive.write(
+    archives.write(
         str(folder / "whole"), {"cluster": "c"}, dict.fromkeys(("etcd.db", "files/a b"), str(folder / "file"))
     )
     return folder / "whole"
 
 
 def test_an_archive_is_private_and_lists_its_members(archive):
-    assert (list(_archive.read(str(archive), "file")["members"]), archive.stat().st_mode & 0o777) == (
+    assert (list(archives.read(str(archive), "file")["members"]), archive.stat().st_mode & 0o777) == (
         ["etcd.db", "files/a b"],
         0o600,
     )
@@ -76,7 +76,7 @@ def test_no_cut_and_no_changed_byte_goes_unnoticed(archive, share, cut):
         data[30 + int(share * (len(data) - 30))] ^= 0xFF
     archive.with_name("damaged").write_bytes(data)
     with pytest.raises(SlipwayError, match="cut short, damaged or no backup"):
-        _archive.read(str(archive.with_name("damaged")), "file")
+        archives.read(str(archive.with_name("damaged")), "file")
 
 
 def store(folder, passphrase="pässword"):
@@ -86,11 +86,11 @@ def store(folder, passphrase="pässword"):
 def old_backup(folder, year, ca, passphrase=None):
     """Its name has no CA. It is large, and so is its manifest."""
     about = {"cluster": "c", "authority": ca, "nodes": os.urandom(100_000).hex()}
-    _archive.write(str(path := folder / f"c-{year}0101T000000Z.tar.gz"), about, {"etcd.db": __file__})
+    archives.write(str(path := folder / f"c-{year}0101T000000Z.tar.gz"), about, {"etcd.db": __file__})
     if not passphrase:
         return path.name
     with open(f"{path}.age", "wb") as target:
-        _age.encrypt(io.BytesIO(path.read_bytes()), target, passphrase)
+        age.encrypt(io.BytesIO(path.read_bytes()), target, passphrase)
     path.unlink()
     return f"{path.name}.age"
 
@@ -156,9 +156,9 @@ def test_the_controller_has_no_plain_text_under_any_name(monkeypatch, tmp_path, 
     (killed := tmp_path / "ansible-local-9999999abcdefgh").mkdir()
     for name in ("slipway-c-plain", "slipway-c-sealed", "slipway-c.age", "another-programs"):
         (killed / name).touch()
-    monkeypatch.setattr(_backups.constants, "DEFAULT_LOCAL_TMP", str(own))
-    (stash := _backups.Stash("c", "key")).put(str(archive))
-    _backups.clear_leftovers()
+    monkeypatch.setattr(staging.constants, "DEFAULT_LOCAL_TMP", str(own))
+    (stash := staging.Stash("c", "key")).put(str(archive))
+    staging.clear_leftovers()
     with stash.opened() as path:
         assert Path(path).read_bytes() == archive.read_bytes()
         assert [each.read_bytes()[:14] for each in own.iterdir()] == [b"age-encryption"]

@@ -17,14 +17,15 @@ from typing import NamedTuple
 import pytest
 import yaml
 from ansible.parsing.dataloader import DataLoader
-from ansible_collections.slipway.kube.plugins.module_utils._decide import autonode_objects, status
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._decide.pool_settings import as_pools
-from ansible_collections.slipway.kube.plugins.module_utils._decide.settings import PREFIX, read_settings
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._jobs import status
 from ansible_collections.slipway.kube.plugins.module_utils._report.metrics import METRICS
 from ansible_collections.slipway.kube.plugins.module_utils._report.outcomes import OUTCOMES
-from ansible_collections.slipway.kube.plugins.plugin_utils._autonode_settings import VARIABLES, AutoNodeInputs
-from ansible_collections.slipway.kube.plugins.plugin_utils._inputs import Inputs
+from ansible_collections.slipway.kube.plugins.module_utils._rosa import objects
+from ansible_collections.slipway.kube.plugins.module_utils._settings.pools import as_pools
+from ansible_collections.slipway.kube.plugins.module_utils._settings.variables import PREFIX, read_settings
+from ansible_collections.slipway.kube.plugins.plugin_utils._input.autonode_settings import VARIABLES, AutoNodeInputs
+from ansible_collections.slipway.kube.plugins.plugin_utils._input.files import Inputs
 from jinja2 import StrictUndefined
 from jinja2.nativetypes import NativeEnvironment
 from markdown_it import MarkdownIt
@@ -177,7 +178,7 @@ def check_yaml(text, desk):
         assert keys <= plugin_options("inventory/nodes.py") | {"compose", "groups", "keyed_groups"}
     elif "spec" in keys and first.get("apiVersion", "").startswith("karpenter"):
         list(AutoNodeInputs(DataLoader(), {}).documents("autonode.manifests", [text], None))
-        assert not list(autonode_objects.problems_together(documents, ()))
+        assert not list(objects.problems_together(documents, ()))
     elif "spec" in keys:
         check_variables({"slipway_health_checks" if "HealthCheck" in text else "slipway_os_configs": documents})
     elif keys not in ({"collections"}, {"receivers"}):

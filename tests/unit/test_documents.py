@@ -4,8 +4,9 @@ import json
 
 import pytest
 import yaml
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._documents import parse_documents, read_documents
+from ansible_collections.slipway.kube.plugins.module_utils._base.documents import parse_documents
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._system.document_files import read_documents
 from hypothesis import given
 from hypothesis import strategies as st
 

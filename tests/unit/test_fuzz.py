@@ -12,16 +12,18 @@ from datetime import datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils import _documents
-from ansible_collections.slipway.kube.plugins.module_utils._decide import (
+from ansible_collections.slipway.kube.plugins.module_utils._base import (
     amounts,
     durations,
     schedules,
     selectors,
     versions,
 )
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._osc import containerd, document, render, toml
+from ansible_collections.slipway.kube.plugins.module_utils._base import documents as _documents
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._osc import containerd, document, toml
+from ansible_collections.slipway.kube.plugins.module_utils._osc.render import user_data
+from ansible_collections.slipway.kube.plugins.module_utils._system.document_files import read_documents
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -220,7 +222,7 @@ def test_documents(text):
 def test_files(tmp_path, mark, data):
     (tmp_path / "it").write_bytes(mark + data)
     with answers():
-        _documents.read_documents(str(tmp_path / "it"))
+        read_documents(str(tmp_path / "it"))
 
 
 CRI = {
@@ -271,8 +273,8 @@ def test_operating_system_configs(value):
         document.content_hash(merged)
         if cri := merged["spec"].get("criConfig"):
             tomllib.loads(containerd.edit(b"", cri, lambda: 3).decode())
-        for form in render.FORMATS:
-            assert render.render(merged, form, "w1").isascii()
+        for form in user_data.FORMATS:
+            assert user_data.render(merged, form, "w1").isascii()
 
 
 CONFIG = f"""version = 2 # A comment

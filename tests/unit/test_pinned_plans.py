@@ -7,9 +7,9 @@ import os
 from pathlib import Path
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.effects import kind_of, targets_of
-from ansible_collections.slipway.kube.plugins.module_utils._decide.pool_round import Round
-from ansible_collections.slipway.kube.plugins.module_utils._decide.replace import plan_round
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace.planner import plan_round
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace.pool_round import Round
+from ansible_collections.slipway.kube.plugins.module_utils._model.effects import kind_of, targets_of
 from generated import OTHERS, SIMULATED, situation_for
 from situations import AGENT, decide
 

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pytest
 import reports
-from ansible_collections.slipway.kube.plugins.module_utils._report import folder, metrics, page
+from ansible_collections.slipway.kube.plugins.module_utils._report import metrics
 from ansible_collections.slipway.kube.plugins.module_utils._report.outcomes import OUTCOMES
-from ansible_collections.slipway.kube.plugins.module_utils._report.page_parts import natural
+from ansible_collections.slipway.kube.plugins.module_utils._report.page import document
+from ansible_collections.slipway.kube.plugins.module_utils._report.page.parts import natural
+from ansible_collections.slipway.kube.plugins.module_utils._system import report_folder
 from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator, ValidationError
@@ -43,7 +45,7 @@ class Page(HTMLParser):
     def __init__(self, report):
         super().__init__()
         self.tags, self.texts = [], []
-        self.feed(page.render(report).encode().decode())
+        self.feed(document.render(report).encode().decode())
 
     def handle_starttag(self, tag, attrs):
         self.tags.append((tag, dict(attrs)))
@@ -158,7 +160,7 @@ def test_a_shared_cause_is_told_once():
     report = reports.sample(30, trouble=False)
     for cluster in report["clusters"]:
         cluster.update(outcome="refused", blockers=["The mirror is down."])
-    assert page.render(report).count('<article class="box card') == 1
+    assert document.render(report).count('<article class="box card') == 1
 
 
 def test_held_clusters_say_why_if_no_cluster_stopped():
@@ -202,9 +204,9 @@ def last_successes(path, job="backup"):
 
 
 def test_check_mode_leaves_the_real_files_alone(tmp_path):
-    folder.write(str(tmp_path), backup(1, a="done"))
+    report_folder.write(str(tmp_path), backup(1, a="done"))
     real = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    folder.write(str(tmp_path), backup(2, check_mode=True, a="unchanged"))
+    report_folder.write(str(tmp_path), backup(2, check_mode=True, a="unchanged"))
     assert {path: path.read_bytes() for path in real} == real
     assert {path.name for path in tmp_path.iterdir() if path not in real} == {"backup.check.json", "backup.check.html"}
     assert json.loads((tmp_path / "backup.check.json").read_text())["clusters"][0]["last_success"][:10] == "2026-04-01"
@@ -212,15 +214,15 @@ def test_check_mode_leaves_the_real_files_alone(tmp_path):
 
 @pytest.mark.parametrize("outcome", sorted(OUTCOMES.keys() - {"done", "unchanged"}))
 def test_the_last_success_outlasts_other_outcomes_and_limits(tmp_path, outcome):
-    folder.write(str(tmp_path), backup(1, a="done", b="done", never="failed"))
-    folder.write(str(tmp_path), backup(2, b="done"), partial=["b"])
-    folder.write(str(tmp_path), backup(3, a=outcome))
+    report_folder.write(str(tmp_path), backup(1, a="done", b="done", never="failed"))
+    report_folder.write(str(tmp_path), backup(2, b="done"), partial=["b"])
+    report_folder.write(str(tmp_path), backup(3, a=outcome))
     assert last_successes(tmp_path) == {"a": 1, "b": 2, "never": None}
     assert 'slipway_cluster="never",outcome="failed"} 1' in (tmp_path / "backup.prom").read_text()
 
 
 def test_a_run_on_part_of_a_cluster_is_no_success_for_it(tmp_path):
-    folder.write(str(tmp_path), {**backup(1, a="done", b="done"), "job": "patch"}, partial=["b"])
+    report_folder.write(str(tmp_path), {**backup(1, a="done", b="done"), "job": "patch"}, partial=["b"])
     assert last_successes(tmp_path, "patch") == {"a": 1, "b": None}
 
 
@@ -236,7 +238,7 @@ def test_a_run_on_part_of_a_cluster_is_no_success_for_it(tmp_path):
 )
 def test_a_report_without_the_time_or_a_damaged_one(tmp_path, earlier, expected):
     (tmp_path / "backup.json").write_text(earlier)
-    folder.write(str(tmp_path), backup(2, a="refused"))
+    report_folder.write(str(tmp_path), backup(2, a="refused"))
     assert last_successes(tmp_path) == {"a": expected}
 
 

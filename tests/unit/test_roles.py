@@ -2,10 +2,11 @@ import re
 from pathlib import Path
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.effects import EFFECTS
+from ansible_collections.slipway.kube.plugins.module_utils._model.effects import EFFECTS
 
 ROOT = Path(__file__).parents[2]
-PLANNERS = "".join(path.read_text() for path in (ROOT / "plugins/module_utils/_decide").glob("*.py"))
+LAYERS = [ROOT / "plugins/module_utils" / name for name in ("_kube", "_nodespec", "_health", "_rollout", "_jobs")]
+PLANNERS = "".join(path.read_text() for layer in LAYERS for path in layer.rglob("*.py"))
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("roles/run/tasks/*.yml")), ids=lambda path: path.name)

@@ -3,19 +3,13 @@
 import random
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide import (
-    amounts,
-    batches,
-    gate,
-    headroom,
-    model,
-    pool_round,
-    quorum,
-    rollout,
-    route,
-    sequence,
-    steps,
-)
+from ansible_collections.slipway.kube.plugins.module_utils._base import amounts
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace import pool_round
+from ansible_collections.slipway.kube.plugins.module_utils._kube import quorum
+from ansible_collections.slipway.kube.plugins.module_utils._model import situation
+from ansible_collections.slipway.kube.plugins.module_utils._rollout import gate, sequence, steps
+from ansible_collections.slipway.kube.plugins.module_utils._rollout.batches import batcher, headroom
+from ansible_collections.slipway.kube.plugins.module_utils._rollout.route import moves, outline
 from simulate import simulate
 from simulation_clusters import JOBS
 from simulation_rules import Breach, check_leftovers
@@ -57,14 +51,14 @@ DAMAGE = [
     ("quorum: lost", 19, steps, "await_control_plane", NOTHING),
     ("quorum: lost", 441, quorum, "obstacle", gives("")),
     ("quorum: lost", 25, quorum, "shrinking_obstacle", gives("")),
-    ("max_unavailable: [", 1, batches, "_limit", gives(amounts.Amount(99, percent=False))),
+    ("max_unavailable: [", 1, batcher, "_limit", gives(amounts.Amount(99, percent=False))),
     ("max_unavailable: [", 43, headroom, "shortages", gives([])),
-    ("max_unavailable: web", 2, model, "parse_amount", unlimited("max_unavailable")),
-    ("max_surge", 2, model, "parse_amount", unlimited("max_surge")),
-    ("hold too many pods", 10, rollout, "assess_budgets", gives([])),
+    ("max_unavailable: web", 2, situation, "parse_amount", unlimited("max_unavailable")),
+    ("max_surge", 2, situation, "parse_amount", unlimited("max_surge")),
+    ("hold too many pods", 10, outline, "assess_budgets", gives([])),
     ("was stopped under a pod", 1, steps, "drain", NOTHING),
     ("bypassed without consent", 2, steps, "consent", gives(BYPASS)),
-    ("skew", 20, route, "_violations", gives([])),
+    ("skew", 20, moves, "_violations", gives([])),
     ("cordon on", 4, steps, "uncordon", NOTHING),
     ("leftover: the machine", 12, pool_round, "deletion", NOTHING),
     ("goal", 1, sequence, "disturb", gives([])),

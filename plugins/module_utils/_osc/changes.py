@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
-from . import containerd, units
-from .applied import fingerprint, image_fingerprint
-from .disk import Entry
+from . import containerd
 from .document import content_of, essence_of
+from .entry import Entry, fingerprint, image_fingerprint
+from .unit_rules import CONTAINERD, goal_of, is_defined_by
 from .wanted import entry_of, files_for, generated
 
 
@@ -16,14 +17,14 @@ def changes(old: dict[str, Any] | None, new: dict[str, Any], hostname: str) -> t
     specs: list[dict[str, Any]] = [old["spec"] if old else {"files": [], "units": []}, new["spec"]]
     before, after = (_contents(spec, hostname) for spec in specs)
     paths = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
-    had, has = ({unit["name"]: units.goal_of(unit) for unit in spec["units"]} for spec in specs)
+    had, has = ({unit["name"]: goal_of(unit) for unit in spec["units"]} for spec in specs)
     return paths, _touched(had, has, specs, paths)
 
 
 def _touched(had: dict[str, Any], has: dict[str, Any], specs: list[dict[str, Any]], paths: list[str]) -> list[str]:
-    touched = {name for name in {*had, *has} if had.get(name) != has.get(name) or units.is_defined_by(name, paths)}
+    touched = {name for name in {*had, *has} if had.get(name) != has.get(name) or is_defined_by(name, paths)}
     touched |= {unit["name"] for spec in specs for unit in spec["units"] if {*unit.get("filePaths", [])} & {*paths}}
-    return sorted(touched | ({units.CONTAINERD} if containerd.CONFIG in paths else set()))
+    return sorted(touched | ({CONTAINERD} if containerd.CONFIG in paths else set()))
 
 
 def _contents(spec: dict[str, Any], hostname: str) -> dict[str, Any]:
@@ -46,7 +47,7 @@ def changes_since(applied: dict[str, Any], new: dict[str, Any]) -> tuple[list[st
     wanted[containerd.CONFIG] = present.get(containerd.CONFIG) if is_same else ""
     written = sorted(path for path in wanted if wanted[path] != present.get(path))
     dropped = sorted(present.keys() - wanted.keys())
-    started = {unit["name"]: bool(units.goal_of(unit).running) for unit in spec["units"] if "@." not in unit["name"]}
+    started = {unit["name"]: bool(goal_of(unit).running) for unit in spec["units"] if "@." not in unit["name"]}
     return written, dropped, _touched(applied["started"], started, [spec], [*written, *dropped])
 
 
@@ -55,3 +56,10 @@ def _fingerprint_of(file: dict[str, Any]) -> str:
     if "imageRef" in content:
         return image_fingerprint(content["imageRef"], file.get("permissions", 0o600))
     return fingerprint(entry_of(file)) or ""
+
+
+def still_named(path: str, readers: Iterable[str]) -> str:
+    return (
+        f"{' and '.join(readers)} still names {path}, and would not start again without it. Put it back among the "
+        "files. To be rid of it, drop the flag or setting first, and the file in a later run."
+    )

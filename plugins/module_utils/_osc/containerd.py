@@ -6,8 +6,8 @@ import copy
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .._decide import places
-from .._decide.errors import SlipwayError
+from .._base.errors import SlipwayError
+from .._model import places
 from . import toml
 from .document import refuse
 from .schema import problems, values_of

@@ -9,8 +9,8 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from .._decide.errors import SlipwayError, suggestion
-from .._decide.model import field_at
+from .._base.errors import SlipwayError, suggestion
+from .._base.json_data import field_at
 from . import schema
 
 MAX_PROBLEMS = 50

@@ -12,7 +12,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .._decide.errors import suggestion
+from .._base.errors import suggestion
 
 STATE_FOLDER = "/var/lib/slipway/osc"
 AGENT_CONFIG = "/etc/slipway/agent.json"

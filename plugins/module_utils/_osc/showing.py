@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from .disk import Entry
+from .entry import Entry
 
 MAX_DIFF_BYTES = 100_000
 

@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .._decide.errors import SlipwayError, suggestion
-from .._host import commands
-from . import containerd, units
-from .disk import Entry
+from .._base.errors import SlipwayError, suggestion
+from . import containerd
 from .document import content_of, refuse
-
-BINARY = "/usr/local/bin/containerd"
+from .entry import Entry
+from .unit_rules import FOLDER
 
 
 def wanted_files(
     spec: dict[str, Any],
     hostname: str,
     without_us: Callable[[str], Entry | None],
-    live: bool,
+    config_version: Callable[[dict[str, Entry]], int] = lambda _wanted: 2,
     from_image: Callable[[str, dict[str, str], dict[str, Entry]], bytes] | None = None,
 ) -> dict[str, Entry]:
     """`without_us` reads a path as it was before this configuration first wrote it."""
@@ -54,7 +51,7 @@ def wanted_files(
         base = wanted.get(containerd.CONFIG) or without_us(containerd.CONFIG) or Entry(mode=0o644)
         if base.link:
             problems.append(f"{containerd.CONFIG}: criConfig cannot edit a symbolic link. Make it a regular file.")
-        data = containerd.edit(base.data, cri, lambda: _native_version(wanted, without_us) if live else 2)
+        data = containerd.edit(base.data, cri, lambda: config_version(wanted))
         secret = bool(re.search(rb"(?m)^\s*(password|identitytoken|auth) *= *['\"][^'\"]", data))
         wanted[containerd.CONFIG] = Entry(data, 0o600 if secret else base.mode, sensitive=base.sensitive or secret)
 
@@ -104,20 +101,7 @@ def is_for(file: dict[str, Any], hostname: str) -> bool:
 def generated(spec: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for unit in spec["units"]:
         if "content" in unit:
-            yield f"{units.FOLDER}/{unit['name']}", unit["content"]
+            yield f"{FOLDER}/{unit['name']}", unit["content"]
         for drop_in in unit.get("dropIns", []):
-            yield f"{units.FOLDER}/{unit['name']}.d/{drop_in['name']}", drop_in["content"]
+            yield f"{FOLDER}/{unit['name']}.d/{drop_in['name']}", drop_in["content"]
     yield from containerd.hosts_files(spec.get("criConfig", {}))
-
-
-def _native_version(wanted: dict[str, Entry], without_us: Callable[[str], Entry | None]) -> int:
-    """The config version of the containerd that will run. Every release reads 2, so that is the fallback."""
-    binary = commands.which("containerd")
-    if local := wanted.get(BINARY) or (without_us(BINARY) if binary == BINARY else None):
-        binary = os.path.join(os.path.dirname(BINARY), local.link) if local.link else BINARY
-    elif binary == BINARY:
-        binary = "/usr/bin/containerd"  # Our link is about to go.
-    if not binary or not os.access(binary, os.X_OK):
-        return 2
-    major = re.search(r"\sv?(\d+)\.\d+", commands.run([binary, "--version"], check=False).stdout)
-    return 3 if major and int(major[1]) >= 2 else 2

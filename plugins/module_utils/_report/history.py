@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Collection
 
-from .._decide.errors import SlipwayError
-from .._decide.model import Json
+from .._base.errors import SlipwayError
+from .._base.json_data import Json
 from . import metrics
 
 # A backup is of the whole cluster, whichever hosts --limit leaves it.

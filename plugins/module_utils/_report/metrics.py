@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .._decide.durations import parse_time
-from .._decide.waves import SUCCESSES
+from .._base.durations import parse_time
+from .._rollout.waves import SUCCESSES
 from .outcomes import OUTCOMES
 
 # The collector drops a metric whose help differs between two files, so no text here may depend on the job.

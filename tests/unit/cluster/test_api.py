@@ -9,19 +9,14 @@ from datetime import datetime, timedelta, timezone
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._cluster import (
-    agents,
-    connection,
-    drain,
-    gates,
-    lock,
-    nodes,
-    settle,
-)
-from ansible_collections.slipway.kube.plugins.module_utils._cluster.connection import ApiError, Connection
-from ansible_collections.slipway.kube.plugins.module_utils._cluster.kubeconfig import Access
-from ansible_collections.slipway.kube.plugins.module_utils._decide.agent_protocol import RELEASE, REPORT
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import IN_DOUBT, LockLost, SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._api import lock, nodes
+from ansible_collections.slipway.kube.plugins.module_utils._api.client import connection
+from ansible_collections.slipway.kube.plugins.module_utils._api.client.connection import ApiError, Connection
+from ansible_collections.slipway.kube.plugins.module_utils._api.client.kubeconfig import Access
+from ansible_collections.slipway.kube.plugins.module_utils._api.pools import agents
+from ansible_collections.slipway.kube.plugins.module_utils._api.rollout import drain, gates, settle
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import IN_DOUBT, LockLost, SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._nodespec.agent_protocol import RELEASE, REPORT
 
 CONSENT = {"evict_bare_pods": False, "evict_emptydir_pods": False, "bypass_budgets": False}
 

@@ -3,8 +3,8 @@ import json
 import traceback
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._cluster.connection import Connection
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._api.client.connection import Connection
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
 from loopback import QuietHandler, serving
 
 

@@ -4,9 +4,10 @@ import json
 from unittest.mock import Mock
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._cluster import drain, manifests, nodes, settle
-from ansible_collections.slipway.kube.plugins.module_utils._cluster.connection import ApiError
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._api import manifests, nodes
+from ansible_collections.slipway.kube.plugins.module_utils._api.client.connection import ApiError
+from ansible_collections.slipway.kube.plugins.module_utils._api.rollout import drain, settle
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
 from situations import node
 
 CONSENT = {"evict_bare_pods": False, "evict_emptydir_pods": False, "bypass_budgets": False}

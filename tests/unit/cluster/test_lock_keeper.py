@@ -1,8 +1,8 @@
 """The process that renews a run's locks, with a stand-in for the API and for ssh."""
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import LockLost, SlipwayError
-from ansible_collections.slipway.kube.plugins.plugin_utils import _lock_keeper
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import LockLost, SlipwayError
+from ansible_collections.slipway.kube.plugins.plugin_utils._lock import lock_keeper
 
 
 class Renewals:
@@ -21,15 +21,15 @@ class Renewals:
 
 @pytest.fixture
 def keep(monkeypatch, tmp_path):
-    monkeypatch.setattr(_lock_keeper, "RENEW_EVERY", 0)
-    monkeypatch.setattr(_lock_keeper._access, "connect", lambda *_given, **_named: None)
+    monkeypatch.setattr(lock_keeper, "RENEW_EVERY", 0)
+    monkeypatch.setattr(lock_keeper._access, "connect", lambda *_given, **_named: None)
     (order := tmp_path / "order").write_text("mine")
 
     def run(renewals, is_gone, **context):
-        monkeypatch.setattr(_lock_keeper, "Lock", renewals)
-        monkeypatch.setattr(_lock_keeper._holder, "is_gone", lambda _holder: is_gone())
+        monkeypatch.setattr(lock_keeper, "Lock", renewals)
+        monkeypatch.setattr(lock_keeper._holder, "is_gone", lambda _holder: is_gone())
         context = {"holder": {}, "access": {}, "leased": True, "locked": True, "heartbeats": [], **context}
-        _lock_keeper.keep(context, "mine", str(order), str(tmp_path / "loss"))
+        lock_keeper.keep(context, "mine", str(order), str(tmp_path / "loss"))
 
     return run
 
@@ -55,6 +55,6 @@ def test_it_touches_each_hosts_lock(keep, tmp_path):
 
 def test_it_starts_as_a_process_of_its_own(tmp_path):
     (loss := tmp_path / "loss").write_text("an earlier job's")
-    _lock_keeper.start({"holder": {}, "leased": False, "heartbeats": []}, str(tmp_path / "order"), str(loss))
+    lock_keeper.start({"holder": {}, "leased": False, "heartbeats": []}, str(tmp_path / "order"), str(loss))
     (tmp_path / "order").unlink()
     assert not loss.exists()

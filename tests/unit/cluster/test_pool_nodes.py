@@ -1,8 +1,9 @@
 from unittest.mock import Mock
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._cluster import addons, nodes, pool_nodes
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._api import addons, nodes
+from ansible_collections.slipway.kube.plugins.module_utils._api.pools import pool_nodes
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
 from situations import node
 
 

@@ -1,7 +1,7 @@
 from unittest.mock import Mock
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._cluster.snapshot import read_live
+from ansible_collections.slipway.kube.plugins.module_utils._api.snapshot import read_live
 
 
 @pytest.mark.parametrize("job", ["remediate", "pool"])

@@ -4,8 +4,8 @@ import types
 from datetime import datetime, timedelta, timezone
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._cluster import soak
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._api.rollout import soak
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
 
 START = datetime(2030, 1, 1, tzinfo=timezone.utc)
 

@@ -1,8 +1,8 @@
 from __future__ import annotations
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.amounts import Amount, parse_amount
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._base.amounts import Amount, parse_amount
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -1,10 +1,10 @@
 import copy
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide import autonode, autonode_objects
-from ansible_collections.slipway.kube.plugins.module_utils._decide.autonode import Setting
-from ansible_collections.slipway.kube.plugins.module_utils._decide.autonode_schema import foreseen_problems
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._rosa import autonode, objects
+from ansible_collections.slipway.kube.plugins.module_utils._rosa.autonode import Setting
+from ansible_collections.slipway.kube.plugins.module_utils._rosa.schema import foreseen_problems
 from autonode_samples import BROKEN_POOLS, node_class, node_pool
 from hypothesis import given
 from hypothesis import strategies as st
@@ -111,12 +111,12 @@ def test_a_control_plane_that_no_wait_makes_ready(plane, state):
 )
 def test_manifests_that_can_never_work(document, cause):
     with pytest.raises(SlipwayError, match=cause):
-        autonode_objects.validate(document, "pools.yml")
+        objects.validate(document, "pools.yml")
 
 
 def test_twins_and_unknown_classes():
     documents = [node_pool("a", "default"), node_pool("a", "live"), node_pool("b", "larg"), node_class("large")]
-    twin, unknown = autonode_objects.problems_together(documents, ["live"])
+    twin, unknown = objects.problems_together(documents, ["live"])
     assert twin == "NodePool a is given 2 times."
     assert unknown.endswith("Did you mean large?")
 
@@ -143,10 +143,10 @@ def test_no_manifest_ends_in_a_traceback(sample, data):
         place = place[key]
     place[key] = data.draw(JUNK)
     try:
-        autonode_objects.validate(document, "pools.yml")
+        objects.validate(document, "pools.yml")
     except SlipwayError:
         return
-    assert all([*foreseen_problems(document), *autonode_objects.problems_together([document], [])])
+    assert all([*foreseen_problems(document), *objects.problems_together([document], [])])
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,7 @@ def test_no_manifest_ends_in_a_traceback(sample, data):
 )
 def test_ready_must_be_about_the_present_spec(ready, why):
     conditions = [{"type": "Ready", **ready}, {"type": "Other", "status": "Unknown"}]
-    assert autonode_objects.why_not_ready({"metadata": {"generation": 2}, "status": {"conditions": conditions}}) == why
+    assert objects.why_not_ready({"metadata": {"generation": 2}, "status": {"conditions": conditions}}) == why
 
 
 def test_a_role_of_another_account_is_refused():

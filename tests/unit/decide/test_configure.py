@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.configure import plan_configure
-from ansible_collections.slipway.kube.plugins.module_utils._decide.status import plan_status
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.configure import plan_configure
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.status import plan_status
 from hypothesis import given
 from hypothesis import strategies as st
 from situations import AGENT, host_of, node, running, titles, unreachable

@@ -1,11 +1,11 @@
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.disruption import (
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._nodespec.disruption import (
     LEVELS,
     level_of,
     validate_rule,
     worst,
 )
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -3,13 +3,13 @@ from __future__ import annotations
 from datetime import datetime, timedelta, timezone
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.durations import (
+from ansible_collections.slipway.kube.plugins.module_utils._base.durations import (
     format_duration,
     format_time,
     parse_duration,
     parse_time,
 )
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
 from hypothesis import given
 from hypothesis import strategies as st
 

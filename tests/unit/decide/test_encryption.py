@@ -1,8 +1,8 @@
 import base64
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide import encryption
-from ansible_collections.slipway.kube.plugins.module_utils._host import etcd, stored_keys
+from ansible_collections.slipway.kube.plugins.module_utils._kube import encryption
+from ansible_collections.slipway.kube.plugins.module_utils._node.control_plane import etcd, stored_keys
 from hypothesis import given
 from hypothesis import strategies as st
 

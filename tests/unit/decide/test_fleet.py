@@ -1,8 +1,10 @@
 from datetime import datetime, timezone
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide import jobs, waves, windows
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._jobs import table
+from ansible_collections.slipway.kube.plugins.module_utils._rollout import waves, windows
+from ansible_collections.slipway.kube.plugins.module_utils._settings.readers import as_windows
 from hypothesis import given
 from hypothesis import strategies as st
 from situations import AGENT, etcd_members, host_of, running
@@ -96,13 +98,13 @@ def test_a_closed_window_names_the_next():
 )
 def test_a_bad_window_is_refused(change, fault):
     with pytest.raises(SlipwayError, match=fault):
-        windows.as_windows({**NIGHTS, **change}, "slipway_maintenance_windows")
+        as_windows({**NIGHTS, **change}, "slipway_maintenance_windows")
 
 
 def upgrade(**given):
     situation = running("cp1 w1 w2", version="1.34.3", **given)
     host_of(situation, "cp1").facts["etcd_members"] = etcd_members("cp1")
-    return jobs.decide("upgrade", situation, AGENT, None)
+    return table.decide("upgrade", situation, AGENT, None)
 
 
 def test_nothing_is_disturbed_but_after_a_checkpoint_of_its_own():
@@ -127,6 +129,6 @@ def test_clusters_that_are_alike_have_hashes_of_their_own():
         situation.name = name
         for host in situation.hosts:
             host.facts["record"]["cluster"] = name
-        return jobs.decide("plan", situation, AGENT, None).hash
+        return table.decide("plan", situation, AGENT, None).hash
 
     assert digest("a") != digest("b")

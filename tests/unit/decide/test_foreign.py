@@ -1,9 +1,9 @@
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide import quorum
-from ansible_collections.slipway.kube.plugins.module_utils._decide.patch import plan_patch
-from ansible_collections.slipway.kube.plugins.module_utils._decide.upgrade import plan_upgrade
-from ansible_collections.slipway.kube.plugins.module_utils._host.package_releases import repointed
-from ansible_collections.slipway.kube.plugins.module_utils._host.patches import differing, keys_of
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.patch import plan_patch
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.upgrade.planner import plan_upgrade
+from ansible_collections.slipway.kube.plugins.module_utils._kube import quorum
+from ansible_collections.slipway.kube.plugins.module_utils._node.install.package_releases import repointed
+from ansible_collections.slipway.kube.plugins.module_utils._node.kubeadm.patches import differing, keys_of
 from situations import AGENT, etcd_members, host_of, running
 
 

@@ -4,11 +4,14 @@ import copy
 import hashlib
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide import effects, gate, sequence, steps
-from ansible_collections.slipway.kube.plugins.module_utils._decide.assessment import policies
-from ansible_collections.slipway.kube.plugins.module_utils._decide.local_volumes import as_local
-from ansible_collections.slipway.kube.plugins.module_utils._decide.model import Host, Plan, Watch
-from ansible_collections.slipway.kube.plugins.module_utils._decide.takeover import wait_for_leftovers
+from ansible_collections.slipway.kube.plugins.module_utils._health.assessment import policies
+from ansible_collections.slipway.kube.plugins.module_utils._kube.workloads.local_volumes import as_local
+from ansible_collections.slipway.kube.plugins.module_utils._model import effects
+from ansible_collections.slipway.kube.plugins.module_utils._model.cluster import Watch
+from ansible_collections.slipway.kube.plugins.module_utils._model.host import Host
+from ansible_collections.slipway.kube.plugins.module_utils._model.plan import Plan
+from ansible_collections.slipway.kube.plugins.module_utils._rollout import gate, sequence, steps
+from ansible_collections.slipway.kube.plugins.module_utils._rollout.takeover import wait_for_leftovers
 from hypothesis import given
 from hypothesis import strategies as st
 from situations import cordon, decide, empty, etcd_members, host_of, node, running, titles, unreachable

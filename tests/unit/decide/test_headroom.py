@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.headroom import shortages
+from ansible_collections.slipway.kube.plugins.module_utils._rollout.batches.headroom import shortages
 
 
 def nodes(down="", cordoned=""):

@@ -3,9 +3,9 @@ from __future__ import annotations
 from datetime import datetime, timedelta, timezone
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._decide.health import default_policy, evaluate_health
-from ansible_collections.slipway.kube.plugins.module_utils._decide.health_policy import (
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._health.evaluation import default_policy, evaluate_health
+from ansible_collections.slipway.kube.plugins.module_utils._health.policy import (
     CAPI_V1BETA1,
     CAPI_V1BETA2,
     MEDIK8S,

@@ -6,9 +6,10 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._decide.health import default_policy, validate_policy
-from ansible_collections.slipway.kube.plugins.module_utils._decide.health_policy import (
+from ansible_collections.slipway.kube.plugins.module_utils._base.documents import parse_documents
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._health.evaluation import default_policy, validate_policy
+from ansible_collections.slipway.kube.plugins.module_utils._health.policy import (
     CAPI_V1BETA1,
     CAPI_V1BETA2,
     MEDIK8S,
@@ -16,7 +17,6 @@ from ansible_collections.slipway.kube.plugins.module_utils._decide.health_policy
     Rule,
     read_check,
 )
-from ansible_collections.slipway.kube.plugins.module_utils._documents import parse_documents
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -1,6 +1,6 @@
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide import os_versions
-from ansible_collections.slipway.kube.plugins.module_utils._decide.patch import plan_patch
+from ansible_collections.slipway.kube.plugins.module_utils._base import os_versions
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.patch import plan_patch
 from situations import cordon, host_of, running, titles
 
 CURRENT = {"packages": [], "held": [], "versions": ["1592.1"], "runnable": True, "reboot": False, "unfinished": False}

@@ -5,22 +5,21 @@ import json
 from datetime import timedelta
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide import first_boot, jobs, pool_settings
-from ansible_collections.slipway.kube.plugins.module_utils._decide.assessment import policies
-from ansible_collections.slipway.kube.plugins.module_utils._decide.durations import format_time
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._decide.model import (
-    LocalVolume,
-    MachinePool,
-    Watch,
-    is_ready,
-)
-from ansible_collections.slipway.kube.plugins.module_utils._decide.node_config import LOCAL_ENDPOINT
-from ansible_collections.slipway.kube.plugins.module_utils._decide.pool_round import Round
-from ansible_collections.slipway.kube.plugins.module_utils._decide.repair_history import History
-from ansible_collections.slipway.kube.plugins.module_utils._decide.replace import plan_round
+from ansible_collections.slipway.kube.plugins.module_utils._base.durations import format_time
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._health.assessment import policies
+from ansible_collections.slipway.kube.plugins.module_utils._health.repair_history import History
+from ansible_collections.slipway.kube.plugins.module_utils._jobs import table
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace.planner import plan_round
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace.pool_round import Round
+from ansible_collections.slipway.kube.plugins.module_utils._model.cluster import LocalVolume, Watch
+from ansible_collections.slipway.kube.plugins.module_utils._model.host import MachinePool
+from ansible_collections.slipway.kube.plugins.module_utils._model.node_objects import is_ready
+from ansible_collections.slipway.kube.plugins.module_utils._nodespec import first_boot
+from ansible_collections.slipway.kube.plugins.module_utils._nodespec.node_config import LOCAL_ENDPOINT
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import merge
-from ansible_collections.slipway.kube.plugins.plugin_utils._machine_steps import _SEED
+from ansible_collections.slipway.kube.plugins.module_utils._settings import pools
+from ansible_collections.slipway.kube.plugins.plugin_utils._execute.machine_steps import _SEED
 from hypothesis import given
 from hypothesis import strategies as st
 from situations import AGENT, bare, etcd_members, host_of, member, node, running, titles, unreachable
@@ -29,7 +28,7 @@ ENDPOINT = "api.example:6443"
 
 
 def spec(**given):
-    [read] = pool_settings.as_pools([{"name": "web", "size": 2, "provider": "any", **given}], "slipway_machine_pools")
+    [read] = pools.as_pools([{"name": "web", "size": 2, "provider": "any", **given}], "slipway_machine_pools")
     return {**read, "overrides": {}}
 
 
@@ -176,7 +175,7 @@ def test_machines_that_are_not_ours_are_never_deleted():
     theirs, ours = grown(), grown(size=0)
     ours.live.authority = "another"
     ours.pool.listed = {**theirs.pool.listed, "w7": {"name": "w7"}}
-    plan = jobs.decide("replace", ours.situation, AGENT, None)
+    plan = table.decide("replace", ours.situation, AGENT, None)
     assert plan.steps == []
     assert "neither made for this cluster nor adopted" in plan.warnings[0]
 
@@ -184,7 +183,7 @@ def test_machines_that_are_not_ours_are_never_deleted():
 def test_a_provider_that_hides_a_working_machine_is_refused():
     world = grown()
     world.pool.listed.clear()
-    assert "does not list" in jobs.decide("replace", world.situation, AGENT, None).problems[0]
+    assert "does not list" in table.decide("replace", world.situation, AGENT, None).problems[0]
 
 
 def test_an_adopted_node_stays_until_the_pool_changes():
@@ -201,16 +200,16 @@ def test_an_adopted_node_stays_until_the_pool_changes():
 def test_adopting_never_deletes():
     world = World("cp1 w1 w2", size=1, adopt=["w1", "w2"])
     world.pool.listed = {name: {"name": name, "zone": None} for name in ("w1", "w2")}
-    assert "Raise its size to 2" in jobs.decide("replace", world.situation, AGENT, None).problems[0]
+    assert "Raise its size to 2" in table.decide("replace", world.situation, AGENT, None).problems[0]
 
 
 def test_replace_warns_of_a_version_behind_the_control_plane():
-    assert "behind" in jobs.decide("replace", running("cp1 w1", version="1.32.3"), AGENT, None).warnings[0]
+    assert "behind" in table.decide("replace", running("cp1 w1", version="1.32.3"), AGENT, None).warnings[0]
 
 
 def test_a_node_outside_the_pools_cannot_be_named():
     situation = running("cp1 w1", nodes="w1")
-    assert "never deleted" in jobs.decide("replace", situation, AGENT, None).problems[0]
+    assert "never deleted" in table.decide("replace", situation, AGENT, None).problems[0]
 
 
 def test_only_what_shapes_a_machine_rolls_it():
@@ -237,7 +236,7 @@ def test_an_order_has_the_configuration_that_bootstrap_applies():
     world = World()
     world.situation.hosts.append(bare("w1", api_endpoint=ENDPOINT, agent=True, pool="web"))
     order = first_boot.order(first_boot.blueprint(world.situation, world.pool, "1.33.4", AGENT), "w1", None)
-    work = jobs.decide("bootstrap", world.situation, AGENT, None).work["w1"]
+    work = table.decide("bootstrap", world.situation, AGENT, None).work["w1"]
     assert order["installation"]["work"]["config"] == [merge(work["config"])]
 
 
@@ -288,7 +287,7 @@ def test_an_upgrade_says_which_way_each_node_goes():
     world = grown(hosts="cp1 w1")
     world.situation.hosts = [member(name, "1.33.4", api_endpoint=ENDPOINT, version="1.34.3") for name in ("cp1", "w1")]
     host_of(world.situation, "cp1").facts["etcd_members"] = etcd_members("cp1")
-    plan = jobs.decide("upgrade", world.situation, AGENT, None)
+    plan = table.decide("upgrade", world.situation, AGENT, None)
     assert plan.problems == []
     assert "batch 1 of 2: w1 (drain, then run kubelet 1.34.3)" in plan.summary
     assert any(line.startswith("replace at 1.34.3, since pool web owns it") for line in plan.summary)
@@ -302,7 +301,7 @@ def test_remediate_replaces_a_worker_if_the_ladder_has_that_rung(ladder, replace
     world.pool.settings = member("w1", "1.33.4", repair_ladder=ladder).settings
     world.spoil(next(iter(world.pool.listed)))
     world.live.watches = [Watch(policy) for policy in policies(world.situation.settings)]
-    plan = jobs.decide("remediate", world.situation, AGENT, None)
+    plan = table.decide("remediate", world.situation, AGENT, None)
     assert plan.observe == []
     assert any(step["runner"] == "pool" for step in plan.steps) == replaced
 
@@ -327,9 +326,9 @@ def test_a_bad_pool_is_refused(given, fault):
 def test_a_pool_needs_unambiguous_settings():
     hosts = [bare("w1"), bare("w2", proxy="http://proxy:1")]
     with pytest.raises(SlipwayError, match="which slipway_proxy"):
-        pool_settings.settings_for(spec(), None, hosts)
+        pools.settings_for(spec(), None, hosts)
     with pytest.raises(SlipwayError, match="slipway_api_endpoint"):
-        pool_settings.settings_for(spec(role="control_plane"), None, hosts[:1])
+        pools.settings_for(spec(role="control_plane"), None, hosts[:1])
 
 
 def test_a_repair_grows_the_control_plane_back():
@@ -340,7 +339,7 @@ def test_a_repair_grows_the_control_plane_back():
 def test_a_whole_control_plane_cannot_be_scaled_away():
     world = adopted_servers()
     world.pool.spec["size"] = 0
-    assert "cannot be 0" in jobs.decide("replace", world.situation, AGENT, None).problems[0]
+    assert "cannot be 0" in table.decide("replace", world.situation, AGENT, None).problems[0]
 
 
 def test_founders_whose_control_plane_works_outlive_a_failure():
@@ -364,21 +363,21 @@ def test_a_rerun_overlooks_a_named_machine_that_is_gone():
     world = grown()
     world.situation.settings["nodes"] = first, _second = sorted(world.pool.listed)
     world.run(named=[first])
-    plan = jobs.decide("replace", world.situation, AGENT, None)
+    plan = table.decide("replace", world.situation, AGENT, None)
     assert (plan.problems, titles(plan)[0]) == ([], "Roll pool web")
 
 
 def test_reset_deletes_the_workers_while_their_cluster_is_known():
     world = grown()
     world.situation.settings["confirm"] = "kubernetes"
-    plan = jobs.decide("reset", world.situation, AGENT, None)
+    plan = table.decide("reset", world.situation, AGENT, None)
     assert ([step["runner"] for step in plan.steps], plan.work) == (["delete", "reset"], {})
 
 
 def test_a_pool_that_is_no_longer_declared_is_named():
     world = grown()
     world.situation.pools = []
-    assert "give it the size 0" in jobs.decide("replace", world.situation, AGENT, None).warnings[0]
+    assert "give it the size 0" in table.decide("replace", world.situation, AGENT, None).warnings[0]
 
 
 def without_nodes(count, size=5, **settings):
@@ -395,14 +394,14 @@ def without_nodes(count, size=5, **settings):
 
 
 def test_machines_without_nodes_are_unhealthy_and_trip_the_short_circuit():
-    plan = jobs.decide("remediate", without_nodes(4)[0].situation, AGENT, None)
+    plan = table.decide("remediate", without_nodes(4)[0].situation, AGENT, None)
     assert "2 of 6 healthy" in plan.summary[0]
     assert titles(plan) == ["Record the event RemediationRestricted"]
 
 
 def test_bootstrap_keeps_them_and_says_so():
     world, lost = without_nodes(4)
-    plan = jobs.decide("bootstrap", world.situation, AGENT, None)
+    plan = table.decide("bootstrap", world.situation, AGENT, None)
     assert (plan.problems, plan.steps) == ([], [])
     assert f"{lost[-1]} has no Node" in plan.shortfalls[0]
 
@@ -410,7 +409,7 @@ def test_bootstrap_keeps_them_and_says_so():
 @pytest.mark.parametrize("limit", [1, 2])
 def test_each_gets_a_successor_first_within_the_limit_on_repairs(limit):
     world, lost = without_nodes(4, max_unhealthy="100%", max_repairs=limit)
-    assert titles(jobs.decide("remediate", copy.deepcopy(world.situation), AGENT, None))[-1].startswith("Replace what")
+    assert titles(table.decide("remediate", copy.deepcopy(world.situation), AGENT, None))[-1].startswith("Replace what")
     history = History("repairing", "2026-01-01T00:00:00Z", 1, running="replace", vanished=True)
     world.live.homeless_histories = dict.fromkeys(lost, history.text())
     plan = plan_round(world.situation, Round("web", "repair", None, lost), "remediate", AGENT, None)
@@ -423,7 +422,7 @@ def test_the_short_circuit_holds_a_begun_replacement_while_another_is_closed():
     begun = History("repairing", format_time(world.situation.now), 1, running="replace", vanished=True).text()
     world.live.homeless_histories = {lost[0]: begun}
     world.live.nodes[max(world.pool.listed)]["metadata"]["annotations"]["slipway.kube/repair"] = begun
-    [asked] = [step["round"] for step in jobs.decide("remediate", world.situation, AGENT, None).steps[-1:]]
+    [asked] = [step["round"] for step in table.decide("remediate", world.situation, AGENT, None).steps[-1:]]
     del world.live.nodes[max(world.pool.listed)]["metadata"]["annotations"]["slipway.kube/repair"]
     plan = plan_round(world.situation, Round(**asked), "remediate", AGENT, None)
     assert (plan.problems, titles(plan)) == ([], [])
@@ -432,14 +431,14 @@ def test_the_short_circuit_holds_a_begun_replacement_while_another_is_closed():
 def test_a_repair_is_never_the_first_to_try_an_edit():
     world, lost = without_nodes(1)
     world.pool.spec["options"] = {"image": "untried"}
-    plan = jobs.decide("remediate", copy.deepcopy(world.situation), AGENT, None)
+    plan = table.decide("remediate", copy.deepcopy(world.situation), AGENT, None)
     assert (plan.steps, "no machine runs the change yet" in plan.shortfalls[0]) == ([], True)
     begun = History("repairing", format_time(world.situation.now), 1, running="replace", vanished=True)
     world.live.homeless_histories = {lost[0]: begun.text()}
     plan = plan_round(copy.deepcopy(world.situation), Round("web", "repair", None, lost), "remediate", AGENT, None)
     assert (plan.steps, len(plan.shortfalls)) == ([], 1)
     world.run(named=[max(world.pool.listed)])
-    assert titles(jobs.decide("remediate", world.situation, AGENT, None))[-1].startswith("Replace what")
+    assert titles(table.decide("remediate", world.situation, AGENT, None))[-1].startswith("Replace what")
 
 
 @pytest.mark.parametrize(("zones", "made"), [(["new", "old"], ["old"]), (["new"], [])])
@@ -467,7 +466,7 @@ def test_what_the_cluster_already_runs_holds_no_repair_back(change):
         world.live.asked_before = {"KubeletConfiguration": {"maxPods": 200}}
     assert first_boot.digest(world.situation, world.pool, AGENT) not in min(world.pool.listed)
     world.spoil(min(world.pool.listed))
-    assert titles(jobs.decide("remediate", world.situation, AGENT, None))[-1].startswith("Replace what")
+    assert titles(table.decide("remediate", world.situation, AGENT, None))[-1].startswith("Replace what")
 
 
 @pytest.mark.parametrize("mistake", ["undeclared", "not adopted"])
@@ -478,16 +477,16 @@ def test_an_upgrade_is_incomplete_without_a_machine_that_no_pool_counts(mistake)
     else:
         world.add_node("w7")
         world.pool.listed["w7"] = {"name": "w7", "zone": None}
-    [shortfall] = jobs.decide("upgrade", world.situation, AGENT, None).shortfalls
+    [shortfall] = table.decide("upgrade", world.situation, AGENT, None).shortfalls
     assert "stays behind 1.34.3" in shortfall
 
 
 @pytest.mark.parametrize("edit", [{"provider": "other"}, {"user_data": "bash"}, {"max_unavailable": "100%"}])
 def test_the_plans_hash_covers_a_pool(edit):
     world, _lost = without_nodes(0, size=1, version="1.34.3")
-    before = jobs.decide("plan", copy.deepcopy(world.situation), AGENT, None).hash
+    before = table.decide("plan", copy.deepcopy(world.situation), AGENT, None).hash
     world.pool.spec.update(edit)
-    assert jobs.decide("plan", world.situation, AGENT, None).hash not in (None, before)
+    assert table.decide("plan", world.situation, AGENT, None).hash not in (None, before)
 
 
 @pytest.mark.parametrize(
@@ -498,14 +497,14 @@ def test_without_the_api_only_half_a_cluster_may_have_no_machines(facts, refused
     world.pool.listed.clear()
     world.situation.live = None
     host_of(world.situation, "cp1").facts.update(facts)
-    problems = jobs.decide("reset", world.situation, AGENT, None).problems
+    problems = table.decide("reset", world.situation, AGENT, None).problems
     assert ["lists no machine" in each for each in problems] == [True] * refused
 
 
 @pytest.mark.parametrize("mistake", ["lists none", "left out", "undeclared"])
 def test_a_reset_strands_no_machine(mistake):
     world, _lost = without_nodes(0, size=2, confirm="kubernetes")
-    assert jobs.decide("reset", copy.deepcopy(world.situation), AGENT, None).problems == []
+    assert table.decide("reset", copy.deepcopy(world.situation), AGENT, None).problems == []
     if mistake == "lists none":
         world.pool.listed.clear()
     elif mistake == "left out":
@@ -514,7 +513,7 @@ def test_a_reset_strands_no_machine(mistake):
         world.situation.pools = []
     nodes = world.situation.live.nodes
     nodes["stray"] = {**nodes["cp1"], "metadata": {"name": "stray", "labels": {}}}
-    machines, others = jobs.decide("reset", world.situation, AGENT, None).problems
+    machines, others = table.decide("reset", world.situation, AGENT, None).problems
     assert ("kubernetes-web-" in machines, others.startswith("stray: ")) == (True, True)
 
 
@@ -523,5 +522,5 @@ def test_a_machine_with_a_local_volume_is_not_deleted_without_consent():
     [name] = world.situation.settings["nodes"] = list(world.pool.listed)
     affinity = {"nodeSelectorTerms": [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [name]}]}]}
     world.live.local_volumes = [LocalVolume("disk", "n/db", affinity)]
-    [problem] = jobs.decide("replace", world.situation, AGENT, None).problems
+    [problem] = table.decide("replace", world.situation, AGENT, None).problems
     assert "slipway_abandon_local_volumes" in problem

@@ -3,12 +3,12 @@ from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._cluster import reconnection
-from ansible_collections.slipway.kube.plugins.module_utils._decide.backup import before_upgrade, plan_backup
-from ansible_collections.slipway.kube.plugins.module_utils._decide.defragment import plan_defragment
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._decide.renewal import plan_renewal
-from ansible_collections.slipway.kube.plugins.module_utils._decide.restore import plan_restore
+from ansible_collections.slipway.kube.plugins.module_utils._api import reconnection
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.backup import before_upgrade, plan_backup
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.defragment import plan_defragment
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.renew_certificates import plan_renewal
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.restore import plan_restore
 from hypothesis import given
 from hypothesis import strategies as st
 from situations import AGENT, NOW, bare, etcd_members, host_of, node, running, titles, unreachable

@@ -1,8 +1,9 @@
 """By itself, a new release drains no node and rolls no pool. The values are those that release 289e763 computes."""
 
-from ansible_collections.slipway.kube.plugins.module_utils._decide import first_boot, layout, node_config, pool_settings
-from ansible_collections.slipway.kube.plugins.module_utils._decide.model import MachinePool
+from ansible_collections.slipway.kube.plugins.module_utils._model.host import MachinePool
+from ansible_collections.slipway.kube.plugins.module_utils._nodespec import first_boot, layout, node_config
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import content_hash, merge
+from ansible_collections.slipway.kube.plugins.module_utils._settings import pools
 from situations import AGENT, running
 
 
@@ -12,7 +13,7 @@ def cluster():
 
 def test_a_pools_machines_stay_up_to_date():
     situation = cluster()
-    [spec] = pool_settings.as_pools([{"name": "web", "size": 2, "provider": "any"}], "pools")
+    [spec] = pools.as_pools([{"name": "web", "size": 2, "provider": "any"}], "pools")
     pool = MachinePool({**spec, "overrides": {}}, dict(situation.settings), {})
     assert first_boot.digest(situation, pool, AGENT) == "26c9a3"
 

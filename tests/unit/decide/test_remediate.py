@@ -2,12 +2,14 @@ import copy
 from datetime import timedelta
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide import assessment, ladder, quorum, repair_history
-from ansible_collections.slipway.kube.plugins.module_utils._decide.ladder import Kind
-from ansible_collections.slipway.kube.plugins.module_utils._decide.model import LocalVolume, MachinePool, Watch
-from ansible_collections.slipway.kube.plugins.module_utils._decide.pool_settings import as_pools
-from ansible_collections.slipway.kube.plugins.module_utils._decide.remediate import plan_remediate
-from ansible_collections.slipway.kube.plugins.module_utils._decide.repair_history import ANNOTATION, History
+from ansible_collections.slipway.kube.plugins.module_utils._health import assessment, ladder, repair_history
+from ansible_collections.slipway.kube.plugins.module_utils._health.ladder import Kind
+from ansible_collections.slipway.kube.plugins.module_utils._health.repair_history import ANNOTATION, History
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.remediate import plan_remediate
+from ansible_collections.slipway.kube.plugins.module_utils._kube import quorum
+from ansible_collections.slipway.kube.plugins.module_utils._model.cluster import LocalVolume, Watch
+from ansible_collections.slipway.kube.plugins.module_utils._model.host import MachinePool
+from ansible_collections.slipway.kube.plugins.module_utils._settings.pools import as_pools
 from hypothesis import given
 from hypothesis import strategies as st
 from situations import AGENT, address, etcd_members, host_of, node, running, unreachable

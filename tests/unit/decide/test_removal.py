@@ -1,6 +1,7 @@
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide import membership
-from ansible_collections.slipway.kube.plugins.module_utils._decide.removal import plan_removal
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.remove_node import plan_removal
+from ansible_collections.slipway.kube.plugins.module_utils._kube import membership
+from ansible_collections.slipway.kube.plugins.module_utils._settings.agreement import uneven_settings
 from hypothesis import given
 from hypothesis import strategies as st
 from situations import decide, etcd_members, host_of, node, running, titles, unreachable
@@ -109,7 +110,7 @@ def test_a_reset_needs_consent_for_the_pods_that_outlived_their_kubelet(answers,
 
 def test_a_setting_that_only_some_hosts_have_is_not_dropped_in_silence():
     situation = running("cp1 w1")
-    assert not list(membership.uneven_settings(situation))
+    assert not list(uneven_settings(situation))
     host_of(situation, "w1").settings = {**situation.settings, "report_dir": "reports"}
-    (warning,) = membership.uneven_settings(situation)
+    (warning,) = uneven_settings(situation)
     assert "slipway_report_dir counts as unset for the cluster, though it differs on w1" in warning

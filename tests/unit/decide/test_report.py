@@ -1,6 +1,6 @@
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.report import Run, cause_of, judge
-from ansible_collections.slipway.kube.plugins.module_utils._decide.report import words as in_words
+from ansible_collections.slipway.kube.plugins.module_utils._report.record import Run, cause_of, judge
+from ansible_collections.slipway.kube.plugins.module_utils._report.record import words as in_words
 
 NOTHING = {key: [] for key in ("summary", "warnings", "problems", "shortfalls", "skipped", "pause", "drift")}
 

@@ -3,8 +3,8 @@ from __future__ import annotations
 import re
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._decide.selectors import matches, validate_selector
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._base.selectors import matches, validate_selector
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.settings import read_settings
+from ansible_collections.slipway.kube.plugins.module_utils._settings.variables import read_settings
 from hypothesis import given
 from hypothesis import strategies as st
 from situations import OPTIONS, settings

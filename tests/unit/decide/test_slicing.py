@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.slicing import refusal
+from ansible_collections.slipway.kube.plugins.module_utils._awx.slicing import refusal
 
 JOB = {"awx_job_id": 7, "awx_job_template_name": "Slipway upgrade"}
 

@@ -1,7 +1,8 @@
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.model import MachinePool, ShutGate
-from ansible_collections.slipway.kube.plugins.module_utils._decide.pool_settings import as_pools
-from ansible_collections.slipway.kube.plugins.module_utils._decide.upgrade import plan_upgrade
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.upgrade.planner import plan_upgrade
+from ansible_collections.slipway.kube.plugins.module_utils._model.cluster import ShutGate
+from ansible_collections.slipway.kube.plugins.module_utils._model.host import MachinePool
+from ansible_collections.slipway.kube.plugins.module_utils._settings.pools import as_pools
 from hypothesis import given
 from hypothesis import strategies as st
 from situations import AGENT, KUBERNETES, etcd_members, host_of, running, titles, unreachable

@@ -1,9 +1,9 @@
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide import layout
-from ansible_collections.slipway.kube.plugins.module_utils._decide.node_config import node_config
-from ansible_collections.slipway.kube.plugins.module_utils._decide.upgrade import plan_upgrade
-from ansible_collections.slipway.kube.plugins.module_utils._osc import applied
-from ansible_collections.slipway.kube.plugins.module_utils._osc.apply import apply
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.upgrade.planner import plan_upgrade
+from ansible_collections.slipway.kube.plugins.module_utils._node.osc import applied
+from ansible_collections.slipway.kube.plugins.module_utils._node.osc.apply import apply
+from ansible_collections.slipway.kube.plugins.module_utils._nodespec import layout
+from ansible_collections.slipway.kube.plugins.module_utils._nodespec.node_config import node_config
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import merge
 from situations import AGENT, host_of, running
 

@@ -3,8 +3,8 @@ import json
 import types
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._cluster import addons
-from ansible_collections.slipway.kube.plugins.module_utils._decide.upgrade import plan_upgrade
+from ansible_collections.slipway.kube.plugins.module_utils._api import addons
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.upgrade.planner import plan_upgrade
 from situations import AGENT, host_of, running
 
 CLUSTER = {"kind": "KubeletConfiguration", "syncFrequency": "1m", "evictionHard": {"a": "1"}, "podPidsLimit": 9}

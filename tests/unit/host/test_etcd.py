@@ -10,10 +10,11 @@ import time
 from pathlib import Path
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils import _archive, _scratch
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._host import backup, etcd, handover, restore
-from ansible_collections.slipway.kube.plugins.module_utils._host import identity as host_identity
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._node.backup import backup, handover, restore
+from ansible_collections.slipway.kube.plugins.module_utils._node.control_plane import etcd
+from ansible_collections.slipway.kube.plugins.module_utils._node.observe import identity as host_identity
+from ansible_collections.slipway.kube.plugins.module_utils._system import archive, scratch
 
 DATABASE = b"pages" * 1000
 WHOLE = [DATABASE[:100], DATABASE[100:], hashlib.sha256(DATABASE).digest()]
@@ -68,7 +69,7 @@ def test_a_damaged_snapshot_is_not_kept(monkeypatch, tmp_path, blobs):
 
 
 def test_an_upgrades_snapshot_is_a_backup_of_the_version_that_runs_by_then(tmp_path):
-    manifest = _archive.read(keep(tmp_path), "it")
+    manifest = archive.read(keep(tmp_path), "it")
     assert (manifest["version"], list(manifest["members"])) == ("1.33.4", ["etcd.db", f"files{__file__}"])
 
 
@@ -92,7 +93,7 @@ def test_nothing_is_written_to_a_disk_that_etcd_needs(monkeypatch, tmp_path, tak
 
 def test_a_backup_waits_for_the_controller_without_a_name(tmp_path):
     held = backup.take(ABOUT, None, LOGIN)
-    assert (_archive.read(held["path"], "it")["revision"], list(tmp_path.iterdir())) == (7, [])
+    assert (archive.read(held["path"], "it")["revision"], list(tmp_path.iterdir())) == (7, [])
     handover.release({**held, "inode": held["inode"] + 1})
     assert os.path.getsize(held["path"])
     handover.release(held)
@@ -115,7 +116,7 @@ def test_scratch_goes_with_a_process_that_is_killed(tmp_path, own_files):
         "    os.killpg(0, 9)"
     )
     run = subprocess.run(
-        [sys.executable, "-Bc", script], cwd=Path(_scratch.__file__).parent, start_new_session=True, check=False
+        [sys.executable, "-Bc", script], cwd=Path(scratch.__file__).parent, start_new_session=True, check=False
     )
     assert run.returncode == -9
     for path in tmp_path.iterdir():

@@ -1,6 +1,6 @@
 import subprocess
 
-from ansible_collections.slipway.kube.plugins.module_utils._host import images
+from ansible_collections.slipway.kube.plugins.module_utils._node.install import images
 
 
 def test_a_sandbox_image_that_a_pod_has_pulled_is_pinned_all_the_same(monkeypatch):

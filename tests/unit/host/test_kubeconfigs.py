@@ -2,9 +2,9 @@ import base64
 import json
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._host import kubeconfigs
-from ansible_collections.slipway.kube.plugins.module_utils._tls import FIELDS, embedded_credentials
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._node import kubeconfigs
+from ansible_collections.slipway.kube.plugins.module_utils._system.tls import FIELDS, embedded_credentials
 
 DATA = {f"{field}-data": base64.b64encode(field.encode()).decode() for field in FIELDS}
 

@@ -1,5 +1,5 @@
 import yaml
-from ansible_collections.slipway.kube.plugins.module_utils._host.kubelet_edits import merge
+from ansible_collections.slipway.kube.plugins.module_utils._node.kubeadm.kubelet_edits import merge
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._host import kubelet_state
+from ansible_collections.slipway.kube.plugins.module_utils._node.kubeadm import kubelet_state
 
 
 @pytest.fixture

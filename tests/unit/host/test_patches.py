@@ -1,5 +1,6 @@
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._host import installation, patches
+from ansible_collections.slipway.kube.plugins.module_utils._node.kubeadm import patches
+from ansible_collections.slipway.kube.plugins.module_utils._node.observe import installation
 
 
 @pytest.fixture

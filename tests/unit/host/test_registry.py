@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._host.registry import is_missing
+from ansible_collections.slipway.kube.plugins.module_utils._node.install.registry import is_missing
 from loopback import QuietHandler, serving
 
 

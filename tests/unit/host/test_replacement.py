@@ -2,7 +2,7 @@ import json
 from unittest import mock
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._host import control_plane, replacement
+from ansible_collections.slipway.kube.plugins.module_utils._node.control_plane import control_plane, replacement
 
 
 def pod(digest):

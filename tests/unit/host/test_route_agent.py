@@ -1,4 +1,4 @@
-from ansible_collections.slipway.kube.plugins.module_utils._host import route_agent
+from ansible_collections.slipway.kube.plugins.module_utils._node import route_agent
 
 
 def test_routes_follow_the_nodes_but_only_within_the_pods_range(monkeypatch):

@@ -4,11 +4,13 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._host import certificates, settings_files
-from ansible_collections.slipway.kube.plugins.module_utils._host.settings_change import outdated_checkpoints
-from ansible_collections.slipway.kube.plugins.module_utils._host.settings_files import with_patches_of
-from ansible_collections.slipway.kube.plugins.module_utils._osc.disk import Disk, Entry
-from ansible_collections.slipway.kube.plugins.module_utils._osc.named_files import View
+from ansible_collections.slipway.kube.plugins.module_utils._node import certificates
+from ansible_collections.slipway.kube.plugins.module_utils._node.kubeadm import settings_files
+from ansible_collections.slipway.kube.plugins.module_utils._node.kubeadm.settings_change import outdated_checkpoints
+from ansible_collections.slipway.kube.plugins.module_utils._node.kubeadm.settings_files import with_patches_of
+from ansible_collections.slipway.kube.plugins.module_utils._node.osc.disk import Disk
+from ansible_collections.slipway.kube.plugins.module_utils._node.osc.named_files import View
+from ansible_collections.slipway.kube.plugins.module_utils._osc.entry import Entry
 from cryptography import x509
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ed25519

@@ -3,9 +3,9 @@ import io
 import tarfile
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide import artifacts
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._host import fetch, store
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._node.install import fetch, store
+from ansible_collections.slipway.kube.plugins.module_utils._nodespec import artifacts
 from loopback import QuietHandler, serving
 
 

@@ -8,8 +8,8 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 import yaml
 from ansible.module_utils.testing import patch_module_args
-from ansible_collections.slipway.kube.plugins.module_utils._cluster import workloads
-from ansible_collections.slipway.kube.plugins.module_utils._cluster.connection import ApiError, Connection
+from ansible_collections.slipway.kube.plugins.module_utils._api import workloads
+from ansible_collections.slipway.kube.plugins.module_utils._api.client.connection import ApiError, Connection
 from ansible_collections.slipway.kube.plugins.modules import plan_info
 
 STATUS = {"nodeInfo": {"kubeletVersion": "v1.32.3"}, "conditions": [{"type": "Ready", "status": "True"}]}

@@ -11,9 +11,11 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._host import commands, systemd
-from ansible_collections.slipway.kube.plugins.module_utils._osc import apply, disk, document, units
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._node import systemd
+from ansible_collections.slipway.kube.plugins.module_utils._node.osc import apply, disk, units
+from ansible_collections.slipway.kube.plugins.module_utils._osc import document
+from ansible_collections.slipway.kube.plugins.module_utils._system import commands
 
 
 class Host:

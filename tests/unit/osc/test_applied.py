@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._osc import applied
+from ansible_collections.slipway.kube.plugins.module_utils._node.osc import applied
 from ansible_collections.slipway.kube.plugins.module_utils._osc.changes import changes_since
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import merge
 from hypothesis import HealthCheck, given, settings

@@ -10,11 +10,11 @@ import socket
 import threading
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._host import files as host_files
-from ansible_collections.slipway.kube.plugins.module_utils._host import systemd
-from ansible_collections.slipway.kube.plugins.module_utils._osc import disk
-from ansible_collections.slipway.kube.plugins.module_utils._osc.apply import remove_all
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._node import systemd
+from ansible_collections.slipway.kube.plugins.module_utils._node.osc import disk
+from ansible_collections.slipway.kube.plugins.module_utils._node.osc.apply import remove_all
+from ansible_collections.slipway.kube.plugins.module_utils._system import files as host_files
 
 STATE = "/var/lib/slipway/osc/node.json"
 CONFIG = "/etc/containerd/config.toml"

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
 from ansible_collections.slipway.kube.plugins.module_utils._osc import containerd, toml
 from ansible_collections.slipway.kube.plugins.module_utils._osc.containerd import CRI, IMAGES, RUNTIME
 

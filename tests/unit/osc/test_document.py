@@ -6,8 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._documents import read_documents
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import (
     content_hash,
     content_of,
@@ -15,6 +14,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._osc.document import 
     validate,
     validate_all,
 )
+from ansible_collections.slipway.kube.plugins.module_utils._system.document_files import read_documents
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

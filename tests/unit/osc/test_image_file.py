@@ -6,11 +6,11 @@ import json
 import tarfile
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._host.commands import architecture
-from ansible_collections.slipway.kube.plugins.module_utils._osc import applied
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._node.osc import applied
 from ansible_collections.slipway.kube.plugins.module_utils._osc.changes import changes_since
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import merge
+from ansible_collections.slipway.kube.plugins.module_utils._system.commands import architecture
 
 
 class Registry:

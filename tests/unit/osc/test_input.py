@@ -1,7 +1,7 @@
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import merge
-from ansible_collections.slipway.kube.plugins.plugin_utils._osc_input import (
+from ansible_collections.slipway.kube.plugins.plugin_utils._input.os_configs import (
     name_static_pods,
     parse_config,
     validate_together,

@@ -1,9 +1,13 @@
 import json
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._host import component_restart, control_plane, stored_keys
-from ansible_collections.slipway.kube.plugins.module_utils._osc.apply import remove_all
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._node.control_plane import (
+    component_restart,
+    control_plane,
+    stored_keys,
+)
+from ansible_collections.slipway.kube.plugins.module_utils._node.osc.apply import remove_all
 
 MANIFEST = """\
 spec:

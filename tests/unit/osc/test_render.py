@@ -14,11 +14,11 @@ from urllib.parse import quote, unquote_to_bytes
 
 import pytest
 import yaml
-from ansible_collections.slipway.kube.plugins.module_utils._decide.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._documents import read_documents
-from ansible_collections.slipway.kube.plugins.module_utils._osc.apply import apply
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._node.osc.apply import apply
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import merge, validate_all
-from ansible_collections.slipway.kube.plugins.module_utils._osc.render import FORMATS, render
+from ansible_collections.slipway.kube.plugins.module_utils._osc.render.user_data import FORMATS, render
+from ansible_collections.slipway.kube.plugins.module_utils._system.document_files import read_documents
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -2,8 +2,8 @@ import json
 from functools import partial
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._host import kubelet_state, switch_back
-from ansible_collections.slipway.kube.plugins.module_utils._osc import applied, apply
+from ansible_collections.slipway.kube.plugins.module_utils._node.kubeadm import kubelet_state, switch_back
+from ansible_collections.slipway.kube.plugins.module_utils._node.osc import applied, apply
 
 
 def files(version, *others):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from ansible.module_utils.testing import patch_module_args
-from ansible_collections.slipway.kube.plugins.module_utils._cluster.connection import ApiError, Connection
+from ansible_collections.slipway.kube.plugins.module_utils._api.client.connection import ApiError, Connection
 
 
 class FakeApi(Connection):

@@ -4,9 +4,12 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 import yaml
-from ansible_collections.slipway.kube.plugins.module_utils._decide import artifacts, jobs, pod_network
-from ansible_collections.slipway.kube.plugins.module_utils._decide.model import Host, Live, Situation
-from ansible_collections.slipway.kube.plugins.module_utils._decide.settings import read_settings
+from ansible_collections.slipway.kube.plugins.module_utils._jobs import table
+from ansible_collections.slipway.kube.plugins.module_utils._model.cluster import Live
+from ansible_collections.slipway.kube.plugins.module_utils._model.host import Host
+from ansible_collections.slipway.kube.plugins.module_utils._model.situation import Situation
+from ansible_collections.slipway.kube.plugins.module_utils._nodespec import artifacts, pod_network
+from ansible_collections.slipway.kube.plugins.module_utils._settings.variables import read_settings
 
 SPEC = yaml.safe_load((Path(__file__).parents[3] / "roles/observe/meta/argument_specs.yml").read_text())
 OPTIONS = {name: option for name, option in SPEC["argument_specs"]["main"]["options"].items() if "slipway_" in name}
@@ -147,7 +150,7 @@ def cordon(situation, name, job):
 
 def decide(job, situation):
     """Through the gate, as a playbook does."""
-    return jobs.decide(job, situation, AGENT, None)
+    return table.decide(job, situation, AGENT, None)
 
 
 def titles(plan):

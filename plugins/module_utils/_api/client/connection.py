@@ -1,0 +1,203 @@
+"""Private to slipway.kube. The one way to a cluster's API: raw JSON, paged, with failover between servers."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import re
+import ssl
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+from urllib.parse import urlencode
+
+from ..._base.errors import SlipwayError
+from . import kubeconfig, tunnel
+from .kubeconfig import Access
+
+try:
+    import urllib3
+except ImportError:
+    HAS_URLLIB3 = False
+else:
+    HAS_URLLIB3 = True
+
+CONNECTION_OPTIONS: dict[str, dict[str, Any]] = {"kubeconfig": {"type": "raw"}, "context": {"type": "str"}}
+PAGE_SIZE = 500
+_RETRIED = (429, 500, 502, 503, 504)
+_LONGEST_REST = 10
+
+
+class ApiError(SlipwayError):
+    """`status` is the HTTP status, or 0 when no server answered. `body` is the server's Status object.
+
+    `rest` is how many seconds a 429 asked us to stay away.
+    """
+
+    def __init__(self, message: str, status: int = 0, body: Mapping[str, Any] | None = None, rest: float = 0) -> None:
+        super().__init__(message)
+        self.status = status
+        self.body = body or {}
+        self.rest = rest
+
+
+@contextlib.contextmanager
+def ignoring(*statuses: int) -> Iterator[None]:
+    """Like `contextlib.suppress`, for the ApiErrors with these statuses."""
+    try:
+        yield
+    except ApiError as error:
+        if error.status not in statuses:
+            raise
+
+
+class Connection:
+    """`patience` is how many seconds a request is retried while no server gives a lasting answer."""
+
+    def __init__(self, servers: Sequence[str], access: Access, patience: float = 5, timeout: float = 30) -> None:
+        if not HAS_URLLIB3:
+            raise SlipwayError("Reaching a cluster needs this Python package on the controller: pip install kubernetes")
+        # A login in a URL is never sent, and messages name the server.
+        self.servers = list(dict.fromkeys(re.sub(r"^(https?://).*@", r"\1", server).rstrip("/") for server in servers))
+        self.access = access
+        self.patience = patience
+        options: dict[str, Any] = {
+            "ssl_context": access.tls,
+            "server_hostname": access.server_name,
+            "retries": False,
+            "maxsize": 16,
+            "timeout": urllib3.Timeout(connect=3, read=timeout),
+        }
+        if access.tls.verify_mode == ssl.CERT_NONE:
+            options["cert_reqs"] = "CERT_NONE"
+        try:
+            self._pool = (
+                urllib3.ProxyManager(access.proxy, **options) if access.proxy else urllib3.PoolManager(**options)
+            )
+        except ValueError:
+            # It is not quoted, since it may hold a password.
+            raise SlipwayError("The proxy in the kubeconfig or in HTTPS_PROXY is not an http or https URL.") from None
+        self._tunnels = {server: tunnel.pool(argv, options) for server, argv in (access.tunnels or {}).items()}
+
+    @classmethod
+    def from_params(cls, params: Mapping[str, Any]) -> Connection:
+        server, access = kubeconfig.load(params.get("kubeconfig"), params.get("context"))
+        return cls([server], access)
+
+    def direct(self, server: str) -> Connection:
+        """One API server, asked once. Every API server's certificate holds the name `kubernetes`."""
+        return Connection([server], self.access._replace(server_name="kubernetes"), patience=0, timeout=5)
+
+    def get(self, path: str) -> dict[str, Any]:
+        return self.request("GET", path)
+
+    def find(self, path: str) -> dict[str, Any] | None:
+        with ignoring(404):
+            return self.get(path)
+        return None
+
+    def items(self, path: str, **query: str) -> list[dict[str, Any]]:
+        found: list[dict[str, Any]] = []
+        token, restarts = "", 0
+        while True:
+            try:
+                page = self.get(f"{path}?{urlencode({**query, 'limit': PAGE_SIZE, 'continue': token})}")
+            except ApiError as error:
+                if error.status != 410 or restarts == 3:
+                    raise
+                found, token, restarts = [], "", restarts + 1
+                continue
+            for item in page.get("items") or []:
+                item.get("metadata", {}).pop("managedFields", None)
+                found.append(item)
+            token = page.get("metadata", {}).get("continue")
+            if not token:
+                return found
+
+    def patch(self, path: str, changes: Mapping[str, Any]) -> dict[str, Any]:
+        return self.request("PATCH", path, changes, "application/merge-patch+json")
+
+    def apply(self, path: str, document: Mapping[str, Any], dry_run: bool = False) -> dict[str, Any]:
+        query = "fieldManager=slipway.kube&force=true&fieldValidation=Strict" + "&dryRun=All" * dry_run
+        return self.request("PATCH", f"{path}?{query}", document, "application/apply-patch+yaml")
+
+    def delete(self, path: str) -> bool:
+        """Whether there was something to delete."""
+        with ignoring(404):
+            self.request("DELETE", path)
+            return True
+        return False
+
+    def request(
+        self, method: str, path: str, body: Mapping[str, Any] | None = None, content_type: str = "application/json"
+    ) -> dict[str, Any]:
+        deadline = time.monotonic() + self.patience
+        pause = 0.1
+        ready: set[str] = set()
+        errors: dict[str, ApiError] = {}
+        resting_until: dict[str, float] = {}
+        while True:
+            for server in self.servers:
+                if time.monotonic() < resting_until.get(server, 0):
+                    continue
+                try:
+                    answer = self._send(server, method, path, body, content_type)
+                except ApiError as error:
+                    if error.status == 403:
+                        # A server that has just started forbids everything, until it has read the roles.
+                        if server in ready:
+                            raise
+                        ready.update([server] if self._is_ready(server) else [])
+                    # A budget's refusal is a 429 too, and the drain decides how long to wait for that.
+                    elif error.status and (error.status not in _RETRIED or path.endswith("/eviction")):
+                        raise
+                    errors[server] = error
+                    # Leaves time for another try: a server that stops asks for 5 s, and may be one behind a balancer.
+                    resting_until[server] = time.monotonic() + min(error.rest, _LONGEST_REST, self.patience / 2)
+                else:
+                    self._prefer(server)
+                    return answer
+            if time.monotonic() + pause >= deadline:
+                last = max(errors.values(), key=lambda error: error.status)
+                raise ApiError(" ".join(map(str, errors.values())), last.status, last.body)
+            time.sleep(pause)
+            pause = min(pause * 2, 1)
+
+    def _prefer(self, server: str) -> None:
+        """Next come those that are reached the same way."""
+        relayed = server in self._tunnels
+        self.servers = sorted(self.servers, key=lambda other: (other != server, (other in self._tunnels) != relayed))
+
+    def _is_ready(self, server: str) -> bool:
+        try:
+            self._send(server, "GET", "/readyz", None, "application/json")
+        except ApiError as error:
+            return error.status == 200
+        return True
+
+    def _send(
+        self, server: str, method: str, path: str, body: Mapping[str, Any] | None, content_type: str
+    ) -> dict[str, Any]:
+        headers = {"Accept": "application/json", "Content-Type": content_type, "User-Agent": "slipway.kube"}
+        if authorization := self.access.authorization and self.access.authorization():
+            headers["Authorization"] = kubeconfig.checked_authorization(authorization)
+        pool, url = (self._tunnels[server], path) if server in self._tunnels else (self._pool, server + path)
+        try:
+            response = pool.request(method, url, body=None if body is None else json.dumps(body), headers=headers)
+        except urllib3.exceptions.HTTPError as error:
+            raise ApiError(f"{server} did not answer: {error.__cause__ or error.__context__ or error}.") from error
+        try:
+            answer = json.loads(response.data)
+        except ValueError:
+            answer = None
+        if response.status < 300 and isinstance(answer, dict):
+            return answer
+        status = answer if isinstance(answer, dict) else {}
+        reason = status.get("message") or "the answer is not a Kubernetes object"
+        if authorization:
+            # A proxy in front of the API may quote what it was sent.
+            reason = re.sub(rf"(?<![\w-]){re.escape(authorization.split()[-1])}(?![\w-])", "********", str(reason))
+        message = f"{method} {server}{path.partition('?')[0]} gave {response.status}: {reason}."
+        # Kubernetes gives whole seconds, never a date.
+        rest = response.headers.get("Retry-After", "") if response.status == 429 else ""
+        raise ApiError(message, response.status, status, float(rest) if rest.isdecimal() else 0)

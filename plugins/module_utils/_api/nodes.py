@@ -1,0 +1,165 @@
+"""Private to slipway.kube. Changes Nodes, and waits for them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from .._base.errors import SlipwayError
+from .._base.json_data import Json
+from .._base.wording import listing
+from .._kube.workloads.eviction import daemon_name, pod_name
+from .._kube.workloads.placement import Placement
+from .._model.node_objects import (
+    CONTROL_PLANE_LABEL,
+    CORDON_ANNOTATION,
+    cordoned_by,
+    is_cordoned,
+    is_our_cordon,
+    is_ready,
+    kubelet_version,
+)
+from . import addons
+from .client.connection import ApiError, Connection
+from .lock import Lock
+
+NODES = "/api/v1/nodes"
+_HEARTBEATS = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+
+
+class _Judging(Connection):
+    """Lets `items` page as usual. It drops the managedFields, which tell whose a cordon is, so that is read first."""
+
+    def __init__(self, api: Connection) -> None:
+        self._api = api
+
+    def get(self, path: str) -> Json:
+        page = self._api.get(path)
+        for node in filter(_is_void, page.get("items") or ()):
+            del node["metadata"]["annotations"][CORDON_ANNOTATION]
+        return page
+
+
+def _is_void(node: Json) -> bool:
+    return CORDON_ANNOTATION in (node["metadata"].get("annotations") or {}) and not is_our_cordon(node)
+
+
+def listed(api: Connection) -> list[Json]:
+    return _Judging(api).items(NODES)
+
+
+def pods_on(api: Connection, names: Sequence[str]) -> list[Json]:
+    return [pod for name in names for pod in api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={name}")]
+
+
+def update(api: Connection, name: str, change: Callable[[Json], Json | None]) -> bool:
+    """Decides on what it reads, so that a change by someone else in between is never overwritten."""
+    for _attempt in range(10):
+        node = api.get(f"{NODES}/{name}")
+        if not (patch := change(node)):
+            return False
+        patch.setdefault("metadata", {})["resourceVersion"] = node["metadata"]["resourceVersion"]
+        try:
+            api.patch(f"{NODES}/{name}", patch)
+        except ApiError as error:
+            if error.status != 409:
+                raise
+        else:
+            return True
+    raise SlipwayError(f"Node {name} changes too often to be updated.")
+
+
+def cordon(api: Connection, name: str, holder: str) -> bool:
+    """A cordon that is already there stays its owner's."""
+    mark = {"annotations": {CORDON_ANNOTATION: json.dumps({"format": 1, "by": holder})}}
+    return update(
+        api, name, lambda node: None if is_cordoned(node) else {"metadata": mark, "spec": {"unschedulable": True}}
+    )
+
+
+def uncordon(api: Connection, name: str, job: str) -> bool:
+    """Whether it is schedulable again. The cordon of another job, or of a person, stays."""
+    freed = False
+
+    def patch(node: Json) -> Json | None:
+        nonlocal freed
+        unmarked = {"metadata": {"annotations": {CORDON_ANNOTATION: None}}}
+        if freed := cordoned_by(node) == job:
+            return {**unmarked, "spec": {"unschedulable": None}}
+        return unmarked if _is_void(node) else None
+
+    return update(api, name, patch) and freed
+
+
+def relabel(api: Connection, name: str, change: Mapping[str, Any]) -> bool:
+    def patch(node: Json) -> Json:
+        taints = node["spec"].get("taints") or []
+        if "tainted" in change:
+            taints = [taint for taint in taints if taint["key"] != CONTROL_PLANE_LABEL]
+            taints += [{"key": CONTROL_PLANE_LABEL, "effect": "NoSchedule"}] if change["tainted"] else []
+        present = node["metadata"].get("annotations") or {}
+        lacking = {key: value for key, value in change.get("annotations", {}).items() if key not in present}
+        return {"metadata": {"labels": change.get("labels", {}), "annotations": lacking}, "spec": {"taints": taints}}
+
+    return update(api, name, patch)
+
+
+def await_ready(
+    lock: Lock, names: Sequence[str], timeout: float, version: str | None, heartbeat: bool, ailing: Sequence[str]
+) -> None:
+    """With a version, DaemonSet pods must be Ready too, but for the `ailing` ones."""
+    api = lock.api
+
+    def last_beat(name: str) -> str | None:
+        return (api.find(f"{_HEARTBEATS}/{name}") or {}).get("spec", {}).get("renewTime")
+
+    def fault(name: str) -> str | None:
+        if not (node := api.find(f"{NODES}/{name}")):
+            return "it has not registered"
+        if version and kubelet_version(node) != version:
+            return f"it reports kubelet {kubelet_version(node)}, not {version}"
+        if not is_ready(node):
+            conditions = node["status"].get("conditions") or []
+            reason = next((item.get("message") for item in conditions if item["type"] == "Ready"), None)
+            return f"it is not Ready: {reason}"
+        if heartbeat and last_beat(name) == beats[name]:
+            return "its kubelet has gone silent"
+        daemons = (pod for pod in pods_on(api, [name]) if daemon_name(pod) not in ("", *ailing)) if version else ()
+        return next((f"its DaemonSet pod {pod_name(pod)} is not Ready" for pod in daemons if not is_ready(pod)), None)
+
+    beats = {name: last_beat(name) for name in names if heartbeat}
+    faults = dict.fromkeys(names, "")
+    for _tick in lock.ticks(timeout):
+        faults = {name: found for name in faults if (found := fault(name))}
+        if not faults:
+            return
+    details = listing(f"{name} ({found})" for name, found in faults.items())
+    raise SlipwayError(f"Still waiting after {timeout:g} s for {details}. See `journalctl -u kubelet` there.")
+
+
+def lacks_proxy(api: Connection, name: str) -> bool:
+    pods = [pod for pod in pods_on(api, [name]) if daemon_name(pod) == f"kube-system/kube-proxy@{name}"]
+    if any(map(is_ready, pods)) or not (proxy := api.find(addons.KUBE_PROXY)):
+        return False
+    # The user's own kube-proxy may leave some nodes out.
+    return bool(pods or Placement([api.get(f"{NODES}/{name}")]).accepting(proxy["spec"]["template"]["spec"]))
+
+
+def await_proxies(lock: Lock, names: Sequence[str], timeout: float) -> None:
+    """Until then a Ready node reaches no Service."""
+    waiting = list(names)
+    for _tick in lock.ticks(timeout):
+        if not (waiting := [name for name in waiting if lacks_proxy(lock.api, name)]):
+            return
+    raise SlipwayError(
+        f"After {timeout:g} s, kube-proxy is not Ready on {listing(waiting)}. See its pods in kube-system."
+    )
+
+
+def await_dns(lock: Lock, timeout: float) -> None:
+    for _tick in lock.ticks(timeout):
+        dns = lock.api.find(addons.COREDNS)
+        if not dns or dns["status"].get("availableReplicas", 0) >= min(1, dns["spec"]["replicas"]):
+            return
+    raise SlipwayError(f"CoreDNS is not available after {timeout:g} s. See `kubectl -n kube-system describe pods`.")

@@ -1,0 +1,111 @@
+"""Private to slipway.kube. Reads the objects of Karpenter and Cluster API, and has them replace their nodes."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import datetime, timezone
+from urllib.parse import quote
+
+from ..._base.errors import SlipwayError
+from ..._base.json_data import Json
+from ..._base.versions import parse_version
+from ..._base.wording import listing
+from ..._jobs.replace import deployments, karpenter
+from ..._kube.workloads import eviction
+from ..._model.cluster import Live, Owners
+from ..._model.node_objects import kubelet_version
+from ..._model.owners import CLUSTER_API, KARPENTER, NODE_POOL_LABEL, controller_of
+from .. import nodes
+from ..client.connection import Connection
+from ..lock import Lock
+from ..repair.machines import machines_root
+from ..rollout import settle
+
+_KARPENTER = "/apis/karpenter.sh/v1"
+
+
+def read_owners(api: Connection, live: Live, management: Callable[[], Connection]) -> Owners:
+    owned = {name: owner.kind for name, node in live.nodes.items() if (owner := controller_of(node))}
+    found = Owners()
+    if KARPENTER in owned.values() and api.find(_KARPENTER):
+        found.node_pools = _by_name(api.items(f"{_KARPENTER}/nodepools"))
+        found.claims = api.items(f"{_KARPENTER}/nodeclaims")
+    marks = (live.nodes[name]["metadata"]["annotations"] for name, kind in owned.items() if kind == CLUSTER_API)
+    for namespace in sorted({each.get(deployments.NAMESPACE_ANNOTATION, "default") for each in marks}):
+        if root := machines_root(manager := management()):
+            scope = f"{root}/namespaces/{quote(namespace, safe='')}"
+            found.machines += manager.items(f"{scope}/machines")
+            found.deployments += manager.items(f"{scope}/machinedeployments")
+    return found
+
+
+def _by_name(items: Sequence[Json]) -> dict[str, Json]:
+    return {item["metadata"]["name"]: item for item in items}
+
+
+def delete_claims(lock: Lock, pool: str, uids: Collection[str], timeout: float, consent: Mapping[str, bool]) -> None:
+    """Each when the budgets have room for it. Then waits until Karpenter has ended them."""
+    api, own = lock.api, {"labelSelector": f"{NODE_POOL_LABEL}={pool}"}
+    names: set[str] = set()
+
+    def faults() -> list[str]:
+        claims, present = api.items(f"{_KARPENTER}/nodeclaims", **own), _by_name(api.items(nodes.NODES, **own))
+        now, found = datetime.now(timezone.utc), []
+        room = karpenter.room(api.get(f"{_KARPENTER}/nodepools/{pool}"), claims, present, now)
+        for claim in (each for each in claims if each["metadata"]["uid"] in uids):
+            names.add(name := karpenter.node_of(claim))
+            if "deletionTimestamp" in claim["metadata"]:
+                found.append(f"Karpenter is still ending {name}. Its events say why")
+            elif room > 0 or (room == 0 and not karpenter.is_serving(claim, present)):
+                room -= karpenter.is_serving(claim, present)
+                _delete_claim(api, claim, present.get(name), consent, now)
+                found.append(f"Karpenter is still ending {name}")
+            else:
+                found.append(f"NodePool {pool}'s budgets have no room for {name}")
+        return found or [f"the Node {name} is still there" for name in sorted(names & present.keys())]
+
+    settle.await_none(lock, timeout, faults)
+
+
+def _delete_claim(api: Connection, claim: Json, node: Json | None, consent: Mapping[str, bool], now: datetime) -> None:
+    name, metadata = karpenter.node_of(claim), claim["metadata"]
+    pods = nodes.pods_on(api, [name])
+    if held := karpenter.protection(claim, node, pods, now):
+        raise SlipwayError(f"{name} stays: {held}")
+    allowed = consent["evict_bare_pods"], consent["evict_emptydir_pods"]
+    if lost := [loss for pod in pods for loss in eviction.losses(pod, *allowed)]:
+        raise SlipwayError(" ".join(lost))
+    settle.note_baseline(api, [name])
+    api.request("DELETE", f"{_KARPENTER}/nodeclaims/{metadata['name']}", {"preconditions": {"uid": metadata["uid"]}})
+
+
+def check_successors(api: Connection, pool: str, known: Collection[str], version: str) -> None:
+    for node in api.items(nodes.NODES, labelSelector=f"{NODE_POOL_LABEL}={pool}"):
+        if (name := node["metadata"]["name"]) not in known and karpenter.is_behind(node, parse_version(version)):
+            raise SlipwayError(
+                f"The new node {name} runs {kubelet_version(node)}, so replacing more would not help. Give the node "
+                f"class of NodePool {pool} an image for {parse_version(version).series}."
+            )
+
+
+def roll_deployment(
+    lock: Lock, manager: Connection, root: str, name: str, version: str, machine: Json | None, timeout: float
+) -> None:
+    """Deletes that one `machine`, or else sets the version. Only a rollout that stands still for `timeout` is late."""
+    path = f"{root}/machinedeployments/{name}"
+    if machine:
+        manager.request("DELETE", f"{root}/machines/{machine['name']}", {"preconditions": {"uid": machine["uid"]}})
+    else:
+        manager.patch(path, {"spec": {"template": {"spec": {"version": f"v{version}"}}}})
+    fewest, since = float("inf"), time.monotonic()
+    for _tick in lock.ticks(float("inf"), pause=2):
+        deployment = manager.get(path)
+        selector = f"{deployments.DEPLOYMENT_LABEL}={name}"
+        machines, present = manager.items(f"{root}/machines", labelSelector=selector), lock.api.items(nodes.NODES)
+        if not (faults := deployments.unfinished(deployment, machines, _by_name(present), "" if machine else version)):
+            return
+        if len(faults) < fewest:
+            fewest, since = len(faults), time.monotonic()
+        elif time.monotonic() - since > timeout:
+            raise SlipwayError(f"MachineDeployment {name} has made no progress for {timeout:g} s: {listing(faults)}.")

@@ -1,0 +1,40 @@
+"""Private to slipway.kube. Changes Machines: hands them over for repair, or keeps other repairers off them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ..._base.json_data import Json, section
+from ..._health.assessment import OUR_SKIP, annotations_of
+from ..._health.machine_repair import Order, request_for
+from ..._health.targets import EXTERNAL, SKIP
+from ..client.connection import Connection
+from .machines import machines_root
+
+
+def _path(machine: Json) -> str:
+    metadata = machine["metadata"]
+    return f"/apis/{machine['apiVersion']}/namespaces/{metadata['namespace']}/machines/{metadata['name']}"
+
+
+def carry_out(api: Connection, order: Order) -> None:
+    if order.action == "delete":
+        api.request("DELETE", _path(order.machine), {"preconditions": {"uid": order.machine["metadata"]["uid"]}})
+    elif order.action == "annotate":
+        api.patch(_path(order.machine), {"metadata": {"annotations": {EXTERNAL: ""}}})
+    elif order.action == "request":
+        api.request("POST", order.watch.requests_path, request_for(order.watch.template, order.machine))
+    else:
+        api.delete(f"{order.watch.requests_path}/{order.name}")
+
+
+def shield(api: Connection, node_names: Collection[str], wanted: bool) -> bool:
+    """Cluster API must not replace a node that we have taken down on purpose. The user's own annotation stays."""
+    root, changed = machines_root(api), False
+    for machine in api.items(f"{root}/machines") if root else ():
+        present = annotations_of(machine).get(SKIP)
+        ours = section(machine, "status", "nodeRef").get("name") in node_names
+        if ours and present == (None if wanted else OUR_SKIP):
+            api.patch(_path(machine), {"metadata": {"annotations": {SKIP: OUR_SKIP if wanted else None}}})
+            changed = True
+    return changed

@@ -1,0 +1,91 @@
+"""Private to slipway.kube. Plans `configure`: rolls out OperatingSystemConfigs and kubeadm's settings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from .._base.json_data import Json
+from .._base.wording import by_message, listing
+from .._model import preflight_errors
+from .._model.cluster import Live
+from .._model.host import Host
+from .._model.plan import Plan
+from .._model.preflight_errors import Finding
+from .._model.situation import Situation
+from .._nodespec import layout
+from .._rollout import maintenance
+from .._rollout.drift.comparison import Comparison, encryption_problems
+from .._rollout.drift.correction import apply_drift, due
+
+
+def plan_configure(situation: Situation, route_agent: str) -> Plan:
+    plan, live = Plan(problems=maintenance.refusals(situation)), situation.live
+    if plan.problems or not live:
+        return plan
+    comparison = Comparison(situation, live, route_agent)
+    plan.problems += [
+        *layout.fixed_at_creation(situation),
+        *comparison.settings.problems(),
+        *comparison.pools.problems(),
+    ]
+    if plan.problems:
+        return plan
+    if not situation.surveyed:
+        return Plan(work=comparison.work, again=True)
+
+    hosts = [*comparison.reached, *comparison.pulled]
+    maintenance.left_out(situation, hosts, plan)
+    found = {host.name: due(situation, host, comparison.drift(host), "configure") for host in hosts}
+    drifts = {name: drift for name, drift in found.items() if drift}
+    plan.drift = sorted(drifts)
+    plan.summary = by_message((name, f"disruption {drift.level}: {drift.words}.") for name, drift in drifts.items())
+    plan.problems += by_message(
+        finding for host in hosts for finding in preflight_errors.unignored(host, _hand_edits(host))
+    )
+    plan.problems += encryption_problems(situation)
+    plan.warnings += by_message(
+        (host.name, f"the kubelet keeps its own {listing(kept)}.")
+        for host in comparison.reached
+        if (kept := host.survey.get("settings", {}).get("kept"))
+    )
+    plan.warnings += [*comparison.settings.warnings(), *_settings_withheld(comparison)]
+    opening = list(comparison.pools.opening([host for host in comparison.pulled if host.name in drifts]))
+    plan.steps += opening
+    levels = {name: drift.level for name, drift in drifts.items()}
+    maintenance.Maintenance("configure", situation, live, plan).roll(
+        levels, partial(apply_drift, situation, drifts, comparison.pools)
+    )
+    closing = _closing(situation, live, comparison, plan)
+    plan.steps += closing
+    plan.summary += [f"{step['title']}." for step in (*opening, *closing)]
+    return plan
+
+
+def _hand_edits(host: Host) -> Iterator[Finding]:
+    if edited := host.survey.get("settings", {}).get("edited"):
+        yield (
+            "ManifestEdits",
+            f"configure would erase the hand edits to {listing(edited)}. Put them in slipway_kubeadm_config, and then "
+            "ignore this check.",
+        )
+
+
+def _settings_withheld(comparison: Comparison) -> Iterator[str]:
+    if unsettled := [name for name, work in comparison.work.items() if not work["settings"]]:
+        yield f"kubeadm has work left on {listing(unsettled)}, so slipway_kubeadm_config is not applied there."
+    if comparison.pulled and any(path.startswith("Kubelet") for path in comparison.settings.changes()):
+        yield f"The kubelet's settings need SSH, so {listing(host.name for host in comparison.pulled)} will lack them."
+
+
+def _closing(situation: Situation, live: Live, comparison: Comparison, plan: Plan) -> list[Json]:
+    """A run that leaves nodes out is a trial: what the cluster stores for all of them stays as it is."""
+    whole = not situation.limited or live.nodes.keys() <= {host.node_name for host in situation.selected}
+    changes = comparison.settings.changes()
+    servers = [host for host in comparison.reached if host.control_plane and comparison.work[host.name]["settings"]]
+    storing = whole and servers
+    if changes and storing:
+        plan.summary.append(f"The cluster's settings change at {listing(changes)}.")
+    elif changes:
+        plan.warnings.append(f"The cluster keeps its old {listing(changes)} until configure runs on all of it.")
+    return [*(comparison.settings.store(servers[0]) if storing else []), *comparison.pools.closing(promote=whole)]

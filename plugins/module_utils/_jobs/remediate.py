@@ -1,0 +1,260 @@
+"""Private to slipway.kube. Plans `remediate`: who is repaired, and in what order. It asks for no host that is well."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+from .._base.errors import SlipwayError
+from .._base.json_data import Json
+from .._base.wording import listing
+from .._health import ladder, machine_repair
+from .._health.assessment import Assessment, assess
+from .._health.ladder import Kind, Move
+from .._health.repair_history import history_of
+from .._kube import identity, membership
+from .._model.cluster import Live
+from .._model.host import Host
+from .._model.node_objects import internal_addresses
+from .._model.plan import Plan
+from .._model.situation import Situation
+from .._nodespec import kubeadm_config, layout
+from .._nodespec.addresses import pick_addresses
+from .._nodespec.work import host_work
+from .._rollout import steps
+from .._rollout.pool_machines import Census
+from .replace.planner import selected_pools
+from .replace.pool_round import Round
+
+_ROUND_SETTINGS = (
+    *("node_name", "pool", "zone", "health_checks", "unhealthy_after", "max_unhealthy", "floor_of_one", "report_dir"),
+    *("repair_ladder", "repair_timeout", "repair_cooldown", "repair_limit", "repair_memory", "max_repairs", "fence"),
+    *("remediate_control_plane", "drain_timeout", "evict_bare_pods", "evict_emptydir_pods", "bypass_budgets"),
+    "abandon_local_volumes",
+)
+
+
+def plan_remediate(situation: Situation, route_agent: str) -> Plan:
+    live, settings = situation.live, situation.settings
+    unseen = [host.name for host in situation.control_planes if not host.observed]
+    if not live:
+        # The control-plane hosts may know another way to the API.
+        return Plan(observe=unseen) if unseen else Plan(problems=[membership.no_api(situation)])
+    if live.lock_holder and not settings["break_lock"]:
+        return standing_aside(live.lock_holder)
+
+    situation = replace(situation, hosts=[*situation.hosts, *_pooled_workers(situation, live)])
+    expected = {
+        host.node_name: host.labels
+        for host in situation.hosts
+        if situation.node(host) or host.facts.get("joined", True)
+    }
+    assessment = assess(live, expected, settings, situation.now)
+    plan = Plan()
+    moves = _moves(situation, live, assessment, plan)
+    # Only its host can tell a Node that has vanished from one that has not joined yet.
+    wanted = [host.name for host in situation.selected if not host.observed and not situation.node(host)]
+    wanted += [host.name for host, move in moves if move.kind is Kind.OBSERVE]
+    # What shapes a successor depends on the control plane's hosts.
+    if wanted or (unseen and any("replace" in move.rungs for _host, move in moves)):
+        return Plan(observe=sorted({*wanted, *unseen}))
+    moves = [(host, _unless_edited(situation, live, host, move, route_agent)) for host, move in moves]
+
+    _add_checks(assessment, plan)
+    hosts = {host.node_name for host in situation.selected}
+    strays = [name for name, row in assessment.verdicts.items() if row["verdict"] == "unhealthy" and name not in hosts]
+    if strays:
+        plan.warnings.append(f"{listing(strays)} was left alone: it is not among this run's hosts.")
+    elsewhere = ladder.in_flight(situation, live) - {host.node_name for host, move in moves if _acts(live, host, move)}
+    slots = settings["max_repairs"] - len(elsewhere)
+    _add_hosts(situation, live, moves, slots - len(machine_repair.in_flight(live)), route_agent, plan)
+    _add_machines(machine_repair.orders(live, assessment, slots, settings["abandon_local_volumes"]), slots, plan)
+    ill = {host.node_name for host, move in moves if move.kind is Kind.CLIMB and host.replaceable}
+    # A killed run may have made the token of a successor that is no longer needed.
+    recovered = {
+        host.node_name
+        for host, move in moves
+        if move.kind is Kind.CLOSE and history_of(live, host.node_name).running == "replace"
+    }
+    for pool in selected_pools(situation):
+        machines, rungs = Census(situation, pool).machines, pool.settings["repair_ladder"]
+        allowed = "replace" in rungs and (pool.settings["remediate_control_plane"] or not pool.serves)
+        # What a killed run left: a machine that is joining, or a control plane that has not grown back.
+        joining = any(each.is_new and not each.is_lost for each in machines)
+        left = joining or (pool.serves and 0 < len(machines) < pool.spec["size"])
+        names = {each.name for each in machines}
+        if names & (ill | recovered) or (allowed and left):
+            plan.steps.append(Round(pool.name, "repair", None, sorted(names & ill)).step())
+        elif len(machines) > pool.spec["size"]:
+            # As when a killed run had made the successor of a machine that has since recovered.
+            surplus = f"Pool {pool.name} has {len(machines)} machines, and its size is {pool.spec['size']}."
+            plan.warnings.append(f"{surplus} slipway.kube.bootstrap scales it down.")
+    if plan.steps:
+        node_checks = [watch.policy for watch, result in assessment.results if result["target_kind"] == "Node"]
+        peers = [_for_rounds(host) for host in situation.control_planes]
+        own = {key: settings[key] for key in _ROUND_SETTINGS}
+        plan.shared = {"expected": expected, "node_checks": node_checks, "control_planes": peers, "settings": own}
+    return plan
+
+
+def _pooled_workers(situation: Situation, live: Live) -> list[Host]:
+    """A Node that has come back looks new, and its repair must be closed before the pool acts on it."""
+    repairing = ladder.in_flight(situation, live)
+    known = {host.node_name for host in situation.hosts}
+    return [
+        replace(pool.host(each.name, each.zone), ssh=False)
+        for pool in selected_pools(situation)
+        for each in Census(situation, pool).machines
+        if each.name not in known and (each.is_lost or not each.is_new or each.name in repairing)
+    ]
+
+
+def standing_aside(holder: str) -> Plan:
+    return Plan(summary=[f"Standing aside: the cluster is locked by {holder}."])
+
+
+def _moves(situation: Situation, live: Live, assessment: Assessment, plan: Plan) -> list[tuple[Host, Move]]:
+    moves, claimed = [], machine_repair.claimed_nodes(assessment)
+    for host in situation.selected:
+        try:
+            if host.node_name not in claimed:
+                moves.append((host, ladder.next_move(situation, live, assessment, host)))
+        except SlipwayError as error:
+            plan.shortfalls.append(f"{host.name} cannot be repaired: {error}")
+    return moves
+
+
+def _unless_edited(situation: Situation, live: Live, host: Host, move: Move, route_agent: str) -> Move:
+    for pool in selected_pools(situation) if "replace" in move.rungs else ():
+        census = Census(situation, pool)
+        if census.may_have(host.node_name) and (reason := census.pending_edit(route_agent)):
+            return Move(Kind.REFUSE, history_of(live, host.node_name), reason)
+    return move
+
+
+def _acts(live: Live, host: Host, move: Move) -> bool:
+    return move.kind is Kind.CLIMB or move.history != history_of(live, host.node_name)
+
+
+def _add_checks(assessment: Assessment, plan: Plan) -> None:
+    for watch, result in assessment.results:
+        counts = f"{result['current_healthy']} of {result['expected_machines']} healthy."
+        plan.summary.append(f"{watch.title}: {result['message'] if result['paused'] else counts}")
+        plan.summary += [
+            f"{row['name']} is {row['verdict']}: {row['message']}"
+            + ("" if row["seconds_left"] is None else f" {row['seconds_left']} s are left.")
+            for row in result["targets"]
+            if row["verdict"] in ("unhealthy", "pending")
+        ]
+        plan.warnings += result["warnings"]
+        if result["unhealthy"] and not result["remediation_allowed"]:
+            plan.warnings.append(f"{watch.title} repairs nothing. {result['message']}")
+            if not watch.operated:
+                subject = {"apiVersion": watch.policy["apiVersion"], "kind": watch.policy["kind"], "name": watch.name}
+                event = {"subject": subject, "reason": "RemediationRestricted", "message": result["message"]}
+                plan.steps.append(steps.in_cluster("warn", "Record the event RemediationRestricted", **event))
+
+
+def _add_hosts(
+    situation: Situation, live: Live, moves: Sequence[tuple[Host, Move]], slots: int, route_agent: str, plan: Plan
+) -> None:
+    begun, climbing, bookkeeping = ladder.in_flight(situation, live), [], []
+    for host, move in moves:
+        if move.kind is Kind.CLIMB and slots < 1 and host.node_name not in begun:
+            plan.warnings.append(f"{host.name} must wait for the repairs in flight: see slipway_max_repairs.")
+        elif move.kind is Kind.CLIMB:
+            climbing.append(host)
+            plan.summary.append(_intention(situation, host, move))
+        elif _acts(live, host, move):
+            bookkeeping.append(host)
+            plan.summary += [f"Give up on {host.name}: {move.words}"] * (move.kind is Kind.GIVE_UP)
+            plan.summary += [f"Close the repair of {host.name}."] * (move.kind is Kind.CLOSE)
+        elif move.kind is Kind.LEAVE:
+            plan.warnings.append(left_alone(host, move))
+        elif move.kind is Kind.REFUSE:
+            plan.shortfalls.append(refused(host, move))
+
+    climbing.sort(key=lambda host: host.node_name not in begun)
+    alone = [host for host in climbing if ladder.in_control_plane(situation, host)]
+    workers, size = [host for host in climbing if host not in alone], max(1, slots)
+    batches = [[host] for host in alone] + [workers[start : start + size] for start in range(0, len(workers), size)]
+    batches.sort(key=lambda batch: batch[0].node_name not in begun)
+    # Each alone, since a node that only needed its record closed may be ill again by its turn.
+    for batch in (*([host] for host in bookkeeping), *batches):
+        peers = [peer.name for peer in situation.control_planes] if ladder.in_control_plane(situation, batch[0]) else []
+        seen = [host.name for host in batch if host.observed and host.ssh]
+        plan.steps.append(
+            {
+                "runner": "repair",
+                "title": f"Repair {listing(host.name for host in batch)}",
+                "hosts": {host.name: _patient(situation, host, route_agent) for host in batch},
+                "peers": peers,
+                "round": {
+                    "open": [host.name for host in batch],
+                    "observe": sorted({*seen, *peers}) if seen else [],
+                    "first": True,
+                },
+            }
+        )
+
+
+def left_alone(host: Host, move: Move) -> str:
+    return f"{host.name} was left alone: {move.words}"
+
+
+def refused(host: Host, move: Move) -> str:
+    return f"{host.name} is not repaired: {move.words}"
+
+
+def _intention(situation: Situation, host: Host, move: Move) -> str:
+    now = [ladder.RUNGS[rung] for rung in move.rungs] or [f"wait for the effect of {ladder.last_rung(move.history)}"]
+    later = [ladder.RUNGS[rung] for rung in ladder.remaining(situation, host, move.history) if rung not in move.rungs]
+    return f"Repair {host.name}: {', '.join(now)}. If need be: {', '.join([*later, 'give up'])}."
+
+
+def _for_rounds(host: Host) -> Json:
+    """Each round observes the host again."""
+    settings = {**{key: host.settings[key] for key in _ROUND_SETTINGS}, "node_name": host.node_name}
+    return asdict(replace(host, settings=settings, facts={}, error=""))
+
+
+def _patient(situation: Situation, host: Host, route_agent: str) -> Json:
+    patient: Json = {
+        "host": _for_rounds(host),
+        "change": steps.node_change(host, None, returning=host.control_plane, registered_alone=True),
+        "work": None,
+        "join": None,
+        "has_accepted": bool(host.facts.get("has_accepted")),
+        "proof": identity.proof(situation, host),
+    }
+    # Its configuration can be made again only for a node that we built, as the inventory describes it.
+    if host.record and not membership.member_problems(situation):
+        shared = layout.of_members(situation, route_agent)
+        versions = host.record["versions"]
+        patient["work"] = host_work(host, shared, versions, layout.cluster_configuration(situation))
+        with contextlib.suppress(SlipwayError):
+            subnets = layout.subnets(situation, "serviceSubnet")
+            addresses = internal_addresses(situation.node(host) or {}) or pick_addresses(host, subnets)
+            config = kubeadm_config.for_join(host, versions["kubeadm"], addresses, again=True)
+            join = steps.kubeadm("join", "", host, versions["kubeadm"], config=config, endpoint=shared.endpoint)
+            patient["join"] = join["arguments"]
+    if not patient["join"] or identity.unproved_hosts(situation, [host]):
+        patient["host"]["settings"]["repair_ladder"] = [
+            rung for rung in host.settings["repair_ladder"] if rung != "rejoin"
+        ]
+    return patient
+
+
+def _add_machines(orders: machine_repair.Orders, slots: int, plan: Plan) -> None:
+    plan.warnings += orders.warnings
+    plan.shortfalls += orders.shortfalls
+    for order in orders.due:
+        plan.summary.append(order.words)
+        arguments = {
+            "action": order.action,
+            "uid": order.machine["metadata"]["uid"],
+            "name": order.name,
+            "slots": slots,
+        }
+        plan.steps.append({"runner": "machine", "title": order.words.rstrip("."), "arguments": arguments})

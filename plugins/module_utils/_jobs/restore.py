@@ -1,0 +1,293 @@
+"""Private to slipway.kube. Plans `restore`: every control-plane host starts again from one snapshot."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime, timezone
+
+from .._base.addresses import host_port
+from .._base.errors import SlipwayError
+from .._base.json_data import Json, field_at
+from .._base.wording import by_message, listing
+from .._kube import encryption, identity, membership
+from .._kube.skew import unsupported
+from .._model.cluster import Live
+from .._model.host import Host
+from .._model.node_objects import is_control_plane, is_ready, kubelet_version
+from .._model.places import PKI
+from .._model.plan import Plan
+from .._model.situation import Situation
+from .._nodespec import addresses, artifacts, kubeadm_config, layout
+from .._nodespec.node_config import LOCAL_ENDPOINT, Layout, runtime_source
+from .._nodespec.work import host_work
+from .._rollout import steps
+from .._rollout.pool_machines import is_named_for
+from .bootstrap import checks
+
+# etcd's advice is a billion. The rest keeps a second restore of one archive ahead of what followed the first.
+_BUMP, _BUMP_PER_SECOND = 10**9, 10**4
+
+
+def plan_restore(given: Situation, route_agent: str) -> Plan:
+    backup = given.backup
+    plan = Plan(problems=list(_foreign_archive(given)) or list(_problems(given)))
+    if plan.problems:
+        return plan
+    # The cluster to plan for is the one in the archive, whatever may still be running.
+    situation = replace(
+        given,
+        live=Live({}, configuration=backup["configuration"], kubelet_configuration=backup["kubelet_configuration"]),
+    )
+    servers, version = situation.control_planes, backup["version"]
+    fresh = [host for host in servers if _is_fresh(host)]
+    known, findings = {}, []
+    for host in servers:
+        try:
+            kept = [host.facts["api_address"]] if host not in fresh and host.facts["api_address"] else []
+            known[host.name] = kept or addresses.pick_addresses(host, layout.subnets(situation, "serviceSubnet"))
+        except SlipwayError as error:
+            findings.append((host.name, str(error)))
+    shared = layout.layout_of(situation, known, route_agent)
+    plan.problems = by_message([*findings, *checks.host_findings(situation, fresh, known, shared, version)])
+    if plan.problems:
+        return plan
+
+    names = listing(host.name for host in servers)
+    when = datetime.fromtimestamp(backup["created"], timezone.utc)
+    plan.summary = [
+        f"Restore {backup['name']}, taken at {when:%Y-%m-%d %H:%M:%S} UTC on {version}.",
+        f"All that was written since is lost. On {names}, the old data goes to {_aside(situation)}.",
+    ]
+    plan.host_locks = [host.name for host in servers]
+    _add_work(situation, shared, plan)
+    plan.steps += _rebuilding(situation, known, shared)
+    _add_reconnection(situation, plan)
+    _add_confirmation(given, plan)
+    if unopened := backup.get("passed_over"):
+        plan.warnings.append(f"{listing(unopened)} is newer, but the passphrase does not open it. It was passed over.")
+    return plan
+
+
+def data_folder(backup: Json) -> str:
+    return field_at(backup["configuration"], "etcd.local.dataDir") or "/var/lib/etcd"
+
+
+def _is_fresh(host: Host) -> bool:
+    return not host.facts["joined"] or host.facts["unfinished"] in ("init", "join", "restore")
+
+
+def _is_rebuilt(host: Host, backup: Json) -> bool:
+    return _needs_static_pods(host, backup) and not _is_reverted(host, backup)
+
+
+def _is_reverted(host: Host, backup: Json) -> bool:
+    """We cannot write the static pods of a node that we did not build. But the backup has those of its own node."""
+    own = (host.node_name, host.facts["api_address"]) == (backup.get("node"), backup.get("address"))
+    return own and bool(host.installation) and not _is_fresh(host) and _needs_static_pods(host, backup)
+
+
+def _needs_static_pods(host: Host, backup: Json) -> bool:
+    """Otherwise it keeps its static pods and certificates."""
+    return (
+        _is_fresh(host)
+        or host.facts["api_image_tag"] != f"v{backup['version']}"
+        or host.facts["unfinished"] == "upgrade"
+        or _encrypts_otherwise(host, backup)
+    )
+
+
+def _encrypts_otherwise(host: Host, backup: Json) -> bool:
+    """Its API server would not read the backup's key file, and so perhaps none of its Secrets."""
+    return not _is_fresh(host) and host.facts.get("encryption_flag") != backup.get("encryption")
+
+
+def _aside(situation: Situation) -> str:
+    return f"{artifacts.BEFORE_RESTORE}{situation.now:%Y%m%dT%H%M%SZ}"
+
+
+def _foreign_archive(situation: Situation) -> Iterator[str]:
+    backup = situation.backup
+    if backup["cluster"] != situation.name:
+        yield f"{backup['name']} is a backup of cluster {backup['cluster']}, not of {situation.name}."
+    elif others := [
+        host.name for host in situation.hosts if host.facts.get("authority") not in (None, backup["authority"])
+    ]:
+        yield f"{backup['name']} is another cluster's backup: {listing(others)} trusts another certificate authority."
+
+
+def _problems(situation: Situation) -> Iterator[str]:
+    backup = situation.backup
+    yield from membership.unconfirmed(situation, f"restore takes the whole cluster back to {backup['name']}.")
+    if backup["external_etcd"]:
+        yield f"etcd is external, so restore it the way that it was built, from etcd.db in {backup['name']}."
+    for host in situation.control_planes:
+        if not host.selected:
+            yield f"This run leaves out {host.name}, but all control-plane hosts are restored together."
+        elif not host.facts:
+            yield (
+                f"{host.name} could come back with the old data. If it is off for good, take it out of the "
+                f"inventory. It is {host.error}"
+            )
+        elif host.facts["joined"] and not host.components and not _is_fresh(host):
+            yield f"{host.name} is a worker. A node cannot change its role."
+        elif _is_rebuilt(host, backup) and (host.installation or not backup["ours"]):
+            flag = f" and with --encryption-provider-config {backup.get('encryption') or 'unset'}"
+            wanted = backup["version"] + flag * _encrypts_otherwise(host, backup)
+            yield f"{host.name} needs its control plane, at {wanted}: slipway.kube did not build this one."
+    yield from (
+        f"{name} is a working control-plane Node, but not in kube_control_plane. It would keep the old data alive."
+        for name, node in membership.unlisted_control_planes(situation).items()
+        if is_ready(node)
+    )
+    yield from by_message(backup.get("host_faults", {}).items())
+    own = {host.node_name: host.versions["kubelet"] for host in situation.hosts if "kubelet" in host.versions}
+    for violation in unsupported({"the backup": backup["version"]}, own):
+        yield f"{violation['message']} Choose another backup, or reset that node first."
+    erased = {host.node_name for host in situation.hosts if host.facts and not host.facts["joined"]}
+    others = {name: kubelet_version(node) for name, node in _live_workers(situation).items()}
+    others = {name: version for name, version in others.items() if version and name not in {*own, *erased}}
+    for violation in unsupported({"the backup": backup["version"]}, others):
+        yield f"{violation['message']} Choose another backup, or first remove that node, or scale its pool down."
+
+
+def _live_workers(situation: Situation) -> dict[str, Json]:
+    """Only the API knows the kubelets that have no host here: a pool's, a controller's, or those beyond --limit."""
+    live = situation.live
+    nodes = live.nodes if live and live.authority in ("", situation.backup["authority"]) else {}
+    return {name: node for name, node in nodes.items() if not is_control_plane(node)}
+
+
+def _add_work(situation: Situation, shared: Layout, plan: Plan) -> None:
+    backup, version = situation.backup, situation.backup["version"]
+    for host in situation.selected:
+        if host.control_plane and _is_rebuilt(host, backup):
+            versions = artifacts.wanted_versions(host.settings, version, True, runtime_source(host))
+            work = host_work(host, shared, versions, backup["configuration"])
+            plan.work[host.name] = {**work, "mode": "install" if _is_fresh(host) else "stage", "pull": [version]}
+        if host.record and shared.endpoint == LOCAL_ENDPOINT:
+            plan.work.setdefault(host.name, {"mode": "balance"})["api_addresses"] = shared.api_addresses
+
+
+def _with_its_encryption(backup: Json) -> Json:
+    """The stored ClusterConfiguration. It lacks a flag that was put in the static pod by hand."""
+    stored, path = kubeadm_config.as_v1beta4(backup["configuration"]), backup.get("encryption")
+    flag = {"name": encryption.FLAG, "value": path}
+    if not path or flag in (field_at(stored, "apiServer.extraArgs") or ()):
+        return stored
+    volumes = field_at(stored, "apiServer.extraVolumes") or []
+    mounted = (stored.get("certificatesDir", PKI), *(volume["mountPath"] for volume in volumes))
+    if not any(f"{path}/".startswith(f"{folder.rstrip('/')}/") for folder in mounted):
+        own = {"hostPath": backup.get("encryption_file") or path, "mountPath": path, "pathType": "File"}
+        volumes = [*volumes, {"name": "restored-encryption", "readOnly": True, **own}]
+    return kubeadm_config.merge(stored, {"apiServer": {"extraArgs": [flag], "extraVolumes": volumes}})
+
+
+def _rebuilding(situation: Situation, known: dict[str, list[str]], shared: Layout) -> Iterator[Json]:
+    backup, version, servers = situation.backup, situation.backup["version"], situation.control_planes
+    cluster = kubeadm_config.merge(
+        _with_its_encryption(backup),
+        {"kubernetesVersion": f"v{version}", "apiServer": {"certSANs": list(shared.api_addresses)}},
+    )
+    peers = {host.node_name: f"https://{host_port(known[host.name][0], 2380)}" for host in servers}
+    age = max(0, int(situation.now.timestamp()) - backup["created"])
+    bump = _BUMP + age * _BUMP_PER_SECOND
+    options = [
+        f"--initial-cluster={','.join(f'{name}={url}' for name, url in peers.items())}",
+        # It makes a new cluster, which no old member can join.
+        f"--initial-cluster-token=restore-{situation.now:%Y%m%dT%H%M%SZ}",
+        f"--bump-revision={bump}",
+        "--mark-compacted",
+    ]
+
+    def unpacking(action: str, title: str, host: Host, **more: object) -> Json:
+        recipe = {
+            "data": data_folder(backup),
+            "version": version,
+            "images": kubeadm_config.for_images(cluster, version) if _is_rebuilt(host, backup) else None,
+            "reverted": _is_reverted(host, backup),
+            "options": [f"--name={host.node_name}", f"--initial-advertise-peer-urls={peers[host.node_name]}", *options],
+        }
+        return steps.on_node(
+            action, title, host, identity=identity.shown_by(host), recipe=recipe, size=backup.get("size", 0), **more
+        )
+
+    yield from (unpacking("unpack_backup", f"Unpack the backup on {host.name}", host) for host in servers)
+    for host in servers:
+        title = f"Stop the control plane on {host.name}"
+        yield steps.on_node("stop_control_plane", title, host, identity=identity.shown_by(host))
+    for host in servers:
+        documents = kubeadm_config.for_restore(
+            host, version, known[host.name], [cluster, backup["kubelet_configuration"]]
+        )
+        yield unpacking(
+            "start_restored",
+            f"Start {host.name} on the restored data",
+            host,
+            aside=_aside(situation),
+            documents=documents if _is_rebuilt(host, backup) else None,
+            fresh=_is_fresh(host),
+        )
+    for host in servers:
+        proof = {"version": version, "revision": backup["revision"] + bump, "timeout": host.settings["node_timeout"]}
+        yield steps.on_node("confirm_restored", f"Verify {host.name}", host, **proof)
+    yield steps.credentials(servers[0])
+
+
+def _joined_workers(situation: Situation) -> list[Host]:
+    return [host for host in situation.selected if not host.control_plane and host.facts.get("joined")]
+
+
+def _add_reconnection(situation: Situation, plan: Plan) -> None:
+    nodes, servers = situation.backup["nodes"], situation.control_planes
+    workers = _joined_workers(situation)
+    listed = {host.node_name for host in situation.hosts}
+    if gone := [name for name, node in nodes.items() if node["control_plane"] and name not in listed]:
+        plan.summary.append(f"Remove the Nodes {listing(gone)}, which are no longer the control plane.")
+        plan.steps.append(steps.in_cluster("forget", "Remove the old control plane's Nodes", names=gone))
+    # A kubelet makes its Node only when it starts.
+    younger: Sequence[Host] = [host for host in workers if host.node_name not in nodes]
+    plan.steps += [steps.restart(host, ["kubelet"]) for host in younger]
+    plan.steps.append(steps.await_nodes([*servers, *workers], "Wait until the nodes have reconnected", heartbeat=True))
+    changes = {
+        host.node_name: steps.node_change(host, None, returning=host.control_plane, registered_alone=True)
+        for host in (*servers, *younger)
+        if host.node_name not in nodes
+    }
+    if changes:
+        plan.steps.append(steps.in_cluster("label", "Set labels and taints", changes=changes))
+    if any(host.node_name not in nodes for host in servers):
+        plan.warnings.append("Run slipway.kube.configure to store the new addresses in the cluster's settings.")
+    if gone and situation.backup["configuration"].get("controlPlaneEndpoint") != LOCAL_ENDPOINT:
+        plan.warnings.append("Point your load balancer at the new control-plane hosts, or the nodes cannot reconnect.")
+
+
+def _add_confirmation(situation: Situation, plan: Plan) -> None:
+    """The backup's Nodes come back as they were, so each reads Ready for a while, whatever has become of its host."""
+    nodes, servers = situation.backup["nodes"], situation.control_planes
+    proved = {host.node_name for host in (*servers, *_joined_workers(situation))}
+    absent = [host for host in situation.selected if host.node_name not in proved]
+    erased = [host for host in absent if host.facts and host.node_name in nodes]
+    missed = [host for host in absent if not host.facts and (host.node_name in nodes or situation.node(host))]
+    if strangers := [host.name for host in absent if not host.facts and host not in missed]:
+        plan.warnings.append(f"{listing(strangers)} was not reached. Run slipway.kube.bootstrap once it is back.")
+    for hosts, words in (
+        (erased, "is in the backup, but has been reset since. Run slipway.kube.bootstrap to join it again."),
+        (missed, "was not reached. Run slipway.kube.bootstrap once it is back, or else slipway.kube.remove_node."),
+    ):
+        plan.shortfalls += by_message((host.name, words) for host in hosts)
+    machines = (name for pool in situation.pools for name in pool.listed if is_named_for(name, situation.name, pool))
+    working = (name for name, node in _live_workers(situation).items() if is_ready(node))
+    plan.steps.append(
+        steps.on_node(
+            "confirm_nodes",
+            "Check that every other node has reconnected",
+            servers[0],
+            version=situation.backup["version"],
+            timeout=situation.settings["node_timeout"],
+            proved=sorted(proved),
+            expected=sorted({*machines, *working} - {host.node_name for host in absent}),
+            reported=[host.node_name for host in (*erased, *missed)],
+            versions_known=situation.live is not None,
+        )
+    )

@@ -1,0 +1,185 @@
+"""Private to slipway.kube. The table that `status` prints."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .._base.errors import SlipwayError
+from .._base.json_data import Json
+from .._base.tables import table
+from .._base.wording import by_message, listing
+from .._kube import membership
+from .._kube.skew import judge_skew
+from .._model.host import Host
+from .._model.node_objects import (
+    internal_addresses,
+    is_control_plane,
+    is_cordoned,
+    is_our_cordon,
+    is_ready,
+    kubelet_version,
+)
+from .._model.owners import owner_of
+from .._model.plan import Plan
+from .._model.situation import Situation
+from .._rollout.drift.agent_pools import report_of
+from .._rollout.drift.comparison import Comparison
+from .._rollout.pool_machines import Census
+from . import defragment
+from .renew_certificates import DAY, ending
+from .replace.planner import running_version, selected_pools
+
+_HEADINGS = ("NODE", "ROLE", "STATE", "KUBELET", "API SERVER", "RUNTIME", "ADDRESS", "CERTIFICATES", "NOTES")
+
+
+def plan_status(situation: Situation, route_agent: str) -> Plan:
+    plan = Plan(warnings=membership.strangers(situation))
+    comparison = None if plan.warnings else _comparison(situation, route_agent, plan)
+    if comparison and comparison.work and not situation.surveyed:
+        return Plan(work={name: {**work, "read_only": True} for name, work in comparison.work.items()}, again=True)
+    nodes = situation.live.nodes if situation.live else {}
+    rows = [_row(host.node_name, host, situation) for host in situation.hosts]
+    if situation.whole:
+        rows += [_row(name, None, situation) for name in nodes.keys() - {row[0] for row in rows}]
+    plan.summary = table(_HEADINGS, sorted(rows, key=lambda row: (row[1] == "worker", row[0])))
+    plan.summary += [*defragment.describe(situation), *_endings(situation)]
+    if situation.api_error:
+        plan.shortfalls.append(membership.no_api(situation))
+    elif not situation.live:
+        plan.summary.append(membership.no_api(situation))
+    else:
+        plan.summary.append(f"{sum(map(is_ready, nodes.values()))} of {len(nodes)} nodes are Ready.")
+        plan.summary += [*_skew(situation), *_pools(situation, route_agent, plan)]
+        if comparison:
+            plan.summary += _drift(situation, comparison)
+            surveyed = (host for host in (*comparison.reached, *comparison.pulled) if not host.survey.get("error"))
+            plan.drift = [host.name for host in surveyed if comparison.drift(host)]
+        if situation.live.lock_holder:
+            plan.summary.append(f"Locked by {situation.live.lock_holder}.")
+    return plan
+
+
+def _comparison(situation: Situation, route_agent: str, plan: Plan) -> Comparison | None:
+    """The table matters most on a bad day, so nothing that is wrong with the configuration may cost it."""
+    if not situation.live or not situation.live.configuration or not _has_ours(situation):
+        return None
+    if _lacks_configuration(situation):
+        plan.warnings.append("Drift is unknown, since a document is faulty.")
+        return None
+    try:
+        return Comparison(situation, situation.live, route_agent)
+    except SlipwayError as error:
+        plan.warnings.append(f"Drift is unknown: {error}")
+        return None
+
+
+def _lacks_configuration(situation: Situation) -> bool:
+    return not {"os_configs", "kubeadm_config", "cni_manifests", "disruption_rules"}.isdisjoint(
+        situation.unread.values()
+    )
+
+
+def _has_ours(situation: Situation) -> bool:
+    return not all(host.installation for host in situation.hosts)
+
+
+def _drift(situation: Situation, comparison: Comparison) -> list[str]:
+    found, hosts = [], [*comparison.reached, *comparison.pulled]
+    for host in hosts:
+        if error := host.survey.get("error"):
+            found.append((host.name, f"drift is unknown: {error}"))
+        elif drift := comparison.drift(host):
+            found.append((host.name, f"has drifted. configure would {drift.words} (disruption {drift.level})."))
+            if error := report_of(situation, host).get("error"):
+                found.append((host.name, f"its agent reports: {str(error).splitlines()[0]}"))
+    return by_message(found) or ([f"No drift on {len(hosts)} nodes."] if hosts else [])
+
+
+def _pools(situation: Situation, route_agent: str, plan: Plan) -> Iterator[str]:
+    for pool in selected_pools(situation):
+        census = Census(situation, pool)
+        wanted = census.digest(route_agent), running_version(situation) or ""
+        outdated = sum(bool(census.why_outdated(each, *wanted)) for each in census.machines)
+        counts = {
+            "in service": sum(each.is_available for each in census.machines),
+            "outdated": None if _lacks_configuration(situation) else outdated,
+            "not joined": sum(each.is_new and not each.is_lost for each in census.machines),
+            "without a Node": sum(each.is_lost for each in census.machines) or None,
+        }
+        words = ", ".join(f"{count} {what}" for what, count in counts.items() if count is not None)
+        yield f"Pool {pool.name}, of size {pool.spec['size']}: {words}."
+        plan.warnings += [*census.problems(), *census.warnings()]
+
+
+def _skew(situation: Situation) -> Iterator[str]:
+    versions = membership.running_versions(situation)
+    if versions["apiservers"]:
+        verdict = judge_skew(**versions)
+        if verdict["supported"]:
+            yield "Version skew is within policy."
+        yield from (violation["message"] for violation in verdict["violations"])
+
+
+def _row(name: str, host: Host | None, situation: Situation) -> list[str]:
+    node = situation.live.nodes.get(name, {}) if situation.live else {}
+    if node:
+        state = ("Ready" if is_ready(node) else "NotReady") + (",Cordoned" if is_cordoned(node) else "")
+    elif host and host.facts and not host.facts["joined"]:
+        state = "NotJoined"
+    else:
+        state = "NoNode" if situation.live else "Unknown"
+    server = host.components.get("kube-apiserver") if host else None
+    return [
+        name,
+        "control-plane" if (host.control_plane if host else is_control_plane(node)) else "worker",
+        state,
+        kubelet_version(node) or "-",
+        (server["version"] or "down") if server else "-",
+        node.get("status", {}).get("nodeInfo", {}).get("containerRuntimeVersion", "-").replace("://", " "),
+        ",".join(internal_addresses(node)) or "-",
+        _days_left(host, situation),
+        "; ".join(_notes(host, node, bool(situation.hosts))),
+    ]
+
+
+def _days_left(host: Host | None, situation: Situation) -> str:
+    if not (ends := host.facts.get("certificates", {}).get("ends") if host else None):
+        return "-"
+    left = min(ends.values()) - situation.now.timestamp()
+    return f"{int(left // DAY)} days" if left > 0 else "expired"
+
+
+def _endings(situation: Situation) -> list[str]:
+    found = []
+    for host in situation.hosts:
+        # A worker's kubelet rotates its own, and may have been given only days.
+        if names := ending(host, situation, 30 if host.components else 0):
+            found.append(
+                (host.name, f"{listing(sorted(names), 3)} must be renewed. Run slipway.kube.renew_certificates.")
+            )
+        if names := ending(host, situation, 365, "authorities"):
+            found.append((host.name, f"the authority {listing(sorted(names))} has less than a year left."))
+    return by_message(found)
+
+
+def _notes(host: Host | None, node: Json, listed: bool) -> Iterator[str]:
+    if owner := owner_of(node):
+        yield f"belongs to {owner}"
+    if host is None:
+        yield from ["not in the inventory"] * (listed and not owner)
+    elif not host.facts:
+        yield "host unreachable" if host.error.startswith("unreachable") else "host not read"
+    elif host.facts["joined"] or host.facts["unfinished"]:
+        yield from (
+            f"{name} {state}" for name, state in host.facts["services"].items() if state not in ("active", "absent")
+        )
+        yield from (f"{name} unhealthy" for name, answer in host.components.items() if answer["error"])
+        if host.facts["unfinished"]:
+            yield f"kubeadm {host.facts['unfinished']} unfinished"
+    if host and host.name != host.node_name:
+        yield f"{host.name} in the inventory"
+    if is_our_cordon(node):
+        yield "cordoned by slipway.kube"
+    for condition in node.get("status", {}).get("conditions") or []:
+        if condition["type"] != "Ready" and condition["status"] == "True":
+            yield condition["type"]

@@ -1,0 +1,154 @@
+"""Private to slipway.kube. What only the hosts can tell of an upgrade's dangers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ..._base.json_data import Json
+from ..._base.versions import Version, parse_version
+from ..._base.wording import by_message, listing
+from ..._kube import membership
+from ..._model import preflight_errors
+from ..._model.host import Host
+from ..._model.places import KUBELET_CONFIG
+from ..._model.preflight_errors import Finding
+from ..._model.situation import Situation
+from ..._nodespec import artifacts, kubeadm_config, layout, preflight
+from ..._nodespec.node_config import runtime_source
+from . import kept
+
+_CADVISOR_FLAGS = """application-metrics-count-limit boot-id-file container-hints containerd containerd-namespace
+enable-load-reader event-storage-age-limit event-storage-event-limit global-housekeeping-interval log-cadvisor-usage
+machine-id-file storage-driver-buffer-duration storage-driver-db storage-driver-host storage-driver-password
+storage-driver-secure storage-driver-table storage-driver-user"""
+_REMOVED_FLAGS = {
+    30: "azure-container-registry-config",
+    31: "keep-terminated-pod-volumes iptables-masquerade-bit iptables-drop-bit",
+    34: "cloud-config register-schedulable",
+    35: "pod-infra-container-image",
+    37: _CADVISOR_FLAGS,
+}
+_KUBEADM_STRIPS = {"/var/lib/kubelet/kubeadm-flags.env": ["pod-infra-container-image"]}
+_FIRST_WITH_ETCD_3_6 = 34
+_ETCD_NEEDED, _ETCD_ADVISED = Version(3, 5, 20), Version(3, 5, 26)
+
+
+def health(members: Sequence[Host]) -> Iterator[str]:
+    """A node that is half upgraded may be unhealthy: finishing it is the repair."""
+    for host in members:
+        if host.control_plane and host.facts and host.facts["unfinished"] != "upgrade":
+            for fault in membership.unhealthy_components(host):
+                yield f"The control plane on {host.name} is unhealthy: {fault} Repair it before upgrading."
+
+
+def blockers(situation: Situation, members: Sequence[Host], outline: Sequence[Json]) -> list[str]:
+    touched = {name for step in outline if step["action"] != "replace" for name in step["nodes"]}
+    found = [
+        (host.name, text)
+        for host in members
+        if not outline or host.node_name in touched
+        for text in layout.missing_downloads(host, None)
+    ]
+    if not outline:
+        return by_message(found)
+    target = max(parse_version(step["version"]) for step in outline)
+    servers = {name for step in outline if step["action"] == "control_plane" for name in step["nodes"]}
+    for host in members:
+        if host.selected and host.facts and host.node_name in touched:
+            findings = [
+                *preflight.for_release(host, str(target), _kubelet_settings(situation, host)),
+                *_kubelet_flags(host, target),
+                *_runtime(host, target),
+            ]
+            if host.node_name in servers:
+                findings += _control_plane(host, target, outline)
+            found += preflight_errors.unignored(host, findings)
+            found += [(host.name, text) for text in _losses(situation, host, host.node_name in servers)]
+    return [*health(members), *_etcd_membership(situation, members), *by_message(found)]
+
+
+def warnings(situation: Situation, members: Sequence[Host], outline: Sequence[Json]) -> list[str]:
+    joined = {host.name for host in members}
+    found = [
+        (host.name, "has not joined. slipway.kube.bootstrap adds it.")
+        for host in situation.selected
+        if host.name not in joined
+    ]
+    for host in members:
+        tag = _etcd_before_3_6(host, outline)
+        if tag and _ETCD_NEEDED <= tag < _ETCD_ADVISED:
+            found.append((host.name, f"etcd moves to 3.6 from {tag}. Its maintainers advise {_ETCD_ADVISED} first."))
+    return by_message(found)
+
+
+def _losses(situation: Situation, host: Host, serves: bool) -> Iterator[str]:
+    if live := situation.live:
+        yield from kept.unreadable(host, live)
+        if serves:
+            yield from kept.unstored_flags(host, live)
+            yield from host.facts.get("unreadable_after_restart", ())
+
+
+def _kubelet_settings(situation: Situation, host: Host) -> Json:
+    if host.installation.get("kubelet_config", KUBELET_CONFIG) != KUBELET_CONFIG:
+        return {"failCgroupV1": host.installation["fails_on_cgroup_v1"]}
+    return layout.kubelet_configuration(situation)
+
+
+def _kubelet_flags(host: Host, target: Version) -> Iterator[Finding]:
+    for path, flags in host.facts["kubelet_flags"].items():
+        for minor, removed in _REMOVED_FLAGS.items():
+            for flag in sorted(set(flags) & set(removed.split()) - set(_KUBEADM_STRIPS.get(path, ()))):
+                if minor <= target.minor:
+                    yield "KubeletFlags", f"kubelet 1.{minor} and later reject --{flag}. Take it out of {path}."
+
+
+def _runtime(host: Host, target: Version) -> Iterator[Finding]:
+    upstream = not host.installation and runtime_source(host) == "upstream"
+    version = host.settings["containerd_version"] if upstream else host.facts["containerd_version"] or ""
+    if version.startswith("1.") and target.minor >= 36:
+        way_out = "Raise slipway_containerd_version." if upstream else "Upgrade it first."
+        yield "ContainerRuntimeVersion", f"containerd {version} supports Kubernetes only up to 1.35. {way_out}"
+    for name in artifacts.RUNTIME if upstream else ():
+        running, wanted = host.record["versions"][name], host.settings[f"{name}_version"]
+        if parse_version(wanted)[:2] < parse_version(running)[:2]:
+            yield "RuntimeDowngrade", f"{name} would go back from {running} to {wanted}. Raise slipway_{name}_version."
+
+
+def _control_plane(host: Host, target: Version, outline: Sequence[Json]) -> Iterator[Finding]:
+    tags = tuple(f":v{step['version']}" for step in outline)
+    if missing := [image for image in host.facts["missing_images"] if image.endswith(tags)]:
+        yield "ImagePull", f"no registry has {listing(missing)}. Check slipway_registry_mirrors, or load it by hand."
+    for api, release in host.facts["removed_apis"].items():
+        if int(release.partition(".")[2]) <= target.minor:
+            yield (
+                "RemovedAPIs",
+                f"{api} is gone in {release}, and has been requested since this API server started. Move its "
+                "clients to the newer version, and then ignore this check.",
+            )
+    # The host compares with the patches that it finds, and does not know the inventory's.
+    unexplained = () if kubeadm_config.patches_folder(host) else host.facts.get("unexplained_manifests")
+    if (edited := host.facts["edited_manifests"] or unexplained) and host.facts["unfinished"] != "upgrade":
+        yield (
+            "ManifestEdits",
+            f"kubeadm would erase the hand edits to {listing(edited)}. Put them in the "
+            "ConfigMap kubeadm-config or in a kubeadm patch, and then ignore this check.",
+        )
+    tag = _etcd_before_3_6(host, outline)
+    if tag and tag < _ETCD_NEEDED:
+        yield "EtcdVersion", f"etcd {tag} cannot move to 3.6. Upgrade to the newest patch of Kubernetes 1.33 first."
+
+
+def _etcd_before_3_6(host: Host, outline: Sequence[Json]) -> Version | None:
+    """By the image's tag, if the next step takes it to 3.6. A step through 1.33 brings a new enough 3.5."""
+    minors = [parse_version(step["version"]).minor for step in outline if step["action"] == "control_plane"]
+    tag = host.facts.get("etcd_tag")
+    return parse_version(tag) if tag and tag.startswith("3.5.") and minors[:1] == [_FIRST_WITH_ETCD_3_6] else None
+
+
+def _etcd_membership(situation: Situation, members: Sequence[Host]) -> Iterator[str]:
+    """Quorum is judged from the hosts, so they must be all of etcd."""
+    if stray := membership.stray_etcd_members(members):
+        yield f"etcd's quorum is in doubt. {stray}"
+    if lost := [host.name for host in members if host.control_plane and not situation.node(host)]:
+        yield f"{listing(lost)} has no Node. Run slipway.kube.bootstrap first."

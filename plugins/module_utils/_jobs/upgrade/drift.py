@@ -1,0 +1,49 @@
+"""Private to slipway.kube. What an upgrade changes besides versions, since a switch applies a node's whole document."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._base.wording import listing
+from ..._model.host import Host
+from ..._nodespec import disruption, node_config
+from ..._nodespec.agent_config import without_files
+from ..._osc.changes import changes_since, still_named
+from ..._osc.document import merge
+from ..._osc.schema import AGENT_CONFIG
+
+# The versions, which a switch that was cut short leaves mixed, and a hash of the rest.
+_IGNORED = (*node_config.OWN_FILES, AGENT_CONFIG)
+
+
+def _changes(host: Host, layout: node_config.Layout) -> tuple[list[str], list[str], list[str]]:
+    if not (applied := host.facts.get("applied")):
+        return [], [], []
+    wanted = without_files(merge(node_config.node_config(host, layout, host.versions)), _IGNORED)
+    files = {path: mark for path, mark in applied["files"].items() if path not in _IGNORED}
+    return changes_since({**applied, "files": files}, wanted)
+
+
+def refused(host: Host, layout: node_config.Layout) -> Iterator[str]:
+    """What the host would refuse at its switch, when the control plane has long been upgraded."""
+    written, dropped, _units = _changes(host, layout)
+    applied = host.facts.get("applied") or {}
+    for path in (*written, *dropped):
+        if path in dropped and path in applied["readers"] and path not in applied["replaced"]:
+            yield still_named(path, applied["readers"][path])
+        elif path == applied["encryption_file"]:
+            yield f"the encryption keys in {path} differ from the inventory. Run slipway.kube.configure first."
+
+
+def carried_along(host: Host, layout: node_config.Layout) -> Iterator[str]:
+    """Warnings, if the node differs from the inventory."""
+    written, dropped, units = _changes(host, layout)
+    units += sorted({name for path in written for name in host.facts["applied"]["readers"].get(path, ())} - {*units})
+    parts = {"change": written, "remove": dropped, "start, restart or stop": units}
+    if words := "; ".join(f"{verb} {listing(names, 6)}" for verb, names in parts.items() if names):
+        yield (
+            f"has drifted, so the upgrade will also {words}. To keep that apart from the new versions, run "
+            "slipway.kube.configure first."
+        )
+    if disruption.level_of([*written, *dropped], units, host.settings["disruption_rules"]) == "reboot":
+        yield "its drift needs a reboot, which the upgrade leaves for slipway.kube.configure."

@@ -1,0 +1,189 @@
+"""Private to slipway.kube. Turns the outline of an upgrade into each host's work, and the steps in order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ..._base.json_data import Json
+from ..._base.wording import by_message
+from ..._model.cluster import Live
+from ..._model.host import Host
+from ..._model.node_objects import kubelet_version
+from ..._model.plan import Plan
+from ..._model.situation import Situation
+from ..._nodespec import foreign, kubeadm_config, layout
+from ..._nodespec.artifacts import RUNTIME, SNAPSHOTS
+from ..._nodespec.work import configuration
+from ..._rollout import sequence, steps
+from .. import backup
+from . import kept
+from .drift import carried_along, refused
+from .machines import Replacements
+
+_DNS_CHECKS = ("CoreDNSUnsupportedPlugins", "CoreDNSMigration")
+_ON_HOSTS = ("control_plane", "kubelet")
+
+
+class Expansion:
+    def __init__(self, situation: Situation, members: Sequence[Host], route_agent: str, plan: Plan) -> None:
+        self._situation, self._settings, self._plan = situation, situation.settings, plan
+        self._live = situation.live or Live({})
+        self._hosts = {host.node_name: host for host in members}
+        self._control_planes = [host for host in members if host.control_plane]
+        self._layout = layout.of_members(situation, route_agent)
+        self._cluster = layout.cluster_configuration(situation)
+        # What each host will be running when its next step begins.
+        self._versions = {host.name: host.versions for host in members if host.facts}
+        self._kubelets = {host.name: kubelet_version(situation.node(host) or {}) for host in members}
+        self._snapshots: set[str] = set()
+        self._advice = ""
+        self._drift: dict[str, list[str]] = {}
+        self._kept: dict[str, dict[str, str]] = {}
+
+    def expand(self, outline: Sequence[Json], route: Sequence[str], replacements: Replacements) -> None:
+        plan = self._plan
+        touched = (self._hosts[name] for step in outline if step["action"] in _ON_HOSTS for name in step["nodes"])
+        plan.problems += by_message(
+            (name, problem)
+            for name, host in {host.name: host for host in touched}.items()
+            for problem in refused(host, self._layout)
+        )
+        plan.steps.append(steps.in_cluster("remember_route", "Record the versions on the way", route=list(route)))
+        if self._live.route:
+            plan.steps.append(sequence.settle(self._settings))
+        plan.steps += sequence.gates(self._settings)
+        total, number = sum(step["action"] == "kubelet" for step in outline), 0
+        for step in outline:
+            if step["action"] == "replace":
+                plan.steps += replacements.early.pop(step["version"], [])
+                continue
+            version, hosts = step["version"], [self._hosts[name] for name in step["nodes"]]
+            if step["action"] == "control_plane":
+                plan.steps += self._control_plane(hosts[0], version)
+            elif step["action"] == "migrate":
+                for index, host in enumerate(hosts):
+                    plan.steps += [] if index % 20 else [steps.hold(f"the workers' migrations of {version}")]
+                    plan.steps.append(self._kubeadm(host, version, "upgrade_node"))
+            elif step["action"] == "addons":
+                if self._live.addons.get("kube-proxy") == "own":
+                    plan.steps.append(steps.in_cluster("move_proxy", f"Move kube-proxy to {version}", version=version))
+                title = f"Check that the stored configuration and the add-ons have {version}"
+                plan.steps.append(
+                    steps.in_cluster("await_addons", title, version=version, timeout=self._settings["node_timeout"])
+                )
+            else:
+                number += 1
+                plan.steps += self._batch(
+                    hosts, version, f"batch {number} of {total}: {', '.join(host.name for host in hosts)}"
+                )
+        plan.steps += replacements.last
+        plan.warnings += by_message(
+            (host.name, warning)
+            for host in self._hosts.values()
+            if "kubeletconfiguration" in self._kept.get(host.name, ())
+            for warning in kept.warnings(host, self._live)
+        )
+        plan.warnings += by_message((name, warning) for name in sorted(self._drift) for warning in self._drift[name])
+        plan.steps.append(steps.in_cluster("remember_route", "Record that the upgrade is over", route=[]))
+
+    def _stage(self, host: Host, versions: dict[str, str], pull: bool = True) -> None:
+        empty = {"mode": "stage", "downloads": [], "images": {}, "pull": [], "control_plane": host.control_plane}
+        work = self._plan.work.setdefault(host.name, empty)
+        downloads = list(foreign.downloads(host, versions))
+        work["downloads"] += [download for download in downloads if download not in work["downloads"]]
+        work["images"][versions["kubeadm"]] = kubeadm_config.for_images(self._cluster, versions["kubeadm"])
+        work["pull"] = sorted({*work["pull"], *([versions["kubeadm"]] if pull else [])})
+
+    def _kubeadm(self, host: Host, version: str, command: str) -> Json:
+        self._stage(host, {"kubeadm": version})
+        title = f"Run kubeadm {version} {command.replace('_', ' ')} on {host.name}"
+        skipped = foreign.skipped_phases(self._live, version) if host.control_plane else []
+        step = steps.kubeadm(
+            command, title, host, version, patches=foreign.patches(host), kept=self._kept_on(host), skip_phases=skipped
+        )
+        if "addon/coredns" in skipped:
+            arguments = step["arguments"]
+            arguments["ignore_preflight_errors"] = [*arguments["ignore_preflight_errors"], *_DNS_CHECKS]
+        return step
+
+    def _kept_on(self, host: Host) -> dict[str, str]:
+        if host.name not in self._kept:
+            self._kept[host.name] = kept.patches_for(host, self._live)
+        return self._kept[host.name]
+
+    def _control_plane(self, host: Host, version: str) -> Iterator[Json]:
+        yield sequence.checkpoint(self._settings, f"the control plane on {host.name}, to {version}", [host.node_name])
+        first = version not in self._snapshots
+        # A half-upgraded node may have no etcd to ask.
+        source = next((other for other in (host, *self._control_planes) if not other.components["etcd"]["error"]), None)
+        if first and source:
+            snapshot, self._advice = backup.before_upgrade(self._situation, source, version)
+            yield snapshot
+        elif first:
+            self._advice = f"etcd's earlier snapshots are in {SNAPSHOTS} on the control-plane hosts."
+        self._snapshots.add(version)
+        yield from steps.spare(host, self._control_planes, f"{host.name}'s control plane to {version}, in minutes")
+        yield from self._shield(host, wanted=True)
+        # `apply` goes first, and can be repeated. The last node to finish also upgrades the add-ons.
+        applied = not first or (self._cluster["kubernetesVersion"] == f"v{version}" and len(self._control_planes) > 1)
+        for step in (
+            self._kubeadm(host, version, "upgrade_node" if applied else "upgrade_apply"),
+            steps.await_control_plane(host, f"Ask each component on {host.name} whether it runs {version}", version),
+        ):
+            yield {**step, "advice": self._advice}
+        yield from self._shield(host, wanted=False)
+
+    def _shield(self, host: Host, wanted: bool) -> Iterator[Json]:
+        if self._live.serves_machines:
+            title = f"{'Set' if wanted else 'Remove'} skip-remediation on {host.name}'s Machine"
+            yield steps.in_cluster("shield", title, names=[host.node_name], wanted=wanted)
+
+    def _batch(self, hosts: Sequence[Host], version: str, title: str) -> Iterator[Json]:
+        heartbeat = self._needs_heartbeat(hosts, version)
+        sides = {host.name: self._sides(host, version) for host in hosts}
+        switch: Json = {
+            "runner": "switch",
+            "title": f"Switch {', '.join(host.name for host in hosts)} to {version}",
+            "hosts": {
+                host.name: {**sides[host.name], "patches": foreign.patches(host), "in_place": bool(host.installation)}
+                for host in hosts
+            },
+            "kept": {host.name: self._kept_on(host) for host in hosts},
+            "configurations": {
+                host.name: {side: configuration(host, self._layout, each) for side, each in sides[host.name].items()}
+                for host in hosts
+                if not host.installation
+            },
+            "verify": steps.await_nodes(hosts, "", version=version, heartbeat=heartbeat)["arguments"],
+            "verify_undone": steps.await_nodes(hosts, "", heartbeat=True)["arguments"],
+        }
+        for host in (host for host in hosts if host.name not in self._drift):
+            self._drift[host.name] = list(carried_along(host, self._layout))
+            old, new = sides[host.name]["old"], sides[host.name]["new"]
+            new_runtime = not host.installation and any(old.get(name) != new.get(name) for name in RUNTIME)
+            if self._drift[host.name] or new_runtime:
+                # So that the apply itself finds most harm, and takes the change back.
+                checks = {"settle": 3, "check_node": True, "timeout": host.settings["node_timeout"]}
+                switch["configurations"][host.name]["new"]["checks"] = checks
+                # For the Lease: the hosts take their turns.
+                switch["timeout"] = switch.get("timeout", 0) + checks["timeout"]
+        self._kubelets.update({host.name: version for host in hosts})
+        return sequence.disturb(hosts, hosts, [switch], title, self._control_planes)
+
+    def _needs_heartbeat(self, hosts: Sequence[Host], version: str) -> bool:
+        """The version proves nothing if it stays the same. And the canary must outlive its first moments."""
+        first = not any(self._kubelets[host.name] == version for host in self._hosts.values() if not host.control_plane)
+        return any(self._kubelets[host.name] == version or (first and not host.control_plane) for host in hosts)
+
+    def _sides(self, host: Host, version: str) -> dict[str, dict[str, str]]:
+        new = foreign.versions_at(host, version)
+        # After an interrupted switch the links are new, but the Node still names the kubelet that last worked.
+        last_worked = self._kubelets[host.name]
+        old = {
+            name: last_worked if name in ("kubeadm", "kubelet", "kubectl") else own
+            for name, own in self._versions[host.name].items()
+        }
+        self._versions[host.name] = new
+        self._stage(host, new)
+        self._stage(host, old, pull=False)
+        return {"new": new, "old": old}

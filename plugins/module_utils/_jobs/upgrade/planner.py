@@ -1,0 +1,258 @@
+"""Private to slipway.kube. Plans `upgrade` and `plan`: adds what the hosts know to the rollout planner's input."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+
+from ..._base.json_data import Json
+from ..._base.versions import Version, is_older, parse_version, readable
+from ..._base.wording import by_message, listing
+from ..._kube import membership
+from ..._kube.skew import unsupported
+from ..._model import owners
+from ..._model.cluster import Live
+from ..._model.host import Host
+from ..._model.node_objects import cordoned_by, is_control_plane, kubelet_version
+from ..._model.plan import Plan
+from ..._model.situation import Situation
+from ..._nodespec import artifacts, closed_network, foreign, layout
+from ..._rollout import sequence, steps
+from ..._rollout.pool_machines import Census, unlisted_workers
+from ..._rollout.route.outline import Scope, describe, plan_rollout
+from ..replace import planner
+from . import checks
+from .expansion import Expansion
+from .machines import Replacements, owners_in
+
+# The settings that a node's switch, or a new machine, takes on.
+_SHIPPED = (
+    *(f"{name}_version" for name in artifacts.RUNTIME),
+    *("os_configs", "kubeadm_config", "registry_mirrors", "agent", *closed_network.SETTINGS),
+    *(f"{name}_url" for name in artifacts.PLACES),
+)
+_HOOKS = ("before_node", "after_node", "after_batch")
+_POOL_FIELDS = ("size", "role", "options", "zones", "adopt", "user_data", "max_surge", "max_unavailable")
+
+
+def plan_upgrade(situation: Situation, route_agent: str, acting: bool = True) -> Plan:
+    if situation.live and not planner.is_settled(situation):
+        return _settle_first(situation, situation.live, route_agent)
+    if situation.live and not situation.control_planes and not situation.settings["version"]:
+        return Plan(skipped="it has no hosts, and no slipway_version.")
+    plan = Plan(problems=membership.member_problems(situation, ours_only=False))
+    live, settings = situation.live, situation.settings
+    if not settings["version"]:
+        plan.problems.append('slipway_version is not set. Set it to the version to go to, such as "1.34.3".')
+    if not live:
+        plan.problems.append(membership.no_api(situation))
+    if plan.problems or not live:
+        return plan
+
+    members = membership.members_of(situation)
+    running, scope = membership.running_versions(situation), _scope(situation, live, members)
+    if not running["apiservers"] and not scope.unfinished:
+        return Plan(
+            problems=[f"No API server answers on its own host. {problem}" for problem in checks.health(members)]
+        )
+    rollout = plan_rollout(
+        settings["version"],
+        layout.known_patches(situation),
+        running["apiservers"],
+        live.nodes.values(),
+        live.pods,
+        live.budgets,
+        settings["max_unavailable"],
+        now=situation.now,
+        scope=scope,
+        webhooks=live.webhooks,
+        components=running,
+    )
+    outline = rollout["steps"]
+    plan.problems = [blocker["message"] for blocker in rollout["blockers"]]
+    moot = ("NodeSkipped", *(() if situation.control_planes else ("APIServerWithoutNode",)))
+    plan.warnings = [warning["message"] for warning in rollout["warnings"] if warning["reason"] not in moot]
+    if not situation.control_planes and any(step["action"] != "replace" for step in outline):
+        return _beyond_reach(plan, outline, acting)
+    plan.problems += checks.blockers(situation, members, outline)
+    plan.problems += foreign.blockers(live, members, outline)
+    plan.warnings += checks.warnings(situation, members, outline)
+    plan.shortfalls = [skipped["message"] for skipped in rollout["skipped"]]
+    _add_out_of_reach(situation, live, outline, plan)
+    if plan.problems and not outline:
+        return plan
+    replacements = Replacements(situation, live, route_agent, outline)
+    plan.problems += [each for each in replacements.plan.problems if each not in plan.problems]
+    plan.warnings += [each for each in replacements.plan.warnings if each not in plan.warnings]
+    plan.shortfalls += replacements.plan.shortfalls
+    if outline or replacements.last:
+        sequence.judge_gates(live, plan)
+        digest, names = _hash(situation, rollout["hash"]), {host.node_name: host.name for host in members}
+        by_host = [{**step, "nodes": [names.get(node, node) for node in step["nodes"]]} for step in outline]
+        plan.summary = [
+            *describe(by_host),
+            *replacements.plan.summary,
+            *foreign.summary(situation, live, members),
+            *_runtime_changes(members),
+            *_own_steps(situation),
+            f"Plan hash: {digest}",
+        ]
+        plan.hash = digest
+        plan.problems += _unapproved(situation, digest) if acting or settings["plan_hash"] else []
+        if not plan.problems:
+            Expansion(situation, members, route_agent, plan).expand(outline, rollout["route"], replacements)
+    return plan
+
+
+def _add_out_of_reach(situation: Situation, live: Live, outline: list[Json], plan: Plan) -> None:
+    """The kubelets that no step can move: a Node that has no host, and a host that has no Node."""
+    versions = [step["version"] for step in outline] or [planner.running_version(situation) or ""]
+    if not (target := max(filter(None, map(readable, versions)), default=None)):
+        return
+    workers = (host for host in membership.members_of(situation) if not (host.control_plane or situation.node(host)))
+    unregistered = {host.name: host.versions["kubelet"] for host in workers if "kubelet" in host.versions}
+    way_out = "slipway.kube.bootstrap registers it again."
+    if outline:
+        faults = unsupported({"the target": str(target)}, unregistered)
+        plan.problems += [f"{fault['message']} That host has no Node: {way_out}" for fault in faults]
+        plan.problems += _unknown_kubelets(situation, target)
+    if situation.settings["control_plane_only"]:
+        return
+    behind = {name: (version, f"it has no Node. {way_out}") for name, version in unregistered.items()}
+    for name, node in unlisted_workers(situation).items():
+        why = "the inventory lacks it. Add it to kube_node, or remove it."
+        if owner := owners.owner_of(node):
+            why = f"no pool counts it. Put {owner} back in slipway_machine_pools, or have a pool adopt it."
+        behind[name] = kubelet_version(node), why
+    plan.shortfalls += by_message(
+        (name, f"stays behind {target}, since {why}") for name, (own, why) in behind.items() if is_older(own, target)
+    )
+
+
+def _unknown_kubelets(situation: Situation, target: Version) -> list[str]:
+    if not (running := readable(planner.running_version(situation))) or running.minor >= target.minor:
+        return []
+    lost = (each for pool in situation.pools for each in Census(situation, pool).machines if each.is_lost)
+    words = (
+        f"has no Node, so nothing shows that its kubelet can work with {target}. Restart its kubelet, or replace it: "
+        "run slipway.kube.remediate, or slipway.kube.replace with slipway_nodes."
+    )
+    return by_message((each.name, words) for each in lost)
+
+
+def _settle_first(situation: Situation, live: Live, route_agent: str) -> Plan:
+    """Such a run moves no worker, so it must not pass for a whole upgrade if an earlier one skipped any."""
+    plan, version = planner.plan_settling(situation, route_agent), readable(planner.running_version(situation))
+    workers = (host for host in situation.selected if not host.control_plane and situation.node(host))
+    behind = [host.name for host in workers if is_older(kubelet_version(live.nodes[host.node_name]), version)]
+    behind += [
+        name
+        for name, node in live.nodes.items()
+        if situation.whole and owners.owner_of(node) and not is_control_plane(node) and name not in behind
+        if is_older(kubelet_version(node), version)
+    ]
+    if behind and not situation.settings["control_plane_only"]:
+        plan.shortfalls.append(f"{listing(behind)} has yet to reach {version}. Run slipway.kube.upgrade again.")
+    _add_out_of_reach(situation, live, [], plan)
+    return plan
+
+
+def _unapproved(situation: Situation, digest: str) -> list[str]:
+    given, planned = situation.settings["plan_hash"], situation.settings["planned"]
+    if digest in (given or [digest if planned is None else planned.get(situation.name)]):
+        return []
+    source = f"slipway_plan_hash is {listing(given)}" if given else "Another plan was approved"
+    return [
+        f"{source}, but the plan is now {digest}: its versions, nodes or configuration have changed. Review the new "
+        "plan, and give its hash."
+    ]
+
+
+def _beyond_reach(plan: Plan, outline: list[Json], acting: bool) -> Plan:
+    advice = "It has no hosts in the inventory, so upgrade it with its own tool. Machines can be replaced afterwards."
+    if acting:
+        return Plan(skipped=advice[0].lower() + advice[1:])
+    plan.summary = [*describe(outline), advice]
+    return plan
+
+
+def _hash(situation: Situation, way: str) -> str:
+    """Over what was asked for, and not what is left to do, so that it outlasts an interruption."""
+
+    def shipped(settings: Json) -> list[object]:
+        # Files go by their last name, since each controller may have the project in another folder.
+        return [*(settings[key] for key in _SHIPPED), *(os.path.basename(settings[key] or "") for key in _HOOKS)]
+
+    hosts = {host.node_name: shipped(host.settings) for host in situation.selected if not host.replaceable}
+    pools = [
+        [pool.name, os.path.basename(pool.spec["provider"]), *map(pool.spec.get, _POOL_FIELDS), shipped(pool.settings)]
+        for pool in planner.selected_pools(situation)
+    ]
+    asked = [situation.name, way, hosts, situation.settings["control_plane_only"], *pools]
+    return hashlib.sha256(json.dumps(asked, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+def _own_steps(situation: Situation) -> list[str]:
+    lines = by_message(
+        (host.name, f"slipway_{name} runs {host.settings[name]}")
+        for name in ("before_node", "after_node")
+        for host in situation.selected
+        if host.settings[name]
+    )
+    if path := situation.settings["after_batch"]:
+        lines.append(f"after each batch: run {path}")
+    return lines + [
+        f"at the start and after each batch: wait for {gate['kind']} {gate['name']}, until {gate['expression']}"
+        for gate in situation.settings["gates"]
+    ]
+
+
+def _runtime_changes(members: list[Host]) -> list[str]:
+    return by_message(
+        (host.name, f"{name} goes from {running} to {wanted}, within the drain")
+        for host in members
+        for name in artifacts.RUNTIME
+        if host.selected and not host.replaceable and (running := host.record.get("versions", {}).get(name))
+        if running != (wanted := host.settings[f"{name}_version"])
+    )
+
+
+def _scope(situation: Situation, live: Live, members: list[Host]) -> Scope:
+    settings, observed = situation.settings, [host for host in members if host.facts]
+    owners = owners_in(situation, live)
+    # A pool is rolled whole, or not at all.
+    own = [host.node_name for host in members if host.selected and (host.control_plane or host.node_name not in owners)]
+    return Scope(
+        only=[*own, *(owners if situation.whole else ())] if situation.control_planes else None,
+        owners=owners,
+        down=[host.node_name for host in members if not host.facts],
+        migrated={host.node_name: host.facts["migrated"] for host in observed if host.facts["migrated"]},
+        unfinished=_unfinished(live, [host for host in observed if host.control_plane]),
+        refresh=[host.node_name for host in observed if host.selected and _needs_drain(host, situation.node(host))],
+        control_plane_only=settings["control_plane_only"],
+        passed=live.route,
+        **steps.consent(settings),
+    )
+
+
+def _unfinished(live: Live, control_planes: list[Host]) -> dict[str, str]:
+    begun = {
+        host.node_name: host.facts["attempted"] for host in control_planes if host.facts["unfinished"] == "upgrade"
+    }
+    versions = {host.components["kube-apiserver"]["version"] for host in control_planes}
+    if begun or len(versions) != 1 or not (version := versions.pop()):
+        return begun
+    # Every API server has the version, but kubeadm's stored configuration or the add-ons may not.
+    stored = live.configuration.get("kubernetesVersion"), live.kube_proxy
+    behind = any(is_older(text, parse_version(version)) for text in stored)
+    return {control_planes[0].node_name: version} if behind else {}
+
+
+def _needs_drain(host: Host, node: Json | None) -> bool:
+    """Whatever its kubelet's version: a run left it half done, or its runtime is to change."""
+    if not node or "kubelet" not in (own := host.versions):
+        return False
+    # Someone may have installed a newer kubeadm or kubectl ahead of the kubelet, which does no harm.
+    outdated = bool(host.record) and not host.replaceable and own != foreign.versions_at(host, own["kubelet"])
+    return cordoned_by(node) == "upgrade" or outdated or own["kubelet"] != kubelet_version(node)

@@ -1,0 +1,139 @@
+"""Private to slipway.kube. What each PodDisruptionBudget allows, and on which nodes its pods are."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from ..._base.amounts import parse_amount
+from ..._base.json_data import Json
+from ..._base.selectors import matches, validate_selector
+from ..._base.wording import listing
+from ..._model.findings import Findings
+from ..._model.node_objects import is_ready
+from .eviction import is_alive, is_evicted, pod_name
+
+_BYPASS = "or set slipway_bypass_budgets=true"
+
+# A namespace, a label's key and its value. None stands for any.
+_Key = tuple[str, "str | None", "str | None"]
+
+
+class Budget(NamedTuple):
+    """`guarded` counts, for each node to be drained, the pods whose eviction needs this budget's consent."""
+
+    name: str
+    allowed: int
+    guarded: Counter[str]
+
+
+def assess_budgets(
+    budgets: Sequence[Json], pods: Sequence[Json], drained: Collection[str], bypass: bool, findings: Findings
+) -> list[Budget]:
+    refuse = findings.warn if bypass else findings.block
+    way_out = "but slipway_bypass_budgets lets the drain go on" if bypass else _BYPASS
+    selected: list[list[Json]] = [[] for _budget in budgets]
+    for pod, indexes in _selections(budgets, pods):
+        for index in indexes:
+            selected[index].append(pod)
+        if len(indexes) > 1 and _asks_budgets(pod, drained):
+            names = listing(sorted(pod_name(budgets[index]) for index in indexes))
+            refuse(
+                "PodUnderSeveralBudgets",
+                pod_name(pod),
+                f"Pod {pod_name(pod)} on {pod['spec']['nodeName']} is selected by the PodDisruptionBudgets {names}, "
+                f"and the API evicts no pod that has more than one. Narrow their selectors, {way_out}.",
+            )
+
+    assessed = []
+    for budget, own in zip(budgets, selected):
+        name = pod_name(budget)
+        allowed, never = _allowance(budget, own)
+        lenient = (budget.get("spec") or {}).get("unhealthyPodEvictionPolicy") == "AlwaysAllow"
+        guarded = Counter(
+            pod["spec"]["nodeName"] for pod in own if _asks_budgets(pod, drained) and (not lenient or is_ready(pod))
+        )
+        if not guarded:
+            continue
+        assessed.append(Budget(name, allowed, guarded))
+        where = listing(sorted(guarded))
+        if never:
+            refuse(
+                "BudgetNeverAllowsEviction",
+                name,
+                f"PodDisruptionBudget {name} can never allow an eviction from {where}: {never}. "
+                f"Loosen it or add replicas, {way_out}.",
+            )
+        elif allowed < 1:
+            findings.warn(
+                "BudgetExhausted",
+                name,
+                f"PodDisruptionBudget {name} allows no eviction now, so draining {where} waits until more of its "
+                "pods are Ready.",
+            )
+    return assessed
+
+
+def _asks_budgets(pod: Json, drained: Collection[str]) -> bool:
+    pending = pod.get("status", {}).get("phase") == "Pending"
+    return pod["spec"].get("nodeName") in drained and not pending and is_evicted(pod)
+
+
+def _allowance(budget: Json, pods: Sequence[Json]) -> tuple[int, str]:
+    """How many evictions it allows now, and why it would allow none even with every pod Ready, if that is so."""
+    spec, status = budget.get("spec") or {}, budget.get("status") or {}
+    generation = budget["metadata"].get("generation", 0)
+    if status.get("observedGeneration", generation) < generation:
+        status = {}
+    expected = status.get("expectedPods") or len(pods)
+    what = f"PodDisruptionBudget {pod_name(budget)}: spec"
+    if (most := spec.get("maxUnavailable")) is not None:
+        desired = max(0, expected - parse_amount(most, f"{what}.maxUnavailable").of(expected, round_up=True))
+        rule = f"maxUnavailable is {most}"
+    elif (least := spec.get("minAvailable")) is not None:
+        desired = parse_amount(least, f"{what}.minAvailable").of(expected, round_up=True)
+        rule = f"minAvailable is {least}, of {expected} in all"
+    else:
+        desired = status.get("desiredHealthy") or expected
+        rule = "it sets neither minAvailable nor maxUnavailable"
+
+    allowed = status.get("disruptionsAllowed", sum(map(is_ready, pods)) - desired)
+    if allowed > 0:
+        return allowed, ""
+    failed = any(condition.get("reason") == "SyncFailed" for condition in status.get("conditions") or ())
+    if failed or ("observedGeneration" in status and status.get("expectedPods") == 0):
+        return 0, "Kubernetes cannot tell how many pods it should have, so minAvailable must be a count"
+    return 0, rule if expected <= desired else ""
+
+
+def _selections(budgets: Sequence[Json], pods: Sequence[Json]) -> Iterator[tuple[Json, list[int]]]:
+    """Each live pod with the budgets that select it. Trying every pair would be quadratic."""
+    selectors = [(budget.get("spec") or {}).get("selector") for budget in budgets]
+    choices = {}
+    for index, (budget, selector) in enumerate(zip(budgets, selectors)):
+        if selector is not None:
+            validate_selector(selector, f"PodDisruptionBudget {pod_name(budget)}: spec.selector")
+            choices[index] = _requirements(budget["metadata"]["namespace"], selector)
+    popularity = Counter(key for options in choices.values() for option in options for key in option)
+    filed = defaultdict(list)
+    for index, options in choices.items():
+        for key in min(options, key=lambda option: sum(popularity[key] for key in option)):
+            filed[key].append(index)
+
+    for pod in filter(is_alive, pods):
+        namespace, labels = pod["metadata"]["namespace"], pod["metadata"].get("labels") or {}
+        candidates = list(filed.get((namespace, None, None), ()))
+        for label, value in labels.items():
+            candidates += filed.get((namespace, label, value), ())
+            candidates += filed.get((namespace, label, None), ())
+        yield pod, [index for index in candidates if matches(selectors[index], labels)]
+
+
+def _requirements(namespace: str, selector: Json) -> list[set[_Key]]:
+    """Sets of keys, such that a selected pod has one key of every set."""
+    options: list[set[_Key]] = [{(namespace, key, value)} for key, value in (selector.get("matchLabels") or {}).items()]
+    for term in selector.get("matchExpressions") or ():
+        if term["operator"] in ("In", "Exists"):
+            options.append({(namespace, term["key"], value) for value in term.get("values") or [None]})
+    return options or [{(namespace, None, None)}]

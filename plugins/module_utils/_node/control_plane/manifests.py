@@ -1,0 +1,56 @@
+"""Private to slipway.kube. Reads kubeadm's static pods on this host, which say where everything else is."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from ..._model.places import PKI
+from ..._system.files import read_text
+from ..osc.disk import Disk
+from ..osc.named_files import COMPONENTS as _COMPONENTS
+from ..osc.named_files import View, manifest_of, read_by
+
+COMPONENTS = _COMPONENTS
+
+
+def path_of(component: str) -> str:
+    return manifest_of(component)
+
+
+def text_of(component: str) -> str | None:
+    return read_text(path_of(component))
+
+
+def flag(component: str, name: str) -> str | None:
+    values = re.findall(rf"--{name}=([^\s'\"]+)", text_of(component) or "")
+    return values[-1] if values else None
+
+
+def image_of(component: str) -> tuple[str, str]:
+    """Its name and its tag, or empty texts."""
+    found = re.search(r"image: (\S+?):([\w.-]+)(?:@\S+)?$", text_of(component) or "", re.M)
+    return (found[1], found[2]) if found else ("", "")
+
+
+def named_files() -> list[str]:
+    """The files that the components name, and without which they do not start."""
+    view = View(Disk("/"))
+    return sorted({path for name in COMPONENTS for path in read_by(view, name) if os.path.isfile(path)})
+
+
+def etcd_data() -> str | None:
+    """On the host, which a patch may have moved."""
+    volume = re.search(r"path: (\S+)\n(?: +type: \S+\n)? +name: etcd-data\n", text_of("etcd") or "")
+    return volume[1] if volume else flag("etcd", "data-dir")
+
+
+def certificate_folder() -> str:
+    if served := flag("kube-apiserver", "tls-cert-file"):
+        return os.path.dirname(served)
+    return (flag("etcd", "cert-file") or f"{PKI}/etcd/").rpartition("/etcd/")[0]
+
+
+def has_external_etcd() -> bool:
+    servers = flag("kube-apiserver", "etcd-servers")
+    return bool(servers) and not text_of("etcd") and not os.path.exists(f"{certificate_folder()}/etcd/peer.crt")

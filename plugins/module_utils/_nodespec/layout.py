@@ -1,0 +1,108 @@
+"""Private to slipway.kube. Works out what a cluster's nodes share. A running cluster outranks the inventory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from .._base.json_data import Json
+from .._base.versions import parse_version
+from .._kube.membership import members_of
+from .._model.host import Host
+from .._model.node_objects import internal_addresses, is_control_plane
+from .._model.situation import Situation
+from . import kubeadm_config
+from .node_config import LOCAL_ENDPOINT, Layout
+
+
+def cluster_configuration(situation: Situation) -> Json:
+    """The stored ClusterConfiguration, or as much as is known of the one to come."""
+    if situation.live and situation.live.configuration:
+        return situation.live.configuration
+    settings = situation.settings
+    base = {
+        "controlPlaneEndpoint": settings["api_endpoint"] or LOCAL_ENDPOINT,
+        "networking": kubeadm_config.networking(settings),
+    }
+    return kubeadm_config.users(_founder(situation), "ClusterConfiguration", base)
+
+
+def _founder(situation: Situation) -> Host:
+    unborn = (pool.host("machine") for pool in sorted(situation.pools, key=lambda pool: not pool.serves))
+    return next(iter([*situation.control_planes, *unborn]), Host("", situation.settings))
+
+
+def kubelet_configuration(situation: Situation) -> Json:
+    """Joining and upgraded kubelets take theirs from the cluster, whatever the inventory says by now."""
+    if situation.live and situation.live.kubelet_configuration:
+        return situation.live.kubelet_configuration
+    return kubeadm_config.users(_founder(situation), "KubeletConfiguration")
+
+
+def subnets(situation: Situation, field: str) -> list[str]:
+    return [
+        subnet for subnet in cluster_configuration(situation).get("networking", {}).get(field, "").split(",") if subnet
+    ]
+
+
+def member_addresses(situation: Situation) -> dict[str, list[str]]:
+    found = {}
+    for host in members_of(situation):
+        advertised = [host.facts["api_address"]] if host.facts.get("api_address") else []
+        found[host.name] = internal_addresses(situation.node(host) or {}) or advertised
+    return found
+
+
+def has_foreign_network(situation: Situation) -> bool:
+    """A cluster that was made by hand has a pod network of its own."""
+    ours = any(host.record.get("pod_network", "found") != "found" for host in situation.hosts)
+    return bool(situation.pools and situation.live and not situation.live.network_digest and not ours)
+
+
+def layout_of(situation: Situation, addresses: dict[str, list[str]], route_agent: str) -> Layout:
+    nodes = situation.live.nodes.values() if situation.live and not situation.control_planes else ()
+    servers = [
+        *(addresses.get(host.name) for host in situation.control_planes),
+        *(internal_addresses(node) for node in nodes if is_control_plane(node)),
+    ]
+    return Layout(
+        cluster=situation.name,
+        endpoint=cluster_configuration(situation).get("controlPlaneEndpoint", ""),
+        api_addresses=[each[0] for each in servers if each],
+        pod_subnets=subnets(situation, "podSubnet"),
+        route_agent=None if situation.settings["cni_manifests"] or has_foreign_network(situation) else route_agent,
+        node_agent=situation.node_agent,
+    )
+
+
+def of_members(situation: Situation, route_agent: str) -> Layout:
+    return layout_of(situation, member_addresses(situation), route_agent)
+
+
+def fixed_at_creation(situation: Situation) -> Iterator[str]:
+    settings = situation.settings
+    endpoint = cluster_configuration(situation).get("controlPlaneEndpoint")
+    built: dict[str, Sequence[str] | None] = {
+        "api_endpoint": None if endpoint == LOCAL_ENDPOINT else endpoint,
+        "pod_subnets": subnets(situation, "podSubnet"),
+        "service_subnets": subnets(situation, "serviceSubnet"),
+    }
+    for key, value in built.items():
+        if settings[key] != value:
+            yield (
+                f"slipway_{key} is {settings[key] or 'unset'}, but cluster {situation.name} was built with "
+                f"{value or 'it unset'}. It cannot change: set it back."
+            )
+
+
+def known_patches(situation: Situation) -> dict[str, str]:
+    """The hosts ask the mirror what "1.34" means, since the controller may have no way to it."""
+    answers = {version for host in situation.hosts for version in (host.facts.get("mirror") or {}).get("versions", ())}
+    answers |= {situation.live.server_version} - {""} if situation.live else set()
+    newest = {version.series: str(version) for version in sorted(map(parse_version, answers))}
+    return {**newest, **situation.settings["versions"]}
+
+
+def missing_downloads(host: Host, version: str | None) -> list[str]:
+    """None, if the host looked for another version than the one it will get."""
+    mirror = host.facts.get("mirror")
+    return mirror["problems"] if mirror and (version is None or version in mirror["versions"]) else []

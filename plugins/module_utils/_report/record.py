@@ -1,0 +1,178 @@
+"""Private to slipway.kube. What a run says at its end. docs/reports.md describes the record of a cluster."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from .._base.json_data import Json
+from .._base.tables import table
+from .._base.wording import listing
+from .._rollout.waves import SUCCESSES
+
+_NOUNS = {
+    "plan": "upgrade",
+    "remediate": "remediation",
+    "configure": "configuration",
+    "patch": "patching",
+    "replace": "replacement",
+    "remove_node": "node removal",
+    "renew_certificates": "certificate renewal",
+    "defragment": "defragmentation",
+}
+_WORDS = {
+    "refused": "is refused, and nothing was changed",
+    "failed": "stopped. Correct the cause, and run it again to go on",
+    "incomplete": "is incomplete",
+    "paused": "is paused. Run it again to go on",
+    "held": "has not begun",
+    "unfinished": "was cut short",
+    "planned": "would do this",
+    "done": "is done",
+}
+_NEXT = {
+    "refused": "Remove the blocker, and run {job} again.",
+    "failed": "Correct the cause, and run {job} again.",
+    "incomplete": "See to what was skipped, and run {job} again.",
+    "paused": "Run {job} again when it may go on.",
+    "held": "Run {job} again once the earlier clusters can finish.",
+    "planned": "Run {job} to do this.",
+}
+UNFINISHED = {
+    **dict.fromkeys(("summary", "blockers", "failures", "warnings", "repaired"), ()),
+    "outcome": "unfinished",
+    "skipped": ["Its run has not reached its end."],
+    "next": "If the run is over, its output has the cause. Run it again to go on.",
+}
+# A join token, and user-data in base64, which a provider's error may quote.
+_SECRET = re.compile(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|[A-Za-z0-9+/]{200,}=*")
+
+
+class Run(NamedTuple):
+    """What became of a cluster's plan. Steps that decide as they go give `outcomes`."""
+
+    progress: Mapping[str, Any]
+    failed_tasks: Sequence[Mapping[str, Any]] = ()
+    outcomes: Sequence[Mapping[str, Sequence[str]]] = ()
+    held: str = ""
+
+
+def judge(job: str, plan: Mapping[str, Any], run: Run, check_mode: bool) -> Json:
+    """The part of a cluster's record that tells what happened."""
+    done, repaired, warnings, shortfalls = (
+        [line for outcome in run.outcomes for line in outcome[key]]
+        for key in ("summary", "repaired", "warnings", "shortfalls")
+    )
+    progress, foreseen = run.progress, check_mode or job == "plan"
+    advice = {step["title"]: step["advice"] for step in progress["due"] if "advice" in step}
+    pauses = [task["paused"] for task in run.failed_tasks if task.get("paused")]
+    tasks = [task for task in run.failed_tasks if not task.get("paused") and not task.get("echo")]
+    failures = [*progress["failures"], *(_describe(task, advice) for task in tasks)]
+    skipped = [*pauses[:1], *filter(None, [run.held, plan["skipped"]]), *plan["shortfalls"], *shortfalls]
+    summary = [*plan["summary"]]
+    summary += ["What happened:", *done] if done else []
+    warnings = [*plan["warnings"], *warnings, *([plan["pause"]] if foreseen and plan["pause"] else [])]
+    reasons = {
+        "held": run.held,
+        "refused": plan["problems"],
+        "failed": failures,
+        "paused": pauses,
+        "skipped": plan["skipped"],
+        "incomplete": skipped,
+        "planned": foreseen and (progress["due"] or (summary and job not in ("status", "remediate"))),
+        "done": progress["due"] or progress.get("worked"),
+    }
+    outcome = next((name for name, applies in reasons.items() if applies), "unchanged")
+    following = _NEXT.get(outcome, "").format(job="upgrade" if job == "plan" and outcome == "planned" else job)
+    return {
+        "outcome": outcome,
+        "summary": summary,
+        "skipped": skipped,
+        "blockers": list(plan["problems"]),
+        "failures": failures,
+        "warnings": warnings,
+        "next": following or ("Run configure to undo the drift." if job == "status" and plan["drift"] else ""),
+        "repaired": repaired,
+    }
+
+
+def words(job: str, record: Mapping[str, Any], check_mode: bool) -> tuple[list[str], str]:
+    """The lines to print for one cluster, and the message to fail with, if any."""
+    title, outcome = f"{_NOUNS.get(job, job)} of cluster {record['name']}", record["outcome"]
+    lines, verdict = list(record["summary"]), _WORDS.get(outcome, _WORDS["planned" if check_mode else "done"])
+    if job == "remediate" and outcome in SUCCESSES and not check_mode:
+        verdict = f"repaired {listing(record['repaired']) or 'no host'}"
+    if job == "status":
+        lines.insert(0, f"Cluster {record['name']}")
+    elif outcome == "skipped":
+        lines = [f"The {title} is skipped: {record['skipped'][0]}"]
+    elif outcome not in SUCCESSES:
+        lines = [f"The plan for the {title}:", *lines] if lines else []
+    else:
+        lines = [f"The {title} {verdict}:", *lines] if lines else [f"The {title} has nothing to change."]
+    lines += [f"Warning: {warning}" for warning in record["warnings"]]
+    if outcome in SUCCESSES:
+        return lines, ""
+    # Ansible prints a failure as one line, so it has only the first cause.
+    causes = "\n".join("- " + detail.replace("\n", "\n  ") for detail in _causes(record)).splitlines()
+    more = " (The rest is above.)" if len(causes) > 1 else ""
+    return [*lines, f"The {title} {verdict}:", *causes], f"The {title} {verdict}: {causes[0][2:]}{more}"
+
+
+def _causes(record: Mapping[str, Any]) -> list[str]:
+    if record["outcome"] == "held":
+        return [*record["skipped"], *record["blockers"]]
+    return [*record["blockers"], *record["failures"], *record["skipped"]]
+
+
+def overview(records: Sequence[Mapping[str, Any]]) -> list[str]:
+    """One row for each cluster."""
+
+    def row(record: Mapping[str, Any]) -> list[str]:
+        cause = next(iter(_causes(record)), "-").splitlines()[0]
+        health = record["health"]
+        return [
+            record["name"],
+            str(record["wave"]),
+            record["outcome"],
+            ",".join(sorted({*record["api_servers"], *record["kubelets"]})) or "-",
+            f"{health['ready']}/{health['nodes']}" if health else "-",
+            record["changed"] or "-",
+            cause if len(cause) <= 60 else f"{cause[:57]}...",
+            record["next"] or "-",
+        ]
+
+    return table(
+        ("CLUSTER", "WAVE", "OUTCOME", "VERSIONS", "READY", "CHANGED", "LEFT UNDONE", "NEXT"), list(map(row, records))
+    )
+
+
+def changes(record: Mapping[str, Any], before: Mapping[str, Any], steps: int) -> str:
+    """In a few words. `before` is the cluster's state when the run began."""
+    found = [
+        f"{label} {','.join(sorted(before[key])) or 'none'} > {','.join(sorted(record[key]))}"
+        for key, label in (("api_servers", "API"), ("kubelets", "kubelets"))
+        if record[key] and record[key].keys() != before[key].keys()
+    ]
+    if record["health"] and (count := (before["health"] or {"nodes": 0})["nodes"]) != record["health"]["nodes"]:
+        found.append(f"{count} > {record['health']['nodes']} nodes")
+    found += [f"repaired {listing(record['repaired'], 3)}"] * bool(record["repaired"])
+    if batches := len(record["batches"]):
+        found.append(f"{batches} batch{'es' * (batches > 1)}")
+    return "; ".join(found) or (f"{steps} step{'s' * (steps > 1)}" if steps and record["outcome"] == "done" else "")
+
+
+def cause_of(result: Mapping[str, Any]) -> str:
+    """A task with a loop has its causes in its items."""
+    # Some modules, such as dnf, have `results` of their own, which are text.
+    items = (item for item in result.get("results") or [] if isinstance(item, Mapping))
+    failed = [item for item in items if item.get("failed") or item.get("unreachable")]
+    if failed:
+        return " ".join(f"{_SECRET.sub('<hidden>', str(item.get('item')))}: {cause_of(item)}" for item in failed)
+    lines = [str(result.get("msg") or "it failed."), *str(result.get("stderr") or "").splitlines()[-10:]]
+    return _SECRET.sub("<hidden>", "\n".join(lines))
+
+
+def _describe(task: Mapping[str, Any], advice: Mapping[str, str]) -> str:
+    return "\n".join(filter(None, [f"{task['name']}: {cause_of(task)}", advice.get(task["name"])]))

@@ -1,0 +1,31 @@
+"""Private to slipway.kube. Whether a cluster's hosts agree on the settings that they share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .._base.wording import listing
+from .._kube.membership import duplicates
+from .._model.situation import Situation
+from .variables import SHARED
+
+
+def inventory_problems(situation: Situation) -> Iterator[str]:
+    if not situation.control_planes and situation.hosts and not any(pool.serves for pool in situation.pools):
+        yield f"Cluster {situation.name} has no host in the group kube_control_plane. It needs 1, 3 or 5."
+    voices = [*filter(None, [situation.entry]), *situation.selected]
+    for key in SHARED:
+        if others := [host.name for host in voices if host.settings[key] != voices[0].settings[key]]:
+            yield f"slipway_{key} differs between {voices[0].name} and {listing(others)}. Set it once for the cluster."
+    names = {host.name: [host.node_name] for host in situation.hosts}
+    yield from duplicates(names, "Node name", "Each must be a different machine, with its own slipway_node_name.")
+
+
+def uneven_settings(situation: Situation) -> Iterator[str]:
+    """Hosts may differ in these, but what is done for the whole cluster follows one of them."""
+    for key in ("report_dir", "break_lock", "gate_timeout"):
+        if others := [host.name for host in situation.selected if host.settings[key] != situation.settings[key]]:
+            yield (
+                f"slipway_{key} counts as {situation.settings[key] or 'unset'} for the cluster, though it differs on "
+                f"{listing(others)}. Set it for all of the cluster's hosts."
+            )

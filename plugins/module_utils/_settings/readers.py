@@ -1,0 +1,264 @@
+"""Private to slipway.kube. Each reader checks one kind of value, and gives it a single form."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Callable, Mapping
+from datetime import datetime, timedelta
+from typing import Any
+from urllib.parse import urlsplit
+
+from .._base import schedules
+from .._base.addresses import host_port
+from .._base.durations import parse_duration
+from .._base.errors import SlipwayError, suggestion
+from .._base.json_data import Json
+from .._base.schedules import time_zone
+from .._base.versions import parse_wanted
+from .._health.ladder import RUNGS
+
+Reader = Callable[[Any, str], Any]
+OLDEST, NEWEST = 29, 37
+_DNS_NAME = re.compile(r"(?=.{1,253}\Z)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
+_FLAGS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
+
+def as_fields(value: Any, name: str, fields: Mapping[str, tuple[Reader, Any]]) -> dict[str, Any]:
+    """`fields` has each one's reader and default. A default of `...` means that it is required."""
+    if not isinstance(value, Mapping):
+        raise SlipwayError(f"{name} must be a mapping with {', '.join(fields)}.")
+    for key in value.keys() - fields.keys():
+        raise SlipwayError(f"{name} has no field {key}.{suggestion(str(key), fields)}")
+    found = {}
+    for key, (read, default) in fields.items():
+        given = default if value.get(key) in (None, "") else value[key]
+        if given is ...:
+            raise SlipwayError(f"{name}.{key} is required.")
+        found[key] = None if given is None else read(given, f"{name}.{key}")
+    return found
+
+
+def one_of(*choices: str) -> Reader:
+    def read(value: Any, name: str) -> str:
+        if value not in choices:
+            words = f"{', '.join(choices[:-1])} or {choices[-1]}"
+            raise SlipwayError(f"{name} must be {words}, not {value!r}.{suggestion(str(value), choices)}")
+        return str(value)
+
+    return read
+
+
+def as_mapping(value: Any, name: str) -> dict[str, Any]:
+    if not isinstance(value, Mapping):
+        raise SlipwayError(f"{name} must be a mapping.")
+    return {str(key): item for key, item in value.items()}
+
+
+def as_text(value: Any, name: str) -> str:
+    if isinstance(value, bool) or not isinstance(value, (str, int)):
+        raise SlipwayError(f"{name} must be text, not {value!r}. Put it in quotes.")
+    return str(value).strip()
+
+
+def as_list(value: Any, name: str) -> list[Any]:
+    return list(value) if isinstance(value, (list, tuple)) else [value]
+
+
+def as_words(value: Any, name: str) -> list[str]:
+    return [word.strip() for item in as_list(value, name) for word in as_text(item, name).split(",") if word.strip()]
+
+
+def as_flag(value: Any, name: str) -> bool:
+    if str(value).strip().lower() not in _FLAGS:
+        raise SlipwayError(f"{name} must be true or false, not {value!r}.")
+    return _FLAGS[str(value).strip().lower()]
+
+
+def as_seconds(value: Any, name: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,6}", str(value).strip()):
+        raise SlipwayError(f"{name} must be a whole number of seconds, below a million, not {value!r}.")
+    return int(value)
+
+
+def as_amount(value: Any, name: str) -> int | str:
+    text = str(value).strip()
+    if not re.fullmatch(r"[0-9]{1,6}|([0-9]{1,2}|100)%", text):
+        raise SlipwayError(f'{name} must be a count or a percentage such as "40%", not {value!r}.')
+    return text if text.endswith("%") else int(text)
+
+
+def as_kubernetes(value: Any, name: str) -> str:
+    version = parse_wanted(value, name)
+    major, minor = map(int, version.split(".")[:2])
+    if major != 1 or not OLDEST <= minor <= NEWEST:
+        raise SlipwayError(f"{name} is {version}, but only Kubernetes 1.{OLDEST} to 1.{NEWEST} is supported.")
+    return version
+
+
+def as_patches(value: Any, name: str) -> dict[str, str]:
+    if not isinstance(value, Mapping):
+        raise SlipwayError(f'{name} must map each minor to a patch, as in {{"1.33": "1.33.4"}}.')
+    patches = {parse_wanted(minor, f"A key of {name}"): as_kubernetes(patch, name) for minor, patch in value.items()}
+    for minor, patch in patches.items():
+        if patch.rpartition(".")[0] != minor:
+            raise SlipwayError(f"{name}: {patch} is not a patch of {minor}.")
+    return patches
+
+
+def as_allowance(value: Any, name: str) -> int | str | dict[str, Any]:
+    if isinstance(value, Mapping):
+        return {str(pool): as_allowance(as_amount(each, f"{name}.{pool}"), name) for pool, each in value.items()}
+    if (amount := as_amount(value, name)) == 0:
+        raise SlipwayError(f"{name} must be at least 1.")
+    return amount
+
+
+def as_release(value: Any, name: str) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"v?[0-9]+\.[0-9]+\.[0-9]+(-[0-9a-z.]+)?", value.strip()):
+        raise SlipwayError(f'{name} must be a full version in quotes, such as "1.7.24", not {value!r}.')
+    return value.strip().removeprefix("v")
+
+
+def as_label(value: Any, name: str) -> str:
+    if not _LABEL_VALUE.fullmatch(text := as_text(value, name)):
+        raise SlipwayError(f"{name}: {text!r} must be at most 63 letters and digits, with -, _ or . between them.")
+    return text
+
+
+def as_node_name(value: Any, name: str) -> str:
+    if not _DNS_NAME.fullmatch(text := as_text(value, name)):
+        raise SlipwayError(
+            f"{text!r} cannot be a Node's name. Set {name}, using lower-case letters, digits, - and dots."
+        )
+    return text
+
+
+def as_url(value: Any, name: str) -> str:
+    text = as_text(value, name)
+    if "@" in text:
+        raise SlipwayError(f"{name} holds credentials, which would reach logs. Use a mirror that needs none.")
+    if not re.fullmatch(r"https?://[A-Za-z0-9\[][-A-Za-z0-9._:\[\]]*(/[-A-Za-z0-9._~%+:=/]*)?", text):
+        raise SlipwayError(f"{name}: {text!r} is not an http or https URL.")
+    return text.rstrip("/")
+
+
+def as_mirrors(value: Any, name: str) -> dict[str, list[str]]:
+    if not isinstance(value, Mapping):
+        raise SlipwayError(f"{name} must map each registry, such as registry.k8s.io, to a list of URLs.")
+    for registry in value:
+        if not re.fullmatch(r"_default|[a-z0-9][-a-z0-9.]*(:[0-9]+)?", str(registry)):
+            raise SlipwayError(f"{name}: {registry!r} is not a registry's name, such as registry.k8s.io.")
+    return {str(key): [as_url(url, f"{name}[{key}]") for url in as_list(urls, name)] for key, urls in value.items()}
+
+
+def as_endpoint(value: Any, name: str) -> str:
+    text = as_text(value, name).removeprefix("https://").rstrip("/")
+    try:
+        parts = urlsplit(f"//{text}")
+        host, port = parts.hostname or "", parts.port or 6443
+        if parts.netloc != text or "@" in text or not (_DNS_NAME.fullmatch(host) or ipaddress.ip_address(host)):
+            raise ValueError
+    except ValueError:
+        raise SlipwayError(f"{name} must be a host or host:port, with an IPv6 address in brackets.") from None
+    return host_port(host, port)
+
+
+def as_ranges(value: Any, name: str) -> list[str]:
+    try:
+        networks = [ipaddress.ip_network(word) for word in as_words(value, name)]
+    except ValueError as error:
+        raise SlipwayError(f"{name}: {error}.") from None
+    if not networks or len({network.version for network in networks}) != len(networks):
+        raise SlipwayError(f"{name} takes one IPv4 entry, one IPv6 entry, or one of each.")
+    return [str(network) for network in networks]
+
+
+def as_sources(value: Any, name: str) -> list[Any]:
+    for item in as_list(value, name):
+        if not isinstance(item, (str, Mapping, list)):
+            raise SlipwayError(f"{name} takes paths and documents, not {type(item).__name__}.")
+    return as_list(value, name)
+
+
+def as_wave(value: Any, name: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,6}", str(value).strip()):
+        raise SlipwayError(f"{name} must be a whole number from 0, not {value!r}.")
+    return int(value)
+
+
+def as_count(value: Any, name: str) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,3}", str(value).strip()):
+        raise SlipwayError(f"{name} must be a whole number from 1 to 9999, not {value!r}.")
+    return int(value)
+
+
+def as_ladder(value: Any, name: str) -> list[str]:
+    rungs = as_words(value, name)
+    rungs = rungs[:-1] if rungs[-1:] == ["give_up"] else rungs
+    for rung in rungs:
+        if rung not in RUNGS:
+            known = f"{', '.join(RUNGS)} and, last, give_up"
+            raise SlipwayError(f"{name}: {rung!r} is not one of {known}.{suggestion(rung, RUNGS)}")
+        if rungs.count(rung) > 1:
+            raise SlipwayError(f"{name} has {rung} twice.")
+    return rungs
+
+
+def as_secret(value: Any, name: str) -> str:
+    if not isinstance(value, str):
+        raise SlipwayError(f"{name} must be text. Put it in quotes.")
+    return value
+
+
+def as_proxy(value: Any, name: str) -> str:
+    if not re.fullmatch(
+        r"https?://([-\w.~%!$&()*+,;=:]+@)?[-\w.:\[\]]+/?", text := as_secret(value, name).strip(), re.A
+    ):
+        raise SlipwayError(f"{name} must be a URL such as http://proxy:3128, with any password percent-encoded.")
+    return text
+
+
+def as_exemptions(value: Any, name: str) -> list[str]:
+    for word in (words := as_words(value, name)):
+        if not re.fullmatch(r"[-\w.:/*]+", word, re.A):
+            raise SlipwayError(f"{name}: {word!r} is not a host, a domain or a range.")
+    return words
+
+
+def as_credentials(value: Any, name: str) -> dict[str, dict[str, str]]:
+    shape = f"{name} must map each server, such as registry.example.com:5000, to a username and a password, as text."
+    for server, pair in value.items() if isinstance(value, Mapping) else [("", None)]:
+        fields = {key: type(text) for key, text in pair.items()} if isinstance(pair, Mapping) else {}
+        if fields != {"username": str, "password": str} or not re.fullmatch(r"[-\w.\[\]:]+", str(server), re.A):
+            raise SlipwayError(shape)
+    return {str(server): dict(pair) for server, pair in value.items()}
+
+
+def as_architectures(value: Any, name: str) -> list[str]:
+    if not (words := as_words(value, name)) or not set(words) <= {"amd64", "arm64"}:
+        raise SlipwayError(f"{name} takes amd64, arm64 or both.")
+    return words
+
+
+def as_texts(value: Any, name: str) -> list[str]:
+    return [as_text(item, name) for item in as_list(value, name)]
+
+
+def as_confirmation(value: Any, name: str) -> bool:
+    if as_flag(value, name):
+        raise SlipwayError(f"{name} would call every fenced host off. Only the tasks in slipway_fence may set it.")
+    return False
+
+
+def as_windows(value: Any, name: str) -> list[Json]:
+    fields = dict.fromkeys(("schedule", "duration", "time_zone"), (as_text, ...))
+    windows = [as_fields(each, f"{name}[{n}]", fields) for n, each in enumerate(as_list(value, name))]
+    for window in windows:
+        if not timedelta(0) < parse_duration(window["duration"], name) <= timedelta(days=366):
+            raise SlipwayError(f"{name}: a duration must be above zero, and at most a year.")
+        schedules.next_start(
+            window["schedule"], datetime(2024, 1, 1, tzinfo=time_zone(window["time_zone"], name)), name
+        )
+    return windows

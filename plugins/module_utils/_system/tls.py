@@ -1,0 +1,71 @@
+"""Private to slipway.kube. TLS with a kubeadm kubeconfig's credentials, which never touch a disk."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import os
+import re
+import ssl
+from typing import NamedTuple
+
+from .._base.errors import SlipwayError
+
+FIELDS = ("certificate-authority", "client-certificate", "client-key")
+
+
+class Credentials(NamedTuple):
+    authority: str
+    certificate: str
+    key: str
+
+
+def embedded(kubeconfig: str, field: str) -> str:
+    """Empty if it is missing or damaged. Nodes have no YAML parser, and kubeadm writes each field on one line."""
+    match = re.search(rf'{field}-data"?:\s*"?([A-Za-z0-9+/=]+)', kubeconfig)
+    try:
+        return base64.b64decode(match[1]).decode("ascii") if match else ""
+    except ValueError:
+        return ""
+
+
+def embedded_credentials(kubeconfig: str, source: str) -> Credentials:
+    found = Credentials(*(embedded(kubeconfig, field) for field in FIELDS))
+    if "" in found:
+        raise SlipwayError(f"{source} has no usable {FIELDS[found.index('')]}-data.")
+    return found
+
+
+def client_context(credentials: Credentials) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    pipes = [_piped(credentials.certificate), _piped(credentials.key)]
+    try:
+        context.load_verify_locations(cadata=credentials.authority)
+        # The ssl module takes a client certificate only by file name.
+        if credentials.certificate:
+            context.load_cert_chain(*(f"/dev/fd/{pipe}" for pipe in pipes))
+    except ssl.SSLError as error:
+        raise SlipwayError(f"The kubeconfig's credentials cannot be used: {error}.") from error
+    finally:
+        for pipe in pipes:
+            os.close(pipe)
+    return context
+
+
+def _piped(text: str) -> int:
+    reader, writer = os.pipe()
+    with os.fdopen(writer, "w") as stream:
+        stream.write(text)
+    return reader
+
+
+def first_certificate(pem: str) -> str:
+    if not (match := re.search(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", pem, re.DOTALL)):
+        raise SlipwayError("The cluster's certificate authority is unknown, so no machine can verify it.")
+    return match[0]
+
+
+def fingerprint(pem: str) -> str:
+    """Identifies a cluster by the first certificate of its authority."""
+    match = re.search(r"-----BEGIN CERTIFICATE-----(.*?)-----END", pem, re.DOTALL)
+    return hashlib.sha256("".join((match.group(1) if match else pem).split()).encode()).hexdigest()[:16]
