@@ -5,7 +5,7 @@ READY := .venv/.ready
 # The integration tests that need real API servers or a browser, but no lab.
 HOSTLESS := $(patsubst %,tests/integration/test_%.py,autonode owned report_page)
 
-.PHONY: test unit lint hostless-test molecule lab-test lab-test-long soak demo bench
+.PHONY: test unit lint hostless-test molecule lab-test lab-test-long soak demo bench variables
 .NOTPARALLEL:
 
 # The checks run beside the lab, which mostly waits.
@@ -46,6 +46,9 @@ demo: $(READY)
 
 bench: $(READY)
 	$(BIN)/python tests/benchmarks/bench.py $(ONLY)
+
+variables: $(READY)
+	$(BIN)/python tests/tools/variables.py
 
 $(READY): requirements.txt requirements-dev.txt tests/requirements-reports.txt tests/tools/setup.sh
 	tests/tools/setup.sh

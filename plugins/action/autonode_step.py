@@ -13,8 +13,7 @@ from ..module_utils._base.errors import SlipwayError
 from ..module_utils._rosa import reconcile
 from ..module_utils._rosa.autonode import read_wish
 from ..module_utils._rosa.node_pools import Pools
-from ..module_utils._settings.variables import VARIABLES as KNOWN
-from ..module_utils._settings.variables import strangers
+from ..module_utils._settings.reading import strangers
 from ..plugin_utils._action import ENTRIES, ControllerAction, plain
 from ..plugin_utils._input.autonode_settings import VARIABLE, VARIABLES, AutoNodeInputs
 
@@ -27,7 +26,7 @@ class ActionModule(ControllerAction):
         # Not `when: ... is defined`, which would also skip a value that names an undefined variable.
         if VARIABLE not in variables:
             return {"skipped": True, "msg": f"It has no {VARIABLE}."}
-        if unknown := strangers(variables, KNOWN):
+        if unknown := strangers(variables):
             raise SlipwayError("\n".join(unknown))
         host = plain(variables["inventory_hostname"])
         given = {name: plain(self._templar.template(variables[name])) for name in VARIABLES if name in variables}

@@ -16,7 +16,7 @@ from ..module_utils._awx.workflow import Cluster, workflows
 from ..module_utils._base.errors import SlipwayError
 from ..module_utils._base.json_data import Json
 from ..module_utils._base.wording import by_message, listing
-from ..module_utils._jobs.table import ROLLOUTS
+from ..module_utils._jobs.table import JOBS
 from ..module_utils._system.files import read_text, write_atomically
 from ..plugin_utils._action import CONTROL_PLANE, ENTRIES, WORKERS, ControllerAction, plain
 from ..plugin_utils._input.files import Inputs
@@ -36,7 +36,7 @@ class ActionModule(ControllerAction):
         folder = Inputs(self._loader, variables).locate(folders.pop(), variables.get("inventory_dir"))
         templates = {each["playbook"]: each for each in yaml_load(_IMPORT.read_text(encoding="utf-8"))["job_templates"]}
         lines, changed = [], False
-        for job in ROLLOUTS:
+        for job in (each.name for each in JOBS.values() if each.rolls):
             made, path = workflows(templates[f"playbooks/{job}.yml"], clusters), os.path.join(folder, f"awx-{job}.yml")
             changed |= self._write(path, yaml_dump({"workflow_job_templates": made}, sort_keys=False))
             lines.append(f"awx import -f yaml < {path}, then launch {made[0]['name']}")

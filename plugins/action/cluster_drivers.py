@@ -12,7 +12,7 @@ from typing import Any
 from ansible.utils.display import Display
 
 from ..module_utils._base.json_data import Json
-from ..module_utils._jobs.table import ROLLOUTS
+from ..module_utils._jobs.table import JOBS
 from ..module_utils._rollout import waves
 from ..plugin_utils._action import CONTROL_PLANE, ENTRIES, WORKERS, ControllerAction, plain
 from ..plugin_utils._execute import hooks, journal
@@ -31,8 +31,7 @@ class ActionModule(ControllerAction):
         fleet: dict[str, Mapping[str, Any]] = {}
         for host in playing:
             read = hostvars[host]["__observe_settings"]
-            # A host whose own name for its cluster is refused still needs a driver to say so.
-            name = read["settings"]["cluster"] or "(unknown)"
+            name = read["settings"]["cluster"]
             if name not in clusters:
                 fleet[name] = {
                     key: plain(read["settings"][key]) for key in ("wave", "max_clusters", "kubeconfig", "nodes")
@@ -47,7 +46,7 @@ class ActionModule(ControllerAction):
             clusters[name]["hosts"].append(host)
         _warn_of_lookalikes(variables["groups"])
         partial = _look_outside(variables, playing, clusters, fleet)
-        rolling = arguments["job"] in ROLLOUTS and not self._task.check_mode
+        rolling = JOBS[arguments["job"]].rolls and not self._task.check_mode
         wave = {name: _wave(own) for name, own in fleet.items()}
         locate, folder = Inputs(self._loader, variables).locate, variables.get("inventory_dir")
         files = {

@@ -9,18 +9,20 @@ import json
 import os
 import traceback
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
 from ..module_utils._api.lock import Lock, Locked
 from ..module_utils._base.errors import LockLost, SlipwayError
 from ..module_utils._base.json_data import Json
-from ..module_utils._jobs import table
+from ..module_utils._jobs.planning import decide
 from ..module_utils._jobs.remediate import standing_aside
 from ..module_utils._jobs.replace.planner import plan_round
 from ..module_utils._jobs.replace.pool_round import Round
+from ..module_utils._jobs.table import JOBS, POOL_ROUND
 from ..module_utils._kube import membership
+from ..module_utils._model.drift_check import DriftCheck
 from ..module_utils._model.plan import Plan
 from ..module_utils._model.situation import Situation
 from ..module_utils._nodespec.agent_config import runs_agent
@@ -45,16 +47,16 @@ _ROUTE_AGENT = Path(__file__).parents[1] / "module_utils/_node/route_agent.py"
 class ActionModule(ControllerAction):
     def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
         """The result holds credentials, so the task has `no_log`, and errors are returned for the report to print."""
-        job, cluster = arguments["job"], arguments["cluster"]
+        job, cluster = JOBS[arguments["job"]], arguments["cluster"]
         self._job, self._arguments, self._variables = job, arguments, variables
         self._round = Round(**arguments["round"]) if "round" in arguments else None
         self._context: Json = {
-            "job": job,
+            "job": job.name,
             "cluster": cluster["name"],
             "access": None,
             **locks.unlocked(),
-            "makes_tokens": job in ("bootstrap", "renew_certificates", "remediate"),
-            "holder": lock_holder.this_run(job, variables.get("awx_job_id")),
+            "makes_tokens": job.makes_tokens,
+            "holder": lock_holder.this_run(job.name, variables.get("awx_job_id")),
             **arguments.get("context", {}),
         }
         self._late = {result["item"]: result for result in arguments["seen"]}
@@ -67,9 +69,9 @@ class ActionModule(ControllerAction):
         except Exception:
             plan = Plan(problems=[f"slipway.kube has a fault. Please report it:\n{traceback.format_exc()}"])
         if plan.problems:
-            summary = plan.summary if job in (*table.ROLLOUTS, "plan") else []
+            summary = plan.summary if job.rolls or job.previews else []
             plan = Plan(plan.problems, warnings=plan.warnings, summary=summary, failed_round=plan.failed_round)
-        elif job == "plan" and not plan.observe:
+        elif job.previews and not plan.observe:
             plan = replace(plan, warnings=[*plan.warnings, *plan.shortfalls], shortfalls=[], steps=[], work={})
         if plan.observe:
             plan.observe = list(dict.fromkeys([*plan.observe, *self._late]))
@@ -90,7 +92,7 @@ class ActionModule(ControllerAction):
             self._facts["report_dir"] = self._inventory.report_dir()
             raise
         settings = situation.settings
-        self._facts.update({key: settings[key] for key in ("report_dir", "after_wave")})
+        self._facts.update(settings.pick("report_dir", "after_wave"))
         if (
             problems := self._inventory.problems
             or list(requirements.missing(settings))
@@ -105,25 +107,25 @@ class ActionModule(ControllerAction):
         if at_once and (unseen := [host.name for host in needed if host.name not in self._late]):
             return Plan(observe=unseen)
         self._complete(situation)
-        export_to = self._check_destinations(situation)
+        situation.export_to = self._check_destinations(situation)
         warnings: list[str] = []
-        purpose = "pool" if self._round else self._job
-        lock = read_cluster(situation, self._context, purpose, use_kubeconfig=not export_to, warnings=warnings)
+        job = replace(self._job, reads=POOL_ROUND) if self._round else self._job
+        lock = read_cluster(situation, self._context, job, use_kubeconfig=not situation.export_to, warnings=warnings)
         membership.match_by_address(situation)
         if situation.live and not self._round:
             # By a second plan, the Lease is this run's own.
             stale = self._context["took_over"] if self._context["leased"] else situation.live.stale_lock
             situation.live.stale_lock = self._context["took_over"] = stale
-        soak = {"seconds": settings["wave_soak"], "wanted": settings["gates"], "patience": settings["node_timeout"]}
+        soak = {"seconds": settings.wave_soak, "wanted": settings.gates, "patience": settings.node_timeout}
         self._facts.update(state=cluster_state.of_situation(situation), soak=soak)
-        route_agent = _ROUTE_AGENT.read_text(encoding="utf-8")
+        situation.route_agent = _ROUTE_AGENT.read_text(encoding="utf-8")
         if self._round:
             self._context["makes_tokens"] = True
             locks.take(situation, Plan(), lock, self._context)
-            plan = plan_round(situation, self._round, self._job, route_agent, export_to)
+            plan = plan_round(situation, self._round, self._job)
             self._lock_founders(situation, plan)
         else:
-            plan = self._plan_job(situation, lock, route_agent, export_to)
+            plan = self._plan_job(situation, lock)
             plan.warnings += [*warnings, *uneven_settings(situation)]
             self._context["out_of_service"] = out_of_service(situation.live.nodes.values() if situation.live else ())
         if access := self._context["access"]:
@@ -146,26 +148,28 @@ class ActionModule(ControllerAction):
         for host in situation.selected if situation.surveyed else ():
             own = self._variables["hostvars"][host.name]
             failure = own.get("__prepare_failure", "--limit leaves this machine out.")
-            host.survey = {**plain(own.get("__prepare_survey", {})), "error": plain(failure)}
+            found = own.get("__prepare_survey", {})
+            parts = {each.name: plain(found[each.name]) for each in fields(DriftCheck) if each.name in found}
+            host.drift_check = replace(DriftCheck(**parts), error=plain(failure))
         if situation.pools or any(map(runs_agent, situation.hosts)):
             situation.node_agent = base64.b64encode(bundle()).decode()
         situation.ephemeral = bool(self._variables.get("awx_job_id"))
-        if self._job == "restore" and situation.hosts:
+        if self._job.restores and situation.hosts:
             situation.backup = staging.open_for_restore(situation, self._arguments["fetched"])
 
     def _check_destinations(self, situation: Situation) -> str | None:
         """Returns where to write the administrator's kubeconfig, if that is to be done."""
-        settings, path = situation.settings, situation.settings["kubeconfig"]
-        if self._job == "backup" and settings["backup_dir"] and not settings["backup_host"]:
-            _check_writable(f"{settings['backup_dir']}/archive", "backup_dir")
-        if settings["report_dir"]:
-            _check_writable(f"{settings['report_dir']}/report", "report_dir")
+        settings, path = situation.settings, situation.settings.kubeconfig
+        if self._job.backs_up and settings.backup_dir and not settings.backup_host:
+            _check_writable(f"{settings.backup_dir}/archive", "backup_dir")
+        if settings.report_dir:
+            _check_writable(f"{settings.report_dir}/report", "report_dir")
         if self._arguments["cluster"]["shares_nodes"]:
             raise SlipwayError(
                 "slipway_nodes is set for several clusters, whose nodes may have the same names. Use --limit."
             )
         ours = situation.control_planes or any(pool.serves for pool in situation.pools)
-        if self._job != "bootstrap" or not path or not ours:
+        if not self._job.creates or not path or not ours:
             return None
         if self._arguments["cluster"]["shares_kubeconfig"]:
             if not os.path.lexists(path):
@@ -174,32 +178,32 @@ class ActionModule(ControllerAction):
         if not os.path.lexists(path):
             _check_writable(path, "kubeconfig")
             return path
-        if all(host.facts and not host.facts["authority"] for host in situation.control_planes):
+        if all(host.facts and not host.facts.ca for host in situation.control_planes):
             raise SlipwayError(f"slipway_kubeconfig {path} exists, and is for no cluster on these hosts. Move it away.")
         return None
 
-    def _plan_job(self, situation: Situation, lock: Lock | None, route_agent: str, export_to: str | None) -> Plan:
+    def _plan_job(self, situation: Situation, lock: Lock | None) -> Plan:
         job = self._job
         # Until its wave comes, a cluster is only staged, and stays free for repairs.
         due = not self._task.check_mode and (self._arguments["turn"] or not self._arguments["cluster"]["waits"])
-        if due and job not in ("plan", "status"):
+        if due and job.changes:
             # Before planning: beside another run's half-done step, a plan would give misleading reasons.
             try:
                 locks.refuse_if_held(situation, lock, self._context["holder"])
             except Locked as error:
-                if job != "remediate":
+                if not job.repairs:
                     raise
                 return standing_aside(error.holder)
             # A second plan has no new facts. A backup disturbs nothing, but would clear the sign of a dead run.
             first = not situation.surveyed or self._arguments["turn"]
-            bears_on_it = job != "backup" or (situation.live and situation.live.stale_lock)
+            bears_on_it = not job.backs_up or (situation.live and situation.live.stale_lock)
             if bears_on_it and first and (waiting := wait_for_leftovers(situation)):
                 return waiting
-        plan = table.decide(job, situation, route_agent, export_to)
+        plan = decide(job, situation)
         # All that the hosts' work was made from, and that another run could change.
         basis = [
             plan.hash,
-            [(host.name, host.record, host.facts.get("api_address")) for host in situation.hosts if host.facts],
+            [(host.name, host.record, host.facts.api_address) for host in situation.hosts if host.facts],
         ]
         self._facts["basis"] = hashlib.sha256(json.dumps(basis, sort_keys=True).encode()).hexdigest()
         if (
@@ -212,17 +216,17 @@ class ActionModule(ControllerAction):
             )
         if self._arguments["cluster"]["soaks"] and plan.skipped:
             plan.warnings.append("It is skipped, and so is its gate: it proves nothing for the waves that follow.")
-        if job not in table.NEEDED_DOCUMENTS:
+        if job.needed_documents is None:
             _validate_configurations(situation, plan)
         # A killed run's lock goes, even if that run had done all its work.
         live = situation.live
-        tidy = bool(live and live.stale_lock and (not live.lock_holder or situation.settings["break_lock"]))
-        acting = due and job not in ("plan", "status") and not plan.problems
+        tidy = bool(live and live.stale_lock and (not live.lock_holder or situation.settings.break_lock))
+        acting = due and job.changes and not plan.problems
         if acting and (plan.steps or plan.work or tidy):
             try:
                 locks.take(situation, plan, lock, self._context)
             except Locked as error:
-                if job != "remediate":
+                if not job.repairs:
                     raise
                 return standing_aside(error.holder)
         return plan
@@ -234,7 +238,7 @@ def _validate_configurations(situation: Situation, plan: Plan) -> None:
         each["new"] for step in plan.steps if step["runner"] == "switch" for each in step["configurations"].values()
     )
     configs = [work["config"] for work in (*plan.work.values(), *switches) if "config" in work]
-    for config in (*configs, *(pool.settings["os_configs"] for pool in situation.pools)):
+    for config in (*configs, *(pool.settings.os_configs for pool in situation.pools)):
         validate_together(config)
 
 

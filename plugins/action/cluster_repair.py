@@ -12,6 +12,7 @@ from ..module_utils._api.repair.repairs import Repairs
 from ..module_utils._base.errors import SlipwayError
 from ..module_utils._base.json_data import Json
 from ..module_utils._health import ladder
+from ..module_utils._jobs.remediate import host_in_round
 from ..module_utils._model.host import Host
 from ..module_utils._report.record import cause_of
 from ..module_utils._system.files import write_atomically
@@ -33,14 +34,19 @@ class ActionModule(ControllerAction):
 class _Phases:
     def __init__(self, repairs: Repairs, step: Json, shared: Json, cluster: str) -> None:
         self._repairs, self._step, self._cluster = repairs, step, cluster
-        self._hosts = {name: Host(**patient["host"]) for name, patient in step.get("hosts", {}).items()}
-        self._peers = [Host(**peer) for peer in shared["control_planes"] if peer["name"] not in self._hosts]
+        self._hosts = {name: host_in_round(patient["host"]) for name, patient in step.get("hosts", {}).items()}
+        self._peers = [host_in_round(peer) for peer in shared["control_planes"] if peer["name"] not in self._hosts]
 
     def _learn(self, seen: Sequence[Json]) -> None:
         observed = {result["item"]: result for result in seen}
-        for host in (*self._hosts.values(), *self._peers):
-            if result := observed.get(host.name):
-                host.facts, host.error = result["facts"], result["error"]
+
+        def anew(host: Host) -> Host:
+            return host.as_observed(observed[host.name]) if host.name in observed else host
+
+        self._hosts, self._peers = (
+            {name: anew(host) for name, host in self._hosts.items()},
+            list(map(anew, self._peers)),
+        )
 
     def choose(self, state: Json, seen: Sequence[Json]) -> Json:
         self._learn(seen)
@@ -53,7 +59,7 @@ class _Phases:
                 "name": rung,
                 "reachable": bool(self._hosts[name].facts),
                 "vanished": not nodes[name],
-                "fence": self._hosts[name].settings["fence"],
+                "fence": self._hosts[name].settings.fence,
             }
             for name, move in moves.items()
             for rung in move.rungs
@@ -76,7 +82,7 @@ class _Phases:
 
     def keep(self, host: str, evidence: str, path: str | None) -> Json:
         places = [f"{path} on the host"] if path else []
-        if folder := self._hosts[host].settings["report_dir"]:
+        if folder := self._hosts[host].settings.report_dir:
             name = f"{self._hosts[host].node_name}-{datetime.now(timezone.utc):%Y%m%dT%H%M%SZ}.txt"
             places.append(os.path.join(folder, self._cluster, "evidence", name))
             try:

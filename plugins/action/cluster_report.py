@@ -10,6 +10,7 @@ from typing import Any
 from ..module_utils._api import nodes
 from ..module_utils._base.errors import SlipwayError
 from ..module_utils._base.json_data import Json
+from ..module_utils._jobs.table import JOBS
 from ..module_utils._report import cluster_state
 from ..module_utils._report import record as report
 from ..plugin_utils import _access
@@ -38,10 +39,10 @@ class ActionModule(ControllerAction):
             **facts["state"],
             **(_state_now(context, acted) if (acted or soaked) and context["access"] else {}),
             "drift": plan["drift"],
-            **report.judge(context["job"], plan, run, check_mode),
+            **report.judge(JOBS[context["job"]], plan, run, check_mode),
             "batches": journal.batches(cluster["name"]),
         }
-        if record["outcome"] == "done" and context["job"] == "configure":
+        if record["outcome"] == "done" and JOBS[context["job"]].ends_drift:
             record["drift"] = []
         changed = report.changes(record, facts["state"], len(run.progress["due"])) if acted else ""
         return {"record": {**record, "changed": changed}}
@@ -50,7 +51,7 @@ class ActionModule(ControllerAction):
 def _state_now(context: Json, acted: bool) -> Json:
     """Only the hosts could tell of new certificates."""
     state = dict(cluster_state.UNKNOWN)
-    if not acted or context["job"] not in ("upgrade", "replace", "renew_certificates", "restore"):
+    if not acted or not JOBS[context["job"]].makes_certificates:
         del state["certificates_expire"]
     with contextlib.suppress(SlipwayError):
         api = _access.connect(context["access"], patience=2)

@@ -15,8 +15,11 @@ from ..module_utils._api.repair import histories, machine_orders
 from ..module_utils._api.rollout import drain, owed_hooks, settle, soak
 from ..module_utils._api.rollout.gates import await_open
 from ..module_utils._base.errors import SlipwayError
+from ..module_utils._jobs.table import JOBS
+from ..module_utils._model.facts import HostFacts
 from ..module_utils._model.host import Host
 from ..module_utils._model.node_objects import is_ready
+from ..module_utils._model.settings import Consent, Settings, Window
 from ..module_utils._rollout.batches.headroom import shortages
 from ..module_utils._rollout.windows import reason_to_pause
 from ..module_utils._system.tls import embedded_credentials
@@ -68,13 +71,15 @@ class ActionModule(ControllerAction):
 
 def _connect(context: Mapping[str, Any], facts: dict[str, Any]) -> dict[str, Any]:
     """A cluster that this run has just created, or brought back."""
-    access = _access.find_access([Host("the control plane", {}, control_plane=True, facts=facts)], None)
+    access = _access.find_access(
+        [Host("the control plane", Settings(), control_plane=True, facts=HostFacts(**facts))], None
+    )
     if not access:
         raise SlipwayError("The new cluster's credentials could not be read. Run bootstrap again.")
     connected = {**context, "access": access, "leased": True, "locked": True}
     lock = _access.lock(connected, patience=20)
     # A restored Lease is that of the run which took the backup.
-    lock.take(force=context["job"] == "restore")
+    lock.take(force=JOBS[context["job"]].restores)
     connected["access"] = {**access, "servers": lock.api.servers}
     locks.keep(connected)
     return connected
@@ -90,7 +95,7 @@ class _Steps:
         events.note(self._api, [], "StepStarted", f"Next: {purpose}. By {self._context['holder']['name']}.")
         return {}
 
-    def checkpoint(self, batch: str, names: Sequence[str], windows: Sequence[dict[str, str]]) -> dict[str, Any]:
+    def checkpoint(self, batch: str, names: Sequence[str], windows: Sequence[Window]) -> dict[str, Any]:
         if reason := reason_to_pause(windows, soak.pause_note(self._api), datetime.now(timezone.utc)):
             events.note(self._api, [], "RolloutPaused", reason)
             return {"failed": True, "paused": reason, "msg": reason}
@@ -140,7 +145,7 @@ class _Steps:
         self,
         names: Sequence[str],
         timeout: int,
-        consent: Mapping[str, bool],
+        consent: Consent,
         leaving: bool = False,
         allowance: object = None,
     ) -> dict[str, Any]:
@@ -148,7 +153,7 @@ class _Steps:
         known = self._context["out_of_service"]
         if allowance:
             settle.await_none(self._lock, timeout, lambda: shortages(nodes.listed(self._api), names, known, allowance))
-        if self._context["job"] not in ("reset", "remove_node"):
+        if not JOBS[self._context["job"]].erases:
             settle.note_baseline(self._api, names)
             machine_orders.shield(self._api, names, wanted=True)
         self._note(names, "DrainStarted", "Its drain begins.")

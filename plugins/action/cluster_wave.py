@@ -27,7 +27,7 @@ class ActionModule(ControllerAction):
                 outcome = _outcome(variables["hostvars"][each["driver"]], beside) if index < place else OPEN
                 (earlier if each["wave"] < own["wave"] else own_wave)[each["name"]] = outcome
         settings, context = variables["__observe_settings"]["settings"], plain(variables["__decide_result"]["context"])
-        held = reason_to_hold(earlier, own_wave, settings["failure_budget"] or 0)
+        held = reason_to_hold(earlier, own_wave, settings["failure_budget"])
         if not held and context["access"] and not settings["break_lock"]:
             _await_lock(context, settings["node_timeout"])
         return {"held": held}

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..module_utils._base.json_data import Json
+from ..module_utils._jobs.table import JOBS
 from ..module_utils._report import cluster_state, record
 from ..module_utils._rollout.waves import SUCCESSES
 from ..module_utils._system import report_folder
@@ -19,21 +20,27 @@ _ONLY_FOR_WORDS = ("changed", "repaired")
 
 class ActionModule(ControllerAction):
     def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
-        job, check_mode = arguments["job"], self._task.check_mode
+        job, check_mode = JOBS[arguments["job"]], self._task.check_mode
         fleet = plain(variables["hostvars"][variables["groups"]["__slipway_drivers"][0]]["__observe_sorted"])
         records, by_folder = [], defaultdict(list)
         for cluster in fleet["clusters"]:
             own = variables["hostvars"][cluster["driver"]]
             records.append(plain(own.get("__run_record", {}).get("record")) or _unfinished(cluster))
             by_folder[plain(own.get("__decide_result", {}).get("facts", {}).get("report_dir"))].append(records[-1])
-        head = {"format": 1, "job": job, "check_mode": check_mode, "started": fleet["started"], "ended": journal.now()}
+        head = {
+            "format": 1,
+            "job": job.name,
+            "check_mode": check_mode,
+            "started": fleet["started"],
+            "ended": journal.now(),
+        }
         partial = [cluster["name"] for cluster in fleet["clusters"] if not cluster["whole"]]
         faults = [fault for path, own in by_folder.items() if path and (fault := _write(path, head, own, partial))]
         results = {each["name"]: {key: each[key] for key in ("outcome", "next")} for each in records}
         stats: Json = {
-            "slipway_results": {"format": 1, "job": job, "succeeded": _succeeded(records), "clusters": results}
+            "slipway_results": {"format": 1, "job": job.name, "succeeded": _succeeded(records), "clusters": results}
         }
-        if job == "plan":
+        if job.previews:
             stats["slipway_planned"] = {each["name"]: each["plan_hash"] for each in records}
         words = {each["name"]: record.words(job, each, check_mode) for each in records}
         return {

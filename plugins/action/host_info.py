@@ -4,15 +4,22 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from typing import Any
 
 from ansible.errors import AnsibleError
 from ansible.plugins.action import normal
 
+from ..module_utils._model.facts import HostFacts
+from ..module_utils._model.host import Access
 from ..module_utils._node.install.mirror import look_up
 from ..plugin_utils._action import plain
 from ..plugin_utils._host_action import network_option
+
+_TURNED_AWAY = re.compile(
+    "Permission denied|Host key|authentication fail|password|Could not resolve|Bad configuration", re.IGNORECASE
+)
 
 
 class ActionModule(normal.ActionModule):
@@ -20,7 +27,7 @@ class ActionModule(normal.ActionModule):
         try:
             self._connect_aloud()
         except AnsibleError as error:
-            return _unobserved(f"unreachable. {error}")
+            return _unobserved(access_after(str(error)), f"unreachable. {error}")
         self._task.args.update(network_option(self._task, task_vars or {}))
         before = time.time()
         try:
@@ -28,15 +35,14 @@ class ActionModule(normal.ActionModule):
         except AnsibleError as error:
             result = {"msg": str(error)}
         if "facts" not in result:
-            # Not "unreachable", which may cost a host its power.
             message, stderr = (str(result.get(key) or "").strip() for key in ("msg", "module_stderr"))
-            return _unobserved(f"reached, but not read. {message[:500]} {stderr[-450:]}")
+            return _unobserved(Access.UNREADABLE, f"reached, but not read. {message[:500]} {stderr[-450:]}")
         started, ended = result["facts"].pop("clock")
         result["facts"]["clock_offset"] = [ended - time.time(), started - before]
         result["facts"]["ssh_address"] = self._play_context.remote_addr
         result["facts"]["ssh"] = self._ssh()
         if (wanted := plain(self._task.args.get("mirror"))) and wanted["push"]:
-            result["facts"]["mirror"] = look_up(wanted, plain(result["facts"]))
+            result["facts"]["mirror"] = look_up(wanted, HostFacts(**plain(result["facts"])))
         return {**result, "error": ""}
 
     def _ssh(self) -> list[str] | None:
@@ -58,5 +64,10 @@ class ActionModule(normal.ActionModule):
             context.no_log = hidden
 
 
-def _unobserved(cause: str) -> dict[str, Any]:
-    return {"changed": False, "facts": {}, "error": " ".join(cause.split())[:1000]}
+def access_after(ssh_error: str) -> Access:
+    """ssh ends with the same status whatever went wrong, so its words are read once, here."""
+    return Access.TURNED_AWAY if _TURNED_AWAY.search(ssh_error) else Access.SILENT
+
+
+def _unobserved(access: Access, cause: str) -> dict[str, Any]:
+    return {"changed": False, "facts": {}, "access": access.value, "error": " ".join(cause.split())[:1000]}

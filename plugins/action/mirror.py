@@ -14,6 +14,8 @@ from typing import Any
 from ..module_utils._base.errors import SlipwayError
 from ..module_utils._base.wording import by_message
 from ..module_utils._model.host import Host
+from ..module_utils._model.settings import Settings
+from ..module_utils._model.sources import Sources
 from ..module_utils._node.install import fetch, network
 from ..module_utils._node.install.mirror import on_the_way
 from ..module_utils._nodespec import artifacts, closed_network, kubeadm_config, node_config, pod_network
@@ -54,38 +56,39 @@ class ActionModule(ControllerAction):
         lines = [f"{verb if new else 'Has'} {name}" for name, new in self._lines.items()]
         return {"changed": any(self._lines.values()), "lines": [*lines, _PACKAGES]}
 
-    def _fill(self, settings: dict[str, Any]) -> None:
-        network.use(json.dumps({key: settings[key] for key in closed_network.SETTINGS}))
-        newest, start = partial(fetch.newest_patch, settings["release_url"]), settings["mirror_from"]
-        if start and int(start.split(".")[1]) > int(settings["version"].split(".")[1]):
-            raise SlipwayError(f"slipway_mirror_from, {start}, is newer than slipway_version, {settings['version']}.")
-        first = on_the_way(None, start, settings["versions"], newest) if start else []
-        versions = [*first, *on_the_way(start, settings["version"], settings["versions"], newest)]
+    def _fill(self, settings: Settings) -> None:
+        goal, folder = settings.version or "", settings.mirror_dir or ""
+        network.use(json.dumps(settings.pick(*closed_network.SETTINGS)))
+        newest, start = partial(fetch.newest_patch, settings.release_url), settings.mirror_from
+        if start and int(start.split(".")[1]) > int(goal.split(".")[1]):
+            raise SlipwayError(f"slipway_mirror_from, {start}, is newer than slipway_version, {goal}.")
+        first = on_the_way(None, start, settings.versions, newest) if start else []
+        versions = [*first, *on_the_way(start, goal, settings.versions, newest)]
         local, images = (
-            artifacts.in_folder(settings, settings["mirror_dir"]),
-            pod_network.images(settings["cni_manifests"]),
+            artifacts.in_folder(settings, folder),
+            pod_network.images(settings.cni_manifests),
         )
         for version in versions:
-            wanted = artifacts.wanted_versions(settings, version, True, settings["runtime_source"])
-            for arch in settings["mirror_arch"]:
+            wanted = artifacts.wanted_versions(settings, version, True, settings.runtime_source)
+            for arch in settings.mirror_arch:
                 for source, target in zip(*(artifacts.downloads(each, wanted, arch) for each in (settings, local))):
                     self._note(source["url"], self._save(source, target))
             images += _images(settings, local, version)
         # Hosts read these to learn what "1.34" means. Of two patches of one minor, the later wins.
         markers = {version.rpartition(".")[0]: f"v{version}" for version in versions}
         for series, text in markers.items():
-            path = fetch.local_path(f"{local['release_url']}/stable-{series}.txt")
+            path = fetch.local_path(f"{local.release_url}/stable-{series}.txt")
             if read_text(path) != text and not self._task.check_mode:
                 write_atomically(path, text.encode(), 0o644)
         store, hosts = (
-            ImageStore(settings["mirror_dir"]),
+            ImageStore(folder),
             dict(hosts_files({"containerd": {"registries": node_config.registries(settings)}})),
         )
         for image in dict.fromkeys(images):
             if self._task.check_mode:
                 self._note(image, image not in store.entries)
             else:
-                self._note(image, store.add(image, settings["mirror_arch"], lambda path: hosts.get(path, "").encode()))
+                self._note(image, store.add(image, settings.mirror_arch, lambda path: hosts.get(path, "").encode()))
 
     def _note(self, name: str, new: bool) -> None:
         self._lines[name] = self._lines.get(name, False) or new
@@ -110,7 +113,7 @@ class ActionModule(ControllerAction):
         return True
 
 
-def _distinct_settings(variables: Mapping[str, Any], loader: Any) -> Iterator[dict[str, Any]]:
+def _distinct_settings(variables: Mapping[str, Any], loader: Any) -> Iterator[Settings]:
     inputs, problems, distinct = Inputs(loader, variables), [], {}
     for name in variables["ansible_play_hosts_all"]:
         own = variables["hostvars"][name]
@@ -123,10 +126,10 @@ def _distinct_settings(variables: Mapping[str, Any], loader: Any) -> Iterator[di
             distinct[key] = read["settings"], own.get("inventory_dir")
     if problems:
         raise SlipwayError(" ".join(by_message(problems)))
-    return (inputs.load(*each) for each in distinct.values())
+    return (Settings(**inputs.load(*each)) for each in distinct.values())
 
 
-def _images(settings: dict[str, Any], local: Mapping[str, Any], version: str) -> list[str]:
+def _images(settings: Settings, local: Sources, version: str) -> list[str]:
     """Only a release's own kubeadm knows them."""
     if platform.system() != "Linux":
         raise SlipwayError("mirror asks kubeadm for the images, so it must run on Linux.")

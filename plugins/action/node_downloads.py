@@ -6,8 +6,10 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from ..module_utils._model.settings import Settings
 from ..module_utils._node.install.fetch import local_path
 from ..module_utils._nodespec import artifacts
+from ..plugin_utils._action import plain
 from ..plugin_utils._host_action import HostAction
 
 
@@ -16,7 +18,7 @@ class ActionModule(HostAction):
         pushing = self.settings.get("push") and not self._task.check_mode
         if not pushing or not (lacking := self.step("lacking_downloads", downloads=arguments["downloads"])):
             return super().act(arguments)
-        sources = artifacts.in_folder(self.settings, self.settings["mirror_dir"])
+        sources = artifacts.in_folder(Settings(**plain(self.settings)), self.settings["mirror_dir"])
         with self.transfers() as folder:
             for number, download in enumerate(arguments["downloads"]):
                 if download in lacking and not download.keys() & {"package", "copy"}:

@@ -35,8 +35,12 @@ facts:
   description: What was observed. Empty if the host could not be.
   type: dict
   returned: success
+access:
+  description: Why the host could not be observed, as V(silent), V(turned_away) or V(unreadable).
+  type: str
+  returned: if it could not be
 error:
-  description: Why the host could not be observed.
+  description: The same, in words.
   type: str
   returned: success
 """
@@ -64,7 +68,7 @@ def main() -> None:
     def work() -> dict[str, Any]:
         started = time.time()
         facts = observe(module.params["mirror"], module.params["await_work"])
-        return {"changed": False, "facts": {**facts, "clock": [started, time.time()]}}
+        return {"changed": False, "facts": {**vars(facts), "clock": [started, time.time()]}}
 
     network.use(module.params["network"])
     conclude(module, work)

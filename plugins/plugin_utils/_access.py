@@ -16,7 +16,7 @@ from ..module_utils._api.client.kubeconfig import Access
 from ..module_utils._api.lock import Lock
 from ..module_utils._base.addresses import host_port
 from ..module_utils._base.errors import SlipwayError
-from ..module_utils._kube.membership import main_authority, unhealthy_components
+from ..module_utils._kube.membership import main_ca, unhealthy_components
 from ..module_utils._model.host import Host
 from ..module_utils._system.tls import client_context, embedded_credentials
 from ._lock import lock_holder
@@ -27,13 +27,13 @@ _PATIENCE = 120
 
 def find_access(hosts: Sequence[Host], kubeconfig_path: str | None) -> dict[str, Any] | None:
     """Healthy hosts come first. One with a private cluster address may still answer where SSH reaches it."""
-    authority = main_authority(hosts)
-    ours = [host for host in hosts if host.facts.get("api_address") and host.facts["authority"] == authority]
+    authority = main_ca(hosts)
+    ours = [host for host in hosts if host.facts.api_address and host.facts.ca == authority]
     ours.sort(key=lambda host: (bool(unhealthy_components(host)), host.name))
-    admin = next((host.facts["admin"] for host in ours if host.facts["admin"]), None)
+    admin = next((host.facts.admin for host in ours if host.facts.admin), None)
     if not admin and not kubeconfig_path:
         return None
-    tunnels = {tunnel.SCHEME + host.name: _relay(host) for host in ours if host.facts.get("ssh")}
+    tunnels = {tunnel.SCHEME + host.name: _relay(host) for host in ours if host.facts.ssh}
     servers = [
         server for host in ours for server in servers_of(host) if server in tunnels or tunnel.SCHEME not in server
     ]
@@ -43,15 +43,15 @@ def find_access(hosts: Sequence[Host], kubeconfig_path: str | None) -> dict[str,
 def _relay(host: Host) -> list[str]:
     facts = host.facts
     return [
-        *facts["ssh"],
-        shlex.join([facts["python"], "-Ic", tunnel.RELAY, facts["api_address"], str(facts["api_port"])]),
+        *(facts.ssh or ()),
+        shlex.join([facts.python, "-Ic", tunnel.RELAY, facts.api_address or "", str(facts.api_port)]),
     ]
 
 
 def servers_of(host: Host) -> list[str]:
     """SSH follows at once, so that a closed port costs one wait, and not one for each host."""
-    addresses = dict.fromkeys(filter(None, (host.facts.get(key) for key in ("api_address", "ssh_address"))))
-    return [*(f"https://{host_port(each, host.facts['api_port'])}" for each in addresses), tunnel.SCHEME + host.name]
+    addresses = dict.fromkeys(filter(None, (host.facts.api_address, host.facts.ssh_address)))
+    return [*(f"https://{host_port(each, host.facts.api_port)}" for each in addresses), tunnel.SCHEME + host.name]
 
 
 def connect(access: Mapping[str, Any], patience: float, timeout: float = 30) -> Connection:

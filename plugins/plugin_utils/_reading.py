@@ -17,34 +17,37 @@ from ..module_utils._base.json_data import Json
 from ..module_utils._base.versions import parse_version
 from ..module_utils._health import machine_repair
 from ..module_utils._health.assessment import policies
-from ..module_utils._jobs import table
 from ..module_utils._jobs.bootstrap.drift import found_on, needs_drain
-from ..module_utils._model.cluster import Live, Owners
+from ..module_utils._jobs.table import POOL_ROUND
+from ..module_utils._model.cluster import Cluster, Owners
+from ..module_utils._model.job import Job, Reads
 from ..module_utils._model.situation import Situation
 from . import _access
 
 
 def read_cluster(
-    situation: Situation, context: Json, job: str, use_kubeconfig: bool, warnings: list[str]
+    situation: Situation, context: Json, job: Job, use_kubeconfig: bool, warnings: list[str]
 ) -> Lock | None:
     """Sets the situation's `live` or its `api_error`, and the context's `access`."""
-    kubeconfig = situation.settings["kubeconfig"] if use_kubeconfig else None
-    context["management"] = situation.settings["management_kubeconfig"]
+    kubeconfig = situation.settings.kubeconfig if use_kubeconfig else None
+    context["management"] = situation.settings.management_kubeconfig
     access = _access.find_access(situation.control_planes, kubeconfig)
     host_errors = "; ".join(f"{host.name}: {host.error}" for host in situation.control_planes if host.error)
     if not access:
         hostless = not situation.hosts and not any(pool.serves for pool in situation.pools)
         situation.api_error = "it has no hosts, and no slipway_kubeconfig." if hostless else host_errors
         return None
-    access["context"] = situation.settings["kubeconfig_context"]
-    seen = [host.components.get("kube-apiserver", {"error": True}) for host in situation.control_planes if host.facts]
-    if job in ("restore", "renew_certificates") and seen and all(server["error"] for server in seen):
+    access["context"] = situation.settings.kubeconfig_context
+    seen = [host.components.get("kube-apiserver") for host in situation.control_planes if host.facts]
+    if job.expects_outage and seen and all(not server or server["error"] for server in seen):
         # Without a quorum, each of them would keep us waiting.
         situation.api_error = "no API server is healthy."
         return None
     try:
         # Within a run, a change of the control plane may have unsettled it.
-        lock = _access.lock({**context, "access": access}, patience=60 if job == "pool" and context["locked"] else 5)
+        lock = _access.lock(
+            {**context, "access": access}, patience=60 if job.reads == POOL_ROUND and context["locked"] else 5
+        )
         situation.live = snapshot.read_live(lock, job, policies(situation.settings), situation.surveyed)
     except SlipwayError as error:
         expired = isinstance(error, ApiError) and error.status == 401
@@ -66,38 +69,40 @@ def read_cluster(
     return lock
 
 
-def _read_more(situation: Situation, live: Live, lock: Lock, context: Json, job: str) -> None:
+def _read_more(situation: Situation, live: Cluster, lock: Lock, context: Json, job: Job) -> None:
     """What only some inventories need."""
     api = lock.api
     if not situation.control_planes:
         live.server_version = str(parse_version(api.get("/version").get("gitVersion"), "The API server's version"))
-    if job in (*table.ROLLOUTS, "plan"):
-        live.shut_gates = list(gates.shut(api, situation.settings["gates"]))
+    if Reads.GATES in job.reads:
+        live.shut_gates = list(gates.shut(api, situation.settings.gates))
         with contextlib.suppress(ApiError):
             # Only foresight: each batch looks again.
             live.pause = soak.pause_note(api)
-    if job in ("upgrade", "plan", "replace"):
+    if Reads.OWNERS in job.reads:
         live.owners = owned.read_owners(api, live, lambda: _access.management(context, api))
-    if job == "remediate" and situation.pools:
+    if Reads.HEALTH_CHECKS in job.reads and situation.pools:
         snapshot.read_settings(api, live)
     unregistered = any(pool.listed.keys() - live.nodes for pool in situation.pools)
-    if situation.pools and (job in ("bootstrap", "upgrade", "replace", "pool") or unregistered):
+    if situation.pools and (Reads.MACHINE_TOKENS in job.reads or unregistered):
         with _if_allowed(job):
             live.invited = sorted(invitations.held(api))
-    if job == "bootstrap" and (
-        situation.pools or any(map(needs_drain, found_on(situation, situation.selected).values()))
+    if (
+        job.creates
+        and Reads.WORKLOADS not in job.reads
+        and (situation.pools or any(map(needs_drain, found_on(situation, situation.selected).values())))
     ):
         snapshot.read_for_drains(api, live)
     replaces = situation.pools or live.owners != Owners()
-    if job in ("reset", "remove_node") or (replaces and job in ("bootstrap", "upgrade", "plan", "replace", "pool")):
+    if Reads.VOLUMES in job.reads or (replaces and Reads.VOLUMES_OF_MACHINES in job.reads):
         with _if_allowed(job):
             live.local_volumes = read_local_volumes(api)
-    elif job == "remediate" and machine_repair.is_deletion_due(live, situation):
+    elif Reads.HEALTH_CHECKS in job.reads and machine_repair.is_deletion_due(live, situation):
         # Only foresight: each deletion looks again.
         with ignoring(403):
             live.local_volumes = read_local_volumes(api)
 
 
-def _if_allowed(job: str) -> contextlib.AbstractContextManager[None]:
+def _if_allowed(job: Job) -> contextlib.AbstractContextManager[None]:
     """A job that only reads makes do with a reader's rights."""
-    return ignoring(403) if job in ("plan", "status") else contextlib.nullcontext()
+    return contextlib.nullcontext() if job.changes else ignoring(403)

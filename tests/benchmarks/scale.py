@@ -92,8 +92,8 @@ def _stub_cluster(api: ApiServer, folder: Path, count: int) -> dict[str, Any]:
     for number, name in enumerate(["cp1", *workers]):
         version, address = _OLD if number else _NEW, f"127.1.{number // 250}.{number % 250 + 1}"
         facts = {
-            **situations.member(name, version).facts,
-            "authority": fingerprint(authority),
+            **vars(situations.member(name, version).facts),
+            "ca": fingerprint(authority),
             "admin": None,
             "mirror": {"versions": [_NEW], "problems": []},
             "etcd_members": situations.etcd_members("cp1"),

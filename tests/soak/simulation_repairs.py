@@ -9,7 +9,8 @@ from datetime import timedelta
 
 import simulation_view as view
 from ansible_collections.slipway.kube.plugins.module_utils._health import assessment, ladder, repair_history
-from ansible_collections.slipway.kube.plugins.module_utils._model.host import Host
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.remediate import host_in_round
+from ansible_collections.slipway.kube.plugins.module_utils._model.settings import Settings
 from simulation_rules import require
 from simulation_steps import Failed, Json, Moments, Steps
 from simulation_world import THEIRS, Machine
@@ -42,11 +43,13 @@ class RepairSteps(Steps):
         situation = view.situation(self.world)
         if not situation.live:
             raise Failed("the API is down")
-        host = Host(**patient["host"])
+        host = host_in_round(patient["host"])
         seen = next((each for each in situation.hosts if each.name == host.name), host)
-        host.facts, host.error = seen.facts, seen.error
+        host.facts, host.access, host.error = seen.facts, seen.access, seen.error
         situation.hosts = [host, *(each for each in situation.control_planes if each is not seen)]
-        found = assessment.assess(situation.live, self.shared["expected"], self.shared["settings"], situation.now)
+        found = assessment.assess(
+            situation.live, self.shared["expected"], Settings(**self.shared["settings"]), situation.now
+        )
         return question(situation, situation.live, found, host, *more)
 
     def _history(self, machine: Machine) -> repair_history.History:

@@ -6,9 +6,10 @@ from __future__ import annotations
 from datetime import timedelta
 
 import simulation_view as view
-from ansible_collections.slipway.kube.plugins.module_utils._jobs import table
+from ansible_collections.slipway.kube.plugins.module_utils._jobs import planning
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace import planner
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace.pool_round import Round
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.table import JOBS
 from ansible_collections.slipway.kube.plugins.module_utils._model.plan import Plan
 from simulation_repairs import RepairSteps
 from simulation_rules import Watcher, require
@@ -38,7 +39,7 @@ class Run:
 
     def _whole(self) -> Moments:
         world = self.world
-        plan = table.decide(self.job, view.situation(world, surveyed=True), view.AGENT, None)
+        plan = planning.decide(JOBS[self.job], view.situation(world, surveyed=True))
         self.complaints += plan.problems or plan.shortfalls
         self.warnings += plan.warnings
         # The lock and the last revocation are not the planners' work, so this only stands in for cluster_plan.
@@ -77,7 +78,7 @@ class Run:
     def _rounds(self, asked: Json) -> Moments:
         for _round in range(_MOST_ROUNDS):
             self.world.now += timedelta(seconds=1)
-            plan = planner.plan_round(view.situation(self.world), Round(**asked), self.job, view.AGENT, None)
+            plan = planner.plan_round(view.situation(self.world), Round(**asked), JOBS[self.job])
             self._way_back = plan.failed_round or self._way_back
             expect(not plan.problems, " ".join(plan.problems))
             yield from self._take(plan)

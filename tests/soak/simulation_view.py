@@ -5,12 +5,16 @@ from __future__ import annotations
 
 import json
 import runpy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ansible_collections.slipway.kube.plugins.module_utils._health import assessment
-from ansible_collections.slipway.kube.plugins.module_utils._model.cluster import Live, Watch
-from ansible_collections.slipway.kube.plugins.module_utils._model.host import Host, MachinePool
+from ansible_collections.slipway.kube.plugins.module_utils._model.cluster import Cluster, Watch
+from ansible_collections.slipway.kube.plugins.module_utils._model.drift_check import DriftCheck
+from ansible_collections.slipway.kube.plugins.module_utils._model.facts import HostFacts
+from ansible_collections.slipway.kube.plugins.module_utils._model.host import Access, Host, MachinePool
+from ansible_collections.slipway.kube.plugins.module_utils._model.settings import Settings
 from ansible_collections.slipway.kube.plugins.module_utils._model.situation import Situation
 from ansible_collections.slipway.kube.plugins.module_utils._settings import pools
 from simulation_world import THEIRS, Budget, Machine, World
@@ -30,7 +34,7 @@ def situation(world: World, surveyed: bool = False) -> Situation:
         each for each in world.machines.values() if not each.owned or (each.server and (each.exists or each.kubelet))
     )
     hosts = [_host(world, each, settings) for each in known if each.name not in world.unlisted]
-    found = Situation("kubernetes", hosts, world.now, surveyed=surveyed)
+    found = Situation("kubernetes", hosts, world.now, surveyed=surveyed, route_agent=AGENT)
     for spec in pools.as_pools(world.pools, "slipway_machine_pools"):
         own = (each for each in world.machines.values() if each.exists and each.pool == spec["name"])
         listed = {each.name: {"name": each.name, "zone": each.zone} for each in own}
@@ -46,34 +50,35 @@ def _address(machine: Machine) -> str:
     return f"10.0.0.{machine.number}"
 
 
-def _host(world: World, machine: Machine, settings: Json) -> Host:
-    own = {**settings, "node_name": machine.name, "pool": machine.pool, "zone": machine.zone}
+def _host(world: World, machine: Machine, settings: Settings) -> Host:
+    own = replace(settings, node_name=machine.name, pool=machine.pool, zone=machine.zone)
     host = Host(machine.name, own, machine.server, not machine.server, replaceable=machine.owned)
     machine = world.at(machine.name)
     if not machine.reachable:
-        host.error = "unreachable. Connection timed out."
+        host.access, host.error = Access.SILENT, "unreachable. Connection timed out."
         return host
-    host.facts = _facts(world, machine)
+    host.facts = HostFacts(**_facts(world, machine))
     state = machine.update
     packages, unfinished = ["linux"] * (state in ("due", "begun")), state not in ("", "due")
-    host.survey = {"os": {**_UPDATES, "packages": packages, "reboot": state == "installed", "unfinished": unfinished}}
+    updates = {**_UPDATES, "packages": packages, "reboot": state == "installed", "unfinished": unfinished}
     files, restarted = ["/etc/containerd/config.toml"] * machine.edited, ["kubelet.service"] * machine.drifted
-    host.survey["osc"] = {"changed": bool(files or restarted), "files": files, "restarted": restarted}
+    osc = {"changed": bool(files or restarted), "files": files, "restarted": restarted}
+    host.drift_check = DriftCheck(osc, os=updates)
     return host
 
 
 def _facts(world: World, machine: Machine) -> Json:
     address, begun = _address(machine), machine.joined or machine.unfinished
-    facts = {**(_MEMBER[machine.server] if begun else _BARE), "components": {}}
+    facts = {**vars(_MEMBER[machine.server] if begun else _BARE), "components": {}}
     facts.update(addresses=[f"{address}/24"], default_addresses=[address], traces=bool(machine.installed))
     facts.update(joined=machine.joined, migrated=machine.migrated or None)
     facts.update(unfinished=machine.unfinished or None, attempted=machine.attempted)
     if machine.installed:
-        record = _MEMBER[machine.server]["record"]
+        record = _MEMBER[machine.server].record
         programs = dict.fromkeys(record["versions"].keys() & {"kubeadm", "kubelet", "kubectl"}, machine.installed)
         facts["record"] = {**record, "versions": {**record["versions"], **programs}}
     if begun:
-        facts.update(node_name=machine.name, authority="theirs" if machine.foreign else "ours")
+        facts.update(node_name=machine.name, ca="theirs" if machine.foreign else "ours")
     if machine.apiserver:
         etcd, api = world.runs_etcd(machine.name) and world.has_quorum, world.runs_api(machine.name)
         facts.update(api_address=address, api_image_tag=f"v{machine.apiserver}")
@@ -95,13 +100,13 @@ def _answer(version: str, well: bool) -> Json:
     return {"version": version, "error": None} if well else {"version": None, "error": "refused."}
 
 
-def _live(world: World, settings: Json) -> Live:
+def _live(world: World, settings: Settings) -> Cluster:
     configuration = {
         "kubernetesVersion": f"v{world.stored}",
-        "controlPlaneEndpoint": settings["api_endpoint"],
+        "controlPlaneEndpoint": settings.api_endpoint,
         "networking": {"podSubnet": "10.244.0.0/16", "serviceSubnet": "10.96.0.0/12"},
     }
-    return Live(
+    return Cluster(
         {each.name: node(each) for each in world.nodes},
         "ours",
         configuration,

@@ -19,7 +19,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._osc.document import 
 from ansible_collections.slipway.kube.plugins.module_utils._osc.wanted import for_host
 from ansible_collections.slipway.kube.plugins.module_utils._rollout.drift.agent_pools import Pools
 from ansible_collections.slipway.kube.plugins.plugin_utils._execute.agent_bundle import bundle
-from situations import AGENT, cordon, host_of, running, titles, unreachable
+from situations import cordon, edit, host_of, running, titles, unreachable
 
 RULES = [{"path": "/boot", "action": "reboot"}]
 
@@ -31,7 +31,7 @@ def file(path, text=""):
 def documents(name="w1", at="1.33.4", **given):
     situation = running("cp1 w1 w2", at=at, agent=True, disruption_rules=RULES, **given)
     host = host_of(situation, name)
-    shared = layout.layout_of(situation, layout.member_addresses(situation), AGENT)
+    shared = layout.layout_of(situation, layout.member_addresses(situation))
     return node_config.node_config(host, shared, host.record["versions"])
 
 
@@ -109,11 +109,11 @@ def without_ssh(path, ready="True", **report):
     situation.live.nodes["w1"]["metadata"]["uid"] = "uid"
     situation.live.nodes["w1"]["status"]["conditions"][0]["status"] = ready
     facts = host_of(situation, "w1").facts
-    known = {"format": 1, "hash": hash_of(OLD), "secret": "osc", "needs": "none", "python": facts["python"]}
+    known = {"format": 1, "hash": hash_of(OLD), "secret": "osc", "needs": "none", "python": facts.python}
     annotations = situation.live.nodes["w1"]["metadata"]["annotations"]
-    annotations[agent_protocol.REPORT] = json.dumps({**known, "reads": "node.w1", "record": facts["record"], **report})
+    annotations[agent_protocol.REPORT] = json.dumps({**known, "reads": "node.w1", "record": facts.record, **report})
     unreachable(situation, "w1")
-    return plan_configure(situation, AGENT)
+    return plan_configure(situation)
 
 
 def test_the_pool_gets_a_document_only_after_its_nodes_have_proved_it():
@@ -168,9 +168,9 @@ def with_tokens(ready="True", **report):
     situation.surveyed, situation.node_agent, situation.live.offers = True, "bmV3", {"osc": {"current": shared}}
     for name in ("w1", "w2"):
         facts = host_of(situation, name).facts
-        facts["agent_token"] = "digest"
+        edit(facts, agent_token="digest")
         known = {"format": 1, "hash": hash_of(shared), "secret": "osc", "needs": "none", "hostname": name}
-        known.update({key: facts[key] for key in ("python", "record")}, **(report if name == "w2" else {}))
+        known.update(python=facts.python, record=facts.record, **(report if name == "w2" else {}))
         situation.live.nodes[name]["metadata"].update(uid=name, annotations={agent_protocol.REPORT: json.dumps(known)})
     situation.live.nodes["w2"]["status"]["conditions"][0]["status"] = ready
     unreachable(situation, "w2")
@@ -187,7 +187,7 @@ def published(steps, name):
 
 
 def test_configure_moves_an_agent_without_ssh_and_drains_nothing():
-    plan = plan_configure(with_tokens(), AGENT)
+    plan = plan_configure(with_tokens())
     assert "w2: disruption restart: change /etc/slipway/agent.pyz; restart slipway-agent.service." in plan.summary
     assert "drain" not in actions(plan.steps)
     assert actions(plan.steps)[-2:] == ["enrol", "revoke_agent_token"]
@@ -198,21 +198,21 @@ def test_a_job_that_does_not_configure_such_a_node_gives_it_what_configure_would
     pools = Pools(with_tokens(), {})
     steps = [*pools.opening(), *pools.closing(promote=False)]
     assert actions(steps) == ["offer", "offer", "release_to_agents", "offer", "enrol", "revoke_agent_token"]
-    assert published(steps, "w2") == published(plan_configure(with_tokens(), AGENT).steps, "w2")
+    assert published(steps, "w2") == published(plan_configure(with_tokens()).steps, "w2")
     assert "release_to_agents" not in actions(Pools(with_tokens(needs="drain"), {}).closing(promote=False))
 
 
 def test_a_node_that_is_down_keeps_the_record_of_what_it_runs():
     situation = with_tokens(ready="False")
     shared = situation.live.offers["osc"]["current"]
-    offered = published(plan_configure(situation, AGENT).steps, "w2")
+    offered = published(plan_configure(situation).steps, "w2")
     assert [each for slot, each in offered if slot == "current"] == [hash_of(shared)]
     situation.live.offers = {"osc": {}, "node.w2": {"current": for_host(shared, "w2"), "owner": "w2"}}
-    assert "revoke_agent_token" not in actions(plan_configure(situation, AGENT).steps)
+    assert "revoke_agent_token" not in actions(plan_configure(situation).steps)
 
 
 def test_a_node_cannot_get_files_by_reporting_anothers_host_name():
-    assert "w2 has the same host name as w1" in " ".join(plan_configure(with_tokens(hostname="W1"), AGENT).problems)
+    assert "w2 has the same host name as w1" in " ".join(plan_configure(with_tokens(hostname="W1")).problems)
 
 
 @pytest.mark.parametrize(
@@ -227,8 +227,8 @@ def test_a_secret_is_for_one_node_with_an_agent(owner, agent, expected):
 
 def test_the_hosts_of_a_pool_may_differ():
     situation = running("cp1 w1 w2", agent=True)
-    host_of(situation, "w2").settings["os_configs"] = file("/a")
-    assert plan_configure(situation, AGENT).problems == []
+    edit(host_of(situation, "w2").settings, os_configs=file("/a"))
+    assert plan_configure(situation).problems == []
 
 
 def test_an_error_on_the_node_has_no_pods_log_and_no_hosts_file():

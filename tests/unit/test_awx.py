@@ -9,13 +9,14 @@ from ansible.inventory.manager import InventoryManager
 from ansible.parsing.dataloader import DataLoader
 from ansible_collections.slipway.kube.plugins.module_utils._awx.limit import limit
 from ansible_collections.slipway.kube.plugins.module_utils._awx.workflow import Cluster, workflows
-from ansible_collections.slipway.kube.plugins.module_utils._jobs.table import ROLLOUTS
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.table import JOBS
 from ansible_collections.slipway.kube.plugins.module_utils._model.host import MachinePool
 from ansible_collections.slipway.kube.plugins.module_utils._rollout.pool_machines import is_named_for
 from awx_jobs import IMPORT_FILE, IMPORTED, TEMPLATES
 from awx_server import FIELDS, NODE, WORKFLOW, awx_server
 from lab_client import ROOT, assert_refused, without_the_lab
 
+ROLLOUTS = [job.name for job in JOBS.values() if job.rolls]
 UPGRADE = TEMPLATES["Slipway upgrade"]
 SERVERS = {"name": "cp", "role": "control_plane", "adopt": ["old-1"]}
 

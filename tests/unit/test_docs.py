@@ -22,8 +22,10 @@ from ansible_collections.slipway.kube.plugins.module_utils._jobs import status
 from ansible_collections.slipway.kube.plugins.module_utils._report.metrics import METRICS
 from ansible_collections.slipway.kube.plugins.module_utils._report.outcomes import OUTCOMES
 from ansible_collections.slipway.kube.plugins.module_utils._rosa import objects
+from ansible_collections.slipway.kube.plugins.module_utils._settings import variables as table
 from ansible_collections.slipway.kube.plugins.module_utils._settings.pools import as_pools
-from ansible_collections.slipway.kube.plugins.module_utils._settings.variables import PREFIX, read_settings
+from ansible_collections.slipway.kube.plugins.module_utils._settings.reading import read_settings
+from ansible_collections.slipway.kube.plugins.module_utils._settings.variables import PREFIX
 from ansible_collections.slipway.kube.plugins.plugin_utils._input.autonode_settings import VARIABLES, AutoNodeInputs
 from ansible_collections.slipway.kube.plugins.plugin_utils._input.files import Inputs
 from jinja2 import StrictUndefined
@@ -33,8 +35,8 @@ from slipway_lab import cli as lab
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
-SPEC = yaml.safe_load((ROOT / "roles/observe/meta/argument_specs.yml").read_text())["argument_specs"]["main"]
-OPTIONS = {name: option for name, option in SPEC["options"].items() if name.startswith(PREFIX)}
+
+
 PLAYBOOKS = {path.stem for path in ROOT.glob("playbooks/[!_]*.yml")}
 # What a task file is given, and the labels of the metrics.
 OTHER_NAMES = {"slipway_node", "slipway_batch", "slipway_power", "slipway_job"}
@@ -119,12 +121,12 @@ def rendered(value):
 
 def check_variables(variables, host="host"):
     given = rendered({name: value for name, value in variables.items() if name.startswith(PREFIX)})
-    settings, problems = read_settings(given, OPTIONS, host)
+    settings, problems = read_settings(given, host)
     assert not problems
     inputs = Inputs(DataLoader(), {})
     for key in inputs.validators:
-        list(inputs.documents(key, settings[key] or [], None))
-    if settings["autonode"]:
+        list(inputs.documents(key, getattr(settings, key), None))
+    if settings.autonode:
         AutoNodeInputs(DataLoader(), {}).settings({name: given.get(name) for name in VARIABLES}, host, None)
 
 
@@ -374,7 +376,7 @@ def test_links_resolve(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_what_the_text_names_exists(page):
-    known = {*OPTIONS, *OTHER_NAMES, *(PREFIX + name for name in METRICS)}
+    known = {*table.VARIABLES, *OTHER_NAMES, *(PREFIX + name for name in METRICS)}
     assert set(re.findall(r"\bslipway_\w+", page.read_text())) <= known
     for text in (token.content for token in inline(page, "code_inline")):
         if re.match(r"make |lab |ansible-(doc|playbook|builder) \S+ |ansible-doc |\.venv/bin/\w+ ", text):

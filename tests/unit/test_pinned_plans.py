@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace.planner import plan_round
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace.pool_round import Round
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.table import JOBS
 from ansible_collections.slipway.kube.plugins.module_utils._model.effects import kind_of, targets_of
 from generated import OTHERS, SIMULATED, situation_for
-from situations import AGENT, decide
+from situations import decide
 
 PINNED = Path(__file__).with_name("pinned_plans")
 
@@ -33,7 +34,7 @@ def outlines(job, seed):
     yield f"{seed}: {outline(plan)}"
     for step in plan.steps if not plan.problems else ():
         if kind_of(step) == "pool":
-            yield f"  round: {outline(plan_round(situation, Round(**step['round']), job, AGENT, None))}"
+            yield f"  round: {outline(plan_round(situation, Round(**step['round']), JOBS[job]))}"
 
 
 @pytest.mark.parametrize("job", [*SIMULATED, *OTHERS])

@@ -7,10 +7,10 @@ from typing import Any
 
 from .._base.json_data import Json
 from .._base.wording import listing
-from .._kube import addon_edits
-from .._kube.addon_edits import edits_of, names_in
-from .._model.cluster import Live
+from .._model.cluster import Cluster
 from .._model.node_objects import internal_addresses
+from .._nodespec import addon_edits
+from .._nodespec.addon_edits import edits_of, names_in
 from . import manifests
 from .client.connection import Connection, ignoring
 
@@ -19,7 +19,7 @@ COREDNS = "/apis/apps/v1/namespaces/kube-system/deployments/coredns"
 _SYSTEM = "/api/v1/namespaces/kube-system"
 
 
-def read_unusual(api: Connection, live: Live) -> None:
+def read_unusual(api: Connection, live: Cluster) -> None:
     """Notes in `live` each add-on that is not as kubeadm made it."""
     dns = api.find(COREDNS)
     managers = {"addonmanager.kubernetes.io/mode", "app.kubernetes.io/managed-by"}
@@ -45,7 +45,7 @@ def read_unusual(api: Connection, live: Live) -> None:
         live.addons["kube-proxy"] = "pinned" if "@" in _image(proxy) else "own"
 
 
-def _read_coredns_edits(api: Connection, deployment: Json, service: Json, live: Live) -> None:
+def _read_coredns_edits(api: Connection, deployment: Json, service: Json, live: Cluster) -> None:
     """kubeadm takes a patch for the Deployment. For the rest, it has to leave CoreDNS out."""
     patch, role = addon_edits.coredns_patch(deployment), None
     with ignoring(403):
@@ -63,7 +63,7 @@ def _read_coredns_edits(api: Connection, deployment: Json, service: Json, live: 
         live.addon_edits["coredns"] = listing([*names_in(patch), *others])
 
 
-def _kube_proxy_edits(api: Connection, daemons: Json, live: Live) -> list[str]:
+def _kube_proxy_edits(api: Connection, daemons: Json, live: Cluster) -> list[str]:
     """kubeadm keeps config.conf, and the image's tag has to follow the control plane."""
     usual = f"{live.configuration.get('imageRepository') or 'registry.k8s.io'}/kube-proxy:"
     is_usual = _image(daemons).startswith(usual) and "@" not in _image(daemons)

@@ -2,6 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 
 def host_port(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def proxy_environment(proxy: str | None, no_proxy: Sequence[str] | None) -> dict[str, str]:
+    if not proxy:
+        return {}
+    exempt = ",".join(["localhost", "127.0.0.1", "::1", *(no_proxy or ())])
+    values = {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": exempt}
+    return {spelt: value for name, value in values.items() for spelt in (name, name.upper())}

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
 
 from .._base.json_data import Json, section
 from .._base.selectors import matches
-from .._model.cluster import Live, Watch
+from .._model.cluster import Cluster, Watch
 from .._model.node_objects import is_ready
+from .._model.settings import Settings
 from .evaluation import default_policy, evaluate_health
 from .policy import read_check
 from .targets import REMEDIATE, SKIP, Target, judge_target
@@ -29,13 +29,11 @@ class Assessment:
     held: dict[str, str] = field(default_factory=dict)
 
 
-def policies(settings: Mapping[str, Any]) -> list[Json]:
-    return settings["health_checks"] or [default_policy(settings["unhealthy_after"], settings["max_unhealthy"])]
+def policies(settings: Settings) -> list[Json]:
+    return settings.health_checks or [default_policy(settings.unhealthy_after, settings.max_unhealthy)]
 
 
-def assess(
-    live: Live, hosts: Mapping[str, Mapping[str, str]], settings: Mapping[str, Any], now: datetime
-) -> Assessment:
+def assess(live: Cluster, hosts: Mapping[str, Mapping[str, str]], settings: Settings, now: datetime) -> Assessment:
     """`hosts` has the labels that each inventory host's Node would have."""
     assessment, nodes = Assessment(), list(live.nodes.values())
     for watch in live.watches:
@@ -47,7 +45,7 @@ def assess(
             cluster=watch.cluster,
             hosts=hosts,
             source=watch.title,
-            floor_of_one=settings["floor_of_one"] or not settings["health_checks"],
+            floor_of_one=settings.floor_of_one or not settings.health_checks,
         )
         assessment.results.append((watch, result))
         shielded = {m["metadata"]["name"] for m in watch.machines if annotations_of(m).get(SKIP) == OUR_SKIP}

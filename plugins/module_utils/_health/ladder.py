@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 from enum import Enum, auto
@@ -12,8 +11,8 @@ from .._base.durations import format_time
 from .._base.errors import SlipwayError
 from .._base.json_data import Json, section
 from .._kube import quorum
-from .._model.cluster import Live
-from .._model.host import Host
+from .._model.cluster import Cluster
+from .._model.host import Access, Host
 from .._model.node_objects import is_control_plane, is_cordoned, is_our_cordon, is_ready
 from .._model.situation import Situation
 from .assessment import Assessment
@@ -30,10 +29,6 @@ RUNGS = {
 _FORGOTTEN = "1970-01-01T00:00:00Z"
 _DRAINING = ("reboot", "rejoin")
 _OVER_SSH = {"restart", "reboot", "rejoin"}
-# These say nothing against the host: the fault is on the controller's side.
-_TURNED_AWAY = re.compile(
-    "Permission denied|Host key|authentication fail|password|Could not resolve|Bad configuration", re.IGNORECASE
-)
 
 
 class Kind(Enum):
@@ -55,7 +50,7 @@ class Move(NamedTuple):
     rungs: Sequence[str] = ()
 
 
-def next_move(situation: Situation, live: Live, assessment: Assessment, host: Host, resuming: bool = True) -> Move:
+def next_move(situation: Situation, live: Cluster, assessment: Assessment, host: Host, resuming: bool = True) -> Move:
     """`resuming` is false once this run has itself waited for the last rung."""
     node, now = situation.node(host), situation.now
     past = history_of(live, host.node_name)
@@ -76,7 +71,7 @@ def next_move(situation: Situation, live: Live, assessment: Assessment, host: Ho
     if well and past.state == REPAIRING:
         return Move(Kind.CLOSE, recovered(past, now), "has recovered.")
     # A climb never forgets its own rungs, however long they take.
-    remembered = bool(past.state) and (past.age(now) < host.settings["repair_memory"] or not resuming)
+    remembered = bool(past.state) and (past.age(now) < host.settings.repair_memory or not resuming)
     if well or not verdict or (verdict != "unhealthy" and not (remembered and past.state == REPAIRING)):
         return Move(Kind.NOTHING, past)
     if reason := _reason_to_leave(situation, live, assessment, host):
@@ -88,18 +83,18 @@ def next_move(situation: Situation, live: Live, assessment: Assessment, host: Ho
 
 
 def _attempt(situation: Situation, host: Host, history: History) -> Move:
-    if history.state == RECOVERED and (left := host.settings["repair_cooldown"] - history.age(situation.now)) > 0:
+    if history.state == RECOVERED and (left := host.settings.repair_cooldown - history.age(situation.now)) > 0:
         words = f"it was repaired at {history.at}, and slipway_repair_cooldown has {left:.0f} s left."
         return Move(Kind.LEAVE, history, words)
     # A rung that was cut short is repeated. That counts too, since the rung itself may be what kills the run.
     if history.state != REPAIRING or history.running:
-        if history.attempts >= host.settings["repair_limit"]:
+        if history.attempts >= host.settings.repair_limit:
             return _give_up(history, situation, f"it is unhealthy again after {history.attempts} repairs, the limit.")
         history = history._replace(attempts=history.attempts + 1, running="")
     return _climb(situation, host, history)
 
 
-def last_word(situation: Situation, live: Live, assessment: Assessment, host: Host) -> Move:
+def last_word(situation: Situation, live: Cluster, assessment: Assessment, host: Host) -> Move:
     """Just before a rung stops the host, perhaps long after it was chosen. Only a CLIMB lets it go on."""
     node, past = situation.node(host), history_of(live, host.node_name)
     withdrawn = past._replace(running="")
@@ -115,7 +110,7 @@ def last_word(situation: Situation, live: Live, assessment: Assessment, host: Ho
     return Move(Kind.CLIMB, past._replace(at=format_time(situation.now), boot_id=boot_id))
 
 
-def _reason_to_leave(situation: Situation, live: Live, assessment: Assessment, host: Host) -> str:
+def _reason_to_leave(situation: Situation, live: Cluster, assessment: Assessment, host: Host) -> str:
     node = situation.node(host)
     if host.node_name in assessment.held:
         return assessment.held[host.node_name]
@@ -123,7 +118,7 @@ def _reason_to_leave(situation: Situation, live: Live, assessment: Assessment, h
         return "someone else has cordoned it."
     if not in_control_plane(situation, host):
         return ""
-    if not host.settings["remediate_control_plane"]:
+    if not host.settings.remediate_control_plane:
         return "it is a control-plane node. See slipway_remediate_control_plane."
     busy = in_flight(situation, live)
     others = [other.name for other in situation.control_planes if other is not host and other.node_name in busy]
@@ -134,7 +129,7 @@ def _climb(situation: Situation, host: Host, history: History) -> Move:
     node = situation.node(host)
     if not host.observed:
         return Move(Kind.OBSERVE, history)
-    if host.ssh and not host.facts and not _is_silent(host):
+    if host.ssh and not host.facts and host.access is not Access.SILENT:
         return Move(Kind.REFUSE, history, host.error)
     if host.ssh and not host.facts and not node and not history.state:
         return Move(Kind.REFUSE, history, f"it has no Node, and may never have joined. It is {host.error}")
@@ -142,7 +137,11 @@ def _climb(situation: Situation, host: Host, history: History) -> Move:
     rungs = rungs[: 1 + (rungs[:1] == ["evidence"])]
     if not (acting := [rung for rung in rungs if rung != "evidence"]):
         # A passing network fault must not end a repair that has not begun: only a person can undo giving up.
-        if _is_silent(host) and history.state != REPAIRING and _OVER_SSH.intersection(host.settings["repair_ladder"]):
+        if (
+            host.access is Access.SILENT
+            and history.state != REPAIRING
+            and _OVER_SSH.intersection(host.settings.repair_ladder)
+        ):
             return Move(Kind.REFUSE, history, f"a run will try once it answers. {_silence(host)}")
         return _give_up(history, situation, _dead_end(host, history))._replace(rungs=rungs)
     if in_control_plane(situation, host) and (obstacle := quorum.obstacle(situation, host)):
@@ -161,7 +160,7 @@ def _climb(situation: Situation, host: Host, history: History) -> Move:
 
 def remaining(situation: Situation, host: Host, history: History) -> list[str]:
     """The rungs that fit the host as it is now. If a cure did not last, those above it come first."""
-    ladder = list(host.settings["repair_ladder"])
+    ladder = list(host.settings.repair_ladder)
     if history.cured_by in ladder:
         # Erasing a node never jumps the queue.
         last = [rung for rung in ladder[ladder.index(history.cured_by) + 1 :] if rung in ("rejoin", "replace")]
@@ -173,7 +172,7 @@ def remaining(situation: Situation, host: Host, history: History) -> list[str]:
         "restart": bool(host.facts),
         "reboot": bool(host.facts),
         # A kubelet that still reports may be running pods, whatever has become of SSH.
-        "fence": bool(host.settings["fence"])
+        "fence": bool(host.settings.fence)
         and not (host.facts or host.replaceable)
         and _kubelet_is_silent(situation.node(host)),
         "rejoin": bool(host.record) and not in_control_plane(situation, host),
@@ -189,9 +188,7 @@ def _dead_end(host: Host, history: History) -> str:
 
 
 def _silence(host: Host) -> str:
-    return f"It is {host.error.rstrip('.')}." + (
-        "" if host.settings["fence"] else " slipway_fence could cut its power."
-    )
+    return f"It is {host.error.rstrip('.')}." + ("" if host.settings.fence else " slipway_fence could cut its power.")
 
 
 def _give_up(history: History, situation: Situation, reason: str) -> Move:
@@ -210,7 +207,7 @@ def last_rung(history: History) -> str:
     return history.running or next((rung for rung in reversed(history.tried) if rung != "evidence"), "")
 
 
-def in_flight(situation: Situation, live: Live) -> set[str]:
+def in_flight(situation: Situation, live: Cluster) -> set[str]:
     """The nodes whose repair some run has begun, and not ended."""
     found = set()
     for name in (*live.nodes, *live.homeless_histories):
@@ -218,14 +215,14 @@ def in_flight(situation: Situation, live: Live) -> set[str]:
             history = history_of(live, name)
         except SlipwayError:
             continue
-        if history.state == REPAIRING and history.age(situation.now) < situation.settings["repair_memory"]:
+        if history.state == REPAIRING and history.age(situation.now) < situation.settings.repair_memory:
             found.add(name)
     return found
 
 
 def patience(host: Host, rung: str) -> int:
     """Seconds for a rung to show its effect. A restart needs far less than a boot."""
-    return min(host.settings["repair_timeout"], 120) if rung == "restart" else host.settings["repair_timeout"]
+    return min(host.settings.repair_timeout, 120) if rung == "restart" else host.settings.repair_timeout
 
 
 def awaits_reboot(node: Json | None, history: History) -> bool:
@@ -236,10 +233,6 @@ def in_control_plane(situation: Situation, host: Host) -> bool:
     node = situation.node(host)
     labelled = bool(node and is_control_plane(node))
     return host.control_plane or bool(host.components) or labelled or quorum.runs_external_member(host, situation)
-
-
-def _is_silent(host: Host) -> bool:
-    return host.error.startswith("unreachable.") and not _TURNED_AWAY.search(host.error)
 
 
 def _kubelet_is_silent(node: Json | None) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .._base.json_data import Json, section
 from .._kube.workloads import local_volumes
 from .._kube.workloads.eviction import controller_of
-from .._model.cluster import Live, Watch
+from .._model.cluster import Cluster, Watch
 from .._model.node_objects import is_control_plane, is_cordoned, is_our_cordon
 from .._model.situation import Situation
 from .assessment import Assessment, annotations_of, assess, objection
@@ -44,7 +44,7 @@ class Orders(NamedTuple):
     shortfalls: list[str]
 
 
-def in_flight(live: Live) -> set[str]:
+def in_flight(live: Cluster) -> set[str]:
     return {
         machine["metadata"]["uid"]
         for watch in live.watches
@@ -60,7 +60,7 @@ def claimed_nodes(assessment: Assessment) -> set[str]:
     return {row["node"] for _watch, _result, row, _machine in _rows(assessment) if row["verdict"] == "unhealthy"}
 
 
-def orders(live: Live, assessment: Assessment, slots: int, abandon_volumes: bool) -> Orders:
+def orders(live: Cluster, assessment: Assessment, slots: int, abandon_volumes: bool) -> Orders:
     """`slots` is how many repairs may be in flight among Machines."""
     found, busy, rows = Orders([], [], []), in_flight(live), list(_rows(assessment))
     objections = {
@@ -96,11 +96,11 @@ def orders(live: Live, assessment: Assessment, slots: int, abandon_volumes: bool
     return found
 
 
-def is_deletion_due(live: Live, situation: Situation) -> bool:
+def is_deletion_due(live: Cluster, situation: Situation) -> bool:
     if not any(watch.machines for watch in live.watches):
         return False
     assessment = assess(live, {}, situation.settings, situation.now)
-    due = orders(live, assessment, situation.settings["max_repairs"], abandon_volumes=True).due
+    due = orders(live, assessment, situation.settings.max_repairs, abandon_volumes=True).due
     return any(order.action == "delete" for order in due)
 
 
@@ -111,7 +111,7 @@ def _rows(assessment: Assessment) -> Iterator[tuple[Watch, Json, Json, Json]]:
             yield from ((watch, result, row, machines[row["name"]]) for row in result["targets"])
 
 
-def _unfit(live: Live, row: Json, machine: Json) -> str:
+def _unfit(live: Cluster, row: Json, machine: Json) -> str:
     owner, node = (controller_of(machine) or {}).get("kind"), live.nodes.get(row["node"])
     if owner != "MachineSet":
         return f"it is owned by {f'a {owner}' if owner else 'nothing'}, so no MachineSet would replace it."
@@ -122,7 +122,7 @@ def _unfit(live: Live, row: Json, machine: Json) -> str:
     return ""
 
 
-def _loss(live: Live, row: Json) -> str:
+def _loss(live: Cluster, row: Json) -> str:
     return " ".join(local_volumes.words(*each) for each in local_volumes.lost_with(live, [row["node"]]))
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from .._base.durations import parse_time
 from .._base.errors import SlipwayError
 from .._base.json_data import Json, section
-from .._model.cluster import Live
+from .._model.cluster import Cluster
 from .._model.node_objects import CORDON_ANNOTATION, is_our_cordon
 from .targets import REMEDIATE
 
@@ -63,7 +63,7 @@ def on_node(node: Json | None) -> str | None:
     return section(node, "metadata", "annotations").get(ANNOTATION)
 
 
-def history_of(live: Live, name: str) -> History:
+def history_of(live: Cluster, name: str) -> History:
     return parse(on_node(live.nodes.get(name)) or live.homeless_histories.get(name))
 
 

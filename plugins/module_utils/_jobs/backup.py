@@ -6,7 +6,7 @@ import shlex
 
 from .._base.json_data import Json
 from .._kube import membership
-from .._model.cluster import Live
+from .._model.cluster import Cluster
 from .._model.host import Host
 from .._model.node_objects import is_control_plane
 from .._model.plan import Plan
@@ -19,9 +19,9 @@ from . import backup_files
 
 def plan_backup(situation: Situation) -> Plan:
     plan, live, settings = Plan(), situation.live, situation.settings
-    if not settings["backup_dir"]:
+    if not settings.backup_dir:
         plan.problems.append("slipway_backup_dir is not set. Name the folder for the backups.")
-    if situation.ephemeral and not settings["backup_host"]:
+    if situation.ephemeral and not settings.backup_host:
         plan.problems.append("AWX discards a job's disk, and the backup with it. Set slipway_backup_host.")
     sources = [host for host in situation.control_planes if _can_snapshot(host)]
     if not live:
@@ -32,17 +32,17 @@ def plan_backup(situation: Situation) -> Plan:
         return plan
 
     source = min(sources, key=_drawbacks)
-    ca = source.facts["authority"]
-    encrypted, keep, keeper = bool(settings["backup_passphrase"]), settings["backup_keep"], settings["backup_host"]
+    ca = source.facts.ca or ""
+    encrypted, keep, keeper = bool(settings.backup_passphrase), settings.backup_keep, settings.backup_host
     name = backup_files.backup_name(situation.name, ca, situation.now, encrypted)
-    place = f"{settings['backup_dir']}/{name}" + (f" on {keeper}" if keeper else "")
+    place = f"{settings.backup_dir}/{name}" + (f" on {keeper}" if keeper else "")
     plan.summary.append(f"Back up etcd, the keys and the configuration from {source.name} to {place}.")
     plan.summary += [f"Keep the newest {keep}."] if keep else []
     if not encrypted:
         plan.warnings.append("It is not encrypted, and holds every Secret. See slipway_backup_passphrase.")
     if _is_short_of_room(source):
         plan.warnings.append(f"/var/lib on {source.name} may have too little room for it.")
-    where = {"folder": settings["backup_dir"], "name": name, "ca": ca, "keep": keep}
+    where = {"folder": settings.backup_dir, "name": name, "ca": ca, "keep": keep}
     plan.steps = [
         steps.on_node(
             "take_backup",
@@ -55,7 +55,7 @@ def plan_backup(situation: Situation) -> Plan:
         *(
             steps.on_node("clear_leftovers", f"Clear what killed runs have left on {host.name}", host)
             for host in situation.control_planes
-            if host is not source and host.selected and host.facts.get("authority") == ca
+            if host is not source and host.selected and host.facts.ca == ca
         ),
     ]
     plan.host_locks = [source.name] * source.selected
@@ -71,7 +71,7 @@ def before_upgrade(situation: Situation, source: Host, version: str) -> tuple[Js
 
 
 def _way_back(situation: Situation, source: Host, path: str) -> str:
-    if source.facts["external_etcd"]:
+    if source.facts.external_etcd:
         return "etcd is external, so to go back, restore etcd.db from it the way that etcd was built."
     servers = situation.control_planes
     # The inventory may have other clusters. But it has no pool's machines, so it can name none of them.
@@ -85,17 +85,17 @@ def _way_back(situation: Situation, source: Host, path: str) -> str:
 
 def _about(situation: Situation, source: Host) -> Json:
     """For the archive's manifest."""
-    live = situation.live or Live({})
+    live = situation.live or Cluster({})
     return {
         "cluster": situation.name,
-        "authority": source.facts["authority"],
+        "authority": source.facts.ca,
         "created": int(situation.now.timestamp()),
-        "version": source.components["kube-apiserver"]["version"] or source.facts["api_image_tag"].removeprefix("v"),
+        "version": source.components["kube-apiserver"]["version"] or source.facts.api_image_tag.removeprefix("v"),
         "host": source.name,
-        "node": source.facts["node_name"],
-        "address": source.facts["api_address"],
+        "node": source.facts.node_name,
+        "address": source.facts.api_address,
         "ours": bool(source.record),
-        "external_etcd": source.facts["external_etcd"],
+        "external_etcd": source.facts.external_etcd,
         "nodes": {name: {"control_plane": is_control_plane(node)} for name, node in live.nodes.items()},
         "configuration": live.configuration,
         "kubelet_configuration": live.kubelet_configuration,
@@ -108,9 +108,9 @@ def _drawbacks(host: Host) -> tuple[bool, bool, bool, str]:
 
 def _is_short_of_room(host: Host) -> bool:
     """Only a guess, since /var/lib/slipway may be another disk. The host decides, before it writes."""
-    size = max(state.get("size", 0) for state in host.facts["etcd_states"])
-    return bool(host.facts["free_mib"]["/var/lib"] * 2**20 < 2 * size + backup_files.RESERVE)
+    size = max(state.get("size", 0) for state in host.facts.etcd_states)
+    return bool(host.facts.free_mib["/var/lib"] * 2**20 < 2 * size + backup_files.RESERVE)
 
 
 def _can_snapshot(host: Host) -> bool:
-    return bool(host.facts.get("api_address")) and any(not state["error"] for state in host.facts["etcd_states"])
+    return bool(host.facts.api_address) and any(not state["error"] for state in host.facts.etcd_states)

@@ -8,7 +8,7 @@ from functools import partial
 from .._base.json_data import Json
 from .._base.wording import by_message, listing
 from .._model import preflight_errors
-from .._model.cluster import Live
+from .._model.cluster import Cluster
 from .._model.host import Host
 from .._model.plan import Plan
 from .._model.preflight_errors import Finding
@@ -19,11 +19,11 @@ from .._rollout.drift.comparison import Comparison, encryption_problems
 from .._rollout.drift.correction import apply_drift, due
 
 
-def plan_configure(situation: Situation, route_agent: str) -> Plan:
+def plan_configure(situation: Situation) -> Plan:
     plan, live = Plan(problems=maintenance.refusals(situation)), situation.live
     if plan.problems or not live:
         return plan
-    comparison = Comparison(situation, live, route_agent)
+    comparison = Comparison(situation, live)
     plan.problems += [
         *layout.fixed_at_creation(situation),
         *comparison.settings.problems(),
@@ -47,7 +47,7 @@ def plan_configure(situation: Situation, route_agent: str) -> Plan:
     plan.warnings += by_message(
         (host.name, f"the kubelet keeps its own {listing(kept)}.")
         for host in comparison.reached
-        if (kept := host.survey.get("settings", {}).get("kept"))
+        if (kept := host.drift_check.settings.get("kept"))
     )
     plan.warnings += [*comparison.settings.warnings(), *_settings_withheld(comparison)]
     opening = list(comparison.pools.opening([host for host in comparison.pulled if host.name in drifts]))
@@ -63,7 +63,7 @@ def plan_configure(situation: Situation, route_agent: str) -> Plan:
 
 
 def _hand_edits(host: Host) -> Iterator[Finding]:
-    if edited := host.survey.get("settings", {}).get("edited"):
+    if edited := host.drift_check.settings.get("edited"):
         yield (
             "ManifestEdits",
             f"configure would erase the hand edits to {listing(edited)}. Put them in slipway_kubeadm_config, and then "
@@ -78,7 +78,7 @@ def _settings_withheld(comparison: Comparison) -> Iterator[str]:
         yield f"The kubelet's settings need SSH, so {listing(host.name for host in comparison.pulled)} will lack them."
 
 
-def _closing(situation: Situation, live: Live, comparison: Comparison, plan: Plan) -> list[Json]:
+def _closing(situation: Situation, live: Cluster, comparison: Comparison, plan: Plan) -> list[Json]:
     """A run that leaves nodes out is a trial: what the cluster stores for all of them stays as it is."""
     whole = not situation.limited or live.nodes.keys() <= {host.node_name for host in situation.selected}
     changes = comparison.settings.changes()

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from .._base.json_data import Json
 from .._base.wording import listing
 from .._kube.quorum import member_name, member_on
+from .._model.facts import EtcdMember, EtcdState
 from .._model.plan import Plan
 from .._model.situation import Situation
 from .._rollout import steps
 
 
-def _states(situation: Situation) -> tuple[list[Json], dict[str, Json]]:
+def _states(situation: Situation) -> tuple[list[EtcdMember], dict[str, EtcdState]]:
     """The members, and by id what those that answered said of themselves."""
     facts = [host.facts for host in situation.control_planes]
-    members: list[Json] = next(filter(None, (each.get("etcd_members") for each in facts)), [])
-    return members, {state["id"]: state for each in facts for state in each.get("etcd_states", ()) if "id" in state}
+    members = next((each.etcd_members for each in facts if each.etcd_members), [])
+    return members, {state["id"]: state for each in facts for state in each.etcd_states if "id" in state}
 
 
-def _size(state: Json) -> str:
+def _size(state: EtcdState) -> str:
     return f"{state['size'] / 2**20:.0f} MiB ({state['in_use'] / 2**20:.0f} in use)"
 
 
@@ -38,17 +38,17 @@ def plan_defragment(situation: Situation) -> Plan:
     alarms = {alarm for state in states.values() for alarm in state["alarms"]}
     if not members:
         plan.problems.append("No etcd member is part of a quorum. See slipway.kube.status.")
-    if down := [member_name(each) for each in members if states.get(each["id"], {"error": True})["error"]]:
+    if down := [member_name(each) for each in members if each["id"] not in states or states[each["id"]]["error"]]:
         plan.problems.append(f"etcd cannot spare a member while {listing(down)} does not answer. Repair or remove it.")
     if others := sorted(alarms - {"NOSPACE"}):
         plan.problems.append(f"etcd has the alarm {listing(others)}, which this does not cure. Replace that member.")
     if plan.problems:
         return plan
 
-    def is_due(state: Json) -> bool:
+    def is_due(state: EtcdState) -> bool:
         return bool(alarms) or state["size"] - state["in_use"] > max(state["size"] // 10, 2**20)
 
-    helper = next(host for host in situation.control_planes if host.facts.get("etcd_members"))
+    helper = next(host for host in situation.control_planes if host.facts.etcd_members)
     named = [member_on(host, members, situation) for host in situation.selected] if not situation.whole else members
     if alarms and (missed := [member_name(each) for each in members if each not in named]):
         return Plan(problems=[f"The alarm NOSPACE needs every member, and this run leaves out {listing(missed)}."])
@@ -60,7 +60,7 @@ def plan_defragment(situation: Situation) -> Plan:
     plan.steps += [steps.on_node("compact", "Drop etcd's history", helper)] if alarms else []
     for each in due:
         title = f"Defragment {member_name(each)}"
-        step = steps.on_node("defragment", title, helper, member_id=each["id"], timeout=helper.settings["node_timeout"])
+        step = steps.on_node("defragment", title, helper, member_id=each["id"], timeout=helper.settings.node_timeout)
         plan.steps.append({**step, "member": member_name(each)})
     if alarms:
         plan.summary.append("Clear the alarm NOSPACE.")

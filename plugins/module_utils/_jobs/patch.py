@@ -8,6 +8,7 @@ from .._base import os_versions
 from .._base.json_data import Json
 from .._base.wording import by_message, listing
 from .._kube import membership
+from .._model.drift_check import OsUpdates
 from .._model.host import Host
 from .._model.plan import Plan
 from .._model.situation import Situation
@@ -23,7 +24,7 @@ _UPDATE_SECONDS = 1500
 def plan_patch(situation: Situation) -> Plan:
     plan = Plan(problems=maintenance.refusals(situation, ours_only=False))
     hosts = [host for host in situation.selected if host.facts and membership.is_member(host, situation)]
-    documents = {host.name: merge(host.settings["os_configs"]) for host in hosts}
+    documents = {host.name: merge(host.settings.os_configs) for host in hosts}
     plan.problems += by_message(
         (name, problem) for name, document in documents.items() for problem in _faults(document)
     )
@@ -36,7 +37,7 @@ def plan_patch(situation: Situation) -> Plan:
         )
 
     maintenance.left_out(situation, hosts, plan)
-    surveys = {host.name: host.survey["os"] for host in hosts if host.survey.get("os")}
+    surveys = {host.name: host.drift_check.os for host in hosts if host.drift_check.os}
     plan.problems += by_message(
         (name, text) for name, seen in surveys.items() for text in _obstacles(updates[name], seen)
     )
@@ -53,7 +54,7 @@ def plan_patch(situation: Situation) -> Plan:
     servers = [host for host in situation.control_planes if membership.is_member(host, situation)]
 
     def acts(batch: Sequence[Host], _drained: Sequence[Host], _first: bool) -> Iterator[Json]:
-        patience = max(host.settings["reboot_timeout"] for host in batch)
+        patience = max(host.settings.reboot_timeout for host in batch)
         advice = {"advice": "The batch stays cordoned, and the next run starts with it."}
         yield {**os_phase("start", "Start the update on {}", batch, 0, updates), **advice}
         yield {
@@ -92,11 +93,11 @@ def _update(document: Json) -> Json:
     return {"command": command, "version": wanted.get("operatingSystemVersion")}
 
 
-def _is_behind(update: Json, seen: Json) -> bool:
+def _is_behind(update: Json, seen: OsUpdates) -> bool:
     return bool(update["version"]) and not os_versions.is_running(update["version"], seen["versions"])
 
 
-def _obstacles(update: Json, seen: Json) -> Iterator[str]:
+def _obstacles(update: Json, seen: OsUpdates) -> Iterator[str]:
     if not _is_behind(update, seen):
         return
     if not seen["versions"]:
@@ -109,7 +110,7 @@ def _obstacles(update: Json, seen: Json) -> Iterator[str]:
         yield f"cannot run {update['command'][0]}. If slipway_os_configs has it, run slipway.kube.configure first."
 
 
-def _due(update: Json, seen: Json, resumed: bool) -> str:
+def _due(update: Json, seen: OsUpdates, resumed: bool) -> str:
     if _is_behind(update, seen):
         return f"drain, and update from {(seen['versions'] or ['?'])[0]} to {update['version']}."
     if seen["packages"]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from .._base.errors import SlipwayError
 from .._base.json_data import Json
@@ -14,10 +14,11 @@ from .._health.assessment import Assessment, assess
 from .._health.ladder import Kind, Move
 from .._health.repair_history import history_of
 from .._kube import identity, membership
-from .._model.cluster import Live
+from .._model.cluster import Cluster
 from .._model.host import Host
 from .._model.node_objects import internal_addresses
 from .._model.plan import Plan
+from .._model.settings import Settings
 from .._model.situation import Situation
 from .._nodespec import kubeadm_config, layout
 from .._nodespec.addresses import pick_addresses
@@ -27,6 +28,7 @@ from .._rollout.pool_machines import Census
 from .replace.planner import selected_pools
 from .replace.pool_round import Round
 
+# What a round of a repair decides by. The others, which hold documents and secrets, stay behind.
 _ROUND_SETTINGS = (
     *("node_name", "pool", "zone", "health_checks", "unhealthy_after", "max_unhealthy", "floor_of_one", "report_dir"),
     *("repair_ladder", "repair_timeout", "repair_cooldown", "repair_limit", "repair_memory", "max_repairs", "fence"),
@@ -35,21 +37,17 @@ _ROUND_SETTINGS = (
 )
 
 
-def plan_remediate(situation: Situation, route_agent: str) -> Plan:
+def plan_remediate(situation: Situation) -> Plan:
     live, settings = situation.live, situation.settings
     unseen = [host.name for host in situation.control_planes if not host.observed]
     if not live:
         # The control-plane hosts may know another way to the API.
         return Plan(observe=unseen) if unseen else Plan(problems=[membership.no_api(situation)])
-    if live.lock_holder and not settings["break_lock"]:
+    if live.lock_holder and not settings.break_lock:
         return standing_aside(live.lock_holder)
 
     situation = replace(situation, hosts=[*situation.hosts, *_pooled_workers(situation, live)])
-    expected = {
-        host.node_name: host.labels
-        for host in situation.hosts
-        if situation.node(host) or host.facts.get("joined", True)
-    }
+    expected = {host.node_name: host.labels for host in situation.hosts if situation.node(host) or host.may_have_joined}
     assessment = assess(live, expected, settings, situation.now)
     plan = Plan()
     moves = _moves(situation, live, assessment, plan)
@@ -59,7 +57,7 @@ def plan_remediate(situation: Situation, route_agent: str) -> Plan:
     # What shapes a successor depends on the control plane's hosts.
     if wanted or (unseen and any("replace" in move.rungs for _host, move in moves)):
         return Plan(observe=sorted({*wanted, *unseen}))
-    moves = [(host, _unless_edited(situation, live, host, move, route_agent)) for host, move in moves]
+    moves = [(host, _unless_edited(situation, live, host, move)) for host, move in moves]
 
     _add_checks(assessment, plan)
     hosts = {host.node_name for host in situation.selected}
@@ -67,9 +65,9 @@ def plan_remediate(situation: Situation, route_agent: str) -> Plan:
     if strays:
         plan.warnings.append(f"{listing(strays)} was left alone: it is not among this run's hosts.")
     elsewhere = ladder.in_flight(situation, live) - {host.node_name for host, move in moves if _acts(live, host, move)}
-    slots = settings["max_repairs"] - len(elsewhere)
-    _add_hosts(situation, live, moves, slots - len(machine_repair.in_flight(live)), route_agent, plan)
-    _add_machines(machine_repair.orders(live, assessment, slots, settings["abandon_local_volumes"]), slots, plan)
+    slots = settings.max_repairs - len(elsewhere)
+    _add_hosts(situation, live, moves, slots - len(machine_repair.in_flight(live)), plan)
+    _add_machines(machine_repair.orders(live, assessment, slots, settings.abandon_local_volumes), slots, plan)
     ill = {host.node_name for host, move in moves if move.kind is Kind.CLIMB and host.replaceable}
     # A killed run may have made the token of a successor that is no longer needed.
     recovered = {
@@ -78,8 +76,8 @@ def plan_remediate(situation: Situation, route_agent: str) -> Plan:
         if move.kind is Kind.CLOSE and history_of(live, host.node_name).running == "replace"
     }
     for pool in selected_pools(situation):
-        machines, rungs = Census(situation, pool).machines, pool.settings["repair_ladder"]
-        allowed = "replace" in rungs and (pool.settings["remediate_control_plane"] or not pool.serves)
+        machines, rungs = Census(situation, pool).machines, pool.settings.repair_ladder
+        allowed = "replace" in rungs and (pool.settings.remediate_control_plane or not pool.serves)
         # What a killed run left: a machine that is joining, or a control plane that has not grown back.
         joining = any(each.is_new and not each.is_lost for each in machines)
         left = joining or (pool.serves and 0 < len(machines) < pool.spec["size"])
@@ -93,12 +91,12 @@ def plan_remediate(situation: Situation, route_agent: str) -> Plan:
     if plan.steps:
         node_checks = [watch.policy for watch, result in assessment.results if result["target_kind"] == "Node"]
         peers = [_for_rounds(host) for host in situation.control_planes]
-        own = {key: settings[key] for key in _ROUND_SETTINGS}
+        own = settings.pick(*_ROUND_SETTINGS)
         plan.shared = {"expected": expected, "node_checks": node_checks, "control_planes": peers, "settings": own}
     return plan
 
 
-def _pooled_workers(situation: Situation, live: Live) -> list[Host]:
+def _pooled_workers(situation: Situation, live: Cluster) -> list[Host]:
     """A Node that has come back looks new, and its repair must be closed before the pool acts on it."""
     repairing = ladder.in_flight(situation, live)
     known = {host.node_name for host in situation.hosts}
@@ -114,7 +112,7 @@ def standing_aside(holder: str) -> Plan:
     return Plan(summary=[f"Standing aside: the cluster is locked by {holder}."])
 
 
-def _moves(situation: Situation, live: Live, assessment: Assessment, plan: Plan) -> list[tuple[Host, Move]]:
+def _moves(situation: Situation, live: Cluster, assessment: Assessment, plan: Plan) -> list[tuple[Host, Move]]:
     moves, claimed = [], machine_repair.claimed_nodes(assessment)
     for host in situation.selected:
         try:
@@ -125,15 +123,15 @@ def _moves(situation: Situation, live: Live, assessment: Assessment, plan: Plan)
     return moves
 
 
-def _unless_edited(situation: Situation, live: Live, host: Host, move: Move, route_agent: str) -> Move:
+def _unless_edited(situation: Situation, live: Cluster, host: Host, move: Move) -> Move:
     for pool in selected_pools(situation) if "replace" in move.rungs else ():
         census = Census(situation, pool)
-        if census.may_have(host.node_name) and (reason := census.pending_edit(route_agent)):
+        if census.may_have(host.node_name) and (reason := census.pending_edit()):
             return Move(Kind.REFUSE, history_of(live, host.node_name), reason)
     return move
 
 
-def _acts(live: Live, host: Host, move: Move) -> bool:
+def _acts(live: Cluster, host: Host, move: Move) -> bool:
     return move.kind is Kind.CLIMB or move.history != history_of(live, host.node_name)
 
 
@@ -156,9 +154,7 @@ def _add_checks(assessment: Assessment, plan: Plan) -> None:
                 plan.steps.append(steps.in_cluster("warn", "Record the event RemediationRestricted", **event))
 
 
-def _add_hosts(
-    situation: Situation, live: Live, moves: Sequence[tuple[Host, Move]], slots: int, route_agent: str, plan: Plan
-) -> None:
+def _add_hosts(situation: Situation, live: Cluster, moves: Sequence[tuple[Host, Move]], slots: int, plan: Plan) -> None:
     begun, climbing, bookkeeping = ladder.in_flight(situation, live), [], []
     for host, move in moves:
         if move.kind is Kind.CLIMB and slots < 1 and host.node_name not in begun:
@@ -188,7 +184,7 @@ def _add_hosts(
             {
                 "runner": "repair",
                 "title": f"Repair {listing(host.name for host in batch)}",
-                "hosts": {host.name: _patient(situation, host, route_agent) for host in batch},
+                "hosts": {host.name: _patient(situation, host) for host in batch},
                 "peers": peers,
                 "round": {
                     "open": [host.name for host in batch],
@@ -214,23 +210,28 @@ def _intention(situation: Situation, host: Host, move: Move) -> str:
 
 
 def _for_rounds(host: Host) -> Json:
-    """Each round observes the host again."""
-    settings = {**{key: host.settings[key] for key in _ROUND_SETTINGS}, "node_name": host.node_name}
-    return asdict(replace(host, settings=settings, facts={}, error=""))
+    """For `host_in_round`. Each round observes the host again."""
+    settings = {**host.settings.pick(*_ROUND_SETTINGS), "node_name": host.node_name}
+    roles = {"control_plane": host.control_plane, "worker": host.worker, "selected": host.selected}
+    return {"name": host.name, "settings": settings, **roles, "replaceable": host.replaceable, "ssh": host.ssh}
 
 
-def _patient(situation: Situation, host: Host, route_agent: str) -> Json:
+def host_in_round(carried: Json) -> Host:
+    return Host(**{**carried, "settings": Settings(**carried["settings"])})
+
+
+def _patient(situation: Situation, host: Host) -> Json:
     patient: Json = {
         "host": _for_rounds(host),
         "change": steps.node_change(host, None, returning=host.control_plane, registered_alone=True),
         "work": None,
         "join": None,
-        "has_accepted": bool(host.facts.get("has_accepted")),
+        "has_accepted": bool(host.facts.has_accepted),
         "proof": identity.proof(situation, host),
     }
     # Its configuration can be made again only for a node that we built, as the inventory describes it.
     if host.record and not membership.member_problems(situation):
-        shared = layout.of_members(situation, route_agent)
+        shared = layout.of_members(situation)
         versions = host.record["versions"]
         patient["work"] = host_work(host, shared, versions, layout.cluster_configuration(situation))
         with contextlib.suppress(SlipwayError):
@@ -241,7 +242,7 @@ def _patient(situation: Situation, host: Host, route_agent: str) -> Json:
             patient["join"] = join["arguments"]
     if not patient["join"] or identity.unproved_hosts(situation, [host]):
         patient["host"]["settings"]["repair_ladder"] = [
-            rung for rung in host.settings["repair_ladder"] if rung != "rejoin"
+            rung for rung in host.settings.repair_ladder if rung != "rejoin"
         ]
     return patient
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from .._base.errors import suggestion
 from .._base.json_data import Json
 from .._base.wording import by_message, listing
 from .._kube import membership, quorum
-from .._model.cluster import Live
+from .._model.cluster import Cluster
+from .._model.facts import EtcdMember, HostFacts
 from .._model.host import Host
 from .._model.node_objects import internal_addresses, is_control_plane, is_ready
 from .._model.owners import controller_of
@@ -21,26 +23,26 @@ from .._rollout import steps
 
 def plan_removal(situation: Situation) -> Plan:
     plan, live = Plan(), situation.live
-    if not situation.settings["nodes"]:
+    if not situation.settings.nodes:
         plan.problems.append("slipway_nodes is not set. Name the nodes to remove, as in -e slipway_nodes=w3.")
     if not live:
         plan.problems.append(f"{membership.no_api(situation)} If etcd has lost its quorum, run slipway.kube.restore.")
     pooled = {name for pool in situation.pools for name in pool.listed if name not in pool.spec["adopt"]}
-    if named := sorted(pooled.intersection(situation.settings["nodes"] or ())):
+    if named := sorted(pooled.intersection(situation.settings.nodes or ())):
         plan.problems.append(f"{listing(named)} is a pool's machine. Run slipway.kube.replace, or lower the size.")
     by_host = {host.name: host.node_name for host in situation.hosts}
     plan.problems += by_message(
         (name, f"belongs to {owner}, which would delete its machine. Run slipway.kube.replace, or scale that down.")
-        for name in situation.settings["nodes"] or ()
+        for name in situation.settings.nodes or ()
         if live and (owner := controller_of(live.nodes.get(by_host.get(name, name))))
     )
     if plan.problems or not live:
         return plan
-    return removal_of(situation, live, situation.settings["nodes"], lambda host: erasure(situation, host))
+    return removal_of(situation, live, situation.settings.nodes, lambda host: erasure(situation, host))
 
 
 def removal_of(
-    situation: Situation, live: Live, names: Sequence[str], dispose: Callable[[Host], Iterable[Json]]
+    situation: Situation, live: Cluster, names: Sequence[str], dispose: Callable[[Host], Iterable[Json]]
 ) -> Plan:
     """`dispose` gives the steps that end a host, once the cluster no longer needs it."""
     plan = Plan()
@@ -48,7 +50,7 @@ def removal_of(
     found = {host.node_name: host for host in _named(situation, live, names, members, plan)}
     own = {name: quorum.member_on(host, members, situation) for name, host in found.items()}
     # The dead go first, which can only help the quorum.
-    leaving = sorted(found.values(), key=lambda host: (own[host.node_name] or {}).get("healthy", False))
+    leaving = sorted(found.values(), key=lambda host: (own[host.node_name] or EtcdMember()).get("healthy", False))
     servers = [host for host in leaving if _serves(situation, host) or own[host.node_name]]
     staying = [
         host
@@ -81,7 +83,7 @@ def removal_of(
 
 
 def _named(
-    situation: Situation, live: Live, names: Sequence[str], members: Sequence[Json], plan: Plan
+    situation: Situation, live: Cluster, names: Sequence[str], members: Sequence[EtcdMember], plan: Plan
 ) -> Iterator[Host]:
     hosts = {name: host for host in situation.hosts for name in (host.node_name, host.name)}
     known = [*hosts, *live.nodes, *map(quorum.member_name, members)]
@@ -94,8 +96,8 @@ def _named(
             yield hosts[name]
         elif name in known:
             # A member that never started is known only by its address.
-            facts = {} if name in live.nodes else {"api_address": name}
-            yield Host(name, {**situation.settings, "node_name": name}, selected=False, facts=facts)
+            facts = HostFacts(api_address=None if name in live.nodes else name)
+            yield Host(name, replace(situation.settings, node_name=name), selected=False, facts=facts)
         else:
             plan.problems.append(
                 f"slipway_nodes: {name} is no host, Node or etcd member of {situation.name}.{suggestion(name, known)}"
@@ -103,7 +105,7 @@ def _named(
 
 
 def _is_erasable(host: Host) -> bool:
-    return bool(host.facts.get("traces") or host.facts.get("joined"))
+    return bool(host.facts.traces or host.facts.joined)
 
 
 def _serves(situation: Situation, host: Host) -> bool:
@@ -115,8 +117,8 @@ def _control_plane_problems(
     situation: Situation,
     servers: Sequence[Host],
     helpers: Sequence[Host],
-    members: list[Json],
-    own: dict[str, Json | None],
+    members: list[EtcdMember],
+    own: dict[str, EtcdMember | None],
 ) -> Iterator[str]:
     names = listing(host.name for host in servers)
     if not helpers:
@@ -135,7 +137,7 @@ def _control_plane_problems(
             yield f"{host.name} is the cluster's controlPlaneEndpoint, {endpoint}. Point that elsewhere first."
 
 
-def _steps(host: Host, member: Json | None, helpers: Sequence[Host]) -> Iterator[Json]:
+def _steps(host: Host, member: EtcdMember | None, helpers: Sequence[Host]) -> Iterator[Json]:
     if host.components or member:
         yield from steps.spare(host, helpers, f"the end of {host.name}'s control plane")
     if host.components:
@@ -150,7 +152,7 @@ def erasure(situation: Situation, host: Host) -> Iterator[Json]:
 
 
 def _advice(situation: Situation, host: Host) -> Iterator[str]:
-    if "joined" not in host.facts:
+    if not host.facts:
         yield f"{host.name} was not reset. If it may come back, reinstall it first, or its kubelet registers again."
     if host in situation.hosts:
         yield f"Take {host.name} out of the inventory, or bootstrap will join it again."

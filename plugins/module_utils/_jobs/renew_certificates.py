@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from .._base.json_data import Json
 from .._base.wording import by_message, listing
 from .._kube import membership
+from .._model.facts import Renewal
 from .._model.host import Host
 from .._model.plan import Plan
 from .._model.situation import Situation
@@ -19,10 +20,17 @@ _VITAL = {"apiserver", "apiserver-etcd-client", "etcd/server", "etcd/peer"}
 _RECENT = 3600
 
 
-def ending(host: Host, situation: Situation, days: int = 0, kind: str = "ends") -> set[str]:
-    """The certificates that have ended, or will within so many days."""
-    ends = host.facts.get("certificates", {}).get(kind, {})
-    return {name for name, end in ends.items() if end <= situation.now.timestamp() + days * DAY}
+def ending(host: Host, situation: Situation, days: int = 0) -> set[str]:
+    """The certificates that have expired, or will within so many days."""
+    return _within(host.facts.certificates["expiries"], situation, days)
+
+
+def expiring_cas(host: Host, situation: Situation, days: int = 0) -> set[str]:
+    return _within(host.facts.certificates["ca_expiries"], situation, days)
+
+
+def _within(expiries: Mapping[str, float], situation: Situation, days: int) -> set[str]:
+    return {name for name, expiry in expiries.items() if expiry <= situation.now.timestamp() + days * DAY}
 
 
 def plan_renewal(situation: Situation) -> Plan:
@@ -63,8 +71,8 @@ def plan_renewal(situation: Situation) -> Plan:
     return plan
 
 
-def _renewal(host: Host) -> Json:
-    return host.facts["certificates"]["renewal"]
+def _renewal(host: Host) -> Renewal:
+    return host.facts.certificates["renewal"]
 
 
 def _is_due(host: Host, situation: Situation) -> bool:
@@ -77,12 +85,12 @@ def _renews_kubelet(host: Host, situation: Situation) -> bool:
 
 
 def _obstacles(host: Host, situation: Situation) -> Iterator[str]:
-    if ended := ending(host, situation, kind="authorities"):
+    if ended := expiring_cas(host, situation):
         yield f"the authority {listing(sorted(ended))} has ended. Replacing an authority is not supported."
-    if not host.facts["certificates"]["can_sign"]:
+    if not host.facts.certificates["can_sign"]:
         yield "has no ca.key, so the authority is external. Renew the certificates there."
-    if host.facts["unfinished"]:
-        yield f"kubeadm {host.facts['unfinished']} is unfinished there. Run that job again first."
+    if host.facts.unfinished:
+        yield f"kubeadm {host.facts.unfinished} is unfinished there. Run that job again first."
 
 
 def _ailing(situation: Situation, excused: Sequence[Host]) -> Iterator[str]:
@@ -108,7 +116,7 @@ def _restart(host: Host, situation: Situation, urgent: bool) -> Json:
 
 def _confirm(host: Host) -> Json:
     title = f"Check the certificates that {host.name} serves"
-    return steps.on_node("confirm_certificates", title, host, timeout=host.settings["node_timeout"])
+    return steps.on_node("confirm_certificates", title, host, timeout=host.settings.node_timeout)
 
 
 def _add_kubelets(situation: Situation, servers: Sequence[Host], plan: Plan) -> None:
@@ -118,9 +126,7 @@ def _add_kubelets(situation: Situation, servers: Sequence[Host], plan: Plan) -> 
     for index, host in enumerate(workers):
         # A token lasts half an hour.
         plan.steps += [] if index % 50 else [steps.token()]
-        step = steps.on_node(
-            "enrol_kubelet", f"Renew {host.name}'s kubelet", host, timeout=host.settings["node_timeout"]
-        )
+        step = steps.on_node("enrol_kubelet", f"Renew {host.name}'s kubelet", host, timeout=host.settings.node_timeout)
         plan.steps.append({**step, "needs_token": True})
     if workers or (situation.live and situation.live.leftover_tokens):
         plan.steps.append(steps.in_cluster("revoke", "Remove the join tokens"))

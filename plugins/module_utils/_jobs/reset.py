@@ -31,7 +31,7 @@ def plan_reset(situation: Situation) -> Plan:
     plan.problems += by_message(
         (host.name, "is a node that slipway.kube did not set up, so it cannot tell what to remove.")
         for host in situation.selected
-        if host.facts.get("authority") and not host.record
+        if host.facts.ca and not host.record
     )
     plan.shortfalls = [
         f"{host.name} was not reset: {host.error}"
@@ -39,8 +39,8 @@ def plan_reset(situation: Situation) -> Plan:
         if not host.facts and host.name not in doomed
     ]
     plan.problems += by_message((host.name, f"is {host.error}") for host in situation.selected if host.displaced_by)
-    hosts = [host for host in situation.selected if host.facts.get("traces") and host.name not in doomed]
-    staying = [host.name for host in situation.control_planes if not host.selected and host.facts.get("joined", True)]
+    hosts = [host for host in situation.selected if host.facts.traces and host.name not in doomed]
+    staying = [host.name for host in situation.control_planes if not host.selected and host.may_have_joined]
     staying += membership.unlisted_control_planes(situation)
     if staying and doomed:
         plan.problems.append("The control plane stays, so give each pool the size 0, and run slipway.kube.bootstrap.")
@@ -99,7 +99,7 @@ def _stranded(situation: Situation, erased: Collection[str]) -> Iterator[str]:
 def _is_whole_but_silent(situation: Situation) -> bool:
     """No machine is made before `kubeadm init` has ended, and none is left once a reset reaches the control plane."""
     reached = [host for host in situation.control_planes if host.facts]
-    whole = all(host.components and host.facts["unfinished"] != "init" for host in reached)
+    whole = all(host.components and host.facts.unfinished != "init" for host in reached)
     return not situation.live and bool(reached) and whole
 
 

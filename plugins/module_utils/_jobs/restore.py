@@ -12,7 +12,7 @@ from .._base.json_data import Json, field_at
 from .._base.wording import by_message, listing
 from .._kube import encryption, identity, membership
 from .._kube.skew import unsupported
-from .._model.cluster import Live
+from .._model.cluster import Cluster
 from .._model.host import Host
 from .._model.node_objects import is_control_plane, is_ready, kubelet_version
 from .._model.places import PKI
@@ -29,7 +29,7 @@ from .bootstrap import checks
 _BUMP, _BUMP_PER_SECOND = 10**9, 10**4
 
 
-def plan_restore(given: Situation, route_agent: str) -> Plan:
+def plan_restore(given: Situation) -> Plan:
     backup = given.backup
     plan = Plan(problems=list(_foreign_archive(given)) or list(_problems(given)))
     if plan.problems:
@@ -37,18 +37,18 @@ def plan_restore(given: Situation, route_agent: str) -> Plan:
     # The cluster to plan for is the one in the archive, whatever may still be running.
     situation = replace(
         given,
-        live=Live({}, configuration=backup["configuration"], kubelet_configuration=backup["kubelet_configuration"]),
+        live=Cluster({}, configuration=backup["configuration"], kubelet_configuration=backup["kubelet_configuration"]),
     )
     servers, version = situation.control_planes, backup["version"]
     fresh = [host for host in servers if _is_fresh(host)]
     known, findings = {}, []
     for host in servers:
         try:
-            kept = [host.facts["api_address"]] if host not in fresh and host.facts["api_address"] else []
+            kept = [host.facts.api_address] if host not in fresh and host.facts.api_address else []
             known[host.name] = kept or addresses.pick_addresses(host, layout.subnets(situation, "serviceSubnet"))
         except SlipwayError as error:
             findings.append((host.name, str(error)))
-    shared = layout.layout_of(situation, known, route_agent)
+    shared = layout.layout_of(situation, known)
     plan.problems = by_message([*findings, *checks.host_findings(situation, fresh, known, shared, version)])
     if plan.problems:
         return plan
@@ -74,7 +74,7 @@ def data_folder(backup: Json) -> str:
 
 
 def _is_fresh(host: Host) -> bool:
-    return not host.facts["joined"] or host.facts["unfinished"] in ("init", "join", "restore")
+    return not host.facts.joined or host.facts.unfinished in ("init", "join", "restore")
 
 
 def _is_rebuilt(host: Host, backup: Json) -> bool:
@@ -83,7 +83,7 @@ def _is_rebuilt(host: Host, backup: Json) -> bool:
 
 def _is_reverted(host: Host, backup: Json) -> bool:
     """We cannot write the static pods of a node that we did not build. But the backup has those of its own node."""
-    own = (host.node_name, host.facts["api_address"]) == (backup.get("node"), backup.get("address"))
+    own = (host.node_name, host.facts.api_address) == (backup.get("node"), backup.get("address"))
     return own and bool(host.installation) and not _is_fresh(host) and _needs_static_pods(host, backup)
 
 
@@ -91,15 +91,15 @@ def _needs_static_pods(host: Host, backup: Json) -> bool:
     """Otherwise it keeps its static pods and certificates."""
     return (
         _is_fresh(host)
-        or host.facts["api_image_tag"] != f"v{backup['version']}"
-        or host.facts["unfinished"] == "upgrade"
+        or host.facts.api_image_tag != f"v{backup['version']}"
+        or host.facts.unfinished == "upgrade"
         or _encrypts_otherwise(host, backup)
     )
 
 
 def _encrypts_otherwise(host: Host, backup: Json) -> bool:
     """Its API server would not read the backup's key file, and so perhaps none of its Secrets."""
-    return not _is_fresh(host) and host.facts.get("encryption_flag") != backup.get("encryption")
+    return not _is_fresh(host) and host.facts.encryption_flag != backup.get("encryption")
 
 
 def _aside(situation: Situation) -> str:
@@ -110,9 +110,7 @@ def _foreign_archive(situation: Situation) -> Iterator[str]:
     backup = situation.backup
     if backup["cluster"] != situation.name:
         yield f"{backup['name']} is a backup of cluster {backup['cluster']}, not of {situation.name}."
-    elif others := [
-        host.name for host in situation.hosts if host.facts.get("authority") not in (None, backup["authority"])
-    ]:
+    elif others := [host.name for host in situation.hosts if host.facts.ca not in (None, backup["authority"])]:
         yield f"{backup['name']} is another cluster's backup: {listing(others)} trusts another certificate authority."
 
 
@@ -129,7 +127,7 @@ def _problems(situation: Situation) -> Iterator[str]:
                 f"{host.name} could come back with the old data. If it is off for good, take it out of the "
                 f"inventory. It is {host.error}"
             )
-        elif host.facts["joined"] and not host.components and not _is_fresh(host):
+        elif host.facts.joined and not host.components and not _is_fresh(host):
             yield f"{host.name} is a worker. A node cannot change its role."
         elif _is_rebuilt(host, backup) and (host.installation or not backup["ours"]):
             flag = f" and with --encryption-provider-config {backup.get('encryption') or 'unset'}"
@@ -144,7 +142,7 @@ def _problems(situation: Situation) -> Iterator[str]:
     own = {host.node_name: host.versions["kubelet"] for host in situation.hosts if "kubelet" in host.versions}
     for violation in unsupported({"the backup": backup["version"]}, own):
         yield f"{violation['message']} Choose another backup, or reset that node first."
-    erased = {host.node_name for host in situation.hosts if host.facts and not host.facts["joined"]}
+    erased = {host.node_name for host in situation.hosts if host.facts and not host.facts.joined}
     others = {name: kubelet_version(node) for name, node in _live_workers(situation).items()}
     others = {name: version for name, version in others.items() if version and name not in {*own, *erased}}
     for violation in unsupported({"the backup": backup["version"]}, others):
@@ -154,7 +152,7 @@ def _problems(situation: Situation) -> Iterator[str]:
 def _live_workers(situation: Situation) -> dict[str, Json]:
     """Only the API knows the kubelets that have no host here: a pool's, a controller's, or those beyond --limit."""
     live = situation.live
-    nodes = live.nodes if live and live.authority in ("", situation.backup["authority"]) else {}
+    nodes = live.nodes if live and live.ca in ("", situation.backup["authority"]) else {}
     return {name: node for name, node in nodes.items() if not is_control_plane(node)}
 
 
@@ -229,13 +227,13 @@ def _rebuilding(situation: Situation, known: dict[str, list[str]], shared: Layou
             fresh=_is_fresh(host),
         )
     for host in servers:
-        proof = {"version": version, "revision": backup["revision"] + bump, "timeout": host.settings["node_timeout"]}
+        proof = {"version": version, "revision": backup["revision"] + bump, "timeout": host.settings.node_timeout}
         yield steps.on_node("confirm_restored", f"Verify {host.name}", host, **proof)
     yield steps.credentials(servers[0])
 
 
 def _joined_workers(situation: Situation) -> list[Host]:
-    return [host for host in situation.selected if not host.control_plane and host.facts.get("joined")]
+    return [host for host in situation.selected if not host.control_plane and host.facts.joined]
 
 
 def _add_reconnection(situation: Situation, plan: Plan) -> None:
@@ -284,7 +282,7 @@ def _add_confirmation(situation: Situation, plan: Plan) -> None:
             "Check that every other node has reconnected",
             servers[0],
             version=situation.backup["version"],
-            timeout=situation.settings["node_timeout"],
+            timeout=situation.settings.node_timeout,
             proved=sorted(proved),
             expected=sorted({*machines, *working} - {host.node_name for host in absent}),
             reported=[host.node_name for host in (*erased, *missed)],

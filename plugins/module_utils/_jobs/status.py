@@ -10,7 +10,7 @@ from .._base.tables import table
 from .._base.wording import by_message, listing
 from .._kube import membership
 from .._kube.skew import judge_skew
-from .._model.host import Host
+from .._model.host import Access, Host
 from .._model.node_objects import (
     internal_addresses,
     is_control_plane,
@@ -26,15 +26,15 @@ from .._rollout.drift.agent_pools import report_of
 from .._rollout.drift.comparison import Comparison
 from .._rollout.pool_machines import Census
 from . import defragment
-from .renew_certificates import DAY, ending
+from .renew_certificates import DAY, ending, expiring_cas
 from .replace.planner import running_version, selected_pools
 
 _HEADINGS = ("NODE", "ROLE", "STATE", "KUBELET", "API SERVER", "RUNTIME", "ADDRESS", "CERTIFICATES", "NOTES")
 
 
-def plan_status(situation: Situation, route_agent: str) -> Plan:
+def plan_status(situation: Situation) -> Plan:
     plan = Plan(warnings=membership.strangers(situation))
-    comparison = None if plan.warnings else _comparison(situation, route_agent, plan)
+    comparison = None if plan.warnings else _comparison(situation, plan)
     if comparison and comparison.work and not situation.surveyed:
         return Plan(work={name: {**work, "read_only": True} for name, work in comparison.work.items()}, again=True)
     nodes = situation.live.nodes if situation.live else {}
@@ -49,17 +49,17 @@ def plan_status(situation: Situation, route_agent: str) -> Plan:
         plan.summary.append(membership.no_api(situation))
     else:
         plan.summary.append(f"{sum(map(is_ready, nodes.values()))} of {len(nodes)} nodes are Ready.")
-        plan.summary += [*_skew(situation), *_pools(situation, route_agent, plan)]
+        plan.summary += [*_skew(situation), *_pools(situation, plan)]
         if comparison:
             plan.summary += _drift(situation, comparison)
-            surveyed = (host for host in (*comparison.reached, *comparison.pulled) if not host.survey.get("error"))
+            surveyed = (host for host in (*comparison.reached, *comparison.pulled) if not host.drift_check.error)
             plan.drift = [host.name for host in surveyed if comparison.drift(host)]
         if situation.live.lock_holder:
             plan.summary.append(f"Locked by {situation.live.lock_holder}.")
     return plan
 
 
-def _comparison(situation: Situation, route_agent: str, plan: Plan) -> Comparison | None:
+def _comparison(situation: Situation, plan: Plan) -> Comparison | None:
     """The table matters most on a bad day, so nothing that is wrong with the configuration may cost it."""
     if not situation.live or not situation.live.configuration or not _has_ours(situation):
         return None
@@ -67,7 +67,7 @@ def _comparison(situation: Situation, route_agent: str, plan: Plan) -> Compariso
         plan.warnings.append("Drift is unknown, since a document is faulty.")
         return None
     try:
-        return Comparison(situation, situation.live, route_agent)
+        return Comparison(situation, situation.live)
     except SlipwayError as error:
         plan.warnings.append(f"Drift is unknown: {error}")
         return None
@@ -86,19 +86,19 @@ def _has_ours(situation: Situation) -> bool:
 def _drift(situation: Situation, comparison: Comparison) -> list[str]:
     found, hosts = [], [*comparison.reached, *comparison.pulled]
     for host in hosts:
-        if error := host.survey.get("error"):
+        if error := host.drift_check.error:
             found.append((host.name, f"drift is unknown: {error}"))
         elif drift := comparison.drift(host):
             found.append((host.name, f"has drifted. configure would {drift.words} (disruption {drift.level})."))
-            if error := report_of(situation, host).get("error"):
-                found.append((host.name, f"its agent reports: {str(error).splitlines()[0]}"))
+            if reported := report_of(situation, host).get("error"):
+                found.append((host.name, f"its agent reports: {str(reported).splitlines()[0]}"))
     return by_message(found) or ([f"No drift on {len(hosts)} nodes."] if hosts else [])
 
 
-def _pools(situation: Situation, route_agent: str, plan: Plan) -> Iterator[str]:
+def _pools(situation: Situation, plan: Plan) -> Iterator[str]:
     for pool in selected_pools(situation):
         census = Census(situation, pool)
-        wanted = census.digest(route_agent), running_version(situation) or ""
+        wanted = census.digest(), running_version(situation) or ""
         outdated = sum(bool(census.why_outdated(each, *wanted)) for each in census.machines)
         counts = {
             "in service": sum(each.is_available for each in census.machines),
@@ -114,7 +114,12 @@ def _pools(situation: Situation, route_agent: str, plan: Plan) -> Iterator[str]:
 def _skew(situation: Situation) -> Iterator[str]:
     versions = membership.running_versions(situation)
     if versions["apiservers"]:
-        verdict = judge_skew(**versions)
+        verdict = judge_skew(
+            versions["apiservers"],
+            versions["kubelets"],
+            controller_managers=versions["controller_managers"],
+            schedulers=versions["schedulers"],
+        )
         if verdict["supported"]:
             yield "Version skew is within policy."
         yield from (violation["message"] for violation in verdict["violations"])
@@ -124,7 +129,7 @@ def _row(name: str, host: Host | None, situation: Situation) -> list[str]:
     node = situation.live.nodes.get(name, {}) if situation.live else {}
     if node:
         state = ("Ready" if is_ready(node) else "NotReady") + (",Cordoned" if is_cordoned(node) else "")
-    elif host and host.facts and not host.facts["joined"]:
+    elif host and host.facts and not host.facts.joined:
         state = "NotJoined"
     else:
         state = "NoNode" if situation.live else "Unknown"
@@ -143,7 +148,7 @@ def _row(name: str, host: Host | None, situation: Situation) -> list[str]:
 
 
 def _days_left(host: Host | None, situation: Situation) -> str:
-    if not (ends := host.facts.get("certificates", {}).get("ends") if host else None):
+    if not (ends := host.facts.certificates["expiries"] if host else None):
         return "-"
     left = min(ends.values()) - situation.now.timestamp()
     return f"{int(left // DAY)} days" if left > 0 else "expired"
@@ -157,7 +162,7 @@ def _endings(situation: Situation) -> list[str]:
             found.append(
                 (host.name, f"{listing(sorted(names), 3)} must be renewed. Run slipway.kube.renew_certificates.")
             )
-        if names := ending(host, situation, 365, "authorities"):
+        if names := expiring_cas(host, situation, 365):
             found.append((host.name, f"the authority {listing(sorted(names))} has less than a year left."))
     return by_message(found)
 
@@ -168,14 +173,14 @@ def _notes(host: Host | None, node: Json, listed: bool) -> Iterator[str]:
     if host is None:
         yield from ["not in the inventory"] * (listed and not owner)
     elif not host.facts:
-        yield "host unreachable" if host.error.startswith("unreachable") else "host not read"
-    elif host.facts["joined"] or host.facts["unfinished"]:
+        yield "host unreachable" if host.access in (Access.SILENT, Access.TURNED_AWAY) else "host not read"
+    elif host.facts.joined or host.facts.unfinished:
         yield from (
-            f"{name} {state}" for name, state in host.facts["services"].items() if state not in ("active", "absent")
+            f"{name} {state}" for name, state in host.facts.services.items() if state not in ("active", "absent")
         )
         yield from (f"{name} unhealthy" for name, answer in host.components.items() if answer["error"])
-        if host.facts["unfinished"]:
-            yield f"kubeadm {host.facts['unfinished']} unfinished"
+        if host.facts.unfinished:
+            yield f"kubeadm {host.facts.unfinished} unfinished"
     if host and host.name != host.node_name:
         yield f"{host.name} in the inventory"
     if is_our_cordon(node):

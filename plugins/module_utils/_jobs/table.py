@@ -1,18 +1,11 @@
-"""Private to slipway.kube. Each job's planner, and what sets the jobs apart."""
+"""Private to slipway.kube. Every job: its planner, and what sets it apart."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
-from .._base.errors import SlipwayError
-from .._base.wording import by_message, listing
-from .._kube import identity
-from .._model.owners import controller_of
-from .._model.plan import Plan
-from .._model.situation import Situation
-from .._rollout import gate, sequence
-from .._rollout.selection import narrow
-from .._rollout.windows import reason_to_pause
+from .._model.job import Job, Reads
 from .backup import plan_backup
 from .configure import plan_configure
 from .defragment import plan_defragment
@@ -20,72 +13,157 @@ from .patch import plan_patch
 from .remediate import plan_remediate
 from .remove_node import plan_removal
 from .renew_certificates import plan_renewal
-from .replace.planner import orphans, plan_replace, plan_scaled_bootstrap
+from .replace.planner import plan_replace, plan_scaled_bootstrap
 from .reset import plan_reset
 from .restore import plan_restore
 from .status import plan_status
 from .upgrade.planner import plan_upgrade
 
-ROLLOUTS = ("upgrade", "configure", "patch", "replace")
-# These must work while the API is down or takes no writes, so they lock the hosts too.
-RECOVERIES = ("backup", "restore", "renew_certificates", "defragment")
-# These matter most on a bad day, so only a typo in these settings' documents may cost them. A backup has the patches.
-NEEDED_DOCUMENTS: dict[str, tuple[str, ...]] = {"status": (), "backup": ("kubeadm_config",)}
-_WITHOUT_HOSTS = ("status", "plan", "upgrade", "replace", "remediate")
-_IN_PLACE = ("bootstrap", "plan", "upgrade", "configure", "patch", "remediate", "reset")
+_STORED = Reads.CONFIGURATION | Reads.SETTINGS
+_ROLLING = Reads.CONFIGURATION | Reads.GATES | Reads.OWED_HOOKS
+_REPLACING = _STORED | Reads.WORKLOADS | Reads.VOLUMES_OF_MACHINES
+# What each round of a machine pool reads, in whichever job.
+POOL_ROUND = _REPLACING | Reads.REPAIR_HISTORIES | Reads.JOIN_TOKENS | Reads.MACHINE_TOKENS
 
-
-def decide(job: str, situation: Situation, route_agent: str, export_to: str | None) -> Plan:
-    identity.set_aside_strays(situation)
-    try:
-        narrowed = narrow(situation, job)
-    except SlipwayError as error:
-        return Plan(problems=[str(error)])
-    plan = gate.admit(job, situation, lambda: _plan(job, situation, route_agent, export_to))
-    plan.warnings += narrowed
-    return plan
-
-
-def _plan(job: str, situation: Situation, route_agent: str, export_to: str | None) -> Plan:
-    planners: dict[str, Callable[[], Plan]] = {
-        "bootstrap": lambda: plan_scaled_bootstrap(situation, route_agent, export_to),
-        **dict.fromkeys(("upgrade", "plan"), lambda: plan_upgrade(situation, route_agent, job == "upgrade")),
-        "replace": lambda: plan_replace(situation, route_agent),
-        "configure": lambda: plan_configure(situation, route_agent),
-        "remediate": lambda: plan_remediate(situation, route_agent),
-        "status": lambda: plan_status(situation, route_agent),
-        "restore": lambda: plan_restore(situation, route_agent),
-        "patch": lambda: plan_patch(situation),
-        "reset": lambda: plan_reset(situation),
-        "remove_node": lambda: plan_removal(situation),
-        "backup": lambda: plan_backup(situation),
-        "renew_certificates": lambda: plan_renewal(situation),
-        "defragment": lambda: plan_defragment(situation),
-    }
-    kept = _leave_to_their_owners(situation, job) if job in _IN_PLACE else []
-    if situation.selected or job in _WITHOUT_HOSTS or (situation.pools and job in ("bootstrap", "reset")):
-        plan = planners[job]()
-    else:
-        plan = Plan(skipped="it has no hosts that this job could work on.")
-    if not (plan.problems or plan.again or plan.skipped):
-        sequence.catch_up(situation, job, plan)
-    plan.warnings += [*kept, *sorted(situation.unread)]
-    if job in (*ROLLOUTS, "plan") and plan.steps and situation.live:
-        plan.pause = reason_to_pause(situation.settings["maintenance_windows"], situation.live.pause, situation.now)
-    if job in ("bootstrap", "replace", "upgrade", "plan", "status"):
-        plan.warnings += orphans(situation)
-    if job in ("configure", "patch") and (pools := [pool.name for pool in situation.pools if pool.selected]):
-        plan.warnings.append(f"The machines of pool {listing(pools)} are changed by slipway.kube.replace.")
-    return plan
-
-
-def _leave_to_their_owners(situation: Situation, job: str) -> list[str]:
-    """Returns warnings. Only `configure` can give the control plane new settings, so it works on its machines too."""
-    found = []
-    for host in situation.selected:
-        if owner := controller_of(situation.node(host)):
-            found += [(host.name, f"belongs to {owner}, so it is never changed in place.")] * (job != "remediate")
-        joined = host.replaceable and situation.node(host)
-        replaced = job in ("bootstrap", "patch") or (job == "configure" and not host.control_plane)
-        host.selected = not owner and not (joined and replaced)
-    return by_message(found)
+_UPGRADE = Job(
+    "upgrade",
+    "upgrade",
+    plan_upgrade,
+    _ROLLING | _REPLACING | Reads.ADDON_EDITS | Reads.OWNERS | Reads.MACHINE_TOKENS,
+    rolls=True,
+    makes_certificates=True,
+    needs="nothing",
+    in_place=True,
+    tends_pools=True,
+    downloads="upgrade",
+)
+_ALL = (
+    Job(
+        "bootstrap",
+        "bootstrap",
+        plan_scaled_bootstrap,
+        _STORED
+        | Reads.AGENT_DOCUMENTS
+        | Reads.JOIN_TOKENS
+        | Reads.OWED_HOOKS
+        | Reads.MACHINE_TOKENS
+        | Reads.VOLUMES_OF_MACHINES,
+        creates=True,
+        makes_tokens=True,
+        needs="pools",
+        in_place=True,
+        leaves_machines="all",
+        tends_pools=True,
+        downloads="install",
+    ),
+    _UPGRADE,
+    replace(
+        _UPGRADE,
+        name="plan",
+        plan=partial(plan_upgrade, acting=False),
+        reads=_UPGRADE.reads & ~(Reads.OWED_HOOKS | Reads.MACHINE_TOKENS),
+        changes=False,
+        previews="upgrade",
+        rolls=False,
+    ),
+    Job(
+        "configure",
+        "configuration",
+        plan_configure,
+        _ROLLING | _STORED | Reads.AGENT_DOCUMENTS | Reads.PROXY_CONFIGURATION | Reads.WORKLOADS_AFTER_DRIFT_CHECK,
+        rolls=True,
+        ends_drift=True,
+        control_plane_only="narrows",
+        in_place=True,
+        # Only this job can give the control plane new settings, so it works on its machines too.
+        leaves_machines="workers",
+    ),
+    Job(
+        "patch",
+        "patching",
+        plan_patch,
+        _ROLLING | Reads.WORKLOADS_AFTER_DRIFT_CHECK,
+        rolls=True,
+        control_plane_only="narrows",
+        in_place=True,
+        leaves_machines="all",
+    ),
+    Job(
+        "replace",
+        "replacement",
+        plan_replace,
+        _ROLLING | _REPLACING | Reads.OWNERS | Reads.MACHINE_TOKENS,
+        rolls=True,
+        makes_certificates=True,
+        disposes_of_nodes=True,
+        control_plane_only="refused",
+        needs="nothing",
+        tends_pools=True,
+    ),
+    Job(
+        "remediate",
+        "remediation",
+        plan_remediate,
+        Reads.CONFIGURATION | Reads.HEALTH_CHECKS | Reads.REPAIR_HISTORIES,
+        urgent=True,
+        repairs=True,
+        makes_tokens=True,
+        needs="nothing",
+        in_place=True,
+    ),
+    Job(
+        "status",
+        "status",
+        plan_status,
+        Reads.DRIFT_IF_ALLOWED,
+        changes=False,
+        needs="nothing",
+        tends_pools=True,
+        needed_documents=(),
+    ),
+    Job(
+        "reset",
+        "reset",
+        plan_reset,
+        Reads.WORKLOADS | Reads.VOLUMES,
+        urgent=True,
+        erases="selected",
+        control_plane_only="refused",
+        needs="pools",
+        in_place=True,
+    ),
+    Job(
+        "remove_node",
+        "node removal",
+        plan_removal,
+        Reads.CONFIGURATION | Reads.WORKLOADS | Reads.VOLUMES,
+        urgent=True,
+        erases="named",
+        disposes_of_nodes=True,
+    ),
+    # A backup has kubeadm's patches.
+    Job("backup", "backup", plan_backup, _STORED, recovers=True, backs_up=True, needed_documents=("kubeadm_config",)),
+    Job(
+        "restore",
+        "restore",
+        plan_restore,
+        urgent=True,
+        recovers=True,
+        expects_outage=True,
+        restores=True,
+        makes_certificates=True,
+    ),
+    Job(
+        "renew_certificates",
+        "certificate renewal",
+        plan_renewal,
+        Reads.CONFIGURATION | Reads.JOIN_TOKENS,
+        urgent=True,
+        recovers=True,
+        expects_outage=True,
+        makes_tokens=True,
+        makes_certificates=True,
+    ),
+    Job("defragment", "defragmentation", plan_defragment, urgent=True, recovers=True),
+)
+JOBS = {job.name: job for job in _ALL}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
 
 from .._base.json_data import Json
 from .._base.wording import by_message, listing
@@ -24,28 +24,28 @@ def duplicates(values: Mapping[str, Sequence[str]], what: str, advice: str) -> I
             yield f"{listing(names)} have the same {what}, {value}. {advice}"
 
 
-def main_authority(hosts: Sequence[Host]) -> str | None:
+def main_ca(hosts: Sequence[Host]) -> str | None:
     """The certificate authority of most control-plane hosts. Workers break a tie."""
-    votes = Counter(host.facts["authority"] for host in hosts if host.control_plane and host.facts.get("authority"))
-    everyone = Counter(host.facts.get("authority") for host in hosts)
+    votes = Counter(host.facts.ca for host in hosts if host.control_plane and host.facts.ca)
+    everyone = Counter(host.facts.ca for host in hosts)
     return max(sorted(votes), key=lambda authority: (votes[authority], everyone[authority]), default=None)
 
 
 def strangers(situation: Situation, orphans_allowed: bool = False) -> list[str]:
     """An orphan is a node of ours whose control plane is gone, as when a reset was cut short."""
     hosts, live = situation.hosts, situation.live
-    ours = main_authority(hosts)
-    if live and ours and situation.settings["kubeconfig"] and live.authority not in ("", ours):
+    ours = main_ca(hosts)
+    if live and ours and situation.settings.kubeconfig and live.ca not in ("", ours):
         return [
-            f"slipway_kubeconfig {situation.settings['kubeconfig']} is for another cluster than the hosts of "
+            f"slipway_kubeconfig {situation.settings.kubeconfig} is for another cluster than the hosts of "
             f"{situation.name}. Correct the path, or move the file away."
         ]
-    ours = ours or (live.authority if live else None)
+    ours = ours or (live.ca if live else None)
     all_seen = all(host.facts for host in situation.control_planes)
     way_out = "Take it out of this inventory, or reset it from its own."
     found = []
     for host in hosts:
-        authority, recorded = host.facts.get("authority"), host.record.get("cluster")
+        authority, recorded = host.facts.ca, host.record.get("cluster")
         if host.record.get("format", 1) != 1:
             found.append((host.name, "was set up by a newer slipway.kube. Use that release."))
         elif recorded and recorded != situation.name:
@@ -59,12 +59,12 @@ def is_member(host: Host, situation: Situation) -> bool:
     """kubeadm has finished there, or someone has finished its work by hand."""
     if not host.facts:
         return situation.node(host) is not None
-    if host.facts["unfinished"] == "init":
+    if host.facts.unfinished == "init":
         return bool(situation.live and (situation.live.kube_proxy or len(situation.live.nodes) > 1))
-    if host.facts["unfinished"] == "join":
+    if host.facts.unfinished == "join":
         node = situation.node(host)
         return bool(node and is_ready(node) and is_control_plane(node) == host.control_plane)
-    return bool(host.facts["joined"])
+    return bool(host.facts.joined)
 
 
 def members_of(situation: Situation) -> list[Host]:
@@ -89,7 +89,7 @@ def member_problems(situation: Situation, ours_only: bool = True) -> list[str]:
         elif bool(host.components) != host.control_plane:
             role = "a control-plane node" if host.components else "a worker"
             found.append((host.name, f"is {role}, but its groups say otherwise. A node cannot change its role."))
-        elif host.record and (host.record["pod_network"] == "manifests") != bool(situation.settings["cni_manifests"]):
+        elif host.record and (host.record["pod_network"] == "manifests") != bool(situation.settings.cni_manifests):
             was = "with" if host.record["pod_network"] == "manifests" else "without"
             found.append(
                 (host.name, f"was built {was} slipway_cni_manifests. A cluster cannot change its pod network.")
@@ -118,11 +118,12 @@ def no_api(situation: Situation) -> str:
     return f"Cluster {situation.name} does not exist yet. slipway.kube.bootstrap creates it."
 
 
-def running_versions(situation: Situation) -> dict[str, Any]:
+def running_versions(situation: Situation) -> dict[str, dict[str, str]]:
     """The arguments for the skew guard. Control-plane components were asked directly, on their own hosts."""
 
     def answers(component: str) -> dict[str, str]:
-        found = {host.node_name: host.components.get(component, {}).get("version") for host in situation.hosts}
+        serving = (host for host in situation.hosts if component in host.components)
+        found = {host.node_name: host.components[component]["version"] for host in serving}
         return {name: version for name, version in found.items() if version}
 
     nodes = situation.live.nodes if situation.live else {}
@@ -138,8 +139,8 @@ def running_versions(situation: Situation) -> dict[str, Any]:
 def stray_etcd_members(members: Sequence[Host], expected: Collection[str] = ()) -> str:
     """Of an external etcd, those that do not work."""
     hosts = {*expected, *(host.node_name for host in members if host.control_plane)}
-    listed = [member for host in members for member in host.facts.get("etcd_members") or ()]
-    if any(host.facts.get("external_etcd") for host in members):
+    listed = [member for host in members for member in host.facts.etcd_members or ()]
+    if any(host.facts.external_etcd for host in members):
         down = sorted({member_name(member) for member in listed if not member["healthy"]})
         return f"The external member {listing(down)} does not answer every API server. Repair it." if down else ""
     stray = {
@@ -163,10 +164,10 @@ def match_by_address(situation: Situation) -> None:
     for host in situation.hosts:
         address = host.address
         if not host.facts and not situation.node(host) and len(holders[address]) == sharing[address] == 1:
-            host.settings = {**host.settings, "node_name": holders[address].pop()}
+            host.settings = replace(host.settings, node_name=holders[address].pop())
 
 
 def unconfirmed(situation: Situation, consequence: str) -> Iterator[str]:
-    if (given := situation.settings["confirm"]) != situation.name:
+    if (given := situation.settings.confirm) != situation.name:
         mismatch = f"This cluster is {situation.name}, not {given}. " if given else ""
         yield f"{mismatch}{consequence} To go ahead, give the cluster's name: -e slipway_confirm={situation.name}"

@@ -57,11 +57,12 @@ class LocalVolume(NamedTuple):
 
 
 @dataclass
-class Live:
+class Cluster:
     """A running cluster, as its API shows it."""
 
     nodes: dict[str, Json]
-    authority: str = ""
+    # The fingerprint of its CA.
+    ca: str = ""
     configuration: Json = field(default_factory=dict)
     kube_proxy: str | None = None
     network_digest: str | None = None

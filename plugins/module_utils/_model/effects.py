@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import IntEnum
 
 from .._base.json_data import Json
-from .._nodespec.disruption import exceeds
+from .levels import exceeds
 
 
 class Effect(IntEnum):

@@ -11,7 +11,7 @@ Finding = tuple[str, str]
 
 def unignored(host: Host, findings: Iterable[Finding]) -> Iterator[Finding]:
     """Turns (check, message) into (host, message). A check without a name cannot be ignored."""
-    ignored = {name.lower() for name in host.settings["ignore_preflight_errors"]}
+    ignored = {name.lower() for name in host.settings.ignore_preflight_errors}
     for check, message in findings:
         if not check:
             yield host.name, message

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from .._base.json_data import Json
-from .cluster import Live
+from .cluster import Cluster
 from .host import Host, MachinePool
+from .settings import Settings
 
 
 @dataclass
@@ -17,10 +18,14 @@ class Situation:
     name: str
     hosts: list[Host]
     now: datetime
-    live: Live | None = None
+    live: Cluster | None = None
     api_error: str = ""
     limited: bool = False
     surveyed: bool = False
+    # The text of the built-in pod network's program.
+    route_agent: str = ""
+    # Where to write the administrator's kubeconfig, if that was asked for and is not done.
+    export_to: str | None = None
     # In base64, if a host runs it.
     node_agent: str = ""
     # For `restore`, the manifest of the archive, which has been checked, with its `name`.
@@ -40,7 +45,7 @@ class Situation:
     bystanders: list[Host] = field(default_factory=list)
 
     @property
-    def settings(self) -> Json:
+    def settings(self) -> Settings:
         """For the variables that all of a cluster's hosts share."""
         return (self.entry or next((host for host in self.hosts if host.selected), self.hosts[0])).settings
 

@@ -12,9 +12,9 @@ from .._model.host import Host
 
 def pick_addresses(host: Host, service_subnets: Sequence[str]) -> list[str]:
     """One for each of the cluster's address families, in the cluster's order."""
-    present = [ip_interface(text).ip for text in host.facts["addresses"]]
-    asked = {network.version: network for network in map(ip_network, host.settings["address"] or [])}
-    defaults = {address.version: address for address in map(ip_address, host.facts["default_addresses"])}
+    present = [ip_interface(text).ip for text in host.facts.addresses]
+    asked = {network.version: network for network in map(ip_network, host.settings.address or [])}
+    defaults = {address.version: address for address in map(ip_address, host.facts.default_addresses)}
     picked = []
     for family in (ip_network(subnet).version for subnet in service_subnets):
         if family in asked:
@@ -43,8 +43,8 @@ def range_problems(pods: Sequence[str], services: Sequence[str]) -> Iterator[str
 
 
 def overlaps(host: Host, addresses: Sequence[str], ranges: Mapping[str, Sequence[str]]) -> Iterator[str]:
-    interfaces = [ip_interface(text) for text in host.facts["addresses"]]
-    if host.facts["authority"]:
+    interfaces = [ip_interface(text) for text in host.facts.addresses]
+    if host.facts.ca:
         # A half-joined host may carry pods already.
         networks = {interface.network for interface in interfaces if str(interface.ip) in addresses}
     else:
@@ -57,7 +57,7 @@ def overlaps(host: Host, addresses: Sequence[str], ranges: Mapping[str, Sequence
 
 def off_link(host: Host, own: Sequence[str], others: Mapping[str, Sequence[str]]) -> list[str]:
     """The nodes that a route on this host cannot name as a next hop."""
-    networks = [ip_interface(text).network for text in host.facts["addresses"] if text.partition("/")[0] in own]
+    networks = [ip_interface(text).network for text in host.facts.addresses if text.partition("/")[0] in own]
     return [
         name
         for name, theirs in others.items()

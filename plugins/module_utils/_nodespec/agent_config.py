@@ -37,12 +37,12 @@ WantedBy=multi-user.target
 
 def runs_agent(host: Host) -> bool:
     """A control-plane node needs SSH in any case, to show that it can be spared."""
-    return host.settings["agent"] and not host.control_plane
+    return host.settings.agent and not host.control_plane
 
 
 def secret_name(host: Host) -> str:
     """Stands for the host's pool in the agent's configuration. Earlier releases had a shared Secret of this name."""
-    pool = host.settings["pool"] or ""
+    pool = host.settings.pool or ""
     if re.fullmatch(r"[a-z0-9-]{,40}", pool):
         return f"osc-{pool}".rstrip("-")
     return f"osc.{hashlib.sha256(pool.encode()).hexdigest()[:12]}"
@@ -51,13 +51,13 @@ def secret_name(host: Host) -> str:
 def with_agent(host: Host, documents: Sequence[Json], program: str, own_files: Sequence[str]) -> list[Json]:
     """`own_files` hold a node's name and versions. They stay out of the pool's document, which so moves no version."""
     ours, *users = documents
-    text = _UNIT.format(python=host.facts["python"].replace("%", "%%"), program=PROGRAM, last_good=LAST_GOOD)
+    text = _UNIT.format(python=host.facts.python.replace("%", "%%"), program=PROGRAM, last_good=LAST_GOOD)
     agent = {"files": [_program_file(program)], "units": [{"name": UNIT, "content": text, "filePaths": [PROGRAM]}]}
     documents = [ours, {"spec": agent}, *users]
     config = {
         "format": 1,
         "secret": secret_name(host),
-        "rules": host.settings["disruption_rules"],
+        "rules": host.settings.disruption_rules,
         "own_files": sorted(own_files),
     }
     return [*documents, {"spec": {"files": [_hashed_config(config, without_files(merge(documents), own_files))]}}]

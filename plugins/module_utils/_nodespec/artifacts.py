@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from .._base.versions import parse_version
+from .._model.sources import Sources
 
 STORE = "/opt/slipway"
 SNAPSHOTS = "/var/lib/slipway/snapshots"
@@ -28,9 +29,7 @@ def folder(name: str, version: str) -> str:
     return f"{STORE}/{name}-{version}/bin"
 
 
-def wanted_versions(
-    settings: Mapping[str, Any], kubernetes: str, control_plane: bool, runtime_source: str
-) -> dict[str, str]:
+def wanted_versions(sources: Sources, kubernetes: str, control_plane: bool, runtime_source: str) -> dict[str, str]:
     versions = {"kubeadm": kubernetes, "kubelet": kubernetes}
     if control_plane:
         versions["kubectl"] = kubernetes
@@ -38,16 +37,16 @@ def wanted_versions(
     if release[:2] < _FIRST_WITHOUT_CRICTL:
         versions["crictl"] = f"{release.series}.0"
     if runtime_source == "upstream":
-        versions.update({name: settings[f"{name}_version"] for name in RUNTIME})
+        versions.update(sources.runtime_versions)
     return versions
 
 
-def downloads(settings: Mapping[str, Any], versions: Mapping[str, str], arch: str) -> list[dict[str, str]]:
-    return [_download(settings, name, version, arch) for name, version in versions.items()]
+def downloads(sources: Sources, versions: Mapping[str, str], arch: str) -> list[dict[str, str]]:
+    return [_download(sources, name, version, arch) for name, version in versions.items()]
 
 
-def _download(settings: Mapping[str, Any], name: str, version: str, arch: str) -> dict[str, str]:
-    release = f"{settings[f'{name}_url' if name in (*RUNTIME, 'crictl') else 'release_url']}/v{version}"
+def _download(sources: Sources, name: str, version: str, arch: str) -> dict[str, str]:
+    release = f"{sources.urls.get(name, sources.release_url)}/v{version}"
     url = {
         "containerd": f"{release}/containerd-{version}-linux-{arch}.tar.gz",
         "runc": f"{release}/runc.{arch}",
@@ -58,6 +57,6 @@ def _download(settings: Mapping[str, Any], name: str, version: str, arch: str) -
     return {"name": name, "version": version, "arch": arch, "url": url, "checksum_url": checksum_url}
 
 
-def in_folder(settings: Mapping[str, Any], mirror: str) -> dict[str, Any]:
-    """The settings, with each source at its place in the folder that `mirror` fills."""
-    return {**settings, **{f"{name}_url": f"{Path(mirror).as_uri()}/{place}" for name, place in PLACES.items()}}
+def in_folder(sources: Sources, mirror: str) -> Sources:
+    """With each at its place in the folder that `mirror` fills."""
+    return replace(sources, **{f"{name}_url": f"{Path(mirror).as_uri()}/{place}" for name, place in PLACES.items()})

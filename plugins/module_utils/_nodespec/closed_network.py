@@ -2,29 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
+from .._base.addresses import proxy_environment
 from .._base.json_data import Json
+from .._model.settings import Settings
 
 AUTHORITIES = "/etc/slipway/authorities"
 SETTINGS = ("proxy", "no_proxy", "ca_certificates", "registry_credentials")
 _ENVIRONMENT = "/etc/slipway/containerd.env"
 
 
-def proxy_environment(settings: Mapping[str, Any]) -> dict[str, str]:
-    if not settings.get("proxy"):
-        return {}
-    exempt = ",".join(["localhost", "127.0.0.1", "::1", *(settings.get("no_proxy") or ())])
-    values = {"http_proxy": settings["proxy"], "https_proxy": settings["proxy"], "no_proxy": exempt}
-    return {spelt: value for name, value in values.items() for spelt in (name, name.upper())}
-
-
-def documents(settings: Mapping[str, Any]) -> list[Json]:
+def documents(settings: Settings) -> list[Json]:
     """Only containerd gets them. kubeadm would copy a proxy into the control plane's pods."""
     spec: Json = {"files": []}
-    environment = proxy_environment(settings)
-    if authorities := settings["ca_certificates"]:
+    environment = proxy_environment(settings.proxy, settings.no_proxy)
+    if authorities := settings.ca_certificates:
         content = {"inline": {"data": authorities}}
         spec["files"].append({"path": f"{AUTHORITIES}/private.crt", "permissions": 0o644, "content": content})
         environment["SSL_CERT_DIR"] = f"/etc/ssl/certs:{AUTHORITIES}"
@@ -34,7 +25,7 @@ def documents(settings: Mapping[str, Any]) -> list[Json]:
         drop_in = {"name": "slipway-network.conf", "content": f"[Service]\nEnvironmentFile={_ENVIRONMENT}\n"}
         watched = [file["path"] for file in spec["files"]]
         spec["units"] = [{"name": "containerd.service", "dropIns": [drop_in], "filePaths": watched}]
-    if credentials := settings["registry_credentials"]:
+    if credentials := settings.registry_credentials:
         configs = {server: {"auth": pair} for server, pair in credentials.items()}
         patch = {"path": ["io.containerd.grpc.v1.cri", "registry", "configs"], "values": configs}
         spec["criConfig"] = {"containerd": {"plugins": [patch]}}

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .._base.errors import SlipwayError, suggestion
+from .._model.levels import LEVELS, worst
 from .._model.places import CONTAINERD_CONFIG, KUBELET_CONFIG
 from .._osc import schema
 
-LEVELS = ("none", "restart", "drain", "reboot")
 # The user's rules come later, and so replace these.
 _DEFAULTS = (
     {"path": "/etc/kubernetes/manifests", "action": "restart"},
@@ -30,14 +30,6 @@ def validate_rule(rule: Mapping[str, Any], source: str) -> None:
         raise SlipwayError(f"{source}: path must be an absolute file or folder, without wildcards, '..' or '//'.")
     if unit is not None and schema.unit_name(unit):
         raise SlipwayError(f"{source}: unit must be a unit's whole name, such as example.service.")
-
-
-def worst(levels: Iterable[str]) -> str:
-    return max(levels, key=LEVELS.index, default="none")
-
-
-def exceeds(level: str, allowed: str) -> bool:
-    return LEVELS.index(level) > LEVELS.index(allowed)
 
 
 def level_of(files: Iterable[str], units: Iterable[str], rules: Rules, defaults: Rules = _DEFAULTS) -> str:

@@ -9,7 +9,9 @@ from dataclasses import asdict, replace
 
 from .._base.addresses import host_port
 from .._base.json_data import Json
+from .._model.facts import HostFacts
 from .._model.host import Host, MachinePool
+from .._model.settings import Settings
 from .._model.situation import Situation
 from .._osc.document import content_hash, merge
 from .._osc.render.user_data import render
@@ -39,17 +41,17 @@ WantedBy=multi-user.target
 
 
 def _unseen(host: Host) -> Host:
-    return replace(host, facts={"python": _PYTHON, "arch": "amd64"})
+    return replace(host, facts=HostFacts(python=_PYTHON, arch="amd64"))
 
 
-def digest(situation: Situation, pool: MachinePool, route_agent: str, inventory_only: bool = False) -> str:
+def digest(situation: Situation, pool: MachinePool, inventory_only: bool = False) -> str:
     """Of all that shapes a machine but its Kubernetes version. A new release of our own programs rolls nothing.
 
     `inventory_only` leaves out what the cluster already runs: its control plane's addresses and kubelet settings.
     """
-    host, shared = _unseen(pool.host("machine")), layout.of_members(situation, route_agent)
+    host, shared = _unseen(pool.host("machine")), layout.of_members(situation)
     shared = replace(shared, api_addresses=()) if inventory_only else shared
-    host.settings["agent"] = False
+    host.settings = replace(host.settings, agent=False)
     versions = artifacts.wanted_versions(host.settings, "1.34.0", False, node_config.runtime_source(host))
     documents = node_config.node_config(host, replace(shared, route_agent=shared.route_agent and "#"), versions)
     # `configure` gives new settings to the kubelets that it reaches, and stores them for those that join.
@@ -64,11 +66,11 @@ def digest(situation: Situation, pool: MachinePool, route_agent: str, inventory_
     return hashlib.sha256(json.dumps(essence, sort_keys=True).encode()).hexdigest()[:6]
 
 
-def blueprint(situation: Situation, pool: MachinePool, version: str, route_agent: str) -> Json:
+def blueprint(situation: Situation, pool: MachinePool, version: str) -> Json:
     """What all of a pool's orders are made from."""
     return {
         "pool": asdict(replace(pool, listed={})),
-        "layout": asdict(layout.of_members(situation, route_agent)),
+        "layout": asdict(layout.of_members(situation)),
         "cluster": layout.cluster_configuration(situation),
         "version": version,
     }
@@ -76,22 +78,21 @@ def blueprint(situation: Situation, pool: MachinePool, version: str, route_agent
 
 def installation(host: Host, work: Json) -> Json:
     """The arguments of `install` on the host, from the work that `bootstrap` gives it."""
-    network = {key: host.settings[key] for key in closed_network.SETTINGS}
-    return {"work": work, "network_option": json.dumps(network), "mirrors": host.settings["registry_mirrors"]}
+    network = host.settings.pick(*closed_network.SETTINGS)
+    return {"work": work, "network_option": json.dumps(network), "mirrors": host.settings.registry_mirrors}
 
 
 def order(plan: Mapping[str, Json], name: str, zone: str | None) -> Json:
     """`plan` is a blueprint. Only the machine knows its architecture and its address."""
-    host, shared = _unseen(MachinePool(**plan["pool"]).host(name, zone)), Layout(**plan["layout"])
+    pool = MachinePool(plan["pool"]["spec"], Settings(**plan["pool"]["settings"]), {})
+    host, shared = _unseen(pool.host(name, zone)), Layout(**plan["layout"])
     versions = artifacts.wanted_versions(host.settings, str(plan["version"]), False, node_config.runtime_source(host))
     work = host_work(host, shared, versions, plan["cluster"])
     return {
         "format": 1,
         "installation": installation(host, {**work, "config": [for_host(merge(work["config"]), name)]}),
         "downloads": {arch: artifacts.downloads(host.settings, versions, arch) for arch in ("amd64", "arm64")},
-        "settings": {
-            key: host.settings[key] for key in ("node_name", "address", "kubeadm_config", "ignore_preflight_errors")
-        },
+        "settings": host.settings.pick("node_name", "address", "kubeadm_config", "ignore_preflight_errors"),
         "endpoint": shared.endpoint,
         "service_subnets": plan["cluster"]["networking"]["serviceSubnet"].split(","),
     }

@@ -8,7 +8,8 @@ from .._base.json_data import Json
 from .._base.versions import parse_version
 from .._base.wording import by_message
 from .._kube import quorum
-from .._model.cluster import Live
+from .._model.cluster import Cluster
+from .._model.facts import Binary
 from .._model.host import Host
 from .._model.places import KUBELET_CONFIG
 from .._model.situation import Situation
@@ -28,31 +29,31 @@ _ADDON_WORDS = {
 def versions_at(host: Host, version: str) -> dict[str, str]:
     """What the host runs once it is switched. A runtime that is not ours stays."""
     if host.installation:
-        return dict.fromkeys(host.programs, version)
+        return dict.fromkeys(host.binaries, version)
     return artifacts.wanted_versions(host.settings, version, host.control_plane, runtime_source(host))
 
 
 def downloads(host: Host, versions: dict[str, str]) -> Iterator[dict[str, str]]:
     """A program comes the way that it came before. The one to go back to is copied from where it runs."""
-    for download in artifacts.downloads(host.settings, versions, host.facts["arch"]):
-        own = host.programs.get(download["name"], {})
-        if own.get("package"):
+    for download in artifacts.downloads(host.settings, versions, host.facts.arch):
+        own = host.binaries.get(download["name"])
+        if own and own["package"]:
             yield {**download, "package": own["package"]}
         else:
-            yield {**download, **({"copy": own["path"]} if own.get("version") == download["version"] else {})}
+            yield {**download, "copy": own["path"]} if own and own["version"] == download["version"] else download
 
 
 def patches(host: Host) -> str | None:
     """Only an upgrade has the host prove a folder. A backup may hold one too many."""
-    return kubeadm_config.patches_folder(host) or host.facts.get("patches", host.installation.get("patches"))
+    return kubeadm_config.patches_folder(host) or host.facts.patches
 
 
-def skipped_phases(live: Live, version: str) -> list[str]:
+def skipped_phases(live: Cluster, version: str) -> list[str]:
     """An older kubeadm leaves out an absent add-on by itself."""
     return [f"addon/{name}" for name in sorted(live.addons)] if parse_version(version)[:2] >= _FIRST_WITH_PHASES else []
 
 
-def blockers(live: Live, members: Sequence[Host], outline: Sequence[Json]) -> Iterator[str]:
+def blockers(live: Cluster, members: Sequence[Host], outline: Sequence[Json]) -> Iterator[str]:
     versions = [step["version"] for step in outline if step["action"] == "control_plane"]
     for name, state in sorted(live.addons.items()) if versions else ():
         if state == "pinned":
@@ -69,20 +70,20 @@ def blockers(live: Live, members: Sequence[Host], outline: Sequence[Json]) -> It
         yield f"kubeadm {versions[0]} would undo the edits to coredns: {edits}. From 1.31 on it can keep them."
     touched = {name for step in outline if step["action"] != "replace" for name in step["nodes"]}
     yield from by_message(
-        (host.name, _unmovable(name, host.installation["programs"].get(name)))
+        (host.name, _unmovable(name, host.installation["binaries"].get(name)))
         for host in members
         for name in ("kubeadm", "kubelet")
-        if host.installation and host.node_name in touched and name not in host.programs
+        if host.installation and host.node_name in touched and name not in host.binaries
     )
 
 
-def _unmovable(name: str, found: Json | None) -> str:
+def _unmovable(name: str, found: Binary | None) -> str:
     if found and found["version"]:
         return f"{found['path']} belongs to the package {found['package']}. Only one named {name} can be upgraded."
     return f"has no working {name}, beside the kubelet that systemd starts or on the path."
 
 
-def summary(situation: Situation, live: Live, members: Sequence[Host]) -> list[str]:
+def summary(situation: Situation, live: Cluster, members: Sequence[Host]) -> list[str]:
     states = ((name, "absent" if state == "dormant" else state) for name, state in sorted(live.addons.items()))
     lines = [_ADDON_WORDS[each] for each in states if each in _ADDON_WORDS]
     lines += [f"{name} keeps its edits: {edits}." for name, edits in live.addon_edits.items()]
@@ -92,9 +93,9 @@ def summary(situation: Situation, live: Live, members: Sequence[Host]) -> list[s
 
 
 def _findings(host: Host) -> Iterator[str]:
-    kubelet, own = host.programs.get("kubelet", {}), host.installation
-    if kubelet.get("package"):
-        yield f"Kubernetes comes from {host.facts['package_manager']}. Its repository follows, and holds stay."
+    kubelet, own = host.binaries.get("kubelet"), host.installation
+    if kubelet and kubelet["package"]:
+        yield f"Kubernetes comes from {host.facts.package_manager}. Its repository follows, and holds stay."
     elif kubelet:
         yield f"the programs are replaced where they are, as {kubelet['path']}."
     yield f"its runtime, {own['runtime']}, is not upgraded."

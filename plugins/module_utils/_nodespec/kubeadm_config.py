@@ -12,6 +12,7 @@ from .._base.json_data import Json
 from .._base.versions import parse_version
 from .._model.host import Host
 from .._model.places import CRI_SOCKET
+from .._model.settings import Settings
 
 TOKEN_DESCRIPTION = "slipway.kube join"
 # kubeadm gives the kubelet this resolvConf where systemd-resolved runs.
@@ -100,7 +101,7 @@ def _flag_text(value: Any) -> str:
 def users(host: Host, kind: str, base: Json | None = None) -> Json:
     """The user's documents of one kind, merged over `base`."""
     merged = {"apiVersion": _API_VERSIONS[kind], "kind": kind, **(base or {})}
-    for document in host.settings["kubeadm_config"]:
+    for document in host.settings.kubeadm_config:
         if document["kind"] == kind:
             merged = merge(merged, document)
     return merged
@@ -117,8 +118,8 @@ def changeable(host: Host, names: Sequence[str]) -> dict[str, Json]:
     return {kind: users(host, kind, base) for kind, base in ours.items()}
 
 
-def networking(settings: Json) -> Json:
-    return {"podSubnet": ",".join(settings["pod_subnets"]), "serviceSubnet": ",".join(settings["service_subnets"])}
+def networking(settings: Settings) -> Json:
+    return {"podSubnet": ",".join(settings.pod_subnets), "serviceSubnet": ",".join(settings.service_subnets)}
 
 
 def for_init(host: Host, version: str, addresses: Sequence[str], endpoint: str, names: Sequence[str]) -> list[Json]:
@@ -131,7 +132,7 @@ def for_init(host: Host, version: str, addresses: Sequence[str], endpoint: str, 
         "nodeRegistration": _registration(host, addresses),
     }
     cluster = {
-        "clusterName": settings["cluster"],
+        "clusterName": settings.cluster,
         "kubernetesVersion": f"v{version}",
         "controlPlaneEndpoint": endpoint,
         "networking": networking(settings),
@@ -152,7 +153,7 @@ def for_join(host: Host, version: str, addresses: Sequence[str], again: bool = F
     if host.control_plane:
         own["controlPlane"] = {"localAPIEndpoint": {"advertiseAddress": addresses[0]}}
     join = users(host, "JoinConfiguration", own)
-    accepted = host.facts.get("accepted_kubelet_flags") if again else None
+    accepted = host.facts.accepted_kubelet_flags if again else None
     if line := re.search(r'^KUBELET_KUBEADM_ARGS="--(.*)"$', accepted or "", re.M):
         flags = (flag.partition("=") for flag in line[1].split(" --"))
         join["nodeRegistration"]["kubeletExtraArgs"] = [{"name": name, "value": value} for name, _is, value in flags]

@@ -20,7 +20,7 @@ def cluster_configuration(situation: Situation) -> Json:
         return situation.live.configuration
     settings = situation.settings
     base = {
-        "controlPlaneEndpoint": settings["api_endpoint"] or LOCAL_ENDPOINT,
+        "controlPlaneEndpoint": settings.api_endpoint or LOCAL_ENDPOINT,
         "networking": kubeadm_config.networking(settings),
     }
     return kubeadm_config.users(_founder(situation), "ClusterConfiguration", base)
@@ -47,7 +47,7 @@ def subnets(situation: Situation, field: str) -> list[str]:
 def member_addresses(situation: Situation) -> dict[str, list[str]]:
     found = {}
     for host in members_of(situation):
-        advertised = [host.facts["api_address"]] if host.facts.get("api_address") else []
+        advertised = [host.facts.api_address] if host.facts.api_address else []
         found[host.name] = internal_addresses(situation.node(host) or {}) or advertised
     return found
 
@@ -58,7 +58,7 @@ def has_foreign_network(situation: Situation) -> bool:
     return bool(situation.pools and situation.live and not situation.live.network_digest and not ours)
 
 
-def layout_of(situation: Situation, addresses: dict[str, list[str]], route_agent: str) -> Layout:
+def layout_of(situation: Situation, addresses: dict[str, list[str]]) -> Layout:
     nodes = situation.live.nodes.values() if situation.live and not situation.control_planes else ()
     servers = [
         *(addresses.get(host.name) for host in situation.control_planes),
@@ -69,13 +69,15 @@ def layout_of(situation: Situation, addresses: dict[str, list[str]], route_agent
         endpoint=cluster_configuration(situation).get("controlPlaneEndpoint", ""),
         api_addresses=[each[0] for each in servers if each],
         pod_subnets=subnets(situation, "podSubnet"),
-        route_agent=None if situation.settings["cni_manifests"] or has_foreign_network(situation) else route_agent,
+        route_agent=None
+        if situation.settings.cni_manifests or has_foreign_network(situation)
+        else situation.route_agent,
         node_agent=situation.node_agent,
     )
 
 
-def of_members(situation: Situation, route_agent: str) -> Layout:
-    return layout_of(situation, member_addresses(situation), route_agent)
+def of_members(situation: Situation) -> Layout:
+    return layout_of(situation, member_addresses(situation))
 
 
 def fixed_at_creation(situation: Situation) -> Iterator[str]:
@@ -86,23 +88,23 @@ def fixed_at_creation(situation: Situation) -> Iterator[str]:
         "pod_subnets": subnets(situation, "podSubnet"),
         "service_subnets": subnets(situation, "serviceSubnet"),
     }
-    for key, value in built.items():
-        if settings[key] != value:
+    for key, asked in settings.pick(*built).items():
+        if asked != (value := built[key]):
             yield (
-                f"slipway_{key} is {settings[key] or 'unset'}, but cluster {situation.name} was built with "
+                f"slipway_{key} is {asked or 'unset'}, but cluster {situation.name} was built with "
                 f"{value or 'it unset'}. It cannot change: set it back."
             )
 
 
 def known_patches(situation: Situation) -> dict[str, str]:
     """The hosts ask the mirror what "1.34" means, since the controller may have no way to it."""
-    answers = {version for host in situation.hosts for version in (host.facts.get("mirror") or {}).get("versions", ())}
+    answers = {version for host in situation.hosts if host.facts.mirror for version in host.facts.mirror["versions"]}
     answers |= {situation.live.server_version} - {""} if situation.live else set()
     newest = {version.series: str(version) for version in sorted(map(parse_version, answers))}
-    return {**newest, **situation.settings["versions"]}
+    return {**newest, **situation.settings.versions}
 
 
 def missing_downloads(host: Host, version: str | None) -> list[str]:
     """None, if the host looked for another version than the one it will get."""
-    mirror = host.facts.get("mirror")
+    mirror = host.facts.mirror
     return mirror["problems"] if mirror and (version is None or version in mirror["versions"]) else []

@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
-from .._base.json_data import Json
+from dataclasses import fields
+
+from .._model.job import Job
+from .._model.settings import Settings
+from .._model.sources import MirrorQuery, Sources
 from . import artifacts
 
 
-def mirror_query(job: str, settings: Json, control_plane: bool) -> Json | None:
-    if job not in ("bootstrap", "upgrade", "plan") or not settings["version"]:
+def mirror_query(job: Job, settings: Settings, control_plane: bool) -> MirrorQuery | None:
+    if not (job.downloads and settings.version):
         return None
-    sources = artifacts.in_folder(settings, settings["mirror_dir"]) if settings["push"] else settings
+    sources = artifacts.in_folder(settings, settings.mirror_dir) if settings.push and settings.mirror_dir else settings
     return {
-        **{key: settings[key] for key in ("version", "versions", "registry_mirrors", "push")},
+        "version": settings.version,
+        "versions": settings.versions,
+        "registry_mirrors": settings.registry_mirrors,
+        "push": settings.push,
         "control_plane": control_plane,
-        "upgrade": job != "bootstrap",
-        "sources": {key: value for key, value in sources.items() if key.endswith(("_url", "_version", "_source"))},
+        "upgrade": job.downloads == "upgrade",
+        "sources": {each.name: getattr(sources, each.name) for each in fields(Sources)},
     }

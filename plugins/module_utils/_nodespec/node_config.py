@@ -11,6 +11,7 @@ from .._base.json_data import Json
 from .._base.versions import parse_version
 from .._model.host import Host
 from .._model.places import BALANCER, RECORD, RUNC
+from .._model.settings import Settings
 from . import artifacts, closed_network
 from .agent_config import runs_agent, with_agent
 
@@ -150,7 +151,7 @@ def node_config(host: Host, layout: Layout, versions: Mapping[str, str]) -> list
     record = {
         "format": 1,
         "cluster": layout.cluster,
-        "pod_network": "routes" if layout.route_agent else "manifests" if host.settings["cni_manifests"] else "found",
+        "pod_network": "routes" if layout.route_agent else "manifests" if host.settings.cni_manifests else "found",
         "runtime_source": runtime_source(host),
         "versions": dict(versions),
     }
@@ -185,7 +186,7 @@ def node_config(host: Host, layout: Layout, versions: Mapping[str, str]) -> list
             _file("/etc/slipway/routes.py", layout.route_agent),
             _file("/etc/slipway/routes.json", _json(options)),
         ]
-        unit = _ROUTES_UNIT.format(python=host.facts["python"].replace("%", "%%"))
+        unit = _ROUTES_UNIT.format(python=host.facts.python.replace("%", "%%"))
         units.append(_unit("slipway-routes.service", unit, "/etc/slipway/routes.py", "/etc/slipway/routes.json"))
     containerd = {
         "registries": registries(host.settings),
@@ -194,7 +195,7 @@ def node_config(host: Host, layout: Layout, versions: Mapping[str, str]) -> list
     }
     cri = {"name": "containerd", "cgroupDriver": "systemd", "containerd": containerd}
     ours = {"kind": "OperatingSystemConfig", "spec": {"files": files, "units": units, "criConfig": cri}}
-    documents = [ours, *closed_network.documents(host.settings), *host.settings["os_configs"]]
+    documents = [ours, *closed_network.documents(host.settings), *host.settings.os_configs]
     return with_agent(host, documents, layout.node_agent, OWN_FILES) if runs_agent(host) else documents
 
 
@@ -202,14 +203,14 @@ def balancer_config(addresses: Sequence[str]) -> str:
     return _HAPROXY_CONFIG + "".join(f"  server {each} {host_port(each, 6443)}\n" for each in sorted(addresses))
 
 
-def registries(settings: Json) -> list[Json]:
-    mirrors = settings["registry_mirrors"].items()
+def registries(settings: Settings) -> list[Json]:
+    mirrors = settings.registry_mirrors.items()
     return [{"upstream": registry, "hosts": [{"url": url} for url in urls]} for registry, urls in mirrors]
 
 
 def runtime_source(host: Host) -> str:
     """A node keeps the source it was built with."""
-    return host.record.get("runtime_source") or host.settings["runtime_source"]
+    return host.record.get("runtime_source") or host.settings.runtime_source
 
 
 def programs(host: Host, layout: Layout, versions: Mapping[str, str]) -> list[str]:

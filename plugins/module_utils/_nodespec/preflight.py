@@ -22,75 +22,75 @@ def for_release(host: Host, version: str, kubelet: Json) -> Iterator[Finding]:
     """Holds for upgrades too."""
     facts = host.facts
     allowed = kubelet.get("failCgroupV1")
-    if facts["cgroup"] == 1 and (allowed is True or (allowed is None and parse_version(version)[:2] >= (1, 35))):
+    if facts.cgroup == 1 and (allowed is True or (allowed is None and parse_version(version)[:2] >= (1, 35))):
         yield (
             "Cgroups",
             f"runs cgroup v1, on which kubelet {version} will not start. Boot with systemd.unified_cgroup_hierarchy=1.",
         )
     for path, needed in MIN_FREE_MIB.items():
-        if facts["free_mib"][path] < needed:
-            yield "Disk", f"{path} has {facts['free_mib'][path]} MiB free, and needs {needed}."
+        if facts.free_mib[path] < needed:
+            yield "Disk", f"{path} has {facts.free_mib[path]} MiB free, and needs {needed}."
 
 
 def for_new_node(host: Host, layout: Layout, version: str, kubelet: Json) -> Iterator[Finding]:
     facts = host.facts
-    if not facts["systemd"]:
+    if not facts.systemd:
         yield "", "was not booted with systemd, which runs the kubelet and containerd."
-    if facts["arch"] not in ("amd64", "arm64"):
-        yield "", f"is {facts['arch']}. Only amd64 and arm64 are supported."
-    if not facts["package_manager"]:
+    if facts.arch not in ("amd64", "arm64"):
+        yield "", f"is {facts.arch}. Only amd64 and arm64 are supported."
+    if not facts.package_manager:
         yield "PackageManager", "has neither apt-get nor dnf. Install iptables, conntrack and haproxy yourself."
     yield from for_release(host, version, kubelet)
     yield from _resources(host, kubelet)
     yield from _ports(host, layout)
     yield from _guards(host, layout)
-    if runtime_source(host) == "existing" and not facts["containerd"]:
+    if runtime_source(host) == "existing" and not facts.containerd:
         yield "", "slipway_runtime_source is existing, but containerd is not installed."
-    if runtime_source(host) == "upstream" and facts["containerd"] and not host.record:
+    if runtime_source(host) == "upstream" and facts.containerd and not host.record:
         yield (
             "ExistingRuntime",
-            f"already has {facts['containerd']}, perhaps Docker's. Remove it, or set slipway_runtime_source: existing.",
+            f"already has {facts.containerd}, perhaps Docker's. Remove it, or set slipway_runtime_source: existing.",
         )
 
 
 def _resources(host: Host, kubelet: Json) -> Iterator[Finding]:
     facts = host.facts
-    if facts["swap"] and kubelet.get("failSwapOn") is not False:
+    if facts.swap and kubelet.get("failSwapOn") is not False:
         yield (
             "Swap",
-            f"swap is on ({', '.join(facts['swap'])}). Run `swapoff -a` and take it out of /etc/fstab, or set "
+            f"swap is on ({', '.join(facts.swap)}). Run `swapoff -a` and take it out of /etc/fstab, or set "
             "failSwapOn: false in the cluster's KubeletConfiguration.",
         )
-    if host.control_plane and facts["cpus"] < 2:
+    if host.control_plane and facts.cpus < 2:
         yield "NumCPU", "has one CPU, and a control-plane node needs two."
-    if host.control_plane and facts["memory_mib"] < 1700:
-        yield "Mem", f"has {facts['memory_mib']} MiB of memory, and a control-plane node needs 1700."
+    if host.control_plane and facts.memory_mib < 1700:
+        yield "Mem", f"has {facts.memory_mib} MiB of memory, and a control-plane node needs 1700."
 
 
 def _ports(host: Host, layout: Layout) -> Iterator[Finding]:
     ports = [6444] if layout.endpoint == LOCAL_ENDPOINT and not host.record else []
-    if not host.facts["unfinished"]:
+    if not host.facts.unfinished:
         ports += [10250, 10256, *([2379, 2380, 6443, 10257, 10259] if host.control_plane else [])]
-    for port in sorted(set(ports) & set(host.facts["listening"])):
+    for port in sorted(set(ports) & set(host.facts.listening)):
         yield f"Port-{port}", f"port {port} is in use. `ss -ltnp` shows by what."
 
 
 def _guards(host: Host, layout: Layout) -> Iterator[Finding]:
     facts = host.facts
-    if facts["selinux_enforcing"]:
+    if facts.selinux_enforcing:
         yield (
             "SELinux",
             "SELinux is enforcing. Make it permissive, as kubeadm's guide does; or install container-selinux, let "
             "HAProxy use ports 6443 and 6444, and ignore this check.",
         )
-    if facts["firewall"]:
+    if facts.firewall:
         ports = "2379, 2380, 6443 and 10250" if host.control_plane else "10250 and 30000-32767"
         yield (
             "Firewall",
-            f"{facts['firewall']} is active. Open TCP {ports}, allow input and forwarding from "
+            f"{facts.firewall} is active. Open TCP {ports}, allow input and forwarding from "
             f"{', '.join(layout.pod_subnets)}, and ignore this check; or turn it off.",
         )
-    if facts["route_needs_advertisements"] and any(":" in subnet for subnet in layout.pod_subnets):
+    if facts.route_needs_advertisements and any(":" in subnet for subnet in layout.pod_subnets):
         yield (
             "RouterAdvertisements",
             "would lose its IPv6 default route once it forwards. Set the sysctl accept_ra to 2 on that interface.",
@@ -99,7 +99,7 @@ def _guards(host: Host, layout: Layout) -> Iterator[Finding]:
 
 def clock_offsets(hosts: Sequence[Host]) -> dict[str, Finding]:
     """Each host's offset from the controller is known as a range. Hosts must agree with most of the others."""
-    ranges = {host.name: host.facts["clock_offset"] for host in hosts if host.facts}
+    ranges = {host.name: host.facts.clock_offset for host in hosts if host.facts}
     if not ranges:
         return {}
     # The controller breaks a tie.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from .._model.facts import Applied
 from . import containerd
 from .document import content_of, essence_of
 from .entry import Entry, fingerprint, image_fingerprint
@@ -34,7 +35,7 @@ def _contents(spec: dict[str, Any], hostname: str) -> dict[str, Any]:
     return {**contents, containerd.CONFIG: [contents.get(containerd.CONFIG), edits]}
 
 
-def changes_since(applied: dict[str, Any], new: dict[str, Any]) -> tuple[list[str], list[str], list[str]]:
+def changes_since(applied: Applied, new: dict[str, Any]) -> tuple[list[str], list[str], list[str]]:
     """The paths that are written, those that are dropped, and the units that are touched. See `applied.describe`."""
     spec, present = new["spec"], applied["files"]
     files = files_for(spec, applied["hostname"])

@@ -25,7 +25,7 @@ def of_nodes(nodes: Mapping[str, Json], servers: Iterable[str]) -> Json:
 
 
 def of_situation(situation: Situation) -> Json:
-    ends = [end for host in situation.hosts for end in host.facts.get("certificates", {}).get("ends", {}).values()]
+    ends = [end for host in situation.hosts for end in host.facts.certificates["expiries"].values()]
     state = {
         **UNKNOWN,
         "certificates_expire": format_time(datetime.fromtimestamp(min(ends), timezone.utc)) if ends else None,

@@ -9,18 +9,9 @@ from typing import Any, NamedTuple
 from .._base.json_data import Json
 from .._base.tables import table
 from .._base.wording import listing
+from .._model.job import Job
 from .._rollout.waves import SUCCESSES
 
-_NOUNS = {
-    "plan": "upgrade",
-    "remediate": "remediation",
-    "configure": "configuration",
-    "patch": "patching",
-    "replace": "replacement",
-    "remove_node": "node removal",
-    "renew_certificates": "certificate renewal",
-    "defragment": "defragmentation",
-}
 _WORDS = {
     "refused": "is refused, and nothing was changed",
     "failed": "stopped. Correct the cause, and run it again to go on",
@@ -58,13 +49,13 @@ class Run(NamedTuple):
     held: str = ""
 
 
-def judge(job: str, plan: Mapping[str, Any], run: Run, check_mode: bool) -> Json:
+def judge(job: Job, plan: Mapping[str, Any], run: Run, check_mode: bool) -> Json:
     """The part of a cluster's record that tells what happened."""
     done, repaired, warnings, shortfalls = (
         [line for outcome in run.outcomes for line in outcome[key]]
         for key in ("summary", "repaired", "warnings", "shortfalls")
     )
-    progress, foreseen = run.progress, check_mode or job == "plan"
+    progress, foreseen = run.progress, check_mode or job.previews
     advice = {step["title"]: step["advice"] for step in progress["due"] if "advice" in step}
     pauses = [task["paused"] for task in run.failed_tasks if task.get("paused")]
     tasks = [task for task in run.failed_tasks if not task.get("paused") and not task.get("echo")]
@@ -80,11 +71,11 @@ def judge(job: str, plan: Mapping[str, Any], run: Run, check_mode: bool) -> Json
         "paused": pauses,
         "skipped": plan["skipped"],
         "incomplete": skipped,
-        "planned": foreseen and (progress["due"] or (summary and job not in ("status", "remediate"))),
+        "planned": foreseen and (progress["due"] or (summary and not (job.describes or job.repairs))),
         "done": progress["due"] or progress.get("worked"),
     }
     outcome = next((name for name, applies in reasons.items() if applies), "unchanged")
-    following = _NEXT.get(outcome, "").format(job="upgrade" if job == "plan" and outcome == "planned" else job)
+    following = _NEXT.get(outcome, "").format(job=job.previews if job.previews and outcome == "planned" else job.name)
     return {
         "outcome": outcome,
         "summary": summary,
@@ -92,18 +83,18 @@ def judge(job: str, plan: Mapping[str, Any], run: Run, check_mode: bool) -> Json
         "blockers": list(plan["problems"]),
         "failures": failures,
         "warnings": warnings,
-        "next": following or ("Run configure to undo the drift." if job == "status" and plan["drift"] else ""),
+        "next": following or ("Run configure to undo the drift." if job.describes and plan["drift"] else ""),
         "repaired": repaired,
     }
 
 
-def words(job: str, record: Mapping[str, Any], check_mode: bool) -> tuple[list[str], str]:
+def words(job: Job, record: Mapping[str, Any], check_mode: bool) -> tuple[list[str], str]:
     """The lines to print for one cluster, and the message to fail with, if any."""
-    title, outcome = f"{_NOUNS.get(job, job)} of cluster {record['name']}", record["outcome"]
+    title, outcome = f"{job.noun} of cluster {record['name']}", record["outcome"]
     lines, verdict = list(record["summary"]), _WORDS.get(outcome, _WORDS["planned" if check_mode else "done"])
-    if job == "remediate" and outcome in SUCCESSES and not check_mode:
+    if job.repairs and outcome in SUCCESSES and not check_mode:
         verdict = f"repaired {listing(record['repaired']) or 'no host'}"
-    if job == "status":
+    if job.describes:
         lines.insert(0, f"Cluster {record['name']}")
     elif outcome == "skipped":
         lines = [f"The {title} is skipped: {record['skipped'][0]}"]

@@ -14,32 +14,31 @@ from collections.abc import Callable, Iterator
 from .._base.json_data import Json
 from .._base.wording import by_message, listing
 from .._kube import identity, membership
-from .._model.cluster import Live
+from .._model.cluster import Cluster
 from .._model.effects import Effect, effect_of, kind_of, targets_of
 from .._model.host import Host
+from .._model.job import Job
 from .._model.node_objects import is_ready
 from .._model.plan import Plan
 from .._model.situation import Situation
 from . import leaving
 from .pool_machines import Census
 
-# What these disturb is broken already, or was named for its removal, so no pause holds them.
-_UNPAUSED = ("remediate", "remove_node", "reset", "restore", "renew_certificates", "defragment")
 # These drain, or have been drained for, by themselves. A repair decides again before each of its steps.
 _OWN_DRAIN = ("condemn", "drain", "repair", "stop_control_plane")
 
 
-def admit(job: str, situation: Situation, make_plan: Callable[[], Plan]) -> Plan:
+def admit(job: Job, situation: Situation, make_plan: Callable[[], Plan]) -> Plan:
     """The plan, with the gate's refusals. Nothing is planned for hosts that are not one cluster."""
-    # `status` reports them, and `restore` holds the hosts against its backup's CA.
-    if job not in ("status", "restore") and (strangers := membership.strangers(situation, job == "reset")):
+    # A description reports them, and a restore holds the hosts against its backup's CA.
+    if not (job.describes or job.restores) and (strangers := membership.strangers(situation, job.erases == "selected")):
         return Plan(problems=strangers)
     plan = make_plan()
     plan.problems = list(dict.fromkeys([*plan.problems, *refusals(job, situation, plan)]))
     return plan
 
 
-def refusals(job: str, situation: Situation, plan: Plan) -> list[str]:
+def refusals(job: Job, situation: Situation, plan: Plan) -> list[str]:
     walk = _Walk(job, situation, plan)
     faults = [f"{step['title']}: {fault}" for step in plan.steps for fault in walk.take(step)]
     faults += walk.take_work()
@@ -57,9 +56,9 @@ def refusals(job: str, situation: Situation, plan: Plan) -> list[str]:
 class _Walk:
     """Follows a plan's steps, and knows at each what those before it have made sure of."""
 
-    def __init__(self, job: str, situation: Situation, plan: Plan) -> None:
+    def __init__(self, job: Job, situation: Situation, plan: Plan) -> None:
         self._job, self._situation, self._plan = job, situation, plan
-        self._live = situation.live or Live({})
+        self._live = situation.live or Cluster({})
         self._hosts = {name: host for host in situation.hosts for name in (host.node_name, host.name)}
         self._censuses = {pool.name: Census(situation, pool) for pool in situation.pools}
         self._machines = {each.name: each for census in self._censuses.values() for each in census.machines}
@@ -95,7 +94,7 @@ class _Walk:
             host = self._hosts[name]
             if work["mode"] != "lock":
                 yield from self._scope([host])
-            if work["mode"] == "install" and membership.is_member(host, self._situation) and self._job != "restore":
+            if work["mode"] == "install" and membership.is_member(host, self._situation) and not self._job.restores:
                 yield f"{name} is a running node, and would be configured outside the sequence."
             if work["mode"] == "reset":
                 self.worst = Effect.ERASES
@@ -122,7 +121,7 @@ class _Walk:
 
     def _sequence(self, kind: str, names: list[str]) -> Iterator[str]:
         unjoined = bool(names) and all(self._is_unjoined(name) for name in names)
-        if not (self._in_batch or self._job in _UNPAUSED or unjoined):
+        if not (self._in_batch or self._job.urgent or unjoined):
             yield "no checkpoint heeds a pause before it."
         if kind not in _OWN_DRAIN:
             yield from self._undrained(names)
@@ -157,10 +156,10 @@ class _Walk:
 
     def _reset(self, host: Host, proof: Json) -> Iterator[str]:
         self.erased.append(host)
-        named = not {host.name, host.node_name}.isdisjoint(self._situation.settings["nodes"] or ())
-        if self._job == "reset":
+        named = not {host.name, host.node_name}.isdisjoint(self._situation.settings.nodes or ())
+        if self._job.erases == "selected":
             yield from membership.unconfirmed(self._situation, f"It erases {host.name}.")
-        elif not (self._job == "remove_node" and named):
+        elif not (self._job.erases == "named" and named):
             yield f"nobody has named {host.name}."
         if proof != identity.proof(self._situation, host):
             yield f"{host.name} would not have to prove who it is."
@@ -180,7 +179,7 @@ class _Walk:
         self.destroyed += joined
         if unnamed := [name for name in joined if name not in self._condemned]:
             yield f"nothing has checked that the pool can spare {listing(unnamed)}."
-        if len(joined) > (most := pool.most_deletions(self._job == "remediate")):
+        if len(joined) > (most := pool.most_deletions(self._job.repairs)):
             yield f"it deletes {len(joined)} machines at once, and the limit is {most}."
         yield from self._undrained([name for name in joined if is_ready(self._live.nodes.get(name))])
 

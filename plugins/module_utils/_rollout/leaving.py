@@ -7,11 +7,10 @@ from collections.abc import Collection, Iterator
 from .._kube.workloads import local_volumes
 from .._kube.workloads.eviction import pod_name
 from .._kube.workloads.fit import homeless_pods
-from .._model.cluster import Live
+from .._model.cluster import Cluster
 from .._model.findings import Findings, fold
 from .._model.node_objects import is_cordoned, is_ready
 from .._model.situation import Situation
-from . import steps
 from .batches.drain_checks import check_pods
 from .route.outline import Scope, Workloads, drain_findings
 
@@ -21,20 +20,20 @@ def obstacles(situation: Situation, drained: Collection[str], destroyed: Collect
     if not (live := situation.live) or not (drained or destroyed):
         return
     settings, findings = situation.settings, Findings()
-    scope, alive = Scope(**steps.consent(settings)), {name for name in drained if is_ready(live.nodes.get(name))}
+    scope, alive = Scope(**settings.consent), {name for name in drained if is_ready(live.nodes.get(name))}
     # No PDB holds a dead node's pods, but their emptyDir data may still be on its disk.
     drain_findings(alive, scope, Workloads(live.pods, live.budgets, ()), findings)
     check_pods(live.pods, set(drained) - alive, scope, findings)
-    if not settings["abandon_local_volumes"]:
+    if not settings.abandon_local_volumes:
         for volume, holders in local_volumes.lost_with(live, destroyed):
             findings.block("LocalVolume", volume.name, local_volumes.words(volume, holders))
     pooled = {name for pool in situation.pools if pool.selected for name in pool.listed}
-    if (emptied := sorted(alive - pooled)) and not settings["evict_unschedulable_pods"]:
+    if (emptied := sorted(alive - pooled)) and not settings.evict_unschedulable_pods:
         _check_room(live, emptied, findings)
     yield from (each["message"] for each in fold(findings.blockers))
 
 
-def _check_room(live: Live, names: list[str], findings: Findings) -> None:
+def _check_room(live: Cluster, names: list[str], findings: Findings) -> None:
     serving = [node for node in live.nodes.values() if is_ready(node) and not is_cordoned(node)]
     for pod, why in homeless_pods(serving, live.pods, [names]):
         findings.block(

@@ -9,13 +9,13 @@ from .._base.json_data import Json
 from .._base.wording import by_message, listing
 from .._kube import membership, quorum
 from .._model import node_objects
-from .._model.cluster import Live
+from .._model.cluster import Cluster
 from .._model.findings import Findings, fold
 from .._model.host import Host
+from .._model.levels import exceeds
 from .._model.node_objects import is_ready, kubelet_version
 from .._model.plan import Plan
 from .._model.situation import Situation
-from .._nodespec.disruption import exceeds
 from . import sequence, steps
 from .batches.batcher import read_limits
 from .pool_machines import unlisted_workers
@@ -36,8 +36,17 @@ def cordoned_by(situation: Situation, host: Host) -> str:
 
 
 class Maintenance:
-    def __init__(self, job: str, situation: Situation, live: Live, plan: Plan, joined: Sequence[Host] = ()) -> None:
-        """The hosts in `joined` have become nodes by the time that its steps are taken."""
+    def __init__(
+        self,
+        job: str,
+        situation: Situation,
+        live: Cluster,
+        plan: Plan,
+        joined: Sequence[Host] = (),
+        revives: bool = False,
+    ) -> None:
+        """The hosts in `joined` are nodes by the time of its steps. If it `revives`, it drains a NotReady node too."""
+        self._revives = revives
         self._joined = [host for host in joined if host.control_plane]
         self._job, self._situation, self._live, self._plan = job, situation, live, plan
         self._members = membership.members_of(situation)
@@ -80,8 +89,7 @@ class Maintenance:
 
     def _can_go(self, host: Host, level: str) -> bool:
         node, resumed = self._situation.node(host), cordoned_by(self._situation, host) == self._job
-        # Its drift may be why it is down, and putting that right is what bootstrap is run for.
-        needs_health = (exceeds(level, "restart") and self._job != "bootstrap") or not host.facts
+        needs_health = (exceeds(level, "restart") and not self._revives) or not host.facts
         if not node or (needs_health and not is_ready(node) and not resumed):
             self._plan.shortfalls.append(
                 f"{host.name} is not Ready, so it is skipped. Repair it, and run {self._job} again."
@@ -104,7 +112,7 @@ class Maintenance:
         situation, live, findings = self._situation, self._live, Findings()
         settings, by_node = situation.settings, {host.node_name: host for host in hosts}
         resumed = [name for name, host in by_node.items() if cordoned_by(situation, host) == self._job]
-        scope = Scope(only=list(by_node), refresh=resumed, job=self._job, **steps.consent(settings))
+        scope = Scope(only=list(by_node), refresh=resumed, job=self._job, **settings.consent)
         version = live.configuration["kubernetesVersion"]
         fleet = survey({host.node_name: version for host in self._control_planes}, live.nodes.values(), scope)
         # A node that is not Ready proves nothing as a canary, and must not hold up the others.
@@ -113,7 +121,7 @@ class Maintenance:
             fleet,
             [[name for name in by_node if name not in last]],
             {name for name, host in by_node.items() if host.name in drained},
-            read_limits(settings["max_unavailable"]),
+            read_limits(settings.max_unavailable),
             scope,
             Workloads(live.pods, live.budgets, live.webhooks),
             findings,
@@ -147,7 +155,7 @@ class Maintenance:
 
 
 def _kind(host: Host) -> str | None:
-    return None if host.control_plane else host.settings["pool"] or ""
+    return None if host.control_plane else host.settings.pool or ""
 
 
 def _with_canaries(batches: Iterable[list[Host]]) -> Iterator[list[Host]]:

@@ -75,7 +75,7 @@ def is_named_for(name: str, cluster: str, pool: MachinePool) -> bool:
 
 def _mark(situation: Situation) -> str:
     """Two clusters may have one name and one provider. Neither may take the other's machines for its own."""
-    authority = (situation.live and situation.live.authority) or membership.main_authority(situation.hosts)
+    authority = (situation.live and situation.live.ca) or membership.main_ca(situation.hosts)
     return f"{int(hashlib.sha256(authority.encode()).hexdigest(), 16) % 0xFFFF + 1:04x}" if authority else FOUNDER
 
 
@@ -165,10 +165,10 @@ class Census:
         used = {each.zone for each in self.machines if not each.is_new or each.is_lost}
         return [zone for zone in self.pool.spec["zones"] if zone in used or not any(used)]
 
-    def pending_edit(self, route_agent: str) -> str:
+    def pending_edit(self) -> str:
         """Why a repair may make no machine: it must not be what first tries an edit."""
         worked = [each for each in self.machines if not each.is_new or each.is_lost]
-        whole, asked = self.digest(route_agent), self.digest(route_agent, inventory_only=True)
+        whole, asked = self.digest(), self.digest(inventory_only=True)
         current = (each for each in worked if each.digest in (None, whole) or each.record.get("inventory") == asked)
         if not worked or (any(current) and (self.tried_zones() or not self.pool.spec["zones"])):
             return ""
@@ -177,8 +177,8 @@ class Census:
             "first. Roll it out with slipway.kube.replace, or undo it."
         )
 
-    def digest(self, route_agent: str, inventory_only: bool = False) -> str:
-        return first_boot.digest(self.situation, self.pool, route_agent, inventory_only)
+    def digest(self, inventory_only: bool = False) -> str:
+        return first_boot.digest(self.situation, self.pool, inventory_only)
 
 
 def unlisted_workers(situation: Situation) -> dict[str, Json]:

@@ -6,20 +6,16 @@ from collections.abc import Callable
 
 from .._base.errors import SlipwayError, suggestion
 from .._model.host import Host
+from .._model.job import Job
 from .._model.situation import Situation
 
-# For these, slipway_nodes says what to get rid of.
-_NAMING = ("remove_node", "replace")
-_FOR_CONTROL_PLANE = ("configure", "patch")
-_NOT_FOR_CONTROL_PLANE = ("reset", "replace")
 
-
-def narrow(situation: Situation, job: str) -> list[str]:
+def narrow(situation: Situation, job: Job) -> list[str]:
     """Returns what it has left out, in words."""
     settings, lines = situation.settings, []
-    if settings["control_plane_only"] and job in _NOT_FOR_CONTROL_PLANE:
-        raise SlipwayError(f"{job} cannot keep to slipway_control_plane_only. Unset it, and use slipway_nodes.")
-    if (names := settings["nodes"]) and job not in _NAMING:
+    if settings.control_plane_only and job.control_plane_only == "refused":
+        raise SlipwayError(f"{job.name} cannot keep to slipway_control_plane_only. Unset it, and use slipway_nodes.")
+    if (names := settings.nodes) and not job.disposes_of_nodes:
         known = {name for host in situation.selected for name in (host.name, host.node_name)}
         if beyond := [
             host.name for host in (*situation.hosts, *situation.bystanders) if not host.selected and host.name in names
@@ -27,12 +23,12 @@ def narrow(situation: Situation, job: str) -> list[str]:
             raise SlipwayError(f"slipway_nodes: --limit leaves out {beyond[0]}.")
         if strangers := [name for name in names if name not in known]:
             raise SlipwayError(
-                f"slipway_nodes narrows {job} to hosts of the inventory, and this run has none named {strangers[0]}."
-                + suggestion(strangers[0], known)
+                f"slipway_nodes narrows {job.name} to hosts of the inventory, and this run has none named "
+                f"{strangers[0]}.{suggestion(strangers[0], known)}"
             )
         _keep(situation, lambda host: not {host.name, host.node_name}.isdisjoint(names))
         lines.append(f"slipway_nodes narrows this run to {', '.join(host.name for host in situation.selected)}.")
-    if settings["control_plane_only"] and job in _FOR_CONTROL_PLANE:
+    if settings.control_plane_only and job.control_plane_only == "narrows":
         _keep(situation, lambda host: host.control_plane)
         lines.append("slipway_control_plane_only leaves the workers out.")
     return lines

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from .._base.json_data import Json
 from .._base.wording import listing
-from .._model.cluster import Live
+from .._model.cluster import Cluster
 from .._model.host import Host
 from .._model.node_objects import cordoned_by, is_cordoned, is_ready, record_on
 from .._model.owners import RECORD as MACHINE
 from .._model.plan import Plan
+from .._model.settings import Settings
 from .._model.situation import Situation
 from . import steps
 
@@ -30,7 +31,7 @@ def disturb(
     yield from _before_nodes(drained)
     yield from (step for host in members for step in steps.spare(host, control_planes, title))
     if drained:
-        yield steps.drain(drained, title, allowance=settings["max_unavailable"])
+        yield steps.drain(drained, title, allowance=settings.max_unavailable)
         # Again, since a drain may take minutes.
         yield from (
             step for host in members for step in steps.spare(host, control_planes, f"the change on {host.name}")
@@ -47,9 +48,9 @@ def disturb(
     yield from after_batch(settings, [host.name for host in hosts])
 
 
-def checkpoint(settings: Json, title: str, names: Sequence[str]) -> Json:
+def checkpoint(settings: Settings, title: str, names: Sequence[str]) -> Json:
     """Where a batch begins, and so where a pause or a closed window stops a rollout."""
-    windows = settings["maintenance_windows"]
+    windows = settings.maintenance_windows
     return steps.in_cluster("checkpoint", f"Begin {title}", batch=title, names=list(names), windows=windows)
 
 
@@ -61,25 +62,25 @@ def _owe(hook: str, names: Sequence[str], owed: bool) -> list[Json]:
 def _before_nodes(hosts: Sequence[Host]) -> Iterator[Json]:
     """A failed drain or a rollback uncordons the node, and leaves no other sign that it waits for its second hook."""
     yield from _owe("after_node", _with_both_hooks(hosts), owed=True)
-    yield from (step for host in hosts for step in _hook(host, "before_node"))
+    yield from (step for host in hosts for step in _hook(host, "before_node", host.settings.before_node))
 
 
 def _after_nodes(hosts: Sequence[Host]) -> Iterator[Json]:
-    yield from (step for host in hosts for step in _hook(host, "after_node"))
+    yield from (step for host in hosts for step in _hook(host, "after_node", host.settings.after_node))
     yield from _owe("after_node", _with_both_hooks(hosts), owed=False)
 
 
 def _with_both_hooks(hosts: Sequence[Host]) -> list[str]:
-    return [host.name for host in hosts if host.settings["before_node"] and host.settings["after_node"]]
+    return [host.name for host in hosts if host.settings.before_node and host.settings.after_node]
 
 
-def owe_after_batch(settings: Json, batch: Sequence[str]) -> list[Json]:
+def owe_after_batch(settings: Settings, batch: Sequence[str]) -> list[Json]:
     """Before the change, since a batch that is done leaves no other sign that its hook has not run."""
-    return _owe("after_batch", batch, owed=True) if settings["after_batch"] else []
+    return _owe("after_batch", batch, owed=True) if settings.after_batch else []
 
 
-def after_batch(settings: Json, batch: Sequence[str]) -> Iterator[Json]:
-    if path := settings["after_batch"]:
+def after_batch(settings: Settings, batch: Sequence[str]) -> Iterator[Json]:
+    if path := settings.after_batch:
         yield {"runner": "batch_hook", "title": "Run slipway_after_batch", "path": path, "batch": list(batch)}
         yield from _owe("after_batch", batch, owed=False)
     yield from gates(settings)
@@ -110,7 +111,7 @@ def _both_hooks(host: Host) -> Iterator[Json]:
 
 
 def _catch_up_batch(situation: Situation, owed: Sequence[str], job: str, plan: Plan) -> None:
-    if not (situation.live and situation.settings["after_batch"]):
+    if not (situation.live and situation.settings.after_batch):
         return
     again = {name for step in plan.steps if step["runner"] == "batch_hook" for name in step["batch"]}
     nodes = {**situation.live.nodes, **{host.name: situation.node(host) for host in situation.hosts}}
@@ -123,23 +124,23 @@ def _catch_up_batch(situation: Situation, owed: Sequence[str], job: str, plan: P
         plan.steps[:0] = [settle(situation.settings), *after_batch(situation.settings, missed)]
 
 
-def settle(settings: Json) -> Json:
+def settle(settings: Settings) -> Json:
     title = "Wait until the evicted workloads are available again"
-    return steps.in_cluster("await_workloads", title, timeout=settings["node_timeout"])
+    return steps.in_cluster("await_workloads", title, timeout=settings.node_timeout)
 
 
-def gates(settings: Json) -> list[Json]:
-    wanted, timeout = settings["gates"], settings["gate_timeout"]
+def gates(settings: Settings) -> list[Json]:
+    wanted, timeout = settings.gates, settings.gate_timeout
     return [steps.in_cluster("await_gates", "Wait for slipway_gates", gates=wanted, timeout=timeout)] if wanted else []
 
 
-def judge_gates(live: Live, plan: Plan) -> None:
+def judge_gates(live: Cluster, plan: Plan) -> None:
     for gate in live.shut_gates:
         (plan.problems if gate.for_good else plan.warnings).append(f"slipway_gates: {gate.words}.")
 
 
-def _hook(host: Host, name: str) -> list[Json]:
-    if not (path := host.settings[name]):
+def _hook(host: Host, name: str, path: str | None) -> list[Json]:
+    if not path:
         return []
     left = "Its batch stays cordoned." if name == "after_node" else "Its batch was not drained."
     title, failure = f"Run slipway_{name} for {host.name}", f"slipway_{name} failed for {host.name}. {left}"

@@ -8,6 +8,7 @@ from typing import Any
 from .._base.json_data import Json
 from .._kube import identity
 from .._kube.quorum import member_name
+from .._model.facts import EtcdMember
 from .._model.host import Host
 from .._model.node_objects import CONTROL_PLANE_LABEL
 from .._model.places import CRI_SOCKET
@@ -40,7 +41,7 @@ def credentials(host: Host) -> Json:
     return on_host("credentials", f"Read the administrator's credentials from {host.name}", host)
 
 
-def remove_member(member: Json, helper: Host, only_if_dead: bool = False) -> Json:
+def remove_member(member: EtcdMember, helper: Host, only_if_dead: bool = False) -> Json:
     title = f"Remove etcd's member {member_name(member)}"
     step = on_node("remove_member", title, helper, member_id=member["id"], only_if_dead=only_if_dead)
     return {**step, "member": member_name(member)}
@@ -57,7 +58,7 @@ def unless_dead(step: Json, host: Host) -> Json:
 
 
 def kubeadm(command: str, title: str, host: Host, version: str, **arguments: Any) -> Json:
-    ignored = host.settings["ignore_preflight_errors"]
+    ignored = host.settings.ignore_preflight_errors
     return on_host(
         "kubeadm", title, host, command=command, version=version, ignore_preflight_errors=ignored, **arguments
     )
@@ -65,13 +66,13 @@ def kubeadm(command: str, title: str, host: Host, version: str, **arguments: Any
 
 def await_nodes(hosts: Sequence[Host], title: str, **proof: Any) -> Json:
     """A dead kubelet's Node stays Ready for a while, so `proof` can ask for a `version` or a new `heartbeat`."""
-    timeout = max(host.settings["node_timeout"] for host in hosts)
+    timeout = max(host.settings.node_timeout for host in hosts)
     return in_cluster("await_nodes", title, names=[host.node_name for host in hosts], timeout=timeout, **proof)
 
 
 def await_control_plane(host: Host, title: str, version: str | None = None, new_kubelet: bool = False) -> Json:
     return on_host(
-        "control_plane", title, host, version=version, new_kubelet=new_kubelet, timeout=host.settings["node_timeout"]
+        "control_plane", title, host, version=version, new_kubelet=new_kubelet, timeout=host.settings.node_timeout
     )
 
 
@@ -112,14 +113,10 @@ def drain(hosts: Sequence[Host], title: str, **manner: Any) -> Json:
         "drain",
         title,
         names=[host.node_name for host in hosts],
-        timeout=max(host.settings["drain_timeout"] for host in hosts),
-        consent=consent(hosts[0].settings),
+        timeout=max(host.settings.drain_timeout for host in hosts),
+        consent=hosts[0].settings.consent,
         **manner,
     )
-
-
-def consent(settings: Mapping[str, Any]) -> Json:
-    return {key: settings[key] for key in ("evict_bare_pods", "evict_emptydir_pods", "bypass_budgets")}
 
 
 def uncordon(hosts: Sequence[Host]) -> Json:

@@ -10,13 +10,11 @@ from .._model.situation import Situation
 def wait_for_leftovers(situation: Situation) -> Plan | None:
     """In place of a plan, until no host is known or suspected to be busy. No other run holds the lock."""
     everyone = [*situation.hosts, *situation.bystanders]
-    busy = [host for host in everyone if host.facts.get("busy")]
-    if stuck := [host for host in busy if host.facts["waited"]]:
+    busy = [host for host in everyone if host.facts.busy]
+    if stuck := [host for host in busy if host.facts.waited]:
         way_out = "Wait for it, or stop it there with systemctl."
         found = (
-            (host.name, f"an earlier run's {unit} still runs. {way_out}")
-            for host in stuck
-            for unit in host.facts["busy"]
+            (host.name, f"an earlier run's {unit} still runs. {way_out}") for host in stuck for unit in host.facts.busy
         )
         return Plan(problems=by_message(found))
     # A run that died may have worked on any host, whatever this one leaves out.

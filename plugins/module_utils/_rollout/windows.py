@@ -7,15 +7,15 @@ from datetime import datetime
 
 from .._base import schedules
 from .._base.durations import parse_duration
-from .._base.json_data import Json
 from .._base.schedules import time_zone
+from .._model.settings import Window
 
 # On the Namespace kube-system.
 PAUSE_ANNOTATION = "slipway.kube/paused"
 _WHAT = "slipway_maintenance_windows"
 
 
-def reason_to_pause(windows: Sequence[Json], annotation: str | None, now: datetime) -> str:
+def reason_to_pause(windows: Sequence[Window], annotation: str | None, now: datetime) -> str:
     if annotation is not None and annotation.strip().lower() != "false":
         note = "" if annotation.strip().lower() in ("", "true") else f" ({annotation[:200]})"
         return f"It is paused{note}. To go on: kubectl annotate namespace kube-system {PAUSE_ANNOTATION}-"

@@ -15,7 +15,7 @@ def inventory_problems(situation: Situation) -> Iterator[str]:
         yield f"Cluster {situation.name} has no host in the group kube_control_plane. It needs 1, 3 or 5."
     voices = [*filter(None, [situation.entry]), *situation.selected]
     for key in SHARED:
-        if others := [host.name for host in voices if host.settings[key] != voices[0].settings[key]]:
+        if others := [host.name for host in voices if host.settings.pick(key) != voices[0].settings.pick(key)]:
             yield f"slipway_{key} differs between {voices[0].name} and {listing(others)}. Set it once for the cluster."
     names = {host.name: [host.node_name] for host in situation.hosts}
     yield from duplicates(names, "Node name", "Each must be a different machine, with its own slipway_node_name.")
@@ -23,9 +23,9 @@ def inventory_problems(situation: Situation) -> Iterator[str]:
 
 def uneven_settings(situation: Situation) -> Iterator[str]:
     """Hosts may differ in these, but what is done for the whole cluster follows one of them."""
-    for key in ("report_dir", "break_lock", "gate_timeout"):
-        if others := [host.name for host in situation.selected if host.settings[key] != situation.settings[key]]:
+    for key, value in situation.settings.pick("report_dir", "break_lock", "gate_timeout").items():
+        if others := [host.name for host in situation.selected if getattr(host.settings, key) != value]:
             yield (
-                f"slipway_{key} counts as {situation.settings[key] or 'unset'} for the cluster, though it differs on "
+                f"slipway_{key} counts as {value or 'unset'} for the cluster, though it differs on "
                 f"{listing(others)}. Set it for all of the cluster's hosts."
             )

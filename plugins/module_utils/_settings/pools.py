@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from .._base.errors import SlipwayError
 from .._base.json_data import Json
 from .._base.wording import listing
 from .._model.host import Host
+from .._model.settings import PoolSpec, Settings
 from .._osc.render.user_data import FORMATS
 from . import readers
 
@@ -17,7 +19,7 @@ MAX_SIZE = 1000
 # Where the hosts differ in one of these, the first by name will do: none of them shapes a machine.
 _INCIDENTAL = (
     *("node_name", "pool", "zone", "agent", "fence", "before_node", "after_node", "repair_ladder", "report_dir"),
-    *("drain_timeout", "node_timeout", "reboot_timeout", "gate_timeout"),
+    *("drain_timeout", "node_timeout", "reboot_timeout", "gate_timeout", "address"),
 )
 
 
@@ -76,26 +78,23 @@ def as_pools(value: Any, name: str) -> list[Json]:
     return pools
 
 
-def settings_for(spec: Json, entry: Host | None, hosts: Sequence[Host]) -> Json:
+def settings_for(spec: PoolSpec, entry: Host | None, hosts: Sequence[Host]) -> Settings:
     """Those of the cluster's entry, or else of its hosts with the pool's role, under the pool's own."""
     peers = [host for host in hosts if host.control_plane == (spec["role"] == "control_plane")]
     first, *others = [entry] if entry else sorted(peers or hosts, key=lambda host: host.name)
-    settings = {**first.settings, **spec["overrides"]}
-    for key in sorted(settings.keys() - {*_INCIDENTAL, *spec["overrides"]}):
-        if unlike := [host.name for host in others if host.settings[key] != first.settings[key]]:
-            if key != "address":
-                raise SlipwayError(
-                    f"Pool {spec['name']} cannot tell which slipway_{key} to use: it differs between {first.name} "
-                    f"and {listing(unlike)}. Set it in the pool's vars."
-                )
-            settings[key] = None
-    if "address" not in spec["overrides"]:
-        # A host's own address is no use to a machine. A range is.
-        ranges = [each for each in settings["address"] or () if not each.endswith(("/32", "/128"))]
-        settings["address"] = ranges or None
-    if settings["push"]:
+    for key in sorted(vars(first.settings).keys() - {*_INCIDENTAL, *spec["overrides"]}):
+        if unlike := [host.name for host in others if host.settings.pick(key) != first.settings.pick(key)]:
+            raise SlipwayError(
+                f"Pool {spec['name']} cannot tell which slipway_{key} to use: it differs between {first.name} "
+                f"and {listing(unlike)}. Set it in the pool's vars."
+            )
+    # A host's own address is no use to a machine. A range that all of them have is.
+    agreed = all(host.settings.address == first.settings.address for host in others)
+    ranges = [each for each in first.settings.address if agreed and not each.endswith(("/32", "/128"))]
+    settings = replace(first.settings, **{"address": ranges, **spec["overrides"]})
+    if settings.push:
         raise SlipwayError(f"Pool {spec['name']} cannot use slipway_push: its machines need a mirror to fetch from.")
-    if spec["role"] == "control_plane" and not settings["api_endpoint"]:
+    if spec["role"] == "control_plane" and not settings.api_endpoint:
         raise SlipwayError(
             f"Pool {spec['name']} holds the control plane, whose addresses will change. Set slipway_api_endpoint to "
             "a load balancer that follows them."
@@ -103,7 +102,7 @@ def settings_for(spec: Json, entry: Host | None, hosts: Sequence[Host]) -> Json:
     return settings
 
 
-def read_listed(spec: Json, answer: Mapping[str, Any]) -> dict[str, Json]:
+def read_listed(spec: PoolSpec, answer: Mapping[str, Any]) -> dict[str, Json]:
     """`answer` has the `machines` that the provider's `list` gave, or its `error`."""
     where, machines = f"The provider of pool {spec['name']}", answer.get("machines")
     if answer.get("error"):

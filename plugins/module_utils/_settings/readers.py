@@ -262,3 +262,7 @@ def as_windows(value: Any, name: str) -> list[Json]:
             window["schedule"], datetime(2024, 1, 1, tzinfo=time_zone(window["time_zone"], name)), name
         )
     return windows
+
+
+def ignored(_value: object, _name: str) -> None:
+    """For what an earlier AWX job hands on unasked."""

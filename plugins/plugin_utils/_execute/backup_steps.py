@@ -13,8 +13,10 @@ from ansible.errors import AnsibleError
 from ...module_utils._api import reconnection
 from ...module_utils._base.errors import SlipwayError
 from ...module_utils._jobs.restore import data_folder
-from ...module_utils._kube.membership import main_authority
+from ...module_utils._kube.membership import main_ca
+from ...module_utils._model.facts import HostFacts
 from ...module_utils._model.host import Host
+from ...module_utils._model.settings import Settings
 from ...module_utils._node.backup import backup_folder
 from ...module_utils._nodespec.artifacts import SNAPSHOTS
 from ...module_utils._system import archive as archives
@@ -35,9 +37,9 @@ class BackupSteps:
 
     def __init__(self, host: HostAction, holder: Mapping[str, Any] | None, context: Mapping[str, Any]) -> None:
         own = plain(host.variables["__observe_settings"])
-        self._host, self._holder, self._context, self._settings = host, holder, context, own["settings"]
-        self._passphrase = self._settings["backup_passphrase"]
-        self._stash = staging.Stash(self._settings["cluster"], own["stash_key"])
+        self._host, self._holder, self._context, self._settings = host, holder, context, Settings(**own["settings"])
+        self._passphrase = self._settings.backup_passphrase
+        self._stash = staging.Stash(self._settings.cluster, own["stash_key"])
 
     def take_backup(self, **given: Any) -> Result:
         staging.clear_leftovers()
@@ -49,7 +51,7 @@ class BackupSteps:
         return {"changed": True}
 
     def shelve_backup(self, folder: str, name: str, ca: str, keep: int | None) -> Result:
-        send = self._host.send if self._settings["backup_host"] else shutil.copyfile
+        send = self._host.send if self._settings.backup_host else shutil.copyfile
         try:
             with self._stash.opened() as archive:
                 self._store(folder).add(archive, name, ca, keep, send)
@@ -60,12 +62,12 @@ class BackupSteps:
     def fetch_backup(self) -> Result:
         staging.clear_leftovers()
         self._host.explain_connection_failures()
-        hosts, keeper = self._observed_hosts(), self._settings["backup_host"]
+        hosts, keeper = self._observed_hosts(), self._settings.backup_host
         # Workers still know the cluster when its control plane is gone.
-        trusting = [Host(host.name, {}, control_plane=True, facts=host.facts) for host in hosts]
+        trusting = [Host(host.name, host.settings, control_plane=True, facts=host.facts) for host in hosts]
         try:
             with contextlib.ExitStack() as files:
-                authority = main_authority(hosts) or main_authority(trusting)
+                authority = main_ca(hosts) or main_ca(trusting)
                 name, path, passed_over = files.enter_context(self._chosen(authority))
                 archive = files.enter_context(staging.decrypted(path, self._passphrase, name))
                 manifest = archives.read(archive, name)
@@ -77,7 +79,7 @@ class BackupSteps:
             "value": {
                 "backup": {**manifest, "name": name, "passed_over": passed_over},
                 "data": data_folder(manifest),
-                "fresh": [host.name for host in hosts if host.control_plane and not host.facts["authority"]],
+                "fresh": [host.name for host in hosts if host.control_plane and not host.facts.ca],
             }
         }
 
@@ -96,7 +98,11 @@ class BackupSteps:
         servers = set(variables["groups"].get(CONTROL_PLANE, ()))
         names = variables["__observe_cluster"]["hosts"]
         seen = {name: variables["hostvars"][name]["__observe_host"].get("facts") for name in names}
-        return [Host(plain(name), {}, name in servers, facts=plain(facts)) for name, facts in seen.items() if facts]
+        return [
+            Host(plain(name), Settings(), name in servers, facts=HostFacts(**plain(facts)))
+            for name, facts in seen.items()
+            if facts
+        ]
 
     def _store(self, folder: str) -> BackupStore:
         def here(action: str, **arguments: Any) -> Any:
@@ -104,13 +110,13 @@ class BackupSteps:
 
         # Files are copied as the user who logs in, so the folder must be that user's.
         self._host.drop_privileges()
-        ask = self._host.step if self._settings["backup_host"] else here
-        return BackupStore(folder, self._settings["cluster"], self._passphrase, ask)
+        ask = self._host.step if self._settings.backup_host else here
+        return BackupStore(folder, self._settings.cluster, self._passphrase, ask)
 
     @contextlib.contextmanager
     def _chosen(self, ca: str | None) -> Iterator[tuple[str, str, list[str]]]:
         """The archive's name, its path on the controller, and the newer ones that could not be opened."""
-        folder, named, keeper = (self._settings[key] for key in ("backup_dir", "backup", "backup_host"))
+        folder, named, keeper = self._settings.backup_dir, self._settings.backup, self._settings.backup_host
         if not folder and not named:
             raise SlipwayError("Set slipway_backup_dir, to restore its newest backup, or slipway_backup.")
         if keeper and named and os.path.dirname(name := os.path.join(folder or "", named)) == SNAPSHOTS:

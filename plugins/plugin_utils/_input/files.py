@@ -7,12 +7,15 @@ import os
 import re
 import ssl
 from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from ...module_utils._api.rollout import gates
 from ...module_utils._base.documents import parse_documents, unpack
 from ...module_utils._base.errors import SlipwayError
+from ...module_utils._base.json_data import Json
 from ...module_utils._health.evaluation import validate_policy
+from ...module_utils._model.settings import Settings
 from ...module_utils._nodespec import disruption, kubeadm_config, pod_network
 from ...module_utils._osc import document as osc
 from . import task_files
@@ -74,16 +77,16 @@ class Inputs:
                 raise
             self.unread[str(error)] = key
 
-    def for_hosts(self, settings: Mapping[str, Any], inventory_folder: str | None) -> dict[str, Any]:
-        """The few settings that a host's action plugins need, before the plan is made."""
-        if settings["push"] and not settings["mirror_dir"]:
+    def for_hosts(self, settings: Settings, inventory_folder: str | None) -> Settings:
+        """With the few paths and texts that a host's action plugins need, before the plan is made."""
+        if settings.push and not settings.mirror_dir:
             raise SlipwayError("slipway_push needs slipway_mirror_dir, which slipway.kube.mirror fills.")
-        local = ("mirror_dir", *(() if settings["backup_host"] else ("backup_dir",)))
-        found = {key: self.locate(settings[key], inventory_folder) for key in local if settings[key]}
-        if settings["backup"] and not settings["backup_host"] and os.path.isfile(settings["backup"]):
-            found["backup"] = os.path.abspath(settings["backup"])
-        texts = (self._authority(source, inventory_folder) for source in settings["ca_certificates"] or ())
-        return {**found, "ca_certificates": "".join(texts)}
+        local = settings.pick("mirror_dir", *(() if settings.backup_host else ("backup_dir",)))
+        found: Json = {key: self.locate(path, inventory_folder) for key, path in local.items() if path}
+        if settings.backup and not settings.backup_host and os.path.isfile(settings.backup):
+            found["backup"] = os.path.abspath(settings.backup)
+        texts = (self._authority(source, inventory_folder) for source in settings.ca_certificates or ())
+        return replace(settings, **found, ca_certificates="".join(texts))
 
     def _authority(self, source: str, inventory_folder: str | None) -> str:
         where = "slipway_ca_certificates"

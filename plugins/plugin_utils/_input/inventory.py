@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import datetime, timezone
 from typing import Any
 
@@ -11,8 +11,9 @@ from ...module_utils._api.client import kubeconfig
 from ...module_utils._base.errors import SlipwayError
 from ...module_utils._base.json_data import Json
 from ...module_utils._base.wording import by_message
-from ...module_utils._jobs import table
 from ...module_utils._model.host import Host, MachinePool
+from ...module_utils._model.job import Job
+from ...module_utils._model.settings import PoolSpec, Settings
 from ...module_utils._model.situation import Situation
 from ...module_utils._nodespec.mirror_query import mirror_query
 from ...module_utils._report.record import cause_of
@@ -27,10 +28,10 @@ class Inventory:
     """`late` has the observations that the driver has made. `machines` are the hosts that only a provider knows."""
 
     def __init__(
-        self, loader: Any, job: str, cluster: Json, late: Mapping[str, Json], variables: Mapping[str, Any]
+        self, loader: Any, job: Job, cluster: Json, late: Mapping[str, Json], variables: Mapping[str, Any]
     ) -> None:
         self._loader, self._cluster, self._late, self._variables = loader, cluster, late, variables
-        self._inputs = Inputs(loader, variables, table.NEEDED_DOCUMENTS.get(job))
+        self._inputs = Inputs(loader, variables, job.needed_documents)
         self._groups = {name: set(variables["groups"].get(name, [])) for name in (CONTROL_PLANE, WORKERS, ENTRIES)}
         self._faults: list[tuple[str, str]] = []
         self._listed: dict[str, Json] = {}
@@ -52,8 +53,9 @@ class Inventory:
             return situation
         if self._has_own_context(situation):
             for host in playing:
-                host.settings["kubeconfig_context"] = host.settings["kubeconfig_context"] or situation.name
-        for spec in situation.settings["machine_pools"] or ():
+                context = host.settings.kubeconfig_context or situation.name
+                host.settings = replace(host.settings, kubeconfig_context=context)
+        for spec in situation.settings.machine_pools:
             situation.pools.append(self._pool(spec, answers[spec["name"]], entry, hosts))
         situation.hosts = [*hosts, *self._outside(playing[-1].settings)]
         if situation.pools:
@@ -74,7 +76,7 @@ class Inventory:
 
     def _has_own_context(self, situation: Situation) -> bool:
         """The current context is whichever was used last. Only hosts could tell that it is another cluster's."""
-        path = situation.settings["kubeconfig"]
+        path = situation.settings.kubeconfig
         names = kubeconfig.context_names(path) if path and situation.name != "kubernetes" else []
         return self._cluster["shares_kubeconfig"] or situation.name in names or (len(names) > 1 and not situation.hosts)
 
@@ -88,24 +90,24 @@ class Inventory:
         except SlipwayError as error:
             self._faults.append((name, str(error)))
         roles = (name in self._groups[group] for group in (CONTROL_PLANE, WORKERS))
-        return _observed(Host(name, settings, next(roles), next(roles)), seen)
+        return Host(name, Settings(**settings), next(roles), next(roles)).as_observed(seen)
 
-    def _outside(self, settings: Json) -> Iterator[Host]:
+    def _outside(self, settings: Settings) -> Iterator[Host]:
         """A host that --limit leaves out is only looked at. Its name matters, and what it asks of the whole cluster."""
         for name in self._cluster["outside"]:
             own = self._variables["hostvars"][name]
             asked = plain(own.get("slipway_kubeadm_config"))
             sources = asked if isinstance(asked, list) else [asked or []]
-            borrowed = {
-                **settings,
-                "node_name": plain(own.get("slipway_node_name") or name.lower()),
-                "pool": None,
-                "zone": None,
-                "kubeadm_config": list(self._inputs.documents("kubeadm_config", sources, own.get("inventory_dir"))),
-            }
-            yield _observed(Host(name, borrowed, True, name in self._groups[WORKERS], False), self._late.get(name, {}))
+            borrowed = replace(
+                settings,
+                node_name=plain(own.get("slipway_node_name") or name.lower()),
+                pool=None,
+                zone=None,
+                kubeadm_config=list(self._inputs.documents("kubeadm_config", sources, own.get("inventory_dir"))),
+            )
+            yield self._seen_late(Host(name, borrowed, True, name in self._groups[WORKERS], False))
 
-    def _pool(self, spec: Json, answer: Json, entry: Host | None, hosts: list[Host]) -> MachinePool:
+    def _pool(self, spec: PoolSpec, answer: Json, entry: Host | None, hosts: list[Host]) -> MachinePool:
         providers.check(self._loader, spec)
         folder = self._variables.get("inventory_dir")
         spec = {**spec, "overrides": self._inputs.load(spec["overrides"], folder)}
@@ -127,21 +129,24 @@ class Inventory:
                         **(listed.get("vars") or {}),
                         "ansible_host": listed["address"],
                     }
-                    self.machines.append(_observed(pool.host(name, listed["zone"]), self._late.get(name, {})))
+                    self.machines.append(self._seen_late(pool.host(name, listed["zone"])))
         situation.hosts += self.machines
 
-    def _bystanders(self, settings: Json) -> Iterator[Host]:
+    def _bystanders(self, settings: Settings) -> Iterator[Host]:
         for name in () if self._cluster["whole"] else sorted(self._groups[WORKERS] - self._groups[CONTROL_PLANE]):
             if name not in self._cluster["hosts"]:
                 cluster = str(self._variables["hostvars"][name].get("slipway_cluster") or "kubernetes").strip()
                 if cluster == self._cluster["name"]:
-                    yield _observed(Host(name, settings, worker=True, selected=False), self._late.get(name, {}))
+                    yield self._seen_late(Host(name, settings, worker=True, selected=False))
+
+    def _seen_late(self, host: Host) -> Host:
+        return host.as_observed(self._late.get(host.name, {}))
 
     def _address_of(self, host: Host) -> str:
         own = self._listed.get(host.name) or self._variables["hostvars"][host.name]
         return str(own.get("ansible_host") or host.name)
 
-    def additions(self, job: str) -> list[Json]:
+    def additions(self, job: Job) -> list[Json]:
         """The machines, for Ansible's inventory. They join the groups that all of the cluster's hosts are in."""
         hostvars = self._variables["hostvars"]
         groups = [set(hostvars[name]["group_names"]) for name in self._cluster["hosts"]] if self.machines else [set()]
@@ -152,19 +157,18 @@ class Inventory:
                 "groups": sorted(common - {WORKERS, ENTRIES, "ungrouped"} | {CONTROL_PLANE}),
                 "variables": {
                     **{key: value for key, value in self._listed[host.name].items() if key.startswith("ansible_")},
-                    "__observe_settings": {"settings": host.settings, "mirror": mirror_query(job, host.settings, True)},
+                    "__observe_settings": {
+                        "settings": asdict(host.settings),
+                        "mirror": mirror_query(job, host.settings, True),
+                    },
                 },
             }
             for host in self.machines
         ]
 
 
-def _observed(host: Host, seen: Mapping[str, Any]) -> Host:
-    return replace(host, facts=seen.get("facts", {}), error=seen.get("error", ""))
-
-
 def _was_replaced(host: Host, situation: Situation) -> bool:
     """An adopted host stays in the inventory after its machine is deleted, and its address may go to another."""
-    name = host.settings["node_name"]
+    name = host.settings.node_name
     gone = any(name in pool.spec["adopt"] and name not in pool.listed for pool in situation.pools)
-    return gone and host.facts.get("node_name") != name
+    return gone and host.facts.node_name != name

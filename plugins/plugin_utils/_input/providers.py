@@ -11,30 +11,28 @@ from ansible import constants
 from ansible.utils.collection_loader._collection_finder import _get_collection_role_path
 
 from ...module_utils._base.errors import SlipwayError
-from ...module_utils._base.json_data import Json
+from ...module_utils._model.settings import PoolSpec
 from . import task_files
 
 ENTRY_POINTS = ("list", "create", "delete")
 
 
-def find(spec: Json, locate: Callable[[str], str]) -> Json:
-    """`provider` is what include_role takes. Ansible would look for a role beside our playbooks, not the user's."""
+def locate(spec: PoolSpec, locate_path: Callable[[str], str]) -> None:
+    """Makes `provider` what include_role takes. Ansible would look for a role beside our playbooks, not the user's."""
     name = spec["provider"]
-    places = [locate(name), locate(f"roles/{name}"), *(f"{folder}/{name}" for folder in constants.DEFAULT_ROLES_PATH)]
+    places = [*map(locate_path, (name, f"roles/{name}")), *(f"{each}/{name}" for each in constants.DEFAULT_ROLES_PATH)]
     if folder := next((place for place in places if os.path.isdir(f"{place}/tasks")), None):
-        return {"provider": folder, **_about(folder)}
-    if name.count(".") == 2 and "/" not in name and (found := _get_collection_role_path(name)):
-        return _about(found[1])
-    raise SlipwayError(f"Pool {spec['name']}: there is no role {name}. Give its path, or its name in a collection.")
-
-
-def _about(folder: str) -> Json:
-    """In a failure, the role's own `no_log` cannot be told from the one that `create` always gets."""
+        spec["provider"] = folder
+    elif name.count(".") == 2 and "/" not in name and (found := _get_collection_role_path(name)):
+        folder = str(found[1])
+    else:
+        raise SlipwayError(f"Pool {spec['name']}: there is no role {name}. Give its path, or its name in a collection.")
+    # In a failure, the role's own `no_log` cannot be told from the one that `create` always gets.
     texts = (path.read_bytes() for path in Path(folder, "tasks").rglob("*.y*ml"))
-    return {"provider_folder": folder, "uses_no_log": any(b"no_log:" in text for text in texts)}
+    spec["provider_folder"], spec["uses_no_log"] = folder, any(b"no_log:" in text for text in texts)
 
 
-def check(loader: Any, spec: Json) -> None:
+def check(loader: Any, spec: PoolSpec) -> None:
     for name in ENTRY_POINTS:
         paths = [f"{spec['provider_folder']}/tasks/{name}.{ending}" for ending in ("yml", "yaml")]
         task_files.check(loader, next(filter(os.path.exists, paths), paths[0]), f"The provider of pool {spec['name']}")

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Iterator
 from importlib.util import find_spec
 
-from ...module_utils._base.json_data import Json
+from ...module_utils._model.settings import Settings
 
 
-def missing(settings: Json) -> Iterator[str]:
+def missing(settings: Settings) -> Iterator[str]:
     needed = {"urllib3": "kubernetes"}
-    needed.update({"kubernetes": "kubernetes"} if settings["kubeconfig"] else {})
-    needed.update({"jmespath": "jmespath"} if settings["gates"] else {})
+    needed.update({"kubernetes": "kubernetes"} if settings.kubeconfig else {})
+    needed.update({"jmespath": "jmespath"} if settings.gates else {})
     if lacking := " ".join(sorted({package for module, package in needed.items() if not find_spec(module)})):
         python = shlex.quote(sys.executable)
         yield f"The controller lacks the Python package {lacking}. Run: {python} -m pip install {lacking}"

@@ -19,7 +19,7 @@ from ...module_utils._api.client.connection import ApiError, ignoring
 from ...module_utils._api.lock import DURATION, Lock, Locked, loss
 from ...module_utils._base.durations import format_time, parse_time
 from ...module_utils._base.errors import SlipwayError
-from ...module_utils._jobs.table import RECOVERIES
+from ...module_utils._jobs.table import JOBS
 from ...module_utils._model.plan import Plan
 from ...module_utils._model.situation import Situation
 from ...module_utils._system.files import remove
@@ -36,12 +36,12 @@ def unlocked() -> dict[str, object]:
 
 
 def refuse_if_held(situation: Situation, lock: Lock | None, holder: Mapping[str, Any]) -> None:
-    if situation.settings["break_lock"]:
+    if situation.settings.break_lock:
         return
     if lock:
         lock.refuse_if_held(lock.read())
     for host in situation.control_planes:
-        held = host.facts.get("lock")
+        held = host.facts.lock
         if not held or held["holder"] == holder or lock_holder.is_gone(held["holder"]):
             continue
         if held.get("idle", DURATION) < DURATION or parse_time(held["until"], host.name) > situation.now:
@@ -50,22 +50,22 @@ def refuse_if_held(situation: Situation, lock: Lock | None, holder: Mapping[str,
 
 def take(situation: Situation, plan: Plan, lock: Lock | None, context: dict[str, Any]) -> None:
     """The hosts take theirs as their first work."""
-    job = context["job"]
+    job = JOBS[context["job"]]
     refuse_if_held(situation, None, context["holder"])
     try:
         if lock and context["locked"]:
             lock.hold()
         elif lock:
-            lock.take(force=situation.settings["break_lock"])
-            context.update(leased=True, locked=not plan.ends_cluster and job != "restore")
+            lock.take(force=situation.settings.break_lock)
+            context.update(leased=True, locked=not plan.ends_cluster and not job.restores)
     except ApiError:
-        if job not in RECOVERIES:
+        if not job.recovers:
             raise
     for host in (each for each in situation.hosts if each.name in {*plan.host_locks} - {*context["host_locks"]}):
-        ssh = host.facts.get("ssh")
+        ssh = host.facts.ssh
         until = format_time(situation.now + timedelta(seconds=DURATION if ssh else _UNRENEWED))
         work = plan.work.setdefault(host.name, {"mode": "lock"})
-        work["lock"] = {"holder": context["holder"], "until": until, "seen": host.facts["lock"]}
+        work["lock"] = {"holder": context["holder"], "until": until, "seen": host.facts.lock}
         context["host_locks"] = [*context["host_locks"], host.name]
         context["heartbeats"] = [*context["heartbeats"], *filter(None, [ssh])]
     if (context["leased"] or context["host_locks"]) and context["kept"] != _to_keep(context):
@@ -88,7 +88,7 @@ def release(context: Mapping[str, Any]) -> bool:
     if not context["locked"]:
         with contextlib.suppress(SlipwayError):
             # After a failure, the old etcd may still be there.
-            if context["leased"] and context["job"] == "restore":
+            if context["leased"] and JOBS[context["job"]].restores:
                 _access.lock(context, patience=0).release()
         return False
     lock, revoked = _access.lock(context, patience=10), False

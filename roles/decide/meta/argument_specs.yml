@@ -8,6 +8,3 @@ argument_specs:
         description: The job to plan.
         type: str
         required: true
-        choices:
-          [bootstrap, plan, upgrade, configure, patch, replace, remediate, status, reset,
-           remove_node, backup, restore, renew_certificates, defragment]

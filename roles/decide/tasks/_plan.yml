@@ -4,7 +4,7 @@
     mirror: "{{ hostvars[item].__observe_settings.mirror | default(omit, true) if __decide_asks_mirror else omit }}"
     await_work: "{{ __decide_waits | default(false) }}"
   vars:
-    __decide_asks_mirror: "{{ decide_job == 'bootstrap' or __decide_round is undefined }}"
+    __decide_asks_mirror: "{{ __observe_settings.creates or __decide_round is undefined }}"
   delegate_to: "{{ item }}"
   become: true
   loop: "{{ __decide_wanted }}"

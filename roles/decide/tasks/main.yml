@@ -6,7 +6,7 @@
   delegate_to: "{{ __observe_settings.settings.backup_host or inventory_hostname }}"
   become: true  # Only for an upgrade's snapshot.
   when:
-    - decide_job == 'restore'
+    - __observe_settings.restores
     - __observe_settings.problems | length == 0
   register: __decide_fetched
   failed_when: false  # The plan reports it.

@@ -4,7 +4,7 @@ import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import merge, validate
 from hypothesis import given
 from hypothesis import strategies as st
-from situations import decide, empty, etcd_members, host_of, member, node, running, titles, unreachable
+from situations import decide, edit, empty, etcd_members, host_of, member, node, running, titles, unreachable
 
 
 def plan(situation):
@@ -60,10 +60,13 @@ def test_a_finished_cluster_has_no_step_unless_it_drifted():
 def test_members_keep_their_versions_and_new_hosts_get_the_clusters():
     situation = running("cp1", new="w1", version="1.33", containerd_version="2.0.0")
     host_of(situation, "cp1").record["versions"]["containerd"] = "1.7.24"
-    host_of(situation, "w1").facts["mirror"] = {
-        "versions": ["1.33.9"],
-        "problems": ["not the version that will be used"],
-    }
+    edit(
+        host_of(situation, "w1").facts,
+        mirror={
+            "versions": ["1.33.9"],
+            "problems": ["not the version that will be used"],
+        },
+    )
     result = plan(situation)
     assert "containerd-1.7.24" in files(result, "cp1")["/usr/local/bin/containerd"]["symlink"]["target"]
     assert "kubelet-1.33.4" in files(result, "w1")["/usr/local/bin/kubelet"]["symlink"]["target"]
@@ -99,7 +102,7 @@ def test_no_cluster_is_created_over_one_whose_api_is_down():
 
 def test_an_unfinished_init_goes_on_where_it_began():
     situation = empty("cp1 cp2 cp3", version="1.34.3")
-    host_of(situation, "cp2").facts.update(unfinished="init", authority="ours", joined=True, listening=[6443])
+    edit(host_of(situation, "cp2").facts, unfinished="init", ca="ours", joined=True, listening=[6443])
     assert kubeadm_steps(plan(situation))[0] == ("init", "cp2")
 
 
@@ -121,19 +124,19 @@ def test_an_unfinished_init_goes_on_where_it_began():
         ({"addresses": ["10.0.0.11/24"], "default_addresses": ["10.0.0.11"]}, "cp1, cp2 have the same address"),
         ({"addresses": ["10.0.0.12/24", "10.100.0.1/24"]}, "slipway_service_subnets 10.96.0.0/12 overlaps"),
         ({"addresses": ["10.0.1.12/24"], "default_addresses": ["10.0.1.12"]}, "not on the same subnet"),
-        ({"node_name": "cp2", "authority": "theirs", "record": {"cluster": "prod"}}, "another cluster, prod"),
+        ({"node_name": "cp2", "ca": "theirs", "record": {"cluster": "prod"}}, "another cluster, prod"),
         ({"mirror": {"versions": ["1.35.0"], "problems": ["the mirror lacks it"]}}, "cp2: the mirror lacks it"),
     ],
 )
 def test_preflight(facts, cause):
     situation = empty("cp1 cp2 cp3", version="1.35.0")
-    host_of(situation, "cp2").facts.update(facts)
+    edit(host_of(situation, "cp2").facts, **facts)
     assert cause in refusal(situation)
 
 
 def test_a_check_can_be_ignored_by_the_name_that_it_gives():
     situation = empty("cp1", version="1.34.3", ignore_preflight_errors="selinux")
-    situation.hosts[0].facts.update(selinux_enforcing=True, firewall="ufw")
+    edit(situation.hosts[0].facts, selinux_enforcing=True, firewall="ufw")
     assert refusal(situation).endswith("[Firewall]")
     assert "SELinux" not in refusal(situation)
 
@@ -141,7 +144,7 @@ def test_a_check_can_be_ignored_by_the_name_that_it_gives():
 def test_one_fault_on_many_hosts_is_one_line():
     situation = empty("cp1 " + " ".join(f"w{number}" for number in range(1, 100)), version="1.34.3")
     for host in situation.hosts:
-        host.facts["swap"] = ["/swap.img"]
+        edit(host.facts, swap=["/swap.img"])
     assert "and 90 more: swap is on" in refusal(situation)
     assert "\n" not in refusal(situation)
 
@@ -163,14 +166,14 @@ def test_what_a_running_cluster_cannot_change(given, cause):
 def test_a_worker_of_another_cluster_is_refused_even_beside_a_bare_control_plane():
     for situation in (running("cp1"), empty("cp1", version="1.33.4")):
         situation.hosts.append(member("w1", "1.33.4"))
-        situation.hosts[-1].facts["authority"] = "theirs"
+        edit(situation.hosts[-1].facts, ca="theirs")
         assert "w1: belongs to another cluster" in refusal(situation)
 
 
 def test_a_range_picks_among_several_interfaces_in_both_families():
     ranges = {"pod_subnets": "fd01::/56,10.244.0.0/16", "service_subnets": "fd02::/112,10.96.0.0/12"}
     situation = empty("cp1", version="1.34.3", address=["192.168.5.0/24", "fd00::/64"], **ranges)
-    situation.hosts[0].facts["addresses"] += ["192.168.5.9/24", "fd00::9/64"]
+    situation.hosts[0].facts.addresses.extend(["192.168.5.9/24", "fd00::9/64"])
     init = plan(situation).steps[0]["arguments"]["config"][0]
     assert init["nodeRegistration"]["kubeletExtraArgs"] == [{"name": "node-ip", "value": "fd00::9,192.168.5.9"}]
 
@@ -179,7 +182,7 @@ def test_old_releases_get_v1beta3_and_crictl_on_arm():
     arguments = [{"name": "node-ip", "value": "10.0.0.99"}, {"name": "v", "value": 2}]
     own = {"kind": "InitConfiguration", "nodeRegistration": {"kubeletExtraArgs": arguments}}
     situation = empty("cp1", version="1.30.3", kubeadm_config=[own])
-    situation.hosts[0].facts["arch"] = "arm64"
+    edit(situation.hosts[0].facts, arch="arm64")
     result = plan(situation)
     init = result.steps[0]["arguments"]["config"][0]
     assert init["apiVersion"] == "kubeadm.k8s.io/v1beta3"
@@ -209,7 +212,7 @@ def test_no_healthy_member_is_reconfigured_while_another_is_down():
 def test_a_reinstalled_host_loses_its_old_member_and_node_and_joins_again():
     situation = running("cp1 cp3", new="cp2")
     situation.live.nodes["cp2"] = node("cp2", "1.33.4")
-    host_of(situation, "cp1").facts["etcd_members"] = etcd_members("cp1 cp2 cp3")
+    edit(host_of(situation, "cp1").facts, etcd_members=etcd_members("cp1 cp2 cp3"))
     acts = [step for step in plan(situation).steps if step.get("action") in ("remove_member", "forget")]
     assert [step["arguments"] for step in acts] == [{"member_id": "id-cp2", "only_if_dead": True}, {"names": ["cp2"]}]
     situation.live.nodes["cp2"]["status"]["addresses"][0]["address"] = "10.0.0.99"
@@ -218,7 +221,7 @@ def test_a_reinstalled_host_loses_its_old_member_and_node_and_joins_again():
 
 def test_etcd_does_not_grow_beside_a_stray_member_but_workers_join():
     situation = running("cp1 cp3", new="cp4 w1")
-    host_of(situation, "cp1").facts["etcd_members"] = etcd_members("cp1 cp2 cp3")
+    edit(host_of(situation, "cp1").facts, etcd_members=etcd_members("cp1 cp2 cp3"))
     result = plan(situation)
     assert "slipway.kube.remove_node" in result.shortfalls[0]
     assert kubeadm_steps(result) == [("join", "w1")]

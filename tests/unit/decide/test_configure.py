@@ -3,9 +3,10 @@ import json
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.configure import plan_configure
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.status import plan_status
+from ansible_collections.slipway.kube.plugins.module_utils._model.drift_check import DriftCheck
 from hypothesis import given
 from hypothesis import strategies as st
-from situations import AGENT, host_of, node, running, titles, unreachable
+from situations import edit, host_of, node, running, titles, unreachable
 
 HA = "cp1 cp2 cp3 w1 w2 w3 w4"
 RULES = [{"path": "/drain", "action": "drain"}, {"path": "/reboot", "action": "reboot"}]
@@ -16,12 +17,12 @@ def surveyed(names, levels, **given):
     situation.surveyed = True
     for name, level in levels.items():
         osc = {"changed": True, "files": [f"/{level}"], "restarted": ["a.service"] * (level == "restart")}
-        host_of(situation, name).survey = {"osc": osc}
+        host_of(situation, name).drift_check = DriftCheck(osc=osc)
     return situation
 
 
 def plan(situation):
-    return plan_configure(situation, AGENT)
+    return plan_configure(situation)
 
 
 def changed(result):
@@ -65,16 +66,17 @@ def test_each_node_gets_what_its_change_needs_and_no_more(levels, allowance):
 def test_each_pool_has_a_canary():
     situation = surveyed("cp1 w1 w2 w3 w4", dict.fromkeys(["w1", "w2", "w3", "w4"], "restart"), max_unavailable="100%")
     for name in ("w3", "w4"):
-        host_of(situation, name).settings["pool"] = situation.live.nodes[name]["metadata"]["labels"][
-            "slipway.kube/pool"
-        ] = "b"
+        situation.live.nodes[name]["metadata"]["labels"]["slipway.kube/pool"] = "b"
+        edit(host_of(situation, name).settings, pool="b")
     canaries = [line.split()[4] for line in plan(situation).summary if line.endswith("(canary)")]
     assert sorted(name in ("w3", "w4") for name in canaries) == [False, True]
 
 
 def test_a_reboot_is_owed_until_the_host_has_booted():
     situation = surveyed(HA, {})
-    host_of(situation, "w2").survey = {"osc": {"changed": False, "since_boot": {"files": ["/reboot"], "units": []}}}
+    host_of(situation, "w2").drift_check = DriftCheck(
+        osc={"changed": False, "since_boot": {"files": ["/reboot"], "units": []}}
+    )
     result = plan(situation)
     assert ("Reboot w2" in titles(result), changed(result)) == (True, [])
 
@@ -86,7 +88,7 @@ def keys(*names):
 def rotating(**servers):
     situation = surveyed("cp1 cp2", {})
     for name, (old, new) in servers.items():
-        host_of(situation, name).survey = {"encryption": [keys(*old), keys(*new), keys(*new)]}
+        host_of(situation, name).drift_check = DriftCheck(encryption=[keys(*old), keys(*new), keys(*new)])
     return " ".join(plan(situation).problems)
 
 
@@ -112,7 +114,7 @@ def test_a_sick_control_plane_node_goes_first_or_spares_the_others():
     situation = surveyed(HA, {"cp1": "restart", "w1": "restart"})
     host_of(situation, "cp3").components["etcd"]["error"] = "refused."
     assert "while cp3 is unhealthy" in plan(situation).problems[0]
-    host_of(situation, "cp3").survey = host_of(situation, "cp1").survey
+    host_of(situation, "cp3").drift_check = host_of(situation, "cp1").drift_check
     assert changed(plan(situation)) == ["cp3", "w1", "cp1"]
 
 
@@ -127,7 +129,7 @@ def test_nodes_that_are_down_hold_up_no_other():
 
 def test_a_hand_edit_is_not_erased_unasked():
     situation = surveyed(HA, {})
-    host_of(situation, "cp1").survey = {"settings": {"files": ["/m"], "edited": ["/m"]}}
+    host_of(situation, "cp1").drift_check = DriftCheck(settings={"files": ["/m"], "edited": ["/m"]})
     assert plan(situation).problems[0].endswith("[ManifestEdits]")
 
 
@@ -194,8 +196,8 @@ def test_what_would_cost_data_or_change_a_version_is_refused(change):
 
 def test_status_shows_drift_and_survives_a_failed_survey():
     situation = surveyed("cp1 w1 w2", {"w1": "drain"})
-    host_of(situation, "w2").survey = {"error": "no disk."}
-    assert plan_status(situation, AGENT).summary[-2:] == [
+    host_of(situation, "w2").drift_check = DriftCheck(error="no disk.")
+    assert plan_status(situation).summary[-2:] == [
         "w1: has drifted. configure would change /drain (disruption drain).",
         "w2: drift is unknown: no disk.",
     ]
@@ -205,4 +207,4 @@ def test_status_shows_drift_and_survives_a_failed_survey():
 def test_status_hides_drift_only_for_a_faulty_document_that_bears_on_it(setting, known):
     situation = surveyed("cp1 w1", {"w1": "drain"})
     situation.unread = {"a typo.": setting}
-    assert plan_status(situation, AGENT).drift == (["w1"] if known else None)
+    assert plan_status(situation).drift == (["w1"] if known else None)

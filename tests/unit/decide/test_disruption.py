@@ -1,11 +1,7 @@
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._nodespec.disruption import (
-    LEVELS,
-    level_of,
-    validate_rule,
-    worst,
-)
+from ansible_collections.slipway.kube.plugins.module_utils._model.levels import LEVELS, worst
+from ansible_collections.slipway.kube.plugins.module_utils._nodespec.disruption import level_of, validate_rule
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -2,12 +2,11 @@ from datetime import datetime, timezone
 
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._jobs import table
 from ansible_collections.slipway.kube.plugins.module_utils._rollout import waves, windows
 from ansible_collections.slipway.kube.plugins.module_utils._settings.readers import as_windows
 from hypothesis import given
 from hypothesis import strategies as st
-from situations import AGENT, etcd_members, host_of, running
+from situations import decide, edit, etcd_members, host_of, running
 
 NIGHTS = {"schedule": "0 22 * * sat", "duration": "6h", "time_zone": "Europe/Berlin"}
 
@@ -103,8 +102,8 @@ def test_a_bad_window_is_refused(change, fault):
 
 def upgrade(**given):
     situation = running("cp1 w1 w2", version="1.34.3", **given)
-    host_of(situation, "cp1").facts["etcd_members"] = etcd_members("cp1")
-    return table.decide("upgrade", situation, AGENT, None)
+    edit(host_of(situation, "cp1").facts, etcd_members=etcd_members("cp1"))
+    return decide("upgrade", situation)
 
 
 def test_nothing_is_disturbed_but_after_a_checkpoint_of_its_own():
@@ -125,10 +124,10 @@ def test_only_the_approved_plan_is_carried_out():
 def test_clusters_that_are_alike_have_hashes_of_their_own():
     def digest(name):
         situation = running("cp1 w1", version="1.34.3")
-        host_of(situation, "cp1").facts["etcd_members"] = etcd_members("cp1")
+        edit(host_of(situation, "cp1").facts, etcd_members=etcd_members("cp1"))
         situation.name = name
         for host in situation.hosts:
-            host.facts["record"]["cluster"] = name
-        return table.decide("plan", situation, AGENT, None).hash
+            host.facts.record["cluster"] = name
+        return decide("plan", situation).hash
 
     assert digest("a") != digest("b")

@@ -2,9 +2,10 @@ import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.patch import plan_patch
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.upgrade.planner import plan_upgrade
 from ansible_collections.slipway.kube.plugins.module_utils._kube import quorum
+from ansible_collections.slipway.kube.plugins.module_utils._model.drift_check import DriftCheck
 from ansible_collections.slipway.kube.plugins.module_utils._node.install.package_releases import repointed
 from ansible_collections.slipway.kube.plugins.module_utils._node.kubeadm.patches import differing, keys_of
-from situations import AGENT, etcd_members, host_of, running
+from situations import edit, etcd_members, host_of, running
 
 
 def foreign(names="cp1 w1", at="1.33.4", package=False, **given):
@@ -15,19 +16,19 @@ def foreign(names="cp1 w1", at="1.33.4", package=False, **given):
     }
     for host in situation.hosts:
         found = {
-            "programs": dict(programs),
+            "binaries": dict(programs),
             "runtime": "crio",
             "kubelet_config": "/k",
             "fails_on_cgroup_v1": None,
             "patches": "/p",
         }
-        host.facts.update(record=None, migrated=None, installation=found)
+        edit(host.facts, record=None, migrated=None, installation=found, patches=found["patches"])
     return situation
 
 
 @pytest.mark.parametrize(("package", "ways"), [(True, ["package", "package"]), (False, ["url", "copy"])])
 def test_programs_come_the_way_they_came_and_no_configuration_is_written(package, ways):
-    plan = plan_upgrade(foreign(version="1.34.3", package=package), AGENT)
+    plan = plan_upgrade(foreign(version="1.34.3", package=package))
     assert [step["configurations"] for step in plan.steps if step["runner"] == "switch"] == [{}, {}]
     kubelets = [each for each in plan.work["w1"]["downloads"] if each["name"] == "kubelet"]
     assert [next(way for way in ("package", "copy", "url") if way in each) for each in kubelets] == ways
@@ -47,13 +48,13 @@ def test_programs_come_the_way_they_came_and_no_configuration_is_written(package
 def test_an_add_on_is_kept_or_blocks(at, version, addons, problem):
     situation = foreign(at=at, version=version)
     situation.live.addons = addons
-    assert [problem in each for each in plan_upgrade(situation, AGENT).problems] == [True] * bool(problem)
+    assert [problem in each for each in plan_upgrade(situation).problems] == [True] * bool(problem)
 
 
 def test_a_kubelet_from_another_package_blocks():
     situation = foreign(version="1.34.3")
-    host_of(situation, "w1").installation["programs"]["kubelet"] = {"path": "/k", "version": "1.33.4", "package": "k8s"}
-    assert "belongs to the package k8s" in plan_upgrade(situation, AGENT).problems[0]
+    host_of(situation, "w1").installation["binaries"]["kubelet"] = {"path": "/k", "version": "1.33.4", "package": "k8s"}
+    assert "belongs to the package k8s" in plan_upgrade(situation).problems[0]
 
 
 def with_external_etcd(down="", **given):
@@ -61,13 +62,13 @@ def with_external_etcd(down="", **given):
     members = [
         {**each, "name": f"etcd-{each['name']}", "healthy": each["name"] != down} for each in etcd_members("cp1 w2 w3")
     ]
-    host_of(situation, "cp1").facts.update(external_etcd=True, etcd_members=members)
+    edit(host_of(situation, "cp1").facts, external_etcd=True, etcd_members=members)
     return situation
 
 
 def test_an_external_member_that_is_down_blocks_an_upgrade_and_protects_the_others():
     situation = with_external_etcd(down="w2", version="1.34.3")
-    assert "external member etcd-w2" in plan_upgrade(situation, AGENT).problems[0]
+    assert "external member etcd-w2" in plan_upgrade(situation).problems[0]
     assert "quorum needs 2" in quorum.obstacle(situation, host_of(situation, "w3"))
     assert quorum.obstacle(situation, host_of(situation, "w2")) == ""
 
@@ -76,7 +77,7 @@ def test_workers_that_run_etcd_reboot_alone():
     situation = with_external_etcd(max_unavailable="100%")
     situation.surveyed = True
     for host in situation.hosts[1:]:
-        host.survey = {"os": {"packages": ["a"], "held": [], "reboot": True}}
+        host.drift_check = DriftCheck(os={"packages": ["a"], "held": [], "reboot": True})
     batches = [list(step["hosts"]) for step in plan_patch(situation).steps if step.get("phase") == "reboot"]
     assert sorted(batches) == [["w1"], ["w2"], ["w3"], ["w4"]]
 

@@ -5,16 +5,19 @@ import hashlib
 
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._health.assessment import policies
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.table import JOBS
 from ansible_collections.slipway.kube.plugins.module_utils._kube.workloads.local_volumes import as_local
 from ansible_collections.slipway.kube.plugins.module_utils._model import effects
 from ansible_collections.slipway.kube.plugins.module_utils._model.cluster import Watch
+from ansible_collections.slipway.kube.plugins.module_utils._model.drift_check import DriftCheck
+from ansible_collections.slipway.kube.plugins.module_utils._model.facts import HostFacts
 from ansible_collections.slipway.kube.plugins.module_utils._model.host import Host
 from ansible_collections.slipway.kube.plugins.module_utils._model.plan import Plan
 from ansible_collections.slipway.kube.plugins.module_utils._rollout import gate, sequence, steps
 from ansible_collections.slipway.kube.plugins.module_utils._rollout.takeover import wait_for_leftovers
 from hypothesis import given
 from hypothesis import strategies as st
-from situations import cordon, decide, empty, etcd_members, host_of, node, running, titles, unreachable
+from situations import cordon, decide, edit, empty, etcd_members, host_of, node, running, titles, unreachable
 
 CONTAINERD = {"osc": {"changed": True, "files": ["/etc/containerd/config.toml"], "restarted": ["containerd.service"]}}
 UNIT = {"osc": {"changed": True, "restarted": ["mine.service"]}}
@@ -35,7 +38,7 @@ def surveyed(names, survey, hosts=None, **given):
     situation = running(names, **given)
     situation.surveyed = True
     for host in situation.hosts:
-        host.survey = survey if hosts is None or host.name in hosts else {}
+        host.drift_check = DriftCheck(**(survey if hosts is None or host.name in hosts else {}))
     return situation
 
 
@@ -82,12 +85,12 @@ def test_no_other_job_takes_it_for_the_host_either():
 @pytest.mark.parametrize(("presented", "named"), [("w1.example.com", "w1"), ("ip-10-0-0-101", "ip-10-0-0-101")])
 def test_a_node_with_another_name_than_its_host_can_be_removed(presented, named):
     situation = running("cp1 w1", nodes=named)
-    host_of(situation, "w1").facts["node_name"] = presented
+    edit(host_of(situation, "w1").facts, node_name=presented)
     situation.live.nodes[presented] = situation.live.nodes.pop("w1")
     plan = decide("remove_node", situation)
     assert erased(plan) == ["w1"]
     [proof] = (step["arguments"]["proof"] for step in plan.steps if step["runner"] == "reset")
-    assert proof == {"authority": "ours", "node_name": presented, "orphan": False}
+    assert proof == {"ca": "ours", "node_name": presented, "orphan": False}
 
 
 @pytest.mark.parametrize("control_plane", ["bare", "unreachable"])
@@ -98,7 +101,7 @@ def test_a_worker_of_another_cluster_is_not_taken_for_an_orphan(control_plane):
     if control_plane == "unreachable":
         unreachable(situation, "cp1")
     assert decide("reset", copy.deepcopy(situation)).work["w1"]["proof"]["orphan"]
-    host_of(situation, "w1").facts["api_servers"] = ["10.9.9.9"]
+    edit(host_of(situation, "w1").facts, api_servers=["10.9.9.9"])
     assert "is a node of the cluster at 10.9.9.9" in refusal("reset", situation)
 
 
@@ -188,7 +191,7 @@ def test_pods_that_fit_nowhere_need_consent(names, consent, refused):
 
 def test_etcd_data_that_was_there_before_is_refused_at_every_try():
     situation = empty("cp1", version="1.33.4")
-    situation.hosts[0].facts.update(foreign_etcd_data=True, unfinished="init")
+    edit(situation.hosts[0].facts, foreign_etcd_data=True, unfinished="init")
     assert "/var/lib/etcd holds data that is not this cluster's" in refusal("bootstrap", situation)
 
 
@@ -197,7 +200,7 @@ def test_a_new_api_server_starts_with_the_keys_of_the_others(keys):
     files = [{"path": "/etc/keys.yaml", "content": {"inline": {"data": keys}}}]
     situation = running("cp1", new="cp2", os_configs=[{"spec": {"files": files}}])
     in_use = {"path": "/etc/keys.yaml", "sha256": hashlib.sha256(b"in use").hexdigest()}
-    host_of(situation, "cp1").facts["encryption_file"] = in_use
+    edit(host_of(situation, "cp1").facts, encryption_file=in_use)
     assert ("cp2: would get another /etc/keys.yaml" in refusal("bootstrap", situation)) == (keys == "edited")
 
 
@@ -271,7 +274,7 @@ def test_a_drain_that_is_refused_holds_up_no_join():
 
 def test_a_refused_drain_holds_up_no_other_nodes_change():
     situation = surveyed("cp1 w1 w2", UNIT)
-    host_of(situation, "w1").survey = CONTAINERD
+    host_of(situation, "w1").drift_check = DriftCheck(**CONTAINERD)
     situation.live.pods.append({"metadata": {"namespace": "n", "name": "bare"}, "spec": {"nodeName": "w1"}})
     assert [each for each in titles(decide("bootstrap", situation)) if "Configure" in each] == [
         "Configure w2",
@@ -282,7 +285,7 @@ def test_a_refused_drain_holds_up_no_other_nodes_change():
 def test_a_control_plane_host_that_rejoins_counts_for_the_drift_that_follows():
     situation = surveyed("cp1 cp2", UNIT, ["cp1", "cp2"], new="cp3")
     for name in ("cp1", "cp2"):
-        host_of(situation, name).facts["etcd_members"] = etcd_members("cp1 cp2 cp3")
+        edit(host_of(situation, name).facts, etcd_members=etcd_members("cp1 cp2 cp3"))
     plan = decide("bootstrap", situation)
     assert (plan.problems, plan.shortfalls) == ([], [])
     assert "Check that cp3 can stand in for cp1" in titles(plan)
@@ -400,7 +403,7 @@ def test_whoever_takes_over_waits_for_every_host():
     situation.live.stale_lock = True
     waiting = wait_for_leftovers(situation)
     assert (waiting.observe, waiting.await_work) == (["w2", "cp1"], True)
-    situation.bystanders[0].facts = {"busy": ["slipway-os-update.service"], "waited": True}
+    situation.bystanders[0].facts = HostFacts(was_read=True, busy=["slipway-os-update.service"], waited=True)
     assert "w2: an earlier run's slipway-os-update.service still runs" in wait_for_leftovers(situation).problems[0]
 
 
@@ -421,11 +424,11 @@ def forgetful_plans():
 
 @pytest.mark.parametrize(("situation", "taken", "fault"), list(forgetful_plans()))
 def test_a_planner_that_forgets_a_rule_is_stopped(situation, taken, fault):
-    assert fault in "\n".join(gate.admit("patch", situation, lambda: Plan(steps=taken)).problems)
+    assert fault in "\n".join(gate.admit(JOBS["patch"], situation, lambda: Plan(steps=taken)).problems)
 
 
 def test_members_leave_one_at_a_time_past_the_gate():
     situation = running("cp1 cp2 cp3 cp4 cp5", nodes="cp1,cp2")
     for host in situation.hosts:
-        host.facts["etcd_members"] = etcd_members("cp1 cp2 cp3 cp4 cp5")
+        edit(host.facts, etcd_members=etcd_members("cp1 cp2 cp3 cp4 cp5"))
     assert erased(decide("remove_node", situation)) == ["cp1", "cp2"]

@@ -4,11 +4,10 @@ import copy
 from datetime import timedelta
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._jobs import table
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace import karpenter
 from ansible_collections.slipway.kube.plugins.module_utils._model.cluster import LocalVolume, Owners
 from ansible_collections.slipway.kube.plugins.module_utils._rollout.route.outline import plan_rollout
-from situations import AGENT, NOW, node, running
+from situations import NOW, decide, node, running
 
 MARKS = [
     {"labels": {"karpenter.sh/nodepool": "spot"}},
@@ -23,7 +22,7 @@ MARKS = [
 def test_no_job_changes_one_in_place(job, mark):
     situation = running("cp1 w1 w2")
     situation.live.nodes["w1"]["metadata"].update(mark)
-    plan = table.decide(job, situation, AGENT, None)
+    plan = decide(job, situation)
     assert plan.work.keys() == {"cp1", "w2"}
     assert "never changed in place" in plan.warnings[-1]
 
@@ -44,7 +43,7 @@ def test_one_is_neither_removed_behind_its_owners_back_nor_stranded(job, given, 
     situation = running("cp1", **given)
     situation.live.nodes["w1"] = node("w1", "1.33.4")
     situation.live.nodes["w1"]["metadata"].update(mark)
-    [problem] = table.decide(job, situation, AGENT, None).problems
+    [problem] = decide(job, situation).problems
     assert problem.startswith("w1: belongs to")
 
 
@@ -55,10 +54,10 @@ def test_no_job_deletes_the_claim_of_a_node_with_a_local_volume(job):
     situation.live.nodes["w1"]["metadata"].update(MARKS[0])
     claim = {"metadata": {"name": "c", "uid": "u", **MARKS[0]}, "status": {"nodeName": "w1"}}
     situation.live.owners = Owners({"spot": {"metadata": {"name": "spot"}, "spec": {}}}, [claim])
-    assert table.decide(job, copy.deepcopy(situation), AGENT, None).problems == []
+    assert decide(job, copy.deepcopy(situation)).problems == []
     affinity = {"nodeSelectorTerms": [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["w1"]}]}]}
     situation.live.local_volumes = [LocalVolume("disk", "n/db", affinity)]
-    [problem] = table.decide(job, situation, AGENT, None).problems
+    [problem] = decide(job, situation).problems
     assert "slipway_abandon_local_volumes" in problem
 
 

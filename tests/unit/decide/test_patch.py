@@ -1,6 +1,7 @@
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._base import os_versions
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.patch import plan_patch
+from ansible_collections.slipway.kube.plugins.module_utils._model.drift_check import DriftCheck
 from situations import cordon, host_of, running, titles
 
 CURRENT = {"packages": [], "held": [], "versions": ["1592.1"], "runnable": True, "reboot": False, "unfinished": False}
@@ -15,7 +16,7 @@ def surveyed(seen, **given):
     situation = running("cp1 cp2 cp3 w1 w2", **given)
     situation.surveyed = True
     for host in situation.hosts:
-        host.survey = {"os": {**CURRENT, **seen.get(host.name, {})}}
+        host.drift_check = DriftCheck(os={**CURRENT, **seen.get(host.name, {})})
     return situation
 
 
@@ -49,7 +50,7 @@ def test_a_cordon_that_another_job_left_counts_against_the_allowance():
     situation = running("cp1 w1 w2 w3 w4 w5 w6", max_unavailable=3)
     situation.surveyed = True
     for host in situation.hosts:
-        host.survey = {"os": {**CURRENT, "reboot": True}}
+        host.drift_check = DriftCheck(os={**CURRENT, "reboot": True})
     cordon(situation, "w1", "upgrade")
     batches = [step["hosts"].keys() for step in plan_patch(situation).steps if step.get("phase") == "start"]
     assert max(len(batch | {"w1"}) for batch in batches) == 3
@@ -79,7 +80,7 @@ def test_a_pod_that_a_drain_would_lose_blocks():
 def test_an_update_that_cannot_work_is_refused(configs, message):
     situation = surveyed({}, os_configs=configs)
     assert message in " ".join(plan_patch(situation).problems)
-    assert host_of(situation, "w1").settings["os_configs"] == configs
+    assert host_of(situation, "w1").settings.os_configs == configs
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import copy
 import json
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -9,9 +10,9 @@ from ansible_collections.slipway.kube.plugins.module_utils._base.durations impor
 from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
 from ansible_collections.slipway.kube.plugins.module_utils._health.assessment import policies
 from ansible_collections.slipway.kube.plugins.module_utils._health.repair_history import History
-from ansible_collections.slipway.kube.plugins.module_utils._jobs import table
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace.planner import plan_round
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace.pool_round import Round
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.table import JOBS
 from ansible_collections.slipway.kube.plugins.module_utils._model.cluster import LocalVolume, Watch
 from ansible_collections.slipway.kube.plugins.module_utils._model.host import MachinePool
 from ansible_collections.slipway.kube.plugins.module_utils._model.node_objects import is_ready
@@ -22,7 +23,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._settings import pool
 from ansible_collections.slipway.kube.plugins.plugin_utils._execute.machine_steps import _SEED
 from hypothesis import given
 from hypothesis import strategies as st
-from situations import AGENT, bare, etcd_members, host_of, member, node, running, titles, unreachable
+from situations import AGENT, bare, decide, edit, etcd_members, host_of, member, node, running, titles, unreachable
 
 ENDPOINT = "api.example:6443"
 
@@ -37,13 +38,13 @@ class World:
         self.situation = running(hosts, api_endpoint=ENDPOINT)
         self.live = self.situation.live
         self.live.configuration["controlPlaneEndpoint"] = ENDPOINT
-        self.pool = MachinePool(spec(**given), dict(self.situation.settings), {})
+        self.pool = MachinePool(spec(**given), replace(self.situation.settings), {})
         self.situation.pools = [self.pool]
         self.seen = []
 
     def round(self, asked):
         self.situation.now += timedelta(seconds=1)
-        return plan_round(copy.deepcopy(self.situation), asked, "replace", AGENT, None)
+        return plan_round(copy.deepcopy(self.situation), asked, JOBS["replace"])
 
     def run(self, aim="roll", named=(), steps=10**6):
         """Is killed after that many steps."""
@@ -173,9 +174,9 @@ def test_after_a_failure_only_the_machines_that_this_run_saw_fail_are_deleted():
 
 def test_machines_that_are_not_ours_are_never_deleted():
     theirs, ours = grown(), grown(size=0)
-    ours.live.authority = "another"
+    ours.live.ca = "another"
     ours.pool.listed = {**theirs.pool.listed, "w7": {"name": "w7"}}
-    plan = table.decide("replace", ours.situation, AGENT, None)
+    plan = decide("replace", ours.situation)
     assert plan.steps == []
     assert "neither made for this cluster nor adopted" in plan.warnings[0]
 
@@ -183,7 +184,7 @@ def test_machines_that_are_not_ours_are_never_deleted():
 def test_a_provider_that_hides_a_working_machine_is_refused():
     world = grown()
     world.pool.listed.clear()
-    assert "does not list" in table.decide("replace", world.situation, AGENT, None).problems[0]
+    assert "does not list" in decide("replace", world.situation).problems[0]
 
 
 def test_an_adopted_node_stays_until_the_pool_changes():
@@ -200,16 +201,16 @@ def test_an_adopted_node_stays_until_the_pool_changes():
 def test_adopting_never_deletes():
     world = World("cp1 w1 w2", size=1, adopt=["w1", "w2"])
     world.pool.listed = {name: {"name": name, "zone": None} for name in ("w1", "w2")}
-    assert "Raise its size to 2" in table.decide("replace", world.situation, AGENT, None).problems[0]
+    assert "Raise its size to 2" in decide("replace", world.situation).problems[0]
 
 
 def test_replace_warns_of_a_version_behind_the_control_plane():
-    assert "behind" in table.decide("replace", running("cp1 w1", version="1.32.3"), AGENT, None).warnings[0]
+    assert "behind" in decide("replace", running("cp1 w1", version="1.32.3")).warnings[0]
 
 
 def test_a_node_outside_the_pools_cannot_be_named():
     situation = running("cp1 w1", nodes="w1")
-    assert "never deleted" in table.decide("replace", situation, AGENT, None).problems[0]
+    assert "never deleted" in decide("replace", situation).problems[0]
 
 
 def test_only_what_shapes_a_machine_rolls_it():
@@ -221,9 +222,9 @@ def test_only_what_shapes_a_machine_rolls_it():
     before = digest()
     world.situation.node_agent = "bmV3"
     world.pool.spec.update(size=9, max_surge=3, zones=["a"])
-    world.pool.settings["drain_timeout"] = 1
+    edit(world.pool.settings, drain_timeout=1)
     assert digest("# a newer release") == before
-    world.pool.settings["os_configs"] = [{"spec": {"files": [{"path": "/a", "content": {"inline": {"data": ""}}}]}}]
+    edit(world.pool.settings, os_configs=[{"spec": {"files": [{"path": "/a", "content": {"inline": {"data": ""}}}]}}])
     assert digest() != before
 
 
@@ -235,23 +236,24 @@ def test_user_data_fits(form):
 def test_an_order_has_the_configuration_that_bootstrap_applies():
     world = World()
     world.situation.hosts.append(bare("w1", api_endpoint=ENDPOINT, agent=True, pool="web"))
-    order = first_boot.order(first_boot.blueprint(world.situation, world.pool, "1.33.4", AGENT), "w1", None)
-    work = table.decide("bootstrap", world.situation, AGENT, None).work["w1"]
+    order = first_boot.order(first_boot.blueprint(world.situation, world.pool, "1.33.4"), "w1", None)
+    work = decide("bootstrap", world.situation).work["w1"]
     assert order["installation"]["work"]["config"] == [merge(work["config"])]
 
 
 def test_an_order_has_no_other_hosts_file():
     world = World()
     theirs = {"path": "/etc/theirs", "hostName": "db1", "content": {"inline": {"data": "their secret"}}}
-    world.pool.settings["os_configs"] = [{"spec": {"files": [theirs]}}]
-    order = first_boot.order(first_boot.blueprint(world.situation, world.pool, "1.33.4", AGENT), "w1", None)
+    edit(world.pool.settings, os_configs=[{"spec": {"files": [theirs]}}])
+    order = first_boot.order(first_boot.blueprint(world.situation, world.pool, "1.33.4"), "w1", None)
     assert "their secret" not in json.dumps(order)
 
 
 def adopted_servers(names="cp1 cp2 cp3"):
     world = World(names, role="control_plane", size=5, adopt=names.split())
     for host in world.situation.hosts:
-        host.replaceable, host.facts["etcd_members"] = True, etcd_members(names)
+        host.replaceable = True
+        edit(host.facts, etcd_members=etcd_members(names))
         world.pool.listed[host.name] = {"name": host.name, "zone": None}
     world.run("scale", steps=1)
     world.pool.spec["size"] = 3
@@ -286,8 +288,8 @@ def test_a_dead_control_plane_machine_goes_first_but_only_if_named_and_never_the
 def test_an_upgrade_says_which_way_each_node_goes():
     world = grown(hosts="cp1 w1")
     world.situation.hosts = [member(name, "1.33.4", api_endpoint=ENDPOINT, version="1.34.3") for name in ("cp1", "w1")]
-    host_of(world.situation, "cp1").facts["etcd_members"] = etcd_members("cp1")
-    plan = table.decide("upgrade", world.situation, AGENT, None)
+    edit(host_of(world.situation, "cp1").facts, etcd_members=etcd_members("cp1"))
+    plan = decide("upgrade", world.situation)
     assert plan.problems == []
     assert "batch 1 of 2: w1 (drain, then run kubelet 1.34.3)" in plan.summary
     assert any(line.startswith("replace at 1.34.3, since pool web owns it") for line in plan.summary)
@@ -301,7 +303,7 @@ def test_remediate_replaces_a_worker_if_the_ladder_has_that_rung(ladder, replace
     world.pool.settings = member("w1", "1.33.4", repair_ladder=ladder).settings
     world.spoil(next(iter(world.pool.listed)))
     world.live.watches = [Watch(policy) for policy in policies(world.situation.settings)]
-    plan = table.decide("remediate", world.situation, AGENT, None)
+    plan = decide("remediate", world.situation)
     assert plan.observe == []
     assert any(step["runner"] == "pool" for step in plan.steps) == replaced
 
@@ -339,14 +341,16 @@ def test_a_repair_grows_the_control_plane_back():
 def test_a_whole_control_plane_cannot_be_scaled_away():
     world = adopted_servers()
     world.pool.spec["size"] = 0
-    assert "cannot be 0" in table.decide("replace", world.situation, AGENT, None).problems[0]
+    assert "cannot be 0" in decide("replace", world.situation).problems[0]
 
 
 def test_founders_whose_control_plane_works_outlive_a_failure():
     world, names = World(role="control_plane"), [f"kubernetes-web-0000abcdef-0000{number}" for number in (1, 2, 3)]
     world.situation.hosts = [member(f"cp{number}", "1.33.4") for number in (1, 2, 3)]
     for name, host in zip(names, world.situation.hosts):
-        host.name = host.settings["node_name"] = host.facts["node_name"] = name
+        host.name = name
+        edit(host.settings, node_name=name)
+        edit(host.facts, node_name=name)
         world.pool.listed[name] = {"name": name}
         world.add_node(name)
         world.spoil(name)
@@ -361,30 +365,31 @@ def test_no_machine_joins_ahead_of_an_api_server():
 
 def test_a_rerun_overlooks_a_named_machine_that_is_gone():
     world = grown()
-    world.situation.settings["nodes"] = first, _second = sorted(world.pool.listed)
+    first, second = sorted(world.pool.listed)
+    edit(world.situation.settings, nodes=[first, second])
     world.run(named=[first])
-    plan = table.decide("replace", world.situation, AGENT, None)
+    plan = decide("replace", world.situation)
     assert (plan.problems, titles(plan)[0]) == ([], "Roll pool web")
 
 
 def test_reset_deletes_the_workers_while_their_cluster_is_known():
     world = grown()
-    world.situation.settings["confirm"] = "kubernetes"
-    plan = table.decide("reset", world.situation, AGENT, None)
+    edit(world.situation.settings, confirm="kubernetes")
+    plan = decide("reset", world.situation)
     assert ([step["runner"] for step in plan.steps], plan.work) == (["delete", "reset"], {})
 
 
 def test_a_pool_that_is_no_longer_declared_is_named():
     world = grown()
     world.situation.pools = []
-    assert "give it the size 0" in table.decide("replace", world.situation, AGENT, None).warnings[0]
+    assert "give it the size 0" in decide("replace", world.situation).warnings[0]
 
 
 def without_nodes(count, size=5, **settings):
     """A pool that has worked, and then had some of its Nodes deleted."""
     world = World(size=size)
-    world.situation.settings.update(settings)
-    world.pool.settings.update(settings)
+    edit(world.situation.settings, **settings)
+    edit(world.pool.settings, **settings)
     world.run("scale")
     world.live.watches = [Watch(policy) for policy in policies(world.situation.settings)]
     lost = sorted(world.pool.listed)[:count]
@@ -394,14 +399,14 @@ def without_nodes(count, size=5, **settings):
 
 
 def test_machines_without_nodes_are_unhealthy_and_trip_the_short_circuit():
-    plan = table.decide("remediate", without_nodes(4)[0].situation, AGENT, None)
+    plan = decide("remediate", without_nodes(4)[0].situation)
     assert "2 of 6 healthy" in plan.summary[0]
     assert titles(plan) == ["Record the event RemediationRestricted"]
 
 
 def test_bootstrap_keeps_them_and_says_so():
     world, lost = without_nodes(4)
-    plan = table.decide("bootstrap", world.situation, AGENT, None)
+    plan = decide("bootstrap", world.situation)
     assert (plan.problems, plan.steps) == ([], [])
     assert f"{lost[-1]} has no Node" in plan.shortfalls[0]
 
@@ -409,10 +414,10 @@ def test_bootstrap_keeps_them_and_says_so():
 @pytest.mark.parametrize("limit", [1, 2])
 def test_each_gets_a_successor_first_within_the_limit_on_repairs(limit):
     world, lost = without_nodes(4, max_unhealthy="100%", max_repairs=limit)
-    assert titles(table.decide("remediate", copy.deepcopy(world.situation), AGENT, None))[-1].startswith("Replace what")
+    assert titles(decide("remediate", copy.deepcopy(world.situation)))[-1].startswith("Replace what")
     history = History("repairing", "2026-01-01T00:00:00Z", 1, running="replace", vanished=True)
     world.live.homeless_histories = dict.fromkeys(lost, history.text())
-    plan = plan_round(world.situation, Round("web", "repair", None, lost), "remediate", AGENT, None)
+    plan = plan_round(world.situation, Round("web", "repair", None, lost), JOBS["remediate"])
     moves = [(step["runner"], len(step["machines"])) for step in plan.steps if "machines" in step]
     assert (plan.problems, moves) == ([], [("create", 1), ("delete", 1)] * 4)
 
@@ -422,23 +427,23 @@ def test_the_short_circuit_holds_a_begun_replacement_while_another_is_closed():
     begun = History("repairing", format_time(world.situation.now), 1, running="replace", vanished=True).text()
     world.live.homeless_histories = {lost[0]: begun}
     world.live.nodes[max(world.pool.listed)]["metadata"]["annotations"]["slipway.kube/repair"] = begun
-    [asked] = [step["round"] for step in table.decide("remediate", world.situation, AGENT, None).steps[-1:]]
+    [asked] = [step["round"] for step in decide("remediate", world.situation).steps[-1:]]
     del world.live.nodes[max(world.pool.listed)]["metadata"]["annotations"]["slipway.kube/repair"]
-    plan = plan_round(world.situation, Round(**asked), "remediate", AGENT, None)
+    plan = plan_round(world.situation, Round(**asked), JOBS["remediate"])
     assert (plan.problems, titles(plan)) == ([], [])
 
 
 def test_a_repair_is_never_the_first_to_try_an_edit():
     world, lost = without_nodes(1)
     world.pool.spec["options"] = {"image": "untried"}
-    plan = table.decide("remediate", copy.deepcopy(world.situation), AGENT, None)
+    plan = decide("remediate", copy.deepcopy(world.situation))
     assert (plan.steps, "no machine runs the change yet" in plan.shortfalls[0]) == ([], True)
     begun = History("repairing", format_time(world.situation.now), 1, running="replace", vanished=True)
     world.live.homeless_histories = {lost[0]: begun.text()}
-    plan = plan_round(copy.deepcopy(world.situation), Round("web", "repair", None, lost), "remediate", AGENT, None)
+    plan = plan_round(copy.deepcopy(world.situation), Round("web", "repair", None, lost), JOBS["remediate"])
     assert (plan.steps, len(plan.shortfalls)) == ([], 1)
     world.run(named=[max(world.pool.listed)])
-    assert titles(table.decide("remediate", world.situation, AGENT, None))[-1].startswith("Replace what")
+    assert titles(decide("remediate", world.situation))[-1].startswith("Replace what")
 
 
 @pytest.mark.parametrize(("zones", "made"), [(["new", "old"], ["old"]), (["new"], [])])
@@ -448,7 +453,7 @@ def test_a_repair_is_never_the_first_to_try_a_zone(zones, made):
     del world.live.nodes[lost := min(world.pool.listed)]
     begun = History("repairing", format_time(world.situation.now), 1, running="replace", vanished=True)
     world.live.homeless_histories, world.pool.spec["zones"] = {lost: begun.text()}, zones
-    plan = plan_round(world.situation, Round("web", "repair", None, [lost]), "remediate", AGENT, None)
+    plan = plan_round(world.situation, Round("web", "repair", None, [lost]), JOBS["remediate"])
     assert [each["zone"] for step in plan.steps if step["runner"] == "create" for each in step["machines"]] == made
 
 
@@ -457,16 +462,16 @@ def test_what_the_cluster_already_runs_holds_no_repair_back(change):
     world = World("cp1 cp2 cp3", size=5)
     world.live.configuration["controlPlaneEndpoint"] = LOCAL_ENDPOINT
     for settings in (world.pool.settings, *(host.settings for host in world.situation.hosts)):
-        settings["api_endpoint"] = None
+        edit(settings, api_endpoint=None)
     world.run("scale")
     world.live.watches = [Watch(policy) for policy in policies(world.situation.settings)]
     if change == "control plane":
         del world.live.nodes[world.situation.hosts.pop().name]
     else:
         world.live.asked_before = {"KubeletConfiguration": {"maxPods": 200}}
-    assert first_boot.digest(world.situation, world.pool, AGENT) not in min(world.pool.listed)
+    assert first_boot.digest(world.situation, world.pool) not in min(world.pool.listed)
     world.spoil(min(world.pool.listed))
-    assert titles(table.decide("remediate", world.situation, AGENT, None))[-1].startswith("Replace what")
+    assert titles(decide("remediate", world.situation))[-1].startswith("Replace what")
 
 
 @pytest.mark.parametrize("mistake", ["undeclared", "not adopted"])
@@ -477,16 +482,16 @@ def test_an_upgrade_is_incomplete_without_a_machine_that_no_pool_counts(mistake)
     else:
         world.add_node("w7")
         world.pool.listed["w7"] = {"name": "w7", "zone": None}
-    [shortfall] = table.decide("upgrade", world.situation, AGENT, None).shortfalls
+    [shortfall] = decide("upgrade", world.situation).shortfalls
     assert "stays behind 1.34.3" in shortfall
 
 
 @pytest.mark.parametrize("edit", [{"provider": "other"}, {"user_data": "bash"}, {"max_unavailable": "100%"}])
 def test_the_plans_hash_covers_a_pool(edit):
     world, _lost = without_nodes(0, size=1, version="1.34.3")
-    before = table.decide("plan", copy.deepcopy(world.situation), AGENT, None).hash
+    before = decide("plan", copy.deepcopy(world.situation)).hash
     world.pool.spec.update(edit)
-    assert table.decide("plan", world.situation, AGENT, None).hash not in (None, before)
+    assert decide("plan", world.situation).hash not in (None, before)
 
 
 @pytest.mark.parametrize(
@@ -496,15 +501,15 @@ def test_without_the_api_only_half_a_cluster_may_have_no_machines(facts, refused
     world, _lost = without_nodes(0, size=2, confirm="kubernetes")
     world.pool.listed.clear()
     world.situation.live = None
-    host_of(world.situation, "cp1").facts.update(facts)
-    problems = table.decide("reset", world.situation, AGENT, None).problems
+    edit(host_of(world.situation, "cp1").facts, **facts)
+    problems = decide("reset", world.situation).problems
     assert ["lists no machine" in each for each in problems] == [True] * refused
 
 
 @pytest.mark.parametrize("mistake", ["lists none", "left out", "undeclared"])
 def test_a_reset_strands_no_machine(mistake):
     world, _lost = without_nodes(0, size=2, confirm="kubernetes")
-    assert table.decide("reset", copy.deepcopy(world.situation), AGENT, None).problems == []
+    assert decide("reset", copy.deepcopy(world.situation)).problems == []
     if mistake == "lists none":
         world.pool.listed.clear()
     elif mistake == "left out":
@@ -513,14 +518,15 @@ def test_a_reset_strands_no_machine(mistake):
         world.situation.pools = []
     nodes = world.situation.live.nodes
     nodes["stray"] = {**nodes["cp1"], "metadata": {"name": "stray", "labels": {}}}
-    machines, others = table.decide("reset", world.situation, AGENT, None).problems
+    machines, others = decide("reset", world.situation).problems
     assert ("kubernetes-web-" in machines, others.startswith("stray: ")) == (True, True)
 
 
 def test_a_machine_with_a_local_volume_is_not_deleted_without_consent():
     world, _lost = without_nodes(0, size=1)
-    [name] = world.situation.settings["nodes"] = list(world.pool.listed)
+    [name] = world.pool.listed
+    edit(world.situation.settings, nodes=[name])
     affinity = {"nodeSelectorTerms": [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [name]}]}]}
     world.live.local_volumes = [LocalVolume("disk", "n/db", affinity)]
-    [problem] = table.decide("replace", world.situation, AGENT, None).problems
+    [problem] = decide("replace", world.situation).problems
     assert "slipway_abandon_local_volumes" in problem

@@ -11,7 +11,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._jobs.renew_certifica
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.restore import plan_restore
 from hypothesis import given
 from hypothesis import strategies as st
-from situations import AGENT, NOW, bare, etcd_members, host_of, node, running, titles, unreachable
+from situations import NOW, bare, edit, etcd_members, host_of, node, running, titles, unreachable
 
 SERVERS = ["cp1", "cp2", "cp3"]
 
@@ -19,13 +19,13 @@ SERVERS = ["cp1", "cp2", "cp3"]
 def cluster(**given):
     situation = running("cp1 cp2 cp3 w1", backup_dir="/backups", **given)
     for host in situation.hosts:
-        host.facts["certificates"]["ends"] = dict.fromkeys(
+        host.facts.certificates["expiries"] = dict.fromkeys(
             ["kubelet", *["apiserver", "admin.conf"] * host.control_plane], NOW.timestamp() + 10**7
         )
     for host in situation.control_planes:
         state = {"id": f"id-{host.name}", "error": "", "size": 9 * 2**20, "in_use": 9 * 2**20, "alarms": []}
-        host.facts.update(
-            etcd_members=etcd_members("cp1 cp2 cp3"), etcd_states=[{**state, "leader": host.name == "cp1"}]
+        edit(
+            host.facts, etcd_members=etcd_members("cp1 cp2 cp3"), etcd_states=[{**state, "leader": host.name == "cp1"}]
         )
     return situation
 
@@ -56,12 +56,12 @@ def test_a_backup_comes_from_a_healthy_host_and_never_holds_its_passphrase():
 
 def test_nothing_stops_before_all_have_unpacked_and_none_starts_before_all_have_stopped():
     phases = ("unpack_backup", "stop_control_plane", "start_restored")
-    assert acts(plan_restore(restorable(), AGENT), *phases) == [(phase, host) for phase in phases for host in SERVERS]
+    assert acts(plan_restore(restorable()), *phases) == [(phase, host) for phase in phases for host in SERVERS]
 
 
 def test_a_later_restore_of_one_archive_has_a_higher_revision():
     def bump(situation):
-        options = plan_restore(situation, AGENT).steps[0]["arguments"]["recipe"]["options"]
+        options = plan_restore(situation).steps[0]["arguments"]["recipe"]["options"]
         return next(int(each.partition("=")[2]) for each in options if each.startswith("--bump-revision"))
 
     assert 10**9 <= bump(restorable()) < bump(replace(restorable(), now=NOW + timedelta(minutes=1)))
@@ -72,8 +72,8 @@ def test_the_api_server_gets_the_encryption_that_the_backup_had(then, now):
     situation = restorable()
     situation.backup["encryption"] = then
     for host in situation.control_planes:
-        host.facts["encryption_flag"] = then if host.name == "cp1" else now
-    starts = [step for step in plan_restore(situation, AGENT).steps if step.get("action") == "start_restored"]
+        edit(host.facts, encryption_flag=then if host.name == "cp1" else now)
+    starts = [step for step in plan_restore(situation).steps if step.get("action") == "start_restored"]
     assert [step["host"] for step in starts if step["arguments"]["documents"]] == ["cp2", "cp3"]
     server = starts[1]["arguments"]["documents"][1]["apiServer"]
     assert [each["value"] for each in server.get("extraArgs", ())] == [then] * bool(then)
@@ -83,8 +83,8 @@ def test_the_api_server_gets_the_encryption_that_the_backup_had(then, now):
 def test_only_a_fresh_host_or_another_version_is_rebuilt():
     situation = restorable()
     situation.hosts[0] = bare("cp7", confirm="kubernetes")
-    host_of(situation, "cp2").facts["api_image_tag"] = "v1.34.3"
-    plan = plan_restore(situation, AGENT)
+    edit(host_of(situation, "cp2").facts, api_image_tag="v1.34.3")
+    plan = plan_restore(situation)
     starts = {step["host"]: step["arguments"] for step in plan.steps if step.get("action") == "start_restored"}
     assert {name: (each["fresh"], bool(each["documents"])) for name, each in starts.items()} == {
         "cp7": (True, True),
@@ -102,7 +102,7 @@ def test_only_a_fresh_host_or_another_version_is_rebuilt():
         (lambda each: each.backup.update(authority="other"), "another cluster's backup"),
         (lambda each: each.backup.update(version="1.32.3"), "Choose another backup"),
         (lambda each: each.backup.update(external_etcd=True), "etcd is external"),
-        (lambda each: each.settings.update(confirm="prod"), "is kubernetes, not prod"),
+        (lambda each: edit(each.settings, confirm="prod"), "is kubernetes, not prod"),
         (lambda each: each.backup.update(host_faults={"cp2": "holds data"}), "cp2: holds data"),
         (lambda each: unreachable(each, "cp2"), "could come back with the old data"),
         (lambda each: setattr(each.hosts[1], "selected", False), "restored together"),
@@ -110,19 +110,19 @@ def test_only_a_fresh_host_or_another_version_is_rebuilt():
 )
 def test_a_restore_is_refused(spoil, problem):
     spoil(situation := restorable())
-    assert problem in plan_restore(situation, AGENT).problems[0]
+    assert problem in plan_restore(situation).problems[0]
 
 
 @pytest.mark.parametrize(("kubelet", "refused"), [("1.30.9", False), ("1.29.9", True)])
 def test_a_restore_takes_any_kubelet_that_the_backup_supports(kubelet, refused):
     situation = restorable()
     host_of(situation, "w1").record["versions"]["kubelet"] = kubelet
-    assert bool(plan_restore(situation, AGENT).problems) == refused
+    assert bool(plan_restore(situation).problems) == refused
 
 
 def test_a_backup_comes_from_a_host_that_has_room():
     situation = cluster()
-    host_of(situation, "cp1").facts["free_mib"]["/var/lib"] = 100
+    host_of(situation, "cp1").facts.free_mib["/var/lib"] = 100
     assert plan_backup(situation).host_locks == ["cp2"]
 
 
@@ -140,16 +140,16 @@ def test_a_failed_upgrade_is_taken_back_with_its_snapshot():
     )
     situation.backup["ours"] = False
     for name, refused in (("cp1", False), ("cp2", True)):
-        host_of(situation, name).facts.update(unfinished="upgrade", record=None, installation={"programs": {}})
-        assert bool(plan_restore(situation, AGENT).problems) == refused
+        edit(host_of(situation, name).facts, unfinished="upgrade", record=None, installation={"binaries": {}})
+        assert bool(plan_restore(situation).problems) == refused
 
 
 def test_each_destructive_step_knows_whom_to_expect():
     situation = restorable()
     situation.hosts[0] = bare("cp7", confirm="kubernetes")
-    steps = [step for step in plan_restore(situation, AGENT).steps if "identity" in step["arguments"]]
+    steps = [step for step in plan_restore(situation).steps if "identity" in step["arguments"]]
     assert {step["action"] for step in steps} == {"unpack_backup", "stop_control_plane", "start_restored"}
-    assert {(step["host"], *map(step["arguments"]["identity"].get, ("authority", "node_name"))) for step in steps} == {
+    assert {(step["host"], *map(step["arguments"]["identity"].get, ("ca", "node_name"))) for step in steps} == {
         ("cp7", None, None),
         ("cp2", "ours", "cp2"),
         ("cp3", "ours", "cp3"),
@@ -161,16 +161,16 @@ def test_a_newer_kubelet_without_a_host_is_refused_but_not_the_stale_node_of_a_r
     situation = replace(restorable(), live=cluster().live)
     situation.hosts[-1] = bare("w1", confirm="kubernetes")
     situation.live.nodes[name] = node(name, "1.34.3")
-    assert [name in problem for problem in plan_restore(situation, AGENT).problems] == [True] * refused
+    assert [name in problem for problem in plan_restore(situation).problems] == [True] * refused
 
 
 def test_a_restore_is_not_done_while_a_worker_of_the_backup_is_reset_or_unreachable():
     situation = restorable()
-    assert plan_restore(situation, AGENT).shortfalls == []
+    assert plan_restore(situation).shortfalls == []
     situation.hosts[-1] = bare("w1", confirm="kubernetes")
-    assert "w1: is in the backup, but has been reset" in plan_restore(situation, AGENT).shortfalls[0]
+    assert "w1: is in the backup, but has been reset" in plan_restore(situation).shortfalls[0]
     unreachable(situation, "w1")
-    assert "w1: was not reached" in plan_restore(situation, AGENT).shortfalls[0]
+    assert "w1: was not reached" in plan_restore(situation).shortfalls[0]
 
 
 class Restored:
@@ -206,7 +206,7 @@ class Restored:
 def test_a_restore_ends_only_when_each_nodes_status_is_true(monkeypatch, kubelets, given, fault, seconds):
     api = Restored({**dict.fromkeys([*SERVERS, "w1"], "1.33.4"), **kubelets})
     monkeypatch.setattr(reconnection, "time", SimpleNamespace(monotonic=lambda: api.now, sleep=api.sleep))
-    arguments = {**plan_restore(restorable(), AGENT).steps[-1]["arguments"], **given}
+    arguments = {**plan_restore(restorable()).steps[-1]["arguments"], **given}
     if fault:
         with pytest.raises(SlipwayError, match=fault):
             reconnection.confirm_nodes(api, **arguments)
@@ -223,7 +223,7 @@ def test_a_restore_ends_only_when_each_nodes_status_is_true(monkeypatch, kubelet
 def test_a_host_that_still_serves_restarts_only_while_the_others_do(ended):
     situation = cluster()
     for name, certificate in ended.items():
-        host_of(situation, name).facts["certificates"]["ends"][certificate] = 0
+        host_of(situation, name).facts.certificates["expiries"][certificate] = 0
     signed, proven, confirmed = set(), set(), []
     for step in plan_renewal(situation).steps:
         if step["runner"] == "control_plane":
@@ -244,8 +244,8 @@ def test_a_renewal_that_was_killed_with_the_api_down_goes_on():
     situation = replace(cluster(), live=None, api_error="down.")
     assert "has another cause" in plan_renewal(situation).problems[0]
     for host in situation.control_planes:
-        host.facts["certificates"]["renewal"] = {"urgent": True}
-    host_of(situation, "w1").facts["certificates"]["ends"]["kubelet"] = 0
+        host.facts.certificates["renewal"] = {"urgent": True}
+    host_of(situation, "w1").facts.certificates["expiries"]["kubelet"] = 0
     wanted = [*(("load_certificates", name) for name in SERVERS), ("enrol_kubelet", "w1")]
     assert acts(plan_renewal(situation), "load_certificates", "enrol_kubelet") == wanted
 
@@ -253,7 +253,7 @@ def test_a_renewal_that_was_killed_with_the_api_down_goes_on():
 def test_the_leader_is_defragmented_last_and_the_alarm_cleared_after_that():
     situation = cluster()
     assert plan_defragment(situation).steps == []
-    host_of(situation, "cp2").facts["etcd_states"][0]["alarms"] = ["NOSPACE"]
+    host_of(situation, "cp2").facts.etcd_states[0]["alarms"] = ["NOSPACE"]
     middle = [f"Defragment {name}" for name in ("cp2", "cp3", "cp1")]
     assert titles(plan_defragment(situation)) == ["Drop etcd's history", *middle, "Clear the alarm NOSPACE"]
     unreachable(situation, "cp3")

@@ -1,10 +1,12 @@
 """By itself, a new release drains no node and rolls no pool. The values are those that release 289e763 computes."""
 
+from dataclasses import replace
+
 from ansible_collections.slipway.kube.plugins.module_utils._model.host import MachinePool
 from ansible_collections.slipway.kube.plugins.module_utils._nodespec import first_boot, layout, node_config
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import content_hash, merge
 from ansible_collections.slipway.kube.plugins.module_utils._settings import pools
-from situations import AGENT, running
+from situations import running
 
 
 def cluster():
@@ -14,13 +16,13 @@ def cluster():
 def test_a_pools_machines_stay_up_to_date():
     situation = cluster()
     [spec] = pools.as_pools([{"name": "web", "size": 2, "provider": "any"}], "pools")
-    pool = MachinePool({**spec, "overrides": {}}, dict(situation.settings), {})
-    assert first_boot.digest(situation, pool, AGENT) == "26c9a3"
+    pool = MachinePool({**spec, "overrides": {}}, replace(situation.settings), {})
+    assert first_boot.digest(situation, pool) == "26c9a3"
 
 
 def test_a_nodes_configuration_stays():
     """A change that needs no drain may update these. Any other must wait for a node's next drain."""
     situation = cluster()
-    shared = layout.of_members(situation, AGENT)
+    shared = layout.of_members(situation)
     hashes = [content_hash(merge(node_config.node_config(host, shared, host.versions))) for host in situation.hosts]
     assert [each[:16] for each in hashes] == ["420ce2ce82716447", "790a888c0f3d4c84"]

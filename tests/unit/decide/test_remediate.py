@@ -2,17 +2,19 @@ import copy
 from datetime import timedelta
 
 import pytest
+from ansible_collections.slipway.kube.plugins.action.host_info import access_after
 from ansible_collections.slipway.kube.plugins.module_utils._health import assessment, ladder, repair_history
 from ansible_collections.slipway.kube.plugins.module_utils._health.ladder import Kind
 from ansible_collections.slipway.kube.plugins.module_utils._health.repair_history import ANNOTATION, History
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.remediate import plan_remediate
 from ansible_collections.slipway.kube.plugins.module_utils._kube import quorum
 from ansible_collections.slipway.kube.plugins.module_utils._model.cluster import LocalVolume, Watch
-from ansible_collections.slipway.kube.plugins.module_utils._model.host import MachinePool
+from ansible_collections.slipway.kube.plugins.module_utils._model.facts import HostFacts
+from ansible_collections.slipway.kube.plugins.module_utils._model.host import Access, MachinePool
 from ansible_collections.slipway.kube.plugins.module_utils._settings.pools import as_pools
 from hypothesis import given
 from hypothesis import strategies as st
-from situations import AGENT, address, etcd_members, host_of, node, running, unreachable
+from situations import address, edit, etcd_members, host_of, node, running, unreachable
 
 WORKERS = [f"w{number}" for number in range(1, 10)]
 HA = "cp1 cp2 cp3 w1 w2"
@@ -23,14 +25,14 @@ def broken(names, cluster="cp1 w1 w2 w3", checks=None, **given):
     situation = running(cluster, **given)
     situation.live.watches = [Watch(policy) for policy in checks or assessment.policies(situation.settings)]
     for host in situation.control_planes:
-        host.facts["etcd_members"] = etcd_members(" ".join(each.name for each in situation.control_planes))
+        edit(host.facts, etcd_members=etcd_members(" ".join(each.name for each in situation.control_planes)))
     for name in names:
         situation.live.nodes[name] = node(name, "1.33.4", ready="Unknown")
     return situation
 
 
 def plan(situation):
-    return plan_remediate(situation, AGENT)
+    return plan_remediate(situation)
 
 
 def batches(situation):
@@ -91,7 +93,7 @@ def test_someone_elses_cordon_lock_and_controller_are_respected():
 
 def unobserved(situation):
     for host in situation.hosts:
-        host.facts = {}
+        host.facts = HostFacts()
     return situation
 
 
@@ -120,7 +122,9 @@ def test_a_climb_takes_no_rung_twice_and_ends_in_giving_up(rungs, length, cured_
     host, taken = host_of(situation, "w1"), []
     facts = host.facts
     while True:
-        host.facts, host.error = (facts, "") if data.draw(st.booleans()) else ({}, "unreachable. timed out")
+        host.facts, host.access, host.error = facts, None, ""
+        if not data.draw(st.booleans()):
+            unreachable(situation, host.name)
         step = move(situation, resuming=False)
         taken += step.rungs
         assert set(step.rungs) <= ({"restart", "reboot", "rejoin", "evidence"} if host.facts else {"evidence", "fence"})
@@ -199,20 +203,20 @@ def test_a_reboot_is_not_over_until_the_boot_has_changed():
 
 
 @pytest.mark.parametrize(
-    ("error", "ready", "kind"),
+    ("access", "ready", "kind"),
     [
-        ("unreachable. No route to host", "Unknown", Kind.CLIMB),
-        ("unreachable. No route to host", "False", Kind.REFUSE),
-        ("unreachable. lab@w1: Permission denied (publickey).", "Unknown", Kind.REFUSE),
-        ("unreachable. Could not resolve hostname w1", "Unknown", Kind.REFUSE),
-        ("reached, but not read. Missing sudo password", "Unknown", Kind.REFUSE),
+        (access_after("No route to host"), "Unknown", Kind.CLIMB),
+        (access_after("No route to host"), "False", Kind.REFUSE),
+        (access_after("lab@w1: Permission denied (publickey)."), "Unknown", Kind.REFUSE),
+        (access_after("Could not resolve hostname w1"), "Unknown", Kind.REFUSE),
+        (Access.UNREADABLE, "Unknown", Kind.REFUSE),
     ],
 )
-def test_only_a_host_that_gives_no_sign_of_life_is_fenced(error, ready, kind):
+def test_only_a_host_that_gives_no_sign_of_life_is_fenced(access, ready, kind):
     situation = broken([], fence="fence.yml")
     situation.live.nodes["w1"] = node("w1", "1.33.4", ready=ready)
     unreachable(situation, "w1")
-    host_of(situation, "w1").error = error
+    host_of(situation, "w1").access = access
     step = move(situation)
     assert (step.kind, "fence" in step.rungs) == (kind, kind is Kind.CLIMB)
 
@@ -220,13 +224,13 @@ def test_only_a_host_that_gives_no_sign_of_life_is_fenced(error, ready, kind):
 def test_a_silent_host_is_given_up_only_once_its_repair_has_begun():
     situation = broken(["w1"])
     host = host_of(situation, "w1")
-    facts, host.facts, host.error = host.facts, {}, "unreachable. No route to host"
+    facts = host.facts
+    unreachable(situation, host.name)
     assert plan(situation).steps == []
     assert plan(situation).shortfalls == [
-        "w1 is not repaired: a run will try once it answers. "
-        "It is unreachable. No route to host. slipway_fence could cut its power."
+        "w1 is not repaired: a run will try once it answers. It is unreachable. slipway_fence could cut its power."
     ]
-    host.facts, host.error = facts, ""
+    host.facts, host.access, host.error = facts, None, ""
     assert move(situation).rungs == ["evidence", "restart"]
     unreachable(situation, "w1")
     remember(situation, "w1", state="repairing", at=LONG_AGO, attempts=1, tried=("evidence", "restart", "reboot"))
@@ -283,15 +287,15 @@ def test_the_control_plane_needs_its_gate_and_goes_alone():
 def test_quorum_is_a_majority_of_all_members_without_the_host(size, down, ghosts):
     situation = broken([], " ".join(f"cp{number}" for number in range(1, size + 1)))
     for number, host in enumerate(situation.control_planes, 1):
-        host.facts["etcd_members"] += etcd_members(" ".join(f"cp{20 + ghost}" for ghost in range(ghosts)))
-        host.facts["components"]["etcd"]["error"] = "down." if number in down else None
+        host.facts.etcd_members.extend(etcd_members(" ".join(f"cp{20 + ghost}" for ghost in range(ghosts))))
+        host.facts.components["etcd"]["error"] = "down." if number in down else None
     working = len(set(range(2, size + 1)) - down)
     assert (quorum.obstacle(situation, situation.hosts[0]) == "") == (working > (size + ghosts) / 2)
 
 
 def test_members_are_matched_by_their_whole_name_or_address():
     situation = broken([], HA)
-    members = situation.hosts[0].facts["etcd_members"]
+    members = situation.hosts[0].facts.etcd_members
     members[2].update(name="renamed")
     assert quorum.obstacle(situation, situation.hosts[0]) == ""
     members[2].update(name="cp31", addresses=["10.0.0.131"])
@@ -378,9 +382,9 @@ def test_a_pools_surplus_is_named_and_left():
     ],
 )
 def test_a_rejoin_gives_the_kubelet_the_flags_that_it_had(accepted, expected):
-    edit = {"kind": "JoinConfiguration", "nodeRegistration": {"kubeletExtraArgs": [{"name": "v", "value": "4"}]}}
-    situation = broken(["w1"], repair_ladder="rejoin", kubeadm_config=[edit])
-    host_of(situation, "w1").facts["accepted_kubelet_flags"] = accepted
+    pending = {"kind": "JoinConfiguration", "nodeRegistration": {"kubeletExtraArgs": [{"name": "v", "value": "4"}]}}
+    situation = broken(["w1"], repair_ladder="rejoin", kubeadm_config=[pending])
+    edit(host_of(situation, "w1").facts, accepted_kubelet_flags=accepted)
     [step] = [step for step in plan(situation).steps if step["runner"] == "repair"]
     [join] = step["hosts"]["w1"]["join"]["config"]
     assert {flag["name"]: flag["value"] for flag in join["nodeRegistration"]["kubeletExtraArgs"]} == expected

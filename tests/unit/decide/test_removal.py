@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.remove_node import plan_removal
 from ansible_collections.slipway.kube.plugins.module_utils._kube import membership
 from ansible_collections.slipway.kube.plugins.module_utils._settings.agreement import uneven_settings
 from hypothesis import given
 from hypothesis import strategies as st
-from situations import decide, etcd_members, host_of, node, running, titles, unreachable
+from situations import decide, edit, etcd_members, host_of, node, running, titles, unreachable
 
 FIVE = ["cp1", "cp2", "cp3", "cp4", "cp5"]
 
@@ -12,7 +14,7 @@ FIVE = ["cp1", "cp2", "cp3", "cp4", "cp5"]
 def cluster(servers, nodes, dead=()):
     situation = running(f"{servers} w1", nodes=nodes)
     for name in servers.split():
-        host_of(situation, name).facts["etcd_members"] = etcd_members(servers)
+        edit(host_of(situation, name).facts, etcd_members=etcd_members(servers))
     for name in dead:
         unreachable(situation, name)
         situation.live.nodes[name] = node(name, "1.33.4", ready="Unknown")
@@ -40,7 +42,7 @@ def test_a_member_is_matched_by_its_whole_address():
     situation = cluster("cp1 cp2 cp3", "cp3", dead=["cp3"])
     situation.live.nodes["cp3"]["status"]["addresses"][0]["address"] = "10.20.0.2"
     for host in situation.control_planes[:2]:
-        host.facts["etcd_members"][2:] = [
+        host.facts.etcd_members[2:] = [
             {"id": f"id-{address}", "name": "old", "addresses": [address], "learner": False}
             for address in ("10.20.0.21", "10.20.0.2")
         ]
@@ -92,7 +94,8 @@ def test_a_limit_protects_the_hosts_outside_it_and_names_the_balancers_that_it_m
 
 def test_a_name_that_could_mean_two_machines_is_refused():
     situation = running("cp1 w1 w2", nodes="w2")
-    host_of(situation, "w1").facts["node_name"], host_of(situation, "w2").facts["node_name"] = "w2", "w1"
+    edit(host_of(situation, "w1").facts, node_name="w2")
+    edit(host_of(situation, "w2").facts, node_name="w1")
     assert "one host's name and another's Node" in plan_removal(situation).problems[0]
 
 
@@ -111,6 +114,6 @@ def test_a_reset_needs_consent_for_the_pods_that_outlived_their_kubelet(answers,
 def test_a_setting_that_only_some_hosts_have_is_not_dropped_in_silence():
     situation = running("cp1 w1")
     assert not list(uneven_settings(situation))
-    host_of(situation, "w1").settings = {**situation.settings, "report_dir": "reports"}
+    host_of(situation, "w1").settings = replace(situation.settings, report_dir="reports")
     (warning,) = uneven_settings(situation)
     assert "slipway_report_dir counts as unset for the cluster, though it differs on w1" in warning

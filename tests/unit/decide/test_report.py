@@ -1,4 +1,5 @@
 import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.table import JOBS
 from ansible_collections.slipway.kube.plugins.module_utils._report.record import Run, cause_of, judge
 from ansible_collections.slipway.kube.plugins.module_utils._report.record import words as in_words
 
@@ -7,11 +8,11 @@ NOTHING = {key: [] for key in ("summary", "warnings", "problems", "shortfalls", 
 
 def record(job, due=(), failed_tasks=(), outcomes=(), held="", check_mode=False, **plan):
     run = Run({"due": due, "failures": [], "drifted": []}, failed_tasks, outcomes, held)
-    return {"name": "prod", **judge(job, {**NOTHING, **plan}, run, check_mode)}
+    return {"name": "prod", **judge(JOBS[job], {**NOTHING, **plan}, run, check_mode)}
 
 
 def words(job, **given):
-    return in_words(job, record(job, **given), False)
+    return in_words(JOBS[job], record(job, **given), False)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-from situations import decide, host_of, running, titles
+from situations import decide, edit, host_of, running, titles
 
 
 def plan_reset(situation):
@@ -31,14 +31,14 @@ def test_a_single_worker_leaves_in_good_order():
 
 def test_a_host_of_another_cluster_is_refused():
     situation = running("cp1 w1", confirm="kubernetes")
-    host_of(situation, "w1").facts["authority"] = "theirs"
+    edit(host_of(situation, "w1").facts, ca="theirs")
     assert "w1: belongs to another cluster" in plan_reset(situation).problems[0]
 
 
 def test_a_reset_that_was_cut_short_goes_on():
     situation = running("cp1 w1", confirm="kubernetes")
     situation.live = None
-    host_of(situation, "cp1").facts.update(authority=None, record=None, traces=False, joined=False, components={})
+    edit(host_of(situation, "cp1").facts, ca=None, record=None, traces=False, joined=False, components={})
     plan = plan_reset(situation)
     assert (plan.problems, list(plan.work)) == ([], ["w1"])
 

@@ -1,8 +1,11 @@
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._settings.variables import read_settings
+from ansible_collections.slipway.kube.plugins.module_utils._model.settings import Settings
+from ansible_collections.slipway.kube.plugins.module_utils._settings.reading import read_settings
+from ansible_collections.slipway.kube.plugins.module_utils._settings.variables import VARIABLES
 from hypothesis import given
 from hypothesis import strategies as st
-from situations import OPTIONS, settings
+from situations import settings
+from variables import generated
 
 
 @pytest.mark.parametrize(
@@ -27,7 +30,7 @@ from situations import OPTIONS, settings
     ],
 )
 def test_a_value_gets_one_form(key, value, expected):
-    assert settings("h", **{key: value})[key] == expected
+    assert settings("h", **{key: value}).pick(key)[key] == expected
 
 
 @pytest.mark.parametrize(
@@ -49,13 +52,13 @@ def test_a_value_gets_one_form(key, value, expected):
     ],
 )
 def test_a_bad_value_is_refused_by_name(key, value, cause):
-    (problem,) = read_settings({f"slipway_{key}": value}, OPTIONS, "h")[1]
+    (problem,) = read_settings({f"slipway_{key}": value}, "h")[1]
     assert cause in problem
     assert f"slipway_{key}" in problem
 
 
 def test_credentials_in_a_url_are_not_repeated():
-    (problem,) = read_settings({"slipway_release_url": "https://me:hunter2@mirror"}, OPTIONS, "h")[1]
+    (problem,) = read_settings({"slipway_release_url": "https://me:hunter2@mirror"}, "h")[1]
     assert "hunter2" not in problem
 
 
@@ -68,6 +71,16 @@ values = st.recursive(
 
 @given(values)
 def test_any_value_is_read_or_refused(value):
-    read, problems = read_settings(dict.fromkeys(OPTIONS, value), OPTIONS, "h")
-    assert {f"slipway_{key}" for key in read} == set(OPTIONS)
+    read, problems = read_settings(dict.fromkeys(VARIABLES, value), "h")
+    assert {f"slipway_{key}" for key in vars(read)} == set(VARIABLES)
     assert all("slipway_" in problem for problem in problems)
+
+
+def test_every_default_is_what_its_reader_would_make_of_it():
+    defaults = {f"slipway_{key}": value for key, value in vars(Settings()).items() if value}
+    assert read_settings(defaults, "h") == (Settings(node_name="h"), [])
+
+
+def test_the_argument_spec_and_the_manual_are_up_to_date():
+    """`make variables` writes them."""
+    assert [path.name for path, text in generated().items() if path.read_text() != text] == []

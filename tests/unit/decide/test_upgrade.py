@@ -5,14 +5,14 @@ from ansible_collections.slipway.kube.plugins.module_utils._model.host import Ma
 from ansible_collections.slipway.kube.plugins.module_utils._settings.pools import as_pools
 from hypothesis import given
 from hypothesis import strategies as st
-from situations import AGENT, KUBERNETES, etcd_members, host_of, running, titles, unreachable
+from situations import KUBERNETES, edit, etcd_members, host_of, running, titles, unreachable
 
 PATCHES = {"1.31": "1.31.4", "1.32": "1.32.3", "1.33": "1.33.4", "1.34": "1.34.3"}
 HA = "cp1 cp2 cp3 w1 w2"
 
 
 def plan(situation):
-    return plan_upgrade(situation, AGENT)
+    return plan_upgrade(situation)
 
 
 def kubeadm_runs(result):
@@ -50,10 +50,10 @@ def test_an_interrupted_node_is_finished_first_though_it_is_unhealthy():
     situation = running(HA, version="1.34.3")
     situation.live.configuration["kubernetesVersion"] = "v1.34.3"
     first, second = host_of(situation, "cp1"), host_of(situation, "cp3")
-    first.facts["migrated"] = "1.34.3"
+    edit(first.facts, migrated="1.34.3")
     for component in KUBERNETES:
         first.components[component]["version"] = "1.34.3"
-    second.facts.update(unfinished="upgrade", attempted="1.34.3")
+    edit(second.facts, unfinished="upgrade", attempted="1.34.3")
     second.components["kube-apiserver"] = {"version": None, "error": "refused."}
     assert kubeadm_runs(plan(situation))[:2] == [("cp3", "upgrade_node", "1.34.3"), ("cp2", "upgrade_node", "1.34.3")]
 
@@ -107,7 +107,7 @@ def test_an_unreachable_worker_is_skipped_and_fails_the_run():
 )
 def test_blockers_from_the_hosts(facts, cause):
     situation = running(HA, version="1.34.3")
-    host_of(situation, "cp2").facts.update(facts)
+    edit(host_of(situation, "cp2").facts, **facts)
     result = plan(situation)
     assert cause in "\n".join(result.problems)
     assert (result.steps, result.work) == ([], {})
@@ -115,8 +115,8 @@ def test_blockers_from_the_hosts(facts, cause):
 
 def test_what_kubeadm_strips_or_a_later_release_removes_does_not_block():
     situation = running("cp1", at="1.34.3", version="1.35.0")
-    situation.hosts[0].facts["kubelet_flags"] = {"/var/lib/kubelet/kubeadm-flags.env": ["pod-infra-container-image"]}
-    situation.hosts[0].facts["removed_apis"] = {"ipaddresses in networking.k8s.io/v1beta1": "1.37"}
+    edit(situation.hosts[0].facts, kubelet_flags={"/var/lib/kubelet/kubeadm-flags.env": ["pod-infra-container-image"]})
+    edit(situation.hosts[0].facts, removed_apis={"ipaddresses in networking.k8s.io/v1beta1": "1.37"})
     assert plan(situation).problems == []
 
 
@@ -137,7 +137,7 @@ def test_a_limit_that_splits_the_control_plane_is_refused_by_name():
     situation = running(HA, version="1.34.3")
     outside = host_of(situation, "cp2")
     outside.selected = False
-    del outside.facts["kubelet_flags"]
+    edit(outside.facts, kubelet_flags={})
     assert "leaves out cp2" in plan(situation).problems[0]
 
 
@@ -161,7 +161,7 @@ def test_an_interrupted_switch_goes_back_to_the_kubelet_that_last_worked():
 def test_cgroup_v1_is_judged_by_what_the_kubelet_will_get():
     allowed = {"kind": "KubeletConfiguration", "failCgroupV1": False}
     situation = running("cp1", at="1.34.3", version="1.35.0", kubeadm_config=[allowed])
-    situation.hosts[0].facts["cgroup"] = 1
+    edit(situation.hosts[0].facts, cgroup=1)
     assert "cgroup v1" in plan(situation).problems[0]
     situation.live.kubelet_configuration = allowed
     assert plan(situation).problems == []

@@ -5,7 +5,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._node.osc.apply impor
 from ansible_collections.slipway.kube.plugins.module_utils._nodespec import layout
 from ansible_collections.slipway.kube.plugins.module_utils._nodespec.node_config import node_config
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import merge
-from situations import AGENT, host_of, running
+from situations import edit, host_of, running
 
 
 def document(path):
@@ -19,14 +19,14 @@ def plan(tmp_path):
     def make(interrupted=False, **now):
         situation = running("cp1 cp2 cp3 w1", version="1.34.3", os_configs=[document("/etc/old")])
         host = host_of(situation, "w1")
-        apply(merge(node_config(host, layout.of_members(situation, AGENT), host.versions)), str(tmp_path), name="node")
-        host.facts["applied"] = applied.describe(str(tmp_path))
+        apply(merge(node_config(host, layout.of_members(situation), host.versions)), str(tmp_path), name="node")
+        edit(host.facts, applied=applied.describe(str(tmp_path)))
         # Nothing starts below a root folder.
-        host.facts["applied"]["started"] = dict.fromkeys(host.facts["applied"]["started"], True)
+        host.facts.applied["started"] = dict.fromkeys(host.facts.applied["started"], True)
         if interrupted:
-            host.facts["applied"]["files"]["/usr/local/bin/kubelet"] = "/opt/slipway/kubelet-1.34.3/bin/kubelet"
-        host.settings.update(now)
-        return plan_upgrade(situation, AGENT)
+            host.facts.applied["files"]["/usr/local/bin/kubelet"] = "/opt/slipway/kubelet-1.34.3/bin/kubelet"
+        edit(host.settings, **now)
+        return plan_upgrade(situation)
 
     return make
 

@@ -5,7 +5,7 @@ import types
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._api import addons
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.upgrade.planner import plan_upgrade
-from situations import AGENT, host_of, running
+from situations import edit, host_of, running
 
 CLUSTER = {"kind": "KubeletConfiguration", "syncFrequency": "1m", "evictionHard": {"a": "1"}, "podPidsLimit": 9}
 UNTOUCHED = """\
@@ -31,10 +31,10 @@ def kept_by(plan, name):
 def test_only_a_nodes_own_kubelet_settings_are_kept_and_named():
     situation = running("cp1 w1", at="1.32.3", version="1.34.3", versions={"1.33": "1.33.4"})
     situation.live.kubelet_configuration = CLUSTER
-    host_of(situation, "cp1").facts["kubelet_config"] = UNTOUCHED
+    edit(host_of(situation, "cp1").facts, kubelet_config=UNTOUCHED)
     edited = UNTOUCHED.replace('{a: "1"}', '{a: "1", b: "2"}') + "maxPods: 77\nfailSwapOn: false\n"
-    host_of(situation, "w1").facts["kubelet_config"] = edited
-    plan = plan_upgrade(situation, AGENT)
+    edit(host_of(situation, "w1").facts, kubelet_config=edited)
+    plan = plan_upgrade(situation)
     own = {"evictionHard": {"b": "2"}, "failSwapOn": False, "maxPods": 77}
     assert (kept_by(plan, "cp1"), kept_by(plan, "w1")) == ({}, {"kubeletconfiguration": own})
     assert any(each.startswith("w1: the kubelet keeps its own evictionHard.b, fail") for each in plan.warnings)
@@ -48,8 +48,8 @@ def test_a_flag_that_only_the_nodes_have_blocks(stored, runs, blocked):
     situation = running("cp1", version="1.34.3", kubeadm_config=[{"kind": "ClusterConfiguration", "apiServer": server}])
     situation.live.configuration["apiServer"] = server if stored else {}
     flags = {"event-ttl": hashlib.sha256(b"2h").hexdigest()} if runs else {}
-    host_of(situation, "cp1").facts["component_flags"] = {"kube-apiserver": flags}
-    assert ["would drop --event-ttl" in each for each in plan_upgrade(situation, AGENT).problems] == [True] * blocked
+    edit(host_of(situation, "cp1").facts, component_flags={"kube-apiserver": flags})
+    assert ["would drop --event-ttl" in each for each in plan_upgrade(situation).problems] == [True] * blocked
 
 
 def workload(name, managed=None, **container):
@@ -97,7 +97,7 @@ def test_corednss_edits_become_a_patch_and_kube_proxy_only_follows_the_version()
     situation = running("cp1 w1", version="1.34.3")
     dns = workload("coredns", **ENV, resources={"requests": {"cpu": "1"}})
     found(dns, workload("kube-proxy", **ENV), live=situation.live)
-    plan = plan_upgrade(situation, AGENT)
+    plan = plan_upgrade(situation)
     [container] = kept_by(plan, "cp1")["corednsdeployment"]["spec"]["template"]["spec"]["containers"]
     assert container == {"name": "coredns", "env": ENV["env"][1:], "resources": {"limits": {"memory": None}}}
     assert {"coredns keeps its edits: env, resources.", "kube-proxy keeps its edits: env."} <= {*plan.summary}
@@ -108,7 +108,7 @@ def test_corednss_edits_become_a_patch_and_kube_proxy_only_follows_the_version()
 def test_an_edit_that_an_old_kubeadm_cannot_keep_blocks():
     situation = running("cp1", at="1.30.3", version="1.31.4")
     found(proxy=workload("kube-proxy", **ENV), live=situation.live)
-    assert "would undo the edits to kube-proxy: env" in plan_upgrade(situation, AGENT).problems[0]
+    assert "would undo the edits to kube-proxy: env" in plan_upgrade(situation).problems[0]
 
 
 @pytest.mark.parametrize(("more", "state"), [("", "own"), ("  rewrite name a b\n", None)])

@@ -29,7 +29,7 @@ def stream(monkeypatch, blobs):
 
 def present(monkeypatch, ca, node):
     for module in (host_identity, restore):
-        monkeypatch.setattr(module, "presented", lambda: {"authority": ca, "node_name": node})
+        monkeypatch.setattr(module, "presented", lambda: (ca, node))
 
 
 @pytest.fixture(autouse=True)
@@ -110,8 +110,8 @@ def test_a_backup_that_nobody_fetches_goes(monkeypatch):
 @pytest.mark.parametrize("own_files", ["/proc/self/fd", "/as/on/macos"])
 def test_scratch_goes_with_a_process_that_is_killed(tmp_path, own_files):
     script = (
-        f"import os, _scratch; _scratch._OWN_FILES = {own_files!r}\n"
-        f"with _scratch.unnamed({str(tmp_path)!r}) as path:\n"
+        f"import os, scratch; scratch._OWN_FILES = {own_files!r}\n"
+        f"with scratch.unnamed({str(tmp_path)!r}) as path:\n"
         "    with open(path, 'w') as file: file.write('key')\n"
         "    os.killpg(0, 9)"
     )
@@ -133,7 +133,7 @@ def test_scratch_goes_with_a_process_that_is_killed(tmp_path, own_files):
     ],
 )
 def test_no_step_of_a_restore_touches_another_host_than_the_observed(monkeypatch, tmp_path, observed, now):
-    held, identity = backup.take(ABOUT, None, LOGIN), dict(zip(("authority", "node_name"), observed), orphan=False)
+    held, identity = backup.take(ABOUT, None, LOGIN), dict(zip(("ca", "node_name"), observed), orphan=False)
     (member := tmp_path / "etcd/member").mkdir(parents=True)
     recipe = {"data": str(member.parent), "version": "1.33.4", "images": None, "reverted": False, "options": []}
     monkeypatch.setattr(restore, "_etcd_image", lambda recipe, files: "etcd")
@@ -183,7 +183,7 @@ def test_a_rehearsal_keeps_nothing_and_a_start_puts_the_nodes_own_static_pods_ba
     monkeypatch.setattr(os, "sync", lambda: None)
     (tmp_path / "data/member/old").mkdir(parents=True)
     restore.kubeadm.begin("upgrade_apply", "1.34.3")
-    identity, before = {"authority": "ours", "node_name": "cp1", "orphan": False}, sorted(tmp_path.rglob("*"))
+    identity, before = {"ca": "ours", "node_name": "cp1", "orphan": False}, sorted(tmp_path.rglob("*"))
     recipe = {"data": str(tmp_path / "data"), "version": "1.33.4", "images": None, "reverted": True, "options": []}
     restore.rehearse(first, identity, recipe)
     assert sorted(tmp_path.rglob("*")) == before

@@ -8,7 +8,7 @@ import simulation_clusters as clusters
 import simulation_view as view
 from simulation_mistakes import MISTAKES
 from simulation_run import Run
-from situations import cordon
+from situations import cordon, edit
 
 SIMULATED = ("bootstrap", "upgrade", "patch", "replace", "remove_node", "remediate")
 OTHERS = ("plan", "configure", "status", "reset", "backup", "restore", "renew_certificates", "defragment")
@@ -68,12 +68,12 @@ def _world(dice, job):
 def _age(host, situation, dice):
     now, host.facts = situation.now.timestamp(), copy.deepcopy(host.facts)
     names = ["kubelet", *["apiserver", "admin.conf"] * host.control_plane]
-    host.facts["certificates"]["ends"] = {name: now + DAY * dice.choice([-1, 10, 300, 300, 300]) for name in names}
-    if host.facts["components"] and not host.facts["components"]["etcd"]["error"]:
+    host.facts.certificates["expiries"] = {name: now + DAY * dice.choice([-1, 10, 300, 300, 300]) for name in names}
+    if host.facts.components and not host.facts.components["etcd"]["error"]:
         size = dice.choice([9, 90]) * 2**20
         alarms = ["NOSPACE"] * (dice.random() < 0.1)
         state = {"id": host.name, "error": "", "size": size, "in_use": 9 * 2**20, "alarms": alarms}
-        host.facts["etcd_states"] = [{**state, "leader": host.name == "cp1"}]
+        edit(host.facts, etcd_states=[{**state, "leader": host.name == "cp1"}])
 
 
 def _backup(situation, world):

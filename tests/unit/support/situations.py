@@ -1,31 +1,31 @@
 """Builds the planners' input: fit hosts and a healthy cluster, which a test then spoils."""
 
+from dataclasses import replace
 from datetime import datetime, timezone
-from pathlib import Path
 
-import yaml
-from ansible_collections.slipway.kube.plugins.module_utils._jobs import table
-from ansible_collections.slipway.kube.plugins.module_utils._model.cluster import Live
-from ansible_collections.slipway.kube.plugins.module_utils._model.host import Host
+from ansible_collections.slipway.kube.plugins.module_utils._jobs import planning
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.table import JOBS
+from ansible_collections.slipway.kube.plugins.module_utils._model.cluster import Cluster
+from ansible_collections.slipway.kube.plugins.module_utils._model.facts import HostFacts
+from ansible_collections.slipway.kube.plugins.module_utils._model.host import Access, Host
 from ansible_collections.slipway.kube.plugins.module_utils._model.situation import Situation
 from ansible_collections.slipway.kube.plugins.module_utils._nodespec import artifacts, pod_network
-from ansible_collections.slipway.kube.plugins.module_utils._settings.variables import read_settings
+from ansible_collections.slipway.kube.plugins.module_utils._settings.reading import read_settings
 
-SPEC = yaml.safe_load((Path(__file__).parents[3] / "roles/observe/meta/argument_specs.yml").read_text())
-OPTIONS = {name: option for name, option in SPEC["argument_specs"]["main"]["options"].items() if "slipway_" in name}
 NOW = datetime(2026, 1, 1, tzinfo=timezone.utc)
 AGENT = "# the route agent\n"
 KUBERNETES = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 
 
+def edit(record, /, **changes):
+    """Spoils a frozen record in place. A misspelt field is an error."""
+    vars(record).update(vars(replace(record, **changes)))
+
+
 def settings(host, **given):
-    read, problems = read_settings({f"slipway_{key}": value for key, value in given.items()}, OPTIONS, host)
+    read, problems = read_settings({f"slipway_{key}": value for key, value in given.items()}, host)
     assert problems == []
-    return {
-        **read,
-        **{key: read[key] or [] for key in ("kubeadm_config", "os_configs", "cni_manifests", "health_checks", "gates")},
-        "disruption_rules": read["disruption_rules"] or [],
-    }
+    return read
 
 
 def address(name):
@@ -33,41 +33,22 @@ def address(name):
 
 
 def bare(name, **given):
-    facts = {
-        "systemd": True,
-        "services": dict.fromkeys(("containerd", "slipway-haproxy", "slipway-routes", "kubelet"), "absent"),
-        "arch": "amd64",
-        "cgroup": 2,
-        "cpus": 4,
-        "memory_mib": 8000,
-        "swap": [],
-        "free_mib": {"/opt": 50000, "/var/lib": 50000},
-        "package_manager": "apt-get",
-        "python": "/usr/bin/python3",
-        "addresses": [f"{address(name)}/24"],
-        "default_addresses": [address(name)],
-        "listening": [22],
-        "clock_offset": [-0.5, 0.5],
-        "components": {},
-        "certificates": {"ends": {}, "authorities": {}, "can_sign": True, "renewal": {}},
-        "api_port": 6443,
-        "installation": None,
-        "lock": None,
-        **dict.fromkeys(("selinux_enforcing", "route_needs_advertisements", "traces", "joined"), False),
-        **dict.fromkeys(
-            (
-                "firewall",
-                "containerd",
-                "record",
-                "authority",
-                "node_name",
-                "unfinished",
-                "api_address",
-                "mirror",
-                "migrated",
-            )
-        ),
-    }
+    facts = HostFacts(
+        was_read=True,
+        systemd=True,
+        services=dict.fromkeys(("containerd", "slipway-haproxy", "slipway-routes", "kubelet"), "absent"),
+        arch="amd64",
+        cpus=4,
+        memory_mib=8000,
+        free_mib={"/opt": 50000, "/var/lib": 50000},
+        package_manager="apt-get",
+        python="/usr/bin/python3",
+        addresses=[f"{address(name)}/24"],
+        default_addresses=[address(name)],
+        listening=[22],
+        clock_offset=[-0.5, 0.5],
+        certificates={"expiries": {}, "ca_expiries": {}, "can_sign": True, "renewal": {}},
+    )
     return Host(
         name, settings(name, **given), name.startswith("cp"), name.startswith("w"), facts=facts, address=address(name)
     )
@@ -83,16 +64,18 @@ def member(name, running, **given):
         "runtime_source": "upstream",
         "versions": versions,
     }
-    host.facts.update(record=record, authority="ours", joined=True, traces=True, node_name=name, migrated=running)
-    host.facts.update(kubelet_flags={}, containerd_version="2.3.6", edited_manifests=[], removed_apis={}, etcd_tag=None)
-    host.facts.update(missing_images=[], api_servers=[address("cp1")], has_accepted=True)
-    host.facts["services"] = dict.fromkeys(host.facts["services"], "active")
+    edit(host.facts, record=record, ca="ours", joined=True, traces=True, node_name=name, migrated=running)
+    edit(host.facts, containerd_version="2.3.6", api_servers=[address("cp1")], has_accepted=True)
+    edit(host.facts, services=dict.fromkeys(host.facts.services, "active"))
     if host.control_plane:
-        host.facts.update(api_address=address(name), api_image_tag=f"v{running}", external_etcd=False, etcd_states=[])
-        host.facts["components"] = {
-            "etcd": {"version": "3.5.26", "error": None},
-            **{component: {"version": running, "error": None} for component in KUBERNETES},
-        }
+        edit(host.facts, api_address=address(name), api_image_tag=f"v{running}")
+        edit(
+            host.facts,
+            components={
+                "etcd": {"version": "3.5.26", "error": None},
+                **{component: {"version": running, "error": None} for component in KUBERNETES},
+            },
+        )
     return host
 
 
@@ -116,7 +99,7 @@ def node(name, running, ready="True"):
 
 
 def empty(names, **given):
-    return Situation("kubernetes", [bare(name, **given) for name in names.split()], NOW)
+    return Situation("kubernetes", [bare(name, **given) for name in names.split()], NOW, route_agent=AGENT)
 
 
 def running(names, at="1.33.4", new="", **given):
@@ -126,10 +109,10 @@ def running(names, at="1.33.4", new="", **given):
         "networking": {"podSubnet": "10.244.0.0/16", "serviceSubnet": "10.96.0.0/12"},
     }
     nodes = {name: node(name, at) for name in names.split()}
-    live = Live(nodes, "ours", configuration, at, pod_network.digest(pod_network.ROUTE_AGENT_RIGHTS))
+    live = Cluster(nodes, "ours", configuration, at, pod_network.digest(pod_network.ROUTE_AGENT_RIGHTS))
     live.kubelet_configuration = {"kind": "KubeletConfiguration"}
     hosts = [bare(name, **given) for name in new.split()] + [member(name, at, **given) for name in names.split()]
-    return Situation("kubernetes", hosts, NOW, live)
+    return Situation("kubernetes", hosts, NOW, live, route_agent=AGENT)
 
 
 def host_of(situation, name):
@@ -138,7 +121,7 @@ def host_of(situation, name):
 
 def unreachable(situation, name):
     host = host_of(situation, name)
-    host.facts, host.error = {}, "unreachable."
+    host.facts, host.access, host.error = HostFacts(), Access.SILENT, "unreachable."
 
 
 def cordon(situation, name, job):
@@ -150,7 +133,7 @@ def cordon(situation, name, job):
 
 def decide(job, situation):
     """Through the gate, as a playbook does."""
-    return table.decide(job, situation, AGENT, None)
+    return planning.decide(JOBS[job], situation)
 
 
 def titles(plan):

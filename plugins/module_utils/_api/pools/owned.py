@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime, timezone
 from urllib.parse import quote
 
@@ -13,9 +13,10 @@ from ..._base.versions import parse_version
 from ..._base.wording import listing
 from ..._jobs.replace import deployments, karpenter
 from ..._kube.workloads import eviction
-from ..._model.cluster import Live, Owners
+from ..._model.cluster import Cluster, Owners
 from ..._model.node_objects import kubelet_version
 from ..._model.owners import CLUSTER_API, KARPENTER, NODE_POOL_LABEL, controller_of
+from ..._model.settings import Consent
 from .. import nodes
 from ..client.connection import Connection
 from ..lock import Lock
@@ -25,7 +26,7 @@ from ..rollout import settle
 _KARPENTER = "/apis/karpenter.sh/v1"
 
 
-def read_owners(api: Connection, live: Live, management: Callable[[], Connection]) -> Owners:
+def read_owners(api: Connection, live: Cluster, management: Callable[[], Connection]) -> Owners:
     owned = {name: owner.kind for name, node in live.nodes.items() if (owner := controller_of(node))}
     found = Owners()
     if KARPENTER in owned.values() and api.find(_KARPENTER):
@@ -44,7 +45,7 @@ def _by_name(items: Sequence[Json]) -> dict[str, Json]:
     return {item["metadata"]["name"]: item for item in items}
 
 
-def delete_claims(lock: Lock, pool: str, uids: Collection[str], timeout: float, consent: Mapping[str, bool]) -> None:
+def delete_claims(lock: Lock, pool: str, uids: Collection[str], timeout: float, consent: Consent) -> None:
     """Each when the budgets have room for it. Then waits until Karpenter has ended them."""
     api, own = lock.api, {"labelSelector": f"{NODE_POOL_LABEL}={pool}"}
     names: set[str] = set()
@@ -68,7 +69,7 @@ def delete_claims(lock: Lock, pool: str, uids: Collection[str], timeout: float, 
     settle.await_none(lock, timeout, faults)
 
 
-def _delete_claim(api: Connection, claim: Json, node: Json | None, consent: Mapping[str, bool], now: datetime) -> None:
+def _delete_claim(api: Connection, claim: Json, node: Json | None, consent: Consent, now: datetime) -> None:
     name, metadata = karpenter.node_of(claim), claim["metadata"]
     pods = nodes.pods_on(api, [name])
     if held := karpenter.protection(claim, node, pods, now):

@@ -14,12 +14,13 @@ from ..._health.assessment import Assessment, assess, complaint, policies
 from ..._health.ladder import Kind, Move
 from ..._health.repair_history import OUT_OF_SERVICE, History, has_taint
 from ..._jobs import remediate
+from ..._jobs.table import JOBS
 from ..._kube.workloads import eviction
-from ..._model.cluster import Live
+from ..._model.cluster import Cluster
 from ..._model.host import Host
 from ..._model.node_objects import is_ready
+from ..._model.settings import Settings
 from ..._model.situation import Situation
-from ..._rollout import steps
 from .. import events, nodes, snapshot
 from ..lock import Lock
 from ..rollout import drain
@@ -33,11 +34,12 @@ class Repairs:
     def __init__(self, lock: Lock, shared: Mapping[str, Any], changes: Mapping[str, Json]) -> None:
         self._lock, self._api, self._shared, self._changes = lock, lock.api, shared, changes
         self.outcome: dict[str, list[str]] = {"summary": [], "repaired": [], "warnings": [], "shortfalls": []}
+        self._settings = Settings(**shared["settings"])
         self.changed = False
 
-    def _read(self, hosts: Sequence[Host]) -> tuple[Situation, Live, Assessment]:
-        settings, now = self._shared["settings"], datetime.now(timezone.utc)
-        live = snapshot.read_live(self._lock, "remediate", policies(settings))
+    def _read(self, hosts: Sequence[Host]) -> tuple[Situation, Cluster, Assessment]:
+        settings, now = self._settings, datetime.now(timezone.utc)
+        live = snapshot.read_live(self._lock, JOBS["remediate"], policies(settings))
         return Situation("", list(hosts), now, live), live, assess(live, self._shared["expected"], settings, now)
 
     def choose(self, hosts: Sequence[Host], peers: Sequence[Host], resuming: bool) -> dict[str, Move]:
@@ -96,13 +98,13 @@ class Repairs:
 
     def drain(self, host: Host, data_survives: bool) -> None:
         if self.node(host):
-            consent, timeout = steps.consent(host.settings), host.settings["drain_timeout"]
+            consent, timeout = host.settings.consent, host.settings.drain_timeout
             drain.drain(self._lock, [host.node_name], timeout, consent, drain.Repair(data_survives))
             self.changed = True
 
     def await_silence(self, host: Host) -> None:
         """kubeadm will not join in the name of a Node that is Ready."""
-        for _tick in self._lock.ticks(host.settings["repair_timeout"], pause=1):
+        for _tick in self._lock.ticks(host.settings.repair_timeout, pause=1):
             if not is_ready(self.node(host)):
                 return
 
@@ -112,7 +114,7 @@ class Repairs:
             return False
         if not has_taint(node):
             self._revise(host, lambda old: old._replace(tainted=True))
-        for _tick in self._lock.ticks(host.settings["repair_timeout"], pause=1):
+        for _tick in self._lock.ticks(host.settings.repair_timeout, pause=1):
             pods = (pod for pod in nodes.pods_on(self._api, [host.node_name]) if eviction.is_evicted(pod))
             attached = (self.node(host) or node)["status"].get("volumesAttached")
             if not attached and all(eviction.tolerates(pod, OUT_OF_SERVICE) for pod in pods):
@@ -151,7 +153,7 @@ class Repairs:
 
     def machine(self, action: str, uid: str, name: str, slots: int) -> None:
         _situation, live, assessment = self._read([])
-        abandon_volumes = self._shared["settings"]["abandon_local_volumes"]
+        abandon_volumes = self._settings.abandon_local_volumes
         if action == "delete" and not abandon_volumes:
             live.local_volumes = read_local_volumes(self._api)
         for order in machine_repair.orders(live, assessment, slots, abandon_volumes).due:

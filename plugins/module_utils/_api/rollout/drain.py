@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from ..._base.json_data import Json
 from ..._base.wording import listing
 from ..._kube.workloads import eviction
 from ..._model.node_objects import is_ready
+from ..._model.settings import Consent
 from .. import nodes
 from ..client.connection import ApiError, Connection, ignoring
 from ..lock import Lock
@@ -31,7 +32,7 @@ def drain(
     lock: Lock,
     names: Sequence[str],
     timeout: float,
-    consent: Mapping[str, bool],
+    consent: Consent,
     repair: Repair | None = None,
     known_down: Collection[str] = (),
 ) -> None:
@@ -65,7 +66,7 @@ def _empty(
     names: Sequence[str],
     needed: Collection[str],
     timeout: float,
-    consent: Mapping[str, bool],
+    consent: Consent,
     repair: Repair | None,
     remove: Callable[[Connection, Json, bool], str],
 ) -> list[str]:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterator, Sequence
 
-from ..._base.json_data import Json, field_at
+from ..._base.json_data import field_at
 from ..._base.wording import listing
 from ..._kube import membership, quorum
 from ..._model import preflight_errors
+from ..._model.facts import EtcdMember
 from ..._model.host import Host
 from ..._model.node_objects import internal_addresses, is_ready
 from ..._model.plan import Plan
@@ -53,7 +54,7 @@ def joinable(situation: Situation, members: Sequence[Host], plan: Plan) -> list[
             )
         elif (
             host.control_plane
-            and not host.facts["unfinished"]
+            and not host.facts.unfinished
             and (stray := membership.stray_etcd_members(members, returning))
         ):
             plan.shortfalls.append(f"{host.name} has not joined. {stray}")
@@ -62,7 +63,7 @@ def joinable(situation: Situation, members: Sequence[Host], plan: Plan) -> list[
     return new
 
 
-def old_member(situation: Situation, host: Host) -> Json | None:
+def old_member(situation: Situation, host: Host) -> EtcdMember | None:
     """What etcd still has of a host that was reinstalled."""
     return quorum.member_on(host, quorum.members(situation), situation)
 
@@ -78,7 +79,7 @@ def can_be_spared(host: Host, members: Sequence[Host], plan: Plan) -> bool:
 
 
 def version_to_install(situation: Situation, new: Sequence[Host], running: bool, plan: Plan) -> str | None:
-    wanted = situation.settings["version"]
+    wanted = situation.settings.version
     if not running:
         if not wanted:
             plan.problems.append('slipway_version is not set. Set it to the version to install, such as "1.34".')
@@ -96,20 +97,23 @@ def version_to_install(situation: Situation, new: Sequence[Host], running: bool,
 
 
 def cluster_problems(situation: Situation, known: dict[str, list[str]]) -> Iterator[str]:
-    yield from addresses.range_problems(situation.settings["pod_subnets"], situation.settings["service_subnets"])
+    yield from addresses.range_problems(situation.settings.pod_subnets, situation.settings.service_subnets)
     listed = {host.node_name for host in situation.hosts}
     nodes = situation.live.nodes if situation.live else {}
     unlisted = {f"Node {name}": internal_addresses(node) for name, node in nodes.items() if name not in listed}
     advice = "If they have several interfaces, set slipway_address to the range that they share."
     yield from membership.duplicates({**known, **unlisted}, "address", advice)
-    if not situation.settings["cni_manifests"]:
+    if not situation.settings.cni_manifests:
         yield from pod_network.capacity_problems(layout.cluster_configuration(situation), len(known) + len(unlisted))
 
 
 def host_findings(
     situation: Situation, new: Sequence[Host], known: dict[str, list[str]], shared: Layout, version: str | None
 ) -> Iterator[tuple[str, str]]:
-    ranges = {f"slipway_{key}": situation.settings[key] for key in ("pod_subnets", "service_subnets")}
+    ranges = {
+        "slipway_pod_subnets": situation.settings.pod_subnets,
+        "slipway_service_subnets": situation.settings.service_subnets,
+    }
     clocks = preflight.clock_offsets(situation.hosts)
     # Every node shares a subnet with these, so it shares one with all.
     anchors = {host.name: known[host.name] for host in situation.control_planes if host.name in known}
@@ -118,7 +122,7 @@ def host_findings(
         found += preflight.for_new_node(
             host,
             shared,
-            version or f"{situation.settings['version'] or '1.0'}.0",
+            version or f"{situation.settings.version or '1.0'}.0",
             layout.kubelet_configuration(situation),
         )
         found += [clocks[host.name]] if host.name in clocks else []
@@ -129,7 +133,7 @@ def host_findings(
         node = situation.node(host)
         if (
             node
-            and not host.facts["unfinished"]
+            and not host.facts.unfinished
             and is_ready(node)
             and set(internal_addresses(node)).isdisjoint(known.get(host.name, ()))
         ):
@@ -141,16 +145,16 @@ def host_findings(
 def foreign_etcd_data(situation: Situation, new: Sequence[Host]) -> Iterator[tuple[str, str]]:
     """kubeadm refuses any other folder that is not empty by itself, and `reset` leaves it alone."""
     if field_at(layout.cluster_configuration(situation), "etcd.local.dataDir") in (None, "/var/lib/etcd"):
-        for host in (each for each in new if each.control_plane and each.facts.get("foreign_etcd_data")):
+        for host in (each for each in new if each.control_plane and each.facts.foreign_etcd_data):
             yield host.name, "/var/lib/etcd holds data that is not this cluster's. Move it away, or set a dataDir."
 
 
 def other_encryption_keys(members: Sequence[Host], new: Sequence[Host]) -> Iterator[tuple[str, str]]:
     """A new API server has nothing stored to judge its keys by, so it must start with those of the others."""
-    in_use = [found for host in members if (found := host.facts.get("encryption_file"))]
+    in_use = [found for host in members if (found := host.facts.encryption_file)]
     for host in (each for each in new if each.control_plane and in_use):
         path = in_use[0]["path"]
-        files = (file for file in merge(host.settings["os_configs"])["spec"]["files"] if file["path"] == path)
+        files = (file for file in merge(host.settings.os_configs)["spec"]["files"] if file["path"] == path)
         given = {hashlib.sha256(content_of(file)).hexdigest() for file in files if "inline" in file["content"]}
         if given and given.isdisjoint(each["sha256"] for each in in_use):
             way_out = "Roll the change out with slipway.kube.configure first, or take it back."

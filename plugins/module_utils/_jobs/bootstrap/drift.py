@@ -6,24 +6,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..._base.json_data import Json
 from ..._base.wording import by_message, listing
 from ..._kube import membership
 from ..._model.host import Host
+from ..._model.levels import LEVELS, exceeds
 from ..._model.places import BALANCER, RECORD
 from ..._model.plan import Plan
 from ..._model.situation import Situation
-from ..._nodespec.disruption import LEVELS, exceeds
 from ..._osc.schema import AGENT_CONFIG
 from ..._rollout import sequence, steps
 from ..._rollout.drift import correction
 from ..._rollout.drift.agent_pools import Pools
 from ..._rollout.drift.comparison import Drift, encryption_problems, surveyed_drift
 from ..._rollout.maintenance import Maintenance
-
-# These are for a rollout. A change that drains nothing does not wait for them, but a pause stops it.
-_NO_ROLLOUT: Json = {"maintenance_windows": [], "gates": [], "after_batch": None}
-_UNIT_EDITS = ("stopped", "enabled", "disabled")
 
 
 def found_on(situation: Situation, hosts: Sequence[Host]) -> dict[str, Drift]:
@@ -72,14 +67,14 @@ def roll(
     plan.steps += [
         steps.on_node("balance", f"Tell {host.name} of the API servers", host, addresses=list(api_addresses))
         for host in held
-        if BALANCER in host.survey.get("osc", {}).get("files", ())
+        if BALANCER in host.drift_check.osc.get("files", ())
     ]
     registered = [host.name for host in due if host not in held]
     for own, draining in ((unhindered, False), (situation, True)):
         levels = {name: drifts[name].level for name in registered if needs_drain(drifts[name]) == draining}
         rollout = Plan(problems=list(encryption_problems(situation)) if levels else [])
         acts = partial(correction.apply_drift, own, drifts, pools)
-        Maintenance("bootstrap", own, live, rollout, joined).roll(levels, acts)
+        Maintenance("bootstrap", own, live, rollout, joined, revives=True).roll(levels, acts)
         plan.warnings += rollout.warnings
         plan.shortfalls += rollout.shortfalls
         plan.shortfalls += [f"The drift on {listing(levels)} is left as it is. {each}" for each in rollout.problems]
@@ -94,11 +89,14 @@ def ahead_of_its_wave(what: str, rollout: str = "") -> str:
 
 
 def _unhindered(host: Host) -> Host:
-    return replace(host, settings={**host.settings, **_NO_ROLLOUT})
+    """A change that drains nothing waits for no window, gate or hook. A pause stops it all the same."""
+    return replace(host, settings=replace(host.settings, maintenance_windows=[], gates=[], after_batch=None))
 
 
 def _may_be_an_edit(host: Host, drift: Drift) -> bool:
     """No wave can prove a cluster's own list of API servers, or the start of a service that has died."""
-    osc = host.survey.get("osc", {})
+    osc = host.drift_check.osc
     files = set(osc.get("files", ())) - {AGENT_CONFIG, BALANCER, RECORD}
-    return needs_drain(drift) or any((files, *map(osc.get, _UNIT_EDITS), host.survey.get("packages")))
+    return needs_drain(drift) or any(
+        (files, osc.get("stopped"), osc.get("enabled"), osc.get("disabled"), host.drift_check.packages)
+    )

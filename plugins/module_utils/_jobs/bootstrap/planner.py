@@ -20,8 +20,7 @@ from ..._rollout.drift.agent_pools import Pools
 from . import checks, drift
 
 
-def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None) -> Plan:
-    """`export_to` is where to write the administrator's kubeconfig, if that was asked for and is not done."""
+def plan_bootstrap(situation: Situation) -> Plan:
     plan, members = Plan(), membership.members_of(situation)
     plan.problems = [
         *checks.state_problems(situation, members),
@@ -39,7 +38,7 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
             known[host.name] = addresses.pick_addresses(host, layout.subnets(situation, "serviceSubnet"))
         except SlipwayError as error:
             findings.append((host.name, str(error)))
-    shared = layout.layout_of(situation, known, route_agent)
+    shared = layout.layout_of(situation, known)
     plan.problems += [*checks.cluster_problems(situation, known)]
     findings += [*checks.foreign_etcd_data(situation, new), *checks.other_encryption_keys(members, new)]
     plan.problems += by_message([*findings, *checks.host_findings(situation, new, known, shared, version)])
@@ -56,13 +55,13 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
         plan.work[host.name] = {
             **host_work(host, shared, versions, cluster),
             "mode": "install",
-            "pull": [version] if host.control_plane or host.settings["push"] else [],
+            "pull": [version] if host.control_plane or host.settings.push else [],
             "validate": kubeadm_config.for_join(host, version, known[host.name]),
         }
 
     joining = new
     if not members:
-        first = min((host for host in new if host.control_plane), key=lambda h: (not h.facts["unfinished"], h.name))
+        first = min((host for host in new if host.control_plane), key=lambda h: (not h.facts.unfinished, h.name))
         config = kubeadm_config.for_init(first, version, known[first.name], shared.endpoint, shared.api_addresses)
         plan.work[first.name]["validate"] = config
         plan.summary.append(f"Create the cluster at {version}, on {first.name}.")
@@ -78,7 +77,7 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
             (host for host in members if host.components and not membership.unhealthy_components(host)), members[0]
         )
     for host in present:
-        if host.facts["unfinished"] in ("init", "join"):
+        if host.facts.unfinished in ("init", "join"):
             plan.steps.append(steps.kubeadm("accept", f"Record that {host.name} has joined", host, version))
     _add_network(situation, plan)
     _add_joins(situation, joining, first, version, known, shared, plan)
@@ -95,7 +94,7 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
     enrolment = [*pools.opening(), *pools.closing(promote=False)]
     plan.steps += enrolment
     plan.summary += [f"{step['title']}." for step in enrolment]
-    if export_to:
+    if export_to := situation.export_to:
         own = shared.endpoint if shared.endpoint != LOCAL_ENDPOINT else None
         plan.summary.append(f"Write the administrator's kubeconfig to {export_to}.")
         plan.steps.append(steps.in_cluster("export", "Write the kubeconfig", path=export_to, endpoint=own))
@@ -106,16 +105,16 @@ def plan_bootstrap(situation: Situation, route_agent: str, export_to: str | None
 
 
 def _add_network(situation: Situation, plan: Plan) -> None:
-    if layout.has_foreign_network(situation) and not situation.settings["cni_manifests"]:
+    if layout.has_foreign_network(situation) and not situation.settings.cni_manifests:
         return
-    documents = situation.settings["cni_manifests"] or pod_network.ROUTE_AGENT_RIGHTS
+    documents = situation.settings.cni_manifests or pod_network.ROUTE_AGENT_RIGHTS
     digest = pod_network.digest(documents)
     applied = situation.live.network_digest if situation.live else None
     if situation.follows and applied not in (None, digest):
         plan.shortfalls.append(drift.ahead_of_its_wave("The pod network"))
     elif applied != digest:
         plan.summary.append("Apply the pod network.")
-        timeout = situation.settings["node_timeout"]
+        timeout = situation.settings.node_timeout
         plan.steps.append(
             steps.in_cluster("network", "Apply the pod network", documents=documents, digest=digest, timeout=timeout)
         )
@@ -144,10 +143,10 @@ def _add_joins(
         plan.summary.append(f"Join {listing(host.name for host in joining)} at {version}.")
         plan.steps.append(steps.token())
     for host in control_planes:
-        if not host.facts["unfinished"] and (old := checks.old_member(situation, host)):
+        if not host.facts.unfinished and (old := checks.old_member(situation, host)):
             plan.summary.append(f"{host.name} was reinstalled, so its old etcd member goes first.")
             plan.steps.append(steps.remove_member(old, helper, only_if_dead=True))
-    replaced = [host for host in control_planes if situation.node(host) and not host.facts["unfinished"]]
+    replaced = [host for host in control_planes if situation.node(host) and not host.facts.unfinished]
     # kubeadm will not join in the name of a Node that is Ready.
     if stale := [host.node_name for host in joining if is_ready(situation.node(host)) or host in replaced]:
         plan.steps.append(steps.in_cluster("forget", "Remove what earlier joins left", names=stale))
@@ -194,11 +193,11 @@ def _add_finish(
     if awaited := [*new, *unseen]:
         plan.steps.append(steps.await_nodes(awaited, "Wait until the nodes are Ready"))
     if names := [host.node_name for host in (*new, *vanished, *steady)]:
-        timeout = situation.settings["node_timeout"]
+        timeout = situation.settings.node_timeout
         plan.steps.append(steps.in_cluster("await_proxies", "Wait for kube-proxy", names=names, timeout=timeout))
     if not situation.live or resumed:
         plan.steps.append(
-            steps.in_cluster("await_dns", "Wait for cluster DNS", timeout=situation.settings["node_timeout"])
+            steps.in_cluster("await_dns", "Wait for cluster DNS", timeout=situation.settings.node_timeout)
         )
     changes = {
         host.node_name: change

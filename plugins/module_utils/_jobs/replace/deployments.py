@@ -9,7 +9,7 @@ from ..._base.versions import Version, is_older, readable
 from ..._base.wording import by_message, listing
 from ..._health.policy import PAUSED_ANNOTATION
 from ..._kube.skew import unsupported
-from ..._model.cluster import Live
+from ..._model.cluster import Cluster
 from ..._model.node_objects import is_ready, kubelet_version
 from ..._model.owners import CLUSTER_API, MACHINE_ANNOTATION, controller_of
 from ..._model.plan import Plan
@@ -28,7 +28,7 @@ def _key(subject: Json) -> tuple[str, str]:
     return subject["metadata"]["namespace"], subject["metadata"]["name"]
 
 
-def _machines_by_node(live: Live) -> dict[str, Json | None]:
+def _machines_by_node(live: Cluster) -> dict[str, Json | None]:
     """Both must name each other: another management cluster may have a Machine of the same name."""
     machines, found = {_key(machine): machine for machine in live.owners.machines}, {}
     for name, node in sorted(live.nodes.items()):
@@ -42,13 +42,13 @@ def _machines_by_node(live: Live) -> dict[str, Json | None]:
     return found
 
 
-def behind(live: Live, version: Version) -> list[str]:
+def behind(live: Cluster, version: Version) -> list[str]:
     return [name for name in _machines_by_node(live) if is_older(kubelet_version(live.nodes[name]), version)]
 
 
 def add_replacements(
     situation: Situation,
-    live: Live,
+    live: Cluster,
     servers: Mapping[str, str],
     version: Version | None,
     named: Collection[str],
@@ -100,7 +100,7 @@ def _add_steps(
         "root": f"/apis/{deployment['apiVersion']}/namespaces/{namespace}",
         "name": name,
         "version": version,
-        "timeout": settings["drain_timeout"] + settings["reboot_timeout"],
+        "timeout": settings.drain_timeout + settings.reboot_timeout,
     }
     what = f"MachineDeployment {namespace}/{name}"
     changes: list[tuple[str, Sequence[str], Json | None]] = [

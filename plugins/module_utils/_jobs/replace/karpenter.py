@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from ..._base import schedules
@@ -15,7 +16,7 @@ from ..._base.json_data import Json, section
 from ..._base.versions import Version, readable
 from ..._base.wording import by_message, listing
 from ..._kube.workloads import eviction
-from ..._model.cluster import Live
+from ..._model.cluster import Cluster
 from ..._model.node_objects import is_ready, kubelet_version
 from ..._model.owners import KARPENTER, NODE_POOL_LABEL, controller_of
 from ..._model.plan import Plan
@@ -90,7 +91,7 @@ def _reason(claim: Json, node: Json, version: Version, named: Collection[str], d
 
 
 def add_replacements(
-    situation: Situation, live: Live, version: Version, named: Collection[str], plan: Plan, drift: bool = True
+    situation: Situation, live: Cluster, version: Version, named: Collection[str], plan: Plan, drift: bool = True
 ) -> list[str]:
     """Returns the nodes that will be drained."""
     pods, due, notes, kept = defaultdict(list), defaultdict(list), [], []
@@ -118,7 +119,7 @@ def add_replacements(
         notes += [(node_of(claim), f"replace through its NodeClaim, since {reason}.") for claim, reason in chosen]
         drained += [node_of(claim) for claim, _why in chosen]
         ordered = sorted((claim for claim, _why in chosen), key=lambda claim: is_serving(claim, live.nodes))
-        pace = allowance_of(read_limits(situation.settings["max_unavailable"]), pool, size)
+        pace = allowance_of(read_limits(situation.settings.max_unavailable), pool, size)
         _add_batches(situation, live, pool, ordered, min(allowed, pace), version, plan)
     plan.summary += by_message(notes)
     plan.shortfalls += by_message(kept)
@@ -131,22 +132,22 @@ def is_serving(claim: Json, nodes: Mapping[str, Json]) -> bool:
 
 
 def _add_batches(
-    situation: Situation, live: Live, pool: str, claims: Sequence[Json], size: int, version: Version, plan: Plan
+    situation: Situation, live: Cluster, pool: str, claims: Sequence[Json], size: int, version: Version, plan: Plan
 ) -> None:
     settings = situation.settings
-    timeout = settings["drain_timeout"] + settings["reboot_timeout"]
+    timeout = settings.drain_timeout + settings.reboot_timeout
     known = [node_of(claim) for claim in live.owners.claims if pool_of(claim) == pool]
     plan.steps += [sequence.settle(settings), *sequence.gates(settings)]
     # One goes alone, in case its successor is no better.
     for batch in (claims[:1], *(claims[start : start + size] for start in range(1, len(claims), size))):
         names, uids = list(map(node_of, batch)), [claim["metadata"]["uid"] for claim in batch]
-        title, consent = f"Delete the NodeClaim of {listing(names)}", steps.consent(settings)
+        title, consent = f"Delete the NodeClaim of {listing(names)}", settings.consent
         deletion = steps.in_cluster("delete_claims", title, pool=pool, uids=uids, timeout=timeout, consent=consent)
         plan.steps += [
             sequence.checkpoint(settings, f"a batch of NodePool {pool}", names),
             *sequence.owe_after_batch(settings, names),
             {**deletion, "destroys": names},
-            sequence.settle({"node_timeout": timeout}),
+            sequence.settle(replace(settings, node_timeout=timeout)),
         ]
         if any(is_behind(live.nodes[name], version) for name in names):
             title = f"Check that NodePool {pool}'s new nodes run {version.series}"

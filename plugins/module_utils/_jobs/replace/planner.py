@@ -10,13 +10,14 @@ from ..._base.wording import by_message, listing
 from ..._kube import identity, membership
 from ..._kube.skew import unsupported
 from ..._model import owners
-from ..._model.cluster import Live
+from ..._model.cluster import Cluster
 from ..._model.findings import fold
 from ..._model.host import MachinePool
+from ..._model.job import Job
 from ..._model.plan import Plan
 from ..._model.situation import Situation
 from ..._nodespec import layout
-from ..._rollout import gate, leaving, sequence, steps
+from ..._rollout import gate, leaving, sequence
 from ..._rollout.pool_machines import Census
 from ..._rollout.route.outline import Scope, Workloads, drain_findings
 from ..bootstrap.planner import plan_bootstrap
@@ -26,20 +27,20 @@ from .pool_servers import ServerPlanner
 from .pool_workers import WorkerPlanner
 
 
-def plan_round(situation: Situation, asked: Round, job: str, route_agent: str, export_to: str | None) -> Plan:
+def plan_round(situation: Situation, asked: Round, job: Job) -> Plan:
     """Made afresh while the job runs, since only then is it known what a new machine is like."""
     identity.set_aside_strays(situation)
-    return gate.admit(job, situation, lambda: _plan_round(situation, asked, job, route_agent, export_to))
+    return gate.admit(job, situation, lambda: _plan_round(situation, asked, job))
 
 
-def _plan_round(situation: Situation, asked: Round, job: str, route_agent: str, export_to: str | None) -> Plan:
+def _plan_round(situation: Situation, asked: Round, job: Job) -> Plan:
     pool = next(each for each in situation.pools if each.name == asked.pool)
-    if not situation.live and not (pool.serves and job == "bootstrap"):
+    if not situation.live and not (pool.serves and job.creates):
         return Plan(problems=[membership.no_api(situation)])
     asked = replace(asked, version=running_version(situation))
-    given = situation, pool, asked, route_agent, _skew_problems(situation)
+    given = situation, pool, asked, _skew_problems(situation)
     if pool.serves:
-        return ServerPlanner(*given).plan_round(job == "bootstrap", export_to)
+        return ServerPlanner(*given).plan_round(job.creates)
     return WorkerPlanner(*given).plan_round()
 
 
@@ -61,10 +62,10 @@ def is_settled(situation: Situation) -> bool:
 
 
 def add_pool(
-    situation: Situation, pool: MachinePool, asked: Round, route_agent: str, plan: Plan, hindrances: Sequence[str] = ()
+    situation: Situation, pool: MachinePool, asked: Round, plan: Plan, hindrances: Sequence[str] = ()
 ) -> list[str]:
     """Its first round is rehearsed here, to refuse early. Returns the nodes that will be drained."""
-    planner = (ServerPlanner if pool.serves else WorkerPlanner)(situation, pool, asked, route_agent, hindrances)
+    planner = (ServerPlanner if pool.serves else WorkerPlanner)(situation, pool, asked, hindrances)
     words, going = list(planner.describe()), [name for name, (each, _why) in planner.going.items() if each.listed]
     plan.warnings += _warnings(planner)
     rehearsal = planner.plan_round()
@@ -92,7 +93,7 @@ def _warnings(planner: PoolPlanner) -> list[str]:
 
 def judge_drains(situation: Situation, names: Collection[str], plan: Plan) -> None:
     if names and (live := situation.live):
-        scope, workloads = Scope(**steps.consent(situation.settings)), Workloads(live.pods, live.budgets, live.webhooks)
+        scope, workloads = Scope(**situation.settings.consent), Workloads(live.pods, live.budgets, live.webhooks)
         findings = drain_findings(set(names), scope, workloads)
         plan.problems += [each["message"] for each in fold(findings.blockers)]
         plan.warnings += [each["message"] for each in fold(findings.warnings)]
@@ -100,11 +101,11 @@ def judge_drains(situation: Situation, names: Collection[str], plan: Plan) -> No
         sequence.judge_gates(live, plan)
 
 
-def plan_scaled_bootstrap(situation: Situation, route_agent: str, export_to: str | None) -> Plan:
+def plan_scaled_bootstrap(situation: Situation) -> Plan:
     """The hosts first, unless they have no control plane to join yet."""
     pools = sorted(selected_pools(situation), key=lambda pool: not pool.serves)
     if situation.control_planes and is_settled(situation):
-        plan = plan_bootstrap(situation, route_agent, export_to)
+        plan = plan_bootstrap(situation)
     elif situation.live or any(pool.serves for pool in situation.pools):
         plan = Plan()
     else:
@@ -113,7 +114,7 @@ def plan_scaled_bootstrap(situation: Situation, route_agent: str, export_to: str
     for pool in pools if not plan.problems else ():
         asked = Round(pool.name, "scale", running_version(situation))
         if situation.live or (pool.serves and not founding):
-            drained += add_pool(situation, pool, asked, route_agent, plan, _version_problems(situation))
+            drained += add_pool(situation, pool, asked, plan, _version_problems(situation))
         else:
             plan.summary.append(f"Pool {pool.name}: grow to the size {pool.spec['size']}.")
             plan.steps.append(asked.step())
@@ -132,7 +133,7 @@ def _skew_problems(situation: Situation) -> list[str]:
 
 
 def _version_problems(situation: Situation) -> list[str]:
-    version, wanted = running_version(situation), situation.settings["version"]
+    version, wanted = running_version(situation), situation.settings.version
     if not situation.live:
         return []
     if not situation.live.configuration:
@@ -147,7 +148,7 @@ def _version_problems(situation: Situation) -> list[str]:
     return list(layout.fixed_at_creation(situation)) if situation.control_planes else []
 
 
-def plan_settling(situation: Situation, route_agent: str) -> Plan:
+def plan_settling(situation: Situation) -> Plan:
     """An upgrade replaces the control plane's machines last. So one that was killed there has only that left."""
     plan = Plan(problems=_version_problems(situation))
     pool = selected_pools(situation)[-1]
@@ -156,7 +157,7 @@ def plan_settling(situation: Situation, route_agent: str) -> Plan:
             f"A machine of pool {pool.name} is gone or half replaced. Name it in slipway_nodes, and run replace."
         )
         return plan
-    drained = add_pool(situation, pool, Round(pool.name, "roll", running_version(situation)), route_agent, plan)
+    drained = add_pool(situation, pool, Round(pool.name, "roll", running_version(situation)), plan)
     judge_drains(situation, drained, plan)
     plan.steps.append(sequence.OVER)
     plan.warnings.append(f"Pool {pool.name} was half replaced, so this run does nothing else.")
@@ -177,7 +178,7 @@ def orphans(situation: Situation) -> list[str]:
     )
 
 
-def plan_replace(situation: Situation, route_agent: str) -> Plan:
+def plan_replace(situation: Situation) -> Plan:
     plan, live, version = Plan(), situation.live, running_version(situation)
     if not live or not version:
         return Plan(problems=[membership.no_api(situation)])
@@ -192,7 +193,7 @@ def plan_replace(situation: Situation, route_agent: str) -> Plan:
     for pool in sorted(pools, key=lambda pool: not pool.serves or is_settled(situation)):
         own = list(filter(Census(situation, pool).may_have, named))
         if own or not named:
-            drained += add_pool(situation, pool, Round(pool.name, "roll", version, own), route_agent, plan, hindrances)
+            drained += add_pool(situation, pool, Round(pool.name, "roll", version, own), plan, hindrances)
     if situation.whole or named:
         drained += karpenter.add_replacements(situation, live, parse_version(version), named, plan)
         servers = membership.running_versions(situation)["apiservers"]
@@ -201,7 +202,7 @@ def plan_replace(situation: Situation, route_agent: str) -> Plan:
         )
     else:
         plan.warnings.append("--limit leaves out some of the cluster's hosts, and so all of its machines.")
-    if not named and not situation.settings["version"]:
+    if not named and not situation.settings.version:
         plan.warnings += by_message(
             (name, f"is behind {version}. Its MachineDeployment moves only to a slipway_version.")
             for name in deployments.behind(live, parse_version(version))
@@ -213,21 +214,21 @@ def plan_replace(situation: Situation, route_agent: str) -> Plan:
 
 
 def _wanted(situation: Situation, running: str, plan: Plan) -> Version | None:
-    wanted = situation.settings["version"]
-    exact = wanted if not wanted or wanted.count(".") == 2 else situation.settings["versions"].get(wanted)
+    wanted = situation.settings.version
+    exact = wanted if not wanted or wanted.count(".") == 2 else situation.settings.versions.get(wanted)
     if wanted and not exact and not running.startswith(f"{wanted}."):
         plan.problems.append(f"slipway_version is {wanted}, and the control plane runs {running}. Name the patch too.")
-    elif exact and parse_version(exact).minor < parse_version(running).minor and not situation.settings["nodes"]:
+    elif exact and parse_version(exact).minor < parse_version(running).minor and not situation.settings.nodes:
         plan.warnings.append(
             f"slipway_version is {wanted}, behind the control plane's {running}. Only MachineDeployments keep to it."
         )
     return parse_version(exact or running) if wanted else None
 
 
-def _named(situation: Situation, live: Live, plan: Plan) -> Sequence[str]:
+def _named(situation: Situation, live: Cluster, plan: Plan) -> Sequence[str]:
     censuses = [Census(situation, pool) for pool in selected_pools(situation)]
     by_host = {host.name: host.node_name for host in situation.hosts}
-    names = [by_host.get(name, name) for name in situation.settings["nodes"] or ()]
+    names = [by_host.get(name, name) for name in situation.settings.nodes or ()]
     for name in (each for each in names if not any(census.may_have(each) for census in censuses)):
         if name not in live.nodes:
             plan.problems.append(f"slipway_nodes: {situation.name} has no node {name}. It may have been replaced.")

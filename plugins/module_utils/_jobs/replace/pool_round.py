@@ -12,7 +12,7 @@ from ..._base.json_data import Json
 from ..._base.wording import by_message, listing
 from ..._health.repair_history import REPAIRING, history_of, on_node
 from ..._model import owners
-from ..._model.cluster import Live
+from ..._model.cluster import Cluster
 from ..._model.host import MachinePool
 from ..._model.node_objects import POOL_LABEL, ZONE_LABEL, is_ready
 from ..._model.plan import Plan
@@ -47,22 +47,20 @@ class Round:
 class PoolPlanner:
     """`staying` and `going` are the machines that have joined. `going` has the reasons, the most urgent first."""
 
-    def __init__(
-        self, situation: Situation, pool: MachinePool, asked: Round, route_agent: str, hindrances: Sequence[str]
-    ) -> None:
+    def __init__(self, situation: Situation, pool: MachinePool, asked: Round, hindrances: Sequence[str]) -> None:
         """`hindrances` are the reasons why no machine may be created just now."""
-        self.situation, self.pool, self.route_agent, self._hindrances = situation, pool, route_agent, hindrances
-        self.asked, self.live = Round(**asdict(asked)), situation.live or Live({})
+        self.situation, self.pool, self._hindrances = situation, pool, hindrances
+        self.asked, self.live = Round(**asdict(asked)), situation.live or Cluster({})
         self.census = Census(situation, pool)
         self.plan = Plan(problems=[] if asked.failed else list(self.census.problems()))
-        self.digest = self.census.digest(route_agent)
-        self._inventory_digest = self.census.digest(route_agent, inventory_only=True)
+        self.digest = self.census.digest()
+        self._inventory_digest = self.census.digest(inventory_only=True)
         watched = {*asked.created, *asked.awaited}
         self.new = [each for each in self.census.machines if each.is_new and (not each.is_lost or each.name in watched)]
         self.plan.unjoined = [each.name for each in self.new if each.name in watched]
         joined = [each for each in self.census.machines if each not in self.new]
         self.going = {each.name: (each, reason) for each in joined if (reason := self._reason(each))}
-        if asked.aim == "repair" and self.going and (reason := self.census.pending_edit(route_agent)):
+        if asked.aim == "repair" and self.going and (reason := self.census.pending_edit()):
             self.plan.shortfalls.append(f"{listing(self.going)} is not replaced: {reason}")
             self.going = {}
         self.staying = [each for each in joined if each.name not in self.going]
@@ -149,7 +147,7 @@ class PoolPlanner:
         self.plan.problems += [each for each in self._hindrances if each not in self.plan.problems]
         taken = {*self.pool.listed, *self.live.nodes, *self.asked.created}
         repairing = self.asked.aim == "repair"
-        if repairing and (reason := self.census.pending_edit(self.route_agent)):
+        if repairing and (reason := self.census.pending_edit()):
             self.plan.problems.append(f"No machine is made: {reason}")
         zones = self.census.tried_zones() if repairing else self.pool.spec["zones"]
         made = self.census.newcomers(count, self.digest, zones, self.staying, taken)
@@ -185,7 +183,9 @@ class PoolPlanner:
         names, settings = [each.name for each in machines], self.situation.settings
         if self.asked.aim == "scale" or (self.asked.aim == "roll" and self.pool.serves):
             # A control plane that has grown by one must get back to its size, even if the window has closed.
-            yield sequence.checkpoint({"maintenance_windows": []}, f"the removal of {listing(names)}", names)
+            yield sequence.checkpoint(
+                replace(settings, maintenance_windows=[]), f"the removal of {listing(names)}", names
+            )
         title, staying = f"Check that the pool can spare {listing(names)}", [each.name for each in others]
         yield steps.in_cluster("condemn", title, marks=self.marks(machines), others=staying, floor=floor)
         yield from sequence.owe_after_batch(settings, names) if self.asked.aim != "repair" else ()

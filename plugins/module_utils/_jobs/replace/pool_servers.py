@@ -19,7 +19,7 @@ from .pool_round import PoolPlanner, deletion
 
 
 class ServerPlanner(PoolPlanner):
-    def plan_round(self, with_hosts: bool = False, export_to: str | None = None) -> Plan:
+    def plan_round(self, with_hosts: bool = False) -> Plan:
         """`with_hosts` lets the inventory's hosts join too, since they may have had no cluster to join before."""
         self._hosts = {host.node_name: host for host in self.situation.control_planes}
         if self.asked.failed:
@@ -36,7 +36,7 @@ class ServerPlanner(PoolPlanner):
         if forced:
             self._retire(forced[0])
         elif self.new:
-            self._finish(with_hosts, export_to)
+            self._finish(with_hosts)
         elif self.going and len(self.going) + len(self.staying) > self.size:
             self._retire(next(iter(self.going.values()))[0])
         elif len(self.staying) < self.size:
@@ -52,7 +52,7 @@ class ServerPlanner(PoolPlanner):
         members = membership.members_of(self.situation)
         if members and not self.situation.live:
             self.plan.problems.append(membership.no_api(self.situation))
-        if not self.situation.live and not self.situation.settings["version"]:
+        if not self.situation.live and not self.situation.settings.version:
             self.plan.problems.append('slipway_version is not set. Set it to the version to install, such as "1.34".')
         if ailing := membership.ailing(members):
             self.plan.problems.append(
@@ -63,7 +63,7 @@ class ServerPlanner(PoolPlanner):
         self.plan.steps += [steps.hold("a new control-plane machine")] if self.situation.live else []
         self.plan.steps.append(self.create(self.newcomers(1 if self.situation.live else self.size), seeded=False))
 
-    def _finish(self, with_hosts: bool, export_to: str | None) -> None:
+    def _finish(self, with_hosts: bool) -> None:
         silent = [self._hosts[each.name] for each in self.new if not self._hosts[each.name].facts]
         self.plan.problems += [f"{each.name}: {each.error}" for each in silent if each.name in self.asked.awaited]
         self.asked.awaited += [each.name for each in (silent or self.new)]
@@ -76,14 +76,12 @@ class ServerPlanner(PoolPlanner):
         def joins(host: Host) -> bool:
             if host.node_name in names:
                 return not membership.is_member(host, self.situation)
-            return with_hosts and host.selected and not self.situation.node(host) and not host.facts.get("joined", True)
+            return with_hosts and host.selected and not self.situation.node(host) and not host.may_have_joined
 
         # A running cluster's version outranks the inventory's.
-        settings = {**self.situation.settings, **({"version": None} if self.situation.live else {})}
+        settings = replace(self.situation.settings, version=None) if self.situation.live else self.situation.settings
         hosts = [replace(host, selected=joins(host)) for host in self.situation.hosts]
-        joining = plan_bootstrap(
-            replace(self.situation, hosts=hosts, entry=Host("", settings)), self.route_agent, export_to
-        )
+        joining = plan_bootstrap(replace(self.situation, hosts=hosts, entry=Host("", settings)))
         self.plan.problems += [*joining.problems, *joining.shortfalls]
         self.plan.host_locks = joining.host_locks
         self.plan.steps += [
@@ -127,7 +125,7 @@ class ServerPlanner(PoolPlanner):
             works = host.components and not self._is_down(each)
             # A silent founder that this run did not create may be another cluster's, of the same name.
             known = host.facts or each.name in self.asked.created or not each.is_founder
-            if known and not works and (self.situation.live or not host.facts.get("authority")):
+            if known and not works and (self.situation.live or not host.facts.ca):
                 useless.append(each)
         if self.situation.live and useless:
             self.plan.steps += self._removal(useless)

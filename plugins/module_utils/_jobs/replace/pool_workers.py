@@ -78,7 +78,7 @@ class WorkerPlanner(PoolPlanner):
         made = self.newcomers(count)
         if "blueprint" not in self.plan.shared:
             version = str(self.asked.version)
-            self.plan.shared["blueprint"] = first_boot.blueprint(self.situation, self.pool, version, self.route_agent)
+            self.plan.shared["blueprint"] = first_boot.blueprint(self.situation, self.pool, version)
         self.plan.steps.append(self.create(made, seeded=True))
         self._await(made)
         self.staying += made

@@ -36,7 +36,7 @@ _ETCD_NEEDED, _ETCD_ADVISED = Version(3, 5, 20), Version(3, 5, 26)
 def health(members: Sequence[Host]) -> Iterator[str]:
     """A node that is half upgraded may be unhealthy: finishing it is the repair."""
     for host in members:
-        if host.control_plane and host.facts and host.facts["unfinished"] != "upgrade":
+        if host.control_plane and host.facts and host.facts.unfinished != "upgrade":
             for fault in membership.unhealthy_components(host):
                 yield f"The control plane on {host.name} is unhealthy: {fault} Repair it before upgrading."
 
@@ -86,7 +86,7 @@ def _losses(situation: Situation, host: Host, serves: bool) -> Iterator[str]:
         yield from kept.unreadable(host, live)
         if serves:
             yield from kept.unstored_flags(host, live)
-            yield from host.facts.get("unreadable_after_restart", ())
+            yield from host.facts.unreadable_after_restart
 
 
 def _kubelet_settings(situation: Situation, host: Host) -> Json:
@@ -96,7 +96,7 @@ def _kubelet_settings(situation: Situation, host: Host) -> Json:
 
 
 def _kubelet_flags(host: Host, target: Version) -> Iterator[Finding]:
-    for path, flags in host.facts["kubelet_flags"].items():
+    for path, flags in host.facts.kubelet_flags.items():
         for minor, removed in _REMOVED_FLAGS.items():
             for flag in sorted(set(flags) & set(removed.split()) - set(_KUBEADM_STRIPS.get(path, ()))):
                 if minor <= target.minor:
@@ -105,21 +105,21 @@ def _kubelet_flags(host: Host, target: Version) -> Iterator[Finding]:
 
 def _runtime(host: Host, target: Version) -> Iterator[Finding]:
     upstream = not host.installation and runtime_source(host) == "upstream"
-    version = host.settings["containerd_version"] if upstream else host.facts["containerd_version"] or ""
+    version = host.settings.containerd_version if upstream else host.facts.containerd_version or ""
     if version.startswith("1.") and target.minor >= 36:
         way_out = "Raise slipway_containerd_version." if upstream else "Upgrade it first."
         yield "ContainerRuntimeVersion", f"containerd {version} supports Kubernetes only up to 1.35. {way_out}"
     for name in artifacts.RUNTIME if upstream else ():
-        running, wanted = host.record["versions"][name], host.settings[f"{name}_version"]
+        running, wanted = host.record["versions"][name], host.settings.runtime_versions[name]
         if parse_version(wanted)[:2] < parse_version(running)[:2]:
             yield "RuntimeDowngrade", f"{name} would go back from {running} to {wanted}. Raise slipway_{name}_version."
 
 
 def _control_plane(host: Host, target: Version, outline: Sequence[Json]) -> Iterator[Finding]:
     tags = tuple(f":v{step['version']}" for step in outline)
-    if missing := [image for image in host.facts["missing_images"] if image.endswith(tags)]:
+    if missing := [image for image in host.facts.missing_images if image.endswith(tags)]:
         yield "ImagePull", f"no registry has {listing(missing)}. Check slipway_registry_mirrors, or load it by hand."
-    for api, release in host.facts["removed_apis"].items():
+    for api, release in host.facts.removed_apis.items():
         if int(release.partition(".")[2]) <= target.minor:
             yield (
                 "RemovedAPIs",
@@ -127,8 +127,8 @@ def _control_plane(host: Host, target: Version, outline: Sequence[Json]) -> Iter
                 "clients to the newer version, and then ignore this check.",
             )
     # The host compares with the patches that it finds, and does not know the inventory's.
-    unexplained = () if kubeadm_config.patches_folder(host) else host.facts.get("unexplained_manifests")
-    if (edited := host.facts["edited_manifests"] or unexplained) and host.facts["unfinished"] != "upgrade":
+    unexplained = () if kubeadm_config.patches_folder(host) else host.facts.unexplained_manifests
+    if (edited := host.facts.edited_manifests or unexplained) and host.facts.unfinished != "upgrade":
         yield (
             "ManifestEdits",
             f"kubeadm would erase the hand edits to {listing(edited)}. Put them in the "
@@ -142,7 +142,7 @@ def _control_plane(host: Host, target: Version, outline: Sequence[Json]) -> Iter
 def _etcd_before_3_6(host: Host, outline: Sequence[Json]) -> Version | None:
     """By the image's tag, if the next step takes it to 3.6. A step through 1.33 brings a new enough 3.5."""
     minors = [parse_version(step["version"]).minor for step in outline if step["action"] == "control_plane"]
-    tag = host.facts.get("etcd_tag")
+    tag = host.facts.etcd_tag
     return parse_version(tag) if tag and tag.startswith("3.5.") and minors[:1] == [_FIRST_WITH_ETCD_3_6] else None
 
 

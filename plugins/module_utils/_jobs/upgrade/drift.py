@@ -17,7 +17,7 @@ _IGNORED = (*node_config.OWN_FILES, AGENT_CONFIG)
 
 
 def _changes(host: Host, layout: node_config.Layout) -> tuple[list[str], list[str], list[str]]:
-    if not (applied := host.facts.get("applied")):
+    if not (applied := host.facts.applied):
         return [], [], []
     wanted = without_files(merge(node_config.node_config(host, layout, host.versions)), _IGNORED)
     files = {path: mark for path, mark in applied["files"].items() if path not in _IGNORED}
@@ -27,7 +27,8 @@ def _changes(host: Host, layout: node_config.Layout) -> tuple[list[str], list[st
 def refused(host: Host, layout: node_config.Layout) -> Iterator[str]:
     """What the host would refuse at its switch, when the control plane has long been upgraded."""
     written, dropped, _units = _changes(host, layout)
-    applied = host.facts.get("applied") or {}
+    if not (applied := host.facts.applied):
+        return
     for path in (*written, *dropped):
         if path in dropped and path in applied["readers"] and path not in applied["replaced"]:
             yield still_named(path, applied["readers"][path])
@@ -38,12 +39,13 @@ def refused(host: Host, layout: node_config.Layout) -> Iterator[str]:
 def carried_along(host: Host, layout: node_config.Layout) -> Iterator[str]:
     """Warnings, if the node differs from the inventory."""
     written, dropped, units = _changes(host, layout)
-    units += sorted({name for path in written for name in host.facts["applied"]["readers"].get(path, ())} - {*units})
+    readers = host.facts.applied["readers"] if host.facts.applied else {}
+    units += sorted({name for path in written for name in readers.get(path, ())} - {*units})
     parts = {"change": written, "remove": dropped, "start, restart or stop": units}
     if words := "; ".join(f"{verb} {listing(names, 6)}" for verb, names in parts.items() if names):
         yield (
             f"has drifted, so the upgrade will also {words}. To keep that apart from the new versions, run "
             "slipway.kube.configure first."
         )
-    if disruption.level_of([*written, *dropped], units, host.settings["disruption_rules"]) == "reboot":
+    if disruption.level_of([*written, *dropped], units, host.settings.disruption_rules) == "reboot":
         yield "its drift needs a reboot, which the upgrade leaves for slipway.kube.configure."

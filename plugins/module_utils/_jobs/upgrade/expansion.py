@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ..._base.json_data import Json
 from ..._base.wording import by_message
-from ..._model.cluster import Live
+from ..._model.cluster import Cluster
 from ..._model.host import Host
 from ..._model.node_objects import kubelet_version
 from ..._model.plan import Plan
@@ -25,12 +25,12 @@ _ON_HOSTS = ("control_plane", "kubelet")
 
 
 class Expansion:
-    def __init__(self, situation: Situation, members: Sequence[Host], route_agent: str, plan: Plan) -> None:
+    def __init__(self, situation: Situation, members: Sequence[Host], plan: Plan) -> None:
         self._situation, self._settings, self._plan = situation, situation.settings, plan
-        self._live = situation.live or Live({})
+        self._live = situation.live or Cluster({})
         self._hosts = {host.node_name: host for host in members}
         self._control_planes = [host for host in members if host.control_plane]
-        self._layout = layout.of_members(situation, route_agent)
+        self._layout = layout.of_members(situation)
         self._cluster = layout.cluster_configuration(situation)
         # What each host will be running when its next step begins.
         self._versions = {host.name: host.versions for host in members if host.facts}
@@ -69,7 +69,7 @@ class Expansion:
                     plan.steps.append(steps.in_cluster("move_proxy", f"Move kube-proxy to {version}", version=version))
                 title = f"Check that the stored configuration and the add-ons have {version}"
                 plan.steps.append(
-                    steps.in_cluster("await_addons", title, version=version, timeout=self._settings["node_timeout"])
+                    steps.in_cluster("await_addons", title, version=version, timeout=self._settings.node_timeout)
                 )
             else:
                 number += 1
@@ -163,7 +163,7 @@ class Expansion:
             new_runtime = not host.installation and any(old.get(name) != new.get(name) for name in RUNTIME)
             if self._drift[host.name] or new_runtime:
                 # So that the apply itself finds most harm, and takes the change back.
-                checks = {"settle": 3, "check_node": True, "timeout": host.settings["node_timeout"]}
+                checks = {"settle": 3, "check_node": True, "timeout": host.settings.node_timeout}
                 switch["configurations"][host.name]["new"]["checks"] = checks
                 # For the Lease: the hosts take their turns.
                 switch["timeout"] = switch.get("timeout", 0) + checks["timeout"]

@@ -11,7 +11,7 @@ from ..._base.errors import SlipwayError
 from ..._base.json_data import Json, field_at
 from ..._base.wording import listing
 from ..._kube import encryption
-from ..._model.cluster import Live
+from ..._model.cluster import Cluster
 from ..._model.host import Host
 from ..._model.places import CRI_SOCKET, KUBELET_CONFIG
 from ..._nodespec import foreign, kubeadm_config
@@ -26,12 +26,12 @@ _SECTIONS = {
 }
 
 
-def own_kubelet_settings(host: Host, live: Live) -> Json:
+def own_kubelet_settings(host: Host, live: Cluster) -> Json:
     """Where the node's config.yaml differs from the ConfigMap that kubeadm writes it from."""
-    if not (text := host.facts.get("kubelet_config")) or not live.kubelet_configuration:
+    if not (text := host.facts.kubelet_config) or not live.kubelet_configuration:
         return {}
     found = parse_documents(text, KUBELET_CONFIG)[0]
-    derived = {**_PER_NODE, **({"containerRuntimeEndpoint": own} if (own := host.facts.get("instance_socket")) else {})}
+    derived = {**_PER_NODE, **({"containerRuntimeEndpoint": own} if (own := host.facts.instance_socket) else {})}
     settings = {key: value for key, value in found.items() if key not in ("apiVersion", "kind")}
     return _beyond(
         {key: value for key, value in settings.items() if derived.get(key) != value}, live.kubelet_configuration
@@ -57,7 +57,7 @@ def _is_same(value: object, other: object) -> bool:
     return value == other
 
 
-def patches_for(host: Host, live: Live) -> dict[str, str]:
+def patches_for(host: Host, live: Cluster) -> dict[str, str]:
     """By kubeadm's target."""
     own = own_kubelet_settings(host, live)
     kept = {"kubeletconfiguration": json.dumps(own, default=str)} if own else {}
@@ -66,22 +66,22 @@ def patches_for(host: Host, live: Live) -> dict[str, str]:
     return kept
 
 
-def warnings(host: Host, live: Live) -> Iterator[str]:
+def warnings(host: Host, live: Cluster) -> Iterator[str]:
     if own := own_kubelet_settings(host, live):
         names = listing(kubeadm_config.dotted(own))
         yield f"the kubelet keeps its own {names}, whatever the ConfigMap kubelet-config says."
 
 
-def unreadable(host: Host, live: Live) -> Iterator[str]:
+def unreadable(host: Host, live: Cluster) -> Iterator[str]:
     try:
         own_kubelet_settings(host, live)
     except SlipwayError as error:
         yield f"the kubelet's own settings cannot be kept. Correct the file: {error}"
 
 
-def unstored_flags(host: Host, live: Live) -> Iterator[str]:
+def unstored_flags(host: Host, live: Cluster) -> Iterator[str]:
     """kubeadm writes the static pods from the ConfigMap, which a limited or stopped `configure` did not change."""
-    running, stored = host.facts.get("component_flags", {}), kubeadm_config.as_v1beta4(live.configuration)
+    running, stored = host.facts.component_flags, kubeadm_config.as_v1beta4(live.configuration)
     asked, lost = kubeadm_config.users(host, "ClusterConfiguration"), set()
     for component, section in _SECTIONS.items():
         kept = field_at(stored, f"{section}.extraArgs") or []

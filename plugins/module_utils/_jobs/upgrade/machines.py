@@ -9,7 +9,7 @@ from ..._base.json_data import Json
 from ..._base.versions import parse_version
 from ..._base.wording import listing
 from ..._model import owners
-from ..._model.cluster import Live
+from ..._model.cluster import Cluster
 from ..._model.owners import Owner
 from ..._model.plan import Plan
 from ..._model.situation import Situation
@@ -18,7 +18,7 @@ from ..replace import deployments, karpenter, planner
 from ..replace.pool_round import Round
 
 
-def owners_in(situation: Situation, live: Live) -> dict[str, Owner]:
+def owners_in(situation: Situation, live: Cluster) -> dict[str, Owner]:
     """The inventory says who is in a pool, whatever a Node's record still says."""
     found = {name: owner for name, node in live.nodes.items() if (owner := owners.controller_of(node))}
     for pool in situation.pools:
@@ -29,7 +29,7 @@ def owners_in(situation: Situation, live: Live) -> dict[str, Owner]:
 class Replacements:
     """`early` has, by version, the steps for nodes that would leave the skew policy. `last` has all the others."""
 
-    def __init__(self, situation: Situation, live: Live, route_agent: str, outline: Sequence[Json]) -> None:
+    def __init__(self, situation: Situation, live: Cluster, outline: Sequence[Json]) -> None:
         self.plan = Plan()
         self.early: dict[str, list[Json]] = defaultdict(list)
         self._deployed: set[str] = set()
@@ -37,7 +37,7 @@ class Replacements:
         target = (reached or [planner.running_version(situation) or ""])[-1]
         for step in (each for each in outline if each["action"] == "replace" and each["version"] != target):
             self._add_early(situation, live, step)
-        workers, drained = not situation.settings["control_plane_only"], []
+        workers, drained = not situation.settings.control_plane_only, []
         if not situation.whole and (left := sorted(owners_in(situation, live))):
             self.plan.warnings.append(f"--limit leaves out part of the cluster, so {listing(left)} is not replaced.")
         if workers and situation.whole:
@@ -45,7 +45,7 @@ class Replacements:
             karpenter.add_replacements(situation, live, parse_version(target), (), self.plan, drift=False)
             deployments.add_replacements(situation, live, {"": target}, parse_version(target), (), self.plan)
         for pool in (each for each in planner.selected_pools(situation) if each.serves or workers):
-            drained += planner.add_pool(situation, pool, Round(pool.name, "roll", target), route_agent, self.plan)
+            drained += planner.add_pool(situation, pool, Round(pool.name, "roll", target), self.plan)
             if pool.serves and reached:
                 self.plan.summary.append(
                     f"Pool {pool.name}: kubeadm first moves the control plane in place, since nothing else migrates "
@@ -54,7 +54,7 @@ class Replacements:
         planner.judge_drains(situation, drained, self.plan)
         self.last = self.plan.steps
 
-    def _add_early(self, situation: Situation, live: Live, step: Json) -> None:
+    def _add_early(self, situation: Situation, live: Cluster, step: Json) -> None:
         version, part = step["version"], Plan()
         if step["owner"] == owners.POOL:
             part.steps.append(Round(step["pool"], "roll", version, strict=True).step())

@@ -12,13 +12,14 @@ from ..._base.wording import by_message, listing
 from ..._kube import membership
 from ..._kube.skew import unsupported
 from ..._model import owners
-from ..._model.cluster import Live
+from ..._model.cluster import Cluster
 from ..._model.host import Host
 from ..._model.node_objects import cordoned_by, is_control_plane, kubelet_version
 from ..._model.plan import Plan
+from ..._model.settings import Settings
 from ..._model.situation import Situation
 from ..._nodespec import artifacts, closed_network, foreign, layout
-from ..._rollout import sequence, steps
+from ..._rollout import sequence
 from ..._rollout.pool_machines import Census, unlisted_workers
 from ..._rollout.route.outline import Scope, describe, plan_rollout
 from ..replace import planner
@@ -32,22 +33,21 @@ _SHIPPED = (
     *("os_configs", "kubeadm_config", "registry_mirrors", "agent", *closed_network.SETTINGS),
     *(f"{name}_url" for name in artifacts.PLACES),
 )
-_HOOKS = ("before_node", "after_node", "after_batch")
 _POOL_FIELDS = ("size", "role", "options", "zones", "adopt", "user_data", "max_surge", "max_unavailable")
 
 
-def plan_upgrade(situation: Situation, route_agent: str, acting: bool = True) -> Plan:
+def plan_upgrade(situation: Situation, acting: bool = True) -> Plan:
     if situation.live and not planner.is_settled(situation):
-        return _settle_first(situation, situation.live, route_agent)
-    if situation.live and not situation.control_planes and not situation.settings["version"]:
+        return _settle_first(situation, situation.live)
+    if situation.live and not situation.control_planes and not situation.settings.version:
         return Plan(skipped="it has no hosts, and no slipway_version.")
     plan = Plan(problems=membership.member_problems(situation, ours_only=False))
     live, settings = situation.live, situation.settings
-    if not settings["version"]:
+    if not settings.version:
         plan.problems.append('slipway_version is not set. Set it to the version to go to, such as "1.34.3".')
     if not live:
         plan.problems.append(membership.no_api(situation))
-    if plan.problems or not live:
+    if plan.problems or not live or not settings.version:
         return plan
 
     members = membership.members_of(situation)
@@ -57,13 +57,13 @@ def plan_upgrade(situation: Situation, route_agent: str, acting: bool = True) ->
             problems=[f"No API server answers on its own host. {problem}" for problem in checks.health(members)]
         )
     rollout = plan_rollout(
-        settings["version"],
+        settings.version,
         layout.known_patches(situation),
         running["apiservers"],
         live.nodes.values(),
         live.pods,
         live.budgets,
-        settings["max_unavailable"],
+        settings.max_unavailable,
         now=situation.now,
         scope=scope,
         webhooks=live.webhooks,
@@ -82,7 +82,7 @@ def plan_upgrade(situation: Situation, route_agent: str, acting: bool = True) ->
     _add_out_of_reach(situation, live, outline, plan)
     if plan.problems and not outline:
         return plan
-    replacements = Replacements(situation, live, route_agent, outline)
+    replacements = Replacements(situation, live, outline)
     plan.problems += [each for each in replacements.plan.problems if each not in plan.problems]
     plan.warnings += [each for each in replacements.plan.warnings if each not in plan.warnings]
     plan.shortfalls += replacements.plan.shortfalls
@@ -99,13 +99,13 @@ def plan_upgrade(situation: Situation, route_agent: str, acting: bool = True) ->
             f"Plan hash: {digest}",
         ]
         plan.hash = digest
-        plan.problems += _unapproved(situation, digest) if acting or settings["plan_hash"] else []
+        plan.problems += _unapproved(situation, digest) if acting or settings.plan_hash else []
         if not plan.problems:
-            Expansion(situation, members, route_agent, plan).expand(outline, rollout["route"], replacements)
+            Expansion(situation, members, plan).expand(outline, rollout["route"], replacements)
     return plan
 
 
-def _add_out_of_reach(situation: Situation, live: Live, outline: list[Json], plan: Plan) -> None:
+def _add_out_of_reach(situation: Situation, live: Cluster, outline: list[Json], plan: Plan) -> None:
     """The kubelets that no step can move: a Node that has no host, and a host that has no Node."""
     versions = [step["version"] for step in outline] or [planner.running_version(situation) or ""]
     if not (target := max(filter(None, map(readable, versions)), default=None)):
@@ -117,7 +117,7 @@ def _add_out_of_reach(situation: Situation, live: Live, outline: list[Json], pla
         faults = unsupported({"the target": str(target)}, unregistered)
         plan.problems += [f"{fault['message']} That host has no Node: {way_out}" for fault in faults]
         plan.problems += _unknown_kubelets(situation, target)
-    if situation.settings["control_plane_only"]:
+    if situation.settings.control_plane_only:
         return
     behind = {name: (version, f"it has no Node. {way_out}") for name, version in unregistered.items()}
     for name, node in unlisted_workers(situation).items():
@@ -141,9 +141,9 @@ def _unknown_kubelets(situation: Situation, target: Version) -> list[str]:
     return by_message((each.name, words) for each in lost)
 
 
-def _settle_first(situation: Situation, live: Live, route_agent: str) -> Plan:
+def _settle_first(situation: Situation, live: Cluster) -> Plan:
     """Such a run moves no worker, so it must not pass for a whole upgrade if an earlier one skipped any."""
-    plan, version = planner.plan_settling(situation, route_agent), readable(planner.running_version(situation))
+    plan, version = planner.plan_settling(situation), readable(planner.running_version(situation))
     workers = (host for host in situation.selected if not host.control_plane and situation.node(host))
     behind = [host.name for host in workers if is_older(kubelet_version(live.nodes[host.node_name]), version)]
     behind += [
@@ -152,15 +152,15 @@ def _settle_first(situation: Situation, live: Live, route_agent: str) -> Plan:
         if situation.whole and owners.owner_of(node) and not is_control_plane(node) and name not in behind
         if is_older(kubelet_version(node), version)
     ]
-    if behind and not situation.settings["control_plane_only"]:
+    if behind and not situation.settings.control_plane_only:
         plan.shortfalls.append(f"{listing(behind)} has yet to reach {version}. Run slipway.kube.upgrade again.")
     _add_out_of_reach(situation, live, [], plan)
     return plan
 
 
 def _unapproved(situation: Situation, digest: str) -> list[str]:
-    given, planned = situation.settings["plan_hash"], situation.settings["planned"]
-    if digest in (given or [digest if planned is None else planned.get(situation.name)]):
+    given, planned = situation.settings.plan_hash, situation.settings.planned
+    if digest in given if given else planned is None or planned.get(situation.name) == digest:
         return []
     source = f"slipway_plan_hash is {listing(given)}" if given else "Another plan was approved"
     return [
@@ -180,31 +180,32 @@ def _beyond_reach(plan: Plan, outline: list[Json], acting: bool) -> Plan:
 def _hash(situation: Situation, way: str) -> str:
     """Over what was asked for, and not what is left to do, so that it outlasts an interruption."""
 
-    def shipped(settings: Json) -> list[object]:
+    def shipped(settings: Settings) -> list[object]:
         # Files go by their last name, since each controller may have the project in another folder.
-        return [*(settings[key] for key in _SHIPPED), *(os.path.basename(settings[key] or "") for key in _HOOKS)]
+        hooks = settings.before_node, settings.after_node, settings.after_batch
+        return [*settings.pick(*_SHIPPED).values(), *(os.path.basename(path or "") for path in hooks)]
 
     hosts = {host.node_name: shipped(host.settings) for host in situation.selected if not host.replaceable}
     pools = [
         [pool.name, os.path.basename(pool.spec["provider"]), *map(pool.spec.get, _POOL_FIELDS), shipped(pool.settings)]
         for pool in planner.selected_pools(situation)
     ]
-    asked = [situation.name, way, hosts, situation.settings["control_plane_only"], *pools]
+    asked = [situation.name, way, hosts, situation.settings.control_plane_only, *pools]
     return hashlib.sha256(json.dumps(asked, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
 def _own_steps(situation: Situation) -> list[str]:
     lines = by_message(
-        (host.name, f"slipway_{name} runs {host.settings[name]}")
-        for name in ("before_node", "after_node")
+        (host.name, f"slipway_{name} runs {path}")
         for host in situation.selected
-        if host.settings[name]
+        for name, path in (("before_node", host.settings.before_node), ("after_node", host.settings.after_node))
+        if path
     )
-    if path := situation.settings["after_batch"]:
+    if path := situation.settings.after_batch:
         lines.append(f"after each batch: run {path}")
     return lines + [
         f"at the start and after each batch: wait for {gate['kind']} {gate['name']}, until {gate['expression']}"
-        for gate in situation.settings["gates"]
+        for gate in situation.settings.gates
     ]
 
 
@@ -214,11 +215,11 @@ def _runtime_changes(members: list[Host]) -> list[str]:
         for host in members
         for name in artifacts.RUNTIME
         if host.selected and not host.replaceable and (running := host.record.get("versions", {}).get(name))
-        if running != (wanted := host.settings[f"{name}_version"])
+        if running != (wanted := host.settings.runtime_versions[name])
     )
 
 
-def _scope(situation: Situation, live: Live, members: list[Host]) -> Scope:
+def _scope(situation: Situation, live: Cluster, members: list[Host]) -> Scope:
     settings, observed = situation.settings, [host for host in members if host.facts]
     owners = owners_in(situation, live)
     # A pool is rolled whole, or not at all.
@@ -227,18 +228,18 @@ def _scope(situation: Situation, live: Live, members: list[Host]) -> Scope:
         only=[*own, *(owners if situation.whole else ())] if situation.control_planes else None,
         owners=owners,
         down=[host.node_name for host in members if not host.facts],
-        migrated={host.node_name: host.facts["migrated"] for host in observed if host.facts["migrated"]},
+        migrated={host.node_name: host.facts.migrated for host in observed if host.facts.migrated},
         unfinished=_unfinished(live, [host for host in observed if host.control_plane]),
         refresh=[host.node_name for host in observed if host.selected and _needs_drain(host, situation.node(host))],
-        control_plane_only=settings["control_plane_only"],
+        control_plane_only=settings.control_plane_only,
         passed=live.route,
-        **steps.consent(settings),
+        **settings.consent,
     )
 
 
-def _unfinished(live: Live, control_planes: list[Host]) -> dict[str, str]:
+def _unfinished(live: Cluster, control_planes: list[Host]) -> dict[str, str]:
     begun = {
-        host.node_name: host.facts["attempted"] for host in control_planes if host.facts["unfinished"] == "upgrade"
+        host.node_name: host.facts.attempted or "" for host in control_planes if host.facts.unfinished == "upgrade"
     }
     versions = {host.components["kube-apiserver"]["version"] for host in control_planes}
     if begun or len(versions) != 1 or not (version := versions.pop()):

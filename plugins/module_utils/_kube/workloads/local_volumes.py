@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 
 from ..._base.json_data import Json, field_at
 from ..._base.wording import listing
-from ..._model.cluster import Live, LocalVolume
+from ..._model.cluster import Cluster, LocalVolume
 from .placement import Placement
 
 # As kubernetes.io/hostname, topology.topolvm.io/node and openebs.io/nodeid. A zone's disk outlives its nodes.
@@ -28,7 +28,7 @@ def _node_keys(affinity: Json) -> set[str]:
     return set(filter(_NODE_KEY.search, keys))
 
 
-def lost_with(live: Live, names: Collection[str]) -> Iterator[tuple[LocalVolume, list[str]]]:
+def lost_with(live: Cluster, names: Collection[str]) -> Iterator[tuple[LocalVolume, list[str]]]:
     """Each that no other node can reach, with those that hold it."""
     # A machine keeps its disk when its Node is deleted.
     keys = {key for volume in live.local_volumes for key in _node_keys(volume.affinity)}

@@ -7,7 +7,9 @@ import sys
 
 from ..._base.errors import SlipwayError
 from ..._base.json_data import Json
+from ..._model.facts import HostFacts
 from ..._model.host import Host
+from ..._model.settings import Settings
 from ..._nodespec import addresses, kubeadm_config
 from ..._system.commands import architecture
 from ..install import host as install
@@ -18,13 +20,13 @@ from ..observe import interfaces
 def join(order: Json) -> None:
     if architecture() not in order["downloads"]:
         raise SlipwayError(f"it is {architecture()}. Only amd64 and arm64 are supported.")
-    host = Host("", order["settings"], worker=True, facts=interfaces.describe())
+    host = Host("", Settings(**order["settings"]), worker=True, facts=interfaces.add_to(HostFacts()))
     given, version = order["installation"], order["installation"]["work"]["version"]
     config = kubeadm_config.for_join(host, version, addresses.pick_addresses(host, order["service_subnets"]))
     given["work"].update(downloads=order["downloads"][architecture()], validate=config)
     install.install(**given)
     files = kubeadm.join_files(config, order["endpoint"], order["secrets"])
-    kubeadm.start("join", version, host.settings["ignore_preflight_errors"], {}, files)
+    kubeadm.start("join", version, host.settings.ignore_preflight_errors, {}, files)
     kubeadm.finish()
 
 

@@ -16,6 +16,7 @@ from functools import partial
 
 from ..._base.errors import SlipwayError
 from ..._base.json_data import Json
+from ..._model import levels
 from ..._model.node_objects import record_on
 from ..._model.places import AGENT_TOKEN, RECORD
 from ..._nodespec import disruption
@@ -123,7 +124,7 @@ def _converge(store: Store, choice: Choice, memory: Json, found: Json) -> None:
     found.update({"for": config["hash"], "needs": level, "drift": foreseen.files[:20]})
     resting = not choice.offered and 0 <= time.time() - memory.get("failed_repair", 0) < _RETRY_SECONDS
     # Pods are not drained for a restart or less, so a release for any of those allows all of them.
-    allowed = choice.allow and not disruption.exceeds(level, disruption.worst([choice.allow, "restart"]))
+    allowed = choice.allow and not levels.exceeds(level, levels.worst([choice.allow, "restart"]))
     if not allowed and choice.release:
         memory["declined"] = {"for": config["hash"], "needs": level}
         raise SlipwayError(f"The change needs a {level}, which the agent has now reported. Run configure again.")

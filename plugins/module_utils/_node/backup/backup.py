@@ -47,7 +47,7 @@ def clear_leftovers() -> bool:
 
 def _pack(target: str, folder: str, about: Json, patches: str | None) -> None:
     """`folder` is on the target's disk."""
-    identity.prove({"authority": about["authority"], "node_name": about["node"], "orphan": False})
+    identity.prove({"ca": about["authority"], "node_name": about["node"], "orphan": False})
     state, files = etcd.state_of(etcd.serving()), sorted(set(_files(patches)))
     # The snapshot, and an archive that may be no smaller.
     handover.require_room(folder, 2 * state["size"] + sum(map(os.path.getsize, files)), "the backup")

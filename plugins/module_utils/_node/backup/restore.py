@@ -15,6 +15,7 @@ from typing import IO, NamedTuple, TypedDict
 from ..._base.errors import SlipwayError
 from ..._base.json_data import Json
 from ..._kube import encryption
+from ..._model.facts import Identity
 from ..._model.places import RECORD
 from ..._osc.entry import Entry
 from ..._osc.schema import KUBEADM_OWNS
@@ -26,7 +27,7 @@ from .. import kubeconfigs, systemd
 from ..control_plane import control_plane, etcd, etcd_data, manifests, renewal
 from ..kubeadm import kubeadm
 from ..observe import installation
-from ..observe.identity import Identity, presented, prove
+from ..observe.identity import presented, prove
 from ..osc import named_files
 from ..osc.disk import Disk
 from . import handover
@@ -54,7 +55,8 @@ class _Unpacked(NamedTuple):
 
 def refuse_foreign_data(data: str) -> bool:
     """A host that trusts no CA has no etcd of the cluster's, unless a restore was cut short on it."""
-    ours = presented()["authority"] or kubeadm.unfinished().get("command") == "restore"
+    ca, _node_name = presented()
+    ours = ca or kubeadm.unfinished().get("command") == "restore"
     if not ours and etcd_data.holds_anything(data):
         raise SlipwayError(f"{data} holds data that is not this cluster's. Move it away, or use another host.")
     return False
@@ -91,7 +93,7 @@ def _unpacked(archive: handover.Held, identity: Identity, recipe: Recipe) -> Ite
         _check_room(manifests.etcd_data() or recipe["data"])
         # Last, since all this may have taken minutes.
         prove(identity)
-        if identity["authority"] not in (None, manifest["authority"]):
+        if identity["ca"] not in (None, manifest["authority"]):
             raise SlipwayError("The host trusts another CA than the backup's, so it was left as it is.")
         refuse_foreign_data(recipe["data"])
         yield _Unpacked(manifest, files)
@@ -179,7 +181,7 @@ def start(
         _revert(backup, version)
     if documents:
         _rebuild(version, documents, fresh)
-    elif min(renewal.observe()["ends"].values()) < time.time():
+    elif min(renewal.observe()["expiries"].values()) < time.time():
         renewal.sign_again({}, kubelet=True, urgent=False)
         remove(renewal.RECORD)
     os.sync()

@@ -16,6 +16,7 @@ from typing import Any
 
 from ..._base.errors import SlipwayError
 from ..._base.json_data import Json
+from ..._model.facts import Component
 from ..._model.node_objects import is_ready
 from ..._system.files import read_text, remove
 from ..._system.tls import client_context, embedded_credentials
@@ -49,7 +50,7 @@ def connect(component: str) -> http.client.HTTPSConnection:
     return http.client.HTTPSConnection(address, port, context=_tls(), timeout=5)
 
 
-def observe() -> dict[str, dict[str, Any]]:
+def observe() -> dict[str, Component]:
     """Each component's `version`, if it answered, and `error`, unless it is healthy. Empty on a worker."""
     if not any(map(manifests.text_of, COMPONENTS)):
         return {}
@@ -71,8 +72,8 @@ def removed_apis() -> dict[str, str]:
     return found
 
 
-def ask(component: str) -> dict[str, Any]:
-    answer: dict[str, Any] = {"version": None, "error": None}
+def ask(component: str) -> Component:
+    answer: Component = {"version": None, "error": None}
     try:
         if component == "etcd" and manifests.has_external_etcd():
             answer["version"] = etcd.external_version()
@@ -92,7 +93,7 @@ def ask(component: str) -> dict[str, Any]:
     return answer
 
 
-def _ask_etcd(answer: dict[str, Any]) -> None:
+def _ask_etcd(answer: Component) -> None:
     url = (flag("etcd", "listen-metrics-urls") or "http://127.0.0.1:2381").split(",")[0].replace("0.0.0.0", "127.0.0.1")
     scheme, _separator, address = url.partition("://")
     if scheme == "https":
@@ -142,7 +143,9 @@ def faults(version: str | None, new_kubelet: bool) -> list[str]:
         unsettled |= {f"etcd at {seen['url']}": seen["error"] for seen in etcd.survey() if seen["error"]}
     found = unsettled | {
         name: answer["error"] or f"it runs {answer['version']}, not {version}."
-        for name, answer in (observe() or {"kube-apiserver": {"error": "it has no manifest."}}).items()
+        for name, answer in (
+            observe() or {"kube-apiserver": Component(version=None, error="it has no manifest.")}
+        ).items()
         if answer["error"] or (version and name != "etcd" and answer["version"] != version)
     }
     return [f"{name}: {fault}{log_of(name)}" for name, fault in found.items()]

@@ -11,11 +11,11 @@ import os
 import socket
 import ssl
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 from urllib.parse import urlsplit
 
 from ..._base.errors import SlipwayError
 from ..._base.json_data import Json
+from ..._model.facts import EtcdMember, EtcdState
 from . import manifests
 from .manifests import flag
 
@@ -70,12 +70,11 @@ def ask(url: str, path: str, body: Json | None = None, timeout: float = 5) -> Js
         raise SlipwayError(f"etcd at {url} does not answer: {error}.") from error
 
 
-def state_of(url: str) -> Json:
-    """`error` is empty if the member is part of a quorum. The rest is there if it answers at all."""
-    seen: Json = {"url": url, "error": ""}
+def state_of(url: str) -> EtcdState:
+    seen: EtcdState = {"url": url, "error": ""}
     try:
         status = ask(url, "maintenance/status")
-        seen.update(
+        seen |= EtcdState(
             id=status["header"]["member_id"],
             revision=int(status["header"].get("revision", 0)),
             leader=status.get("leader") == status["header"]["member_id"],
@@ -90,7 +89,7 @@ def state_of(url: str) -> Json:
     return seen
 
 
-def survey(urls: list[str] | None = None) -> list[Json]:
+def survey(urls: list[str] | None = None) -> list[EtcdState]:
     with ThreadPoolExecutor() as pool:
         return list(pool.map(state_of, urls or endpoints()))
 
@@ -122,12 +121,12 @@ def _is_here(url: str) -> bool:
     return False
 
 
-def members(url: str) -> list[dict[str, Any]]:
+def members(url: str) -> list[EtcdMember]:
     return [
         {
             "id": member["ID"],
             "name": member.get("name", ""),
-            "addresses": [urlsplit(peer).hostname for peer in member["peerURLs"]],
+            "addresses": [urlsplit(peer).hostname or "" for peer in member["peerURLs"]],
             "url": (member.get("clientURLs") or [""])[0],
             "learner": member.get("isLearner", False),
         }

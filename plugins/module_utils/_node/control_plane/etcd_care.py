@@ -5,29 +5,34 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._base.errors import SlipwayError
-from ..._base.json_data import Json
 from ..._base.wording import listing
 from ..._kube.quorum import member_name, shrinking_obstacle
+from ..._model.facts import EtcdMember, EtcdState
 from ..._system.waiting import await_none
 from . import etcd
 
 _DEFRAGMENT_SECONDS = 900
 
 
-def _members() -> list[Json]:
+def _members() -> list[EtcdMember]:
     members = etcd.members(etcd.serving())
     started = [member for member in members if member["url"]]
     for member, state in zip(started, etcd.survey([member["url"] for member in started])):
         # Another member may have taken over a dead one's address.
-        member.update(state if state.get("id") == member["id"] else {"error": state["error"]})
-        member["healthy"] = state.get("id") == member["id"] and not state["error"]
+        is_itself = state.get("id") == member["id"]
+        member["healthy"] = is_itself and not state["error"]
+        member["state"] = state if is_itself else {"error": state["error"]}
     return members
 
 
-def _relieve(member: Json, members: list[Json]) -> None:
+def _state(member: EtcdMember) -> EtcdState:
+    return member.get("state", {})
+
+
+def _relieve(member: EtcdMember, members: list[EtcdMember]) -> None:
     """Spares the cluster an election."""
     heirs = [other for other in members if other is not member and other.get("healthy") and not other["learner"]]
-    if member.get("leader") and heirs:
+    if _state(member).get("leader") and heirs:
         etcd.ask(member["url"], "maintenance/transfer-leadership", {"targetID": heirs[0]["id"]}, timeout=30)
 
 
@@ -52,9 +57,9 @@ def remove(member_id: str, only_if_dead: bool = False) -> bool:
     return True
 
 
-def _await_all(timeout: float) -> list[Json]:
+def _await_all(timeout: float) -> list[EtcdMember]:
     def faults() -> Iterator[str]:
-        return (f"{member_name(each)}: {each.get('error')}" for each in _members() if not each.get("healthy"))
+        return (f"{member_name(each)}: {_state(each).get('error')}" for each in _members() if not each.get("healthy"))
 
     await_none(faults, timeout, "Not all of etcd's members work")
     return _members()
@@ -94,7 +99,7 @@ def clear_alarms() -> bool:
             # Each member checks a write against its own quota. This one changes nothing.
             etcd.ask(member["url"], "lease/grant", {"TTL": 5}, timeout=15)
         except SlipwayError as error:
-            sizes = listing(f"{member_name(each)} {each.get('size', 0) // 2**20} MiB" for each in members)
+            sizes = listing(f"{member_name(each)} {_state(each).get('size', 0) // 2**20} MiB" for each in members)
             raise SlipwayError(
                 f"etcd still takes no write ({sizes}). Delete objects, or raise its quota-backend-bytes, and run this "
                 f"again. {error}"

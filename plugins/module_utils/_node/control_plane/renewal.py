@@ -7,9 +7,11 @@ import os
 import re
 import time
 from collections.abc import Iterator, Mapping
+from typing import cast
 
 from ..._base.errors import SlipwayError
 from ..._base.json_data import Json
+from ..._model.facts import Certificates, Renewal
 from ..._nodespec.kubeadm_config import for_upload
 from ..._system.files import link_atomically, read_record, read_text, remove, write_atomically, write_record
 from ..._system.tls import embedded_credentials
@@ -35,16 +37,16 @@ def _ends() -> Iterator[tuple[str, str]]:
         yield from ((name, kubeconfigs.credentials(f"/etc/kubernetes/{name}").certificate) for name in _KUBECONFIGS)
 
 
-def observe() -> Json:
+def observe() -> Certificates:
     ends = {}
     for name, pem in _ends():
         with contextlib.suppress(IndexError, ValueError):
             ends[name] = certificates.expiry(certificates.parse(pem))
     return {
-        "ends": {name: end for name, end in ends.items() if name not in _AUTHORITIES},
-        "authorities": {name: end for name, end in ends.items() if name in _AUTHORITIES},
+        "expiries": {name: end for name, end in ends.items() if name not in _AUTHORITIES},
+        "ca_expiries": {name: end for name, end in ends.items() if name in _AUTHORITIES},
         "can_sign": os.path.exists(f"{manifests.certificate_folder()}/ca.key"),
-        "renewal": read_record(RECORD),
+        "renewal": cast(Renewal, read_record(RECORD)),
     }
 
 
@@ -62,7 +64,7 @@ def sign_again(stored: Mapping[str, str], kubelet: bool, urgent: bool) -> bool:
     """Only the files. A rerun finds them valid, so the record tells it what must still restart."""
     write_record(RECORD, {"urgent": urgent, "kubelet": kubelet})
     documents = _documents(stored)
-    for name in observe()["ends"].keys() - {"kubelet"}:
+    for name in observe()["expiries"].keys() - {"kubelet"}:
         kubeadm.ask(None, ["certs", "renew", name.replace("/", "-")], documents)
     if kubelet:
         words = ["kubeconfig", "user", "--org=system:nodes", f"--client-name=system:node:{node_api.node_name()}"]
@@ -113,7 +115,7 @@ def enrol_kubelet(secrets: Mapping[str, str], timeout: float) -> bool:
     )
 
     def faults() -> Iterator[str]:
-        if observe()["ends"].get("kubelet", 0) < time.time():
+        if observe()["expiries"].get("kubelet", 0) < time.time():
             yield f"Its journal ends:\n{systemd.journal('kubelet', 5)}"
 
     write_atomically(path, kubeconfig.encode(), 0o600)

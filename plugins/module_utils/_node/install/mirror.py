@@ -4,29 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 from ..._base.errors import SlipwayError
 from ..._base.versions import parse_version
+from ..._model.facts import HostFacts, MirrorAnswer, NodeRecord
+from ..._model.sources import MirrorQuery, Sources
 from ..._nodespec import artifacts
 from . import fetch, package_releases, store
 
 
-def look_up(wanted: Mapping[str, Any], facts: Mapping[str, Any]) -> dict[str, Any] | None:
-    """`versions` has a patch for each minor from this host's next one up to the target's."""
-    record, sources = facts["record"] or {}, wanted["sources"]
-    if not wanted["upgrade"] and facts["joined"] and not facts["unfinished"]:
+def look_up(wanted: MirrorQuery, facts: HostFacts) -> MirrorAnswer | None:
+    record, sources = facts.record or NodeRecord(), Sources(**wanted["sources"])
+    if not wanted["upgrade"] and facts.joined and not facts.unfinished:
         return None
-    own = (facts["installation"] or {}).get("programs", {})
-    kubelet = record.get("versions", {}).get("kubelet") or own.get("kubelet", {}).get("version")
-    packaged = bool(own.get("kubelet", {}).get("package"))
+    own = facts.installation["binaries"] if facts.installation else {}
+    found = own.get("kubelet")
+    kubelet = record.get("versions", {}).get("kubelet") or (found["version"] if found else None)
+    packaged = bool(found and found["package"])
     if packaged and wanted["push"]:
         return {"versions": [], "problems": ["has Kubernetes from packages, which slipway_push cannot send."]}
 
     def newest(series: str) -> str:
         if packaged and not package_releases.offered(series):
             raise SlipwayError("no repository of this host has its kubelet.")
-        return package_releases.offered(series)[-1] if packaged else fetch.newest_patch(sources["release_url"], series)
+        return package_releases.offered(series)[-1] if packaged else fetch.newest_patch(sources.release_url, series)
 
     try:
         versions = on_the_way(kubelet if wanted["upgrade"] else None, wanted["version"], wanted["versions"], newest)
@@ -38,11 +39,11 @@ def look_up(wanted: Mapping[str, Any], facts: Mapping[str, Any]) -> dict[str, An
             }
     except SlipwayError as error:
         return {"versions": [], "problems": [str(error)]}
-    source = record.get("runtime_source") or sources["runtime_source"]
+    source = record.get("runtime_source") or sources.runtime_source
     needed = [{"kubeadm": version} for version in versions[:-1]]
     last = artifacts.wanted_versions(sources, versions[-1], wanted["control_plane"], source)
     needed.append(dict.fromkeys(own, versions[-1]) or last)
-    downloads = [download for each in needed for download in artifacts.downloads(sources, each, facts["arch"])]
+    downloads = [download for each in needed for download in artifacts.downloads(sources, each, facts.arch)]
     with ThreadPoolExecutor(8) as pool:
         return {"versions": versions, "problems": list(filter(None, pool.map(_problem, store.lacking(downloads))))}
 

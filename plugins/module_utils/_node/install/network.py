@@ -13,7 +13,7 @@ from typing import Any
 from urllib import request
 from urllib.parse import urlsplit
 
-from ..._nodespec.closed_network import proxy_environment
+from ..._base.addresses import proxy_environment
 
 OPTION = {"network": {"type": "str", "no_log": True}}
 _settings: dict[str, Any] = {}
@@ -22,7 +22,7 @@ _settings: dict[str, Any] = {}
 def use(option: str | None) -> None:
     """Also for the programs that it runs, such as apt."""
     _settings.update(json.loads(option or "{}"))
-    os.environ.update(proxy_environment(_settings))
+    os.environ.update(proxy_environment(_settings.get("proxy"), _settings.get("no_proxy")))
 
 
 def has_credentials() -> bool:

@@ -9,12 +9,14 @@ import re
 import shutil
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ..._base.errors import SlipwayError
 from ..._kube import encryption
+from ..._model.facts import Checksum, HostFacts
 from ..._model.places import AGENT_TOKEN, RECORD
+from ..._model.sources import MirrorQuery
 from ..._nodespec import artifacts
 from ..._system.commands import architecture, run, which
 from ..._system.files import read_text
@@ -26,36 +28,34 @@ from ..kubeadm import kubeadm
 from ..osc import named_files
 from ..osc.disk import Disk
 from ..repair import accepted
-from . import background, identity, installation, interfaces
-from .upgrade_facts import upgrade_facts
+from . import background, identity, installation, interfaces, upgrade_facts
 
 _SERVICES = ("slipway-haproxy", "slipway-routes", "kubelet", "slipway-agent")
 _FIREWALLS = ("firewalld", "nftables")
 
 
-def observe(wanted: Mapping[str, Any] | None, await_work: bool) -> dict[str, Any]:
+def observe(wanted: MirrorQuery | None, await_work: bool) -> HostFacts:
     has_systemd = os.path.isdir("/run/systemd/system")
     if await_work and has_systemd:
         background.wait()
     states = _unit_states() if has_systemd else {}
-    facts = {
-        "systemd": has_systemd,
-        "busy": background.running() if has_systemd else [],
-        "waited": await_work,
-        "services": {name: states.get(name, "absent") for name in services()},
-        "firewall": _firewall(states),
-        **_machine(),
-        **interfaces.describe(),
-        **_node(),
-    }
+    facts = HostFacts(
+        was_read=True,
+        systemd=has_systemd,
+        busy=background.running() if has_systemd else [],
+        waited=await_work,
+        services={name: states.get(name, "absent") for name in services()},
+        firewall=_firewall(states),
+    )
+    facts = _add_node(interfaces.add_to(_add_machine(facts)))
     # The controller looks for what it will push.
-    facts["mirror"] = look_up(wanted, facts) if wanted and not wanted["push"] else None
-    if facts["components"]:
-        facts.update(_etcd(facts["components"]["etcd"]["error"]))
-    if wanted and wanted["upgrade"] and facts["joined"]:
-        facts.update(upgrade_facts(facts["components"], (facts["installation"] or {}).get("patches")))
-        versions = facts["mirror"]["versions"] if facts["mirror"] else []
-        facts["missing_images"] = images.missing(versions, wanted["registry_mirrors"])
+    if wanted and not wanted["push"]:
+        facts = replace(facts, mirror=look_up(wanted, facts))
+    if facts.components:
+        facts = _add_etcd(facts)
+    if wanted and wanted["upgrade"] and facts.joined:
+        missing = images.missing(facts.mirror["versions"] if facts.mirror else [], wanted["registry_mirrors"])
+        facts = replace(upgrade_facts.add_to(facts), missing_images=missing)
     return facts
 
 
@@ -64,15 +64,15 @@ def services() -> list[str]:
     return [installation.runtime(), *_SERVICES]
 
 
-def _etcd(fault: str | None) -> dict[str, Any]:
+def _add_etcd(facts: HostFacts) -> HostFacts:
     """A member that failed its own check is asked again only if an alarm may be the cause."""
-    states = etcd.survey() if not fault or "alarm" in fault.lower() or manifests.has_external_etcd() else []
-    found = {"external_etcd": manifests.has_external_etcd(), "etcd_states": states}
+    fault, external = facts.components["etcd"]["error"], manifests.has_external_etcd()
+    states = etcd.survey() if not fault or "alarm" in fault.lower() or external else []
     serving = [state for state in states if not state["error"]]
     members = etcd.members(serving[0]["url"]) if serving else []
-    for member in members if found["external_etcd"] else ():
+    for member in members if external else ():
         member["healthy"] = any(state["id"] == member["id"] for state in serving)
-    return {**found, "etcd_members": members}
+    return replace(facts, external_etcd=external, etcd_states=states, etcd_members=members)
 
 
 def _unit_states() -> dict[str, str]:
@@ -96,61 +96,67 @@ def _firewall(states: Mapping[str, str]) -> str | None:
     return None
 
 
-def _machine() -> dict[str, Any]:
+def _add_machine(facts: HostFacts) -> HostFacts:
     memory = re.search(r"MemTotal:\s*(\d+)", read_text("/proc/meminfo") or "")
     system_python = os.path.realpath("/usr/bin/python3") == os.path.realpath(sys.executable)
-    return {
-        "arch": architecture(),
-        "cgroup": 2 if os.path.exists("/sys/fs/cgroup/cgroup.controllers") else 1,
-        "cpus": os.cpu_count() or 1,
-        "memory_mib": int(memory[1]) // 1024 if memory else 0,
-        "swap": [line.split()[0] for line in (read_text("/proc/swaps") or "").splitlines()[1:]],
-        "free_mib": {
+    return replace(
+        facts,
+        arch=architecture(),
+        cgroup=2 if os.path.exists("/sys/fs/cgroup/cgroup.controllers") else 1,
+        cpus=os.cpu_count() or 1,
+        memory_mib=int(memory[1]) // 1024 if memory else 0,
+        swap=[line.split()[0] for line in (read_text("/proc/swaps") or "").splitlines()[1:]],
+        free_mib={
             path: shutil.disk_usage(path if os.path.isdir(path) else "/").free // 2**20 for path in ("/opt", "/var/lib")
         },
-        "selinux_enforcing": read_text("/sys/fs/selinux/enforce") == "1",
-        "package_manager": packages.manager(),
-        "containerd": which("containerd"),
+        selinux_enforcing=read_text("/sys/fs/selinux/enforce") == "1",
+        package_manager=packages.manager(),
+        containerd=which("containerd"),
         # The name that survives an upgrade of the distribution.
-        "python": "/usr/bin/python3" if system_python else sys.executable,
-    }
+        python="/usr/bin/python3" if system_python else sys.executable,
+    )
 
 
-def _encryption_file() -> dict[str, str] | None:
+def _encryption_file() -> Checksum | None:
     path = named_files.flagged(named_files.View(Disk("/")), "kube-apiserver", encryption.FLAG)
     if not path or not os.path.isfile(path):
         return None
     return {"path": path, "sha256": hashlib.sha256(Path(path).read_bytes()).hexdigest()}
 
 
-def _node() -> dict[str, Any]:
+def _add_node(facts: HostFacts) -> HostFacts:
     try:
         record = json.loads(read_text(RECORD) or "null")
     except ValueError as error:
         raise SlipwayError(
             f"{RECORD} is damaged: {error}. Copy it from a node of the same role and version."
         ) from error
-    return {
-        "record": record,
-        "traces": any(map(os.path.exists, (RECORD, artifacts.STORE, packages.LEDGER))),
-        **identity.presented(),
-        "api_servers": identity.api_servers(),
-        "foreign_etcd_data": etcd_data.is_foreign(),
-        "has_accepted": accepted.exists(),
-        "accepted_kubelet_flags": kubeadm.accepted_kubelet_flags(),
-        "joined": os.path.exists(kubeconfigs.KUBELET),
-        "installation": installation.describe() if installation.is_foreign() else None,
-        "certificates": renewal.observe(),
-        "lock": host_lock.read(),
-        "unfinished": kubeadm.unfinished().get("command", "").partition("_")[0] or None,
-        "attempted": kubeadm.unfinished().get("version"),
-        "migrated": kubeadm.finished().get("version"),
-        "components": control_plane.observe(),
-        "api_address": manifests.flag("kube-apiserver", "advertise-address"),
-        "api_port": int(manifests.flag("kube-apiserver", "secure-port") or 6443),
-        "api_image_tag": manifests.image_of("kube-apiserver")[1],
-        "encryption_flag": manifests.flag("kube-apiserver", encryption.FLAG),
-        "encryption_file": _encryption_file(),
-        "admin": read_text(control_plane.ADMIN),
-        "agent_token": hashlib.sha256(token.encode()).hexdigest() if (token := read_text(AGENT_TOKEN)) else None,
-    }
+    ca, node_name = identity.presented()
+    found = installation.describe() if installation.is_foreign() else None
+    return replace(
+        facts,
+        record=record,
+        traces=any(map(os.path.exists, (RECORD, artifacts.STORE, packages.LEDGER))),
+        ca=ca,
+        node_name=node_name,
+        api_servers=identity.api_servers(),
+        foreign_etcd_data=etcd_data.is_foreign(),
+        has_accepted=accepted.exists(),
+        accepted_kubelet_flags=kubeadm.accepted_kubelet_flags(),
+        joined=os.path.exists(kubeconfigs.KUBELET),
+        installation=found,
+        patches=found["patches"] if found else None,
+        certificates=renewal.observe(),
+        lock=host_lock.read(),
+        unfinished=kubeadm.unfinished().get("command", "").partition("_")[0] or None,
+        attempted=kubeadm.unfinished().get("version"),
+        migrated=kubeadm.finished().get("version"),
+        components=control_plane.observe(),
+        api_address=manifests.flag("kube-apiserver", "advertise-address"),
+        api_port=int(manifests.flag("kube-apiserver", "secure-port") or 6443),
+        api_image_tag=manifests.image_of("kube-apiserver")[1],
+        encryption_flag=manifests.flag("kube-apiserver", encryption.FLAG),
+        encryption_file=_encryption_file(),
+        admin=read_text(control_plane.ADMIN),
+        agent_token=hashlib.sha256(token.encode()).hexdigest() if (token := read_text(AGENT_TOKEN)) else None,
+    )

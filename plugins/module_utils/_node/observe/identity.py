@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from typing import TypedDict
 from urllib.parse import urlsplit
 
 from ..._base.errors import SlipwayError
+from ..._model.facts import Identity
 from ..._model.places import BALANCER
 from ..._system.files import read_text
 from ..._system.tls import fingerprint
@@ -15,17 +14,10 @@ from .. import kubeconfigs, node_api, node_health
 from ..control_plane import manifests
 
 
-class Identity(TypedDict):
-    """`authority` is the fingerprint of the CA that it trusts. An `orphan` is taken to have lost its control plane."""
-
-    authority: str | None
-    node_name: str | None
-    orphan: bool
-
-
-def presented() -> dict[str, str | None]:
+def presented() -> tuple[str | None, str | None]:
+    """The fingerprint of its CA, and its Node's name."""
     ca = read_text(f"{manifests.certificate_folder()}/ca.crt") or kubeconfigs.credentials(kubeconfigs.KUBELET).authority
-    return {"authority": fingerprint(ca) if ca else None, "node_name": node_api.node_name()}
+    return fingerprint(ca) if ca else None, node_api.node_name()
 
 
 def api_servers() -> list[str]:
@@ -37,18 +29,17 @@ def api_servers() -> list[str]:
 def prove(expected: Identity) -> None:
     """Just before it is erased, since an address may pass to another host at any time."""
 
-    def describe(each: Mapping[str, object]) -> str:
-        known = each["authority"] or each["node_name"]
-        return f"{each['node_name'] or 'no node'} of the CA {each['authority']}" if known else "a bare host"
+    def describe(ca: str | None, node_name: str | None) -> str:
+        return f"{node_name or 'no node'} of the CA {ca}" if ca or node_name else "a bare host"
 
-    now = presented()
-    if (now["authority"], now["node_name"]) != (expected["authority"], expected["node_name"]):
+    now, planned = presented(), (expected["ca"], expected["node_name"])
+    if now != planned:
         raise SlipwayError(
-            f"This address now leads to {describe(now)}, and the plan was made for {describe(expected)}. "
+            f"This address now leads to {describe(*now)}, and the plan was made for {describe(*planned)}. "
             "It was left as it is. Check the inventory's addresses, and run again."
         )
     if expected["orphan"] and node_health.reachable_node():
         raise SlipwayError(
-            f"It is the Node {now['node_name']} of a running cluster, which no control-plane host of this inventory "
-            "has been seen to serve. Nothing was erased. Reset it from that cluster's inventory."
+            f"It is the Node {expected['node_name']} of a running cluster, which no control-plane host of this "
+            "inventory has been seen to serve. Nothing was erased. Reset it from that cluster's inventory."
         )

@@ -7,7 +7,7 @@ import glob
 import os
 import re
 
-from ..._base.json_data import Json
+from ..._model.facts import Installation
 from ..._model.places import CRI_SOCKET, KUBELET_CONFIG, RECORD
 from ..._system.commands import run, which
 from ..._system.files import read_text
@@ -125,10 +125,10 @@ def _has_patches(folder: str) -> bool:
     return folder.startswith("/") and bool(texts) and not is_copy
 
 
-def describe() -> Json:
+def describe() -> Installation:
     paths = {name: path for name in _VERSION_COMMANDS if (path := path_of(name))}
     return {
-        "programs": {
+        "binaries": {
             name: {"path": path, "version": version_of(name), "package": package_of(path)}
             for name, path in paths.items()
         },

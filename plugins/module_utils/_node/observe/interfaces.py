@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from ..._base.errors import SlipwayError
+from ..._model.facts import HostFacts
 from ..._system.commands import run, which
 from ..._system.files import read_text
 
@@ -15,7 +17,7 @@ def _ip(*words: str) -> list[dict[str, Any]]:
     return json.loads(run(["ip", "-json", *words]).stdout or "[]")
 
 
-def describe() -> dict[str, Any]:
+def add_to(facts: HostFacts) -> HostFacts:
     if not which("ip"):
         raise SlipwayError("the program ip is missing. Install iproute2 (iproute on the RHEL family).")
     entries = [
@@ -36,12 +38,13 @@ def describe() -> dict[str, Any]:
         advertised |= (
             route.get("protocol") == "ra" and read_text(f"/proc/sys/net/ipv6/conf/{interface}/accept_ra") == "1\n"
         )
-    return {
-        "addresses": [f"{entry['local']}/{entry['prefixlen']}" for entry in entries],
-        "default_addresses": defaults,
-        "route_needs_advertisements": advertised,
-        "listening": sorted(set(_listening_ports())),
-    }
+    return replace(
+        facts,
+        addresses=[f"{entry['local']}/{entry['prefixlen']}" for entry in entries],
+        default_addresses=defaults,
+        route_needs_advertisements=advertised,
+        listening=sorted(set(_listening_ports())),
+    )
 
 
 def _listening_ports() -> Iterator[int]:

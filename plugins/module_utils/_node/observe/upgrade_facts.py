@@ -5,10 +5,10 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
 
 from ..._base.errors import SlipwayError
+from ..._model.facts import Applied, HostFacts
 from ..._model.places import KUBELET_CONFIG
 from ..._system.commands import run, which
 from ..._system.files import read_text
@@ -20,7 +20,8 @@ from ..osc.named_files import View
 from . import installation
 
 
-def upgrade_facts(components: Mapping[str, Mapping[str, Any]], folder: str | None) -> dict[str, Any]:
+def add_to(facts: HostFacts) -> HostFacts:
+    components, folder = facts.components, facts.patches
     serving = "kube-apiserver" in components and not components["kube-apiserver"]["error"]
     has_containerd = installation.runtime() == "containerd" and which("containerd")
     runtime = re.search(r" v?(\d+\.\d+\.\d+)", run(["containerd", "--version"]).stdout) if has_containerd else None
@@ -29,24 +30,25 @@ def upgrade_facts(components: Mapping[str, Mapping[str, Any]], folder: str | Non
     found = patches.explain(folder) if serving and installation.is_foreign() else patches.Explanation(None, [])
     view = View(Disk("/"))
     instance = re.search(r"unix://[^\s'\"]+", read_text("/var/lib/kubelet/instance-config.yaml") or "")
-    return {
-        "applied": None if installation.is_foreign() else _applied(),
-        "kubelet_flags": {path: _flags(path) for path in installation.flag_files()},
-        "containerd_version": runtime[1] if runtime else None,
-        "edited_manifests": kubeadm.edited_manifests() if os.path.exists(kubeadm.CHECKSUMS) else found.unexplained,
-        "unexplained_manifests": found.unexplained,
+    return replace(
+        facts,
+        applied=None if installation.is_foreign() else _applied(),
+        kubelet_flags={path: _flags(path) for path in installation.flag_files()},
+        containerd_version=runtime[1] if runtime else None,
+        edited_manifests=kubeadm.edited_manifests() if os.path.exists(kubeadm.CHECKSUMS) else found.unexplained,
+        unexplained_manifests=found.unexplained,
         # While the API server is down, the folder cannot be proved, and what the last try used is better than none.
-        "patches": patches.last_used() if components and not serving else found.folder,
-        "component_flags": {name: _digests(manifests.text_of(name) or "") for name in components},
-        "unreadable_after_restart": encryption_guard.problems(view, view) if serving else [],
-        "kubelet_config": read_text(KUBELET_CONFIG) if installation.kubelet_config() == KUBELET_CONFIG else None,
-        "instance_socket": instance[0] if instance else None,
-        "etcd_tag": tag[1] if tag else None,
-        "removed_apis": control_plane.removed_apis() if serving else {},
-    }
+        patches=patches.last_used() if components and not serving else found.folder,
+        component_flags={name: _digests(manifests.text_of(name) or "") for name in components},
+        unreadable_after_restart=encryption_guard.problems(view, view) if serving else [],
+        kubelet_config=read_text(KUBELET_CONFIG) if installation.kubelet_config() == KUBELET_CONFIG else None,
+        instance_socket=instance[0] if instance else None,
+        etcd_tag=tag[1] if tag else None,
+        removed_apis=control_plane.removed_apis() if serving else {},
+    )
 
 
-def _applied() -> dict[str, Any] | None:
+def _applied() -> Applied | None:
     """An apply would name the fault."""
     try:
         return applied.describe()

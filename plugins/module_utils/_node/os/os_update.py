@@ -13,6 +13,7 @@ from typing import Any
 
 from ..._base import os_versions
 from ..._base.errors import SlipwayError
+from ..._model.drift_check import OsUpdates
 from ..._model.node_objects import is_ready
 from ..._system.commands import run
 from ..._system.files import read_record, read_text, remove, write_record
@@ -51,7 +52,7 @@ def _is_busy() -> bool:
     return state["ActiveState"] == "activating" or state["Job"] not in ("", "0")
 
 
-def survey(command: Sequence[str], download: bool) -> dict[str, Any]:
+def survey(command: Sequence[str], download: bool) -> OsUpdates:
     """`command` is the OperatingSystemConfig's osUpdate, or empty for the distribution's packages."""
     packages, held = ([], []) if command else package_updates.pending(download and not _is_busy())
     return {

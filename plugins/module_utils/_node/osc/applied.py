@@ -5,9 +5,9 @@ from __future__ import annotations
 import hashlib
 import json
 import socket
-from typing import Any
 
 from ..._kube import encryption
+from ..._model.facts import Applied
 from ..._model.places import CONTAINERD_CONFIG, RECORD
 from ..._osc.entry import Entry, fingerprint, image_fingerprint
 from . import named_files
@@ -21,7 +21,7 @@ def _present(entry: Entry | None, receipt: dict[str, str] | None) -> str | None:
     return fingerprint(entry)
 
 
-def describe(root: str = "/") -> dict[str, Any]:
+def describe(root: str = "/") -> Applied:
     """containerd's file comes whole, as we found it and as it is, since a document only edits it."""
     store = Store(Disk(root), "node")
     state = store.load()

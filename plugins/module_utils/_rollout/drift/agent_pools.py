@@ -9,12 +9,15 @@ from dataclasses import replace
 
 from ..._base.json_data import Json, field_at
 from ..._base.wording import listing
+from ..._model.drift_check import OscChanges
+from ..._model.facts import HostFacts
 from ..._model.host import Host
+from ..._model.levels import LEVELS, exceeds, worst
 from ..._model.node_objects import is_our_cordon, is_ready, record_on
 from ..._model.situation import Situation
 from ..._nodespec.agent_config import host_files, pool_document, runs_agent, secret_name, with_hash, with_program
 from ..._nodespec.agent_protocol import PROGRAM, REPORT, SLOTS, UNIT, config_of, node_secret, pack, uses_token
-from ..._nodespec.disruption import LEVELS, exceeds, level_of, worst
+from ..._nodespec.disruption import level_of
 from ..._osc.changes import changes
 from ..._osc.schema import AGENT_CONFIG
 from ..._osc.wanted import for_host
@@ -34,7 +37,7 @@ def as_reported(situation: Situation, host: Host) -> Host | None:
     usable = report.get("format") == 1 and re.fullmatch(r"/[\w./+-]+", str(report.get("python")))
     if host.facts or not usable or not isinstance(report.get("record"), dict) or report.get("needs") not in LEVELS:
         return None
-    return replace(host, facts={"record": report["record"], "python": report["python"]})
+    return replace(host, facts=HostFacts(was_read=True, joined=True, record=report["record"], python=report["python"]))
 
 
 class Pools:
@@ -84,10 +87,10 @@ class Pools:
                     "files with that hostName are. Give each host a name of its own."
                 )
 
-    def survey(self, host: Host) -> Json:
+    def foresee(self, host: Host) -> OscChanges:
         """What would change on a host that only its agent reaches, from the documents. The agent sees the real disk."""
         report = report_of(self._situation, host)
-        found: Json = {"files": [], "restarted": [], "stopped": []}
+        found: OscChanges = {"files": [], "restarted": [], "stopped": []}
         if report.get("hash") != self.hash_for(host):
             wanted, hostname = self._wanted[host.name], str(report.get("hostname"))
             found["files"], found["restarted"] = changes(self._applied(host), wanted, hostname)
@@ -108,7 +111,7 @@ class Pools:
 
         def is_due(host: Host) -> bool:
             own, node = self._own(host), self._situation.node(host)
-            if "current" not in own and host.facts and (is_ready(node) or not node or not host.facts["joined"]):
+            if "current" not in own and host.facts and (is_ready(node) or not node or not host.facts.joined):
                 return True
             # Its old agent cannot catch up, and the next run must know what it has.
             if host in self._token_users and not is_ready(node):
@@ -139,7 +142,7 @@ class Pools:
                 host.node_name: {
                     "hash": config_of(document)["hash"],
                     "allow": "restart",
-                    "timeout": host.settings["node_timeout"],
+                    "timeout": host.settings.node_timeout,
                 }
                 for host, document in batch
             }
@@ -149,7 +152,7 @@ class Pools:
 
     def _retire_tokens(self) -> Iterator[Json]:
         for host in self._situation.selected:
-            if host.facts.get("agent_token"):
+            if host.facts.agent_token:
                 yield steps.on_host("enrol", f"Take the pool's token from {host.name}", host)
         for name, shared in sorted(self._offers.items()):
             users = [host for host in self._token_users if secret_name(host) == name]
@@ -159,15 +162,13 @@ class Pools:
                 yield steps.in_cluster("revoke_agent_token", title, secret=name, nodes=[h.node_name for h in users])
 
     def _hostname(self, host: Host) -> str | None:
-        hostname = report_of(self._situation, host).get("hostname") if host.facts.get("joined", True) else None
+        hostname = report_of(self._situation, host).get("hostname") if host.may_have_joined else None
         return hostname if isinstance(hostname, str) else None
 
     def _own(self, host: Host) -> Json:
         """Nothing if the Secret is that of an earlier Node of this name, since it is about to go with that."""
         own = self._offers.get(node_secret(host.node_name), {})
-        lasts = host.facts.get("joined", True) and own.get("owner") == field_at(
-            self._situation.node(host), "metadata.uid"
-        )
+        lasts = host.may_have_joined and own.get("owner") == field_at(self._situation.node(host), "metadata.uid")
         return own if lasts else {}
 
     def _applied(self, host: Host) -> Json | None:

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from ..._base.json_data import Json
 from ..._base.wording import listing
 from ..._kube import encryption, membership
-from ..._model.cluster import Live
+from ..._model import levels
+from ..._model.cluster import Cluster
+from ..._model.drift_check import OscChanges
 from ..._model.host import Host
 from ..._model.situation import Situation
 from ..._nodespec import artifacts, disruption, layout, node_config
@@ -16,9 +18,7 @@ from ..._nodespec.agent_config import secret_name
 from ..._nodespec.work import host_work
 from ..._osc.schema import AGENT_CONFIG
 from . import agent_pools
-from .kubeadm_settings import Settings
-
-_VERBS = {"removed": "remove", "restarted": "restart", "stopped": "stop", "enabled": "enable", "disabled": "disable"}
+from .kubeadm_settings import KubeadmSettings
 
 
 class Drift(NamedTuple):
@@ -31,9 +31,9 @@ class Drift(NamedTuple):
 class Comparison:
     """`reached` are the selected nodes that SSH reaches, and `pulled` those that only their agents do."""
 
-    def __init__(self, situation: Situation, live: Live, route_agent: str) -> None:
+    def __init__(self, situation: Situation, live: Cluster) -> None:
         self._situation = situation
-        self.settings = Settings(situation, live)
+        self.settings = KubeadmSettings(situation, live)
         members = [host for host in situation.selected if membership.is_member(host, situation)]
         self.reached = [host for host in members if host.record]
         reported = {host.name: seen for host in members if (seen := agent_pools.as_reported(situation, host))}
@@ -42,17 +42,17 @@ class Comparison:
             for host in members
             if host.name in reported and agent_pools.report_of(situation, host).get("secret") == secret_name(host)
         ]
-        shared = layout.of_members(situation, route_agent)
+        shared = layout.of_members(situation)
         self.work = {host.name: self._work(host, shared, live) for host in self.reached}
         configs = {name: work["config"] for name, work in self.work.items()}
         for host in (reported[host.name] for host in self.pulled):
             configs[host.name] = node_config.node_config(host, shared, host.record["versions"])
         self.pools = agent_pools.Pools(situation, configs)
 
-    def _work(self, host: Host, shared: node_config.Layout, live: Live) -> Json:
+    def _work(self, host: Host, shared: node_config.Layout, live: Cluster) -> Json:
         work = host_work(host, shared, host.record["versions"], live.configuration)
         if settings := self.settings.for_host(host):
-            needed = artifacts.downloads(host.settings, {"kubeadm": settings["version"]}, host.facts["arch"])
+            needed = artifacts.downloads(host.settings, {"kubeadm": settings["version"]}, host.facts.arch)
             work["downloads"] += [download for download in needed if download not in work["downloads"]]
         return {**work, "mode": "survey", "settings": settings}
 
@@ -60,7 +60,7 @@ class Comparison:
         """Once the hosts have done the work."""
         if host.facts:
             return surveyed_drift(host)
-        osc, report = self.pools.survey(host), agent_pools.report_of(self._situation, host)
+        osc, report = self.pools.foresee(host), agent_pools.report_of(self._situation, host)
         # The agent judges the pool's current document, which the inventory may have left behind.
         owed = report["needs"] if report.get("for") == self.pools.hash_for(host) else "none"
         differs = osc["files"] or osc["restarted"] or owed != "none" or report.get("hash") != self.pools.hash_for(host)
@@ -69,9 +69,9 @@ class Comparison:
 
 def surveyed_drift(host: Host) -> Drift | None:
     """Of a host that SSH reaches, once it has compared itself with its work."""
-    osc, settings = host.survey.get("osc", {}), host.survey.get("settings", {}).get("files", [])
-    differs = any(map(osc.get, ("changed", "files", *_VERBS))) or bool(host.survey.get("packages"))
-    owes_reboot = disruption.owes_reboot(osc.get("since_boot", {}), host.settings["disruption_rules"])
+    osc, settings = host.drift_check.osc, host.drift_check.settings.get("files", [])
+    differs = any((osc.get("changed"), osc.get("files"), *_by_verb(osc).values(), host.drift_check.packages))
+    owes_reboot = disruption.owes_reboot(osc.get("since_boot", {}), host.settings.disruption_rules)
     return _drift(host, osc, settings, differs, "reboot" if owes_reboot else "none")
 
 
@@ -81,7 +81,7 @@ def encryption_problems(situation: Situation) -> Iterator[str]:
     states = {
         host.name: [
             {resource: [encryption.Key(*key) for key in keys] for resource, keys in state.items()}
-            for state in host.survey.get("encryption", ())
+            for state in host.drift_check.encryption
             if state is not None
         ]
         for host in servers
@@ -105,18 +105,28 @@ def encryption_problems(situation: Situation) -> Iterator[str]:
                 return
 
 
-def _drift(host: Host, osc: Json, settings: Sequence[str], differs: bool, owed: str) -> Drift | None:
+def _drift(host: Host, osc: OscChanges, settings: Sequence[str], differs: bool, owed: str) -> Drift | None:
     if not (differs or settings or owed != "none"):
         return None
     files, units = [*osc.get("files", []), *settings], [*osc.get("restarted", []), *osc.get("stopped", [])]
-    level = disruption.worst([disruption.level_of(files, units, host.settings["disruption_rules"]), owed])
-    return Drift(level, _words(osc, files, host.survey.get("packages", False), owed), differs, bool(settings))
+    level = levels.worst([disruption.level_of(files, units, host.settings.disruption_rules), owed])
+    return Drift(level, _words(osc, files, host.drift_check.packages, owed), differs, bool(settings))
 
 
-def _words(osc: Json, files: Sequence[str], packages: bool, owed: str) -> str:
+def _words(osc: OscChanges, files: Sequence[str], packages: bool, owed: str) -> str:
     written = [path for path in files if path not in (AGENT_CONFIG, *osc.get("removed", ()))]
     parts = [f"change {listing(written, 6)}"] if written else []
-    parts += [f"{verb} {listing(osc[key], 6)}" for key, verb in _VERBS.items() if osc.get(key)]
+    parts += [f"{verb} {listing(names, 6)}" for verb, names in _by_verb(osc).items() if names]
     parts += ["install packages or CNI plugins"] if packages else []
     fallback = "reboot for an earlier change" if owed == "reboot" else "bring its record up to date"
     return "; ".join(parts) or fallback
+
+
+def _by_verb(osc: OscChanges) -> dict[str, list[str]]:
+    return {
+        "remove": osc.get("removed", []),
+        "restart": osc.get("restarted", []),
+        "stop": osc.get("stopped", []),
+        "enable": osc.get("enabled", []),
+        "disable": osc.get("disabled", []),
+    }

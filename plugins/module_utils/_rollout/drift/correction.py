@@ -32,12 +32,12 @@ def apply_drift(
     drained: Sequence[Host],
     first: bool,
 ) -> Iterator[Json]:
-    settle, patience = _CANARY_SECONDS if first else _SETTLE_SECONDS, max(h.settings["reboot_timeout"] for h in batch)
+    settle, patience = _CANARY_SECONDS if first else _SETTLE_SECONDS, max(h.settings.reboot_timeout for h in batch)
     # If a node rolls itself back, its batch returns to service.
     proof = steps.await_nodes(drained, "", heartbeat=True)["arguments"] if drained else None
     change = {"runner": "change", "verify_undone": proof, "undone": ROLLED_BACK, "in_doubt": IN_DOUBT}
     for host in batch:
-        drift, timeout = drifts[host.name], host.settings["node_timeout"]
+        drift, timeout = drifts[host.name], host.settings.node_timeout
         if host.facts and (drift.configuration or drift.settings):
             checks = {"settle": settle, "check_node": True, "timeout": timeout}
             parts = {"configuration": drift.configuration, "settings": drift.settings, "checks": checks}
@@ -48,7 +48,7 @@ def apply_drift(
                 "hash": pools.hash_for(host),
                 "allow": drifts[host.name].level,
                 "settle": settle,
-                "timeout": host.settings["node_timeout"],
+                "timeout": host.settings.node_timeout,
             }
             for host in pulled
         }

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from ..._base.json_data import Json, field_at
 from ..._base.wording import listing
-from ..._model.cluster import Live
+from ..._model.cluster import Cluster
 from ..._model.host import Host
 from ..._model.situation import Situation
 from ..._nodespec import kubeadm_config, layout
@@ -34,8 +34,8 @@ _FIXED: dict[str, Json] = {
 _ETCD_IDENTITY = ("data-dir", "wal-dir", "name", "initial-advertise-peer-urls")
 
 
-class Settings:
-    def __init__(self, situation: Situation, live: Live) -> None:
+class KubeadmSettings:
+    def __init__(self, situation: Situation, live: Cluster) -> None:
         self._situation, self._live = situation, live
         self._addresses = layout.member_addresses(situation)
         self._stored = {_CLUSTER: kubeadm_config.as_v1beta4(live.configuration), _KUBELET: live.kubelet_configuration}
@@ -74,7 +74,7 @@ class Settings:
         own = (
             host
             for host in self._situation.selected
-            if any(each["kind"] == _KUBELET for each in host.settings["kubeadm_config"])
+            if any(each["kind"] == _KUBELET for each in host.settings.kubeadm_config)
         )
         if unlike := [host.name for host in own if kubeadm_config.users(host, _KUBELET) != kubelet]:
             yield f"A cluster has one KubeletConfiguration, here {first.name}'s. That of {listing(unlike)} is not used."
@@ -94,12 +94,12 @@ class Settings:
 
     def version_for(self, host: Host) -> str:
         """The kubeadm that last wrote the host's files."""
-        return host.facts["migrated"] or host.record["versions"]["kubeadm"]
+        return host.facts.migrated or host.record["versions"]["kubeadm"]
 
     def is_settled(self, host: Host) -> bool:
         """Half way through an upgrade, a control plane's files belong to that."""
         stored = self._stored[_CLUSTER]["kubernetesVersion"]
-        return not host.facts["unfinished"] and (not host.control_plane or stored == f"v{self.version_for(host)}")
+        return not host.facts.unfinished and (not host.control_plane or stored == f"v{self.version_for(host)}")
 
     def for_host(self, host: Host) -> Json | None:
         """For the module node_settings."""
@@ -116,7 +116,7 @@ class Settings:
             kept = {key: cluster[key] for key in ("apiVersion", "kind", "networking") if key in cluster}
             # kubeadm would take its authority without a key for an external one, and ask for all certificates.
             cluster = {**kept, "kubernetesVersion": f"v{version}", "certificatesDir": "/nonexistent"}
-        address = host.facts["api_address"] or self._addresses[host.name][0]
+        address = host.facts.api_address or self._addresses[host.name][0]
         documents = kubeadm_config.for_running(host, version, address, [cluster, self._new[_KUBELET]])
         return {
             "version": version,

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from .._base.json_data import Json, field_at
-from .._nodespec.kubeadm_config import merge
+from .kubeadm_config import merge
 
 _MAKERS = ("kubeadm", "kube-controller-manager", "kube-apiserver")
 # kubeadm keeps the replicas. The others are notes of what was done.

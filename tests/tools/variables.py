@@ -1,0 +1,97 @@
+"""Writes the argument spec of the role `observe`, and the manual's page, from the table of variables."""
+
+# mypy: disable-error-code=import-untyped
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import fields
+from pathlib import Path
+
+import yaml
+from ansible_collections.slipway.kube.plugins.module_utils._model.settings import Settings
+from ansible_collections.slipway.kube.plugins.module_utils._settings.variables import BY_SUBJECT, PREFIX, VARIABLES
+
+ROOT = Path(__file__).parents[2]
+_RULES = [
+    "Every playbook reads all of these, and refuses any other variable that starts with `slipway_`.",
+    "An empty value means the default, but an empty extra variable means the inventory's value.",
+    "A number or a boolean may be given as text, and a list of one as that one item.",
+]
+# A user gives these in another form than a plan has them in.
+_AS_GIVEN = {"ca_certificates": "list[str]", "results": "dict"}
+_TYPES = {each.name: _AS_GIVEN.get(each.name, str(each.type).removesuffix(" | None")) for each in fields(Settings)}
+_WORDS = {
+    "bool": "boolean",
+    "int": "number",
+    "str": "text",
+    "list": "list",
+    "dict": "map",
+    "raw": "count or percentage",
+}
+
+
+def _type(name: str) -> dict[str, str]:
+    """As an argument spec has it. Ansible has no type for a count or a percentage, nor for a path or a document."""
+    outer, _bracket, inner = _TYPES[name].partition("[")
+    if outer == "list":
+        return {"type": "list", "elements": {"str]": "str", "Window]": "dict", "PoolSpec]": "dict"}.get(inner, "raw")}
+    return {"type": outer if outer in _WORDS else "raw"}
+
+
+def _default(name: str) -> dict[str, object]:
+    value = getattr(Settings(), name)
+    return {} if value in (None, "", [], {}) else {"default": value}
+
+
+def _marked_up(text: str) -> str:
+    return re.sub(r"`(.*?)`", r"C(\1)", text)
+
+
+class _Indenting(yaml.SafeDumper):
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
+
+
+def argument_spec() -> str:
+    job = {"description": "The job that will follow. The playbooks set it.", "type": "str", "required": True}
+    options = {
+        name: {"description": _marked_up(each.description), **_type(each.name), **_default(each.name)}
+        for name, each in VARIABLES.items()
+    }
+    main = {
+        "short_description": "Check the variables, observe every host, and sort the hosts into clusters",
+        "description": list(map(_marked_up, _RULES)),
+        "options": {"observe_job": job, **options},
+    }
+    text = yaml.dump({"argument_specs": {"main": main}}, Dumper=_Indenting, sort_keys=False, width=100)
+    return f"---\n# `make variables` writes this file from plugins/module_utils/_settings/variables.py.\n{text}"
+
+
+def _page() -> Iterator[str]:
+    yield from (
+        "# Variables",
+        "",
+        *_RULES,
+        "A variable that is set for the *cluster* must be the same on all its hosts.",
+    )
+    for subject, variables in BY_SUBJECT.items():
+        yield from ("", f"## {subject}", "", "| Variable | Type | Default | Set for | Meaning |", "| --- " * 5 + "|")
+        for each in variables:
+            value = _default(each.name).get("default")
+            default = "" if value is None else f"`{value if isinstance(value, str) else json.dumps(value)}`"
+            kind, scope = _WORDS[_type(each.name)["type"]], "cluster" if each.shared else "host"
+            yield f"| `{PREFIX}{each.name}` | {kind} | {default} | {scope} | {each.description} |"
+
+
+def generated() -> dict[Path, str]:
+    return {
+        ROOT / "roles/observe/meta/argument_specs.yml": argument_spec(),
+        ROOT / "docs/variables.md": "".join(f"{line}\n" for line in _page()),
+    }
+
+
+if __name__ == "__main__":
+    for path, text in generated().items():
+        path.write_text(text, encoding="utf-8")
