@@ -9,7 +9,7 @@ import json
 import os
 import traceback
 from collections.abc import Mapping
-from dataclasses import asdict, fields, replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,16 +19,18 @@ from ..module_utils._base.json_data import Json
 from ..module_utils._jobs.planning import decide
 from ..module_utils._jobs.remediate import standing_aside
 from ..module_utils._jobs.replace.planner import plan_round
-from ..module_utils._jobs.replace.pool_round import Round
 from ..module_utils._jobs.table import JOBS, POOL_ROUND
 from ..module_utils._kube import membership
 from ..module_utils._model.drift_check import DriftCheck
 from ..module_utils._model.plan import Plan
 from ..module_utils._model.situation import Situation
+from ..module_utils._model.steps.base import outline
+from ..module_utils._model.steps.hosts import Switch
+from ..module_utils._model.steps.machines import Round
+from ..module_utils._model.steps.node_actions import TakeLock
 from ..module_utils._nodespec.agent_config import runs_agent
 from ..module_utils._report import cluster_state
 from ..module_utils._rollout.batches.headroom import out_of_service
-from ..module_utils._rollout.steps import on_node, outline
 from ..module_utils._rollout.takeover import wait_for_leftovers
 from ..module_utils._settings.agreement import inventory_problems, uneven_settings
 from ..plugin_utils import _access
@@ -77,12 +79,13 @@ class ActionModule(ControllerAction):
             plan.observe = list(dict.fromkeys([*plan.observe, *self._late]))
         machines = [host.name for host in self._inventory.machines if host.observed]
         plan.work = {name: plan.work.get(name, {"mode": "none"}) for name in (*cluster["hosts"], *machines)}
+        data = plan.as_data()
         return {
-            "plan": asdict(plan),
+            "plan": data,
             "context": self._context,
             "facts": self._facts,
             "hosts": self._inventory.additions(job) if plan.observe else [],
-            "due": [outline(step, index) for index, step in enumerate(plan.steps)] if self._round else [],
+            "due": [outline(step, index) for index, step in enumerate(data["steps"])] if self._round else [],
         }
 
     def _plan(self) -> Plan:
@@ -139,9 +142,7 @@ class ActionModule(ControllerAction):
         """A round has no work for all hosts at once, so its first steps take their locks."""
         if plan.host_locks and not plan.problems:
             locks.take(situation, plan, None, self._context)
-            plan.steps[:0] = [
-                on_node("take_lock", f"Lock {name}", name, **work["lock"]) for name, work in plan.work.items()
-            ]
+            plan.steps[:0] = [TakeLock(f"Lock {name}", name, **work["lock"]) for name, work in plan.work.items()]
 
     def _complete(self, situation: Situation) -> None:
         situation.surveyed = self._arguments["surveyed"]
@@ -234,9 +235,7 @@ class ActionModule(ControllerAction):
 
 def _validate_configurations(situation: Situation, plan: Plan) -> None:
     """The user's documents are valid alone. Together, and beside ours, they may not be."""
-    switches = (
-        each["new"] for step in plan.steps if step["runner"] == "switch" for each in step["configurations"].values()
-    )
+    switches = (each["new"] for step in plan.steps if isinstance(step, Switch) for each in step.configurations.values())
     configs = [work["config"] for work in (*plan.work.values(), *switches) if "config" in work]
     for config in (*configs, *(pool.settings.os_configs for pool in situation.pools)):
         validate_together(config)

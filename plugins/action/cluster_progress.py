@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..module_utils._base.wording import by_message
-from ..module_utils._rollout.steps import outline
+from ..module_utils._model.steps.base import outline
 from ..plugin_utils._action import ControllerAction, plain
 from ..plugin_utils._execute import journal
 

@@ -119,7 +119,7 @@ class _Phases:
         return {"round": {"open": ill, "observe": sorted({*ill, *self._step["peers"]}), "first": False}}
 
     def machine(self) -> None:
-        self._repairs.machine(**self._step["arguments"])
+        self._repairs.machine(*(self._step[name] for name in ("action", "uid", "name", "slots")))
 
 
 def _conditions(node: Json | None) -> str:

@@ -13,19 +13,14 @@ author: The slipway.kube authors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.kube._internal
 options:
-  action:
-    description: What to do.
-    type: str
+  step:
+    description: One of a plan's steps, with its C(kind) and its fields.
+    type: dict
     required: true
   context:
     description: From M(slipway.kube.cluster_plan).
     type: dict
-  arguments:
-    description: The action's arguments.
-    type: dict
-  facts:
-    description: The observation of the host on which the cluster was just created.
-    type: dict
+    required: true
 """
 
 EXAMPLES = r"""

@@ -98,6 +98,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+code:
+  description: V(rolled_back), if the apply failed and the host is as it was.
+  returned: after such a failure
+  type: str
 hash:
   description: The SHA-256 of what the merged documents ask for, whatever their names, order of entries and encodings.
   returned: success

@@ -27,7 +27,7 @@ class ControllerAction(ActionBase):
             lock_loss.note(str((task_vars or {}).get("__decide_cluster")), str(loss))
             return {**result, "failed": True, "msg": str(loss)}
         except SlipwayError as error:
-            return {**result, "failed": True, "msg": str(error)}
+            return {**result, "failed": True, **error.as_result()}
 
     def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
         raise NotImplementedError

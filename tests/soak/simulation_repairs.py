@@ -19,7 +19,7 @@ _CURES = {"restart": ("restart",), "reboot": ("restart", "reboot"), "rejoin": ("
 
 
 class RepairSteps(Steps):
-    def repair(self, hosts: Json, **_step: object) -> Moments:
+    def repair_hosts(self, hosts: Json, **_step: object) -> Moments:
         ill, first = self._each(hosts), True
         while ill:
             moves = [(each, self._ask(ladder.next_move, hosts[each.name], first)) for each in ill]
@@ -80,12 +80,12 @@ class RepairSteps(Steps):
         if rung in ("reboot", "fence"):
             machine.stopped = "host"
         elif rung == "rejoin":
-            self.token()
+            self.issue_token()
             machine.stopped = ""
             yield from self.reset(machine)
             machine.installed = patient["join"]["version"]
-            yield from self.join(machine, machine.installed)
-            self.revoke()
+            yield from self.kubeadm_join(machine, machine.installed)
+            self.revoke_tokens()
         yield
 
     def _verify(self, machine: Machine) -> Moments:

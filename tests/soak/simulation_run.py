@@ -3,17 +3,18 @@
 # mypy: disable-error-code=import-untyped
 from __future__ import annotations
 
+from dataclasses import replace
 from datetime import timedelta
 
 import simulation_view as view
 from ansible_collections.slipway.kube.plugins.module_utils._jobs import planning
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace import planner
-from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace.pool_round import Round
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.table import JOBS
 from ansible_collections.slipway.kube.plugins.module_utils._model.plan import Plan
+from ansible_collections.slipway.kube.plugins.module_utils._model.steps.machines import PoolRounds, Round
 from simulation_repairs import RepairSteps
 from simulation_rules import Watcher, require
-from simulation_steps import Failed, Json, Moments, expect
+from simulation_steps import Failed, Moments, expect
 from simulation_world import World
 
 _MOST_ROUNDS = 100
@@ -28,7 +29,7 @@ class Run:
         self.complaints: list[str] = []
         self.warnings: list[str] = []
         self.steps, self.within_step = 0, False
-        self._way_back: Json = {}
+        self._way_back: Round | None = None
         self._revokes = job in ("bootstrap", "remediate")
 
     def moments(self) -> Moments:
@@ -60,14 +61,14 @@ class Run:
     def _take(self, plan: Plan) -> Moments:
         steps = RepairSteps(self.world, self.watcher, plan.shared)
         for step in plan.steps:
-            self.log.append(f"  {step['title']}")
+            self.log.append(f"  {step.title}")
             self.steps, self.within_step = self.steps + 1, True
-            yield from self._pool(step["round"]) if step["runner"] == "pool" else steps.take(step)
+            yield from self._pool(step.round) if isinstance(step, PoolRounds) else steps.take(step)
             self.within_step = False
             yield
 
-    def _pool(self, first: Json) -> Moments:
-        self._revokes, self._way_back = True, {**first, "failed": True}
+    def _pool(self, first: Round) -> Moments:
+        self._revokes, self._way_back = True, replace(first, failed=True)
         try:
             yield from self._rounds(first)
         except Failed as failure:
@@ -75,10 +76,10 @@ class Run:
             yield from self._rounds(self._way_back)
             raise
 
-    def _rounds(self, asked: Json) -> Moments:
+    def _rounds(self, asked: Round) -> Moments:
         for _round in range(_MOST_ROUNDS):
             self.world.now += timedelta(seconds=1)
-            plan = planner.plan_round(view.situation(self.world), Round(**asked), JOBS[self.job])
+            plan = planner.plan_round(view.situation(self.world), asked, JOBS[self.job])
             self._way_back = plan.failed_round or self._way_back
             expect(not plan.problems, " ".join(plan.problems))
             yield from self._take(plan)
@@ -86,4 +87,4 @@ class Run:
             if not plan.next_round:
                 return
             asked = plan.next_round
-        require(False, "goal", f"pool {asked['pool']}'s rounds never end")
+        require(False, "goal", f"pool {asked.pool}'s rounds never end")

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import simulation_view as view
+from ansible_collections.slipway.kube.plugins.module_utils._model.steps.base import HostStep, Step
 from ansible_collections.slipway.kube.plugins.module_utils._rollout.batches import headroom
 from simulation_clusters import break_one
 from simulation_rules import Watcher
@@ -17,9 +18,20 @@ Json = dict[str, Any]
 Moments = Iterator[None]
 _RECORD = "slipway.kube/machine"
 # These change nothing that the model has.
-_NO_EFFECT = (
-    *("hold", "snapshot", "credentials", "label", "await_dns", "remember_settings", "warn", "await_ssh"),
-    *("await_gates", "await_proxies"),
+NO_EFFECT = (
+    *("check_lock", "snapshot", "read_credentials", "label", "await_dns", "remember_settings", "warn", "await_ssh"),
+    *("await_gates", "await_proxies", "kubeadm_upload_config", "owe_hook", "node_hook", "batch_hook"),
+    *("publish_to_agents", "withdraw_from_agents", "export_kubeconfig", "skip_remediation", "move_proxy", "balance"),
+)
+# The model has no agents, certificates, backups, sizes of etcd, Karpenter or Cluster API, so only the lab takes these.
+BEYOND_THE_MODEL = (
+    *("configure_by_agents", "release_to_agents", "revoke_agent_token", "remove_agent_token"),
+    *("sign_certificates", "load_certificates", "confirm_certificates", "enrol_kubelet"),
+    *("take_backup", "store_backup", "clear_leftovers", "unpack_backup", "stop_control_plane", "start_restored"),
+    *("confirm_restored", "confirm_nodes", "compact", "defragment", "clear_alarms"),
+    *("delete_claims", "check_successors", "roll_deployment", "repair_machine"),
+    # No planner makes these: they are parts of other steps, or of taking the lock.
+    *("await_silence", "issue_machine_tokens", "take_lock"),
 )
 
 
@@ -33,22 +45,21 @@ def expect(holds: object, words: str) -> None:
 
 
 class Steps:
-    """One method for each action or runner. A step checks no more than the real one does."""
+    """One method for each kind of step, by its name. A step checks no more than the real one does."""
 
     def __init__(self, world: World, watcher: Watcher, shared: Json) -> None:
         self.world, self.watcher, self.shared = world, watcher, shared
         self._known = headroom.out_of_service(map(view.node, world.nodes))
 
-    def take(self, step: Json) -> Moments:
-        kind, world = step.get("action") or step["runner"], self.world
-        if step["runner"] == "cluster":
-            expect(world.has_api, "the API is down")
-        given = {**step, **step.get("arguments", {})}
-        if "host" in step:
-            given["host"] = world.at(step["host"])
-            expect(given["host"].reachable, f"{step['host']} is unreachable")
-        if kind not in _NO_EFFECT:
-            yield from getattr(self, kind)(**given) or ()
+    def take(self, step: Step) -> Moments:
+        if step.runner == "cluster":
+            expect(self.world.has_api, "the API is down")
+        given = dict(vars(step))
+        if isinstance(step, HostStep):
+            given["host"] = self.world.at(step.host)
+            expect(given["host"].reachable, f"{step.host} is unreachable")
+        if step.kind not in NO_EFFECT:
+            yield from getattr(self, step.kind)(**given) or ()
 
     def _each(self, names: Iterable[str]) -> list[Machine]:
         return [self.world.machines[name] for name in names]
@@ -58,7 +69,7 @@ class Steps:
             break_one(self.world, server=self.world.dice.random() < 0.5)
             self.watcher.remember()
 
-    def control_plane(self, host: Machine, version: str | None, **_step: Any) -> None:
+    def await_control_plane(self, host: Machine, version: str | None, **_step: Any) -> None:
         host.come_up()
         expect(self.world.has_quorum and self.world.runs_api(host.name), f"{host.name} does not serve")
         expect(version in (None, host.apiserver), f"{host.name} does not run {version}")
@@ -77,20 +88,22 @@ class Steps:
     def remember_route(self, route: list[str], **_step: Any) -> None:
         self.world.route = route
 
-    def network(self, digest: str, **_step: Any) -> None:
+    def apply_network(self, digest: str, **_step: Any) -> None:
         self.world.network = digest
 
-    def token(self, **_step: Any) -> None:
+    def issue_token(self, **_step: Any) -> None:
         self.world.token = True
 
-    upload_certs = token
+    kubeadm_upload_certs = issue_token
 
-    def revoke(self, **_step: Any) -> None:
+    def revoke_tokens(self, **_step: Any) -> None:
         self.world.token = False
 
-    def drain(self, names: list[str], consent: Json, allowance: object = None, **_step: Any) -> Moments:
+    def drain(self, names: list[str], consent: Json, max_unavailable: object = None, **_step: Any) -> Moments:
         world = self.world
-        short = allowance and any(headroom.shortages(map(view.node, world.nodes), names, self._known, allowance))
+        short = max_unavailable and any(
+            headroom.shortages(map(view.node, world.nodes), names, self._known, max_unavailable)
+        )
         expect(not short, "the pool can spare no more")
         self.watcher.drain(names, consent["bypass_budgets"])
         cordoned = [each for each in self._each(names) if each.kubelet and not each.cordon]
@@ -126,18 +139,36 @@ class Steps:
             yield
         self.await_nodes(list(hosts))
 
-    def os(self, phase: str, hosts: Json, **_step: Any) -> Moments:
+    def _update(
+        self, hosts: Json, before: str = "", after: str = "", boots: bool = False, stops: bool = False
+    ) -> Moments:
         for machine in map(self.world.at, hosts):
-            if phase in ("confirm", "await_boot"):
+            if boots:
                 machine.come_up()
             expect(machine.reachable, f"{machine.name} is unreachable")
-            if (phase, machine.update) == ("reboot", "installed"):
-                machine.stopped = "host"
-            after = {("start", "due"): "begun", ("await_end", "begun"): "installed", ("confirm", "rebooted"): ""}
-            machine.update = after.get((phase, machine.update), machine.update)
+            if machine.update == before:
+                machine.update, machine.stopped = after, "host" if stops else machine.stopped
             yield
 
-    def change(self, host: Machine, **_step: Any) -> Moments:
+    def os_start(self, hosts: Json, **_step: Any) -> Moments:
+        return self._update(hosts, "due", "begun")
+
+    def os_await_end(self, hosts: Json, **_step: Any) -> Moments:
+        return self._update(hosts, "begun", "installed")
+
+    def os_reboot(self, hosts: Json, **_step: Any) -> Moments:
+        return self._update(hosts, "installed", "installed", stops=True)
+
+    def os_reboot_configured(self, hosts: Json, **_step: Any) -> Moments:
+        return self._update(hosts)
+
+    def os_await_boot(self, hosts: Json, **_step: Any) -> Moments:
+        return self._update(hosts, boots=True)
+
+    def os_confirm(self, hosts: Json, **_step: Any) -> Moments:
+        return self._update(hosts, "rebooted", "", boots=True)
+
+    def configure(self, host: Machine, **_step: Any) -> Moments:
         # Only a change of the runtime's settings stops a worker's pods.
         host.stopped = "etcd" if host.server else "kubelet" * host.edited
         host.drifted = host.edited = False
@@ -150,10 +181,7 @@ class Steps:
     def install(self, host: Machine, **_step: Any) -> None:
         host.installed = self.world.stored
 
-    def kubeadm(self, command: str, **step: Any) -> Moments:
-        yield from getattr(self, command)(**step) or ()
-
-    def init(self, host: Machine, version: str, **_step: Any) -> Moments:
+    def kubeadm_init(self, host: Machine, version: str, **_step: Any) -> Moments:
         world = self.world
         host.unfinished, host.attempted = "init", version
         yield
@@ -164,13 +192,13 @@ class Steps:
         yield
         host.unfinished = ""
 
-    def join(self, host: Machine, version: str, wait: bool = True, **_step: Any) -> Moments:
+    def kubeadm_join(self, host: Machine, version: str, wait: bool = True, **_step: Any) -> Moments:
         host.unfinished, host.attempted = "join", version
         yield
         if wait:
-            yield from self.wait(host)
+            yield from self.kubeadm_wait(host)
 
-    def wait(self, host: Machine, **_step: Any) -> Moments:
+    def kubeadm_wait(self, host: Machine, **_step: Any) -> Moments:
         world = self.world
         expect(world.has_api and world.token, f"{host.name} cannot join")
         if host.server and host.name not in world.voters:
@@ -184,13 +212,13 @@ class Steps:
         yield
         host.unfinished = ""
 
-    def accept(self, host: Machine, **_step: Any) -> None:
+    def kubeadm_accept(self, host: Machine, **_step: Any) -> None:
         host.unfinished = ""
 
-    def upgrade_apply(self, host: Machine, version: str, **_step: Any) -> Moments:
-        return self.upgrade_node(host, version, applying=True)
+    def kubeadm_upgrade_apply(self, host: Machine, version: str, **_step: Any) -> Moments:
+        return self.kubeadm_upgrade_node(host, version, applying=True)
 
-    def upgrade_node(self, host: Machine, version: str, applying: bool = False, **_step: Any) -> Moments:
+    def kubeadm_upgrade_node(self, host: Machine, version: str, applying: bool = False, **_step: Any) -> Moments:
         world = self.world
         host.unfinished, host.attempted = "upgrade", version
         yield
@@ -220,7 +248,7 @@ class Steps:
         yield
         host.installed = ""
 
-    def forget(self, names: list[str], **_step: Any) -> Moments:
+    def delete_nodes(self, names: list[str], **_step: Any) -> Moments:
         for machine in self._each(names):
             machine.kubelet, machine.cordon, machine.annotations = "", "", {}
             self._free_pods(machine)
@@ -230,13 +258,13 @@ class Steps:
         for pod in (pod for budget in self.world.budgets for pod in budget.pods if pod.node == machine.name):
             self._move(pod)
 
-    def create(self, pool: Json, machines: list[Json], seeded: bool, **_step: Any) -> Moments:
+    def create_machines(self, pool: Json, machines: list[Json], join_alone: bool, **_step: Any) -> Moments:
         world = self.world
-        world.invited.update(each["name"] for each in machines if seeded)
+        world.invited.update(each["name"] for each in machines if join_alone)
         for each in machines:
             yield
-            machine = world.add(each["name"], not seeded, pool=pool["name"], zone=each["zone"], owned=True)
-            machine.attempted = self.shared["blueprint"]["version"] if seeded else ""
+            machine = world.add(each["name"], not join_alone, pool=pool["name"], zone=each["zone"], owned=True)
+            machine.attempted = self.shared["blueprint"]["version"] if join_alone else ""
             machine.fault = "fence" * (world.unlucky and world.dice.random() < 0.03)
 
     def await_machines(self, marks: Json, **_step: Any) -> Moments:
@@ -246,18 +274,18 @@ class Steps:
             if machine.ready:
                 self.world.invited.discard(machine.name)
                 yield
-                yield from self.enlist({machine.name: marks[machine.name]})
+                yield from self.mark_joined({machine.name: marks[machine.name]})
         expect(all(each.ready for each in self._each(marks)), "a machine did not join")
 
-    def disinvite(self, names: list[str], **_step: Any) -> None:
+    def revoke_machine_tokens(self, names: list[str], **_step: Any) -> None:
         self.world.invited -= set(names)
 
-    def enlist(self, marks: Json, **_step: Any) -> Moments:
+    def mark_joined(self, marks: Json, **_step: Any) -> Moments:
         for machine in self._each(marks):
             machine.annotations.update(marks[machine.name]["annotations"])
             yield
 
-    def condemn(self, marks: Json, others: list[str], floor: int, **_step: Any) -> Moments:
+    def mark_leaving(self, marks: Json, others: list[str], floor: int, **_step: Any) -> Moments:
         serving = {each.name for each in self.world.nodes if each.serving}
         expect(serving.isdisjoint(marks) or len(serving.intersection(others)) >= floor, "the pool can spare none")
         for machine in (each for each in self._each(marks) if each.kubelet):
@@ -265,7 +293,7 @@ class Steps:
             machine.annotations[_RECORD] = json.dumps({**record, "leaving": True})
             yield
 
-    def delete(self, machines: list[Json], **_step: Any) -> Moments:
+    def delete_machines(self, machines: list[Json], **_step: Any) -> Moments:
         for machine in self._each(each["name"] for each in machines):
             machine.exists, machine.apiserver = False, ""
             yield

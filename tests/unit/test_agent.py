@@ -178,11 +178,11 @@ def with_tokens(ready="True", **report):
 
 
 def actions(steps):
-    return [step.get("action", step["runner"]) for step in steps]
+    return [step.kind for step in steps]
 
 
 def published(steps, name):
-    offers = (step["arguments"] for step in steps if step.get("action") == "offer")
+    offers = (vars(step) for step in steps if step.kind == "publish_to_agents")
     return [(each["slot"], hash_of(each["document"])) for each in offers if name in each["hostnames"]]
 
 
@@ -190,14 +190,21 @@ def test_configure_moves_an_agent_without_ssh_and_drains_nothing():
     plan = plan_configure(with_tokens())
     assert "w2: disruption restart: change /etc/slipway/agent.pyz; restart slipway-agent.service." in plan.summary
     assert "drain" not in actions(plan.steps)
-    assert actions(plan.steps)[-2:] == ["enrol", "revoke_agent_token"]
+    assert actions(plan.steps)[-2:] == ["remove_agent_token", "revoke_agent_token"]
     assert [slot for slot, _hash in published(plan.steps, "w2")] == ["current", "next", "current"]
 
 
 def test_a_job_that_does_not_configure_such_a_node_gives_it_what_configure_would():
     pools = Pools(with_tokens(), {})
     steps = [*pools.opening(), *pools.closing(promote=False)]
-    assert actions(steps) == ["offer", "offer", "release_to_agents", "offer", "enrol", "revoke_agent_token"]
+    assert actions(steps) == [
+        "publish_to_agents",
+        "publish_to_agents",
+        "release_to_agents",
+        "publish_to_agents",
+        "remove_agent_token",
+        "revoke_agent_token",
+    ]
     assert published(steps, "w2") == published(plan_configure(with_tokens()).steps, "w2")
     assert "release_to_agents" not in actions(Pools(with_tokens(needs="drain"), {}).closing(promote=False))
 
@@ -216,7 +223,8 @@ def test_a_node_cannot_get_files_by_reporting_anothers_host_name():
 
 
 @pytest.mark.parametrize(
-    ("owner", "agent", "expected"), [("uid", True, []), ("old", True, ["offer"]), ("uid", False, ["withdraw"])]
+    ("owner", "agent", "expected"),
+    [("uid", True, []), ("old", True, ["publish_to_agents"]), ("uid", False, ["withdraw_from_agents"])],
 )
 def test_a_secret_is_for_one_node_with_an_agent(owner, agent, expected):
     situation = running("cp1 w1", agent=agent)

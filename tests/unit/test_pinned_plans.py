@@ -8,9 +8,7 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace.planner import plan_round
-from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace.pool_round import Round
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.table import JOBS
-from ansible_collections.slipway.kube.plugins.module_utils._model.effects import kind_of, targets_of
 from generated import OTHERS, SIMULATED, situation_for
 from situations import decide
 
@@ -22,7 +20,7 @@ def outline(plan):
     if plan.problems:
         return counts
     work = " ".join(f"{name}={work['mode']}" for name, work in sorted(plan.work.items()))
-    steps = " ".join(f"{kind_of(step)}({','.join(targets_of(step))})".removesuffix("()") for step in plan.steps)
+    steps = " ".join(f"{step.kind}({','.join(step.targets)})".removesuffix("()") for step in plan.steps)
     parts = {"hash": plan.hash, "locks": ",".join(plan.host_locks), "work": work, "steps": steps}
     flags = [name for name in ("again", "skipped", "pause", "ends_cluster", "drift") if getattr(plan, name)]
     return "; ".join([counts, *flags, *(f"{name}: {text}" for name, text in parts.items() if text)])
@@ -33,8 +31,8 @@ def outlines(job, seed):
     plan = decide(job, situation := situation_for(job, seed))
     yield f"{seed}: {outline(plan)}"
     for step in plan.steps if not plan.problems else ():
-        if kind_of(step) == "pool":
-            yield f"  round: {outline(plan_round(situation, Round(**step['round']), JOBS[job]))}"
+        if step.kind == "pool_rounds":
+            yield f"  round: {outline(plan_round(situation, step.round, JOBS[job]))}"
 
 
 @pytest.mark.parametrize("job", [*SIMULATED, *OTHERS])

@@ -2,7 +2,6 @@ import re
 from pathlib import Path
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._model.effects import EFFECTS
 
 ROOT = Path(__file__).parents[2]
 LAYERS = [ROOT / "plugins/module_utils" / name for name in ("_kube", "_nodespec", "_health", "_rollout", "_jobs")]
@@ -18,18 +17,6 @@ def test_no_included_file_is_named_by_a_host_variable(path):
         for name in names
         for variable in re.findall(r"{{ (\S+)", name)
     )
-
-
-def test_every_runner_has_a_task_file():
-    runners = set(re.findall(r'(?:"runner": |on_host\(\s*)"(\w+)"', PLANNERS))
-    assert runners == {path.stem for path in ROOT.glob("roles/run/tasks/[!_]*.yml")} - {"main"}
-
-
-def test_every_kind_of_step_has_an_effect():
-    kinds = set(
-        re.findall(r'(?:"runner": |(?:on_host|on_node|in_cluster|steps.kubeadm|os_phase)\(\s*)"(\w+)"', PLANNERS)
-    )
-    assert kinds - set(EFFECTS) == {"cluster", "node", "kubeadm", "os"}
 
 
 def test_the_planners_name_only_variables_that_exist():

@@ -7,12 +7,17 @@ from ansible_collections.slipway.kube.plugins.module_utils._base import amounts
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace import pool_round
 from ansible_collections.slipway.kube.plugins.module_utils._kube import quorum
 from ansible_collections.slipway.kube.plugins.module_utils._model import situation
+from ansible_collections.slipway.kube.plugins.module_utils._model.settings import Settings
+from ansible_collections.slipway.kube.plugins.module_utils._model.steps.base import KINDS
+from ansible_collections.slipway.kube.plugins.module_utils._model.steps.machines import PoolRounds
 from ansible_collections.slipway.kube.plugins.module_utils._rollout import gate, sequence, steps
 from ansible_collections.slipway.kube.plugins.module_utils._rollout.batches import batcher, headroom
 from ansible_collections.slipway.kube.plugins.module_utils._rollout.route import moves, outline
 from simulate import simulate
 from simulation_clusters import JOBS
+from simulation_repairs import RepairSteps
 from simulation_rules import Breach, check_leftovers
+from simulation_steps import BEYOND_THE_MODEL, NO_EFFECT
 from simulation_world import World
 
 
@@ -44,7 +49,7 @@ def unlimited(which):
     return lambda _value, what: amounts.Amount(99 * (what == which), percent=False)
 
 
-NOTHING = gives(steps.hold("nothing"))
+NOTHING = gives(steps.check_lock("nothing"))
 BYPASS = {"evict_bare_pods": False, "evict_emptydir_pods": False, "bypass_budgets": True}
 # The breach, a seed to start looking at, and the damage.
 DAMAGE = [
@@ -57,7 +62,7 @@ DAMAGE = [
     ("max_surge", 2, situation, "parse_amount", unlimited("max_surge")),
     ("hold too many pods", 10, outline, "assess_budgets", gives([])),
     ("was stopped under a pod", 1, steps, "drain", NOTHING),
-    ("bypassed without consent", 2, steps, "consent", gives(BYPASS)),
+    ("bypassed without consent", 2, Settings, "consent", BYPASS),
     ("skew", 20, moves, "_violations", gives([])),
     ("cordon on", 4, steps, "uncordon", NOTHING),
     ("leftover: the machine", 12, pool_round, "deletion", NOTHING),
@@ -77,3 +82,8 @@ def test_a_broken_planner_is_caught(monkeypatch, breach, first, module, name, br
 def test_leftovers_are_caught(left):
     with pytest.raises(Breach, match="leftover"):
         check_leftovers(World(random.Random(), "patch", **left))
+
+
+def test_the_simulator_knows_every_kind_of_step():
+    modelled = [kind for kind in KINDS if hasattr(RepairSteps, kind)]
+    assert sorted([*modelled, *NO_EFFECT, *BEYOND_THE_MODEL, PoolRounds.kind]) == sorted(KINDS)

@@ -5,12 +5,21 @@ from __future__ import annotations
 import difflib
 from collections.abc import Iterable
 
-# An agent's error arrives as text, so these words decide whether a batch is uncordoned after a failed change.
-ROLLED_BACK, IN_DOUBT = "was rolled back", "may be half changed"
-
 
 class SlipwayError(Exception):
     """Shown without a traceback, so its message names the object, the cause and the way out."""
+
+    # What a task file may decide by. Nothing decides by the message.
+    code = ""
+
+    def as_result(self) -> dict[str, str]:
+        return {"msg": str(self), **({"code": self.code} if self.code else {})}
+
+
+class RolledBack(SlipwayError):
+    """The change failed, and every node that it touched is as it was. So their batch may return to service."""
+
+    code = "rolled_back"
 
 
 class LockLost(Exception):

@@ -11,9 +11,11 @@ from .._model.host import Host
 from .._model.node_objects import is_control_plane
 from .._model.plan import Plan
 from .._model.situation import Situation
+from .._model.steps.base import Step
+from .._model.steps.hosts import Snapshot
+from .._model.steps.node_actions import ClearLeftovers, StoreBackup, TakeBackup
 from .._nodespec import foreign
 from .._nodespec.artifacts import SNAPSHOTS
-from .._rollout import steps
 from . import backup_files
 
 
@@ -28,7 +30,7 @@ def plan_backup(situation: Situation) -> Plan:
         plan.problems.append(membership.no_api(situation))
     elif not sources:
         plan.problems.append("No control-plane host has both the cluster's keys and an etcd that is part of a quorum.")
-    if plan.problems or not live:
+    if plan.problems or not live or not settings.backup_dir:
         return plan
 
     source = min(sources, key=_drawbacks)
@@ -42,18 +44,16 @@ def plan_backup(situation: Situation) -> Plan:
         plan.warnings.append("It is not encrypted, and holds every Secret. See slipway_backup_passphrase.")
     if _is_short_of_room(source):
         plan.warnings.append(f"/var/lib on {source.name} may have too little room for it.")
-    where = {"folder": settings.backup_dir, "name": name, "ca": ca, "keep": keep}
     plan.steps = [
-        steps.on_node(
-            "take_backup",
+        TakeBackup(
             f"Take the backup on {source.name}, and verify it",
-            source,
+            source.name,
             about=_about(situation, source),
             patches=foreign.patches(source),
         ),
-        steps.on_node("shelve_backup", f"Store {name}", keeper or source, **where),
+        StoreBackup(f"Store {name}", keeper or source.name, settings.backup_dir, name, ca, keep),
         *(
-            steps.on_node("clear_leftovers", f"Clear what killed runs have left on {host.name}", host)
+            ClearLeftovers(f"Clear what killed runs have left on {host.name}", host.name)
             for host in situation.control_planes
             if host is not source and host.selected and host.facts.ca == ca
         ),
@@ -62,11 +62,16 @@ def plan_backup(situation: Situation) -> Plan:
     return plan
 
 
-def before_upgrade(situation: Situation, source: Host, version: str) -> tuple[Json, str]:
+def before_upgrade(situation: Situation, source: Host, version: str) -> tuple[Step, str]:
     """The step, and what to tell the user if the upgrade then fails."""
     path = f"{SNAPSHOTS}/{backup_files.snapshot_name(version, situation.now)}"
-    content = {"about": _about(situation, source), "patches": foreign.patches(source)}
-    step = steps.on_host("snapshot", f"Snapshot etcd on {source.name}, and verify it", source, path=path, **content)
+    step = Snapshot(
+        f"Snapshot etcd on {source.name}, and verify it",
+        source.name,
+        path=path,
+        about=_about(situation, source),
+        patches=foreign.patches(source),
+    )
     return step, f"The backup from before this step is {path} on {source.name}. {_way_back(situation, source, path)}"
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from .._base.json_data import Json
 from .._base.wording import by_message, listing
 from .._model import preflight_errors
 from .._model.cluster import Cluster
@@ -13,6 +12,7 @@ from .._model.host import Host
 from .._model.plan import Plan
 from .._model.preflight_errors import Finding
 from .._model.situation import Situation
+from .._model.steps.base import Step
 from .._nodespec import layout
 from .._rollout import maintenance
 from .._rollout.drift.comparison import Comparison, encryption_problems
@@ -58,7 +58,7 @@ def plan_configure(situation: Situation) -> Plan:
     )
     closing = _closing(situation, live, comparison, plan)
     plan.steps += closing
-    plan.summary += [f"{step['title']}." for step in (*opening, *closing)]
+    plan.summary += [f"{step.title}." for step in (*opening, *closing)]
     return plan
 
 
@@ -78,7 +78,7 @@ def _settings_withheld(comparison: Comparison) -> Iterator[str]:
         yield f"The kubelet's settings need SSH, so {listing(host.name for host in comparison.pulled)} will lack them."
 
 
-def _closing(situation: Situation, live: Cluster, comparison: Comparison, plan: Plan) -> list[Json]:
+def _closing(situation: Situation, live: Cluster, comparison: Comparison, plan: Plan) -> list[Step]:
     """A run that leaves nodes out is a trial: what the cluster stores for all of them stays as it is."""
     whole = not situation.limited or live.nodes.keys() <= {host.node_name for host in situation.selected}
     changes = comparison.settings.changes()

@@ -7,7 +7,7 @@ from .._kube.quorum import member_name, member_on
 from .._model.facts import EtcdMember, EtcdState
 from .._model.plan import Plan
 from .._model.situation import Situation
-from .._rollout import steps
+from .._model.steps.node_actions import ClearAlarms, Compact, Defragment
 
 
 def _states(situation: Situation) -> tuple[list[EtcdMember], dict[str, EtcdState]]:
@@ -57,14 +57,13 @@ def plan_defragment(situation: Situation) -> Plan:
         key=lambda each: states[each["id"]]["leader"],
     )
     plan.summary = [f"Defragment {member_name(each)}, which has {_size(states[each['id']])}." for each in due]
-    plan.steps += [steps.on_node("compact", "Drop etcd's history", helper)] if alarms else []
+    plan.steps += [Compact("Drop etcd's history", helper.name)] if alarms else []
     for each in due:
         title = f"Defragment {member_name(each)}"
-        step = steps.on_node("defragment", title, helper, member_id=each["id"], timeout=helper.settings.node_timeout)
-        plan.steps.append({**step, "member": member_name(each)})
+        plan.steps.append(Defragment(title, helper.name, member_name(each), each["id"], helper.settings.node_timeout))
     if alarms:
         plan.summary.append("Clear the alarm NOSPACE.")
-        plan.steps.append(steps.on_node("clear_alarms", "Clear the alarm NOSPACE", helper))
+        plan.steps.append(ClearAlarms("Clear the alarm NOSPACE", helper.name))
     if due and len(members) == 1:
         plan.warnings.append("The API pauses while its only etcd member is defragmented.")
     plan.host_locks = [host.name for host in situation.control_planes if host.selected and host.facts and due]

@@ -12,13 +12,16 @@ from .._model.drift_check import OsUpdates
 from .._model.host import Host
 from .._model.plan import Plan
 from .._model.situation import Situation
+from .._model.steps.base import Step
+from .._model.steps.hosts import OsAwaitEnd, OsConfirm, OsReboot, OsStart
 from .._osc import schema
 from .._osc.document import merge
 from .._rollout import maintenance, steps
-from .._rollout.maintenance import os_phase
+from .._rollout.maintenance import os_step
 
-# As long as kubeadm may take, for the same reason: nothing renews the lock meanwhile.
+# As long as kubeadm may take.
 _UPDATE_SECONDS = 1500
+_ADVICE = "The batch stays cordoned, and the next run starts with it."
 
 
 def plan_patch(situation: Situation) -> Plan:
@@ -53,20 +56,17 @@ def plan_patch(situation: Situation) -> Plan:
         updates[name]["packages"] = surveys[name]["packages"]
     servers = [host for host in situation.control_planes if membership.is_member(host, situation)]
 
-    def acts(batch: Sequence[Host], _drained: Sequence[Host], _first: bool) -> Iterator[Json]:
+    def acts(batch: Sequence[Host], _drained: Sequence[Host], _first: bool) -> Iterator[Step]:
         patience = max(host.settings.reboot_timeout for host in batch)
-        advice = {"advice": "The batch stays cordoned, and the next run starts with it."}
-        yield {**os_phase("start", "Start the update on {}", batch, 0, updates), **advice}
-        yield {
-            **os_phase("await_end", "Wait for the update on {}", batch, max(patience, _UPDATE_SECONDS), updates),
-            **advice,
-        }
+        longest = max(patience, _UPDATE_SECONDS)
+        yield os_step(OsStart, "Start the update on {}", batch, 0, updates, _ADVICE)
+        yield os_step(OsAwaitEnd, "Wait for the update on {}", batch, longest, updates, _ADVICE)
         # An update may take minutes. The only API server may be in its own reboot.
         if not batch[0].control_plane or len(servers) > 1:
             peers = servers if batch[0].control_plane else []
-            yield from steps.spare(batch[0], peers, "a reboot, if one is needed")
-        yield {**os_phase("reboot", "Reboot {}, if that is needed", batch, patience), **advice}
-        yield {**os_phase("confirm", "Confirm the boot and version of {}", batch, patience), **advice}
+            yield from steps.check_quorum_without(batch[0], peers, "a reboot, if one is needed")
+        yield os_step(OsReboot, "Reboot {}, if that is needed", batch, patience, advice=_ADVICE)
+        yield os_step(OsConfirm, "Confirm the boot and version of {}", batch, patience, advice=_ADVICE)
 
     maintenance.Maintenance("patch", situation, situation.live, plan).roll(dict.fromkeys(due, "drain"), acts)
     return plan

@@ -20,13 +20,17 @@ from .._model.node_objects import internal_addresses
 from .._model.plan import Plan
 from .._model.settings import Settings
 from .._model.situation import Situation
+from .._model.steps.api import Warn
+from .._model.steps.hosts import RepairHosts, RepairMachine
+from .._model.steps.kubeadm import KubeadmJoin
+from .._model.steps.machines import Round
 from .._nodespec import kubeadm_config, layout
 from .._nodespec.addresses import pick_addresses
 from .._nodespec.work import host_work
 from .._rollout import steps
 from .._rollout.pool_machines import Census
 from .replace.planner import selected_pools
-from .replace.pool_round import Round
+from .replace.pool_round import rounds_from
 
 # What a round of a repair decides by. The others, which hold documents and secrets, stay behind.
 _ROUND_SETTINGS = (
@@ -83,7 +87,7 @@ def plan_remediate(situation: Situation) -> Plan:
         left = joining or (pool.serves and 0 < len(machines) < pool.spec["size"])
         names = {each.name for each in machines}
         if names & (ill | recovered) or (allowed and left):
-            plan.steps.append(Round(pool.name, "repair", None, sorted(names & ill)).step())
+            plan.steps.append(rounds_from(Round(pool.name, "repair", None, sorted(names & ill))))
         elif len(machines) > pool.spec["size"]:
             # As when a killed run had made the successor of a machine that has since recovered.
             surplus = f"Pool {pool.name} has {len(machines)} machines, and its size is {pool.spec['size']}."
@@ -150,8 +154,9 @@ def _add_checks(assessment: Assessment, plan: Plan) -> None:
             plan.warnings.append(f"{watch.title} repairs nothing. {result['message']}")
             if not watch.operated:
                 subject = {"apiVersion": watch.policy["apiVersion"], "kind": watch.policy["kind"], "name": watch.name}
-                event = {"subject": subject, "reason": "RemediationRestricted", "message": result["message"]}
-                plan.steps.append(steps.in_cluster("warn", "Record the event RemediationRestricted", **event))
+                plan.steps.append(
+                    Warn("Record the event RemediationRestricted", subject, "RemediationRestricted", result["message"])
+                )
 
 
 def _add_hosts(situation: Situation, live: Cluster, moves: Sequence[tuple[Host, Move]], slots: int, plan: Plan) -> None:
@@ -180,19 +185,9 @@ def _add_hosts(situation: Situation, live: Cluster, moves: Sequence[tuple[Host, 
     for batch in (*([host] for host in bookkeeping), *batches):
         peers = [peer.name for peer in situation.control_planes] if ladder.in_control_plane(situation, batch[0]) else []
         seen = [host.name for host in batch if host.observed and host.ssh]
-        plan.steps.append(
-            {
-                "runner": "repair",
-                "title": f"Repair {listing(host.name for host in batch)}",
-                "hosts": {host.name: _patient(situation, host) for host in batch},
-                "peers": peers,
-                "round": {
-                    "open": [host.name for host in batch],
-                    "observe": sorted({*seen, *peers}) if seen else [],
-                    "first": True,
-                },
-            }
-        )
+        patients = {host.name: _patient(situation, host) for host in batch}
+        first = {"open": list(patients), "observe": sorted({*seen, *peers}) if seen else [], "first": True}
+        plan.steps.append(RepairHosts(f"Repair {listing(patients)}", patients, peers, first))
 
 
 def left_alone(host: Host, move: Move) -> str:
@@ -238,8 +233,10 @@ def _patient(situation: Situation, host: Host) -> Json:
             subnets = layout.subnets(situation, "serviceSubnet")
             addresses = internal_addresses(situation.node(host) or {}) or pick_addresses(host, subnets)
             config = kubeadm_config.for_join(host, versions["kubeadm"], addresses, again=True)
-            join = steps.kubeadm("join", "", host, versions["kubeadm"], config=config, endpoint=shared.endpoint)
-            patient["join"] = join["arguments"]
+            join = KubeadmJoin(
+                "", *steps.kubeadm_on(host, versions["kubeadm"]), config=config, endpoint=shared.endpoint
+            )
+            patient["join"] = join.as_data()
     if not patient["join"] or identity.unproved_hosts(situation, [host]):
         patient["host"]["settings"]["repair_ladder"] = [
             rung for rung in host.settings.repair_ladder if rung != "rejoin"
@@ -252,10 +249,5 @@ def _add_machines(orders: machine_repair.Orders, slots: int, plan: Plan) -> None
     plan.shortfalls += orders.shortfalls
     for order in orders.due:
         plan.summary.append(order.words)
-        arguments = {
-            "action": order.action,
-            "uid": order.machine["metadata"]["uid"],
-            "name": order.name,
-            "slots": slots,
-        }
-        plan.steps.append({"runner": "machine", "title": order.words.rstrip("."), "arguments": arguments})
+        uid = order.machine["metadata"]["uid"]
+        plan.steps.append(RepairMachine(order.words.rstrip("."), order.action, uid, order.name, slots))

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from .._base.errors import suggestion
-from .._base.json_data import Json
 from .._base.wording import by_message, listing
 from .._kube import membership, quorum
 from .._model.cluster import Cluster
@@ -16,6 +15,9 @@ from .._model.node_objects import internal_addresses, is_control_plane, is_ready
 from .._model.owners import controller_of
 from .._model.plan import Plan
 from .._model.situation import Situation
+from .._model.steps.api import DeleteNodes
+from .._model.steps.base import Step
+from .._model.steps.node_actions import Retire
 from .._nodespec import layout
 from .._nodespec.node_config import LOCAL_ENDPOINT
 from .._rollout import steps
@@ -42,7 +44,7 @@ def plan_removal(situation: Situation) -> Plan:
 
 
 def removal_of(
-    situation: Situation, live: Cluster, names: Sequence[str], dispose: Callable[[Host], Iterable[Json]]
+    situation: Situation, live: Cluster, names: Sequence[str], dispose: Callable[[Host], Iterable[Step]]
 ) -> Plan:
     """`dispose` gives the steps that end a host, once the cluster no longer needs it."""
     plan = Plan()
@@ -75,7 +77,7 @@ def removal_of(
             plan.warnings += _advice(situation, host)
     # Last, and together: while a Node is there, a rerun knows its name.
     if nodes := [host.node_name for host in leaving if situation.node(host)]:
-        plan.steps.append(steps.in_cluster("forget", f"Remove the Node {listing(nodes)}", names=nodes))
+        plan.steps.append(DeleteNodes(f"Remove the Node {listing(nodes)}", names=nodes))
     if servers:
         plan.leaving = [host.name for host in servers]
         _add_balancers(situation, leaving, staying, plan)
@@ -137,18 +139,18 @@ def _control_plane_problems(
             yield f"{host.name} is the cluster's controlPlaneEndpoint, {endpoint}. Point that elsewhere first."
 
 
-def _steps(host: Host, member: EtcdMember | None, helpers: Sequence[Host]) -> Iterator[Json]:
+def _steps(host: Host, member: EtcdMember | None, helpers: Sequence[Host]) -> Iterator[Step]:
     if host.components or member:
-        yield from steps.spare(host, helpers, f"the end of {host.name}'s control plane")
+        yield from steps.check_quorum_without(host, helpers, f"the end of {host.name}'s control plane")
     if host.components:
-        yield steps.unless_dead(steps.on_node("retire", f"Stop the API server on {host.name}", host), host)
+        yield Retire(f"Stop the API server on {host.name}", host.name, steps.death_of(host))
     if member:
         yield steps.remove_member(member, helpers[0])
 
 
-def erasure(situation: Situation, host: Host) -> Iterator[Json]:
+def erasure(situation: Situation, host: Host) -> Iterator[Step]:
     if _is_erasable(host):
-        yield from (steps.hold(f"the reset of {host.name}"), steps.unless_dead(steps.reset(situation, host), host))
+        yield from (steps.check_lock(f"the reset of {host.name}"), steps.reset(situation, host, steps.death_of(host)))
 
 
 def _advice(situation: Situation, host: Host) -> Iterator[str]:

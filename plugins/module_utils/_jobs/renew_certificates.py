@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from .._base.json_data import Json
 from .._base.wording import by_message, listing
 from .._kube import membership
 from .._model.facts import Renewal
 from .._model.host import Host
 from .._model.plan import Plan
 from .._model.situation import Situation
+from .._model.steps.api import RevokeTokens
+from .._model.steps.base import Step
+from .._model.steps.node_actions import ConfirmCertificates, EnrolKubelet, LoadCertificates, SignCertificates
 from .._nodespec import layout
 from .._rollout import steps
 
@@ -56,7 +58,7 @@ def plan_renewal(situation: Situation) -> Plan:
     plan.steps += [*(_restart(host, situation, True) for host in down), *map(_confirm, down)]
     plan.steps += [] if situation.live else [steps.credentials(ended[0])]
     for host in rolling:
-        plan.steps += steps.spare(host, servers, f"{host.name}'s certificates")
+        plan.steps += steps.check_quorum_without(host, servers, f"{host.name}'s certificates")
         plan.steps += [] if host in ended else [_sign(host, situation, False)]
         plan.steps += [_restart(host, situation, False), _confirm(host)]
     if down:
@@ -100,23 +102,23 @@ def _ailing(situation: Situation, excused: Sequence[Host]) -> Iterator[str]:
             yield f"No control-plane node can be spared while {host.name} is unhealthy: {faults[0]} Repair it first."
 
 
-def _sign(host: Host, situation: Situation, urgent: bool) -> Json:
+def _sign(host: Host, situation: Situation, urgent: bool) -> Step:
     cluster = layout.cluster_configuration(situation)
-    stored = {key: cluster[key] for key in ("certificateValidityPeriod", "encryptionAlgorithm") if key in cluster}
+    stored: dict[str, str] = {
+        key: cluster[key] for key in ("certificateValidityPeriod", "encryptionAlgorithm") if key in cluster
+    }
     title = f"Sign new certificates on {host.name}"
-    return steps.on_node(
-        "sign_certificates", title, host, stored=stored, kubelet=_renews_kubelet(host, situation), urgent=urgent
-    )
+    return SignCertificates(title, host.name, stored=stored, kubelet=_renews_kubelet(host, situation), urgent=urgent)
 
 
-def _restart(host: Host, situation: Situation, urgent: bool) -> Json:
+def _restart(host: Host, situation: Situation, urgent: bool) -> Step:
     title = f"Restart the control plane on {host.name}"
-    return steps.on_node("load_certificates", title, host, kubelet=_renews_kubelet(host, situation), urgent=urgent)
+    return LoadCertificates(title, host.name, kubelet=_renews_kubelet(host, situation), urgent=urgent)
 
 
-def _confirm(host: Host) -> Json:
+def _confirm(host: Host) -> Step:
     title = f"Check the certificates that {host.name} serves"
-    return steps.on_node("confirm_certificates", title, host, timeout=host.settings.node_timeout)
+    return ConfirmCertificates(title, host.name, timeout=host.settings.node_timeout)
 
 
 def _add_kubelets(situation: Situation, servers: Sequence[Host], plan: Plan) -> None:
@@ -126,9 +128,8 @@ def _add_kubelets(situation: Situation, servers: Sequence[Host], plan: Plan) -> 
     for index, host in enumerate(workers):
         # A token lasts half an hour.
         plan.steps += [] if index % 50 else [steps.token()]
-        step = steps.on_node("enrol_kubelet", f"Renew {host.name}'s kubelet", host, timeout=host.settings.node_timeout)
-        plan.steps.append({**step, "needs_token": True})
+        plan.steps.append(EnrolKubelet(f"Renew {host.name}'s kubelet", host.name, host.settings.node_timeout))
     if workers or (situation.live and situation.live.leftover_tokens):
-        plan.steps.append(steps.in_cluster("revoke", "Remove the join tokens"))
+        plan.steps.append(RevokeTokens("Remove the join tokens"))
     if renewed := [*servers, *workers]:
         plan.steps.append(steps.await_nodes(renewed, "Wait until the nodes are Ready", heartbeat=True))

@@ -11,6 +11,7 @@ from .._model.node_objects import is_ready
 from .._model.owners import controller_of
 from .._model.plan import Plan
 from .._model.situation import Situation
+from .._model.steps.api import DeleteNodes
 from .._rollout import steps
 from .._rollout.pool_machines import Census
 from .replace.planner import orphaned, orphans, selected_pools
@@ -54,8 +55,8 @@ def plan_reset(situation: Situation) -> Plan:
     if staying and situation.live:
         for host in hosts:
             plan.steps += [steps.drain([host], f"Drain {host.name}", leaving=True)] if situation.node(host) else []
-            plan.steps += [steps.hold(f"the reset of {host.name}"), steps.reset(situation, host)]
-            plan.steps.append(steps.in_cluster("forget", f"Remove the Node {host.node_name}", names=[host.node_name]))
+            plan.steps += [steps.check_lock(f"the reset of {host.name}"), steps.reset(situation, host)]
+            plan.steps.append(DeleteNodes(f"Remove the Node {host.node_name}", names=[host.node_name]))
     elif not staying:
         plan.ends_cluster = True
         plan.problems += _stranded(situation, {*doomed, *(host.node_name for host in situation.selected if host.facts)})

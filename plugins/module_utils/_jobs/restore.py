@@ -13,11 +13,16 @@ from .._base.wording import by_message, listing
 from .._kube import encryption, identity, membership
 from .._kube.skew import unsupported
 from .._model.cluster import Cluster
+from .._model.facts import Identity
 from .._model.host import Host
 from .._model.node_objects import is_control_plane, is_ready, kubelet_version
 from .._model.places import PKI
 from .._model.plan import Plan
 from .._model.situation import Situation
+from .._model.steps.api import DeleteNodes, Label
+from .._model.steps.base import Step
+from .._model.steps.node_actions import ConfirmNodes, ConfirmRestored, StartRestored, StopControlPlane, UnpackBackup
+from .._model.work import Recipe
 from .._nodespec import addresses, artifacts, kubeadm_config, layout
 from .._nodespec.node_config import LOCAL_ENDPOINT, Layout, runtime_source
 from .._nodespec.work import host_work
@@ -181,7 +186,7 @@ def _with_its_encryption(backup: Json) -> Json:
     return kubeadm_config.merge(stored, {"apiServer": {"extraArgs": [flag], "extraVolumes": volumes}})
 
 
-def _rebuilding(situation: Situation, known: dict[str, list[str]], shared: Layout) -> Iterator[Json]:
+def _rebuilding(situation: Situation, known: dict[str, list[str]], shared: Layout) -> Iterator[Step]:
     backup, version, servers = situation.backup, situation.backup["version"], situation.control_planes
     cluster = kubeadm_config.merge(
         _with_its_encryption(backup),
@@ -198,37 +203,35 @@ def _rebuilding(situation: Situation, known: dict[str, list[str]], shared: Layou
         "--mark-compacted",
     ]
 
-    def unpacking(action: str, title: str, host: Host, **more: object) -> Json:
-        recipe = {
+    def unpacking(host: Host) -> tuple[str, Identity, Recipe, int]:
+        recipe: Recipe = {
             "data": data_folder(backup),
             "version": version,
             "images": kubeadm_config.for_images(cluster, version) if _is_rebuilt(host, backup) else None,
             "reverted": _is_reverted(host, backup),
             "options": [f"--name={host.node_name}", f"--initial-advertise-peer-urls={peers[host.node_name]}", *options],
         }
-        return steps.on_node(
-            action, title, host, identity=identity.shown_by(host), recipe=recipe, size=backup.get("size", 0), **more
-        )
+        return host.name, identity.shown_by(host), recipe, backup.get("size", 0)
 
-    yield from (unpacking("unpack_backup", f"Unpack the backup on {host.name}", host) for host in servers)
+    yield from (UnpackBackup(f"Unpack the backup on {host.name}", *unpacking(host)) for host in servers)
     for host in servers:
         title = f"Stop the control plane on {host.name}"
-        yield steps.on_node("stop_control_plane", title, host, identity=identity.shown_by(host))
+        yield StopControlPlane(title, host.name, identity=identity.shown_by(host))
     for host in servers:
         documents = kubeadm_config.for_restore(
             host, version, known[host.name], [cluster, backup["kubelet_configuration"]]
         )
-        yield unpacking(
-            "start_restored",
+        yield StartRestored(
             f"Start {host.name} on the restored data",
-            host,
+            *unpacking(host),
             aside=_aside(situation),
             documents=documents if _is_rebuilt(host, backup) else None,
             fresh=_is_fresh(host),
         )
     for host in servers:
-        proof = {"version": version, "revision": backup["revision"] + bump, "timeout": host.settings.node_timeout}
-        yield steps.on_node("confirm_restored", f"Verify {host.name}", host, **proof)
+        yield ConfirmRestored(
+            f"Verify {host.name}", host.name, version, backup["revision"] + bump, host.settings.node_timeout
+        )
     yield steps.credentials(servers[0])
 
 
@@ -242,7 +245,7 @@ def _add_reconnection(situation: Situation, plan: Plan) -> None:
     listed = {host.node_name for host in situation.hosts}
     if gone := [name for name, node in nodes.items() if node["control_plane"] and name not in listed]:
         plan.summary.append(f"Remove the Nodes {listing(gone)}, which are no longer the control plane.")
-        plan.steps.append(steps.in_cluster("forget", "Remove the old control plane's Nodes", names=gone))
+        plan.steps.append(DeleteNodes("Remove the old control plane's Nodes", names=gone))
     # A kubelet makes its Node only when it starts.
     younger: Sequence[Host] = [host for host in workers if host.node_name not in nodes]
     plan.steps += [steps.restart(host, ["kubelet"]) for host in younger]
@@ -253,7 +256,7 @@ def _add_reconnection(situation: Situation, plan: Plan) -> None:
         if host.node_name not in nodes
     }
     if changes:
-        plan.steps.append(steps.in_cluster("label", "Set labels and taints", changes=changes))
+        plan.steps.append(Label("Set labels and taints", changes=changes))
     if any(host.node_name not in nodes for host in servers):
         plan.warnings.append("Run slipway.kube.configure to store the new addresses in the cluster's settings.")
     if gone and situation.backup["configuration"].get("controlPlaneEndpoint") != LOCAL_ENDPOINT:
@@ -277,10 +280,9 @@ def _add_confirmation(situation: Situation, plan: Plan) -> None:
     machines = (name for pool in situation.pools for name in pool.listed if is_named_for(name, situation.name, pool))
     working = (name for name, node in _live_workers(situation).items() if is_ready(node))
     plan.steps.append(
-        steps.on_node(
-            "confirm_nodes",
+        ConfirmNodes(
             "Check that every other node has reconnected",
-            servers[0],
+            servers[0].name,
             version=situation.backup["version"],
             timeout=situation.settings.node_timeout,
             proved=sorted(proved),

@@ -5,6 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from .._base.json_data import Json
+from .steps.base import Step, as_data
+from .steps.machines import Round
+from .work import Work
 
 
 @dataclass
@@ -15,8 +18,8 @@ class Plan:
     shortfalls: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     summary: list[str] = field(default_factory=list)
-    work: dict[str, Json] = field(default_factory=dict)
-    steps: list[Json] = field(default_factory=list)
+    work: dict[str, Work] = field(default_factory=dict)
+    steps: list[Step] = field(default_factory=list)
     # What many steps need.
     shared: Json = field(default_factory=dict)
     # In place of a plan: the hosts to observe before asking again.
@@ -39,7 +42,11 @@ class Plan:
     # The cluster takes its lock with it.
     ends_cluster: bool = False
     # Of a machine pool's round: what the next is planned from, if there is one, and what if this one fails.
-    next_round: Json | None = None
-    failed_round: Json | None = None
+    next_round: Round | None = None
+    failed_round: Round | None = None
     # The machines that this run has itself created or awaited, and not seen join.
     unjoined: list[str] = field(default_factory=list)
+
+    def as_data(self) -> Json:
+        """As Ansible holds it."""
+        return {**{name: as_data(each) for name, each in vars(self).items()}, "steps": list(map(as_data, self.steps))}

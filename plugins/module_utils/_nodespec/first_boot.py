@@ -13,6 +13,7 @@ from .._model.facts import HostFacts
 from .._model.host import Host, MachinePool
 from .._model.settings import Settings
 from .._model.situation import Situation
+from .._model.work import Work
 from .._osc.document import content_hash, merge
 from .._osc.render.user_data import render
 from .._osc.wanted import for_host
@@ -76,7 +77,7 @@ def blueprint(situation: Situation, pool: MachinePool, version: str) -> Json:
     }
 
 
-def installation(host: Host, work: Json) -> Json:
+def installation(host: Host, work: Work) -> Json:
     """The arguments of `install` on the host, from the work that `bootstrap` gives it."""
     network = host.settings.pick(*closed_network.SETTINGS)
     return {"work": work, "network_option": json.dumps(network), "mirrors": host.settings.registry_mirrors}

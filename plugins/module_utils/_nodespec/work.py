@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .._base.json_data import Json
 from .._model.host import Host
+from .._model.work import Work
 from . import artifacts, kubeadm_config, node_config, pod_network
 from .node_config import Layout
 
 
-def configuration(host: Host, layout: Layout, versions: Mapping[str, str]) -> Json:
+def configuration(host: Host, layout: Layout, versions: Mapping[str, str]) -> Work:
     """What makes a host run these versions, once they are downloaded."""
     return {
         "version": versions["kubeadm"],
@@ -21,7 +21,7 @@ def configuration(host: Host, layout: Layout, versions: Mapping[str, str]) -> Js
     }
 
 
-def host_work(host: Host, layout: Layout, versions: Mapping[str, str], cluster: Mapping[str, Any]) -> Json:
+def host_work(host: Host, layout: Layout, versions: Mapping[str, str], cluster: Mapping[str, Any]) -> Work:
     """For the role `prepare`. `cluster` is the ClusterConfiguration."""
     return {
         **configuration(host, layout, versions),

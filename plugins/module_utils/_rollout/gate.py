@@ -11,21 +11,25 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from .._base.json_data import Json
 from .._base.wording import by_message, listing
 from .._kube import identity, membership
 from .._model.cluster import Cluster
-from .._model.effects import Effect, effect_of, kind_of, targets_of
+from .._model.facts import Identity
 from .._model.host import Host
 from .._model.job import Job
 from .._model.node_objects import is_ready
 from .._model.plan import Plan
 from .._model.situation import Situation
+from .._model.steps.api import Checkpoint, DeleteNodes, Drain, Uncordon
+from .._model.steps.base import Effect, Step
+from .._model.steps.hosts import AwaitControlPlane, RepairHosts, Reset
+from .._model.steps.machines import DeleteMachines, MarkLeaving, OwnerStep
+from .._model.steps.node_actions import LoadCertificates, StartRestored, StopControlPlane
 from . import leaving
 from .pool_machines import Census
 
 # These drain, or have been drained for, by themselves. A repair decides again before each of its steps.
-_OWN_DRAIN = ("condemn", "drain", "repair", "stop_control_plane")
+_OWN_DRAIN = (MarkLeaving, Drain, RepairHosts, StopControlPlane)
 
 
 def admit(job: Job, situation: Situation, make_plan: Callable[[], Plan]) -> Plan:
@@ -40,7 +44,7 @@ def admit(job: Job, situation: Situation, make_plan: Callable[[], Plan]) -> Plan
 
 def refusals(job: Job, situation: Situation, plan: Plan) -> list[str]:
     walk = _Walk(job, situation, plan)
-    faults = [f"{step['title']}: {fault}" for step in plan.steps for fault in walk.take(step)]
+    faults = [f"{step.title}: {fault}" for step in plan.steps for fault in walk.take(step)]
     faults += walk.take_work()
     found = [
         *(identity.unproved_cluster(situation) if walk.worst >= Effect.DISTURBS else ()),
@@ -73,20 +77,20 @@ class _Walk:
         self.leaving: list[str] = []
         self.destroyed: list[str] = []
 
-    def take(self, step: Json) -> Iterator[str]:
-        kind, effect = kind_of(step), effect_of(step)
-        hosts = [self._hosts[name] for name in targets_of(step) if name in self._hosts]
-        names = [self._hosts[name].node_name if name in self._hosts else name for name in targets_of(step)]
+    def take(self, step: Step) -> Iterator[str]:
+        effect = step.effect
+        hosts = [self._hosts[name] for name in step.targets if name in self._hosts]
+        names = [self._hosts[name].node_name if name in self._hosts else name for name in step.targets]
         self.worst = max(self.worst, effect)
         if effect >= Effect.CHANGES:
             yield from self._scope(hosts)
         if effect is Effect.ERASES:
-            yield from self._erasure(kind, step, hosts, names)
+            yield from self._erasure(step, hosts, names)
         elif effect is Effect.DISTURBS:
-            yield from self._sequence(kind, names)
-        if effect >= Effect.RESTARTS and kind not in (*_OWN_DRAIN, "forget", "start_restored"):
+            yield from self._sequence(step, names)
+        if effect >= Effect.RESTARTS and not isinstance(step, (*_OWN_DRAIN, DeleteNodes, StartRestored)):
             yield from self._quorum(step, hosts)
-        self._learn(kind, step, names)
+        self._learn(step, names)
 
     def take_work(self) -> Iterator[str]:
         """What all hosts do at once, before the steps."""
@@ -101,60 +105,61 @@ class _Walk:
                 yield from self._reset(host, work["proof"])
                 yield from [f"{name} would be erased beside others."] * (not self._plan.ends_cluster)
 
-    def _learn(self, kind: str, step: Json, names: list[str]) -> None:
-        if kind == "checkpoint":
+    def _learn(self, step: Step, names: list[str]) -> None:
+        if isinstance(step, Checkpoint):
             self._in_batch = True
-        elif kind == "control_plane":
+        elif isinstance(step, AwaitControlPlane):
             self._checked.update(names)
-        elif kind == "drain":
+        elif isinstance(step, Drain):
             self._drained.update(names)
-            self.leaving += names if step["arguments"].get("leaving") else []
-        elif kind == "uncordon":
+            self.leaving += names if step.leaving else []
+        elif isinstance(step, Uncordon):
             self._in_batch = False
             self._drained.difference_update(names)
-        elif kind == "condemn":
-            self._condemned.update(step["arguments"]["marks"])
+        elif isinstance(step, MarkLeaving):
+            self._condemned.update(step.marks)
 
     def _scope(self, hosts: list[Host]) -> Iterator[str]:
         if outside := [host.name for host in hosts if not (host.selected or host.replaceable)]:
             yield f"{listing(outside)} is not among this run's hosts."
 
-    def _sequence(self, kind: str, names: list[str]) -> Iterator[str]:
+    def _sequence(self, step: Step, names: list[str]) -> Iterator[str]:
         unjoined = bool(names) and all(self._is_unjoined(name) for name in names)
         if not (self._in_batch or self._job.urgent or unjoined):
             yield "no checkpoint heeds a pause before it."
-        if kind not in _OWN_DRAIN:
+        if not isinstance(step, _OWN_DRAIN):
             yield from self._undrained(names)
 
     def _undrained(self, names: list[str]) -> Iterator[str]:
         if full := [name for name in names if name in self._live.nodes and name not in self._drained]:
             yield f"{listing(full)} has not been drained."
 
-    def _quorum(self, step: Json, hosts: list[Host]) -> Iterator[str]:
+    def _quorum(self, step: Step, hosts: list[Host]) -> Iterator[str]:
         """A member that serves nobody takes nothing away."""
+        urgent = isinstance(step, LoadCertificates) and step.urgent
         for host in hosts:
             if not host.components or membership.unhealthy_components(host) or self._plan.ends_cluster:
                 continue
             serving = (each for each in self._situation.control_planes if each.components and each is not host)
             staying = (each for each in serving if each.name not in self._plan.leaving)
             needed = {each.node_name for each in staying if not membership.unhealthy_components(each)}
-            if (unchecked := sorted(needed - self._checked)) and not step.get("arguments", {}).get("urgent"):
+            if (unchecked := sorted(needed - self._checked)) and not urgent:
                 yield f"{listing(unchecked)} has not shown that etcd has a quorum without {host.name}."
             self._checked.discard(host.node_name)
 
-    def _erasure(self, kind: str, step: Json, hosts: list[Host], names: list[str]) -> Iterator[str]:
+    def _erasure(self, step: Step, hosts: list[Host], names: list[str]) -> Iterator[str]:
         self.displaced += [host for host in hosts if host.displaced_by and host not in self.displaced]
-        if kind == "reset":
-            yield from self._reset(hosts[0], step["arguments"]["proof"])
-        elif kind == "delete":
-            yield from self._deletion(step["pool"]["name"], names)
-        elif kind == "start_restored":
+        if isinstance(step, Reset):
+            yield from self._reset(hosts[0], step.proof)
+        elif isinstance(step, DeleteMachines):
+            yield from self._deletion(step.pool["name"], names)
+        elif isinstance(step, StartRestored):
             yield from membership.unconfirmed(self._situation, "It erases etcd's data.")
-        elif kind in ("delete_claims", "roll_deployment"):
-            self.destroyed += step["destroys"]
+        elif isinstance(step, OwnerStep):
+            self.destroyed += step.destroys
             yield from ["no checkpoint heeds a pause before it."] * (not self._in_batch)
 
-    def _reset(self, host: Host, proof: Json) -> Iterator[str]:
+    def _reset(self, host: Host, proof: Identity) -> Iterator[str]:
         self.erased.append(host)
         named = not {host.name, host.node_name}.isdisjoint(self._situation.settings.nodes or ())
         if self._job.erases == "selected":

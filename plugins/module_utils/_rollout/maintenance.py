@@ -16,6 +16,8 @@ from .._model.levels import exceeds
 from .._model.node_objects import is_ready, kubelet_version
 from .._model.plan import Plan
 from .._model.situation import Situation
+from .._model.steps.base import Step
+from .._model.steps.hosts import OsStep
 from . import sequence, steps
 from .batches.batcher import read_limits
 from .pool_machines import unlisted_workers
@@ -23,7 +25,7 @@ from .route.fleet import survey
 from .route.outline import Scope, Workloads, split_rounds
 
 # From a batch, those of it that are drained, and whether it is the first of its kind, to the steps that change it.
-Acts = Callable[[Sequence[Host], Sequence[Host], bool], Iterable[Json]]
+Acts = Callable[[Sequence[Host], Sequence[Host], bool], Iterable[Step]]
 
 
 def refusals(situation: Situation, ours_only: bool = True) -> list[str]:
@@ -79,7 +81,7 @@ class Maintenance:
                 if batch[0].name not in self._ailing or each.name not in self._ailing
             ]
             if self._has_member(batch[0]):
-                plan.steps += steps.spare(batch[0], needed, title)
+                plan.steps += steps.check_quorum_without(batch[0], needed, title)
             plan.steps += sequence.disturb(batch, emptied, done, title, needed)
         if drained and not self._live.route:
             plan.steps.append(sequence.OVER)
@@ -145,7 +147,7 @@ class Maintenance:
         )
         return batches + [[by_node[name]] for name in last]
 
-    def _verify(self, batch: Sequence[Host], emptied: Sequence[Host]) -> Iterator[Json]:
+    def _verify(self, batch: Sequence[Host], emptied: Sequence[Host]) -> Iterator[Step]:
         """Only before a drain is it noted which DaemonSet pods were Ready."""
         by_version: dict[str | None, list[Host]] = defaultdict(list)
         for host in batch:
@@ -184,10 +186,14 @@ def left_out(situation: Situation, reached: Iterable[Host], plan: Plan) -> None:
         plan.warnings.append(f"{listing(unlisted)} is a Node that the inventory lacks, so it is left as it is.")
 
 
-def os_phase(
-    phase: str, title: str, hosts: Sequence[Host], timeout: int = 0, updates: Mapping[str, Json] | None = None
-) -> Json:
-    """The slow part runs on the hosts by itself, so a batch takes each phase together."""
-    title = title.format(", ".join(host.name for host in hosts))
+def os_step(
+    kind: type[OsStep],
+    title: str,
+    hosts: Sequence[Host],
+    timeout: int,
+    updates: Mapping[str, Json] | None = None,
+    advice: str = "",
+) -> Step:
+    """`title` has a place for the hosts' names."""
     given = {host.name: (updates or {}).get(host.name, {}) for host in hosts}
-    return {"runner": "os", "title": title, "phase": phase, "timeout": timeout, "hosts": given}
+    return kind(title.format(", ".join(given)), given, timeout, advice)

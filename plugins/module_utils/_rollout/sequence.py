@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from .._base.json_data import Json
 from .._base.wording import listing
 from .._model.cluster import Cluster
 from .._model.host import Host
@@ -13,31 +12,36 @@ from .._model.owners import RECORD as MACHINE
 from .._model.plan import Plan
 from .._model.settings import Settings
 from .._model.situation import Situation
+from .._model.steps.api import AwaitGates, AwaitWorkloads, Checkpoint, OweHook, RememberRoute
+from .._model.steps.base import Step
+from .._model.steps.hosts import BatchHook, NodeHook
 from . import steps
 
-OVER = steps.in_cluster("remember_route", "Record that the drains are over", route=[])
+OVER = RememberRoute("Record that the drains are over", route=[])
 
 
 def disturb(
     hosts: Sequence[Host],
     drained: Sequence[Host],
-    acts: Iterable[Json],
+    acts: Iterable[Step],
     title: str,
     control_planes: Sequence[Host],
-) -> Iterator[Json]:
+) -> Iterator[Step]:
     """`acts` end with their own proof. On the control plane, any of them counts as an outage of that member."""
     settings, members = hosts[0].settings, [host for host in hosts if host.control_plane]
     yield checkpoint(settings, title, [host.node_name for host in hosts])
     yield from _before_nodes(drained)
-    yield from (step for host in members for step in steps.spare(host, control_planes, title))
+    yield from (step for host in members for step in steps.check_quorum_without(host, control_planes, title))
     if drained:
-        yield steps.drain(drained, title, allowance=settings.max_unavailable)
+        yield steps.drain(drained, title)
         # Again, since a drain may take minutes.
         yield from (
-            step for host in members for step in steps.spare(host, control_planes, f"the change on {host.name}")
+            step
+            for host in members
+            for step in steps.check_quorum_without(host, control_planes, f"the change on {host.name}")
         )
     elif not members:
-        yield steps.hold(title)
+        yield steps.check_lock(title)
     yield from owe_after_batch(settings, [host.name for host in hosts])
     yield from acts
     for host in members:
@@ -48,24 +52,23 @@ def disturb(
     yield from after_batch(settings, [host.name for host in hosts])
 
 
-def checkpoint(settings: Settings, title: str, names: Sequence[str]) -> Json:
-    """Where a batch begins, and so where a pause or a closed window stops a rollout."""
+def checkpoint(settings: Settings, title: str, names: Sequence[str]) -> Step:
     windows = settings.maintenance_windows
-    return steps.in_cluster("checkpoint", f"Begin {title}", batch=title, names=list(names), windows=windows)
+    return Checkpoint(f"Begin {title}", batch=title, names=list(names), windows=windows)
 
 
-def _owe(hook: str, names: Sequence[str], owed: bool) -> list[Json]:
+def _owe(hook: str, names: Sequence[str], owed: bool) -> list[Step]:
     title = f"Record that slipway_{hook} {'is due' if owed else 'has run'}"
-    return [steps.in_cluster("owe_hook", title, hook=hook, batch=list(names), owed=owed)] if names else []
+    return [OweHook(title, hook=hook, batch=list(names), owed=owed)] if names else []
 
 
-def _before_nodes(hosts: Sequence[Host]) -> Iterator[Json]:
+def _before_nodes(hosts: Sequence[Host]) -> Iterator[Step]:
     """A failed drain or a rollback uncordons the node, and leaves no other sign that it waits for its second hook."""
     yield from _owe("after_node", _with_both_hooks(hosts), owed=True)
     yield from (step for host in hosts for step in _hook(host, "before_node", host.settings.before_node))
 
 
-def _after_nodes(hosts: Sequence[Host]) -> Iterator[Json]:
+def _after_nodes(hosts: Sequence[Host]) -> Iterator[Step]:
     yield from (step for host in hosts for step in _hook(host, "after_node", host.settings.after_node))
     yield from _owe("after_node", _with_both_hooks(hosts), owed=False)
 
@@ -74,14 +77,14 @@ def _with_both_hooks(hosts: Sequence[Host]) -> list[str]:
     return [host.name for host in hosts if host.settings.before_node and host.settings.after_node]
 
 
-def owe_after_batch(settings: Settings, batch: Sequence[str]) -> list[Json]:
+def owe_after_batch(settings: Settings, batch: Sequence[str]) -> list[Step]:
     """Before the change, since a batch that is done leaves no other sign that its hook has not run."""
     return _owe("after_batch", batch, owed=True) if settings.after_batch else []
 
 
-def after_batch(settings: Settings, batch: Sequence[str]) -> Iterator[Json]:
+def after_batch(settings: Settings, batch: Sequence[str]) -> Iterator[Step]:
     if path := settings.after_batch:
-        yield {"runner": "batch_hook", "title": "Run slipway_after_batch", "path": path, "batch": list(batch)}
+        yield BatchHook("Run slipway_after_batch", path, list(batch))
         yield from _owe("after_batch", batch, owed=False)
     yield from gates(settings)
 
@@ -95,7 +98,7 @@ def catch_up(situation: Situation, job: str, plan: Plan) -> None:
 
 def _catch_up_nodes(situation: Situation, owed: Sequence[str], plan: Plan) -> None:
     """Both hooks run, since the second may read what the first has noted. A node that is out of service waits."""
-    again = {step["host"] for step in plan.steps if step["runner"] == "node_hook"}
+    again = {step.host for step in plan.steps if isinstance(step, NodeHook)}
     due = (host for host in situation.selected if host.name in owed and host.name not in again and host.facts)
     serving = [host for host in due if is_ready(node := situation.node(host)) and not is_cordoned(node or {})]
     if names := _with_both_hooks(serving):
@@ -104,7 +107,7 @@ def _catch_up_nodes(situation: Situation, owed: Sequence[str], plan: Plan) -> No
         plan.steps[:0] = [step for host in missed for step in _both_hooks(host)]
 
 
-def _both_hooks(host: Host) -> Iterator[Json]:
+def _both_hooks(host: Host) -> Iterator[Step]:
     """The first may take the node out of service, so a pause stops it, and one node goes at a time."""
     yield checkpoint(host.settings, f"the hooks of {host.name}", [host.node_name])
     yield from (*_before_nodes([host]), *_after_nodes([host]))
@@ -113,7 +116,7 @@ def _both_hooks(host: Host) -> Iterator[Json]:
 def _catch_up_batch(situation: Situation, owed: Sequence[str], job: str, plan: Plan) -> None:
     if not (situation.live and situation.settings.after_batch):
         return
-    again = {name for step in plan.steps if step["runner"] == "batch_hook" for name in step["batch"]}
+    again = {name for step in plan.steps if isinstance(step, BatchHook) for name in step.batch}
     nodes = {**situation.live.nodes, **{host.name: situation.node(host) for host in situation.hosts}}
     unfinished = {
         name for name, node in nodes.items() if cordoned_by(node) == job or record_on(node, MACHINE).get("leaving")
@@ -124,14 +127,14 @@ def _catch_up_batch(situation: Situation, owed: Sequence[str], job: str, plan: P
         plan.steps[:0] = [settle(situation.settings), *after_batch(situation.settings, missed)]
 
 
-def settle(settings: Settings) -> Json:
+def settle(settings: Settings) -> Step:
     title = "Wait until the evicted workloads are available again"
-    return steps.in_cluster("await_workloads", title, timeout=settings.node_timeout)
+    return AwaitWorkloads(title, timeout=settings.node_timeout)
 
 
-def gates(settings: Settings) -> list[Json]:
+def gates(settings: Settings) -> list[Step]:
     wanted, timeout = settings.gates, settings.gate_timeout
-    return [steps.in_cluster("await_gates", "Wait for slipway_gates", gates=wanted, timeout=timeout)] if wanted else []
+    return [AwaitGates("Wait for slipway_gates", gates=wanted, timeout=timeout)] if wanted else []
 
 
 def judge_gates(live: Cluster, plan: Plan) -> None:
@@ -139,9 +142,9 @@ def judge_gates(live: Cluster, plan: Plan) -> None:
         (plan.problems if gate.for_good else plan.warnings).append(f"slipway_gates: {gate.words}.")
 
 
-def _hook(host: Host, name: str, path: str | None) -> list[Json]:
+def _hook(host: Host, name: str, path: str | None) -> list[Step]:
     if not path:
         return []
     left = "Its batch stays cordoned." if name == "after_node" else "Its batch was not drained."
     title, failure = f"Run slipway_{name} for {host.name}", f"slipway_{name} failed for {host.name}. {left}"
-    return [{"runner": "node_hook", "title": title, "path": path, "host": host.name, "failure": failure}]
+    return [NodeHook(title, host.name, path, failure)]

@@ -1,9 +1,8 @@
-"""Private to slipway.kube. The steps of a plan. `runner` names the task file in the role `run` that carries one out."""
+"""Private to slipway.kube. Makes the steps that several jobs take, from the hosts that they are for."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from .._base.json_data import Json
 from .._kube import identity
@@ -13,79 +12,63 @@ from .._model.host import Host
 from .._model.node_objects import CONTROL_PLANE_LABEL
 from .._model.places import CRI_SOCKET
 from .._model.situation import Situation
+from .._model.steps.api import AwaitNodes, AwaitSilence, CheckLock, Drain, IssueToken, RememberSettings, Uncordon
+from .._model.steps.base import Step
+from .._model.steps.hosts import AwaitControlPlane, ReadCredentials, Reset, Restart
+from .._model.steps.node_actions import RemoveMember
 
-_SHOWN = ("title", "runner", "host", "batch", "path", "advice")
 # By default, Kubernetes notices within 50 s that a kubelet has gone silent.
 _NOTICE_SECONDS = 90
 
 
-def in_cluster(action: str, title: str, **arguments: Any) -> Json:
-    return {"runner": "cluster", "title": title, "action": action, "arguments": arguments}
+def token() -> Step:
+    return IssueToken("Make a short-lived join token")
 
 
-def on_host(runner: str, title: str, host: Host, **arguments: Any) -> Json:
-    return {"runner": runner, "title": title, "host": host.name, "arguments": arguments}
+def credentials(host: Host) -> Step:
+    return ReadCredentials(f"Read the administrator's credentials from {host.name}", host.name)
 
 
-def on_node(action: str, title: str, host: Host | str, **arguments: Any) -> Json:
-    """One of the module node_step's actions."""
-    name = host if isinstance(host, str) else host.name
-    return {"runner": "node", "title": title, "host": name, "action": action, "arguments": arguments}
+def remove_member(member: EtcdMember, helper: Host, only_if_dead: bool = False) -> Step:
+    name = member_name(member)
+    return RemoveMember(f"Remove etcd's member {name}", helper.name, name, member["id"], only_if_dead)
 
 
-def token() -> Json:
-    return {"runner": "token", "title": "Make a short-lived join token", "action": "token", "arguments": {}}
+def reset(situation: Situation, host: Host, if_dead: AwaitSilence | None = None) -> Step:
+    return Reset(f"Reset {host.name}", host.name, identity.proof(situation, host), if_dead)
 
 
-def credentials(host: Host) -> Json:
-    return on_host("credentials", f"Read the administrator's credentials from {host.name}", host)
-
-
-def remove_member(member: EtcdMember, helper: Host, only_if_dead: bool = False) -> Json:
-    title = f"Remove etcd's member {member_name(member)}"
-    step = on_node("remove_member", title, helper, member_id=member["id"], only_if_dead=only_if_dead)
-    return {**step, "member": member_name(member)}
-
-
-def reset(situation: Situation, host: Host) -> Json:
-    return on_host("reset", f"Reset {host.name}", host, proof=identity.proof(situation, host))
-
-
-def unless_dead(step: Json, host: Host) -> Json:
+def death_of(host: Host) -> AwaitSilence:
     """For a host that is leaving. If it dies first, the run goes on as it would have, had it been dead before."""
     warning = f"{host.name} died before it was reset. If it may come back, reinstall it first."
-    return {**step, "if_dead": {"name": host.node_name, "timeout": _NOTICE_SECONDS, "warning": warning}}
+    return AwaitSilence("", host.node_name, _NOTICE_SECONDS, warning)
 
 
-def kubeadm(command: str, title: str, host: Host, version: str, **arguments: Any) -> Json:
-    ignored = host.settings.ignore_preflight_errors
-    return on_host(
-        "kubeadm", title, host, command=command, version=version, ignore_preflight_errors=ignored, **arguments
-    )
+def kubeadm_on(host: Host, version: str) -> tuple[str, str, list[str]]:
+    """What every KubeadmStep has after its title."""
+    return host.name, version, host.settings.ignore_preflight_errors
 
 
-def await_nodes(hosts: Sequence[Host], title: str, **proof: Any) -> Json:
-    """A dead kubelet's Node stays Ready for a while, so `proof` can ask for a `version` or a new `heartbeat`."""
+def await_nodes(hosts: Sequence[Host], title: str, version: str | None = None, heartbeat: bool = False) -> AwaitNodes:
     timeout = max(host.settings.node_timeout for host in hosts)
-    return in_cluster("await_nodes", title, names=[host.node_name for host in hosts], timeout=timeout, **proof)
+    return AwaitNodes(title, [host.node_name for host in hosts], timeout, version, heartbeat)
 
 
-def await_control_plane(host: Host, title: str, version: str | None = None, new_kubelet: bool = False) -> Json:
-    return on_host(
-        "control_plane", title, host, version=version, new_kubelet=new_kubelet, timeout=host.settings.node_timeout
-    )
+def await_control_plane(
+    host: Host, title: str, version: str | None = None, new_kubelet: bool = False, advice: str = ""
+) -> Step:
+    return AwaitControlPlane(title, host.name, host.settings.node_timeout, version, new_kubelet, advice)
 
 
-def spare(host: Host, control_planes: Sequence[Host], purpose: str) -> list[Json]:
+def check_quorum_without(host: Host, control_planes: Sequence[Host], purpose: str) -> list[Step]:
     """Each other member must serve a quorum read, and have a working API server, just before this one stops."""
     others = (other for other in control_planes if other is not host)
     checks = [await_control_plane(other, f"Check that {other.name} can stand in for {host.name}") for other in others]
-    return [*checks, hold(purpose)]
+    return [*checks, check_lock(purpose)]
 
 
-def hold(purpose: str) -> Json:
-    """Ansible prints a step's title when it ends, so this also announces a slow one."""
-    return in_cluster("hold", f"Check the lock. Next: {purpose}", purpose=purpose)
+def check_lock(purpose: str) -> Step:
+    return CheckLock(f"Check the lock. Next: {purpose}", purpose)
 
 
 def node_change(host: Host, node: Json | None, returning: bool = False, registered_alone: bool = False) -> Json:
@@ -108,30 +91,20 @@ def node_change(host: Host, node: Json | None, returning: bool = False, register
     return change
 
 
-def drain(hosts: Sequence[Host], title: str, **manner: Any) -> Json:
-    return in_cluster(
-        "drain",
-        title,
-        names=[host.node_name for host in hosts],
-        timeout=max(host.settings.drain_timeout for host in hosts),
-        consent=hosts[0].settings.consent,
-        **manner,
-    )
+def drain(hosts: Sequence[Host], title: str, leaving: bool = False) -> Step:
+    """Nodes that are to stay also wait for room in their pool."""
+    settings, timeout = hosts[0].settings, max(host.settings.drain_timeout for host in hosts)
+    names = [host.node_name for host in hosts]
+    return Drain(title, names, timeout, settings.consent, leaving, None if leaving else settings.max_unavailable)
 
 
-def uncordon(hosts: Sequence[Host]) -> Json:
-    title = f"Uncordon {', '.join(host.name for host in hosts)}"
-    return in_cluster("uncordon", title, names=[host.node_name for host in hosts])
+def uncordon(hosts: Sequence[Host]) -> Step:
+    return Uncordon(f"Uncordon {', '.join(host.name for host in hosts)}", [host.node_name for host in hosts])
 
 
-def remember_settings(asked: Mapping[str, Json]) -> Json:
-    return in_cluster("remember_settings", "Record what slipway_kubeadm_config asks for", asked=dict(asked))
+def remember_settings(asked: dict[str, Json]) -> Step:
+    return RememberSettings("Record what slipway_kubeadm_config asks for", asked)
 
 
-def restart(host: Host, services: Sequence[str]) -> Json:
-    return on_host("restart", f"Restart {' and '.join(services)} on {host.name}", host, services=list(services))
-
-
-def outline(step: Json, index: int) -> Json:
-    """Ansible logs the items of a loop, and a step's arguments may hold secrets."""
-    return {"index": index, **{key: step[key] for key in _SHOWN if key in step}}
+def restart(host: Host, services: list[str]) -> Step:
+    return Restart(f"Restart {' and '.join(services)} on {host.name}", host.name, services)

@@ -15,7 +15,7 @@ def conclude(module: Any, work: Callable[[], dict[str, Any]]) -> None:
     try:
         result = work()
     except SlipwayError as error:
-        module.fail_json(msg=str(error))
+        module.fail_json(**error.as_result())
     except OSError as error:
         module.fail_json(msg=f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
     module.exit_json(**result)

@@ -50,7 +50,7 @@ class BackupSteps:
             self._stash.put(kept)
         return {"changed": True}
 
-    def shelve_backup(self, folder: str, name: str, ca: str, keep: int | None) -> Result:
+    def store_backup(self, folder: str, name: str, ca: str, keep: int | None) -> Result:
         send = self._host.send if self._settings.backup_host else shutil.copyfile
         try:
             with self._stash.opened() as archive:

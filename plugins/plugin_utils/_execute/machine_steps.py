@@ -5,62 +5,88 @@ from __future__ import annotations
 import base64
 import hashlib
 import ssl
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from ...module_utils._api import tokens
-from ...module_utils._api.lock import Lock
 from ...module_utils._api.pools import invitations, owned, pool_nodes
-from ...module_utils._base.json_data import Json
+from ...module_utils._model.results import StepResult
+from ...module_utils._model.steps.machines import (
+    AwaitMachines,
+    CheckSuccessors,
+    DeleteClaims,
+    IssueMachineTokens,
+    MarkJoined,
+    MarkLeaving,
+    RevokeMachineTokens,
+    RollDeployment,
+)
 from ...module_utils._nodespec import first_boot
 from ...module_utils._system.tls import first_certificate
 from .. import _access
 from .agent_bundle import bundle
+from .executor import Running, execute
 
 _SEED = Path(__file__).parents[2] / "module_utils/_node/agent/seed.py"
 
 
-class MachineSteps:
-    def __init__(self, lock: Lock, context: Mapping[str, Any]) -> None:
-        self._lock, self._api, self._context = lock, lock.api, context
+@execute.register
+def _issue_machine_tokens(step: IssueMachineTokens, run: Running) -> StepResult:
+    spec, program = step.blueprint["pool"]["spec"], base64.b64encode(bundle("_node/agent/joining.py")).decode()
+    ca = ssl.PEM_cert_to_DER_cert(first_certificate(tokens.authority(run.api)))
+    common = {"servers": first_boot.servers(step.blueprint), "authority_sha256": hashlib.sha256(ca).hexdigest()}
+    # The provider may take its time before the wait begins.
+    lifetime, machines = spec["join_timeout"] + 60 * len(step.machines), []
+    for machine in step.machines:
+        order = {**first_boot.order(step.blueprint, machine["name"], machine["zone"]), "program": program}
+        seed = invitations.invite(run.api, machine["name"], order, lifetime)
+        text = first_boot.user_data(spec["user_data"], {**common, **seed}, _SEED.read_text(encoding="utf-8"))
+        machines.append({**machine, "user_data": text})
+    return {"changed": True, "machines": machines}
 
-    def invite(self, blueprint: Json, machines: Sequence[Json]) -> Json:
-        spec, program = blueprint["pool"]["spec"], base64.b64encode(bundle("_node/agent/joining.py")).decode()
-        authority = ssl.PEM_cert_to_DER_cert(first_certificate(tokens.authority(self._api)))
-        common = {"servers": first_boot.servers(blueprint), "authority_sha256": hashlib.sha256(authority).hexdigest()}
-        seeded = []
-        for machine in machines:
-            order = {**first_boot.order(blueprint, machine["name"], machine["zone"]), "program": program}
-            # The provider may take its time before the wait begins.
-            seed = invitations.invite(self._api, machine["name"], order, spec["join_timeout"] + 60 * len(machines))
-            text = first_boot.user_data(spec["user_data"], {**common, **seed}, _SEED.read_text(encoding="utf-8"))
-            seeded.append({**machine, "user_data": text})
-        return {"changed": True, "machines": seeded}
 
-    def disinvite(self, names: Sequence[str]) -> Json:
-        return {"changed": invitations.revoke(self._api, names)}
+@execute.register
+def _revoke_machine_tokens(step: RevokeMachineTokens, run: Running) -> StepResult:
+    return {"changed": invitations.revoke(run.api, step.names)}
 
-    def await_machines(self, marks: Mapping[str, Json], timeout: int) -> Json:
-        pool_nodes.await_joined(self._lock, marks, timeout)
-        return {"changed": True}
 
-    def enlist(self, marks: Mapping[str, Json]) -> Json:
-        pool_nodes.enlist(self._api, marks)
-        return {"changed": True}
+@execute.register
+def _await_machines(step: AwaitMachines, run: Running) -> StepResult:
+    pool_nodes.await_joined(run.lock, step.marks, step.timeout)
+    return {"changed": True}
 
-    def condemn(self, marks: Mapping[str, Json], others: Sequence[str], floor: int) -> Json:
-        pool_nodes.condemn(self._api, marks, others, floor)
-        return {"changed": True}
 
-    def delete_claims(self, **given: Any) -> Json:
-        owned.delete_claims(self._lock, **given)
-        return {"changed": True}
+@execute.register
+def _mark_joined(step: MarkJoined, run: Running) -> StepResult:
+    pool_nodes.enlist(run.api, step.marks)
+    return {"changed": True}
 
-    def check_successors(self, pool: str, known: Sequence[str], version: str) -> Json:
-        owned.check_successors(self._api, pool, known, version)
-        return {}
 
-    def roll_deployment(self, **given: Any) -> Json:
-        owned.roll_deployment(self._lock, _access.management(self._context, self._api), **given)
-        return {"changed": True}
+@execute.register
+def _mark_leaving(step: MarkLeaving, run: Running) -> StepResult:
+    with run.noting_failure(step, list(step.marks)):
+        pool_nodes.condemn(run.api, step.marks, step.others, step.floor)
+    run.note(list(step.marks), "MachineRetiring", f"{step.title}.")
+    return {"changed": True}
+
+
+@execute.register
+def _delete_claims(step: DeleteClaims, run: Running) -> StepResult:
+    with run.noting_failure(step, []):
+        owned.delete_claims(run.lock, step.pool, step.uids, step.timeout, step.consent)
+    run.note([], "NodeClaimsDeleted", f"{step.title}.")
+    return {"changed": True}
+
+
+@execute.register
+def _check_successors(step: CheckSuccessors, run: Running) -> StepResult:
+    owned.check_successors(run.api, step.pool, step.known, step.version)
+    return {}
+
+
+@execute.register
+def _roll_deployment(step: RollDeployment, run: Running) -> StepResult:
+    with run.noting_failure(step, []):
+        manager = _access.management(run.context, run.api)
+        owned.roll_deployment(run.lock, manager, step.root, step.name, step.version, step.machine, step.timeout)
+    run.note([], "MachineDeploymentRolled", f"{step.title}.")
+    return {"changed": True}

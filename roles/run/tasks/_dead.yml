@@ -1,8 +1,7 @@
 ---
 - name: Check that the Node has gone silent too
   slipway.kube.cluster_step:
-    action: await_silence
-    arguments: "{{ __run_step.if_dead | combine({'cause': __run_result.msg}) }}"
+    step: "{{ __run_step.if_dead | combine({'cause': __run_result.msg}) }}"
     context: "{{ __run_context }}"
   register: __run_silent
 

@@ -1,13 +1,12 @@
 ---
 - name: Wait until the nodes are Ready again
   slipway.kube.cluster_step:
-    action: await_nodes
-    arguments: "{{ __run_step.verify_undone }}"
+    step: "{{ __run_step.verify_undone }}"
     context: "{{ __run_context }}"
 
 - name: Uncordon them
   slipway.kube.cluster_step:
-    action: uncordon
-    arguments:
+    step:
+      kind: uncordon
       names: "{{ __run_step.verify_undone.names }}"
     context: "{{ __run_context }}"

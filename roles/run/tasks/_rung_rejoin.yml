@@ -14,8 +14,7 @@
 
 - name: Make a short-lived join token
   slipway.kube.cluster_step:
-    action: token
-    arguments: {}
+    step: {kind: issue_token}
     context: "{{ __run_context }}"
   register: __run_token
   no_log: true
@@ -51,8 +50,7 @@
   always:
     - name: Remove the join token
       slipway.kube.cluster_step:
-        action: revoke
-        arguments: {}
+        step: {kind: revoke_tokens}
         context: "{{ __run_context }}"
 
 - name: Note the join

@@ -2,7 +2,7 @@
 - name: Pass the gate
   block:
     - name: Soak, and check the cluster's health
-      slipway.kube.cluster_step:
+      slipway.kube.cluster_run:
         action: soak
         arguments: "{{ __decide_result.facts.soak }}"
         context: "{{ __run_context }}"

@@ -1,6 +1,6 @@
 ---
 - name: Start none of the user's tasks if the lock is lost
-  slipway.kube.cluster_step:
+  slipway.kube.cluster_run:
     action: stop_if_lost
 
 - name: "{{ __run_next.title }}"

@@ -19,8 +19,7 @@
 
     - name: "{{ __run_next.title }}"
       slipway.kube.cluster_step:
-        action: release_to_agents
-        arguments: "{{ __run_step.release }}"
+        step: "{{ __run_step.release }}"
         context: "{{ __run_context }}"
       when: __run_step.release is defined
   rescue:
@@ -31,8 +30,9 @@
       ansible.builtin.import_tasks: _return.yml
       when:
         - __run_step.verify_undone is mapping
-        - __run_step.undone in __run_failures[-1] | string
-        - __run_step.in_doubt not in __run_failures[-1] | string
+        - "'rolled_back' in __run_results | selectattr('code', 'defined') | map(attribute='code')"
+      vars:
+        __run_results: "{{ [__run_failures[-1]] + __run_failures[-1].results | default([]) }}"
 
     - name: Stop the rollout
       ansible.builtin.fail:

@@ -1,6 +1,5 @@
 ---
 - name: "{{ __run_next.title }}"
   slipway.kube.cluster_step:
-    action: "{{ __run_step.action }}"
-    arguments: "{{ __run_step.arguments }}"
+    step: "{{ __run_step }}"
     context: "{{ __run_context }}"

@@ -1,8 +1,8 @@
 ---
 - name: "{{ __run_next.title }}"
   slipway.kube.control_plane_info:
-    version: "{{ __run_step.arguments.version or omit }}"
-    new_kubelet: "{{ __run_step.arguments.new_kubelet }}"
-    timeout: "{{ __run_step.arguments.timeout }}"
+    version: "{{ __run_step.version or omit }}"
+    new_kubelet: "{{ __run_step.new_kubelet }}"
+    timeout: "{{ __run_step.timeout }}"
   delegate_to: "{{ __run_step.host }}"
   become: true

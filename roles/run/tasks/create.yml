@@ -1,12 +1,12 @@
 ---
 - name: Make each machine's token and user-data
   slipway.kube.cluster_step:
-    action: invite
-    arguments:
+    step:
+      kind: issue_machine_tokens
       blueprint: "{{ __decide_result.plan.shared.blueprint }}"
       machines: "{{ __run_step.machines }}"
     context: "{{ __run_context }}"
-  when: __run_step.seeded
+  when: __run_step.join_alone
   register: __run_invited
   no_log: true
 

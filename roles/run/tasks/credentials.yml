@@ -7,7 +7,7 @@
   no_log: true
 
 - name: Reach the cluster's API from the controller
-  slipway.kube.cluster_step:
+  slipway.kube.cluster_run:
     action: connect
     facts: "{{ __run_first.facts }}"
     context: "{{ __run_context }}"

@@ -55,7 +55,7 @@
           failed_when: false  # A host that is lost has been reported, and its lock expires.
 
         - name: Release the lock
-          slipway.kube.cluster_step:
+          slipway.kube.cluster_run:
             action: release
             context: "{{ __run_context }}"
           when: __run_context.kept is not none

@@ -3,7 +3,7 @@
   ansible.builtin.systemd_service:
     name: "{{ item }}"
     state: restarted
-  loop: "{{ __run_step.arguments.services }}"
+  loop: "{{ __run_step.services }}"
   delegate_to: "{{ __run_step.host }}"
   become: true
   register: __run_result

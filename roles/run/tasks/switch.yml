@@ -20,8 +20,7 @@
 
     - name: Wait until the nodes and their DaemonSet pods are Ready on the new version
       slipway.kube.cluster_step:
-        action: await_nodes
-        arguments: "{{ __run_step.verify }}"
+        step: "{{ __run_step.verify }}"
         context: "{{ __run_context }}"
   rescue:
     - name: Record the failure

@@ -5,5 +5,5 @@ __run_cause: >-
   {{ {'msg': 'it failed, and has no_log.'}
      if ansible_failed_task.no_log | default(false) is true and 'slipway.kube.' not in ansible_failed_task.action
      and not __run_providing.shown | default(false) and 'host_lost' not in ansible_failed_result
-     else ansible_failed_result | dict2items | selectattr('key', 'in', ['msg', 'stderr', 'results', 'paused'])
+     else ansible_failed_result | dict2items | selectattr('key', 'in', ['msg', 'stderr', 'results', 'paused', 'code'])
      | items2dict }}

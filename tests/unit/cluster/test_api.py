@@ -15,7 +15,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._api.client.connectio
 from ansible_collections.slipway.kube.plugins.module_utils._api.client.kubeconfig import Access
 from ansible_collections.slipway.kube.plugins.module_utils._api.pools import agents
 from ansible_collections.slipway.kube.plugins.module_utils._api.rollout import drain, gates, settle
-from ansible_collections.slipway.kube.plugins.module_utils._base.errors import IN_DOUBT, LockLost, SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import LockLost, SlipwayError
 from ansible_collections.slipway.kube.plugins.module_utils._nodespec.agent_protocol import RELEASE, REPORT
 
 CONSENT = {"evict_bare_pods": False, "evict_emptydir_pods": False, "bypass_budgets": False}
@@ -204,21 +204,26 @@ def test_a_deleted_node_leaves_no_other_released_to_its_agent(serve):
     assert annotations == {"w2": {RELEASE: None}}
 
 
-@pytest.mark.parametrize(("second", "doubt"), [("It was rolled back.", False), ("Rolling back failed too.", True)])
+@pytest.mark.parametrize(("second", "doubt"), [("rolled_back", False), ("", True)])
 def test_one_node_that_did_not_roll_back_puts_its_batch_in_doubt(serve, second, doubt):
-    errors, orders = {"w1": "It was rolled back.", "w2": second}, {}
+    codes, orders = {"w1": "rolled_back", "w2": second}, {}
 
     def answer(method, path, body):
         name = path.rpartition("/")[2]
         if method == "PATCH":
             orders.setdefault(name, body["metadata"]["annotations"][RELEASE])
-        report = {"format": 1, "release": json.loads(orders[name])["id"], "error": errors[name]}
+        report = {
+            "format": 1,
+            "release": json.loads(orders[name])["id"],
+            "error": "It was rolled back.",
+            "code": codes[name],
+        }
         return 200, {"metadata": {"name": name, "annotations": {REPORT: json.dumps(report)}}}
 
-    releases = {name: {"allow": "drain", "timeout": 1} for name in errors}
+    releases = {name: {"allow": "drain", "timeout": 1} for name in codes}
     with pytest.raises(SlipwayError, match="w1: It was rolled back") as raised:
         agents.release(lock.Lock(connect(serve(answer)), {"name": "me"}, bool), releases, reboot_timeout=1)
-    assert (f"w2 {IN_DOUBT}" in str(raised.value)) == doubt
+    assert ("w2 may be half changed" in str(raised.value), raised.value.code) == (doubt, "rolled_back" * (not doubt))
 
 
 class GuardedNode:

@@ -25,7 +25,7 @@ def files(result, host):
 
 
 def kubeadm_steps(result):
-    return [(step["arguments"]["command"], step["host"]) for step in result.steps if step["runner"] == "kubeadm"]
+    return [(step.command, step.host) for step in result.steps if step.runner == "kubeadm"]
 
 
 def test_workers_join_while_the_control_plane_grows_one_by_one():
@@ -174,7 +174,7 @@ def test_a_range_picks_among_several_interfaces_in_both_families():
     ranges = {"pod_subnets": "fd01::/56,10.244.0.0/16", "service_subnets": "fd02::/112,10.96.0.0/12"}
     situation = empty("cp1", version="1.34.3", address=["192.168.5.0/24", "fd00::/64"], **ranges)
     situation.hosts[0].facts.addresses.extend(["192.168.5.9/24", "fd00::9/64"])
-    init = plan(situation).steps[0]["arguments"]["config"][0]
+    init = plan(situation).steps[0].config[0]
     assert init["nodeRegistration"]["kubeletExtraArgs"] == [{"name": "node-ip", "value": "fd00::9,192.168.5.9"}]
 
 
@@ -184,7 +184,7 @@ def test_old_releases_get_v1beta3_and_crictl_on_arm():
     situation = empty("cp1", version="1.30.3", kubeadm_config=[own])
     edit(situation.hosts[0].facts, arch="arm64")
     result = plan(situation)
-    init = result.steps[0]["arguments"]["config"][0]
+    init = result.steps[0].config[0]
     assert init["apiVersion"] == "kubeadm.k8s.io/v1beta3"
     assert init["nodeRegistration"]["kubeletExtraArgs"] == {"node-ip": "10.0.0.99", "v": "2"}
     downloads = json.dumps(result.work["cp1"]["downloads"])
@@ -213,8 +213,8 @@ def test_a_reinstalled_host_loses_its_old_member_and_node_and_joins_again():
     situation = running("cp1 cp3", new="cp2")
     situation.live.nodes["cp2"] = node("cp2", "1.33.4")
     edit(host_of(situation, "cp1").facts, etcd_members=etcd_members("cp1 cp2 cp3"))
-    acts = [step for step in plan(situation).steps if step.get("action") in ("remove_member", "forget")]
-    assert [step["arguments"] for step in acts] == [{"member_id": "id-cp2", "only_if_dead": True}, {"names": ["cp2"]}]
+    acts = [step for step in plan(situation).steps if step.kind in ("remove_member", "delete_nodes")]
+    assert (acts[0].arguments, acts[1].names) == ({"member_id": "id-cp2", "only_if_dead": True}, ["cp2"])
     situation.live.nodes["cp2"]["status"]["addresses"][0]["address"] = "10.0.0.99"
     assert "Ready at another address" in plan(situation).problems[0]
 
@@ -230,7 +230,7 @@ def test_etcd_does_not_grow_beside_a_stray_member_but_workers_join():
 def test_a_control_plane_node_that_registers_again_gets_its_label_and_taint():
     situation = running("cp1 w1")
     del situation.live.nodes["cp1"]
-    change = plan(situation).steps[-1]["arguments"]["changes"]["cp1"]
+    change = plan(situation).steps[-1].changes["cp1"]
     assert "kubeadm.alpha.kubernetes.io/cri-socket" in change.pop("annotations")
     assert change == {"labels": {"node-role.kubernetes.io/control-plane": ""}, "tainted": True}
 

@@ -26,7 +26,7 @@ def plan(situation):
 
 
 def changed(result):
-    return [step["host"] for step in result.steps if step["runner"] == "change"]
+    return [step.host for step in result.steps if step.runner == "change"]
 
 
 def test_the_hosts_are_asked_first():
@@ -43,18 +43,18 @@ def test_each_node_gets_what_its_change_needs_and_no_more(levels, allowance):
     assert (result.problems, sorted(changed(result))) == ([], sorted(levels))
     cordoned, proven, rebooted = set(), set(), []
     for step in result.steps:
-        if step.get("action") in ("drain", "uncordon"):
-            cordoned ^= set(step["arguments"]["names"])
+        if step.kind in ("drain", "uncordon"):
+            cordoned ^= set(step.names)
             assert len(cordoned) <= (1 if any(name.startswith("cp") for name in cordoned) else allowance)
-        elif step["runner"] == "control_plane":
-            proven.add(step["host"])
-        elif step["runner"] == "change":
-            assert (step["host"] in cordoned) == (levels[step["host"]] in ("drain", "reboot"))
-            assert step["host"].startswith("w") or proven >= {"cp1", "cp2", "cp3"} - {step["host"]}
+        elif step.runner == "control_plane":
+            proven.add(step.host)
+        elif step.runner == "change":
+            assert (step.host in cordoned) == (levels[step.host] in ("drain", "reboot"))
+            assert step.host.startswith("w") or proven >= {"cp1", "cp2", "cp3"} - {step.host}
             proven.clear()
-        elif step.get("phase") == "reboot_configured":
-            assert set(step["hosts"]) <= cordoned
-            rebooted += step["hosts"]
+        elif step.kind == "os_reboot_configured":
+            assert set(step.hosts) <= cordoned
+            rebooted += step.hosts
     assert (cordoned, sorted(rebooted)) == (set(), sorted(name for name in levels if levels[name] == "reboot"))
     if any(name.startswith("w") for name in levels):
         assert any(
@@ -138,7 +138,7 @@ def arguments(**values):
 
 
 def stored_by(result):
-    return next((step["arguments"]["config"][1:] for step in result.steps if step["runner"] == "kubeadm"), None)
+    return next((step.config[1:] for step in result.steps if step.runner == "kubeadm"), None)
 
 
 def test_a_dropped_setting_goes_and_one_made_by_hand_stays():
@@ -156,7 +156,7 @@ def test_a_dropped_setting_goes_and_one_made_by_hand_stays():
     assert kubelet.keys() - {"apiVersion", "kind"} == {"port", "podPidsLimit", "cgroupDriver"}
 
     live.configuration, live.kubelet_configuration = cluster, kubelet
-    live.asked_before = plan(situation).steps[-1]["arguments"]["asked"]
+    live.asked_before = plan(situation).steps[-1].asked
     assert plan(situation).steps == []
 
 

@@ -107,7 +107,7 @@ def upgrade(**given):
 
 
 def test_nothing_is_disturbed_but_after_a_checkpoint_of_its_own():
-    kinds = [step.get("action", step["runner"]) for step in upgrade().steps]
+    kinds = [step.kind for step in upgrade().steps]
     assert [kind for kind in kinds if kind in ("checkpoint", "snapshot", "drain")] == [
         *("checkpoint", "snapshot"),
         *("checkpoint", "drain") * 3,

@@ -29,10 +29,10 @@ def foreign(names="cp1 w1", at="1.33.4", package=False, **given):
 @pytest.mark.parametrize(("package", "ways"), [(True, ["package", "package"]), (False, ["url", "copy"])])
 def test_programs_come_the_way_they_came_and_no_configuration_is_written(package, ways):
     plan = plan_upgrade(foreign(version="1.34.3", package=package))
-    assert [step["configurations"] for step in plan.steps if step["runner"] == "switch"] == [{}, {}]
+    assert [step.configurations for step in plan.steps if step.runner == "switch"] == [{}, {}]
     kubelets = [each for each in plan.work["w1"]["downloads"] if each["name"] == "kubelet"]
     assert [next(way for way in ("package", "copy", "url") if way in each) for each in kubelets] == ways
-    assert {step["arguments"]["patches"] for step in plan.steps if step["runner"] == "kubeadm"} == {"/p"}
+    assert {step.patches for step in plan.steps if step.runner == "kubeadm"} == {"/p"}
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_workers_that_run_etcd_reboot_alone():
     situation.surveyed = True
     for host in situation.hosts[1:]:
         host.drift_check = DriftCheck(os={"packages": ["a"], "held": [], "reboot": True})
-    batches = [list(step["hosts"]) for step in plan_patch(situation).steps if step.get("phase") == "reboot"]
+    batches = [list(step.hosts) for step in plan_patch(situation).steps if step.kind == "os_reboot"]
     assert sorted(batches) == [["w1"], ["w2"], ["w3"], ["w4"]]
 
 

@@ -7,12 +7,13 @@ import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._health.assessment import policies
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.table import JOBS
 from ansible_collections.slipway.kube.plugins.module_utils._kube.workloads.local_volumes import as_local
-from ansible_collections.slipway.kube.plugins.module_utils._model import effects
 from ansible_collections.slipway.kube.plugins.module_utils._model.cluster import Watch
 from ansible_collections.slipway.kube.plugins.module_utils._model.drift_check import DriftCheck
 from ansible_collections.slipway.kube.plugins.module_utils._model.facts import HostFacts
 from ansible_collections.slipway.kube.plugins.module_utils._model.host import Host
 from ansible_collections.slipway.kube.plugins.module_utils._model.plan import Plan
+from ansible_collections.slipway.kube.plugins.module_utils._model.steps.hosts import OsReboot
+from ansible_collections.slipway.kube.plugins.module_utils._model.steps.kubeadm import KubeadmUpgradeApply
 from ansible_collections.slipway.kube.plugins.module_utils._rollout import gate, sequence, steps
 from ansible_collections.slipway.kube.plugins.module_utils._rollout.takeover import wait_for_leftovers
 from hypothesis import given
@@ -31,7 +32,7 @@ def refusal(job, situation):
 def erased(plan):
     assert plan.problems == []
     at_once = [name for name, work in plan.work.items() if work["mode"] == "reset"]
-    return [*at_once, *(step["host"] for step in plan.steps if step["runner"] == "reset")]
+    return [*at_once, *(step.host for step in plan.steps if step.runner == "reset")]
 
 
 def surveyed(names, survey, hosts=None, **given):
@@ -89,7 +90,7 @@ def test_a_node_with_another_name_than_its_host_can_be_removed(presented, named)
     situation.live.nodes[presented] = situation.live.nodes.pop("w1")
     plan = decide("remove_node", situation)
     assert erased(plan) == ["w1"]
-    [proof] = (step["arguments"]["proof"] for step in plan.steps if step["runner"] == "reset")
+    [proof] = (step.proof for step in plan.steps if step.runner == "reset")
     assert proof == {"ca": "ours", "node_name": presented, "orphan": False}
 
 
@@ -133,13 +134,13 @@ def test_exactly_the_named_hosts_are_erased(names, job):
 @pytest.mark.parametrize(("job", "survey"), [("patch", REBOOT), ("bootstrap", CONTAINERD), ("configure", CONTAINERD)])
 def test_slipway_nodes_narrows_a_rollout(job, survey):
     plan = decide(job, surveyed("cp1 w1 w2", survey, nodes="w2"))
-    assert [step["arguments"]["names"] for step in plan.steps if step.get("action") == "drain"] == [["w2"]]
+    assert [step.names for step in plan.steps if step.kind == "drain"] == [["w2"]]
     assert "none named w9" in refusal(job, surveyed("cp1 w1", survey, nodes="w9"))
 
 
 def test_control_plane_only_narrows_a_job_or_is_refused():
     plan = decide("patch", surveyed("cp1 w1", REBOOT, control_plane_only=True))
-    assert [step["arguments"]["names"] for step in plan.steps if step.get("action") == "drain"] == [["cp1"]]
+    assert [step.names for step in plan.steps if step.kind == "drain"] == [["cp1"]]
     assert "cannot keep to" in refusal("reset", running("cp1 w1", confirm="kubernetes", control_plane_only=True))
 
 
@@ -209,24 +210,22 @@ def test_a_first_bootstrap_locks_its_control_plane_hosts():
 
 
 def test_bootstrap_ends_only_once_kube_proxy_runs():
-    [wait] = (
-        step for step in decide("bootstrap", running("cp1", new="w1")).steps if step.get("action") == "await_proxies"
-    )
-    assert wait["arguments"]["names"] == ["w1"]
+    [wait] = (step for step in decide("bootstrap", running("cp1", new="w1")).steps if step.kind == "await_proxies")
+    assert wait.names == ["w1"]
 
 
 def test_bootstrap_drains_for_a_change_that_needs_it_and_checks_the_node():
     plan = decide("bootstrap", surveyed("cp1 w1", CONTAINERD, ["w1"]))
-    kinds = list(map(effects.kind_of, plan.steps))
-    assert kinds.index("checkpoint") < kinds.index("drain") < kinds.index("change") < kinds.index("uncordon")
-    assert plan.steps[kinds.index("change")]["checks"]["check_node"]
+    kinds = [step.kind for step in plan.steps]
+    assert kinds.index("checkpoint") < kinds.index("drain") < kinds.index("configure") < kinds.index("uncordon")
+    assert plan.steps[kinds.index("configure")].checks["check_node"]
 
 
 def test_a_restart_by_bootstrap_heeds_a_pause_but_no_window():
     window = {"schedule": "0 0 1 1 *", "duration": "1m", "time_zone": "UTC"}
     plan = decide("bootstrap", surveyed("cp1 w1", UNIT, ["w1"], maintenance_windows=[window]))
-    assert [step["arguments"]["windows"] for step in plan.steps if step.get("action") == "checkpoint"] == [[]]
-    assert "drain" not in map(effects.kind_of, plan.steps)
+    assert [step.windows for step in plan.steps if step.kind == "checkpoint"] == [[]]
+    assert "drain" not in [step.kind for step in plan.steps]
 
 
 @pytest.mark.parametrize(
@@ -366,24 +365,24 @@ def test_the_hash_covers_where_binaries_come_from_and_the_hooks(edit):
 def test_a_resumed_run_takes_the_hook_that_it_missed(job, given):
     situation = surveyed("cp1 w1", {}, after_batch="hook.yml", **given)
     situation.live.owed_hooks = {"after_batch": ["w1"]}
-    assert [step["batch"] for step in decide(job, situation).steps if step["runner"] == "batch_hook"] == [["w1"]]
+    assert [step.batch for step in decide(job, situation).steps if step.runner == "batch_hook"] == [["w1"]]
 
 
 @pytest.mark.parametrize(("cordoned", "hooks"), [(False, ["out.yml", "in.yml"]), (True, [])])
 def test_a_node_that_was_rolled_back_gets_the_hook_that_puts_it_back_in_service(cordoned, hooks):
     given = {"before_node": "out.yml", "after_node": "in.yml"}
-    kinds = list(map(effects.kind_of, decide("configure", surveyed("cp1 w1", CONTAINERD, ["w1"], **given)).steps))
+    kinds = [step.kind for step in decide("configure", surveyed("cp1 w1", CONTAINERD, ["w1"], **given)).steps]
     assert kinds.index("owe_hook") < kinds.index("node_hook")
     reverted = surveyed("cp1 w1", {}, **given)
     reverted.live.owed_hooks = {"after_node": ["w1"]}
     reverted.live.nodes["w1"]["spec"]["unschedulable"] = cordoned
-    assert [step["path"] for step in decide("configure", reverted).steps if step["runner"] == "node_hook"] == hooks
+    assert [step.path for step in decide("configure", reverted).steps if step.runner == "node_hook"] == hooks
 
 
 def test_hooks_that_were_missed_heed_a_pause_and_take_one_node_at_a_time():
     situation = surveyed("cp1 w1 w2", {}, before_node="out.yml", after_node="in.yml")
     situation.live.owed_hooks = {"after_node": ["w1", "w2"]}
-    taken = [(effects.kind_of(step), step.get("host")) for step in decide("configure", situation).steps]
+    taken = [(step.kind, getattr(step, "host", None)) for step in decide("configure", situation).steps]
     assert [each for each in taken if each[0] in ("checkpoint", "node_hook")] == [
         each for name in ("w1", "w2") for each in (("checkpoint", None), ("node_hook", name), ("node_hook", name))
     ]
@@ -392,8 +391,8 @@ def test_hooks_that_were_missed_heed_a_pause_and_take_one_node_at_a_time():
 def test_a_hook_is_owed_before_the_change_and_not_run_early():
     situation = surveyed("cp1 w1", REBOOT, ["w1"], after_batch="hook.yml")
     situation.live.owed_hooks = {"after_batch": ["w1"]}
-    kinds = list(map(effects.kind_of, decide("patch", situation).steps))
-    assert kinds.index("owe_hook") < kinds.index("start") < kinds.index("batch_hook")
+    kinds = [step.kind for step in decide("patch", situation).steps]
+    assert kinds.index("owe_hook") < kinds.index("os_start") < kinds.index("batch_hook")
 
 
 def test_whoever_takes_over_waits_for_every_host():
@@ -411,11 +410,11 @@ def forgetful_plans():
     situation = running("cp1 cp2 cp3 w1")
     server, worker = host_of(situation, "cp1"), host_of(situation, "w1")
     begin, drain = sequence.checkpoint(situation.settings, "", []), steps.drain([worker], "")
-    reboot = {"runner": "os", "title": "", "phase": "reboot", "hosts": {"w1": {}}}
+    reboot = OsReboot("", {"w1": {}}, 1)
     yield situation, [begin, reboot], "w1 has not been drained"
     yield situation, [drain, reboot], "no checkpoint"
     yield situation, [begin, drain, steps.uncordon([worker]), begin, reboot], "w1 has not been drained"
-    yield situation, [begin, steps.kubeadm("upgrade_apply", "", server, "1.34.3")], "cp2, cp3 has not shown"
+    yield situation, [begin, KubeadmUpgradeApply("", server.name, "1.34.3", [], None, {}, [])], "cp2, cp3 has not shown"
     yield situation, [begin, drain, steps.reset(situation, worker)], "nobody has named w1"
     narrowed = copy.deepcopy(situation)
     host_of(narrowed, "w1").selected = False

@@ -2,6 +2,7 @@ import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._base import os_versions
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.patch import plan_patch
 from ansible_collections.slipway.kube.plugins.module_utils._model.drift_check import DriftCheck
+from ansible_collections.slipway.kube.plugins.module_utils._model.steps.base import HostStep
 from situations import cordon, host_of, running, titles
 
 CURRENT = {"packages": [], "held": [], "versions": ["1592.1"], "runnable": True, "reboot": False, "unfinished": False}
@@ -21,7 +22,7 @@ def surveyed(seen, **given):
 
 
 def started(plan):
-    return [name for step in plan.steps if step.get("phase") == "start" for name in step["hosts"]]
+    return [name for step in plan.steps if step.kind == "os_start" for name in step.hosts]
 
 
 def test_a_current_cluster_is_left_alone():
@@ -33,9 +34,9 @@ def test_a_current_cluster_is_left_alone():
 @pytest.mark.parametrize("seen", [{"packages": ["a"]}, {"reboot": True}, {"unfinished": True}])
 def test_the_update_and_the_reboot_are_inside_the_drain(seen):
     plan = plan_patch(surveyed({"cp2": seen}))
-    kinds = [step.get("phase") or step.get("action") or step["host"] for step in plan.steps]
+    kinds = [getattr(step, "host", step.kind) for step in plan.steps]
     assert " ".join(kinds[kinds.index("drain") : kinds.index("uncordon")]) == (
-        "drain cp1 cp3 hold start await_end cp1 cp3 hold reboot confirm await_nodes cp2"
+        "drain cp1 cp3 check_lock os_start os_await_end cp1 cp3 check_lock os_reboot os_confirm await_nodes cp2"
     )
 
 
@@ -52,13 +53,13 @@ def test_a_cordon_that_another_job_left_counts_against_the_allowance():
     for host in situation.hosts:
         host.drift_check = DriftCheck(os={**CURRENT, "reboot": True})
     cordon(situation, "w1", "upgrade")
-    batches = [step["hosts"].keys() for step in plan_patch(situation).steps if step.get("phase") == "start"]
+    batches = [step.hosts.keys() for step in plan_patch(situation).steps if step.kind == "os_start"]
     assert max(len(batch | {"w1"}) for batch in batches) == 3
 
 
 def test_a_control_plane_host_that_has_not_joined_need_not_stand_in():
     situation = surveyed({"cp1": {"reboot": True}}, new="cp4")
-    assert {step["host"] for step in plan_patch(situation).steps if "host" in step} == {"cp1", "cp2", "cp3"}
+    assert {step.host for step in plan_patch(situation).steps if isinstance(step, HostStep)} == {"cp1", "cp2", "cp3"}
 
 
 def test_a_pod_that_a_drain_would_lose_blocks():

@@ -11,11 +11,11 @@ from ansible_collections.slipway.kube.plugins.module_utils._base.errors import S
 from ansible_collections.slipway.kube.plugins.module_utils._health.assessment import policies
 from ansible_collections.slipway.kube.plugins.module_utils._health.repair_history import History
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace.planner import plan_round
-from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace.pool_round import Round
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.table import JOBS
 from ansible_collections.slipway.kube.plugins.module_utils._model.cluster import LocalVolume, Watch
 from ansible_collections.slipway.kube.plugins.module_utils._model.host import MachinePool
 from ansible_collections.slipway.kube.plugins.module_utils._model.node_objects import is_ready
+from ansible_collections.slipway.kube.plugins.module_utils._model.steps.machines import Round
 from ansible_collections.slipway.kube.plugins.module_utils._nodespec import first_boot
 from ansible_collections.slipway.kube.plugins.module_utils._nodespec.node_config import LOCAL_ENDPOINT
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import merge
@@ -53,12 +53,12 @@ class World:
             plan = self.round(asked)
             assert plan.problems == []
             for step in plan.steps[:steps]:
-                getattr(self, step.get("action", step["runner"]), lambda **_given: None)(**step.get("arguments", step))
+                getattr(self, step.kind, lambda **_given: None)(**vars(step))
                 self.seen.append((len(self.serving()), len(self.pool.listed)))
             steps -= len(plan.steps)
             if steps < 0 or not plan.next_round:
                 return plan
-            asked = Round(**plan.next_round)
+            asked = plan.next_round
 
     def serving(self):
         nodes = (self.live.nodes.get(name) for name in self.pool.listed)
@@ -68,25 +68,25 @@ class World:
         self.live.nodes[name] = node("w9", self.live.configuration["kubernetesVersion"][1:])
         self.live.nodes[name]["metadata"]["name"] = name
 
-    def create(self, machines, **_step):
+    def create_machines(self, machines, **_step):
         self.pool.listed.update({each["name"]: each for each in machines})
         self.live.invited += [each["name"] for each in machines]
 
-    def await_machines(self, marks, timeout):
+    def await_machines(self, marks, **_step):
         for name in marks:
             self.add_node(name)
-        self.disinvite(marks)
-        self.enlist(marks)
+        self.revoke_machine_tokens(marks)
+        self.mark_joined(marks)
 
-    def disinvite(self, names):
+    def revoke_machine_tokens(self, names, **_step):
         self.live.invited = [name for name in self.live.invited if name not in names]
 
-    def enlist(self, marks):
+    def mark_joined(self, marks, **_step):
         for name, metadata in marks.items():
             for key, values in metadata.items():
                 self.live.nodes[name]["metadata"][key].update(values)
 
-    def condemn(self, marks, others, floor):
+    def mark_leaving(self, marks, **_step):
         for name, metadata in marks.items():
             record = {**json.loads(metadata["annotations"]["slipway.kube/machine"]), "leaving": True}
             self.live.nodes[name]["metadata"]["annotations"]["slipway.kube/machine"] = json.dumps(record)
@@ -96,12 +96,12 @@ class World:
             self.live.nodes[name]["spec"]["unschedulable"] = True
             self.live.nodes[name]["metadata"]["annotations"]["slipway.kube/cordon"] = "{}"
 
-    def delete(self, machines, **_step):
+    def delete_machines(self, machines, **_step):
         for each in machines:
             assert self.live.nodes.get(each["name"], {"spec": {"unschedulable": True}})["spec"]["unschedulable"]
             del self.pool.listed[each["name"]]
 
-    def forget(self, names):
+    def delete_nodes(self, names, **_step):
         for name in names:
             self.live.nodes.pop(name, None)
 
@@ -168,7 +168,7 @@ def test_after_a_failure_only_the_machines_that_this_run_saw_fail_are_deleted():
     world.pool.spec["options"] = {"image": "newer"}
     plan = world.run(steps=3)
     [created] = set(world.pool.listed) - before
-    assert f"Delete {created}" in titles(world.round(Round(**plan.failed_round)))
+    assert f"Delete {created}" in titles(world.round(plan.failed_round))
     assert not any("Delete" in title for title in titles(world.round(Round("web", "roll", None, failed=True))))
 
 
@@ -264,14 +264,14 @@ def test_a_control_plane_machine_is_created_before_one_goes():
     world = adopted_servers()
     world.pool.spec["options"] = {"image": "newer"}
     plan = world.round(Round("web", "roll", None))
-    assert [len(step["machines"]) for step in plan.steps if step["runner"] in ("create", "delete")] == [1]
-    assert "token" not in plan.steps[-1]["machines"][0]["user_data"]
+    assert [len(step.machines) for step in plan.steps if step.runner in ("create", "delete")] == [1]
+    assert "token" not in plan.steps[-1].machines[0]["user_data"]
 
 
 def test_the_member_leaves_etcd_before_its_machine_is_deleted():
     world = adopted_servers("cp1 cp2 cp3 cp4")
-    kinds = [step.get("action", step["runner"]) for step in world.round(Round("web", "roll", None, ["cp2"])).steps]
-    order = ["condemn", "drain", "retire", "remove_member", "delete", "forget"]
+    kinds = [step.kind for step in world.round(Round("web", "roll", None, ["cp2"])).steps]
+    order = ["mark_leaving", "drain", "retire", "remove_member", "delete_machines", "delete_nodes"]
     assert [kind for kind in kinds if kind in order] == order
 
 
@@ -305,7 +305,7 @@ def test_remediate_replaces_a_worker_if_the_ladder_has_that_rung(ladder, replace
     world.live.watches = [Watch(policy) for policy in policies(world.situation.settings)]
     plan = decide("remediate", world.situation)
     assert plan.observe == []
-    assert any(step["runner"] == "pool" for step in plan.steps) == replaced
+    assert any(step.runner == "pool" for step in plan.steps) == replaced
 
 
 @pytest.mark.parametrize(
@@ -376,7 +376,7 @@ def test_reset_deletes_the_workers_while_their_cluster_is_known():
     world = grown()
     edit(world.situation.settings, confirm="kubernetes")
     plan = decide("reset", world.situation)
-    assert ([step["runner"] for step in plan.steps], plan.work) == (["delete", "reset"], {})
+    assert ([step.runner for step in plan.steps], plan.work) == (["delete", "reset"], {})
 
 
 def test_a_pool_that_is_no_longer_declared_is_named():
@@ -418,7 +418,7 @@ def test_each_gets_a_successor_first_within_the_limit_on_repairs(limit):
     history = History("repairing", "2026-01-01T00:00:00Z", 1, running="replace", vanished=True)
     world.live.homeless_histories = dict.fromkeys(lost, history.text())
     plan = plan_round(world.situation, Round("web", "repair", None, lost), JOBS["remediate"])
-    moves = [(step["runner"], len(step["machines"])) for step in plan.steps if "machines" in step]
+    moves = [(step.runner, len(step.machines)) for step in plan.steps if step.runner in ("create", "delete")]
     assert (plan.problems, moves) == ([], [("create", 1), ("delete", 1)] * 4)
 
 
@@ -427,9 +427,9 @@ def test_the_short_circuit_holds_a_begun_replacement_while_another_is_closed():
     begun = History("repairing", format_time(world.situation.now), 1, running="replace", vanished=True).text()
     world.live.homeless_histories = {lost[0]: begun}
     world.live.nodes[max(world.pool.listed)]["metadata"]["annotations"]["slipway.kube/repair"] = begun
-    [asked] = [step["round"] for step in decide("remediate", world.situation).steps[-1:]]
+    [asked] = [step.round for step in decide("remediate", world.situation).steps[-1:]]
     del world.live.nodes[max(world.pool.listed)]["metadata"]["annotations"]["slipway.kube/repair"]
-    plan = plan_round(world.situation, Round(**asked), JOBS["remediate"])
+    plan = plan_round(world.situation, asked, JOBS["remediate"])
     assert (plan.problems, titles(plan)) == ([], [])
 
 
@@ -454,7 +454,7 @@ def test_a_repair_is_never_the_first_to_try_a_zone(zones, made):
     begun = History("repairing", format_time(world.situation.now), 1, running="replace", vanished=True)
     world.live.homeless_histories, world.pool.spec["zones"] = {lost: begun.text()}, zones
     plan = plan_round(world.situation, Round("web", "repair", None, [lost]), JOBS["remediate"])
-    assert [each["zone"] for step in plan.steps if step["runner"] == "create" for each in step["machines"]] == made
+    assert [each["zone"] for step in plan.steps if step.runner == "create" for each in step.machines] == made
 
 
 @pytest.mark.parametrize("change", ["kubelet settings", "control plane"])

@@ -31,14 +31,14 @@ def cluster(**given):
 
 
 def acts(plan, *actions):
-    return [(step["action"], step["host"]) for step in plan.steps if step.get("action") in actions]
+    return [(step.kind, step.host) for step in plan.steps if step.kind in actions]
 
 
 def restorable(**given):
     situation = cluster(confirm="kubernetes", **given)
     situation.live.configuration.update(kind="ClusterConfiguration")
     situation.live.kubelet_configuration.update(apiVersion="kubelet.config.k8s.io/v1beta1")
-    situation.backup = {**plan_backup(situation).steps[0]["arguments"]["about"], "name": "the archive", "revision": 1}
+    situation.backup = {**plan_backup(situation).steps[0].about, "name": "the archive", "revision": 1}
     situation.live = None
     return situation
 
@@ -48,7 +48,7 @@ def test_a_backup_comes_from_a_healthy_host_and_never_holds_its_passphrase():
     unreachable(situation, "cp1")
     plan = plan_backup(situation)
     assert plan.host_locks == ["cp2"]
-    assert plan.steps[1]["arguments"]["name"] == "kubernetes-20260101T000000Z-ca-ours.tar.gz.age"
+    assert plan.steps[1].name == "kubernetes-20260101T000000Z-ca-ours.tar.gz.age"
     assert acts(plan, "clear_leftovers") == [("clear_leftovers", "cp3")]
     assert "hunter2" not in repr(plan)
     assert "slipway_backup_host" in plan_backup(replace(situation, ephemeral=True)).problems[0]
@@ -61,7 +61,7 @@ def test_nothing_stops_before_all_have_unpacked_and_none_starts_before_all_have_
 
 def test_a_later_restore_of_one_archive_has_a_higher_revision():
     def bump(situation):
-        options = plan_restore(situation).steps[0]["arguments"]["recipe"]["options"]
+        options = plan_restore(situation).steps[0].recipe["options"]
         return next(int(each.partition("=")[2]) for each in options if each.startswith("--bump-revision"))
 
     assert 10**9 <= bump(restorable()) < bump(replace(restorable(), now=NOW + timedelta(minutes=1)))
@@ -73,9 +73,9 @@ def test_the_api_server_gets_the_encryption_that_the_backup_had(then, now):
     situation.backup["encryption"] = then
     for host in situation.control_planes:
         edit(host.facts, encryption_flag=then if host.name == "cp1" else now)
-    starts = [step for step in plan_restore(situation).steps if step.get("action") == "start_restored"]
-    assert [step["host"] for step in starts if step["arguments"]["documents"]] == ["cp2", "cp3"]
-    server = starts[1]["arguments"]["documents"][1]["apiServer"]
+    starts = [step for step in plan_restore(situation).steps if step.kind == "start_restored"]
+    assert [step.host for step in starts if step.documents] == ["cp2", "cp3"]
+    server = starts[1].documents[1]["apiServer"]
     assert [each["value"] for each in server.get("extraArgs", ())] == [then] * bool(then)
     assert [each["mountPath"] for each in server.get("extraVolumes", ())] == [then] * bool(then)
 
@@ -85,15 +85,15 @@ def test_only_a_fresh_host_or_another_version_is_rebuilt():
     situation.hosts[0] = bare("cp7", confirm="kubernetes")
     edit(host_of(situation, "cp2").facts, api_image_tag="v1.34.3")
     plan = plan_restore(situation)
-    starts = {step["host"]: step["arguments"] for step in plan.steps if step.get("action") == "start_restored"}
+    starts = {step.host: step.arguments for step in plan.steps if step.kind == "start_restored"}
     assert {name: (each["fresh"], bool(each["documents"])) for name, each in starts.items()} == {
         "cp7": (True, True),
         "cp2": (False, True),
         "cp3": (False, False),
     }
     assert plan.work["w1"] == {"mode": "balance", "api_addresses": ["10.0.0.17", "10.0.0.12", "10.0.0.13"]}
-    assert [step["arguments"]["names"] for step in plan.steps if step.get("action") == "forget"] == [["cp1"]]
-    assert list(plan.steps[-2]["arguments"]["changes"]["cp7"]) == ["labels", "annotations", "tainted"]
+    assert [step.names for step in plan.steps if step.kind == "delete_nodes"] == [["cp1"]]
+    assert list(plan.steps[-2].changes["cp7"]) == ["labels", "annotations", "tainted"]
 
 
 @pytest.mark.parametrize(
@@ -132,11 +132,11 @@ def test_a_failed_upgrade_is_taken_back_with_its_snapshot():
     step, advice = before_upgrade(live, live.hosts[0], "1.34.3")
     assert advice.splitlines()[-1] == (
         "ansible-playbook slipway.kube.restore --limit cp1,cp2,cp3 -e slipway_backup_host=cp1 "
-        f"-e slipway_backup={step['arguments']['path']} -e slipway_confirm=kubernetes"
+        f"-e slipway_backup={step.path} -e slipway_confirm=kubernetes"
     )
-    assert (step["runner"], step["arguments"]["about"]) == (
+    assert (step.runner, step.about) == (
         "snapshot",
-        plan_backup(live).steps[0]["arguments"]["about"],
+        plan_backup(live).steps[0].about,
     )
     situation.backup["ours"] = False
     for name, refused in (("cp1", False), ("cp2", True)):
@@ -147,9 +147,9 @@ def test_a_failed_upgrade_is_taken_back_with_its_snapshot():
 def test_each_destructive_step_knows_whom_to_expect():
     situation = restorable()
     situation.hosts[0] = bare("cp7", confirm="kubernetes")
-    steps = [step for step in plan_restore(situation).steps if "identity" in step["arguments"]]
-    assert {step["action"] for step in steps} == {"unpack_backup", "stop_control_plane", "start_restored"}
-    assert {(step["host"], *map(step["arguments"]["identity"].get, ("ca", "node_name"))) for step in steps} == {
+    steps = [step for step in plan_restore(situation).steps if "identity" in vars(step)]
+    assert {step.kind for step in steps} == {"unpack_backup", "stop_control_plane", "start_restored"}
+    assert {(step.host, *map(step.identity.get, ("ca", "node_name"))) for step in steps} == {
         ("cp7", None, None),
         ("cp2", "ours", "cp2"),
         ("cp3", "ours", "cp3"),
@@ -206,7 +206,7 @@ class Restored:
 def test_a_restore_ends_only_when_each_nodes_status_is_true(monkeypatch, kubelets, given, fault, seconds):
     api = Restored({**dict.fromkeys([*SERVERS, "w1"], "1.33.4"), **kubelets})
     monkeypatch.setattr(reconnection, "time", SimpleNamespace(monotonic=lambda: api.now, sleep=api.sleep))
-    arguments = {**plan_restore(restorable()).steps[-1]["arguments"], **given}
+    arguments = {**plan_restore(restorable()).steps[-1].arguments, **given}
     if fault:
         with pytest.raises(SlipwayError, match=fault):
             reconnection.confirm_nodes(api, **arguments)
@@ -226,17 +226,17 @@ def test_a_host_that_still_serves_restarts_only_while_the_others_do(ended):
         host_of(situation, name).facts.certificates["expiries"][certificate] = 0
     signed, proven, confirmed = set(), set(), []
     for step in plan_renewal(situation).steps:
-        if step["runner"] == "control_plane":
+        if step.runner == "control_plane":
             assert signed >= ended.keys()
-            proven.add(step["host"])
-        elif step.get("action") == "sign_certificates":
-            signed.add(step["host"])
-        elif step.get("action") == "load_certificates":
-            assert step["host"] in signed
-            assert ended.get(step["host"]) == "apiserver" or proven == set(SERVERS) - {step["host"]}
+            proven.add(step.host)
+        elif step.kind == "sign_certificates":
+            signed.add(step.host)
+        elif step.kind == "load_certificates":
+            assert step.host in signed
+            assert ended.get(step.host) == "apiserver" or proven == set(SERVERS) - {step.host}
             proven.clear()
-        elif step.get("action") == "confirm_certificates":
-            confirmed.append(step["host"])
+        elif step.kind == "confirm_certificates":
+            confirmed.append(step.host)
     assert sorted(confirmed) == SERVERS
 
 

@@ -36,7 +36,7 @@ def plan(situation):
 
 
 def batches(situation):
-    return [list(step["hosts"]) for step in plan(situation).steps if step["runner"] == "repair"]
+    return [list(step.hosts) for step in plan(situation).steps if step.runner == "repair"]
 
 
 def remember(situation, name, **fields):
@@ -64,7 +64,7 @@ def test_all_or_nothing_by_the_limit_and_never_more_at_once_than_the_cap(names, 
     found = batches(situation)
     assert [name for batch in found for name in batch] == (sorted(names) if len(names) <= limit else [])
     assert all(len(batch) <= cap for batch in found)
-    events = [step["arguments"]["reason"] for step in plan(situation).steps if step["runner"] == "cluster"]
+    events = [step.reason for step in plan(situation).steps if step.runner == "cluster"]
     assert events == ["RemediationRestricted"] * (len(names) > limit)
 
 
@@ -329,7 +329,7 @@ def with_machines(*machines, **given):
 
 
 def orders(situation):
-    return [(step["arguments"]["action"], step["arguments"]["name"]) for step in plan(situation).steps]
+    return [(step.action, step.name) for step in plan(situation).steps]
 
 
 def test_the_newest_machines_of_a_set_go_first_within_the_cap():
@@ -385,6 +385,6 @@ def test_a_rejoin_gives_the_kubelet_the_flags_that_it_had(accepted, expected):
     pending = {"kind": "JoinConfiguration", "nodeRegistration": {"kubeletExtraArgs": [{"name": "v", "value": "4"}]}}
     situation = broken(["w1"], repair_ladder="rejoin", kubeadm_config=[pending])
     edit(host_of(situation, "w1").facts, accepted_kubelet_flags=accepted)
-    [step] = [step for step in plan(situation).steps if step["runner"] == "repair"]
-    [join] = step["hosts"]["w1"]["join"]["config"]
+    [step] = [step for step in plan(situation).steps if step.runner == "repair"]
+    [join] = step.hosts["w1"]["join"]["config"]
     assert {flag["name"]: flag["value"] for flag in join["nodeRegistration"]["kubeletExtraArgs"]} == expected

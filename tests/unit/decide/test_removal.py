@@ -22,7 +22,7 @@ def cluster(servers, nodes, dead=()):
 
 
 def removed(plan):
-    return [step["arguments"]["member_id"][3:] for step in plan.steps if step.get("action") == "remove_member"]
+    return [step.member_id[3:] for step in plan.steps if step.kind == "remove_member"]
 
 
 @given(st.sets(st.sampled_from(FIVE), max_size=2), st.lists(st.sampled_from(FIVE), min_size=1, unique=True))
@@ -103,7 +103,7 @@ def test_a_name_that_could_mean_two_machines_is_refused():
 def test_a_reset_needs_consent_for_the_pods_that_outlived_their_kubelet(answers, refused):
     situation = cluster("cp1", "w1", dead=[] if answers else ["w1"])
     situation.live.nodes["w1"] = node("w1", "1.33.4", ready="Unknown")
-    drains = [step["arguments"] for step in plan_removal(situation).steps if step.get("action") == "drain"]
+    drains = [vars(step) for step in plan_removal(situation).steps if step.kind == "drain"]
     assert [each["leaving"] for each in drains] == [True] * answers
     situation.live.pods.append({"metadata": {"namespace": "n", "name": "bare"}, "spec": {"nodeName": "w1"}})
     assert (

@@ -16,8 +16,8 @@ def plan(situation):
 
 
 def kubeadm_runs(result):
-    runs = (step for step in result.steps if step["runner"] == "kubeadm")
-    return [(step["host"], step["arguments"]["command"], step["arguments"]["version"]) for step in runs]
+    runs = (step for step in result.steps if step.runner == "kubeadm")
+    return [(step.host, step.command, step.version) for step in runs]
 
 
 @given(st.sampled_from(sorted(PATCHES.values())), st.sampled_from(["cp1 w1", HA]))
@@ -27,20 +27,20 @@ def test_every_node_runs_every_minor_and_is_drained_once(start, names):
     assert result.problems == []
     for name in names.split():
         assert [version for host, _command, version in kubeadm_runs(result) if host == name] == ahead
-        drains = [step for step in result.steps if step.get("action") == "drain" and name in step["arguments"]["names"]]
+        drains = [step for step in result.steps if step.kind == "drain" and name in step.names]
         assert len(drains) == bool(ahead)
         staged = {(each["name"], each["version"]) for each in result.work.get(name, {}).get("downloads", [])}
         assert staged >= {("kubeadm", version) for version in ahead}
     assert [version for _host, command, version in kubeadm_runs(result) if command == "upgrade_apply"] == ahead
-    assert sum(step["runner"] == "snapshot" for step in result.steps) == len(ahead)
+    assert sum(step.runner == "snapshot" for step in result.steps) == len(ahead)
 
 
 def test_the_other_members_are_proven_before_each_one_stops():
     proven = set()
     for step in plan(running(HA, version="1.34.3")).steps:
-        if step["runner"] == "control_plane":
-            proven.add(step["host"])
-        stopped = {step["host"]} if step["runner"] == "kubeadm" else set(step.get("hosts", ()))
+        if step.runner == "control_plane":
+            proven.add(step.host)
+        stopped = {step.host} if step.runner == "kubeadm" else set(getattr(step, "hosts", ()))
         if members := stopped & {"cp1", "cp2", "cp3"}:
             assert proven >= {"cp1", "cp2", "cp3"} - members
             proven.clear()
@@ -154,7 +154,7 @@ def test_the_runtime_is_part_of_the_plan():
 def test_an_interrupted_switch_goes_back_to_the_kubelet_that_last_worked():
     situation = running("cp1 w1", at="1.34.3", version="1.34.3")
     situation.live.nodes["w1"]["status"]["nodeInfo"]["kubeletVersion"] = "v1.33.4"
-    (switch,) = (step["configurations"]["w1"] for step in plan(situation).steps if step["runner"] == "switch")
+    (switch,) = (step.configurations["w1"] for step in plan(situation).steps if step.runner == "switch")
     assert (switch["old"]["version"], switch["new"]["version"]) == ("1.33.4", "1.34.3")
 
 

@@ -32,7 +32,7 @@ def plan(tmp_path):
 
 
 def checked(plan):
-    switches = [step["configurations"] for step in plan.steps if step["runner"] == "switch"]
+    switches = [step.configurations for step in plan.steps if step.runner == "switch"]
     return [(name, side) for each in switches for name in each for side in each[name] if "checks" in each[name][side]]
 
 

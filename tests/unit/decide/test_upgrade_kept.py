@@ -20,10 +20,8 @@ resolvConf: /run/systemd/resolve/resolv.conf
 
 
 def kept_by(plan, name):
-    given = [step["arguments"] for step in plan.steps if step["runner"] == "kubeadm" and step["host"] == name]
-    given += [
-        {"kept": step["kept"][name]} for step in plan.steps if step["runner"] == "switch" and name in step["hosts"]
-    ]
+    given = [vars(step) for step in plan.steps if step.runner == "kubeadm" and step.host == name]
+    given += [{"kept": step.kept[name]} for step in plan.steps if step.runner == "switch" and name in step.hosts]
     assert given and all(each["kept"] == given[0]["kept"] for each in given)
     return {target: json.loads(patch) for target, patch in given[0]["kept"].items()}
 
@@ -101,8 +99,8 @@ def test_corednss_edits_become_a_patch_and_kube_proxy_only_follows_the_version()
     [container] = kept_by(plan, "cp1")["corednsdeployment"]["spec"]["template"]["spec"]["containers"]
     assert container == {"name": "coredns", "env": ENV["env"][1:], "resources": {"limits": {"memory": None}}}
     assert {"coredns keeps its edits: env, resources.", "kube-proxy keeps its edits: env."} <= {*plan.summary}
-    first = next(step for step in plan.steps if step["runner"] == "kubeadm")
-    assert first["arguments"]["skip_phases"] == ["addon/kube-proxy"]
+    first = next(step for step in plan.steps if step.runner == "kubeadm")
+    assert first.skip_phases == ["addon/kube-proxy"]
 
 
 def test_an_edit_that_an_old_kubeadm_cannot_keep_blocks():

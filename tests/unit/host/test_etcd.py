@@ -178,7 +178,7 @@ def test_a_rehearsal_keeps_nothing_and_a_start_puts_the_nodes_own_static_pods_ba
     monkeypatch.setattr(restore, "_etcdutl", lambda image: contextlib.nullcontext(images.append(image)))
     monkeypatch.setattr(restore, "run", lambda argv, timeout: os.makedirs(f"{restore.STAGE}/data/member/restored"))
     monkeypatch.setattr(restore.shutil, "copytree", lambda *paths, **options: None)
-    monkeypatch.setattr(restore.renewal, "observe", lambda: {"ends": {"apiserver": 2**40}})
+    monkeypatch.setattr(restore.renewal, "observe", lambda: {"expiries": {"apiserver": 2**40}})
     monkeypatch.setattr(restore.systemd, "systemctl", lambda *words: None)
     monkeypatch.setattr(os, "sync", lambda: None)
     (tmp_path / "data/member/old").mkdir(parents=True)

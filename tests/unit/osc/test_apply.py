@@ -10,7 +10,7 @@ import socket
 import threading
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import RolledBack, SlipwayError
 from ansible_collections.slipway.kube.plugins.module_utils._node import systemd
 from ansible_collections.slipway.kube.plugins.module_utils._node.osc import disk
 from ansible_collections.slipway.kube.plugins.module_utils._node.osc.apply import remove_all
@@ -164,7 +164,7 @@ def test_a_bad_unit_rolls_everything_back(host, fault, verdict):
     host.apply(files=[file("/etc/a"), file("/etc/old")], units=[reader("a", "/etc/a"), unit("old")])
     before = host.snapshot()
     files = [file("/etc/a", fault), file("/etc/theirs"), file("/new/file")]
-    with pytest.raises(SlipwayError, match=rf"(?s)a.service {verdict}.*Its journal ends.*was rolled back"):
+    with pytest.raises(RolledBack, match=rf"(?s)a.service {verdict}.*Its journal ends.*was rolled back"):
         host.apply(files=files, units=[reader("a", "/etc/a"), unit("new")])
     assert host.snapshot() == before
 
@@ -179,7 +179,7 @@ def test_a_rollback_spares_the_units_that_were_not_reached(host):
 def test_a_missing_unit_passes_check_mode_and_fails_the_apply(host):
     before = host.snapshot()
     assert host.apply(units=[drop_in("absent")], check=True).restarted == ["absent.service"]
-    with pytest.raises(SlipwayError, match=r"(?s)absent.service.*install its package.*rolled back"):
+    with pytest.raises(RolledBack, match=r"(?s)absent.service.*install its package.*rolled back"):
         host.apply(units=[drop_in("absent")])
     assert host.snapshot() == before
 
@@ -194,7 +194,7 @@ def test_a_full_disk_rolls_back(host, monkeypatch):
 
     before = host.snapshot()
     monkeypatch.setattr(host_files, "write_atomically", full)
-    with pytest.raises(SlipwayError, match=r"(?s)/etc/b: No space.*was rolled back"):
+    with pytest.raises(RolledBack, match=r"(?s)/etc/b: No space.*was rolled back"):
         host.apply(files=[file("/etc/a"), file("/etc/b")])
     assert host.snapshot() == before
 

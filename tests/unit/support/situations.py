@@ -137,4 +137,8 @@ def decide(job, situation):
 
 
 def titles(plan):
-    return [step["title"] for step in plan.steps]
+    return [step.title for step in plan.steps]
+
+
+def kinds(plan):
+    return [step.kind for step in plan.steps]

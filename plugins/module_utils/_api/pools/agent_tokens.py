@@ -9,6 +9,7 @@ from ..._base.errors import SlipwayError
 from ..._base.json_data import Json
 from ..._base.wording import listing
 from ..._model.node_objects import record_on
+from ..._model.steps.agents import Release
 from ..._nodespec.agent_config import handover, with_hash
 from ..._nodespec.agent_protocol import (
     NAMESPACE,
@@ -31,10 +32,10 @@ def _report(api: Connection, node: str) -> Json:
     return record_on(api.find(f"{nodes.NODES}/{node}"), REPORT)
 
 
-def hand_over(lock: Lock, releases: Mapping[str, Json], reboot_timeout: int) -> None:
+def hand_over(lock: Lock, releases: Mapping[str, Release], reboot_timeout: int) -> None:
     """Such an agent cannot read what it is to be released to, so it gets the new program first."""
     api = lock.api
-    groups: dict[tuple[str, str], dict[str, Json]] = defaultdict(dict)
+    groups: dict[tuple[str, str], dict[str, Release]] = defaultdict(dict)
     for name, release in releases.items():
         if uses_token(report := _report(api, name)):
             own = offers_in(api.find(f"{SECRETS}/{node_secret(name)}") or {})

@@ -6,10 +6,11 @@ import json
 import secrets
 from collections.abc import Iterator, Mapping
 
-from ..._base.errors import IN_DOUBT, ROLLED_BACK, SlipwayError
+from ..._base.errors import RolledBack, SlipwayError
 from ..._base.json_data import Json
 from ..._base.wording import listing
 from ..._model.node_objects import is_ready, record_on
+from ..._model.steps.agents import Release
 from ..._nodespec.agent_config import host_files
 from ..._nodespec.agent_protocol import NAMESPACE, RELEASE, REPORT, SECRETS, node_secret, offers_in, pack
 from ..._osc.wanted import for_host
@@ -82,9 +83,9 @@ def withdraw(api: Connection, node: str) -> None:
         api.delete(f"{collection}/{node_secret(node)}")
 
 
-def release(lock: Lock, releases: Mapping[str, Json], reboot_timeout: int) -> None:
+def release(lock: Lock, releases: Mapping[str, Release], reboot_timeout: int) -> None:
     """Lets each Node's agent apply the document with that `hash`, up to the disruption in `allow`. Waits for all."""
-    order, failures = secrets.token_hex(8), {}
+    order, failures, undone = secrets.token_hex(8), {}, set[str]()
     rebooting = any(each["allow"] == "reboot" for each in releases.values())
     timeout = max(each["timeout"] for each in releases.values()) * 2 + 60 + (reboot_timeout if rebooting else 0)
 
@@ -94,6 +95,7 @@ def release(lock: Lock, releases: Mapping[str, Json], reboot_timeout: int) -> No
             report = record_on(node, REPORT)
             if report.get("release") == order and report.get("error"):
                 failures[name] = report["error"]
+                undone.update([name] if report.get("code") == RolledBack.code else [])
             elif (
                 report.get("release") != order
                 or report["boot"] != node["status"]["nodeInfo"]["bootID"]
@@ -119,9 +121,9 @@ def release(lock: Lock, releases: Mapping[str, Json], reboot_timeout: int) -> No
         )
     if failures:
         lines = [f"{name}: {error}" for name, error in failures.items()]
-        if doubtful := [name for name, error in failures.items() if ROLLED_BACK not in error]:
-            lines.append(f"{listing(doubtful)} {IN_DOUBT}.")
-        raise SlipwayError("\n".join(lines))
+        if doubtful := [name for name in failures if name not in undone]:
+            lines.append(f"{listing(doubtful)} may be half changed.")
+        raise (SlipwayError if doubtful else RolledBack)("\n".join(lines))
 
 
 def _annotate(api: Connection, name: str, value: str | None) -> None:

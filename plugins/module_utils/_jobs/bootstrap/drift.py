@@ -13,6 +13,7 @@ from ..._model.levels import LEVELS, exceeds
 from ..._model.places import BALANCER, RECORD
 from ..._model.plan import Plan
 from ..._model.situation import Situation
+from ..._model.steps.node_actions import Balance
 from ..._osc.schema import AGENT_CONFIG
 from ..._rollout import sequence, steps
 from ..._rollout.drift import correction
@@ -65,7 +66,7 @@ def roll(
         held
     )
     plan.steps += [
-        steps.on_node("balance", f"Tell {host.name} of the API servers", host, addresses=list(api_addresses))
+        Balance(f"Tell {host.name} of the API servers", host.name, addresses=list(api_addresses))
         for host in held
         if BALANCER in host.drift_check.osc.get("files", ())
     ]

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from ..._base.errors import SlipwayError
-from ..._base.json_data import Json
 from ..._base.wording import by_message, listing
 from ..._kube import membership
 from ..._model.host import Host
 from ..._model.node_objects import is_ready
 from ..._model.plan import Plan
 from ..._model.situation import Situation
+from ..._model.steps.api import ApplyNetwork, AwaitDns, AwaitProxies, DeleteNodes, ExportKubeconfig, Label, RevokeTokens
+from ..._model.steps.base import Step
+from ..._model.steps.kubeadm import KubeadmAccept, KubeadmInit, KubeadmJoin, KubeadmUploadCerts, KubeadmWait
 from ..._nodespec import addresses, artifacts, kubeadm_config, layout, pod_network
 from ..._nodespec.node_config import LOCAL_ENDPOINT, Layout, runtime_source
 from ..._nodespec.work import host_work
@@ -66,7 +69,7 @@ def plan_bootstrap(situation: Situation) -> Plan:
         plan.work[first.name]["validate"] = config
         plan.summary.append(f"Create the cluster at {version}, on {first.name}.")
         plan.steps += [
-            steps.kubeadm("init", f"Create the cluster on {first.name}", first, version, config=config),
+            KubeadmInit(f"Create the cluster on {first.name}", *steps.kubeadm_on(first, version), config=config),
             steps.credentials(first),
         ]
         joining = [host for host in new if host is not first]
@@ -78,7 +81,7 @@ def plan_bootstrap(situation: Situation) -> Plan:
         )
     for host in present:
         if host.facts.unfinished in ("init", "join"):
-            plan.steps.append(steps.kubeadm("accept", f"Record that {host.name} has joined", host, version))
+            plan.steps.append(KubeadmAccept(f"Record that {host.name} has joined", *steps.kubeadm_on(host, version)))
     _add_network(situation, plan)
     _add_joins(situation, joining, first, version, known, shared, plan)
     pools = Pools(situation, {name: work["config"] for name, work in plan.work.items()})
@@ -93,11 +96,11 @@ def plan_bootstrap(situation: Situation) -> Plan:
     plan.problems += pools.problems()
     enrolment = [*pools.opening(), *pools.closing(promote=False)]
     plan.steps += enrolment
-    plan.summary += [f"{step['title']}." for step in enrolment]
+    plan.summary += [f"{step.title}." for step in enrolment]
     if export_to := situation.export_to:
         own = shared.endpoint if shared.endpoint != LOCAL_ENDPOINT else None
         plan.summary.append(f"Write the administrator's kubeconfig to {export_to}.")
-        plan.steps.append(steps.in_cluster("export", "Write the kubeconfig", path=export_to, endpoint=own))
+        plan.steps.append(ExportKubeconfig("Write the kubeconfig", path=export_to, endpoint=own))
     if members and any(host.control_plane and not situation.node(host) for host in new):
         plan.warnings.append("Run slipway.kube.configure to put the new addresses in every API server's certificate.")
     plan.warnings += checks.warnings(situation, bool(members))
@@ -115,9 +118,7 @@ def _add_network(situation: Situation, plan: Plan) -> None:
     elif applied != digest:
         plan.summary.append("Apply the pod network.")
         timeout = situation.settings.node_timeout
-        plan.steps.append(
-            steps.in_cluster("network", "Apply the pod network", documents=documents, digest=digest, timeout=timeout)
-        )
+        plan.steps.append(ApplyNetwork("Apply the pod network", documents=documents, digest=digest, timeout=timeout))
 
 
 def _add_joins(
@@ -129,13 +130,13 @@ def _add_joins(
     shared: Layout,
     plan: Plan,
 ) -> None:
-    def join(host: Host) -> Json:
+    def join(host: Host) -> KubeadmJoin:
         config = kubeadm_config.for_join(host, version, known[host.name])
         title = f"Start joining {host.name}"
-        return steps.kubeadm("join", title, host, version, config=config, endpoint=shared.endpoint, wait=False)
+        return KubeadmJoin(title, *steps.kubeadm_on(host, version), config=config, endpoint=shared.endpoint, wait=False)
 
-    def finish(host: Host) -> Json:
-        return steps.kubeadm("wait", f"Finish joining {host.name}", host, version)
+    def finish(host: Host) -> Step:
+        return KubeadmWait(f"Finish joining {host.name}", *steps.kubeadm_on(host, version))
 
     workers = [host for host in joining if not host.control_plane]
     control_planes = [host for host in joining if host.control_plane]
@@ -149,18 +150,17 @@ def _add_joins(
     replaced = [host for host in control_planes if situation.node(host) and not host.facts.unfinished]
     # kubeadm will not join in the name of a Node that is Ready.
     if stale := [host.node_name for host in joining if is_ready(situation.node(host)) or host in replaced]:
-        plan.steps.append(steps.in_cluster("forget", "Remove what earlier joins left", names=stale))
+        plan.steps.append(DeleteNodes("Remove what earlier joins left", names=stale))
     starts = [join(host) for host in workers]
     finishes = [finish(host) for host in workers]
     if len(joining) == len(workers) == 1:
         # Nothing could fill its wait.
-        [alone], finishes = starts, []
-        alone.update(title=f"Join {workers[0].name}", arguments={**alone["arguments"], "wait": True})
+        starts, finishes = [replace(starts[0], title=f"Join {workers[0].name}", wait=True)], []
     if control_planes:
         config = kubeadm_config.for_upload(version, known[helper.name][0])
         release = "" if helper.installation else version
         plan.steps.append(
-            steps.kubeadm("upload_certs", "Share the certificates, encrypted", helper, release, config=config)
+            KubeadmUploadCerts("Share the certificates, encrypted", *steps.kubeadm_on(helper, release), config=config)
         )
     # etcd takes one new member at a time, and the workers' steps fill those waits.
     for host in control_planes:
@@ -175,7 +175,7 @@ def _add_joins(
     if situation.live and situation.live.leftover_tokens:
         plan.summary.append("Remove the join tokens that an earlier run left.")
     if not situation.live or joining or situation.live.leftover_tokens:
-        plan.steps.append(steps.in_cluster("revoke", "Remove join tokens and shared certificates"))
+        plan.steps.append(RevokeTokens("Remove join tokens and shared certificates"))
 
 
 def _add_finish(
@@ -194,11 +194,9 @@ def _add_finish(
         plan.steps.append(steps.await_nodes(awaited, "Wait until the nodes are Ready"))
     if names := [host.node_name for host in (*new, *vanished, *steady)]:
         timeout = situation.settings.node_timeout
-        plan.steps.append(steps.in_cluster("await_proxies", "Wait for kube-proxy", names=names, timeout=timeout))
+        plan.steps.append(AwaitProxies("Wait for kube-proxy", names=names, timeout=timeout))
     if not situation.live or resumed:
-        plan.steps.append(
-            steps.in_cluster("await_dns", "Wait for cluster DNS", timeout=situation.settings.node_timeout)
-        )
+        plan.steps.append(AwaitDns("Wait for cluster DNS", timeout=situation.settings.node_timeout))
     changes = {
         host.node_name: change
         for host in [*new, *present]
@@ -206,4 +204,4 @@ def _add_finish(
     }
     if changes:
         plan.summary.append(f"Set labels and taints on {listing(changes)}.")
-        plan.steps.append(steps.in_cluster("label", "Set labels and taints", changes=changes))
+        plan.steps.append(Label("Set labels and taints", changes=changes))

@@ -14,7 +14,8 @@ from ..._model.node_objects import is_ready, kubelet_version
 from ..._model.owners import CLUSTER_API, MACHINE_ANNOTATION, controller_of
 from ..._model.plan import Plan
 from ..._model.situation import Situation
-from ..._rollout import sequence, steps
+from ..._model.steps.machines import RollDeployment
+from ..._rollout import sequence
 
 DEPLOYMENT_LABEL = "cluster.x-k8s.io/deployment-name"
 NAMESPACE_ANNOTATION = "cluster.x-k8s.io/cluster-namespace"
@@ -96,14 +97,10 @@ def _add_steps(
     situation: Situation, deployment: Json, machines: Mapping[str, Json], version: str, named: bool, plan: Plan
 ) -> None:
     settings, (namespace, name) = situation.settings, _key(deployment)
-    common = {
-        "root": f"/apis/{deployment['apiVersion']}/namespaces/{namespace}",
-        "name": name,
-        "version": version,
-        "timeout": settings.drain_timeout + settings.reboot_timeout,
-    }
+    root = f"/apis/{deployment['apiVersion']}/namespaces/{namespace}"
+    timeout = settings.drain_timeout + settings.reboot_timeout
     what = f"MachineDeployment {namespace}/{name}"
-    changes: list[tuple[str, Sequence[str], Json | None]] = [
+    changes: list[tuple[str, list[str], dict[str, str] | None]] = [
         (f"Set {what} to {version}, and wait", list(machines), None)
     ]
     if named:
@@ -119,7 +116,7 @@ def _add_steps(
     for title, nodes, machine in changes:
         plan.summary.append(f"{listing(nodes)}: replaced by Cluster API. {title}.")
         plan.steps += [sequence.checkpoint(settings, what, nodes), *sequence.owe_after_batch(settings, nodes)]
-        plan.steps.append({**steps.in_cluster("roll_deployment", title, machine=machine, **common), "destroys": nodes})
+        plan.steps.append(RollDeployment(title, nodes, timeout, root, name, version, machine))
         plan.steps += sequence.after_batch(settings, nodes)
 
 

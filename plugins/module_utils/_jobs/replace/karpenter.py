@@ -21,7 +21,8 @@ from ..._model.node_objects import is_ready, kubelet_version
 from ..._model.owners import KARPENTER, NODE_POOL_LABEL, controller_of
 from ..._model.plan import Plan
 from ..._model.situation import Situation
-from ..._rollout import sequence, steps
+from ..._model.steps.machines import CheckSuccessors, DeleteClaims
+from ..._rollout import sequence
 from ..._rollout.batches.batcher import allowance_of, read_limits
 
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
@@ -142,14 +143,14 @@ def _add_batches(
     for batch in (claims[:1], *(claims[start : start + size] for start in range(1, len(claims), size))):
         names, uids = list(map(node_of, batch)), [claim["metadata"]["uid"] for claim in batch]
         title, consent = f"Delete the NodeClaim of {listing(names)}", settings.consent
-        deletion = steps.in_cluster("delete_claims", title, pool=pool, uids=uids, timeout=timeout, consent=consent)
+        deletion = DeleteClaims(title, pool=pool, uids=uids, timeout=timeout, consent=consent, destroys=names)
         plan.steps += [
             sequence.checkpoint(settings, f"a batch of NodePool {pool}", names),
             *sequence.owe_after_batch(settings, names),
-            {**deletion, "destroys": names},
+            deletion,
             sequence.settle(replace(settings, node_timeout=timeout)),
         ]
         if any(is_behind(live.nodes[name], version) for name in names):
             title = f"Check that NodePool {pool}'s new nodes run {version.series}"
-            plan.steps.append(steps.in_cluster("check_successors", title, pool=pool, known=known, version=str(version)))
+            plan.steps.append(CheckSuccessors(title, pool=pool, known=known, version=str(version)))
         plan.steps += sequence.after_batch(settings, names)

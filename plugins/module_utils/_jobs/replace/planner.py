@@ -16,13 +16,14 @@ from ..._model.host import MachinePool
 from ..._model.job import Job
 from ..._model.plan import Plan
 from ..._model.situation import Situation
+from ..._model.steps.machines import Round
 from ..._nodespec import layout
 from ..._rollout import gate, leaving, sequence
 from ..._rollout.pool_machines import Census
 from ..._rollout.route.outline import Scope, Workloads, drain_findings
 from ..bootstrap.planner import plan_bootstrap
 from . import deployments, karpenter
-from .pool_round import PoolPlanner, Round
+from .pool_round import PoolPlanner, rounds_from
 from .pool_servers import ServerPlanner
 from .pool_workers import WorkerPlanner
 
@@ -72,7 +73,7 @@ def add_pool(
     plan.problems += rehearsal.problems
     plan.summary += words
     if rehearsal.steps:
-        plan.steps.append(asked.step())
+        plan.steps.append(rounds_from(asked))
     else:
         plan.shortfalls += rehearsal.shortfalls
     return going
@@ -117,7 +118,7 @@ def plan_scaled_bootstrap(situation: Situation) -> Plan:
             drained += add_pool(situation, pool, asked, plan, _version_problems(situation))
         else:
             plan.summary.append(f"Pool {pool.name}: grow to the size {pool.spec['size']}.")
-            plan.steps.append(asked.step())
+            plan.steps.append(rounds_from(asked))
     judge_drains(situation, drained, plan)
     return plan
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 
 from ..._base.errors import SlipwayError
 from ..._base.json_data import Json
@@ -17,31 +17,16 @@ from ..._model.host import MachinePool
 from ..._model.node_objects import POOL_LABEL, ZONE_LABEL, is_ready
 from ..._model.plan import Plan
 from ..._model.situation import Situation
+from ..._model.steps.base import Step
+from ..._model.steps.machines import CreateMachines, DeleteMachines, MarkJoined, MarkLeaving, PoolRounds, Round
 from ..._nodespec import first_boot
 from ..._rollout import sequence, steps
 from ..._rollout.pool_machines import Census, Machine
 
 
-@dataclass
-class Round:
-    """`aim` is `scale`, `roll` or `repair`. The lists of names tell a later round what this run has done."""
-
-    pool: str
-    aim: str
-    version: str | None
-    # By slipway_nodes or, in a repair, by a health check that may act just now.
-    named: list[str] = field(default_factory=list)
-    # What follows depends on it, so a machine that cannot go stops the run.
-    strict: bool = False
-    # The last round failed, so this one only deletes the machines that did not join.
-    failed: bool = False
-    created: list[str] = field(default_factory=list)
-    awaited: list[str] = field(default_factory=list)
-    deleted: list[str] = field(default_factory=list)
-
-    def step(self) -> Json:
-        verb = {"scale": "Scale", "roll": "Roll", "repair": "Replace what is beyond repair in"}[self.aim]
-        return {"runner": "pool", "title": f"{verb} pool {self.pool}", "round": asdict(self)}
+def rounds_from(first: Round) -> Step:
+    verb = {"scale": "Scale", "roll": "Roll", "repair": "Replace what is beyond repair in"}[first.aim]
+    return PoolRounds(f"{verb} pool {first.pool}", first)
 
 
 class PoolPlanner:
@@ -141,7 +126,7 @@ class PoolPlanner:
     def adopt(self) -> None:
         if adopted := self._to_adopt():
             title = f"Adopt {listing(each.name for each in adopted)}"
-            self.plan.steps.append(steps.in_cluster("enlist", title, marks=self.marks(adopted)))
+            self.plan.steps.append(MarkJoined(title, marks=self.marks(adopted)))
 
     def newcomers(self, count: int) -> list[Machine]:
         self.plan.problems += [each for each in self._hindrances if each not in self.plan.problems]
@@ -155,30 +140,24 @@ class PoolPlanner:
         self.plan.summary.append(f"Created {listing(each.name for each in made)}.")
         return made
 
-    def create(self, machines: Sequence[Machine], seeded: bool) -> Json:
-        """A machine that is `seeded` joins by itself, from the plan's blueprint."""
-        unseeded = first_boot.user_data(self.pool.spec["user_data"])
-        return {
-            "runner": "create",
-            "title": f"Create {listing(each.name for each in machines)}",
-            "pool": self.pool.spec,
-            "machines": [{"name": each.name, "zone": each.zone, "user_data": unseeded} for each in machines],
-            "seeded": seeded,
-        }
+    def create(self, machines: Sequence[Machine], join_alone: bool) -> Step:
+        idle = first_boot.user_data(self.pool.spec["user_data"])
+        given = [{"name": each.name, "zone": each.zone, "user_data": idle} for each in machines]
+        return CreateMachines(f"Create {listing(each.name for each in machines)}", self.pool.spec, given, join_alone)
 
-    def delete(self, machines: Sequence[Machine]) -> Iterator[Json]:
+    def delete(self, machines: Sequence[Machine]) -> Iterator[Step]:
         if listed := [each for each in machines if each.listed]:
             self.asked.deleted += [each.name for each in listed]
             self.plan.summary.append(f"Deleted {listing(each.name for each in listed)}.")
             if self.asked.aim == "repair":
                 self.plan.shared["repaired"] = [name for name in self.going if name in self.asked.deleted]
-            yield steps.hold(f"the deletion of {listing(each.name for each in listed)}")
+            yield steps.check_lock(f"the deletion of {listing(each.name for each in listed)}")
             yield deletion(self.pool, listed)
 
-    def checkpoint(self, title: str, names: Sequence[str]) -> list[Json]:
+    def checkpoint(self, title: str, names: Sequence[str]) -> list[Step]:
         return [sequence.checkpoint(self.situation.settings, title, names)] if self.asked.aim == "roll" else []
 
-    def condemn(self, machines: Sequence[Machine], others: Sequence[Machine], floor: int) -> Iterator[Json]:
+    def condemn(self, machines: Sequence[Machine], others: Sequence[Machine], floor: int) -> Iterator[Step]:
         """From then on, any later run finishes the job. A pause stops it, unless it is a repair."""
         names, settings = [each.name for each in machines], self.situation.settings
         if self.asked.aim == "scale" or (self.asked.aim == "roll" and self.pool.serves):
@@ -187,7 +166,7 @@ class PoolPlanner:
                 replace(settings, maintenance_windows=[]), f"the removal of {listing(names)}", names
             )
         title, staying = f"Check that the pool can spare {listing(names)}", [each.name for each in others]
-        yield steps.in_cluster("condemn", title, marks=self.marks(machines), others=staying, floor=floor)
+        yield MarkLeaving(title, marks=self.marks(machines), others=staying, floor=floor)
         yield from sequence.owe_after_batch(settings, names) if self.asked.aim != "repair" else ()
 
     def unjoined(self) -> list[Machine]:
@@ -196,12 +175,11 @@ class PoolPlanner:
 
     def conclude(self, again: bool) -> Plan:
         if not self.asked.failed:
-            self.plan.next_round = asdict(self.asked) if again else None
-            self.plan.failed_round = asdict(replace(self.asked, failed=True, deleted=[]))
+            self.plan.next_round = self.asked if again else None
+            self.plan.failed_round = replace(self.asked, failed=True, deleted=[])
         return self.plan
 
 
-def deletion(pool: MachinePool, machines: Sequence[Machine]) -> Json:
-    title = f"Delete {listing(each.name for each in machines)}"
-    listed = [each.listed for each in machines]
-    return {"runner": "delete", "title": title, "pool": pool.spec, "machines": listed}
+def deletion(pool: MachinePool, machines: Sequence[Machine]) -> Step:
+    listed = [each.listed for each in machines if each.listed]
+    return DeleteMachines(f"Delete {listing(each.name for each in machines)}", pool.spec, listed)

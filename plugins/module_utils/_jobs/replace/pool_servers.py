@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..._base.json_data import Json
 from ..._base.wording import listing
 from ..._kube import membership
 from ..._model.host import Host
 from ..._model.plan import Plan
+from ..._model.steps.base import Step
+from ..._model.steps.hosts import AwaitSsh
+from ..._model.steps.machines import MarkJoined
+from ..._model.steps.node_actions import Install
 from ..._nodespec import first_boot
 from ..._rollout import sequence, steps
 from ..._rollout.pool_machines import Machine
@@ -60,8 +63,8 @@ class ServerPlanner(PoolPlanner):
             )
         self.plan.problems += filter(None, [membership.stray_etcd_members(members)])
         self.plan.steps += self.checkpoint(f"a machine of pool {self.pool.name}", [])
-        self.plan.steps += [steps.hold("a new control-plane machine")] if self.situation.live else []
-        self.plan.steps.append(self.create(self.newcomers(1 if self.situation.live else self.size), seeded=False))
+        self.plan.steps += [steps.check_lock("a new control-plane machine")] if self.situation.live else []
+        self.plan.steps.append(self.create(self.newcomers(1 if self.situation.live else self.size), join_alone=False))
 
     def _finish(self, with_hosts: bool) -> None:
         silent = [self._hosts[each.name] for each in self.new if not self._hosts[each.name].facts]
@@ -69,7 +72,7 @@ class ServerPlanner(PoolPlanner):
         self.asked.awaited += [each.name for each in (silent or self.new)]
         if silent:
             timeout = self.pool.spec["join_timeout"]
-            self.plan.steps += [steps.on_host("await_ssh", f"Wait for {h.name}", h, timeout=timeout) for h in silent]
+            self.plan.steps += [AwaitSsh(f"Wait for {h.name}", h.name, timeout=timeout) for h in silent]
             return
         names = {each.name for each in self.new}
 
@@ -85,9 +88,7 @@ class ServerPlanner(PoolPlanner):
         self.plan.problems += [*joining.problems, *joining.shortfalls]
         self.plan.host_locks = joining.host_locks
         self.plan.steps += [
-            steps.on_node(
-                "install", f"Install {host.name}", host, **first_boot.installation(host, joining.work[host.name])
-            )
+            Install(f"Install {host.name}", host.name, **first_boot.installation(host, joining.work[host.name]))
             for host in hosts
             if host.name in joining.work
         ]
@@ -96,7 +97,7 @@ class ServerPlanner(PoolPlanner):
             *joining.steps,
             *(steps.await_control_plane(host, f"Check that {host.name} serves") for host in new),
             steps.await_nodes(new, "Check that the new machines are Ready"),
-            steps.in_cluster("enlist", "Record that they have joined", marks=self.marks(self.new)),
+            MarkJoined("Record that they have joined", marks=self.marks(self.new)),
         ]
 
     def _retire(self, machine: Machine) -> None:
@@ -107,8 +108,8 @@ class ServerPlanner(PoolPlanner):
                 *sequence.after_batch(self.pool.settings, [machine.name]),
             ]
 
-    def _removal(self, machines: Sequence[Machine]) -> Sequence[Json]:
-        def dispose(host: Host) -> Iterator[Json]:
+    def _removal(self, machines: Sequence[Machine]) -> Sequence[Step]:
+        def dispose(host: Host) -> Iterator[Step]:
             return self.delete([each for each in machines if each.name == host.node_name])
 
         names = [each.name for each in machines]

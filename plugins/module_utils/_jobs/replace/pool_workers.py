@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from ..._base.wording import listing
 from ..._model.node_objects import is_our_cordon, is_ready
 from ..._model.plan import Plan
+from ..._model.steps.api import DeleteNodes
+from ..._model.steps.machines import AwaitMachines, RevokeMachineTokens
 from ..._nodespec import first_boot
 from ..._rollout import sequence, steps
 from ..._rollout.pool_machines import Machine
@@ -42,12 +44,12 @@ class WorkerPlanner(PoolPlanner):
     def _disinvite(self, kept: Sequence[Machine]) -> None:
         needed = {each.name for each in kept}
         if void := [name for name in self.live.invited if self.census.is_ours(name) and name not in needed]:
-            self.plan.steps.append(steps.in_cluster("disinvite", "Remove the tokens of machines", names=void))
+            self.plan.steps.append(RevokeMachineTokens("Remove the tokens of machines", names=void))
 
     def _await(self, machines: Sequence[Machine]) -> None:
         title = f"Wait until {listing(each.name for each in machines)} has joined"
         timeout = self.pool.spec["join_timeout"]
-        self.plan.steps.append(steps.in_cluster("await_machines", title, marks=self.marks(machines), timeout=timeout))
+        self.plan.steps.append(AwaitMachines(title, marks=self.marks(machines), timeout=timeout))
 
     def _roll(self) -> None:
         size, old = self.size, [each for each, _reason in self.going.values()]
@@ -79,7 +81,7 @@ class WorkerPlanner(PoolPlanner):
         if "blueprint" not in self.plan.shared:
             version = str(self.asked.version)
             self.plan.shared["blueprint"] = first_boot.blueprint(self.situation, self.pool, version)
-        self.plan.steps.append(self.create(made, seeded=True))
+        self.plan.steps.append(self.create(made, join_alone=True))
         self._await(made)
         self.staying += made
 
@@ -98,10 +100,10 @@ class WorkerPlanner(PoolPlanner):
                 self.plan.steps.append(sequence.settle(self.pool.settings))
         if lost := [each.name for each in machines if each.is_lost]:
             # Once the machine is gone, nothing would end its repair.
-            self.plan.steps.append(steps.in_cluster("forget", f"Close the repair of {listing(lost)}", names=lost))
+            self.plan.steps.append(DeleteNodes(f"Close the repair of {listing(lost)}", names=lost))
         self.plan.steps += self.delete(machines)
         if names := [each.name for each in machines]:
-            self.plan.steps.append(steps.in_cluster("forget", f"Remove the Node {listing(names)}", names=names))
+            self.plan.steps.append(DeleteNodes(f"Remove the Node {listing(names)}", names=names))
 
 
 def _dispensable(old: Sequence[Machine], staying: Sequence[Machine], floor: int) -> list[Machine]:

@@ -11,6 +11,11 @@ from ..._model.host import Host
 from ..._model.node_objects import kubelet_version
 from ..._model.plan import Plan
 from ..._model.situation import Situation
+from ..._model.steps.api import AwaitAddons, MoveProxy, RememberRoute, SkipRemediation
+from ..._model.steps.base import Step
+from ..._model.steps.hosts import Switch
+from ..._model.steps.kubeadm import KubeadmUpgradeApply, KubeadmUpgradeNode
+from ..._model.work import Checks, Work
 from ..._nodespec import foreign, kubeadm_config, layout
 from ..._nodespec.artifacts import RUNTIME, SNAPSHOTS
 from ..._nodespec.work import configuration
@@ -48,7 +53,7 @@ class Expansion:
             for name, host in {host.name: host for host in touched}.items()
             for problem in refused(host, self._layout)
         )
-        plan.steps.append(steps.in_cluster("remember_route", "Record the versions on the way", route=list(route)))
+        plan.steps.append(RememberRoute("Record the versions on the way", route=list(route)))
         if self._live.route:
             plan.steps.append(sequence.settle(self._settings))
         plan.steps += sequence.gates(self._settings)
@@ -62,15 +67,13 @@ class Expansion:
                 plan.steps += self._control_plane(hosts[0], version)
             elif step["action"] == "migrate":
                 for index, host in enumerate(hosts):
-                    plan.steps += [] if index % 20 else [steps.hold(f"the workers' migrations of {version}")]
-                    plan.steps.append(self._kubeadm(host, version, "upgrade_node"))
+                    plan.steps += [] if index % 20 else [steps.check_lock(f"the workers' migrations of {version}")]
+                    plan.steps.append(self._kubeadm(host, version))
             elif step["action"] == "addons":
                 if self._live.addons.get("kube-proxy") == "own":
-                    plan.steps.append(steps.in_cluster("move_proxy", f"Move kube-proxy to {version}", version=version))
+                    plan.steps.append(MoveProxy(f"Move kube-proxy to {version}", version=version))
                 title = f"Check that the stored configuration and the add-ons have {version}"
-                plan.steps.append(
-                    steps.in_cluster("await_addons", title, version=version, timeout=self._settings.node_timeout)
-                )
+                plan.steps.append(AwaitAddons(title, version=version, timeout=self._settings.node_timeout))
             else:
                 number += 1
                 plan.steps += self._batch(
@@ -84,34 +87,30 @@ class Expansion:
             for warning in kept.warnings(host, self._live)
         )
         plan.warnings += by_message((name, warning) for name in sorted(self._drift) for warning in self._drift[name])
-        plan.steps.append(steps.in_cluster("remember_route", "Record that the upgrade is over", route=[]))
+        plan.steps.append(RememberRoute("Record that the upgrade is over", route=[]))
 
     def _stage(self, host: Host, versions: dict[str, str], pull: bool = True) -> None:
-        empty = {"mode": "stage", "downloads": [], "images": {}, "pull": [], "control_plane": host.control_plane}
+        empty: Work = {"mode": "stage", "downloads": [], "images": {}, "pull": [], "control_plane": host.control_plane}
         work = self._plan.work.setdefault(host.name, empty)
         downloads = list(foreign.downloads(host, versions))
         work["downloads"] += [download for download in downloads if download not in work["downloads"]]
         work["images"][versions["kubeadm"]] = kubeadm_config.for_images(self._cluster, versions["kubeadm"])
         work["pull"] = sorted({*work["pull"], *([versions["kubeadm"]] if pull else [])})
 
-    def _kubeadm(self, host: Host, version: str, command: str) -> Json:
+    def _kubeadm(self, host: Host, version: str, applying: bool = False, advice: str = "") -> Step:
         self._stage(host, {"kubeadm": version})
-        title = f"Run kubeadm {version} {command.replace('_', ' ')} on {host.name}"
+        kind, command = (KubeadmUpgradeApply, "apply") if applying else (KubeadmUpgradeNode, "node")
+        title = f"Run kubeadm {version} upgrade {command} on {host.name}"
         skipped = foreign.skipped_phases(self._live, version) if host.control_plane else []
-        step = steps.kubeadm(
-            command, title, host, version, patches=foreign.patches(host), kept=self._kept_on(host), skip_phases=skipped
-        )
-        if "addon/coredns" in skipped:
-            arguments = step["arguments"]
-            arguments["ignore_preflight_errors"] = [*arguments["ignore_preflight_errors"], *_DNS_CHECKS]
-        return step
+        ignored = [*host.settings.ignore_preflight_errors, *(_DNS_CHECKS if "addon/coredns" in skipped else ())]
+        return kind(title, host.name, version, ignored, foreign.patches(host), self._kept_on(host), skipped, advice)
 
     def _kept_on(self, host: Host) -> dict[str, str]:
         if host.name not in self._kept:
             self._kept[host.name] = kept.patches_for(host, self._live)
         return self._kept[host.name]
 
-    def _control_plane(self, host: Host, version: str) -> Iterator[Json]:
+    def _control_plane(self, host: Host, version: str) -> Iterator[Step]:
         yield sequence.checkpoint(self._settings, f"the control plane on {host.name}, to {version}", [host.node_name])
         first = version not in self._snapshots
         # A half-upgraded node may have no etcd to ask.
@@ -122,51 +121,48 @@ class Expansion:
         elif first:
             self._advice = f"etcd's earlier snapshots are in {SNAPSHOTS} on the control-plane hosts."
         self._snapshots.add(version)
-        yield from steps.spare(host, self._control_planes, f"{host.name}'s control plane to {version}, in minutes")
+        yield from steps.check_quorum_without(
+            host, self._control_planes, f"{host.name}'s control plane to {version}, in minutes"
+        )
         yield from self._shield(host, wanted=True)
         # `apply` goes first, and can be repeated. The last node to finish also upgrades the add-ons.
         applied = not first or (self._cluster["kubernetesVersion"] == f"v{version}" and len(self._control_planes) > 1)
-        for step in (
-            self._kubeadm(host, version, "upgrade_node" if applied else "upgrade_apply"),
-            steps.await_control_plane(host, f"Ask each component on {host.name} whether it runs {version}", version),
-        ):
-            yield {**step, "advice": self._advice}
+        yield self._kubeadm(host, version, not applied, self._advice)
+        title = f"Ask each component on {host.name} whether it runs {version}"
+        yield steps.await_control_plane(host, title, version, advice=self._advice)
         yield from self._shield(host, wanted=False)
 
-    def _shield(self, host: Host, wanted: bool) -> Iterator[Json]:
+    def _shield(self, host: Host, wanted: bool) -> Iterator[Step]:
         if self._live.serves_machines:
             title = f"{'Set' if wanted else 'Remove'} skip-remediation on {host.name}'s Machine"
-            yield steps.in_cluster("shield", title, names=[host.node_name], wanted=wanted)
+            yield SkipRemediation(title, names=[host.node_name], wanted=wanted)
 
-    def _batch(self, hosts: Sequence[Host], version: str, title: str) -> Iterator[Json]:
+    def _batch(self, hosts: Sequence[Host], version: str, title: str) -> Iterator[Step]:
         heartbeat = self._needs_heartbeat(hosts, version)
         sides = {host.name: self._sides(host, version) for host in hosts}
-        switch: Json = {
-            "runner": "switch",
-            "title": f"Switch {', '.join(host.name for host in hosts)} to {version}",
-            "hosts": {
+        switch = Switch(
+            f"Switch {', '.join(host.name for host in hosts)} to {version}",
+            hosts={
                 host.name: {**sides[host.name], "patches": foreign.patches(host), "in_place": bool(host.installation)}
                 for host in hosts
             },
-            "kept": {host.name: self._kept_on(host) for host in hosts},
-            "configurations": {
+            kept={host.name: self._kept_on(host) for host in hosts},
+            configurations={
                 host.name: {side: configuration(host, self._layout, each) for side, each in sides[host.name].items()}
                 for host in hosts
                 if not host.installation
             },
-            "verify": steps.await_nodes(hosts, "", version=version, heartbeat=heartbeat)["arguments"],
-            "verify_undone": steps.await_nodes(hosts, "", heartbeat=True)["arguments"],
-        }
+            verify=steps.await_nodes(hosts, "", version, heartbeat),
+            verify_undone=steps.await_nodes(hosts, "", heartbeat=True),
+        )
         for host in (host for host in hosts if host.name not in self._drift):
             self._drift[host.name] = list(carried_along(host, self._layout))
             old, new = sides[host.name]["old"], sides[host.name]["new"]
             new_runtime = not host.installation and any(old.get(name) != new.get(name) for name in RUNTIME)
             if self._drift[host.name] or new_runtime:
                 # So that the apply itself finds most harm, and takes the change back.
-                checks = {"settle": 3, "check_node": True, "timeout": host.settings.node_timeout}
-                switch["configurations"][host.name]["new"]["checks"] = checks
-                # For the Lease: the hosts take their turns.
-                switch["timeout"] = switch.get("timeout", 0) + checks["timeout"]
+                checks = Checks(settle=3, check_node=True, timeout=host.settings.node_timeout)
+                switch.configurations[host.name]["new"]["checks"] = checks
         self._kubelets.update({host.name: version for host in hosts})
         return sequence.disturb(hosts, hosts, [switch], title, self._control_planes)
 

@@ -13,9 +13,11 @@ from ..._model.cluster import Cluster
 from ..._model.owners import Owner
 from ..._model.plan import Plan
 from ..._model.situation import Situation
+from ..._model.steps.base import Step
+from ..._model.steps.machines import Round
 from ..._rollout.pool_machines import Census
 from ..replace import deployments, karpenter, planner
-from ..replace.pool_round import Round
+from ..replace.pool_round import rounds_from
 
 
 def owners_in(situation: Situation, live: Cluster) -> dict[str, Owner]:
@@ -31,7 +33,7 @@ class Replacements:
 
     def __init__(self, situation: Situation, live: Cluster, outline: Sequence[Json]) -> None:
         self.plan = Plan()
-        self.early: dict[str, list[Json]] = defaultdict(list)
+        self.early: dict[str, list[Step]] = defaultdict(list)
         self._deployed: set[str] = set()
         reached = [step["version"] for step in outline if step["action"] == "addons"]
         target = (reached or [planner.running_version(situation) or ""])[-1]
@@ -57,7 +59,7 @@ class Replacements:
     def _add_early(self, situation: Situation, live: Cluster, step: Json) -> None:
         version, part = step["version"], Plan()
         if step["owner"] == owners.POOL:
-            part.steps.append(Round(step["pool"], "roll", version, strict=True).step())
+            part.steps.append(rounds_from(Round(step["pool"], "roll", version, strict=True)))
         elif step["owner"] == owners.CLUSTER_API and version not in self._deployed:
             self._deployed.add(version)
             deployments.add_replacements(situation, live, {"": version}, parse_version(version), (), part)

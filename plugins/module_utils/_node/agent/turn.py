@@ -77,7 +77,7 @@ def take(program: bytes) -> None:
             boot.reboot()
         elif node and (applied := _applied()):
             found["agent"] = hashlib.sha256(program).hexdigest()[:16]
-            _report(node, config_of(applied), found, {**memory, "error": blind or memory.get("error", "")})
+            _report(node, config_of(applied), found, {**memory, "error": blind, "code": ""} if blind else memory)
 
 
 def _applied() -> Json | None:
@@ -89,7 +89,7 @@ def _work(choice: Choice, current: str | None, memory: Json) -> Json:
     """Updates `memory`, and returns what is left to do."""
     found: Json = {"needs": "none", "drift": [], "reboot": False}
     if choice.release:
-        memory.update(release=choice.release["id"], error="", declined={})
+        memory.update(release=choice.release["id"], error="", code="", declined={})
     if current and choice.release:
         memory["current"] = current
     try:
@@ -97,7 +97,7 @@ def _work(choice: Choice, current: str | None, memory: Json) -> Json:
             _converge(store, choice, memory, found)
     except SlipwayError as error:
         logging.error("%s", error)
-        memory["error"] = for_the_node(str(error), [choice.offered, _applied()])
+        memory.update(error=for_the_node(str(error), [choice.offered, _applied()]), code=error.code)
     # Until the next run has read it, however many turns later.
     if found["needs"] == "none" and (declined := memory.get("declined")) and declined["for"] != found.get("for"):
         found.update(declined)
@@ -137,7 +137,7 @@ def _converge(store: Store, choice: Choice, memory: Json, found: Json) -> None:
         memory["failed_repair"] = 0 if choice.offered else time.time()
         checks = partial(guard, timeout=choice.release.get("timeout", 300), check_node=True)
         change.make(choice.release.get("settle", 3), checks)
-        memory.update(failed_repair=0, error="", **({"applied": config["hash"]} if choice.offered else {}))
+        memory.update(failed_repair=0, error="", code="", **({"applied": config["hash"]} if choice.offered else {}))
         found.update(needs="none", drift=[])
     if disruption.owes_reboot(boot.changed_since(), config["rules"]):
         found.update(needs="reboot", reboot=choice.allow == "reboot")
@@ -148,7 +148,7 @@ def _report(node: Json, config: Json, found: Json, memory: Json) -> None:
         "format": 1,
         **found,
         **{key: config[key] for key in ("hash", "secret")},
-        **{key: memory.get(key, "") for key in ("release", "error")},
+        **{key: memory.get(key, "") for key in ("release", "error", "code")},
         "reads": node_secret(node["metadata"]["name"]),
         "boot": boot.identity(),
         "hostname": socket.gethostname(),

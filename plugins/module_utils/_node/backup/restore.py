@@ -10,13 +10,14 @@ import shutil
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO, NamedTuple, TypedDict
+from typing import IO, NamedTuple
 
 from ..._base.errors import SlipwayError
 from ..._base.json_data import Json
 from ..._kube import encryption
 from ..._model.facts import Identity
 from ..._model.places import RECORD
+from ..._model.work import Recipe
 from ..._osc.entry import Entry
 from ..._osc.schema import KUBEADM_OWNS
 from ..._system import archive as archives
@@ -34,18 +35,6 @@ from . import handover
 
 STAGE, _IMAGE = "/var/lib/slipway/restore", "/run/slipway/etcd-image"
 _SHARED = r"(ca|front-proxy-ca|etcd/ca)\.(crt|key)|sa\.(key|pub)"
-
-
-class Recipe(TypedDict):
-    """How one host makes its data of the snapshot."""
-
-    data: str
-    version: str
-    # For kubeadm, if it is to write the static pods anew.
-    images: Sequence[Json] | None
-    # The backup was taken on this very node, which gets its static pods back.
-    reverted: bool
-    options: Sequence[str]
 
 
 class _Unpacked(NamedTuple):

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from ..._base.json_data import Json
+from ..._model.work import Work
 from ..._osc.document import merge, validate_all
 from ..osc.apply import apply
 from . import downloads, images, network, packages
 
 
-def install(work: Json, network_option: str, mirrors: Mapping[str, Sequence[str]]) -> bool:
+def install(work: Work, network_option: str, mirrors: Mapping[str, Sequence[str]]) -> bool:
     """The role `prepare` takes the same steps one by one, so that no host changes until all have their downloads."""
     network.use(network_option)
     version, lacking = work["version"], packages.lacking(work["programs"])

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ..._base.errors import IN_DOUBT, ROLLED_BACK, SlipwayError
+from ..._base.errors import RolledBack, SlipwayError
 from ..._base.json_data import Json
 from ..._model.places import KUBELET_CONFIG, PKI
 from ..._osc.entry import Entry
@@ -106,13 +106,13 @@ def change(wanted: Files, timeout: float) -> None:
         _put(wanted, timeout, stepwise=True)
     except (OSError, SlipwayError) as error:
         if obstacle := encryption_guard.bars_going_back(now := View(Disk("/")), _with(now, old)):
-            raise SlipwayError(f"{error}\n{obstacle} The node {IN_DOUBT}.") from None
+            raise SlipwayError(f"{error}\n{obstacle} The node may be half changed.") from None
         try:
             _put({path: content for path, content in old.items() if content != _read(path)}, timeout, stepwise=False)
         except (OSError, SlipwayError) as second:
             raise SlipwayError(f"{error}\nThe old files are back, but have not helped yet: {second}") from None
         remove(UNDO)
-        raise SlipwayError(f"{error}\nThe node {ROLLED_BACK} to its old settings, and works again.") from None
+        raise RolledBack(f"{error}\nThe node was rolled back to its old settings, and works again.") from None
     boot.note_changes(boot.changed_since(), wanted)
     if written := [path for path in wanted if "/manifests/" in path]:
         kubeadm.record_manifests(written)

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..._base.errors import IN_DOUBT, ROLLED_BACK, SlipwayError
+from ..._base.errors import RolledBack, SlipwayError
 from ..._osc import containerd, showing
 from ..._osc.changes import still_named
 from ..._osc.document import merge, refuse
@@ -244,9 +244,11 @@ class Change:
                     self._reached.append(name)
                     component_restart.restart(name, timeout, verify=name in working)
         except (OSError, SlipwayError) as error:
-            outcome = "" if removing else f"\n{self._roll_back(timeout, working)}"
+            doubt = "" if removing else self._roll_back(timeout, working)
+            outcome = "" if removing else f"\n{doubt or 'Every change of this apply was rolled back.'}"
+            failure = SlipwayError if removing or doubt else RolledBack
             secrets = (entry for path in self.hidden for entry in (self.before[path], self.after[path]))
-            raise SlipwayError(showing.scrub(_explain(error) + outcome, secrets)) from None
+            raise failure(showing.scrub(_explain(error) + outcome, secrets)) from None
         self.store.keep_document(self.document if new.files or new.units else None)
         if removing or not unchanged:
             mounted = set() if removing else named_files.mounted_folders(self.view) & {*new.folders}
@@ -283,9 +285,10 @@ class Change:
         return units.activate(steps, reload, settle) if self.disk.live else []
 
     def _roll_back(self, timeout: float, working: list[str]) -> str:
+        """Returns why the host is not as it was, if it is not."""
         steps, before, view = self.steps, self.statuses, View(self.disk)
         if self._reached and (obstacle := encryption_guard.bars_going_back(view, view.after(self.before))):
-            return f"{obstacle} The node {IN_DOUBT}, and the next apply goes on from here."
+            return f"{obstacle} The node may be half changed, and the next apply goes on from here."
         try:
             now = units.observe({*steps.stop, *steps.disable, *steps.enable, *steps.restart})
             goals = {name: Goal(before[name].enabled, before[name].running) for name in now}
@@ -298,7 +301,7 @@ class Change:
             self.store.save(self.old)
         except (OSError, SlipwayError) as error:
             return f"Rolling back failed too, and the next apply goes on from here: {_explain(error)}"
-        return f"Every change of this apply {ROLLED_BACK}."
+        return ""
 
 
 def _explain(error: Exception) -> str:

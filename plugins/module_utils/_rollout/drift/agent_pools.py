@@ -15,13 +15,21 @@ from ..._model.host import Host
 from ..._model.levels import LEVELS, exceeds, worst
 from ..._model.node_objects import is_our_cordon, is_ready, record_on
 from ..._model.situation import Situation
+from ..._model.steps.agents import (
+    PublishToAgents,
+    Release,
+    ReleaseToAgents,
+    RemoveAgentToken,
+    RevokeAgentToken,
+    WithdrawFromAgents,
+)
+from ..._model.steps.base import Step
 from ..._nodespec.agent_config import host_files, pool_document, runs_agent, secret_name, with_hash, with_program
 from ..._nodespec.agent_protocol import PROGRAM, REPORT, SLOTS, UNIT, config_of, node_secret, pack, uses_token
 from ..._nodespec.disruption import level_of
 from ..._osc.changes import changes
 from ..._osc.schema import AGENT_CONFIG
 from ..._osc.wanted import for_host
-from .. import steps
 
 # A Secret holds 1 MiB, and two documents during a rollout. This is their length in base64.
 _MAX_PACKED = 680_000
@@ -96,7 +104,7 @@ class Pools:
             found["files"], found["restarted"] = changes(self._applied(host), wanted, hostname)
         return {**found, "files": sorted({*found["files"], *map(str, report.get("drift") or [])})}
 
-    def opening(self, released: Sequence[Host] = ()) -> Iterator[Json]:
+    def opening(self, released: Sequence[Host] = ()) -> Iterator[Step]:
         """Makes what the agents need, without changing what they follow."""
         # The shared Secret is about to be emptied, and is the only record of what these nodes run.
         unrecorded = (host for host in self._token_users if "current" not in self._own(host))
@@ -104,7 +112,7 @@ class Pools:
         lacking = (host for host in released if not self._holds(host, *SLOTS))
         yield from self._offer("next", ((host, self._wanted[host.name]) for host in lacking))
 
-    def closing(self, promote: bool) -> Iterator[Json]:
+    def closing(self, promote: bool) -> Iterator[Step]:
         """Without `promote`, only a node that has no document gets one."""
         # A node that is not Ready is skipped, or proves nothing.
         proved = {self.hash_for(host) for host in self._hosts if is_ready(self._situation.node(host))}
@@ -122,11 +130,11 @@ class Pools:
         yield from self._offer("current", ((host, self._wanted[host.name]) for host in self._hosts if is_due(host)))
         idle = [host.node_name for host in self._situation.selected if not runs_agent(host) and self._own(host)]
         if idle:
-            yield steps.in_cluster("withdraw", f"Remove the Secret of {listing(idle)}, without an agent", nodes=idle)
+            yield WithdrawFromAgents(f"Remove the Secret of {listing(idle)}, without an agent", nodes=idle)
         yield from self._update_token_users()
         yield from self._retire_tokens()
 
-    def _update_token_users(self) -> Iterator[Json]:
+    def _update_token_users(self) -> Iterator[Step]:
         """Those that the job does not configure get only the new program, if that takes no more than a restart."""
         updates = []
         for host in self._token_users:
@@ -138,7 +146,7 @@ class Pools:
                     updates.append((host, with_program(applied, self._situation.node_agent)))
         yield from self._offer("next", updates)
         for batch in filter(None, (updates[:1], updates[1:])):
-            releases = {
+            releases: dict[str, Release] = {
                 host.node_name: {
                     "hash": config_of(document)["hash"],
                     "allow": "restart",
@@ -147,19 +155,19 @@ class Pools:
                 for host, document in batch
             }
             title = f"Update the agent of {listing(releases)}"
-            yield steps.in_cluster("release_to_agents", title, releases=releases, reboot_timeout=0)
+            yield ReleaseToAgents(title, releases=releases, reboot_timeout=0)
         yield from self._offer("current", updates)
 
-    def _retire_tokens(self) -> Iterator[Json]:
+    def _retire_tokens(self) -> Iterator[Step]:
         for host in self._situation.selected:
             if host.facts.agent_token:
-                yield steps.on_host("enrol", f"Take the pool's token from {host.name}", host)
+                yield RemoveAgentToken(f"Take the pool's token from {host.name}", host.name)
         for name, shared in sorted(self._offers.items()):
             users = [host for host in self._token_users if secret_name(host) == name]
             moving = any(host.selected and is_ready(self._situation.node(host)) for host in users)
             if "owner" not in shared and (moving or not users or not shared.keys().isdisjoint(SLOTS)):
                 title = f"Purge the shared Secret {name}, and revoke its token once no agent needs it"
-                yield steps.in_cluster("revoke_agent_token", title, secret=name, nodes=[h.node_name for h in users])
+                yield RevokeAgentToken(title, secret=name, nodes=[h.node_name for h in users])
 
     def _hostname(self, host: Host) -> str | None:
         hostname = report_of(self._situation, host).get("hostname") if host.may_have_joined else None
@@ -189,7 +197,7 @@ class Pools:
             hostname is None or host_files(held) == host_files(for_host(self._wanted[host.name], hostname))
         )
 
-    def _offer(self, slot: str, documents: Iterable[tuple[Host, Json | None]]) -> Iterator[Json]:
+    def _offer(self, slot: str, documents: Iterable[tuple[Host, Json | None]]) -> Iterator[Step]:
         """One step for all nodes that share a document. It gives each only its own files."""
         shared: dict[tuple[str, frozenset[tuple[str, str]]], tuple[Json, dict[str, str | None]]] = {}
         for host, document in documents:
@@ -198,4 +206,4 @@ class Pools:
                 shared.setdefault(key, (document, {}))[1][host.node_name] = self._hostname(host)
         for document, hostnames in shared.values():
             title = f"Publish the {slot} configuration for {listing(hostnames)}"
-            yield steps.in_cluster("offer", title, slot=slot, document=document, hostnames=hostnames)
+            yield PublishToAgents(title, slot=slot, document=document, hostnames=hostnames)

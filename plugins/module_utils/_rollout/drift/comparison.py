@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..._base.json_data import Json
 from ..._base.wording import listing
 from ..._kube import encryption, membership
 from ..._model import levels
@@ -13,6 +12,7 @@ from ..._model.cluster import Cluster
 from ..._model.drift_check import OscChanges
 from ..._model.host import Host
 from ..._model.situation import Situation
+from ..._model.work import Work
 from ..._nodespec import artifacts, disruption, layout, node_config
 from ..._nodespec.agent_config import secret_name
 from ..._nodespec.work import host_work
@@ -49,7 +49,7 @@ class Comparison:
             configs[host.name] = node_config.node_config(host, shared, host.record["versions"])
         self.pools = agent_pools.Pools(situation, configs)
 
-    def _work(self, host: Host, shared: node_config.Layout, live: Cluster) -> Json:
+    def _work(self, host: Host, shared: node_config.Layout, live: Cluster) -> Work:
         work = host_work(host, shared, host.record["versions"], live.configuration)
         if settings := self.settings.for_host(host):
             needed = artifacts.downloads(host.settings, {"kubeadm": settings["version"]}, host.facts.arch)

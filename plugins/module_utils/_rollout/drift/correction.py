@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..._base.errors import IN_DOUBT, ROLLED_BACK
-from ..._base.json_data import Json
 from ..._model.host import Host
 from ..._model.situation import Situation
+from ..._model.steps.agents import Release, ReleaseToAgents
+from ..._model.steps.base import Step
+from ..._model.steps.hosts import Configure, ConfigureByAgents, OsAwaitBoot, OsRebootConfigured
+from ..._model.work import Checks
 from .. import maintenance, steps
-from ..maintenance import os_phase
+from ..maintenance import os_step
 from .agent_pools import Pools
 from .comparison import Drift
 
@@ -31,19 +33,17 @@ def apply_drift(
     batch: Sequence[Host],
     drained: Sequence[Host],
     first: bool,
-) -> Iterator[Json]:
+) -> Iterator[Step]:
     settle, patience = _CANARY_SECONDS if first else _SETTLE_SECONDS, max(h.settings.reboot_timeout for h in batch)
-    # If a node rolls itself back, its batch returns to service.
-    proof = steps.await_nodes(drained, "", heartbeat=True)["arguments"] if drained else None
-    change = {"runner": "change", "verify_undone": proof, "undone": ROLLED_BACK, "in_doubt": IN_DOUBT}
+    undone = steps.await_nodes(drained, "", heartbeat=True) if drained else None
     for host in batch:
-        drift, timeout = drifts[host.name], host.settings.node_timeout
+        drift = drifts[host.name]
         if host.facts and (drift.configuration or drift.settings):
-            checks = {"settle": settle, "check_node": True, "timeout": timeout}
-            parts = {"configuration": drift.configuration, "settings": drift.settings, "checks": checks}
-            yield {**change, "title": f"Configure {host.name}", "host": host.name, "level": drift.level, **parts}
+            checks = Checks(settle=settle, check_node=True, timeout=host.settings.node_timeout)
+            title = f"Configure {host.name}"
+            yield Configure(title, host.name, drift.level, drift.configuration, drift.settings, checks, undone)
     if pulled := [host for host in batch if not host.facts]:
-        releases = {
+        releases: dict[str, Release] = {
             host.node_name: {
                 "hash": pools.hash_for(host),
                 "allow": drifts[host.name].level,
@@ -53,9 +53,9 @@ def apply_drift(
             for host in pulled
         }
         title = f"Release {', '.join(host.name for host in pulled)} to the agent"
-        yield {**change, "title": title, "release": {"releases": releases, "reboot_timeout": patience}}
+        yield ConfigureByAgents(title, ReleaseToAgents(title, releases, patience), undone)
     if rebooted := [host for host in batch if host.facts and drifts[host.name].level == "reboot"]:
-        yield os_phase("reboot_configured", "Reboot {}", rebooted, patience)
+        yield os_step(OsRebootConfigured, "Reboot {}", rebooted, patience)
     # Also after an earlier run's reboot.
     if awaited := [host for host in drained if host.facts]:
-        yield os_phase("await_boot", "Wait until {} is Ready on its present boot", awaited, patience)
+        yield os_step(OsAwaitBoot, "Wait until {} is Ready on its present boot", awaited, patience)

@@ -13,6 +13,8 @@ from ..._base.wording import listing
 from ..._model.cluster import Cluster
 from ..._model.host import Host
 from ..._model.situation import Situation
+from ..._model.steps.base import Step
+from ..._model.steps.kubeadm import KubeadmUploadConfig
 from ..._nodespec import kubeadm_config, layout
 from .. import steps
 
@@ -126,10 +128,12 @@ class KubeadmSettings:
             "asked_before": kubeadm_config.dotted(self._live.asked_before.get(_KUBELET, {})),
         }
 
-    def store(self, host: Host) -> list[Json]:
+    def store(self, host: Host) -> list[Step]:
         """Last, so that a node which joins or is upgraded never gets settings that have not worked."""
         stored = []
         if self.changes() and (wanted := self.for_host(host)):
             title = "Store the settings in the cluster"
-            stored.append(steps.kubeadm("upload_config", title, host, wanted["version"], config=wanted["documents"]))
+            stored.append(
+                KubeadmUploadConfig(title, *steps.kubeadm_on(host, wanted["version"]), config=wanted["documents"])
+            )
         return stored + ([steps.remember_settings(self._asked)] if self._live.asked_before != self._asked else [])

@@ -1,0 +1,171 @@
+"""Private to slipway.kube. The steps that the controller takes through the cluster's API, under its lock."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..._base.json_data import Json
+from ..settings import Consent, Share, Window
+from .base import Effect, Step
+
+
+class ApiStep(Step, runner="cluster"):
+    """Its executor is in plugin_utils/_execute."""
+
+
+@dataclass(frozen=True)
+class NodesStep(ApiStep):
+    names: list[str]
+
+    @property
+    def targets(self) -> list[str]:
+        return self.names
+
+
+@dataclass(frozen=True)
+class CheckLock(ApiStep, effect=Effect.READS):
+    """Ansible prints a step's title when it ends, so this also announces a slow one."""
+
+    purpose: str
+
+
+@dataclass(frozen=True)
+class Checkpoint(NodesStep, effect=Effect.READS):
+    """Where a batch begins, and so where a pause or a closed window stops a rollout."""
+
+    batch: str
+    windows: list[Window]
+
+
+@dataclass(frozen=True)
+class Drain(NodesStep, effect=Effect.DISTURBS):
+    """A node that is `leaving` the cluster need not be alive. With `max_unavailable`, it waits for room in the pool."""
+
+    timeout: int
+    consent: Consent
+    leaving: bool = False
+    max_unavailable: Share | dict[str, Share] | None = None
+
+
+class Uncordon(NodesStep, effect=Effect.RECORDS):
+    pass
+
+
+class DeleteNodes(NodesStep, effect=Effect.ERASES):
+    pass
+
+
+@dataclass(frozen=True)
+class SkipRemediation(NodesStep, effect=Effect.RECORDS):
+    """Keeps Cluster API's health checks off their Machines, or lets them on again."""
+
+    wanted: bool
+
+
+@dataclass(frozen=True)
+class Label(ApiStep, effect=Effect.RECORDS):
+    """By Node: its `labels`, its `annotations`, and whether it is `tainted` as a control-plane node."""
+
+    changes: dict[str, Json]
+
+
+@dataclass(frozen=True)
+class AwaitNodes(NodesStep, effect=Effect.READS):
+    """A dead kubelet's Node stays Ready for a while, so it can also ask for a `version` or a new `heartbeat`."""
+
+    timeout: int
+    version: str | None = None
+    heartbeat: bool = False
+
+
+@dataclass(frozen=True)
+class AwaitProxies(NodesStep, effect=Effect.READS):
+    timeout: int
+
+
+@dataclass(frozen=True)
+class AwaitDns(ApiStep, effect=Effect.READS):
+    timeout: int
+
+
+@dataclass(frozen=True)
+class AwaitWorkloads(ApiStep, effect=Effect.READS):
+    timeout: int
+
+
+@dataclass(frozen=True)
+class AwaitAddons(ApiStep, effect=Effect.READS):
+    version: str
+    timeout: int
+
+
+@dataclass(frozen=True)
+class AwaitGates(ApiStep, effect=Effect.READS):
+    gates: list[dict[str, str]]
+    timeout: int
+
+
+@dataclass(frozen=True)
+class AwaitSilence(ApiStep, effect=Effect.READS):
+    """For a host that SSH has lost. If its kubelet still reports, the host is not dead, and the step has failed."""
+
+    name: str
+    timeout: int
+    warning: str
+    cause: str = ""
+
+
+class IssueToken(ApiStep, effect=Effect.RECORDS, runner="token"):
+    """A join token, which the run keeps for the steps that need one."""
+
+
+class RevokeTokens(ApiStep, effect=Effect.RECORDS):
+    pass
+
+
+@dataclass(frozen=True)
+class ExportKubeconfig(ApiStep, effect=Effect.RECORDS):
+    path: str
+    endpoint: str | None
+
+
+@dataclass(frozen=True)
+class ApplyNetwork(ApiStep, effect=Effect.RECORDS):
+    documents: list[Json]
+    digest: str
+    timeout: int
+
+
+@dataclass(frozen=True)
+class MoveProxy(ApiStep, effect=Effect.RECORDS):
+    """Changes only kube-proxy's image."""
+
+    version: str
+
+
+@dataclass(frozen=True)
+class RememberSettings(ApiStep, effect=Effect.RECORDS):
+    asked: dict[str, Json]
+
+
+@dataclass(frozen=True)
+class RememberRoute(ApiStep, effect=Effect.RECORDS):
+    """The versions of an upgrade that is under way. Empty once the drains are over."""
+
+    route: list[str]
+
+
+@dataclass(frozen=True)
+class OweHook(ApiStep, effect=Effect.RECORDS):
+    hook: str
+    batch: list[str]
+    owed: bool
+
+
+@dataclass(frozen=True)
+class Warn(ApiStep, effect=Effect.RECORDS):
+    """Leaves an Event."""
+
+    subject: dict[str, str]
+    reason: str
+    message: str

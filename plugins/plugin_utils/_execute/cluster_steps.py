@@ -1,0 +1,94 @@
+"""Private to slipway.kube. Carries out the steps that set a cluster up: its tokens, network, add-ons and records."""
+
+from __future__ import annotations
+
+import json
+
+from ...module_utils._api import addons, events, manifests, nodes, tokens
+from ...module_utils._api.rollout import settle
+from ...module_utils._model.results import StepResult
+from ...module_utils._model.steps.api import (
+    ApplyNetwork,
+    AwaitAddons,
+    AwaitDns,
+    AwaitProxies,
+    ExportKubeconfig,
+    IssueToken,
+    Label,
+    MoveProxy,
+    RememberSettings,
+    RevokeTokens,
+    Warn,
+)
+from ...module_utils._system.tls import embedded_credentials
+from .. import _access
+from .executor import Running, execute
+
+
+@execute.register
+def _issue_token(step: IssueToken, run: Running) -> StepResult:
+    admin = run.context["access"]["admin"]
+    ca = embedded_credentials(admin, "admin.conf").authority if admin else tokens.authority(run.api)
+    return {"changed": True, "secrets": tokens.issue(run.api, ca)}
+
+
+@execute.register
+def _revoke_tokens(step: RevokeTokens, run: Running) -> StepResult:
+    return {"changed": tokens.revoke(run.api)}
+
+
+@execute.register
+def _export_kubeconfig(step: ExportKubeconfig, run: Running) -> StepResult:
+    direct = min(run.api.servers, key=lambda each: "https://" not in each)
+    server = f"https://{step.endpoint}" if step.endpoint else direct
+    _access.export(run.context["access"], run.context["cluster"], server, step.path)
+    return {"changed": True}
+
+
+@execute.register
+def _apply_network(step: ApplyNetwork, run: Running) -> StepResult:
+    manifests.apply(run.lock, step.documents, step.timeout)
+    # Last, so that an interrupted run applies them again.
+    manifests.remember(run.api, manifests.NETWORK_RECORD, {"digest": step.digest})
+    return {"changed": True}
+
+
+@execute.register
+def _remember_settings(step: RememberSettings, run: Running) -> StepResult:
+    manifests.remember(run.api, manifests.SETTINGS_RECORD, {"asked": json.dumps(step.asked)})
+    return {"changed": True}
+
+
+@execute.register
+def _label(step: Label, run: Running) -> StepResult:
+    return {"changed": sum(nodes.relabel(run.api, name, change) for name, change in step.changes.items()) > 0}
+
+
+@execute.register
+def _move_proxy(step: MoveProxy, run: Running) -> StepResult:
+    addons.move_kube_proxy(run.api, step.version)
+    return {"changed": True}
+
+
+@execute.register
+def _await_addons(step: AwaitAddons, run: Running) -> StepResult:
+    settle.await_addons(run.lock, step.version, step.timeout)
+    return {}
+
+
+@execute.register
+def _await_proxies(step: AwaitProxies, run: Running) -> StepResult:
+    nodes.await_proxies(run.lock, step.names, step.timeout)
+    return {}
+
+
+@execute.register
+def _await_dns(step: AwaitDns, run: Running) -> StepResult:
+    nodes.await_dns(run.lock, step.timeout)
+    return {}
+
+
+@execute.register
+def _warn(step: Warn, run: Running) -> StepResult:
+    events.warn(run.api, step.subject, step.reason, step.message)
+    return {}
