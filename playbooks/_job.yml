@@ -38,7 +38,7 @@
         observe_job: "{{ __slipway_job }}"
 
 - name: Decide
-  hosts: __slipway_drivers
+  hosts: __slipway_coordinators
   gather_facts: false
   strategy: ansible.builtin.free
   tasks:
@@ -56,19 +56,19 @@
       ansible.builtin.import_role: {name: slipway.kube.prepare, rolespec_validate: false}
 
 - name: Carry out the steps
-  hosts: __slipway_drivers
+  hosts: __slipway_coordinators
   gather_facts: false
   # A cluster keeps its fork, so no other's wait can hold it up in the middle of a step.
   strategy: ansible.builtin.host_pinned
-  serial: >-  # There is no driver with --syntax-check or --tags.
-    {{ hostvars[groups.__slipway_drivers[0]].__observe_sorted.batch_sizes
-       if groups.__slipway_drivers is defined else 0 }}
+  serial: >-  # There is no coordinator with --syntax-check or --tags.
+    {{ hostvars[groups.__slipway_coordinators[0]].__observe_sorted.batch_sizes
+       if groups.__slipway_coordinators is defined else 0 }}
   tasks:
     - name: Run
       ansible.builtin.import_role: {name: slipway.kube.run, rolespec_validate: false}
 
 - name: Report
-  hosts: __slipway_drivers
+  hosts: __slipway_coordinators
   gather_facts: false
   strategy: ansible.builtin.linear
   tasks:

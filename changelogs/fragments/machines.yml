@@ -1,7 +1,7 @@
 ---
 minor_changes:
   - Machine pools (``slipway_machine_pools``), whose nodes a provider role creates and deletes, with adoption, the playbook
-    ``replace``, and the repair rung ``replace``.
+    ``replace``, and the repair step ``replace``.
   - Karpenter's and Cluster API's nodes are replaced through their owners. A scheduled Karpenter budget needs the Python
     package ``croniter``.
 bugfixes:

@@ -1,5 +1,5 @@
 ---
-# With reader.yml, for remediate's rungs evidence, restart, reboot and fence. It can read no Secret.
+# With reader.yml, for remediate's steps evidence, restart, reboot and fence. It can read no Secret.
 apiVersion: v1
 kind: List
 items:

@@ -145,11 +145,11 @@ class ActionModule(ControllerAction):
             plan.steps[:0] = [TakeLock(f"Lock {name}", name, **work["lock"]) for name, work in plan.work.items()]
 
     def _complete(self, situation: Situation) -> None:
-        situation.surveyed = self._arguments["surveyed"]
-        for host in situation.selected if situation.surveyed else ():
+        situation.drift_checked = self._arguments["drift_checked"]
+        for host in situation.selected if situation.drift_checked else ():
             own = self._variables["hostvars"][host.name]
             failure = own.get("__prepare_failure", "--limit leaves this machine out.")
-            found = own.get("__prepare_survey", {})
+            found = own.get("__prepare_drift", {})
             parts = {each.name: plain(found[each.name]) for each in fields(DriftCheck) if each.name in found}
             host.drift_check = replace(DriftCheck(**parts), error=plain(failure))
         if situation.pools or any(map(runs_agent, situation.hosts)):
@@ -196,7 +196,7 @@ class ActionModule(ControllerAction):
                     raise
                 return standing_aside(error.holder)
             # A second plan has no new facts. A backup disturbs nothing, but would clear the sign of a dead run.
-            first = not situation.surveyed or self._arguments["turn"]
+            first = not situation.drift_checked or self._arguments["turn"]
             bears_on_it = not job.backs_up or (situation.live and situation.live.stale_lock)
             if bears_on_it and first and (waiting := wait_for_leftovers(situation)):
                 return waiting

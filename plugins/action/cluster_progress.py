@@ -17,9 +17,9 @@ _LEFT_OUT = "is a pool's machine, which --limit leaves out. Limit the run by a g
 class ActionModule(ControllerAction):
     def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
         clusters = {}
-        for driver in arguments["drivers"]:
-            cluster = plain(variables["hostvars"][driver]["__observe_cluster"])
-            plan = variables["hostvars"][driver]["__decide_result"]["plan"]
+        for coordinator in arguments["coordinators"]:
+            cluster = plain(variables["hostvars"][coordinator]["__observe_cluster"])
+            plan = variables["hostvars"][coordinator]["__decide_result"]["plan"]
             own = {name: variables["hostvars"][name] for name in plan["work"]}
             failures = [(name, failure) for name, host in own.items() if (failure := _failure(host))]
             steps = [] if failures else plan["steps"]
@@ -36,6 +36,6 @@ class ActionModule(ControllerAction):
 
 
 def _failure(host: Mapping[str, Any]) -> str:
-    """A survey that only informs may fail, and the plan says so."""
+    """A drift check that only informs may fail, and the plan says so."""
     work = host["__decide_work"]
     return "" if work["mode"] == "none" or work.get("read_only") else plain(host.get("__prepare_failure", _LEFT_OUT))

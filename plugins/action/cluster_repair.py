@@ -54,23 +54,23 @@ class _Phases:
         nodes = {name: self._repairs.node(self._hosts[name]) for name in moves}
         due = [
             {
-                "title": f"{name}: {ladder.RUNGS[rung]}",
+                "title": f"{name}: {ladder.REPAIR_STEPS[repair_step]}",
                 "host": name,
-                "name": rung,
+                "name": repair_step,
                 "reachable": bool(self._hosts[name].facts),
                 "vanished": not nodes[name],
                 "fence": self._hosts[name].settings.fence,
             }
             for name, move in moves.items()
-            for rung in move.rungs
+            for repair_step in move.steps
             # The history now says so, and the pool's step takes it from there.
-            if rung != "replace"
+            if repair_step != "replace"
         ]
         return {
             "due": due,
             "conditions": {name: _conditions(node) for name, node in nodes.items()},
             "climbing": [
-                name for name, move in moves.items() if move.kind is ladder.Kind.CLIMB and "replace" not in move.rungs
+                name for name, move in moves.items() if move.kind is ladder.Kind.CLIMB and "replace" not in move.steps
             ],
         }
 
@@ -104,17 +104,17 @@ class _Phases:
 
     def verify(self, climbing: list[str], taken: Sequence[Json]) -> Json:
         futile, outcome = {}, self._repairs.outcome
-        for rung in taken:
-            if withheld := rung.get("withheld"):
-                climbing.remove(rung["host"])
+        for repair_step in taken:
+            if withheld := repair_step.get("withheld"):
+                climbing.remove(repair_step["host"])
                 outcome.update({key: [*lines, *withheld[key]] for key, lines in outcome.items()})
                 continue
-            failure = [f"It failed. {cause_of(rung['failure'])}"] if "failure" in rung else []
-            words = " ".join(filter(None, [rung["note"], *failure]))
-            if rung["name"] != "evidence" and not rung["acted"]:
-                futile[rung["host"]] = words
+            failure = [f"It failed. {cause_of(repair_step['failure'])}"] if "failure" in repair_step else []
+            words = " ".join(filter(None, [repair_step["note"], *failure]))
+            if repair_step["name"] != "evidence" and not repair_step["acted"]:
+                futile[repair_step["host"]] = words
             elif words:
-                outcome["summary"].append(f"{rung['host']}, {rung['name']}: {words}")
+                outcome["summary"].append(f"{repair_step['host']}, {repair_step['name']}: {words}")
         ill = [host.name for host in self._repairs.verify([self._hosts[name] for name in climbing], futile)]
         return {"round": {"open": ill, "observe": sorted({*ill, *self._step["peers"]}), "first": False}}
 

@@ -23,8 +23,8 @@ class ActionModule(ControllerAction):
         own_wave: dict[str, str | None] = {}
         for index, each in enumerate(clusters):
             if each["wave"] <= own["wave"]:
-                beside = each["driver"] in variables["ansible_play_batch"]
-                outcome = _outcome(variables["hostvars"][each["driver"]], beside) if index < place else OPEN
+                beside = each["coordinator"] in variables["ansible_play_batch"]
+                outcome = _outcome(variables["hostvars"][each["coordinator"]], beside) if index < place else OPEN
                 (earlier if each["wave"] < own["wave"] else own_wave)[each["name"]] = outcome
         settings, context = variables["__observe_settings"]["settings"], plain(variables["__decide_result"]["context"])
         held = reason_to_hold(earlier, own_wave, settings["failure_budget"])

@@ -21,10 +21,10 @@ _ONLY_FOR_WORDS = ("changed", "repaired")
 class ActionModule(ControllerAction):
     def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
         job, check_mode = JOBS[arguments["job"]], self._task.check_mode
-        fleet = plain(variables["hostvars"][variables["groups"]["__slipway_drivers"][0]]["__observe_sorted"])
+        fleet = plain(variables["hostvars"][variables["groups"]["__slipway_coordinators"][0]]["__observe_sorted"])
         records, by_folder = [], defaultdict(list)
         for cluster in fleet["clusters"]:
-            own = variables["hostvars"][cluster["driver"]]
+            own = variables["hostvars"][cluster["coordinator"]]
             records.append(plain(own.get("__run_record", {}).get("record")) or _unfinished(cluster))
             by_folder[plain(own.get("__decide_result", {}).get("facts", {}).get("report_dir"))].append(records[-1])
         head = {

@@ -19,7 +19,7 @@ options:
     type: str
     required: true
   cluster:
-    description: One of the clusters from M(slipway.kube.cluster_drivers).
+    description: One of the clusters from M(slipway.kube.cluster_coordinators).
     type: dict
     required: true
   seen:
@@ -31,7 +31,7 @@ options:
     description: For each machine pool, what its provider has listed.
     type: dict
     required: true
-  surveyed:
+  drift_checked:
     description: The hosts have compared themselves with their work.
     type: bool
     required: true
@@ -46,7 +46,7 @@ options:
     description: For C(restore), the result of asking the backup host for the archive.
     type: dict
   context:
-    description: The first plan's, when planning again with the hosts' surveys.
+    description: The first plan's, when planning again with the hosts' drift checks.
     type: dict
 """
 

@@ -13,8 +13,8 @@ author: The slipway.kube authors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.kube._internal
 options:
-  drivers:
-    description: The clusters' drivers.
+  coordinators:
+    description: The clusters' coordinators.
     type: list
     elements: str
     required: true

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: cluster_repair
-short_description: Choose, record and verify the rungs of a repair
+short_description: Choose, record and verify the steps of a repair
 version_added: 0.1.0
 description:
   - Under the cluster's lock, reads health again, and keeps each node's repair history.
@@ -45,11 +45,11 @@ outcome:
   type: dict
   returned: success
 due:
-  description: The rungs to take now.
+  description: The steps to take now.
   type: list
   returned: when choosing
 round:
-  description: The hosts that are still ill, and those to observe before their next rungs.
+  description: The hosts that are still ill, and those to observe before their next steps.
   type: dict
   returned: when verifying
 """

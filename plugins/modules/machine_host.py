@@ -8,7 +8,7 @@ module: machine_host
 short_description: Add a pool's machine to the inventory
 version_added: 0.1.0
 description:
-  - Like M(ansible.builtin.add_host), but for each cluster's driver by itself.
+  - Like M(ansible.builtin.add_host), but for each cluster's coordinator by itself.
 author: The slipway.kube authors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.kube._internal

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: node_downloads
-short_description: Download and verify a node's programs
+short_description: Download and verify a node's binaries
 version_added: 0.1.0
 description:
   - Puts each release in its own folder under C(/opt/slipway), off the live path, and drops unused ones.

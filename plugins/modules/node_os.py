@@ -16,12 +16,12 @@ extends_documentation_fragment:
 options:
   phase:
     description:
-      - V(survey) also downloads, unless in check mode.
+      - V(check) also downloads, unless in check mode.
       - V(reboot) acts if the update needs it, and V(reboot_configured) if the configuration has changed since the boot.
       - V(await_boot) ends when the Node is Ready on this boot. V(confirm) also checks what the update has left.
     type: str
     required: true
-    choices: [survey, start, await_end, reboot, reboot_configured, await_boot, confirm]
+    choices: [check, start, await_end, reboot, reboot_configured, await_boot, confirm]
   update:
     description: As one JSON text, the OperatingSystemConfig's C(command) and C(version), or the C(packages).
     type: str
@@ -42,10 +42,10 @@ awaited:
   description: What has yet to happen.
   type: str
   returned: for the phases that wait
-survey:
+updates:
   description: The host's version, the packages that are due and held, and whether it needs a reboot.
   type: dict
-  returned: for survey
+  returned: for check
 """
 
 import json
@@ -57,13 +57,13 @@ from ..module_utils._node.install import network
 from ..module_utils._node.os import boot, os_update
 from ..module_utils._system.module import conclude
 
-_PHASES = ["survey", "start", "await_end", "reboot", "reboot_configured", "await_boot", "confirm"]
+_PHASES = ["check", "start", "await_end", "reboot", "reboot_configured", "await_boot", "confirm"]
 
 
 def _take(phase: str, update: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     command = update.get("command", [])
-    if phase == "survey":
-        return {"survey": os_update.survey(command, download=not check_mode)}
+    if phase == "check":
+        return {"updates": os_update.check(command, download=not check_mode)}
     if phase == "start":
         return {"changed": os_update.start(command, update["version"], update["packages"])}
     if phase == "await_end":

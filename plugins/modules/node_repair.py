@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: node_repair
-short_description: Take a rung of the repair ladder on a host
+short_description: Take a step of the repair ladder on a host
 version_added: 0.1.0
 description:
   - Saves evidence, restarts the services that are dead or hung, puts back the accepted configuration, reboots,
@@ -14,7 +14,7 @@ author: The slipway.kube authors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.kube._internal
 options:
-  rung:
+  action:
     description: What to do.
     type: str
     required: true
@@ -65,7 +65,7 @@ from ..module_utils._system.module import conclude
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            "rung": {
+            "action": {
                 "type": "str",
                 "required": True,
                 "choices": ["evidence", "restart", "reapply", "reboot", "rejoin"],
@@ -75,18 +75,18 @@ def main() -> None:
             "register_node": {"type": "bool", "default": False},
         }
     )
-    rung = module.params["rung"]
+    action = module.params["action"]
 
     def work() -> dict[str, Any]:
-        if rung == "evidence":
+        if action == "evidence":
             text = first_aid.gather_evidence(module.params["preface"])
             return {"changed": True, "evidence": text, "path": first_aid.save_evidence(text)}
-        if rung == "restart":
+        if action == "restart":
             restarted = first_aid.revive(module.params["register_node"])
             return {"changed": bool(restarted), "restarted": restarted}
-        if rung == "reapply":
+        if action == "reapply":
             return {"changed": accepted.put_back()}
-        if rung == "reboot":
+        if action == "reboot":
             boot.reboot()
         else:
             identity.prove(module.params["proof"])

@@ -8,7 +8,7 @@ module: node_reset
 short_description: Return a host to bare
 version_added: 0.1.0
 description:
-  - Stops every pod, and removes the node's data, configuration, programs and packages.
+  - Stops every pod, and removes the node's data, configuration, binaries and packages.
 author: The slipway.kube authors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.kube._internal

@@ -9,7 +9,7 @@ from ..module_utils._api import snapshot
 from ..module_utils._api.client.connection import ApiError, ignoring
 from ..module_utils._api.client.kubeconfig import NoSuchContext
 from ..module_utils._api.lock import Lock
-from ..module_utils._api.pools import invitations, owned
+from ..module_utils._api.pools import machine_tokens, owned
 from ..module_utils._api.rollout import gates, soak
 from ..module_utils._api.workloads import read_local_volumes
 from ..module_utils._base.errors import SlipwayError
@@ -48,7 +48,7 @@ def read_cluster(
         lock = _access.lock(
             {**context, "access": access}, patience=60 if job.reads == POOL_ROUND and context["locked"] else 5
         )
-        situation.live = snapshot.read_live(lock, job, policies(situation.settings), situation.surveyed)
+        situation.live = snapshot.read_live(lock, job, policies(situation.settings), situation.drift_checked)
     except SlipwayError as error:
         expired = isinstance(error, ApiError) and error.status == 401
         foreign = isinstance(error, NoSuchContext)
@@ -86,7 +86,7 @@ def _read_more(situation: Situation, live: Cluster, lock: Lock, context: Json, j
     unregistered = any(pool.listed.keys() - live.nodes for pool in situation.pools)
     if situation.pools and (Reads.MACHINE_TOKENS in job.reads or unregistered):
         with _if_allowed(job):
-            live.invited = sorted(invitations.held(api))
+            live.with_tokens = sorted(machine_tokens.held(api))
     if (
         job.creates
         and Reads.WORKLOADS not in job.reads

@@ -1,4 +1,4 @@
-"""Breaks the nodes of a 3+3 cluster in each way that the ladder has a rung for. Run by `make lab-test-long`."""
+"""Breaks the nodes of a 3+3 cluster in each way that the ladder has a step for. Run by `make lab-test-long`."""
 
 import json
 import re

@@ -138,15 +138,15 @@ def test_the_reader_can_read_and_no_more():
     loudly("remediate", refusal="gave 403", unhealthy_after=0, **reader)
 
 
-@pytest.mark.parametrize("rung", ["restart", "reboot", "fence"])
-def test_the_repairer_can_repair(rung):
-    if rung == "fence":
+@pytest.mark.parametrize("action", ["restart", "reboot", "fence"])
+def test_the_repairer_can_repair(repair_step):
+    if repair_step == "fence":
         lab("power", "off", "w1")
     else:
         sh("w1", "systemctl stop kubelet")
     eventually(lambda: node_states()["w1"].startswith("NotReady"))
     given = {"unhealthy_after": 0, "repair_cooldown": 0, "fence": str(ROOT / "tests/lab/fence.yml")}
-    run = loudly("remediate", kubeconfig=account("slipway-repairer"), repair_ladder=["evidence", rung], **given)
+    run = loudly("remediate", kubeconfig=account("slipway-repairer"), repair_ladder=["evidence", repair_step], **given)
     assert "repaired w1" in run.output
     assert "a host's credentials were used" not in run.output
     assert leftovers() == []

@@ -109,12 +109,12 @@ class Campaign:
         self._verify(HOSTS)
         print(f"| | {name} | | | no harm |", flush=True)
 
-    def _remediate(self, ill: str, rung: str) -> None:
+    def _remediate(self, ill: str, repair_step: str) -> None:
         self._tell(ill=ill)
         sh(ill, "systemctl stop kubelet")
         eventually(lambda: node_states()[ill].startswith("NotReady"))
         given = {"unhealthy_after": 0, "repair_cooldown": 0, "repair_timeout": 120}
-        self._take("remediate", 1, ill, repair_ladder=["evidence", rung], **given)
+        self._take("remediate", 1, ill, repair_ladder=["evidence", repair_step], **given)
         self._verify(HOSTS)
         kubectl("annotate", "nodes", "--all", "slipway.kube/repair-")
         kubectl("rollout", "status", "deployment/web", "--timeout=3m")

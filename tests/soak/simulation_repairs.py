@@ -27,13 +27,13 @@ class RepairSteps(Steps):
                 self._store(machine, move.history)
                 yield
             ill, first = [], False
-            climbing = [pair for pair in moves if pair[1].kind is ladder.Kind.CLIMB and "replace" not in pair[1].rungs]
+            climbing = [pair for pair in moves if pair[1].kind is ladder.Kind.CLIMB and "replace" not in pair[1].steps]
             require(len(climbing) <= self.world.settings["max_repairs"], "max_unavailable", "too many repairs at once")
             for machine, move in climbing:
                 with suppress(Failed):
-                    for rung in move.rungs:
-                        yield from self._rung(machine, rung, hosts[machine.name])
-                if self._history(machine).running or not move.rungs:
+                    for repair_step in move.steps:
+                        yield from self._step(machine, repair_step, hosts[machine.name])
+                if self._history(machine).running or not move.steps:
                     ill.append(machine)
             for machine in list(ill):
                 yield from self._verify(machine)
@@ -62,24 +62,24 @@ class RepairSteps(Steps):
         if "unschedulable" in patch["spec"]:
             machine.cordon = THEIRS if patch["spec"]["unschedulable"] else ""
 
-    def _rung(self, machine: Machine, rung: str, patient: Json) -> Moments:
-        if rung in ("reboot", "rejoin"):
+    def _step(self, machine: Machine, repair_step: str, patient: Json) -> Moments:
+        if repair_step in ("reboot", "rejoin"):
             yield from self.drain([machine.name], patient["host"]["settings"])
-        if rung in ("reboot", "rejoin", "fence"):
+        if repair_step in ("reboot", "rejoin", "fence"):
             move = self._ask(ladder.last_word, patient)
             self._store(machine, move.history)
             yield
             if move.kind is not ladder.Kind.CLIMB:
                 return
-        if rung in _CURES and machine.joined and not machine.kubelet:
+        if repair_step in _CURES and machine.joined and not machine.kubelet:
             machine.kubelet = machine.installed
-        if machine.fault in _CURES.get(rung, (rung,)):
+        if machine.fault in _CURES.get(repair_step, (repair_step,)):
             machine.fault = ""
-            # So that it is not Ready before the rung has ended.
+            # So that it is not Ready before the step has ended.
             machine.stopped = "kubelet"
-        if rung in ("reboot", "fence"):
+        if repair_step in ("reboot", "fence"):
             machine.stopped = "host"
-        elif rung == "rejoin":
+        elif repair_step == "rejoin":
             self.issue_token()
             machine.stopped = ""
             yield from self.reset(machine)

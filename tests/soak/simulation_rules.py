@@ -156,7 +156,7 @@ class Watcher:
 
 def check_leftovers(world: World) -> None:
     require(not world.locked, "leftover", "the lock")
-    require(not world.token and not world.invited, "leftover", "a token")
+    require(not world.token and not world.with_tokens, "leftover", "a token")
     require(not world.learners, "leftover", "an etcd learner")
     for each in world.machines.values():
         require(each.cordon in ("", THEIRS), "leftover", f"{each.cordon}'s cordon on {each.name}")

@@ -40,7 +40,7 @@ class Run:
 
     def _whole(self) -> Moments:
         world = self.world
-        plan = planning.decide(JOBS[self.job], view.situation(world, surveyed=True))
+        plan = planning.decide(JOBS[self.job], view.situation(world, drift_checked=True))
         self.complaints += plan.problems or plan.shortfalls
         self.warnings += plan.warnings
         # The lock and the last revocation are not the planners' work, so this only stands in for cluster_plan.

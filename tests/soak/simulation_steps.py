@@ -260,7 +260,7 @@ class Steps:
 
     def create_machines(self, pool: Json, machines: list[Json], join_alone: bool, **_step: Any) -> Moments:
         world = self.world
-        world.invited.update(each["name"] for each in machines if join_alone)
+        world.with_tokens.update(each["name"] for each in machines if join_alone)
         for each in machines:
             yield
             machine = world.add(each["name"], not join_alone, pool=pool["name"], zone=each["zone"], owned=True)
@@ -272,13 +272,13 @@ class Steps:
             join_by_itself(self.world, machine)
             yield
             if machine.ready:
-                self.world.invited.discard(machine.name)
+                self.world.with_tokens.discard(machine.name)
                 yield
                 yield from self.mark_joined({machine.name: marks[machine.name]})
         expect(all(each.ready for each in self._each(marks)), "a machine did not join")
 
     def revoke_machine_tokens(self, names: list[str], **_step: Any) -> None:
-        self.world.invited -= set(names)
+        self.world.with_tokens -= set(names)
 
     def mark_joined(self, marks: Json, **_step: Any) -> Moments:
         for machine in self._each(marks):
@@ -300,5 +300,5 @@ class Steps:
 
 
 def join_by_itself(world: World, machine: Machine) -> None:
-    if machine.name in world.invited and machine.reachable and not machine.joined:
+    if machine.name in world.with_tokens and machine.reachable and not machine.joined:
         machine.join(machine.attempted)

@@ -27,14 +27,14 @@ _MEMBER = {server: _SUPPORT["member"]("cp1" if server else "w1", "1.33.4").facts
 _UPDATES = {"held": [], "versions": ["12"], "runnable": True}
 
 
-def situation(world: World, surveyed: bool = False) -> Situation:
+def situation(world: World, drift_checked: bool = False) -> Situation:
     settings = _SUPPORT["settings"]("any", **world.settings)
     # An inventory has no pool's worker, and loses a pool's server with its machine.
     known = (
         each for each in world.machines.values() if not each.owned or (each.server and (each.exists or each.kubelet))
     )
     hosts = [_host(world, each, settings) for each in known if each.name not in world.unlisted]
-    found = Situation("kubernetes", hosts, world.now, surveyed=surveyed, route_agent=AGENT)
+    found = Situation("kubernetes", hosts, world.now, drift_checked=drift_checked, route_agent=AGENT)
     for spec in pools.as_pools(world.pools, "slipway_machine_pools"):
         own = (each for each in world.machines.values() if each.exists and each.pool == spec["name"])
         listed = {each.name: {"name": each.name, "zone": each.zone} for each in own}
@@ -119,7 +119,7 @@ def _live(world: World, settings: Settings) -> Cluster:
         kubelet_configuration={"kind": "KubeletConfiguration"},
         route=world.route,
         watches=[Watch(policy) for policy in assessment.policies(settings)],
-        invited=sorted(world.invited),
+        with_tokens=sorted(world.with_tokens),
         homeless_histories={
             each.name: history
             for each in world.machines.values()

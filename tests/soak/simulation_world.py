@@ -30,7 +30,7 @@ class Machine:
     # The kubeadm command that has begun, and its version.
     unfinished: str = ""
     attempted: str = ""
-    # The rung that would cure it, or `never`. One that needs `fence` is off.
+    # The step that would cure it, or `never`. One that needs `fence` is off.
     fault: str = ""
     # What a step has stopped: `etcd`, `kube-apiserver`, `kubelet` or `host`.
     stopped: str = ""
@@ -106,7 +106,7 @@ class World:
     route: list[str] = field(default_factory=list)
     locked: bool = False
     token: bool = False
-    invited: set[str] = field(default_factory=set)
+    with_tokens: set[str] = field(default_factory=set)
     # The machines that the job is to get rid of.
     doomed: set[str] = field(default_factory=set)
     # What the inventory has wrong: for a host's name, the machine at its address, and the machines that it lacks.

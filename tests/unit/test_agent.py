@@ -105,7 +105,7 @@ def test_a_document_that_no_node_tried_does_not_become_current():
 
 def without_ssh(path, ready="True", **report):
     situation = running("cp1 w1", agent=True, disruption_rules=RULES, os_configs=file(path))
-    situation.surveyed, situation.live.offers = True, {"node.w1": {"current": OLD, "owner": "uid"}}
+    situation.drift_checked, situation.live.offers = True, {"node.w1": {"current": OLD, "owner": "uid"}}
     situation.live.nodes["w1"]["metadata"]["uid"] = "uid"
     situation.live.nodes["w1"]["status"]["conditions"][0]["status"] = ready
     facts = host_of(situation, "w1").facts
@@ -165,7 +165,7 @@ def with_tokens(ready="True", **report):
     """An earlier release set up w1, which SSH reaches, and w2, which it does not."""
     situation = running("cp1 w1 w2", agent=True, disruption_rules=RULES, os_configs=own_files())
     shared = pool_document(documents(os_configs=own_files()))
-    situation.surveyed, situation.node_agent, situation.live.offers = True, "bmV3", {"osc": {"current": shared}}
+    situation.drift_checked, situation.node_agent, situation.live.offers = True, "bmV3", {"osc": {"current": shared}}
     for name in ("w1", "w2"):
         facts = host_of(situation, name).facts
         edit(facts, agent_token="digest")

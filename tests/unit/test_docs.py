@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+import tomllib
 import yaml
 from ansible.parsing.dataloader import DataLoader
 from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
@@ -285,8 +286,23 @@ def check_output(text, desk):
     assert tuple(re.split(r"  +", text.splitlines()[0])) == status._HEADINGS
 
 
+def check_python(text, _desk):
+    assert any(text in path.read_text() for path in ROOT.glob("plugins/**/*.py"))
+
+
+def check_layers(text, _desk):
+    contract = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"][0]
+    assert re.findall(r"(?m)^_\w+", text) == re.findall(r"\w+", " ".join(contract["layers"]))
+
+
 def check_block(block, desk):
-    rules = {"yaml": check_yaml, "sh": check_shell, "text": check_output}
+    rules = {
+        "yaml": check_yaml,
+        "sh": check_shell,
+        "text": check_output,
+        "python": check_python,
+        "layers": check_layers,
+    }
     if block.language not in rules:
         pytest.fail(f"No rule covers a block of {block.language or 'no language'}.")
     rules[block.language](block.text, desk)
@@ -301,6 +317,8 @@ def test_example(block, desk):
     ("language", "text"),
     [
         ("toml", "a = 1"),
+        ("python", "class AwaitNothing(ApiStep):"),
+        ("layers", "_base\n_model"),
         ("yaml", "a: 1"),
         ("yaml", "slipway_version: 1.34"),
         ("yaml", "slipway_gates: [{kind: Pod}]"),

@@ -34,7 +34,7 @@ PLAYS = """
 - hosts: coordinators
   gather_facts: false
   tasks:
-    - {slipway.kube.cluster_drivers: {job: status}, when: false}
+    - {slipway.kube.cluster_coordinators: {job: status}, when: false}
     - set_fact: {__decide_cluster: "{{ inventory_hostname }}", __run_failures: [], __run_step: {failure: It failed.}}
 - hosts: coordinators
   gather_facts: false

@@ -60,7 +60,7 @@ DAMAGE = [
     ("max_unavailable: [", 43, headroom, "shortages", gives([])),
     ("max_unavailable: web", 2, situation, "parse_amount", unlimited("max_unavailable")),
     ("max_surge", 2, situation, "parse_amount", unlimited("max_surge")),
-    ("hold too many pods", 10, outline, "assess_budgets", gives([])),
+    ("hold too many pods", 10, outline, "assess_pdbs", gives([])),
     ("was stopped under a pod", 1, steps, "drain", NOTHING),
     ("bypassed without consent", 2, Settings, "consent", BYPASS),
     ("skew", 20, moves, "_violations", gives([])),

@@ -79,7 +79,7 @@ def test_an_action_on_a_node_takes_its_steps_arguments(kind):
 
 def test_the_modules_know_every_command_and_phase():
     assert {blank(kind).command for kind in kinds_of(KubeadmStep)} == set(kubeadm._COMMANDS)
-    assert {blank(kind).as_data()["phase"] for kind in kinds_of(OsStep)} == set(node_os._PHASES) - {"survey"}
+    assert {blank(kind).as_data()["phase"] for kind in kinds_of(OsStep)} == set(node_os._PHASES) - {"check"}
 
 
 def tasks_in(tasks):

@@ -20,7 +20,7 @@ from .rollout import owed_hooks
 from .workloads import read_workloads
 
 
-def read_live(lock: Lock, job: Job, policies: Sequence[Json], surveyed: bool = False) -> Cluster:
+def read_live(lock: Lock, job: Job, policies: Sequence[Json], drift_checked: bool = False) -> Cluster:
     api, reads = lock.api, job.reads
     lease = lock.read()
     authority = tokens.authority(api)
@@ -52,7 +52,7 @@ def read_live(lock: Lock, job: Job, policies: Sequence[Json], surveyed: bool = F
         live.homeless_histories = histories.homeless(api)
     if Reads.JOIN_TOKENS in reads:
         live.leftover_tokens = bool(tokens.described_as(api))
-    if Reads.WORKLOADS in reads or (Reads.WORKLOADS_AFTER_DRIFT_CHECK in reads and surveyed):
+    if Reads.WORKLOADS in reads or (Reads.WORKLOADS_AFTER_DRIFT_CHECK in reads and drift_checked):
         read_for_drains(api, live)
     if Reads.OWED_HOOKS in reads:
         live.owed_hooks = owed_hooks.read(api, job.name)
@@ -61,7 +61,7 @@ def read_live(lock: Lock, job: Job, policies: Sequence[Json], surveyed: bool = F
 
 def read_for_drains(api: Connection, live: Cluster) -> None:
     workloads = read_workloads(api)
-    live.pods, live.budgets, live.webhooks = workloads["pods"], workloads["budgets"], workloads["webhooks"]
+    live.pods, live.pdbs, live.webhooks = workloads["pods"], workloads["budgets"], workloads["webhooks"]
     live.serves_machines = bool(machines.machines_root(api))
     live.route = manifests.recall(api, manifests.UPGRADE_RECORD).get("route", "").split()
 

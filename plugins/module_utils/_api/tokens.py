@@ -27,7 +27,7 @@ def authority(api: Connection) -> str:
 
 def issue(api: Connection, certificate_authority: str) -> dict[str, str]:
     if not certificate_authority:
-        raise SlipwayError("The cluster's certificate authority is unknown, so no host can verify it.")
+        raise SlipwayError("The cluster's CA is unknown, so no host can verify it.")
     token = create(api, TOKEN_DESCRIPTION, LIFETIME)[0]
     return {"token": token, "certificate_key": secrets.token_hex(32), "authority": certificate_authority}
 

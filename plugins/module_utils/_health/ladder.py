@@ -1,4 +1,4 @@
-"""Private to slipway.kube. The next move in one host's repair. It is asked again, on fresh data, before each rung."""
+"""Private to slipway.kube. The next move in one host's repair. It is asked again, on fresh data, before each step."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from .._model.situation import Situation
 from .assessment import Assessment
 from .repair_history import GAVE_UP, RECOVERED, REPAIRING, History, history_of
 
-RUNGS = {
+REPAIR_STEPS = {
     "evidence": "save evidence",
     "restart": "restart what is dead",
     "reboot": "drain and reboot",
@@ -42,21 +42,21 @@ class Kind(Enum):
 
 
 class Move(NamedTuple):
-    """`history` is to be stored before the `rungs` are taken. A climb without rungs waits for an earlier run's."""
+    """`history` is to be stored before the `steps` are taken. A climb without steps waits for an earlier run's."""
 
     kind: Kind
     history: History
     words: str = ""
-    rungs: Sequence[str] = ()
+    steps: Sequence[str] = ()
 
 
 def next_move(situation: Situation, live: Cluster, assessment: Assessment, host: Host, resuming: bool = True) -> Move:
-    """`resuming` is false once this run has itself waited for the last rung."""
+    """`resuming` is false once this run has itself waited for the last step."""
     node, now = situation.node(host), situation.now
     past = history_of(live, host.node_name)
     past = past._replace(tainted=past.tainted and not is_ready(node))
     verdict = assessment.verdicts.get(host.node_name, {}).get("verdict")
-    waiting = past.state == REPAIRING and resuming and past.age(now) < patience(host, last_rung(past))
+    waiting = past.state == REPAIRING and resuming and past.age(now) < patience(host, last_step(past))
     well = is_ready(node) and verdict in (None, "healthy") and not (waiting and awaits_reboot(node, past))
 
     if past.state == GAVE_UP:
@@ -70,13 +70,13 @@ def next_move(situation: Situation, live: Cluster, assessment: Assessment, host:
         past = past._replace(state=RECOVERED, at=_FORGOTTEN)
     if well and past.state == REPAIRING:
         return Move(Kind.CLOSE, recovered(past, now), "has recovered.")
-    # A climb never forgets its own rungs, however long they take.
+    # A climb never forgets its own steps, however long they take.
     remembered = bool(past.state) and (past.age(now) < host.settings.repair_memory or not resuming)
     if well or not verdict or (verdict != "unhealthy" and not (remembered and past.state == REPAIRING)):
         return Move(Kind.NOTHING, past)
     if reason := _reason_to_leave(situation, live, assessment, host):
         return Move(Kind.LEAVE, past, reason)
-    if waiting and (past.boot_id or (last_rung(past) and not past.running)):
+    if waiting and (past.boot_id or (last_step(past) and not past.running)):
         return Move(Kind.CLIMB, past)
     move = _attempt(situation, host, past if remembered else History(cordoned=past.cordoned, tainted=past.tainted))
     return move if move.kind in (Kind.CLIMB, Kind.GIVE_UP) else move._replace(history=past)
@@ -86,7 +86,7 @@ def _attempt(situation: Situation, host: Host, history: History) -> Move:
     if history.state == RECOVERED and (left := host.settings.repair_cooldown - history.age(situation.now)) > 0:
         words = f"it was repaired at {history.at}, and slipway_repair_cooldown has {left:.0f} s left."
         return Move(Kind.LEAVE, history, words)
-    # A rung that was cut short is repeated. That counts too, since the rung itself may be what kills the run.
+    # A step that was cut short is repeated. That counts too, since the step itself may be what kills the run.
     if history.state != REPAIRING or history.running:
         if history.attempts >= host.settings.repair_limit:
             return _give_up(history, situation, f"it is unhealthy again after {history.attempts} repairs, the limit.")
@@ -95,7 +95,7 @@ def _attempt(situation: Situation, host: Host, history: History) -> Move:
 
 
 def last_word(situation: Situation, live: Cluster, assessment: Assessment, host: Host) -> Move:
-    """Just before a rung stops the host, perhaps long after it was chosen. Only a CLIMB lets it go on."""
+    """Just before a step stops the host, perhaps long after it was chosen. Only a CLIMB lets it go on."""
     node, past = situation.node(host), history_of(live, host.node_name)
     withdrawn = past._replace(running="")
     if is_ready(node) and assessment.verdicts.get(host.node_name, {}).get("verdict") in (None, "healthy"):
@@ -133,9 +133,9 @@ def _climb(situation: Situation, host: Host, history: History) -> Move:
         return Move(Kind.REFUSE, history, host.error)
     if host.ssh and not host.facts and not node and not history.state:
         return Move(Kind.REFUSE, history, f"it has no Node, and may never have joined. It is {host.error}")
-    rungs = remaining(situation, host, history)
-    rungs = rungs[: 1 + (rungs[:1] == ["evidence"])]
-    if not (acting := [rung for rung in rungs if rung != "evidence"]):
+    steps = remaining(situation, host, history)
+    steps = steps[: 1 + (steps[:1] == ["evidence"])]
+    if not (acting := [step for step in steps if step != "evidence"]):
         # A passing network fault must not end a repair that has not begun: only a person can undo giving up.
         if (
             host.access is Access.SILENT
@@ -143,28 +143,28 @@ def _climb(situation: Situation, host: Host, history: History) -> Move:
             and _OVER_SSH.intersection(host.settings.repair_ladder)
         ):
             return Move(Kind.REFUSE, history, f"a run will try once it answers. {_silence(host)}")
-        return _give_up(history, situation, _dead_end(host, history))._replace(rungs=rungs)
+        return _give_up(history, situation, _dead_end(host, history))._replace(steps=steps)
     if in_control_plane(situation, host) and (obstacle := quorum.obstacle(situation, host)):
         return Move(Kind.REFUSE, history, obstacle)
     begun = history._replace(
         state=REPAIRING,
         at=format_time(situation.now),
-        tried=(*history.tried, *rungs[:-1]),
+        tried=(*history.tried, *steps[:-1]),
         running=acting[0],
         boot_id="",
         vanished=history.vanished or not node,
         cordoned=history.cordoned or (acting[0] in _DRAINING and not is_cordoned(node or {})),
     )
-    return Move(Kind.CLIMB, begun, rungs=rungs)
+    return Move(Kind.CLIMB, begun, steps=steps)
 
 
 def remaining(situation: Situation, host: Host, history: History) -> list[str]:
-    """The rungs that fit the host as it is now. If a cure did not last, those above it come first."""
+    """The steps that fit the host as it is now. If a cure did not last, those above it come first."""
     ladder = list(host.settings.repair_ladder)
     if history.cured_by in ladder:
         # Erasing a node never jumps the queue.
-        last = [rung for rung in ladder[ladder.index(history.cured_by) + 1 :] if rung in ("rejoin", "replace")]
-        ladder = [rung for rung in ladder if rung not in last]
+        last = [step for step in ladder[ladder.index(history.cured_by) + 1 :] if step in ("rejoin", "replace")]
+        ladder = [step for step in ladder if step not in last]
         start, after = int(ladder[0] == "evidence"), ladder.index(history.cured_by) + 1
         ladder = [*ladder[:start], *ladder[after:], *ladder[start:after], *last]
     fits = {
@@ -178,12 +178,12 @@ def remaining(situation: Situation, host: Host, history: History) -> list[str]:
         "rejoin": bool(host.record) and not in_control_plane(situation, host),
         "replace": host.replaceable and (situation.node(host) is not None or not host.ssh),
     }
-    return [rung for rung in ladder if fits[rung] and rung not in history.tried]
+    return [step for step in ladder if fits[step] and step not in history.tried]
 
 
 def _dead_end(host: Host, history: History) -> str:
-    tried = [rung for rung in history.tried if rung != "evidence"]
-    words = f"{', '.join(tried)} did not help." if tried else "no rung of slipway_repair_ladder fits it."
+    tried = [step for step in history.tried if step != "evidence"]
+    words = f"{', '.join(tried)} did not help." if tried else "no step of slipway_repair_ladder fits it."
     return words if host.facts or not host.ssh else f"{words} {_silence(host)}"
 
 
@@ -199,12 +199,12 @@ def _give_up(history: History, situation: Situation, reason: str) -> Move:
 
 def recovered(history: History, now: datetime) -> History:
     return History(
-        RECOVERED, format_time(now), history.attempts, cured_by=last_rung(history), vanished=history.vanished
+        RECOVERED, format_time(now), history.attempts, cured_by=last_step(history), vanished=history.vanished
     )
 
 
-def last_rung(history: History) -> str:
-    return history.running or next((rung for rung in reversed(history.tried) if rung != "evidence"), "")
+def last_step(history: History) -> str:
+    return history.running or next((step for step in reversed(history.tried) if step != "evidence"), "")
 
 
 def in_flight(situation: Situation, live: Cluster) -> set[str]:
@@ -220,9 +220,9 @@ def in_flight(situation: Situation, live: Cluster) -> set[str]:
     return found
 
 
-def patience(host: Host, rung: str) -> int:
-    """Seconds for a rung to show its effect. A restart needs far less than a boot."""
-    return min(host.settings.repair_timeout, 120) if rung == "restart" else host.settings.repair_timeout
+def patience(host: Host, step: str) -> int:
+    """Seconds for a step to show its effect. A restart needs far less than a boot."""
+    return min(host.settings.repair_timeout, 120) if step == "restart" else host.settings.repair_timeout
 
 
 def awaits_reboot(node: Json | None, history: History) -> bool:

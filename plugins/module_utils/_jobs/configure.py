@@ -31,7 +31,7 @@ def plan_configure(situation: Situation) -> Plan:
     ]
     if plan.problems:
         return plan
-    if not situation.surveyed:
+    if not situation.drift_checked:
         return Plan(work=comparison.work, again=True)
 
     hosts = [*comparison.reached, *comparison.pulled]

@@ -34,26 +34,24 @@ def plan_patch(situation: Situation) -> Plan:
     if plan.problems or not situation.live:
         return plan
     updates = {name: _update(document) for name, document in documents.items()}
-    if not situation.surveyed:
-        return Plan(
-            work={name: {"mode": "survey_os", "update": update} for name, update in updates.items()}, again=True
-        )
+    if not situation.drift_checked:
+        return Plan(work={name: {"mode": "check_os", "update": update} for name, update in updates.items()}, again=True)
 
     maintenance.left_out(situation, hosts, plan)
-    surveys = {host.name: host.drift_check.os for host in hosts if host.drift_check.os}
+    checked = {host.name: host.drift_check.os for host in hosts if host.drift_check.os}
     plan.problems += by_message(
-        (name, text) for name, seen in surveys.items() for text in _obstacles(updates[name], seen)
+        (name, text) for name, seen in checked.items() for text in _obstacles(updates[name], seen)
     )
     resumed = {host.name for host in hosts if maintenance.cordoned_by(situation, host) == "patch"}
-    due = {name: words for name, seen in surveys.items() if (words := _due(updates[name], seen, name in resumed))}
+    due = {name: words for name, seen in checked.items() if (words := _due(updates[name], seen, name in resumed))}
     plan.summary = by_message(due.items())
     plan.warnings += by_message(
         (name, f"patch leaves {listing(seen['held'])} as it is, though there is an update.")
-        for name, seen in surveys.items()
+        for name, seen in checked.items()
         if seen["held"]
     )
     for name in due:
-        updates[name]["packages"] = surveys[name]["packages"]
+        updates[name]["packages"] = checked[name]["packages"]
     servers = [host for host in situation.control_planes if membership.is_member(host, situation)]
 
     def acts(batch: Sequence[Host], _drained: Sequence[Host], _first: bool) -> Iterator[Step]:

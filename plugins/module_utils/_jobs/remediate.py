@@ -59,7 +59,7 @@ def plan_remediate(situation: Situation) -> Plan:
     wanted = [host.name for host in situation.selected if not host.observed and not situation.node(host)]
     wanted += [host.name for host, move in moves if move.kind is Kind.OBSERVE]
     # What shapes a successor depends on the control plane's hosts.
-    if wanted or (unseen and any("replace" in move.rungs for _host, move in moves)):
+    if wanted or (unseen and any("replace" in move.steps for _host, move in moves)):
         return Plan(observe=sorted({*wanted, *unseen}))
     moves = [(host, _unless_edited(situation, live, host, move)) for host, move in moves]
 
@@ -80,8 +80,8 @@ def plan_remediate(situation: Situation) -> Plan:
         if move.kind is Kind.CLOSE and history_of(live, host.node_name).running == "replace"
     }
     for pool in selected_pools(situation):
-        machines, rungs = Census(situation, pool).machines, pool.settings.repair_ladder
-        allowed = "replace" in rungs and (pool.settings.remediate_control_plane or not pool.serves)
+        machines, repair_steps = Census(situation, pool).machines, pool.settings.repair_ladder
+        allowed = "replace" in repair_steps and (pool.settings.remediate_control_plane or not pool.serves)
         # What a killed run left: a machine that is joining, or a control plane that has not grown back.
         joining = any(each.is_new and not each.is_lost for each in machines)
         left = joining or (pool.serves and 0 < len(machines) < pool.spec["size"])
@@ -128,7 +128,7 @@ def _moves(situation: Situation, live: Cluster, assessment: Assessment, plan: Pl
 
 
 def _unless_edited(situation: Situation, live: Cluster, host: Host, move: Move) -> Move:
-    for pool in selected_pools(situation) if "replace" in move.rungs else ():
+    for pool in selected_pools(situation) if "replace" in move.steps else ():
         census = Census(situation, pool)
         if census.may_have(host.node_name) and (reason := census.pending_edit()):
             return Move(Kind.REFUSE, history_of(live, host.node_name), reason)
@@ -199,8 +199,14 @@ def refused(host: Host, move: Move) -> str:
 
 
 def _intention(situation: Situation, host: Host, move: Move) -> str:
-    now = [ladder.RUNGS[rung] for rung in move.rungs] or [f"wait for the effect of {ladder.last_rung(move.history)}"]
-    later = [ladder.RUNGS[rung] for rung in ladder.remaining(situation, host, move.history) if rung not in move.rungs]
+    now = [ladder.REPAIR_STEPS[repair_step] for repair_step in move.steps] or [
+        f"wait for the effect of {ladder.last_step(move.history)}"
+    ]
+    later = [
+        ladder.REPAIR_STEPS[repair_step]
+        for repair_step in ladder.remaining(situation, host, move.history)
+        if repair_step not in move.steps
+    ]
     return f"Repair {host.name}: {', '.join(now)}. If need be: {', '.join([*later, 'give up'])}."
 
 
@@ -239,7 +245,7 @@ def _patient(situation: Situation, host: Host) -> Json:
             patient["join"] = join.as_data()
     if not patient["join"] or identity.unproved_hosts(situation, [host]):
         patient["host"]["settings"]["repair_ladder"] = [
-            rung for rung in host.settings.repair_ladder if rung != "rejoin"
+            repair_step for repair_step in host.settings.repair_ladder if repair_step != "rejoin"
         ]
     return patient
 

@@ -43,7 +43,7 @@ def plan_renewal(situation: Situation) -> Plan:
     ended = [host for host in due if ending(host, situation) or host in down]
     plan.problems += by_message((host.name, text) for host in due for text in _obstacles(host, situation))
     if not situation.live and not ended:
-        plan.problems.append(f"{membership.no_api(situation)} No certificate has ended, so that has another cause.")
+        plan.problems.append(f"{membership.no_api(situation)} No certificate has expired, so that has another cause.")
     rolling = [host for host in due if host not in down]
     rolling.sort(key=lambda host: "urgent" not in _renewal(host))
     if rolling:
@@ -62,12 +62,12 @@ def plan_renewal(situation: Situation) -> Plan:
         plan.steps += [] if host in ended else [_sign(host, situation, False)]
         plan.steps += [_restart(host, situation, False), _confirm(host)]
     if down:
-        plan.summary.append(f"Renew the ended certificates of {listing(host.name for host in down)}, together.")
+        plan.summary.append(f"Renew the expired certificates of {listing(host.name for host in down)}, together.")
     if rolling:
         plan.summary.append(f"Renew the certificates of {listing(host.name for host in rolling)}, one host at a time.")
     _add_kubelets(situation, [host for host in due if _renews_kubelet(host, situation)], plan)
     if due:
-        plan.warnings.append("Copies of admin.conf keep their old end. Take new ones from a control-plane host.")
+        plan.warnings.append("Copies of admin.conf keep their old expiry. Take new ones from a control-plane host.")
     if recent := [host.name for host in servers if host.selected and host not in due]:
         plan.warnings.append(f"{listing(recent)} was renewed within the last hour, and is left alone.")
     return plan
@@ -88,9 +88,9 @@ def _renews_kubelet(host: Host, situation: Situation) -> bool:
 
 def _obstacles(host: Host, situation: Situation) -> Iterator[str]:
     if ended := expiring_cas(host, situation):
-        yield f"the authority {listing(sorted(ended))} has ended. Replacing an authority is not supported."
+        yield f"the CA {listing(sorted(ended))} has expired. Replacing a CA is not supported."
     if not host.facts.certificates["can_sign"]:
-        yield "has no ca.key, so the authority is external. Renew the certificates there."
+        yield "has no ca.key, so the CA is external. Renew the certificates there."
     if host.facts.unfinished:
         yield f"kubeadm {host.facts.unfinished} is unfinished there. Run that job again first."
 

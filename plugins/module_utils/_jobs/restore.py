@@ -116,7 +116,7 @@ def _foreign_archive(situation: Situation) -> Iterator[str]:
     if backup["cluster"] != situation.name:
         yield f"{backup['name']} is a backup of cluster {backup['cluster']}, not of {situation.name}."
     elif others := [host.name for host in situation.hosts if host.facts.ca not in (None, backup["authority"])]:
-        yield f"{backup['name']} is another cluster's backup: {listing(others)} trusts another certificate authority."
+        yield f"{backup['name']} is another cluster's backup: {listing(others)} trusts another CA."
 
 
 def _problems(situation: Situation) -> Iterator[str]:

@@ -35,7 +35,7 @@ _HEADINGS = ("NODE", "ROLE", "STATE", "KUBELET", "API SERVER", "RUNTIME", "ADDRE
 def plan_status(situation: Situation) -> Plan:
     plan = Plan(warnings=membership.strangers(situation))
     comparison = None if plan.warnings else _comparison(situation, plan)
-    if comparison and comparison.work and not situation.surveyed:
+    if comparison and comparison.work and not situation.drift_checked:
         return Plan(work={name: {**work, "read_only": True} for name, work in comparison.work.items()}, again=True)
     nodes = situation.live.nodes if situation.live else {}
     rows = [_row(host.node_name, host, situation) for host in situation.hosts]
@@ -52,8 +52,8 @@ def plan_status(situation: Situation) -> Plan:
         plan.summary += [*_skew(situation), *_pools(situation, plan)]
         if comparison:
             plan.summary += _drift(situation, comparison)
-            surveyed = (host for host in (*comparison.reached, *comparison.pulled) if not host.drift_check.error)
-            plan.drift = [host.name for host in surveyed if comparison.drift(host)]
+            drift_checked = (host for host in (*comparison.reached, *comparison.pulled) if not host.drift_check.error)
+            plan.drift = [host.name for host in drift_checked if comparison.drift(host)]
         if situation.live.lock_holder:
             plan.summary.append(f"Locked by {situation.live.lock_holder}.")
     return plan
@@ -163,7 +163,7 @@ def _endings(situation: Situation) -> list[str]:
                 (host.name, f"{listing(sorted(names), 3)} must be renewed. Run slipway.kube.renew_certificates.")
             )
         if names := expiring_cas(host, situation, 365):
-            found.append((host.name, f"the authority {listing(sorted(names))} has less than a year left."))
+            found.append((host.name, f"the CA {listing(sorted(names))} has less than a year left."))
     return by_message(found)
 
 

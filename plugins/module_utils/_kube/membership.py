@@ -51,7 +51,7 @@ def strangers(situation: Situation, orphans_allowed: bool = False) -> list[str]:
         elif recorded and recorded != situation.name:
             found.append((host.name, f"belongs to another cluster, {recorded}, not to {situation.name}. {way_out}"))
         elif authority and authority != ours and (ours or (all_seen and not (orphans_allowed and recorded))):
-            found.append((host.name, f"belongs to another cluster: it trusts another certificate authority. {way_out}"))
+            found.append((host.name, f"belongs to another cluster: it trusts another CA. {way_out}"))
     return by_message(found)
 
 

@@ -70,7 +70,7 @@ class Cluster:
     lock_holder: str | None = None
     stale_lock: bool = False
     pods: list[Json] = field(default_factory=list)
-    budgets: list[Json] = field(default_factory=list)
+    pdbs: list[Json] = field(default_factory=list)
     webhooks: list[Json] = field(default_factory=list)
     kubelet_configuration: Json = field(default_factory=dict)
     route: list[str] = field(default_factory=list)
@@ -92,7 +92,7 @@ class Cluster:
     # Asked for only if no host can say.
     server_version: str = ""
     # The machines that hold a token to join with.
-    invited: list[str] = field(default_factory=list)
+    with_tokens: list[str] = field(default_factory=list)
     owners: Owners = field(default_factory=Owners)
     pause: str | None = None
     local_volumes: list[LocalVolume] = field(default_factory=list)

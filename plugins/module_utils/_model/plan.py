@@ -26,7 +26,7 @@ class Plan:
     observe: list[str] = field(default_factory=list)
     # They first wait for the work that an earlier run left going.
     await_work: bool = False
-    # The work is a survey, after which the real plan is made.
+    # The work is a drift check, after which the real plan is made.
     again: bool = False
     # The hosts whose own lock it takes, since the API may be down or full.
     host_locks: list[str] = field(default_factory=list)

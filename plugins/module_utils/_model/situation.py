@@ -21,7 +21,7 @@ class Situation:
     live: Cluster | None = None
     api_error: str = ""
     limited: bool = False
-    surveyed: bool = False
+    drift_checked: bool = False
     # The text of the built-in pod network's program.
     route_agent: str = ""
     # Where to write the administrator's kubeconfig, if that was asked for and is not done.

@@ -32,7 +32,7 @@ class Checks(TypedDict):
 class Work(TypedDict, total=False):
     """What all hosts do at once, before the steps."""
 
-    mode: Literal["none", "lock", "install", "stage", "survey", "survey_os", "balance", "reset"]
+    mode: Literal["none", "lock", "install", "stage", "check_drift", "check_os", "balance", "reset"]
     lock: Json
     # What makes the host run its versions, once they are downloaded.
     version: str

@@ -97,7 +97,7 @@ def _findings(host: Host) -> Iterator[str]:
     if kubelet and kubelet["package"]:
         yield f"Kubernetes comes from {host.facts.package_manager}. Its repository follows, and holds stay."
     elif kubelet:
-        yield f"the programs are replaced where they are, as {kubelet['path']}."
+        yield f"the binaries are replaced where they are, as {kubelet['path']}."
     yield f"its runtime, {own['runtime']}, is not upgraded."
     if own["kubelet_config"] != KUBELET_CONFIG:
         yield f"the kubelet keeps its own {own['kubelet_config']}."

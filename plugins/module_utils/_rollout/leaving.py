@@ -22,7 +22,7 @@ def obstacles(situation: Situation, drained: Collection[str], destroyed: Collect
     settings, findings = situation.settings, Findings()
     scope, alive = Scope(**settings.consent), {name for name in drained if is_ready(live.nodes.get(name))}
     # No PDB holds a dead node's pods, but their emptyDir data may still be on its disk.
-    drain_findings(alive, scope, Workloads(live.pods, live.budgets, ()), findings)
+    drain_findings(alive, scope, Workloads(live.pods, live.pdbs, ()), findings)
     check_pods(live.pods, set(drained) - alive, scope, findings)
     if not settings.abandon_local_volumes:
         for volume, holders in local_volumes.lost_with(live, destroyed):

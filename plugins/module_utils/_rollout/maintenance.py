@@ -21,7 +21,7 @@ from .._model.steps.hosts import OsStep
 from . import sequence, steps
 from .batches.batcher import read_limits
 from .pool_machines import unlisted_workers
-from .route.fleet import survey
+from .route.fleet import fleet_of
 from .route.outline import Scope, Workloads, split_rounds
 
 # From a batch, those of it that are drained, and whether it is the first of its kind, to the steps that change it.
@@ -116,7 +116,7 @@ class Maintenance:
         resumed = [name for name, host in by_node.items() if cordoned_by(situation, host) == self._job]
         scope = Scope(only=list(by_node), refresh=resumed, job=self._job, **settings.consent)
         version = live.configuration["kubernetesVersion"]
-        fleet = survey({host.node_name: version for host in self._control_planes}, live.nodes.values(), scope)
+        fleet = fleet_of({host.node_name: version for host in self._control_planes}, live.nodes.values(), scope)
         # A node that is not Ready proves nothing as a canary, and must not hold up the others.
         last = [name for name, host in by_node.items() if fleet.members[name].down and not host.control_plane]
         [split] = split_rounds(
@@ -125,7 +125,7 @@ class Maintenance:
             {name for name, host in by_node.items() if host.name in drained},
             read_limits(settings.max_unavailable),
             scope,
-            Workloads(live.pods, live.budgets, live.webhooks),
+            Workloads(live.pods, live.pdbs, live.webhooks),
             findings,
         )
         self._plan.problems += [finding["message"] for finding in fold(findings.blockers)]

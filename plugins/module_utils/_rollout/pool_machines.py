@@ -98,7 +98,7 @@ class Census:
     def _machine(self, name: str, adopted: bool) -> Machine:
         listed, node = self.pool.listed.get(name), self._nodes.get(name)
         labelled = ((node or {}).get("metadata", {}).get("labels") or {}).get(ZONE_LABEL)
-        expected = self.pool.serves or not self.situation.live or name in self.situation.live.invited
+        expected = self.pool.serves or not self.situation.live or name in self.situation.live.with_tokens
         return Machine(name, (listed or {}).get("zone") or labelled, listed, node, adopted, expected)
 
     @property

@@ -63,7 +63,9 @@ def await_control_plane(
 def check_quorum_without(host: Host, control_planes: Sequence[Host], purpose: str) -> list[Step]:
     """Each other member must serve a quorum read, and have a working API server, just before this one stops."""
     others = (other for other in control_planes if other is not host)
-    checks = [await_control_plane(other, f"Check that {other.name} can stand in for {host.name}") for other in others]
+    checks = [
+        await_control_plane(other, f"Check that {other.name} serves, before stopping {host.name}") for other in others
+    ]
     return [*checks, check_lock(purpose)]
 
 

@@ -16,7 +16,7 @@ from .._base.errors import SlipwayError, suggestion
 from .._base.json_data import Json
 from .._base.schedules import time_zone
 from .._base.versions import parse_wanted
-from .._health.ladder import RUNGS
+from .._health.ladder import REPAIR_STEPS
 
 Reader = Callable[[Any, str], Any]
 OLDEST, NEWEST = 29, 37
@@ -107,9 +107,9 @@ def as_patches(value: Any, name: str) -> dict[str, str]:
     return patches
 
 
-def as_allowance(value: Any, name: str) -> int | str | dict[str, Any]:
+def as_max_unavailable(value: Any, name: str) -> int | str | dict[str, Any]:
     if isinstance(value, Mapping):
-        return {str(pool): as_allowance(as_amount(each, f"{name}.{pool}"), name) for pool, each in value.items()}
+        return {str(pool): as_max_unavailable(as_amount(each, f"{name}.{pool}"), name) for pool, each in value.items()}
     if (amount := as_amount(value, name)) == 0:
         raise SlipwayError(f"{name} must be at least 1.")
     return amount
@@ -195,15 +195,15 @@ def as_count(value: Any, name: str) -> int:
 
 
 def as_ladder(value: Any, name: str) -> list[str]:
-    rungs = as_words(value, name)
-    rungs = rungs[:-1] if rungs[-1:] == ["give_up"] else rungs
-    for rung in rungs:
-        if rung not in RUNGS:
-            known = f"{', '.join(RUNGS)} and, last, give_up"
-            raise SlipwayError(f"{name}: {rung!r} is not one of {known}.{suggestion(rung, RUNGS)}")
-        if rungs.count(rung) > 1:
-            raise SlipwayError(f"{name} has {rung} twice.")
-    return rungs
+    steps = as_words(value, name)
+    steps = steps[:-1] if steps[-1:] == ["give_up"] else steps
+    for repair_step in steps:
+        if repair_step not in REPAIR_STEPS:
+            known = f"{', '.join(REPAIR_STEPS)} and, last, give_up"
+            raise SlipwayError(f"{name}: {repair_step!r} is not one of {known}.{suggestion(repair_step, REPAIR_STEPS)}")
+        if steps.count(repair_step) > 1:
+            raise SlipwayError(f"{name} has {repair_step} twice.")
+    return steps
 
 
 def as_secret(value: Any, name: str) -> str:

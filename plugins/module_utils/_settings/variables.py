@@ -149,7 +149,7 @@ BY_SUBJECT = {
     "Rollouts": [
         Variable(
             "max_unavailable",
-            readers.as_allowance,
+            readers.as_max_unavailable,
             "How many workers of each pool are worked on at once. A count, a percentage, or a map by pool.",
             shared=True,
         ),

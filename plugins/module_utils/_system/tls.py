@@ -61,7 +61,7 @@ def _piped(text: str) -> int:
 
 def first_certificate(pem: str) -> str:
     if not (match := re.search(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", pem, re.DOTALL)):
-        raise SlipwayError("The cluster's certificate authority is unknown, so no machine can verify it.")
+        raise SlipwayError("The cluster's CA is unknown, so no machine can verify it.")
     return match[0]
 
 

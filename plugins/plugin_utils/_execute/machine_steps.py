@@ -8,7 +8,7 @@ import ssl
 from pathlib import Path
 
 from ...module_utils._api import tokens
-from ...module_utils._api.pools import invitations, owned, pool_nodes
+from ...module_utils._api.pools import machine_tokens, owned, pool_nodes
 from ...module_utils._model.results import StepResult
 from ...module_utils._model.steps.machines import (
     AwaitMachines,
@@ -38,7 +38,7 @@ def _issue_machine_tokens(step: IssueMachineTokens, run: Running) -> StepResult:
     lifetime, machines = spec["join_timeout"] + 60 * len(step.machines), []
     for machine in step.machines:
         order = {**first_boot.order(step.blueprint, machine["name"], machine["zone"]), "program": program}
-        seed = invitations.invite(run.api, machine["name"], order, lifetime)
+        seed = machine_tokens.issue(run.api, machine["name"], order, lifetime)
         text = first_boot.user_data(spec["user_data"], {**common, **seed}, _SEED.read_text(encoding="utf-8"))
         machines.append({**machine, "user_data": text})
     return {"changed": True, "machines": machines}
@@ -46,7 +46,7 @@ def _issue_machine_tokens(step: IssueMachineTokens, run: Running) -> StepResult:
 
 @execute.register
 def _revoke_machine_tokens(step: RevokeMachineTokens, run: Running) -> StepResult:
-    return {"changed": invitations.revoke(run.api, step.names)}
+    return {"changed": machine_tokens.revoke(run.api, step.names)}
 
 
 @execute.register

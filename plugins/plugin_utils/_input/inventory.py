@@ -25,7 +25,7 @@ from .files import Inputs
 
 
 class Inventory:
-    """`late` has the observations that the driver has made. `machines` are the hosts that only a provider knows."""
+    """`late` has what the coordinating host has observed. `machines` are the hosts that only a provider knows."""
 
     def __init__(
         self, loader: Any, job: Job, cluster: Json, late: Mapping[str, Json], variables: Mapping[str, Any]

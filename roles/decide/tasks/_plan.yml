@@ -18,7 +18,7 @@
     seen: "{{ __decide_seen.results | default([]) }}"
     listed: "{{ __decide_listed | default({}) }}"
     fetched: "{{ __decide_fetched }}"
-    surveyed: "{{ __decide_surveyed | default(false) }}"
+    drift_checked: "{{ __decide_drift_checked | default(false) }}"
     turn: "{{ __decide_turn | default(false) }}"
     round: "{{ __decide_round | default(omit) }}"
     context: "{{ __run_context if __decide_round is defined else omit }}"

@@ -14,15 +14,15 @@
   no_log: true
 
 - name: Sort the hosts into clusters  # noqa: run-once[task]
-  slipway.kube.cluster_drivers:
+  slipway.kube.cluster_coordinators:
     job: "{{ observe_job }}"
   register: __observe_sorted
   run_once: true
 
-- name: Choose a driver for each cluster
+- name: Choose a coordinator for each cluster
   ansible.builtin.add_host:
-    name: "{{ item.driver }}"
-    groups: __slipway_drivers
+    name: "{{ item.coordinator }}"
+    groups: __slipway_coordinators
     __observe_cluster: "{{ item }}"
   loop: "{{ __observe_sorted.clusters }}"
   loop_control:

@@ -4,14 +4,14 @@
   slipway.kube.fleet_report:
     job: "{{ __prepare_rollout }}"
   vars:
-    __prepare_rollout: "{{ hostvars[groups.__slipway_drivers[0]].__observe_sorted.rollout }}"
+    __prepare_rollout: "{{ hostvars[groups.__slipway_coordinators[0]].__observe_sorted.rollout }}"
   run_once: true
   when: __prepare_rollout | length > 0
 
 - name: Start afresh
   ansible.builtin.set_fact:
     __prepare_failure: ""
-    __prepare_survey: {}
+    __prepare_drift: {}
 
 - name: Leave out the hosts that have no work
   ansible.builtin.meta: end_host
@@ -37,13 +37,13 @@
 
     # Its drift is repaired later, one node at a time.
     - name: Download, and compare a running node with its configuration
-      slipway.kube.node_survey:
+      slipway.kube.node_drift_check:
         downloads: "{{ __decide_work.downloads }}"
         work: "{{ __decide_work }}"
       become: true
       check_mode: "{{ ansible_check_mode or __decide_work.read_only | default(false) }}"
-      when: __decide_work.mode == 'survey'
-      register: __prepare_survey
+      when: __decide_work.mode == 'check_drift'
+      register: __prepare_drift
   rescue:
     - name: Record the failure
       ansible.builtin.set_fact:
@@ -51,7 +51,7 @@
 
 - name: See whether every host has its downloads  # noqa: run-once[task]
   slipway.kube.cluster_progress:
-    drivers: "{{ groups['__slipway_drivers'] }}"
+    coordinators: "{{ groups['__slipway_coordinators'] }}"
   register: __prepare_progress
   run_once: true
   no_log: true

@@ -2,5 +2,5 @@
 argument_specs:
   main:
     short_description: Print a cluster's outcome, and fail if anything is left undone
-    description: Runs on the group C(__slipway_drivers), after the role C(run).
+    description: Runs on the group C(__slipway_coordinators), after the role C(run).
     options: {}

@@ -18,7 +18,7 @@
     timeout: "{{ __run_checks.timeout | default(omit) }}"
   vars:
     __run_sandbox: >-
-      {{ hostvars[item].__prepare_survey.sandbox_config | default(none)
+      {{ hostvars[item].__prepare_drift.sandbox_config | default(none)
          or hostvars[item].__prepare_downloads.sandbox_config }}
     __run_wanted: "{{ __run_configurations[item][__run_side] }}"
     __run_checks: "{{ __run_wanted.checks | default(__run_step.checks) | default({}) }}"

@@ -5,7 +5,7 @@
     cluster: "{{ __observe_cluster }}"
     seen: "{{ __decide_seen.results | default([]) }}"
     listed: "{{ __decide_listed | default({}) }}"
-    surveyed: true
+    drift_checked: true
     turn: false
     context: "{{ __decide_result.context }}"
   register: __decide_result  # noqa: var-naming[no-role-prefix]

@@ -1,5 +1,5 @@
 ---
-# Ansible would drop the driver with an unreachable delegate, and never release the lock.
+# Ansible would drop the coordinator with an unreachable delegate, and never release the lock.
 - name: Stay in touch with the hosts
   ansible.builtin.fail:
     msg: "A host became unreachable. {{ __run_lost | map(attribute='msg') | join(' ') }}"

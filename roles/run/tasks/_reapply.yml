@@ -4,7 +4,7 @@
     downloads: "{{ __run_patient.work.downloads }}"
     images: "{{ __run_patient.work.images }}"
     validate: "{{ [] | to_json }}"
-  delegate_to: "{{ __run_rung.host }}"
+  delegate_to: "{{ __run_repair.host }}"
   become: true
   register: __run_downloads
 
@@ -12,12 +12,12 @@
   slipway.kube.node_packages:
     programs: "{{ __run_patient.work.programs }}"
     cni_plugins: "{{ __run_patient.work.cni_plugins or omit }}"
-  delegate_to: "{{ __run_rung.host }}"
+  delegate_to: "{{ __run_repair.host }}"
   become: true
 
 - name: Put back the configuration that it last accepted
   slipway.kube.node_repair:
-    rung: reapply
-  delegate_to: "{{ __run_rung.host }}"
+    action: reapply
+  delegate_to: "{{ __run_repair.host }}"
   become: true
   register: __run_result

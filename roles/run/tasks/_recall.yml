@@ -1,10 +1,10 @@
 ---
 # A node that matches the inventory records that as its accepted configuration.
 - name: Compare a node that has no record of its configuration
-  slipway.kube.node_survey:
+  slipway.kube.node_drift_check:
     downloads: "{{ __run_patient.work.downloads }}"
     work: "{{ __run_patient.work }}"
-  delegate_to: "{{ __run_rung.host }}"
+  delegate_to: "{{ __run_repair.host }}"
   become: true
   when: not __run_patient.has_accepted
   register: __run_recalled

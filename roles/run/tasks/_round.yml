@@ -7,7 +7,7 @@
   register: __run_seen
   no_log: true
 
-- name: Read health again, and choose the next rungs
+- name: Read health again, and choose the next steps
   slipway.kube.cluster_repair:
     phase: choose
     arguments:
@@ -20,14 +20,14 @@
     __run_outcomes: "{{ __run_outcomes + [__run_chosen.outcome] }}"
     __run_taken: []
 
-- name: Take each rung
-  ansible.builtin.include_tasks: _rung.yml
+- name: Take each step
+  ansible.builtin.include_tasks: _repair_step.yml
   loop: "{{ __run_chosen.due }}"
   loop_control:
-    loop_var: __run_rung
-    label: "{{ __run_rung.title }}"
+    loop_var: __run_repair
+    label: "{{ __run_repair.title }}"
   vars:
-    __run_patient: "{{ __run_step.hosts[__run_rung.host] }}"
+    __run_patient: "{{ __run_step.hosts[__run_repair.host] }}"
 
 - name: Wait until the nodes are healthy
   slipway.kube.cluster_repair:
@@ -42,7 +42,7 @@
     __run_outcomes: "{{ __run_outcomes + [__run_verified.outcome] }}"
     __run_round: "{{ __run_verified.round }}"
 
-# This ends, because a round never takes a rung twice.
+# This ends, because a round never takes a step twice.
 - name: Take another round
   ansible.builtin.include_tasks: _round.yml
   when: __run_round.open | length > 0

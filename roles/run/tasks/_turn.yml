@@ -19,4 +19,4 @@
       vars:
         decide_job: "{{ __decide_result.context.job }}"
         __decide_turn: true
-        __decide_surveyed: "{{ __run_first_plan.again }}"
+        __decide_drift_checked: "{{ __run_first_plan.again }}"

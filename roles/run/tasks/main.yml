@@ -3,13 +3,13 @@
   ansible.builtin.include_tasks: _turn.yml
   when: __observe_cluster.waits
 
-- name: Plan again, if the hosts' work was a survey
+- name: Plan again, if the hosts' work was a drift check
   ansible.builtin.include_tasks: _plan_again.yml
   when: __decide_result.plan.again
 
 - name: See which steps are due
   slipway.kube.cluster_progress:
-    drivers: ["{{ inventory_hostname }}"]
+    coordinators: ["{{ inventory_hostname }}"]
   register: __run_progress
 
 - name: Start afresh

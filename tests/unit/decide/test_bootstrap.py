@@ -54,7 +54,7 @@ def test_a_cluster_is_created_at_most_once_and_every_missing_host_joins(order, j
 def test_a_finished_cluster_has_no_step_unless_it_drifted():
     result = plan(running("cp1 w1", version="1.33"))
     assert (result.problems, titles(result)) == ([], [])
-    assert {work["mode"] for work in result.work.values()} == {"survey"}
+    assert {work["mode"] for work in result.work.values()} == {"check_drift"}
 
 
 def test_members_keep_their_versions_and_new_hosts_get_the_clusters():

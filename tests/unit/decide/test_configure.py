@@ -12,9 +12,9 @@ HA = "cp1 cp2 cp3 w1 w2 w3 w4"
 RULES = [{"path": "/drain", "action": "drain"}, {"path": "/reboot", "action": "reboot"}]
 
 
-def surveyed(names, levels, **given):
+def drift_checked(names, levels, **given):
     situation = running(names, disruption_rules=RULES, **given)
-    situation.surveyed = True
+    situation.drift_checked = True
     for name, level in levels.items():
         osc = {"changed": True, "files": [f"/{level}"], "restarted": ["a.service"] * (level == "restart")}
         host_of(situation, name).drift_check = DriftCheck(osc=osc)
@@ -39,7 +39,7 @@ def test_the_hosts_are_asked_first():
     st.integers(1, 4),
 )
 def test_each_node_gets_what_its_change_needs_and_no_more(levels, allowance):
-    result = plan(surveyed(HA, levels, max_unavailable=allowance))
+    result = plan(drift_checked(HA, levels, max_unavailable=allowance))
     assert (result.problems, sorted(changed(result))) == ([], sorted(levels))
     cordoned, proven, rebooted = set(), set(), []
     for step in result.steps:
@@ -64,7 +64,9 @@ def test_each_node_gets_what_its_change_needs_and_no_more(levels, allowance):
 
 
 def test_each_pool_has_a_canary():
-    situation = surveyed("cp1 w1 w2 w3 w4", dict.fromkeys(["w1", "w2", "w3", "w4"], "restart"), max_unavailable="100%")
+    situation = drift_checked(
+        "cp1 w1 w2 w3 w4", dict.fromkeys(["w1", "w2", "w3", "w4"], "restart"), max_unavailable="100%"
+    )
     for name in ("w3", "w4"):
         situation.live.nodes[name]["metadata"]["labels"]["slipway.kube/pool"] = "b"
         edit(host_of(situation, name).settings, pool="b")
@@ -73,7 +75,7 @@ def test_each_pool_has_a_canary():
 
 
 def test_a_reboot_is_owed_until_the_host_has_booted():
-    situation = surveyed(HA, {})
+    situation = drift_checked(HA, {})
     host_of(situation, "w2").drift_check = DriftCheck(
         osc={"changed": False, "since_boot": {"files": ["/reboot"], "units": []}}
     )
@@ -86,7 +88,7 @@ def keys(*names):
 
 
 def rotating(**servers):
-    situation = surveyed("cp1 cp2", {})
+    situation = drift_checked("cp1 cp2", {})
     for name, (old, new) in servers.items():
         host_of(situation, name).drift_check = DriftCheck(encryption=[keys(*old), keys(*new), keys(*new)])
     return " ".join(plan(situation).problems)
@@ -111,7 +113,7 @@ def test_no_api_server_writes_what_another_cannot_read(servers, problem):
 
 
 def test_a_sick_control_plane_node_goes_first_or_spares_the_others():
-    situation = surveyed(HA, {"cp1": "restart", "w1": "restart"})
+    situation = drift_checked(HA, {"cp1": "restart", "w1": "restart"})
     host_of(situation, "cp3").components["etcd"]["error"] = "refused."
     assert "while cp3 is unhealthy" in plan(situation).problems[0]
     host_of(situation, "cp3").drift_check = host_of(situation, "cp1").drift_check
@@ -119,7 +121,7 @@ def test_a_sick_control_plane_node_goes_first_or_spares_the_others():
 
 
 def test_nodes_that_are_down_hold_up_no_other():
-    situation = surveyed(HA, {"w1": "restart", "w2": "drain", "w3": "restart"})
+    situation = drift_checked(HA, {"w1": "restart", "w2": "drain", "w3": "restart"})
     situation.live.nodes.update({name: node(name, "1.33.4", ready="False") for name in ("w1", "w2")})
     unreachable(situation, "w4")
     result = plan(situation)
@@ -128,7 +130,7 @@ def test_nodes_that_are_down_hold_up_no_other():
 
 
 def test_a_hand_edit_is_not_erased_unasked():
-    situation = surveyed(HA, {})
+    situation = drift_checked(HA, {})
     host_of(situation, "cp1").drift_check = DriftCheck(settings={"files": ["/m"], "edited": ["/m"]})
     assert plan(situation).problems[0].endswith("[ManifestEdits]")
 
@@ -142,7 +144,7 @@ def stored_by(result):
 
 
 def test_a_dropped_setting_goes_and_one_made_by_hand_stays():
-    situation = surveyed("cp1 w1", {}, kubeadm_config=[{"kind": "KubeletConfiguration", "podPidsLimit": 9}])
+    situation = drift_checked("cp1 w1", {}, kubeadm_config=[{"kind": "KubeletConfiguration", "podPidsLimit": 9}])
     live = situation.live
     live.configuration["apiServer"] = {"extraArgs": arguments(ours="1", byhand="1"), "certSANs": ["ours", "byhand"]}
     live.kubelet_configuration.update(maxPods=1, evictionHard={"a": "1"}, port=1)
@@ -161,13 +163,13 @@ def test_a_dropped_setting_goes_and_one_made_by_hand_stays():
 
 
 def test_a_cluster_of_kubeadm_1_30_gets_its_own_format():
-    situation = surveyed("cp1", {}, at="1.30.3")
+    situation = drift_checked("cp1", {}, at="1.30.3")
     situation.live.configuration.update(kind="ClusterConfiguration", apiServer={"extraArgs": {"v": "2"}})
     assert stored_by(plan(situation))[0]["apiServer"]["extraArgs"] == {"v": "2", "shutdown-send-retry-after": "true"}
 
 
 def test_a_trial_on_some_nodes_stores_nothing():
-    situation = surveyed("cp1 w1", {})
+    situation = drift_checked("cp1 w1", {})
     situation.limited = True
     assert stored_by(plan(situation))
     situation.hosts.pop()
@@ -194,8 +196,8 @@ def test_what_would_cost_data_or_change_a_version_is_refused(change):
     assert "cannot change" in problem
 
 
-def test_status_shows_drift_and_survives_a_failed_survey():
-    situation = surveyed("cp1 w1 w2", {"w1": "drain"})
+def test_status_shows_drift_and_survives_a_failed_check():
+    situation = drift_checked("cp1 w1 w2", {"w1": "drain"})
     host_of(situation, "w2").drift_check = DriftCheck(error="no disk.")
     assert plan_status(situation).summary[-2:] == [
         "w1: has drifted. configure would change /drain (disruption drain).",
@@ -205,6 +207,6 @@ def test_status_shows_drift_and_survives_a_failed_survey():
 
 @pytest.mark.parametrize(("setting", "known"), [("after_node", True), ("os_configs", False)])
 def test_status_hides_drift_only_for_a_faulty_document_that_bears_on_it(setting, known):
-    situation = surveyed("cp1 w1", {"w1": "drain"})
+    situation = drift_checked("cp1 w1", {"w1": "drain"})
     situation.unread = {"a typo.": setting}
     assert plan_status(situation).drift == (["w1"] if known else None)

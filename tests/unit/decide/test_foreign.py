@@ -75,7 +75,7 @@ def test_an_external_member_that_is_down_blocks_an_upgrade_and_protects_the_othe
 
 def test_workers_that_run_etcd_reboot_alone():
     situation = with_external_etcd(max_unavailable="100%")
-    situation.surveyed = True
+    situation.drift_checked = True
     for host in situation.hosts[1:]:
         host.drift_check = DriftCheck(os={"packages": ["a"], "held": [], "reboot": True})
     batches = [list(step.hosts) for step in plan_patch(situation).steps if step.kind == "os_reboot"]

@@ -35,11 +35,11 @@ def erased(plan):
     return [*at_once, *(step.host for step in plan.steps if step.runner == "reset")]
 
 
-def surveyed(names, survey, hosts=None, **given):
+def drift_checked(names, drift, hosts=None, **given):
     situation = running(names, **given)
-    situation.surveyed = True
+    situation.drift_checked = True
     for host in situation.hosts:
-        host.drift_check = DriftCheck(**(survey if hosts is None or host.name in hosts else {}))
+        host.drift_check = DriftCheck(**(drift if hosts is None or host.name in hosts else {}))
     return situation
 
 
@@ -75,7 +75,7 @@ def test_a_host_at_anothers_old_address_is_not_erased(job, node_is_left):
 
 
 def test_no_other_job_takes_it_for_the_host_either():
-    situation = surveyed("cp1 w2 w3", REBOOT)
+    situation = drift_checked("cp1 w2 w3", REBOOT)
     host_of(situation, "w2").facts = host_of(situation, "w3").facts
     drop(situation, "w3")
     plan = decide("patch", situation)
@@ -131,15 +131,15 @@ def test_exactly_the_named_hosts_are_erased(names, job):
     assert sorted(erased(decide(job, running("cp1 w1 w2 w3", nodes=names, confirm="kubernetes")))) == sorted(names)
 
 
-@pytest.mark.parametrize(("job", "survey"), [("patch", REBOOT), ("bootstrap", CONTAINERD), ("configure", CONTAINERD)])
-def test_slipway_nodes_narrows_a_rollout(job, survey):
-    plan = decide(job, surveyed("cp1 w1 w2", survey, nodes="w2"))
+@pytest.mark.parametrize(("job", "drift"), [("patch", REBOOT), ("bootstrap", CONTAINERD), ("configure", CONTAINERD)])
+def test_slipway_nodes_narrows_a_rollout(job, drift):
+    plan = decide(job, drift_checked("cp1 w1 w2", drift, nodes="w2"))
     assert [step.names for step in plan.steps if step.kind == "drain"] == [["w2"]]
-    assert "none named w9" in refusal(job, surveyed("cp1 w1", survey, nodes="w9"))
+    assert "none named w9" in refusal(job, drift_checked("cp1 w1", drift, nodes="w9"))
 
 
 def test_control_plane_only_narrows_a_job_or_is_refused():
-    plan = decide("patch", surveyed("cp1 w1", REBOOT, control_plane_only=True))
+    plan = decide("patch", drift_checked("cp1 w1", REBOOT, control_plane_only=True))
     assert [step.names for step in plan.steps if step.kind == "drain"] == [["cp1"]]
     assert "cannot keep to" in refusal("reset", running("cp1 w1", confirm="kubernetes", control_plane_only=True))
 
@@ -215,7 +215,7 @@ def test_bootstrap_ends_only_once_kube_proxy_runs():
 
 
 def test_bootstrap_drains_for_a_change_that_needs_it_and_checks_the_node():
-    plan = decide("bootstrap", surveyed("cp1 w1", CONTAINERD, ["w1"]))
+    plan = decide("bootstrap", drift_checked("cp1 w1", CONTAINERD, ["w1"]))
     kinds = [step.kind for step in plan.steps]
     assert kinds.index("checkpoint") < kinds.index("drain") < kinds.index("configure") < kinds.index("uncordon")
     assert plan.steps[kinds.index("configure")].checks["check_node"]
@@ -223,7 +223,7 @@ def test_bootstrap_drains_for_a_change_that_needs_it_and_checks_the_node():
 
 def test_a_restart_by_bootstrap_heeds_a_pause_but_no_window():
     window = {"schedule": "0 0 1 1 *", "duration": "1m", "time_zone": "UTC"}
-    plan = decide("bootstrap", surveyed("cp1 w1", UNIT, ["w1"], maintenance_windows=[window]))
+    plan = decide("bootstrap", drift_checked("cp1 w1", UNIT, ["w1"], maintenance_windows=[window]))
     assert [step.windows for step in plan.steps if step.kind == "checkpoint"] == [[]]
     assert "drain" not in [step.kind for step in plan.steps]
 
@@ -249,7 +249,7 @@ def test_a_restart_by_bootstrap_heeds_a_pause_but_no_window():
     ],
 )
 def test_bootstrap_brings_no_edit_to_a_cluster_ahead_of_its_wave(drift, held):
-    situation = surveyed("cp1 w1", drift, ["w1"], new="w2")
+    situation = drift_checked("cp1 w1", drift, ["w1"], new="w2")
     situation.follows = True
     plan = decide("bootstrap", situation)
     assert ("Join w2" in titles(plan), "Configure w1" not in titles(plan)) == (True, held)
@@ -257,14 +257,14 @@ def test_bootstrap_brings_no_edit_to_a_cluster_ahead_of_its_wave(drift, held):
 
 
 def test_a_later_wave_keeps_its_pod_network_and_still_learns_of_an_api_server():
-    situation = surveyed("cp1 w1", {"osc": {"files": ["/etc/motd", "/etc/slipway/haproxy.cfg"]}}, ["w1"])
+    situation = drift_checked("cp1 w1", {"osc": {"files": ["/etc/motd", "/etc/slipway/haproxy.cfg"]}}, ["w1"])
     situation.follows, situation.live.network_digest = True, "earlier"
     plan = decide("bootstrap", situation)
     assert (titles(plan), len(plan.shortfalls)) == (["Tell w1 of the API servers"], 2)
 
 
 def test_a_drain_that_is_refused_holds_up_no_join():
-    situation = surveyed("cp1 w1", CONTAINERD, ["w1"], new="w2")
+    situation = drift_checked("cp1 w1", CONTAINERD, ["w1"], new="w2")
     situation.live.pods.append({"metadata": {"namespace": "n", "name": "bare"}, "spec": {"nodeName": "w1"}})
     plan = decide("bootstrap", situation)
     assert (plan.problems, "Join w2" in titles(plan), "Configure w1" in titles(plan)) == ([], True, False)
@@ -272,7 +272,7 @@ def test_a_drain_that_is_refused_holds_up_no_join():
 
 
 def test_a_refused_drain_holds_up_no_other_nodes_change():
-    situation = surveyed("cp1 w1 w2", UNIT)
+    situation = drift_checked("cp1 w1 w2", UNIT)
     host_of(situation, "w1").drift_check = DriftCheck(**CONTAINERD)
     situation.live.pods.append({"metadata": {"namespace": "n", "name": "bare"}, "spec": {"nodeName": "w1"}})
     assert [each for each in titles(decide("bootstrap", situation)) if "Configure" in each] == [
@@ -282,16 +282,16 @@ def test_a_refused_drain_holds_up_no_other_nodes_change():
 
 
 def test_a_control_plane_host_that_rejoins_counts_for_the_drift_that_follows():
-    situation = surveyed("cp1 cp2", UNIT, ["cp1", "cp2"], new="cp3")
+    situation = drift_checked("cp1 cp2", UNIT, ["cp1", "cp2"], new="cp3")
     for name in ("cp1", "cp2"):
         edit(host_of(situation, name).facts, etcd_members=etcd_members("cp1 cp2 cp3"))
     plan = decide("bootstrap", situation)
     assert (plan.problems, plan.shortfalls) == ([], [])
-    assert "Check that cp3 can stand in for cp1" in titles(plan)
+    assert "Check that cp3 serves, before stopping cp1" in titles(plan)
 
 
 def test_each_host_without_a_node_is_proved_before_the_next_is_changed():
-    situation = surveyed("cp1 w1 w2", CONTAINERD, ["w1", "w2"])
+    situation = drift_checked("cp1 w1 w2", CONTAINERD, ["w1", "w2"])
     for name in ("w1", "w2"):
         del situation.live.nodes[name]
     order = titles(decide("bootstrap", situation))
@@ -363,7 +363,7 @@ def test_the_hash_covers_where_binaries_come_from_and_the_hooks(edit):
 
 @pytest.mark.parametrize(("job", "given"), [("upgrade", {"version": "1.33.4"}), ("patch", {}), ("replace", {})])
 def test_a_resumed_run_takes_the_hook_that_it_missed(job, given):
-    situation = surveyed("cp1 w1", {}, after_batch="hook.yml", **given)
+    situation = drift_checked("cp1 w1", {}, after_batch="hook.yml", **given)
     situation.live.owed_hooks = {"after_batch": ["w1"]}
     assert [step.batch for step in decide(job, situation).steps if step.runner == "batch_hook"] == [["w1"]]
 
@@ -371,16 +371,16 @@ def test_a_resumed_run_takes_the_hook_that_it_missed(job, given):
 @pytest.mark.parametrize(("cordoned", "hooks"), [(False, ["out.yml", "in.yml"]), (True, [])])
 def test_a_node_that_was_rolled_back_gets_the_hook_that_puts_it_back_in_service(cordoned, hooks):
     given = {"before_node": "out.yml", "after_node": "in.yml"}
-    kinds = [step.kind for step in decide("configure", surveyed("cp1 w1", CONTAINERD, ["w1"], **given)).steps]
+    kinds = [step.kind for step in decide("configure", drift_checked("cp1 w1", CONTAINERD, ["w1"], **given)).steps]
     assert kinds.index("owe_hook") < kinds.index("node_hook")
-    reverted = surveyed("cp1 w1", {}, **given)
+    reverted = drift_checked("cp1 w1", {}, **given)
     reverted.live.owed_hooks = {"after_node": ["w1"]}
     reverted.live.nodes["w1"]["spec"]["unschedulable"] = cordoned
     assert [step.path for step in decide("configure", reverted).steps if step.runner == "node_hook"] == hooks
 
 
 def test_hooks_that_were_missed_heed_a_pause_and_take_one_node_at_a_time():
-    situation = surveyed("cp1 w1 w2", {}, before_node="out.yml", after_node="in.yml")
+    situation = drift_checked("cp1 w1 w2", {}, before_node="out.yml", after_node="in.yml")
     situation.live.owed_hooks = {"after_node": ["w1", "w2"]}
     taken = [(step.kind, getattr(step, "host", None)) for step in decide("configure", situation).steps]
     assert [each for each in taken if each[0] in ("checkpoint", "node_hook")] == [
@@ -389,7 +389,7 @@ def test_hooks_that_were_missed_heed_a_pause_and_take_one_node_at_a_time():
 
 
 def test_a_hook_is_owed_before_the_change_and_not_run_early():
-    situation = surveyed("cp1 w1", REBOOT, ["w1"], after_batch="hook.yml")
+    situation = drift_checked("cp1 w1", REBOOT, ["w1"], after_batch="hook.yml")
     situation.live.owed_hooks = {"after_batch": ["w1"]}
     kinds = [step.kind for step in decide("patch", situation).steps]
     assert kinds.index("owe_hook") < kinds.index("os_start") < kinds.index("batch_hook")

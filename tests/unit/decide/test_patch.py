@@ -13,9 +13,9 @@ def in_place(version, **update):
     return [{"spec": {"inPlaceUpdates": {"operatingSystemVersion": version}}, "status": status}]
 
 
-def surveyed(seen, **given):
+def drift_checked(seen, **given):
     situation = running("cp1 cp2 cp3 w1 w2", **given)
-    situation.surveyed = True
+    situation.drift_checked = True
     for host in situation.hosts:
         host.drift_check = DriftCheck(os={**CURRENT, **seen.get(host.name, {})})
     return situation
@@ -26,14 +26,14 @@ def started(plan):
 
 
 def test_a_current_cluster_is_left_alone():
-    plan = plan_patch(surveyed({"w1": {"held": ["kubelet"]}}, os_configs=in_place("v1592.1.0-rc", command="/u")))
+    plan = plan_patch(drift_checked({"w1": {"held": ["kubelet"]}}, os_configs=in_place("v1592.1.0-rc", command="/u")))
     assert (plan.steps, plan.problems) == ([], [])
     assert "leaves kubelet" in plan.warnings[0]
 
 
 @pytest.mark.parametrize("seen", [{"packages": ["a"]}, {"reboot": True}, {"unfinished": True}])
 def test_the_update_and_the_reboot_are_inside_the_drain(seen):
-    plan = plan_patch(surveyed({"cp2": seen}))
+    plan = plan_patch(drift_checked({"cp2": seen}))
     kinds = [getattr(step, "host", step.kind) for step in plan.steps]
     assert " ".join(kinds[kinds.index("drain") : kinds.index("uncordon")]) == (
         "drain cp1 cp3 check_lock os_start os_await_end cp1 cp3 check_lock os_reboot os_confirm await_nodes cp2"
@@ -41,7 +41,7 @@ def test_the_update_and_the_reboot_are_inside_the_drain(seen):
 
 
 def test_the_node_that_stopped_a_run_goes_first():
-    situation = surveyed({name: {"packages": ["a"]} for name in ("cp1", "w1")})
+    situation = drift_checked({name: {"packages": ["a"]} for name in ("cp1", "w1")})
     cordon(situation, "w2", "patch")
     assert started(plan_patch(situation)) == ["w2", "cp1", "w1"]
     assert "Uncordon w2" in titles(plan_patch(situation))
@@ -49,7 +49,7 @@ def test_the_node_that_stopped_a_run_goes_first():
 
 def test_a_cordon_that_another_job_left_counts_against_the_allowance():
     situation = running("cp1 w1 w2 w3 w4 w5 w6", max_unavailable=3)
-    situation.surveyed = True
+    situation.drift_checked = True
     for host in situation.hosts:
         host.drift_check = DriftCheck(os={**CURRENT, "reboot": True})
     cordon(situation, "w1", "upgrade")
@@ -58,12 +58,12 @@ def test_a_cordon_that_another_job_left_counts_against_the_allowance():
 
 
 def test_a_control_plane_host_that_has_not_joined_need_not_stand_in():
-    situation = surveyed({"cp1": {"reboot": True}}, new="cp4")
+    situation = drift_checked({"cp1": {"reboot": True}}, new="cp4")
     assert {step.host for step in plan_patch(situation).steps if isinstance(step, HostStep)} == {"cp1", "cp2", "cp3"}
 
 
 def test_a_pod_that_a_drain_would_lose_blocks():
-    situation = surveyed({"w1": {"reboot": True}})
+    situation = drift_checked({"w1": {"reboot": True}})
     situation.live.pods = [{"metadata": {"name": "p", "namespace": "n"}, "spec": {"nodeName": "w1", "containers": []}}]
     assert "slipway_evict_bare_pods" in plan_patch(situation).problems[0]
 
@@ -79,7 +79,7 @@ def test_a_pod_that_a_drain_would_lose_blocks():
     ],
 )
 def test_an_update_that_cannot_work_is_refused(configs, message):
-    situation = surveyed({}, os_configs=configs)
+    situation = drift_checked({}, os_configs=configs)
     assert message in " ".join(plan_patch(situation).problems)
     assert host_of(situation, "w1").settings.os_configs == configs
 

@@ -70,7 +70,7 @@ class World:
 
     def create_machines(self, machines, **_step):
         self.pool.listed.update({each["name"]: each for each in machines})
-        self.live.invited += [each["name"] for each in machines]
+        self.live.with_tokens += [each["name"] for each in machines]
 
     def await_machines(self, marks, **_step):
         for name in marks:
@@ -79,7 +79,7 @@ class World:
         self.mark_joined(marks)
 
     def revoke_machine_tokens(self, names, **_step):
-        self.live.invited = [name for name in self.live.invited if name not in names]
+        self.live.with_tokens = [name for name in self.live.with_tokens if name not in names]
 
     def mark_joined(self, marks, **_step):
         for name, metadata in marks.items():
@@ -135,7 +135,7 @@ def test_a_roll_keeps_its_limits_and_leaks_nothing_wherever_it_is_killed(size, p
     assert len(world.serving()) == len(world.pool.listed) == size
     assert before.isdisjoint(world.pool.listed)
     assert world.live.nodes.keys() == {"cp1", *world.pool.listed}
-    assert world.live.invited == []
+    assert world.live.with_tokens == []
     counts = [sum(each["zone"] == zone for each in world.pool.listed.values()) for zone in zones]
     assert max(counts, default=0) - min(counts, default=0) <= 1
     assert world.run().steps == []
@@ -298,7 +298,7 @@ def test_an_upgrade_says_which_way_each_node_goes():
 
 
 @pytest.mark.parametrize(("ladder", "replaced"), [("", True), ("restart,reboot", False)])
-def test_remediate_replaces_a_worker_if_the_ladder_has_that_rung(ladder, replaced):
+def test_remediate_replaces_a_worker_if_the_ladder_has_that_step(ladder, replaced):
     world = grown(size=3)
     world.pool.settings = member("w1", "1.33.4", repair_ladder=ladder).settings
     world.spoil(next(iter(world.pool.listed)))

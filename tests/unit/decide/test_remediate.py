@@ -115,9 +115,14 @@ def test_a_cluster_that_cannot_be_read_is_an_error():
     assert plan(situation).problems == ["The API of cluster kubernetes cannot be read: no answer."]
 
 
-@given(st.permutations(list(ladder.RUNGS)), st.integers(0, 5), st.sampled_from(["", *ladder.RUNGS]), st.data())
-def test_a_climb_takes_no_rung_twice_and_ends_in_giving_up(rungs, length, cured_by, data):
-    situation = broken(["w1"], repair_ladder=rungs[:length] or "give_up", fence="fence.yml")
+@given(
+    st.permutations(list(ladder.REPAIR_STEPS)),
+    st.integers(0, 5),
+    st.sampled_from(["", *ladder.REPAIR_STEPS]),
+    st.data(),
+)
+def test_a_climb_takes_no_step_twice_and_ends_in_giving_up(steps, length, cured_by, data):
+    situation = broken(["w1"], repair_ladder=steps[:length] or "give_up", fence="fence.yml")
     remember(situation, "w1", state="recovered", at=LONG_AGO, attempts=1, cured_by=cured_by)
     host, taken = host_of(situation, "w1"), []
     facts = host.facts
@@ -126,8 +131,8 @@ def test_a_climb_takes_no_rung_twice_and_ends_in_giving_up(rungs, length, cured_
         if not data.draw(st.booleans()):
             unreachable(situation, host.name)
         step = move(situation, resuming=False)
-        taken += step.rungs
-        assert set(step.rungs) <= ({"restart", "reboot", "rejoin", "evidence"} if host.facts else {"evidence", "fence"})
+        taken += step.steps
+        assert set(step.steps) <= ({"restart", "reboot", "rejoin", "evidence"} if host.facts else {"evidence", "fence"})
         if step.kind is Kind.GIVE_UP:
             break
         if step.kind is Kind.REFUSE:
@@ -137,7 +142,7 @@ def test_a_climb_takes_no_rung_twice_and_ends_in_giving_up(rungs, length, cured_
         done = step.history._replace(tried=(*step.history.tried, step.history.running), running="")
         remember(situation, "w1", **done._asdict())
         situation.now += timedelta(seconds=data.draw(st.integers(0, 9999)))
-    assert len(taken) == len(set(taken)) and set(taken) <= set(rungs[:length])
+    assert len(taken) == len(set(taken)) and set(taken) <= set(steps[:length])
 
 
 def past(state, at, attempts, **more):
@@ -160,11 +165,11 @@ def past(state, at, attempts, **more):
         (past("gave_up", A_MINUTE_AGO, 3), Kind.CLIMB, ["evidence", "restart"], 1),
     ],
 )
-def test_history_decides_the_next_move(past, kind, rungs, attempts):
+def test_history_decides_the_next_move(past, kind, steps, attempts):
     situation = broken(["w1"])
     remember(situation, "w1", **past)
     step = move(situation)
-    assert (step.kind, list(step.rungs), step.history.attempts) == (kind, rungs, attempts)
+    assert (step.kind, list(step.steps), step.history.attempts) == (kind, steps, attempts)
 
 
 @pytest.mark.parametrize(
@@ -218,7 +223,7 @@ def test_only_a_host_that_gives_no_sign_of_life_is_fenced(access, ready, kind):
     unreachable(situation, "w1")
     host_of(situation, "w1").access = access
     step = move(situation)
-    assert (step.kind, "fence" in step.rungs) == (kind, kind is Kind.CLIMB)
+    assert (step.kind, "fence" in step.steps) == (kind, kind is Kind.CLIMB)
 
 
 def test_a_silent_host_is_given_up_only_once_its_repair_has_begun():
@@ -231,7 +236,7 @@ def test_a_silent_host_is_given_up_only_once_its_repair_has_begun():
         "w1 is not repaired: a run will try once it answers. It is unreachable. slipway_fence could cut its power."
     ]
     host.facts, host.access, host.error = facts, None, ""
-    assert move(situation).rungs == ["evidence", "restart"]
+    assert move(situation).steps == ["evidence", "restart"]
     unreachable(situation, "w1")
     remember(situation, "w1", state="repairing", at=LONG_AGO, attempts=1, tried=("evidence", "restart", "reboot"))
     assert move(situation).kind is Kind.GIVE_UP

@@ -202,3 +202,10 @@ def test_a_run_that_only_settles_the_control_plane_fails_while_a_worker_is_behin
     assert plan(situation).shortfalls == []
     situation.live.nodes["w1"]["status"]["nodeInfo"]["kubeletVersion"] = "v1.33.4"
     assert plan(situation).shortfalls == ["w1 has yet to reach 1.34.3. Run slipway.kube.upgrade again."]
+
+
+@pytest.mark.parametrize("flag", ["storage-driver-db", "containerd-namespace"])
+def test_a_flag_of_cadvisors_blocks_the_kubelet_that_rejects_it(flag):
+    situation = running("cp1", at="1.36.1", version="1.37.0")
+    edit(situation.hosts[0].facts, kubelet_flags={"/etc/default/kubelet": [flag]})
+    assert f"reject --{flag}" in "".join(plan_upgrade(situation).problems)

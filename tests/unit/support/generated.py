@@ -31,7 +31,7 @@ def situation_for(job, seed):
     for odd in (each for each in ODD_SETTINGS if dice.random() < 0.12):
         world.settings.update(odd)
     world.settings.update(confirm="kubernetes", backup_dir="/backups")
-    situation = view.situation(world, surveyed=dice.random() < 0.85)
+    situation = view.situation(world, drift_checked=dice.random() < 0.85)
     situation.follows = dice.random() < 0.15
     for host in (each for each in situation.hosts if each.facts):
         _age(host, situation, dice)

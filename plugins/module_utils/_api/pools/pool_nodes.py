@@ -15,7 +15,7 @@ from ..._model.owners import RECORD
 from .. import nodes
 from ..client.connection import Connection
 from ..lock import Lock
-from . import invitations
+from . import machine_tokens
 
 
 def enlist(api: Connection, marks: Mapping[str, Json]) -> None:
@@ -25,7 +25,7 @@ def enlist(api: Connection, marks: Mapping[str, Json]) -> None:
 
 def await_joined(lock: Lock, marks: Mapping[str, Json], timeout: float) -> None:
     """Each that works is kept, whatever becomes of the others."""
-    api, secrets = lock.api, invitations.held(lock.api)
+    api, secrets = lock.api, machine_tokens.held(lock.api)
     waiting, failures = dict.fromkeys(marks, ""), {}
     fails_elsewhere = functools.cache(functools.partial(_fails_elsewhere, api, marks))
     for _tick in lock.ticks(timeout):
@@ -36,10 +36,10 @@ def await_joined(lock: Lock, marks: Mapping[str, Json], timeout: float) -> None:
                 enlist(api, {name: {"labels": marks[name]["labels"]}})
             waiting[name] = _fault(api, name, node, fails_elsewhere)
             if not waiting[name]:
-                invitations.revoke(api, [name])
+                machine_tokens.revoke(api, [name])
                 enlist(api, {name: marks[name]})
                 del waiting[name]
-            elif name in secrets and (failure := invitations.failure(api, secrets[name])):
+            elif name in secrets and (failure := machine_tokens.failure(api, secrets[name])):
                 failures[name] = f"it reports: {failure}"
                 del waiting[name]
         if not waiting:

@@ -1,4 +1,4 @@
-"""Private to slipway.kube. The API's side of a repair. A round chooses each host's next rung, and later verifies it."""
+"""Private to slipway.kube. The API's side of a repair. A round chooses each host's next step, and later verifies it."""
 
 from __future__ import annotations
 
@@ -43,16 +43,16 @@ class Repairs:
         return Situation("", list(hosts), now, live), live, assess(live, self._shared["expected"], settings, now)
 
     def choose(self, hosts: Sequence[Host], peers: Sequence[Host], resuming: bool) -> dict[str, Move]:
-        """Stores each move before it is made, and returns those that have rungs or a wait."""
+        """Stores each move before it is made, and returns those that have steps or a wait."""
         situation, live, assessment = self._read([*hosts, *peers])
         moves = {host.name: ladder.next_move(situation, live, assessment, host, resuming) for host in hosts}
         for host, move in zip(hosts, moves.values()):
             self._make(host, move)
-            if move.kind is Kind.CLIMB and move.rungs:
+            if move.kind is Kind.CLIMB and move.steps:
                 machine_orders.shield(self._api, [host.node_name], wanted=True)
                 cause = assessment.verdicts[host.node_name]["message"]
-                self._event(host, "RepairStarted", f"About to {ladder.RUNGS[move.rungs[-1]]}. {cause}")
-        return {name: move for name, move in moves.items() if move.kind is Kind.CLIMB or move.rungs}
+                self._event(host, "RepairStarted", f"About to {ladder.REPAIR_STEPS[move.steps[-1]]}. {cause}")
+        return {name: move for name, move in moves.items() if move.kind is Kind.CLIMB or move.steps}
 
     def confirm(self, host: Host, peers: Sequence[Host]) -> bool:
         move = ladder.last_word(*self._read([host, *peers]), host)
@@ -88,10 +88,10 @@ class Repairs:
         # `kubectl describe node` finds events whose uid is the Node's name.
         events.warn(self._api, {"kind": "Node", "name": host.node_name, "uid": host.node_name}, reason, message)
 
-    def _failed(self, host: Host, rung: str, why: str) -> None:
+    def _failed(self, host: Host, repair_step: str, why: str) -> None:
         """The Event has no detail, since more people can read Events than reports."""
-        self.outcome["summary"].append(f"{host.name}, {rung}: {why}")
-        self._event(host, "RepairFailed", f"The step {rung} did not cure it.")
+        self.outcome["summary"].append(f"{host.name}, {repair_step}: {why}")
+        self._event(host, "RepairFailed", f"The step {repair_step} did not cure it.")
 
     def node(self, host: Host) -> Json | None:
         return self._api.find(f"{nodes.NODES}/{host.node_name}")
@@ -122,28 +122,28 @@ class Repairs:
         return True
 
     def verify(self, hosts: Sequence[Host], futile: Mapping[str, str]) -> list[Host]:
-        """Returns those that are still ill. `futile` says why a host's rung cannot have helped."""
+        """Returns those that are still ill. `futile` says why a host's step cannot have helped."""
         waiting = {}
         for host in hosts:
-            _old, history = self._revise(host, partial(_after_rung, failed=host.name in futile))
+            _old, history = self._revise(host, partial(_after_step, failed=host.name in futile))
             if host.name in futile:
-                self._failed(host, ladder.last_rung(history), futile[host.name])
+                self._failed(host, ladder.last_step(history), futile[host.name])
             else:
                 waiting[host.name] = host, history
         cured = []
         for _tick in self._lock.ticks(float("inf")):
             for host, history in list(waiting.values()):
-                node, now, rung = self.node(host), datetime.now(timezone.utc), ladder.last_rung(history)
+                node, now, repair_step = self.node(host), datetime.now(timezone.utc), ladder.last_step(history)
                 rebooting = "it has not rebooted." if ladder.awaits_reboot(node, history) else ""
                 fault = rebooting or complaint(node, self._shared["node_checks"], now)
-                if fault and history.age(now) < ladder.patience(host, rung):
+                if fault and history.age(now) < ladder.patience(host, repair_step):
                     continue
                 del waiting[host.name]
                 if fault:
-                    self._failed(host, rung, f"no cure. {fault[0].upper()}{fault[1:]}")
+                    self._failed(host, repair_step, f"no cure. {fault[0].upper()}{fault[1:]}")
                 else:
                     self._make(
-                        host, Move(Kind.CLOSE, ladder.recovered(history, now), f"is healthy again after {rung}.")
+                        host, Move(Kind.CLOSE, ladder.recovered(history, now), f"is healthy again after {repair_step}.")
                     )
                     cured.append(host)
                     self.outcome["repaired"].append(host.name)
@@ -164,7 +164,7 @@ class Repairs:
         self.outcome["warnings"].append(f"Machine {name} was left alone: things have changed since the plan.")
 
 
-def _after_rung(history: History, failed: bool) -> History:
+def _after_step(history: History, failed: bool) -> History:
     if not history.running:
         return history
     now = format_time(datetime.now(timezone.utc))

@@ -51,7 +51,7 @@ def drain(
             waiting = _empty(lock, names, needed, timeout, consent, repair, _delete)
         if waiting:
             raise SlipwayError(
-                f"After {timeout:g} s, {listing(names)} still has {listing(waiting)}. Make room or relax the budget, "
+                f"After {timeout:g} s, {listing(names)} still has {listing(waiting)}. Make room or relax the PDB, "
                 "or raise slipway_drain_timeout."
             )
     except SlipwayError:

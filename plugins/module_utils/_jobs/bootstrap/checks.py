@@ -68,7 +68,7 @@ def old_member(situation: Situation, host: Host) -> EtcdMember | None:
     return quorum.member_on(host, quorum.members(situation), situation)
 
 
-def can_be_spared(host: Host, members: Sequence[Host], plan: Plan) -> bool:
+def can_be_checked(host: Host, members: Sequence[Host], plan: Plan) -> bool:
     ailing = membership.ailing(other for other in members if other is not host)
     if host.control_plane and ailing and not membership.unhealthy_components(host):
         plan.warnings.append(

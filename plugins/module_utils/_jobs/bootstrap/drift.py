@@ -18,14 +18,14 @@ from ..._osc.schema import AGENT_CONFIG
 from ..._rollout import sequence, steps
 from ..._rollout.drift import correction
 from ..._rollout.drift.agent_pools import Pools
-from ..._rollout.drift.comparison import Drift, encryption_problems, surveyed_drift
+from ..._rollout.drift.comparison import Drift, checked_drift, encryption_problems
 from ..._rollout.maintenance import Maintenance
 
 
 def found_on(situation: Situation, hosts: Sequence[Host]) -> dict[str, Drift]:
     """Empty until the hosts have compared themselves."""
-    found = {host.name: correction.due(situation, host, surveyed_drift(host), "bootstrap") for host in hosts}
-    return {name: drift for name, drift in found.items() if drift and situation.surveyed}
+    found = {host.name: correction.due(situation, host, checked_drift(host), "bootstrap") for host in hosts}
+    return {name: drift for name, drift in found.items() if drift and situation.drift_checked}
 
 
 def needs_drain(drift: Drift) -> bool:

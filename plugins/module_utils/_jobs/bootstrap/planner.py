@@ -49,10 +49,10 @@ def plan_bootstrap(situation: Situation) -> Plan:
         return plan
 
     cluster = layout.cluster_configuration(situation)
-    present = [host for host in members if host.selected and host.record and checks.can_be_spared(host, members, plan)]
+    present = [host for host in members if host.selected and host.record and checks.can_be_checked(host, members, plan)]
     for host in present:
         work = host_work(host, shared, host.record["versions"], cluster)
-        plan.work[host.name] = {**work, "mode": "survey"}
+        plan.work[host.name] = {**work, "mode": "check_drift"}
     for host in new:
         versions = artifacts.wanted_versions(host.settings, version, host.control_plane, runtime_source(host))
         plan.work[host.name] = {
@@ -90,7 +90,7 @@ def plan_bootstrap(situation: Situation) -> Plan:
         drift.register_again(situation, host, drifts.get(host.name), pools, plan)
     _add_finish(situation, new, present, drifts, plan)
     drift.roll(situation, drifts, new, shared.api_addresses, pools, plan)
-    plan.again = bool(present) and not situation.surveyed
+    plan.again = bool(present) and not situation.drift_checked
     if not members:
         plan.steps.append(steps.remember_settings(kubeadm_config.changeable(first, shared.api_addresses)))
     plan.problems += pools.problems()

@@ -23,7 +23,7 @@ from ..._model.plan import Plan
 from ..._model.situation import Situation
 from ..._model.steps.machines import CheckSuccessors, DeleteClaims
 from ..._rollout import sequence
-from ..._rollout.batches.batcher import allowance_of, read_limits
+from ..._rollout.batches.batcher import max_unavailable_of, read_limits
 
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 
@@ -120,7 +120,7 @@ def add_replacements(
         notes += [(node_of(claim), f"replace through its NodeClaim, since {reason}.") for claim, reason in chosen]
         drained += [node_of(claim) for claim, _why in chosen]
         ordered = sorted((claim for claim, _why in chosen), key=lambda claim: is_serving(claim, live.nodes))
-        pace = allowance_of(read_limits(situation.settings.max_unavailable), pool, size)
+        pace = max_unavailable_of(read_limits(situation.settings.max_unavailable), pool, size)
         _add_batches(situation, live, pool, ordered, min(allowed, pace), version, plan)
     plan.summary += by_message(notes)
     plan.shortfalls += by_message(kept)

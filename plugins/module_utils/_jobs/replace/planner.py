@@ -94,7 +94,7 @@ def _warnings(planner: PoolPlanner) -> list[str]:
 
 def judge_drains(situation: Situation, names: Collection[str], plan: Plan) -> None:
     if names and (live := situation.live):
-        scope, workloads = Scope(**situation.settings.consent), Workloads(live.pods, live.budgets, live.webhooks)
+        scope, workloads = Scope(**situation.settings.consent), Workloads(live.pods, live.pdbs, live.webhooks)
         findings = drain_findings(set(names), scope, workloads)
         plan.problems += [each["message"] for each in fold(findings.blockers)]
         plan.warnings += [each["message"] for each in fold(findings.warnings)]

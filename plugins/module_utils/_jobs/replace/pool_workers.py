@@ -20,10 +20,10 @@ class WorkerPlanner(PoolPlanner):
         if self.asked.failed:
             # Their tokens go last: a machine with neither a token nor a Node is taken to have worked.
             self._remove(self.unjoined(), "the machines that did not join")
-            self._disinvite(kept=[each for each in self.new if each not in self.unjoined()])
+            self._revoke_tokens(kept=[each for each in self.new if each not in self.unjoined()])
             return self.conclude(again=False)
         self.adopt()
-        self._disinvite(kept=self.new)
+        self._revoke_tokens(kept=self.new)
         if self.new:
             # Their version is known only once they have joined.
             self.asked.awaited += [each.name for each in self.new]
@@ -41,9 +41,9 @@ class WorkerPlanner(PoolPlanner):
             )
         return self.conclude(again=bool(self.new))
 
-    def _disinvite(self, kept: Sequence[Machine]) -> None:
+    def _revoke_tokens(self, kept: Sequence[Machine]) -> None:
         needed = {each.name for each in kept}
-        if void := [name for name in self.live.invited if self.census.is_ours(name) and name not in needed]:
+        if void := [name for name in self.live.with_tokens if self.census.is_ours(name) and name not in needed]:
             self.plan.steps.append(RevokeMachineTokens("Remove the tokens of machines", names=void))
 
     def _await(self, machines: Sequence[Machine]) -> None:

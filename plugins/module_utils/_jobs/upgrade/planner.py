@@ -62,7 +62,7 @@ def plan_upgrade(situation: Situation, acting: bool = True) -> Plan:
         running["apiservers"],
         live.nodes.values(),
         live.pods,
-        live.budgets,
+        live.pdbs,
         settings.max_unavailable,
         now=situation.now,
         scope=scope,

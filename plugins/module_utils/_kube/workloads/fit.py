@@ -96,9 +96,9 @@ class _Room:
         nodes = -1
         for name, amount in requests:
             if name not in self._ladders:
-                rungs = sorted((free.get(name, 0), index) for index, free in enumerate(self._free))
-                at_least = list(accumulate((1 << index for _level, index in reversed(rungs)), or_, initial=0))
-                self._ladders[name] = [level for level, _index in rungs], at_least[::-1]
+                steps = sorted((free.get(name, 0), index) for index, free in enumerate(self._free))
+                at_least = list(accumulate((1 << index for _level, index in reversed(steps)), or_, initial=0))
+                self._ladders[name] = [level for level, _index in steps], at_least[::-1]
             levels, at_least = self._ladders[name]
             nodes &= at_least[bisect_left(levels, amount)]
         return nodes

@@ -140,7 +140,7 @@ def faults(version: str | None, new_kubelet: bool) -> list[str]:
     unsettled = _unsettled() if new_kubelet else {}
     if manifests.has_external_etcd():
         # No host stands for these members, so each check of a host covers them all.
-        unsettled |= {f"etcd at {seen['url']}": seen["error"] for seen in etcd.survey() if seen["error"]}
+        unsettled |= {f"etcd at {seen['url']}": seen["error"] for seen in etcd.states() if seen["error"]}
     found = unsettled | {
         name: answer["error"] or f"it runs {answer['version']}, not {version}."
         for name, answer in (

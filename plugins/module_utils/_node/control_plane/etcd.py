@@ -89,28 +89,28 @@ def state_of(url: str) -> EtcdState:
     return seen
 
 
-def survey(urls: list[str] | None = None) -> list[EtcdState]:
+def states(urls: list[str] | None = None) -> list[EtcdState]:
     with ThreadPoolExecutor() as pool:
         return list(pool.map(state_of, urls or endpoints()))
 
 
 def serving() -> str:
-    states = survey()
-    for state in states:
+    found = states()
+    for state in found:
         if not state["error"]:
             return state["url"]
-    raise SlipwayError(" ".join(state["error"] for state in states))
+    raise SlipwayError(" ".join(state["error"] for state in found))
 
 
 def external_version() -> str:
     """An error unless etcd serves this host, and any member that runs on it is well."""
-    states = survey()
-    for state in states:
-        if state["error"] and (all(each["error"] for each in states) or _is_here(state["url"])):
+    found = states()
+    for state in found:
+        if state["error"] and (all(each["error"] for each in found) or _is_here(state["url"])):
             raise SlipwayError(state["error"])
         if state.get("alarms"):
             raise SlipwayError(f"etcd has the alarm {', '.join(state['alarms'])}.")
-    return next(state["version"] for state in states if not state["error"])
+    return next(state["version"] for state in found if not state["error"])
 
 
 def _is_here(url: str) -> bool:

@@ -17,7 +17,7 @@ _DEFRAGMENT_SECONDS = 900
 def _members() -> list[EtcdMember]:
     members = etcd.members(etcd.serving())
     started = [member for member in members if member["url"]]
-    for member, state in zip(started, etcd.survey([member["url"] for member in started])):
+    for member, state in zip(started, etcd.states([member["url"] for member in started])):
         # Another member may have taken over a dead one's address.
         is_itself = state.get("id") == member["id"]
         member["healthy"] = is_itself and not state["error"]

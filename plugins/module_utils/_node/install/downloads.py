@@ -1,4 +1,4 @@
-"""Private to slipway.kube. Fetches a node's programs, and asks the new kubeadm what only it knows."""
+"""Private to slipway.kube. Fetches a node's binaries, and asks the new kubeadm what only it knows."""
 
 from __future__ import annotations
 

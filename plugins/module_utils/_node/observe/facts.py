@@ -67,7 +67,7 @@ def services() -> list[str]:
 def _add_etcd(facts: HostFacts) -> HostFacts:
     """A member that failed its own check is asked again only if an alarm may be the cause."""
     fault, external = facts.components["etcd"]["error"], manifests.has_external_etcd()
-    states = etcd.survey() if not fault or "alarm" in fault.lower() or external else []
+    states = etcd.states() if not fault or "alarm" in fault.lower() or external else []
     serving = [state for state in states if not state["error"]]
     members = etcd.members(serving[0]["url"]) if serving else []
     for member in members if external else ():

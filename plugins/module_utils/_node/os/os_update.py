@@ -52,7 +52,7 @@ def _is_busy() -> bool:
     return state["ActiveState"] == "activating" or state["Job"] not in ("", "0")
 
 
-def survey(command: Sequence[str], download: bool) -> OsUpdates:
+def check(command: Sequence[str], download: bool) -> OsUpdates:
     """`command` is the OperatingSystemConfig's osUpdate, or empty for the distribution's packages."""
     packages, held = ([], []) if command else package_updates.pending(download and not _is_busy())
     return {

@@ -85,7 +85,7 @@ def _leave() -> list[str]:
     for path in (kubeconfigs.KUBELET, *kubeadm.RECORDS, kubelet_state.SAVED):
         remove(path)
     _erase_copies()
-    return ["Its programs, units and pod network's files stay, since slipway.kube did not put them there."]
+    return ["Its binaries, units and pod network's files stay, since slipway.kube did not put them there."]
 
 
 def erase_node() -> None:

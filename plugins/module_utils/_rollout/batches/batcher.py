@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from ..._base.amounts import Amount, parse_amount
 from ..._base.errors import SlipwayError, suggestion
 from ..._base.wording import listing
-from ..._kube.workloads.budgets import Budget
+from ..._kube.workloads.pdbs import Pdb
 from ..._model.findings import Findings
 from ..route.fleet import Fleet, Member
 from .packing import Bins, lower_bound, pack
@@ -23,7 +23,7 @@ def read_limits(value: object) -> Amount | dict[str, Amount]:
     return _limit(value, "max_unavailable")
 
 
-def allowance_of(limits: Amount | dict[str, Amount], pool: str, workers: int) -> int:
+def max_unavailable_of(limits: Amount | dict[str, Amount], pool: str, workers: int) -> int:
     amount = limits.get(pool, Amount(1, percent=False)) if isinstance(limits, dict) else limits
     return max(1, amount.of(workers))
 
@@ -39,7 +39,7 @@ class Batcher:
     """Treats each pool's allowance and each budget as a resource, of which every node in a batch uses some."""
 
     def __init__(
-        self, fleet: Fleet, limits: Amount | dict[str, Amount], budgets: Sequence[Budget], findings: Findings
+        self, fleet: Fleet, limits: Amount | dict[str, Amount], pdbs: Sequence[Pdb], findings: Findings
     ) -> None:
         self._members, self._findings = fleet.members, findings
         self._capacity: dict[str, int] = {}
@@ -49,15 +49,15 @@ class Batcher:
         for worker in fleet.workers:
             pools[worker.pool].append(worker)
         for pool, workers in pools.items():
-            self._add_pool(pool, workers, allowance_of(limits, pool, len(workers)))
+            self._add_pool(pool, workers, max_unavailable_of(limits, pool, len(workers)))
         for pool in limits.keys() - pools.keys() if isinstance(limits, dict) else ():
             hint = suggestion(pool, pools) or ' Unlabelled nodes are the pool "".'
             findings.warn("UnknownPool", pool, f"slipway_max_unavailable names {pool!r}, which has no worker.{hint}")
-        for budget in budgets:
-            room = self._capacity[f"budget {budget.name}"] = max(1, budget.allowed)
-            for name, count in budget.guarded.items():
+        for pdb in pdbs:
+            room = self._capacity[f"budget {pdb.name}"] = max(1, pdb.allowed)
+            for name, count in pdb.guarded.items():
                 # A node that alone holds more than the budget allows gets all of it.
-                self._demands[name][f"budget {budget.name}"] = min(count, room)
+                self._demands[name][f"budget {pdb.name}"] = min(count, room)
 
     def split(self, names: Sequence[str]) -> Bins:
         members = sorted((self._members[name] for name in names), key=_urgency)

@@ -54,12 +54,12 @@ class Comparison:
         if settings := self.settings.for_host(host):
             needed = artifacts.downloads(host.settings, {"kubeadm": settings["version"]}, host.facts.arch)
             work["downloads"] += [download for download in needed if download not in work["downloads"]]
-        return {**work, "mode": "survey", "settings": settings}
+        return {**work, "mode": "check_drift", "settings": settings}
 
     def drift(self, host: Host) -> Drift | None:
         """Once the hosts have done the work."""
         if host.facts:
-            return surveyed_drift(host)
+            return checked_drift(host)
         osc, report = self.pools.foresee(host), agent_pools.report_of(self._situation, host)
         # The agent judges the pool's current document, which the inventory may have left behind.
         owed = report["needs"] if report.get("for") == self.pools.hash_for(host) else "none"
@@ -67,7 +67,7 @@ class Comparison:
         return _drift(host, osc, [], bool(differs), owed)
 
 
-def surveyed_drift(host: Host) -> Drift | None:
+def checked_drift(host: Host) -> Drift | None:
     """Of a host that SSH reaches, once it has compared itself with its work."""
     osc, settings = host.drift_check.osc, host.drift_check.settings.get("files", [])
     differs = any((osc.get("changed"), osc.get("files"), *_by_verb(osc).values(), host.drift_check.packages))

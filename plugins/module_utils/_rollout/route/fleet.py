@@ -84,7 +84,7 @@ class Fleet:
         return [member for member in self.members.values() if not member.control_plane]
 
 
-def survey(
+def fleet_of(
     apiservers: Mapping[str, str], nodes: Iterable[Json], scope: Scope, components: Components | None = None
 ) -> Fleet:
     by_name = {node["metadata"]["name"]: node for node in sorted(nodes, key=lambda node: node["metadata"]["name"])}

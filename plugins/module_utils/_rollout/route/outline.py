@@ -13,13 +13,13 @@ from ..._base.errors import suggestion
 from ..._base.json_data import Json
 from ..._base.versions import Version
 from ..._base.wording import listing
-from ..._kube.workloads.budgets import assess_budgets
+from ..._kube.workloads.pdbs import assess_pdbs
 from ..._model.findings import Findings, fold
 from ..._model.owners import POOL, Owner
 from ..batches.batcher import Batcher, read_limits
 from ..batches.drain_checks import check_fit, check_pods, check_webhooks
 from ..batches.packing import Bins
-from .fleet import Components, Fleet, Member, Scope, survey
+from .fleet import Components, Fleet, Member, Scope, fleet_of
 from .moves import Move, check_start, find_route
 from .releases import Releases, past_end_of_life
 
@@ -34,7 +34,7 @@ def plan_rollout(
     apiservers: Mapping[str, str],
     nodes: Iterable[Json],
     pods: Sequence[Json],
-    budgets: Sequence[Json],
+    pdbs: Sequence[Json],
     max_unavailable: object,
     *,
     now: datetime,
@@ -44,7 +44,7 @@ def plan_rollout(
 ) -> Json:
     """`components` may hold `kube_proxies`, `controller_managers` and `schedulers`, each from node to version."""
     limits = read_limits(max_unavailable)
-    fleet = survey(apiservers, nodes, scope, components)
+    fleet = fleet_of(apiservers, nodes, scope, components)
     releases = Releases(version, versions, fleet, scope.passed)
     findings = Findings()
     moves = _moves(fleet, releases, components or {}, findings)
@@ -52,7 +52,7 @@ def plan_rollout(
 
     rounds = [move.nodes for move in moves if move.action == "kubelet"]
     drained = {name for names in rounds for name in names}
-    workloads = Workloads(pods, budgets, list(webhooks))
+    workloads = Workloads(pods, pdbs, list(webhooks))
     batches = iter(split_rounds(fleet, rounds, drained, limits, scope, workloads, findings))
     if replaced := {name for move in moves if move.owner for name in move.nodes}:
         drain_findings(replaced, scope, workloads, findings)
@@ -85,7 +85,7 @@ def plan_rollout(
 
 class Workloads(NamedTuple):
     pods: Sequence[Json]
-    budgets: Sequence[Json]
+    pdbs: Sequence[Json]
     webhooks: Iterable[Json]
 
 
@@ -100,8 +100,8 @@ def split_rounds(
 ) -> list[Bins]:
     """The batches of each round. What stands in the way of the drains goes into `findings`."""
     pods = workloads.pods
-    budgets = assess_budgets(workloads.budgets, pods, drained, scope.bypass_budgets, findings)
-    split = list(map(Batcher(fleet, limits, budgets, findings).split, rounds))
+    pdbs = assess_pdbs(workloads.pdbs, pods, drained, scope.bypass_budgets, findings)
+    split = list(map(Batcher(fleet, limits, pdbs, findings).split, rounds))
     if drained:
         check_pods(pods, drained, scope, findings)
         check_webhooks(workloads.webhooks, drained, findings)
@@ -115,7 +115,7 @@ def drain_findings(
 ) -> Findings:
     """For nodes that are replaced. Their successors make room for the pods."""
     findings = findings or Findings()
-    assess_budgets(workloads.budgets, workloads.pods, names, scope.bypass_budgets, findings)
+    assess_pdbs(workloads.pdbs, workloads.pods, names, scope.bypass_budgets, findings)
     check_pods(workloads.pods, names, scope, findings)
     check_webhooks(workloads.webhooks, names, findings)
     return findings
@@ -129,7 +129,7 @@ def minors_to_resolve(
     scope: Scope = _EVERYTHING,
 ) -> list[str]:
     """Such as ["1.33"]: the minors whose newest patch should be added to `versions` before planning."""
-    releases = Releases(version, versions, survey(apiservers, nodes, scope), scope.passed)
+    releases = Releases(version, versions, fleet_of(apiservers, nodes, scope), scope.passed)
     return [f"1.{minor}" for minor in releases.unknown()]
 
 

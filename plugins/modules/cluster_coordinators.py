@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 DOCUMENTATION = r"""
-module: cluster_drivers
+module: cluster_coordinators
 short_description: Sort the hosts into clusters
 version_added: 0.1.0
 description:
@@ -26,7 +26,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 clusters:
-  description: Each with its name, driver and hosts, and the control-plane hosts outside the limit.
+  description: Each with its name, coordinator and hosts, and the control-plane hosts outside the limit.
   type: list
   returned: success
 batch_sizes:

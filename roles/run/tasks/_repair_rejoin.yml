@@ -2,11 +2,11 @@
 - name: Find its configuration
   ansible.builtin.import_tasks: _recall.yml
 
-- name: Drain {{ __run_rung.host }}
+- name: Drain {{ __run_repair.host }}
   slipway.kube.cluster_repair:
     phase: drain
     arguments:
-      host: "{{ __run_rung.host }}"
+      host: "{{ __run_repair.host }}"
       data_survives: false
 
 - name: Confirm that it is still needed and safe
@@ -23,21 +23,21 @@
   block:
     - name: Erase the node's data
       slipway.kube.node_repair:
-        rung: rejoin
+        action: rejoin
         proof: "{{ __run_patient.proof }}"
-      delegate_to: "{{ __run_rung.host }}"
+      delegate_to: "{{ __run_repair.host }}"
       become: true
 
     - name: Wait until the Node is no longer Ready
       slipway.kube.cluster_repair:
         phase: await_silence
         arguments:
-          host: "{{ __run_rung.host }}"
+          host: "{{ __run_repair.host }}"
 
     - name: Configure the host again
       ansible.builtin.import_tasks: _reapply.yml
 
-    - name: Join {{ __run_rung.host }}
+    - name: Join {{ __run_repair.host }}
       slipway.kube.kubeadm:
         command: join
         version: "{{ __run_patient.join.version }}"
@@ -45,7 +45,7 @@
         endpoint: "{{ __run_patient.join.endpoint }}"
         secrets: "{{ __run_token.secrets }}"
         ignore_preflight_errors: "{{ __run_patient.join.ignore_preflight_errors }}"
-      delegate_to: "{{ __run_rung.host }}"
+      delegate_to: "{{ __run_repair.host }}"
       become: true
   always:
     - name: Remove the join token

@@ -3,11 +3,11 @@
   block:
     - name: Gather unit states, journals, disk and memory
       slipway.kube.node_repair:
-        rung: evidence
-        preface: "{{ __run_chosen.conditions[__run_rung.host] }}"
-      delegate_to: "{{ __run_rung.host }}"
+        action: evidence
+        preface: "{{ __run_chosen.conditions[__run_repair.host] }}"
+      delegate_to: "{{ __run_repair.host }}"
       become: true
-      when: __run_rung.reachable
+      when: __run_repair.reachable
       register: __run_evidence
       no_log: true
   rescue:
@@ -19,8 +19,8 @@
   slipway.kube.cluster_repair:
     phase: keep
     arguments:
-      host: "{{ __run_rung.host }}"
-      evidence: "{{ __run_evidence.evidence | default(__run_chosen.conditions[__run_rung.host]) }}"
+      host: "{{ __run_repair.host }}"
+      evidence: "{{ __run_evidence.evidence | default(__run_chosen.conditions[__run_repair.host]) }}"
       path: "{{ __run_evidence.path | default(none) }}"
   register: __run_kept
 

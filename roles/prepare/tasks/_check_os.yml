@@ -1,11 +1,11 @@
 ---
 - name: Look for updates, and download them
   slipway.kube.node_os:
-    phase: survey
+    phase: check
     update: "{{ __decide_work['update'] | to_json }}"
   register: __prepare_os
 
 - name: Record the updates
   ansible.builtin.set_fact:
-    __prepare_survey:
-      os: "{{ __prepare_os.survey }}"
+    __prepare_drift:
+      os: "{{ __prepare_os.updates }}"

@@ -1,18 +1,18 @@
 ---
-- name: Drain {{ __run_rung.host }}
+- name: Drain {{ __run_repair.host }}
   slipway.kube.cluster_repair:
     phase: drain
     arguments:
-      host: "{{ __run_rung.host }}"
+      host: "{{ __run_repair.host }}"
       data_survives: true
 
 - name: Confirm that it is still needed and safe
   ansible.builtin.import_tasks: _confirm.yml
 
-- name: Reboot {{ __run_rung.host }}
+- name: Reboot {{ __run_repair.host }}
   slipway.kube.node_repair:
-    rung: reboot
-  delegate_to: "{{ __run_rung.host }}"
+    action: reboot
+  delegate_to: "{{ __run_repair.host }}"
   become: true
 
 - name: Note the reboot

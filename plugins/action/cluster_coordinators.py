@@ -38,7 +38,7 @@ class ActionModule(ControllerAction):
                 }
                 clusters[name] = {
                     "name": name,
-                    "driver": host,
+                    "coordinator": host,
                     "hosts": [],
                     "outside": [],
                     "at_once": read["observe_control_planes"],

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 DOCUMENTATION = r"""
-module: node_survey
+module: node_drift_check
 short_description: Compare a running node with its configuration
 version_added: 0.1.0
 description:
@@ -65,7 +65,7 @@ from ..module_utils._node.observe import drift_check
 from ..module_utils._system.module import conclude
 
 
-def _survey(module: AnsibleModule) -> dict[str, Any]:
+def _check(module: AnsibleModule) -> dict[str, Any]:
     work = json.loads(module.params["work"])
     fetched = downloads.provide(module.params["downloads"], work["images"], [], module.check_mode)
     found = drift_check.compare(work, fetched["sandbox_config"][work["version"]], module.check_mode)
@@ -87,7 +87,7 @@ def main() -> None:
         supports_check_mode=True,
     )
     network.use(module.params["network"])
-    conclude(module, lambda: _survey(module))
+    conclude(module, lambda: _check(module))
 
 
 if __name__ == "__main__":

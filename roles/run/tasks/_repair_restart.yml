@@ -1,9 +1,9 @@
 ---
 - name: Restart what is dead or hung
   slipway.kube.node_repair:
-    rung: restart
-    register_node: "{{ __run_rung.vanished }}"
-  delegate_to: "{{ __run_rung.host }}"
+    action: restart
+    register_node: "{{ __run_repair.vanished }}"
+  delegate_to: "{{ __run_repair.host }}"
   become: true
   register: __run_revived
 

@@ -5,7 +5,7 @@
 - name: Assume that the host is on
   ansible.builtin.set_fact:
     slipway_host_is_off: false  # noqa: var-naming[no-role-prefix]
-  delegate_to: "{{ __run_rung.host }}"
+  delegate_to: "{{ __run_repair.host }}"
   delegate_facts: true
 
 - name: Assume that its power must be restored
@@ -14,14 +14,14 @@
 
 - name: Cut the power, and restore it
   vars:
-    slipway_node: "{{ __run_rung.host }}"  # noqa: var-naming[no-role-prefix]
+    slipway_node: "{{ __run_repair.host }}"  # noqa: var-naming[no-role-prefix]
   block:
     - name: Run slipway_fence to cut the power
       ansible.builtin.include_tasks:
-        file: "{{ __run_rung.fence }}"
+        file: "{{ __run_repair.fence }}"
         apply:
           delegate_to: localhost
-          vars: {__slipway_hook: {node: "{{ __run_rung.host }}"}}
+          vars: {__slipway_hook: {node: "{{ __run_repair.host }}"}}
       vars:
         slipway_power: "off"  # noqa: var-naming[no-role-prefix]
 
@@ -32,13 +32,13 @@
           acted: true
           note: "{{ '' if __run_is_off else 'It was not confirmed off, so it was not tainted.' }}"
       vars:
-        __run_is_off: "{{ hostvars[__run_rung.host].slipway_host_is_off | bool }}"
+        __run_is_off: "{{ hostvars[__run_repair.host].slipway_host_is_off | bool }}"
 
     - name: Taint the Node out of service, and wait for its pods and volumes to be freed
       slipway.kube.cluster_repair:
         phase: taint
         arguments:
-          host: "{{ __run_rung.host }}"
+          host: "{{ __run_repair.host }}"
       when: not __run_left_on
       register: __run_tainted
 
@@ -50,16 +50,16 @@
     - name: Forget the confirmation
       ansible.builtin.set_fact:
         slipway_host_is_off: false  # noqa: var-naming[no-role-prefix]
-      delegate_to: "{{ __run_rung.host }}"
+      delegate_to: "{{ __run_repair.host }}"
       delegate_facts: true
 
     # Also after a failure, which may have come once the power was cut.
     - name: Run slipway_fence to restore the power
       ansible.builtin.include_tasks:
-        file: "{{ __run_rung.fence }}"
+        file: "{{ __run_repair.fence }}"
         apply:
           delegate_to: localhost
-          vars: {__slipway_hook: {node: "{{ __run_rung.host }}"}}
+          vars: {__slipway_hook: {node: "{{ __run_repair.host }}"}}
       vars:
         slipway_power: "on"  # noqa: var-naming[no-role-prefix]
       when: not __run_left_on
@@ -67,5 +67,5 @@
     - name: Forget any that came with the power
       ansible.builtin.set_fact:
         slipway_host_is_off: false  # noqa: var-naming[no-role-prefix]
-      delegate_to: "{{ __run_rung.host }}"
+      delegate_to: "{{ __run_repair.host }}"
       delegate_facts: true

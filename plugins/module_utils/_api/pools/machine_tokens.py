@@ -30,7 +30,7 @@ def held(api: Connection) -> dict[str, str]:
     return {text.removeprefix(_DESCRIPTION): name for name, text in found if text.startswith(_DESCRIPTION)}
 
 
-def invite(api: Connection, machine: str, order: Json, seconds: int) -> Json:
+def issue(api: Connection, machine: str, order: Json, seconds: int) -> Json:
     """The token owns the rest, so all of it goes when the token expires, whatever has become of this run."""
     token, secret = tokens.create(api, _DESCRIPTION + machine, timedelta(seconds=seconds))
     path = _order_path(secret["name"])

@@ -20,7 +20,7 @@ _BYPASS = "or set slipway_bypass_budgets=true"
 _Key = tuple[str, "str | None", "str | None"]
 
 
-class Budget(NamedTuple):
+class Pdb(NamedTuple):
     """`guarded` counts, for each node to be drained, the pods whose eviction needs this budget's consent."""
 
     name: str
@@ -28,17 +28,17 @@ class Budget(NamedTuple):
     guarded: Counter[str]
 
 
-def assess_budgets(
-    budgets: Sequence[Json], pods: Sequence[Json], drained: Collection[str], bypass: bool, findings: Findings
-) -> list[Budget]:
+def assess_pdbs(
+    pdbs: Sequence[Json], pods: Sequence[Json], drained: Collection[str], bypass: bool, findings: Findings
+) -> list[Pdb]:
     refuse = findings.warn if bypass else findings.block
     way_out = "but slipway_bypass_budgets lets the drain go on" if bypass else _BYPASS
-    selected: list[list[Json]] = [[] for _budget in budgets]
-    for pod, indexes in _selections(budgets, pods):
+    selected: list[list[Json]] = [[] for _budget in pdbs]
+    for pod, indexes in _selections(pdbs, pods):
         for index in indexes:
             selected[index].append(pod)
-        if len(indexes) > 1 and _asks_budgets(pod, drained):
-            names = listing(sorted(pod_name(budgets[index]) for index in indexes))
+        if len(indexes) > 1 and _asks_pdbs(pod, drained):
+            names = listing(sorted(pod_name(pdbs[index]) for index in indexes))
             refuse(
                 "PodUnderSeveralBudgets",
                 pod_name(pod),
@@ -47,16 +47,16 @@ def assess_budgets(
             )
 
     assessed = []
-    for budget, own in zip(budgets, selected):
-        name = pod_name(budget)
-        allowed, never = _allowance(budget, own)
-        lenient = (budget.get("spec") or {}).get("unhealthyPodEvictionPolicy") == "AlwaysAllow"
+    for pdb, own in zip(pdbs, selected):
+        name = pod_name(pdb)
+        allowed, never = _disruptions_allowed(pdb, own)
+        lenient = (pdb.get("spec") or {}).get("unhealthyPodEvictionPolicy") == "AlwaysAllow"
         guarded = Counter(
-            pod["spec"]["nodeName"] for pod in own if _asks_budgets(pod, drained) and (not lenient or is_ready(pod))
+            pod["spec"]["nodeName"] for pod in own if _asks_pdbs(pod, drained) and (not lenient or is_ready(pod))
         )
         if not guarded:
             continue
-        assessed.append(Budget(name, allowed, guarded))
+        assessed.append(Pdb(name, allowed, guarded))
         where = listing(sorted(guarded))
         if never:
             refuse(
@@ -75,19 +75,19 @@ def assess_budgets(
     return assessed
 
 
-def _asks_budgets(pod: Json, drained: Collection[str]) -> bool:
+def _asks_pdbs(pod: Json, drained: Collection[str]) -> bool:
     pending = pod.get("status", {}).get("phase") == "Pending"
     return pod["spec"].get("nodeName") in drained and not pending and is_evicted(pod)
 
 
-def _allowance(budget: Json, pods: Sequence[Json]) -> tuple[int, str]:
+def _disruptions_allowed(pdb: Json, pods: Sequence[Json]) -> tuple[int, str]:
     """How many evictions it allows now, and why it would allow none even with every pod Ready, if that is so."""
-    spec, status = budget.get("spec") or {}, budget.get("status") or {}
-    generation = budget["metadata"].get("generation", 0)
+    spec, status = pdb.get("spec") or {}, pdb.get("status") or {}
+    generation = pdb["metadata"].get("generation", 0)
     if status.get("observedGeneration", generation) < generation:
         status = {}
     expected = status.get("expectedPods") or len(pods)
-    what = f"PodDisruptionBudget {pod_name(budget)}: spec"
+    what = f"PodDisruptionBudget {pod_name(pdb)}: spec"
     if (most := spec.get("maxUnavailable")) is not None:
         desired = max(0, expected - parse_amount(most, f"{what}.maxUnavailable").of(expected, round_up=True))
         rule = f"maxUnavailable is {most}"
@@ -107,14 +107,14 @@ def _allowance(budget: Json, pods: Sequence[Json]) -> tuple[int, str]:
     return 0, rule if expected <= desired else ""
 
 
-def _selections(budgets: Sequence[Json], pods: Sequence[Json]) -> Iterator[tuple[Json, list[int]]]:
+def _selections(pdbs: Sequence[Json], pods: Sequence[Json]) -> Iterator[tuple[Json, list[int]]]:
     """Each live pod with the budgets that select it. Trying every pair would be quadratic."""
-    selectors = [(budget.get("spec") or {}).get("selector") for budget in budgets]
+    selectors = [(pdb.get("spec") or {}).get("selector") for pdb in pdbs]
     choices = {}
-    for index, (budget, selector) in enumerate(zip(budgets, selectors)):
+    for index, (pdb, selector) in enumerate(zip(pdbs, selectors)):
         if selector is not None:
-            validate_selector(selector, f"PodDisruptionBudget {pod_name(budget)}: spec.selector")
-            choices[index] = _requirements(budget["metadata"]["namespace"], selector)
+            validate_selector(selector, f"PodDisruptionBudget {pod_name(pdb)}: spec.selector")
+            choices[index] = _requirements(pdb["metadata"]["namespace"], selector)
     popularity = Counter(key for options in choices.values() for option in options for key in option)
     filed = defaultdict(list)
     for index, options in choices.items():
