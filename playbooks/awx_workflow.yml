@@ -6,7 +6,6 @@
   tasks:
     - name: Read the variables
       slipway.kube.host_settings:
-        job: awx_workflow
       register: __observe_settings
       no_log: true
 

@@ -7,7 +7,6 @@
   tasks:
     - name: Read the variables
       slipway.kube.host_settings:
-        job: mirror
       register: __observe_settings
       no_log: true
 

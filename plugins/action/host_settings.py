@@ -13,6 +13,7 @@ from ..module_utils._base.errors import SlipwayError
 from ..module_utils._base.json_data import Json
 from ..module_utils._jobs.table import JOBS
 from ..module_utils._model.job import Job
+from ..module_utils._model.plan import Plan
 from ..module_utils._model.settings import PoolSpec, Settings
 from ..module_utils._nodespec.mirror_query import mirror_query
 from ..module_utils._settings.reading import read_settings
@@ -21,6 +22,8 @@ from ..plugin_utils._action import CONTROL_PLANE, ENTRIES, WORKERS, ControllerAc
 from ..plugin_utils._input import providers
 from ..plugin_utils._input.files import Inputs
 
+# For the playbooks that only read the inventory.
+_NO_JOB = Job("", "", lambda _situation: Plan())
 _PASSPHRASE = "slipway_backup_passphrase"
 _NOT_FOR_POOLS = (*SHARED, "cluster", "node_name", "pool", "zone", "agent")
 
@@ -34,7 +37,8 @@ class ActionModule(ControllerAction):
             if name.startswith(PREFIX)
         }
         given.update(self._beneath_blanks(variables))
-        job, name, groups = JOBS[arguments["job"]], variables["inventory_hostname"], set(variables["group_names"])
+        job = JOBS[arguments["job"]] if "job" in arguments else _NO_JOB
+        name, groups = variables["inventory_hostname"], set(variables["group_names"])
         if entry := ENTRIES in groups:
             given.update(slipway_cluster=given.get("slipway_cluster") or name, slipway_node_name="entry")
         settings, problems = self._read(given, name)

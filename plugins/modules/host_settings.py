@@ -16,7 +16,6 @@ options:
   job:
     description: The playbook that is running.
     type: str
-    required: true
 """
 
 EXAMPLES = r"""

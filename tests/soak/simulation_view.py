@@ -115,7 +115,7 @@ def _live(world: World, settings: Settings) -> Cluster:
         leftover_tokens=world.token,
         stale_lock=world.locked,
         pods=[pod for budget in world.budgets for pod in _pods(world, budget)],
-        budgets=[_budget(world, budget) for budget in world.budgets],
+        pdbs=[_budget(world, budget) for budget in world.budgets],
         kubelet_configuration={"kind": "KubeletConfiguration"},
         route=world.route,
         watches=[Watch(policy) for policy in assessment.policies(settings)],

@@ -27,7 +27,7 @@ def keep(monkeypatch, tmp_path):
 
     def run(renewals, is_gone, **context):
         monkeypatch.setattr(lock_keeper, "Lock", renewals)
-        monkeypatch.setattr(lock_keeper._holder, "is_gone", lambda _holder: is_gone())
+        monkeypatch.setattr(lock_keeper.lock_holder, "is_gone", lambda _holder: is_gone())
         context = {"holder": {}, "access": {}, "leased": True, "locked": True, "heartbeats": [], **context}
         lock_keeper.keep(context, "mine", str(order), str(tmp_path / "loss"))
 

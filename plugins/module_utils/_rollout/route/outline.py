@@ -34,7 +34,7 @@ def plan_rollout(
     apiservers: Mapping[str, str],
     nodes: Iterable[Json],
     pods: Sequence[Json],
-    pdbs: Sequence[Json],
+    budgets: Sequence[Json],
     max_unavailable: object,
     *,
     now: datetime,
@@ -52,7 +52,7 @@ def plan_rollout(
 
     rounds = [move.nodes for move in moves if move.action == "kubelet"]
     drained = {name for names in rounds for name in names}
-    workloads = Workloads(pods, pdbs, list(webhooks))
+    workloads = Workloads(pods, budgets, list(webhooks))
     batches = iter(split_rounds(fleet, rounds, drained, limits, scope, workloads, findings))
     if replaced := {name for move in moves if move.owner for name in move.nodes}:
         drain_findings(replaced, scope, workloads, findings)
