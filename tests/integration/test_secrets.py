@@ -138,7 +138,7 @@ def test_the_reader_can_read_and_no_more():
     loudly("remediate", refusal="gave 403", unhealthy_after=0, **reader)
 
 
-@pytest.mark.parametrize("action", ["restart", "reboot", "fence"])
+@pytest.mark.parametrize("repair_step", ["restart", "reboot", "fence"])
 def test_the_repairer_can_repair(repair_step):
     if repair_step == "fence":
         lab("power", "off", "w1")
