@@ -9,11 +9,13 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.plugins.action import normal
 
+from ..plugin_utils._execute.side_by_side import side_by_side
 from ..plugin_utils._host_action import network_option
 from ..plugin_utils._lock import lock_loss
 
 
 class ActionModule(normal.ActionModule):
+    @side_by_side
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         self._task.args.update(network_option(self._task, task_vars or {}))
         timeout = int(self._task.args.get("timeout", 0))

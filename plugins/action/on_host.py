@@ -8,11 +8,13 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import normal
 
+from ..plugin_utils._execute.side_by_side import side_by_side
 from ..plugin_utils._host_action import unreachable
 from ..plugin_utils._lock import lock_loss
 
 
 class ActionModule(normal.ActionModule):
+    @side_by_side
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         try:
             return lock_loss.failure(task_vars) or super().run(tmp, task_vars)

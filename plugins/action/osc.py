@@ -9,6 +9,7 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._base.errors import SlipwayError
+from ..plugin_utils._execute.side_by_side import side_by_side
 from ..plugin_utils._input.os_configs import as_one, given_documents
 from ..plugin_utils._lock import lock_loss
 
@@ -17,6 +18,7 @@ class ActionModule(ActionBase):
     _supports_check_mode = True
     _supports_async = True
 
+    @side_by_side
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result = super().run(tmp, task_vars)
         if lost := lock_loss.failure(task_vars):

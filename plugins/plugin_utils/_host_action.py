@@ -14,6 +14,7 @@ from ansible.plugins.action import ActionBase
 from ..module_utils._base.errors import SlipwayError
 from ..module_utils._nodespec import closed_network
 from ._action import plain
+from ._execute.side_by_side import side_by_side
 from ._lock import lock_loss
 
 
@@ -41,6 +42,7 @@ class HostAction(ActionBase):
 
     _supports_check_mode = True
 
+    @side_by_side
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result = {**super().run(tmp, task_vars), "changed": False}
         self.variables = task_vars or {}

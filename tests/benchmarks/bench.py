@@ -20,7 +20,7 @@ from fleets import fleet_status, one_wave
 from lab_checks import node_states
 from lab_client import ROOT, deploy_web, eventually, inventory, lab, play, running_lab, sh, start
 from lab_pools import pool
-from scale import live_scale, stubbed_rollout
+from scale import live_scale, stubbed_rollout, wide_batch
 
 
 def script(action: str, version: str, *environment: str) -> float:
@@ -163,6 +163,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
         fleet_status,
         live_scale,
         stubbed_rollout,
+        wide_batch,
         one_wave,
         restore,
         bootstrap_and_one_minor,

@@ -75,7 +75,7 @@ def live_scale() -> Iterator[Figure]:
         yield from _compared(job, tenth[job], full[job])
 
 
-def _stub_cluster(api: ApiServer, folder: Path, count: int) -> dict[str, Any]:
+def _stub_cluster(api: ApiServer, folder: Path, count: int, switch_seconds: int) -> dict[str, Any]:
     """Its one control-plane node is upgraded, and its workers are a patch behind."""
     import situations
     from ansible_collections.slipway.kube.plugins.module_utils._system.tls import fingerprint
@@ -104,7 +104,7 @@ def _stub_cluster(api: ApiServer, folder: Path, count: int) -> dict[str, Any]:
     api.load(nodes)
     token = json.loads(api.kubeconfig.read_text())["users"][0]["user"]["token"]
     way = {"url": api.url, "token": token, "authority": str(api.authority), "versions": [_OLD, _NEW]}
-    (folder / "api.json").write_text(json.dumps(way))
+    (folder / "api.json").write_text(json.dumps({**way, "switch_seconds": switch_seconds}))
     stub = {"ansible_connection": "stub_hosts", "ansible_become": False, "ansible_python_interpreter": "python3"}
     return {
         "kube_control_plane": {"hosts": {"cp1": {}}, "vars": stub},
@@ -129,14 +129,14 @@ def _beat(api: ApiServer, done: threading.Event) -> None:
         )
 
 
-def _roll(count: int) -> dict[str, float]:
+def _roll(count: int, max_unavailable: str = "10%", switch_seconds: int = 0) -> dict[str, float]:
     with api_server() as api, tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as plugins:
-        groups, done = _stub_cluster(api, Path(folder), count), threading.Event()
+        groups, done = _stub_cluster(api, Path(folder), count, switch_seconds), threading.Event()
         Path(plugins, "stub_hosts.py").symlink_to(Path(__file__).with_name("stub_hosts.py"))
         os.environ.update(SLIPWAY_STUB=folder, ANSIBLE_CONNECTION_PLUGINS=plugins)
         threading.Thread(target=_beat, args=(api, done)).start()
         try:
-            given = f"slipway_version={_NEW} slipway_max_unavailable=10%"
+            given = f"slipway_version={_NEW} slipway_max_unavailable={max_unavailable}"
             return _measure(api, groups, "upgrade", "-e", given, expected=f"kubelets {_OLD},{_NEW} > {_NEW}")
         finally:
             done.set()
@@ -144,3 +144,11 @@ def _roll(count: int) -> dict[str, float]:
 
 def stubbed_rollout(hosts: int = 1000) -> Iterator[Figure]:
     yield from _compared(f"upgrade of {hosts} stubbed hosts", _roll(hosts // 10), _roll(hosts))
+
+
+def wide_batch(hosts: int = 20, wait: int = 20) -> Iterator[Figure]:
+    """The canary does not wait. A run with it alone shows what is not the batch's time."""
+    rest, one, many = (_roll(2 + count, "100%", wait)["s"] for count in (0, 1, hosts))
+    yield Figure(f"a batch of 1 whose switch takes {wait} s, s", one - rest)
+    yield Figure(f"a batch of {hosts}, s", many - rest)
+    yield Figure(f"a batch of {hosts}: ratio", (many - rest) / (one - rest), 2)

@@ -1,4 +1,4 @@
-"""An Ansible connection to hosts that do not exist. Each module succeeds at once, and a switch moves the Node."""
+"""An Ansible connection to hosts that do not exist. Each module succeeds, and a switch moves the Node."""
 
 from __future__ import annotations
 
@@ -38,6 +38,7 @@ class Connection(ConnectionBase):
         elif module[1] == b"node_downloads":
             result["sandbox_config"] = dict.fromkeys(api["versions"], ())
         elif module[1] == b"osc":
+            time.sleep(0 if host == "w1" else api["switch_seconds"])
             _report_version(api, host)
         return 0, json.dumps(result).encode(), b""
 

@@ -168,12 +168,17 @@ class Steps:
     def os_confirm(self, hosts: Json, **_step: Any) -> Moments:
         return self._update(hosts, "rebooted", "", boots=True)
 
-    def configure(self, host: Machine, **_step: Any) -> Moments:
-        # Only a change of the runtime's settings stops a worker's pods.
-        host.stopped = "etcd" if host.server else "kubelet" * host.edited
-        host.drifted = host.edited = False
+    def configure(self, hosts: list[str], **_step: Any) -> Moments:
+        machines = [self.world.at(name) for name in hosts]
+        reached = [machine for machine in machines if machine.reachable]
+        for machine in reached:
+            # Only a change of the runtime's settings stops a worker's pods.
+            machine.stopped = "etcd" if machine.server else "kubelet" * machine.edited
+            machine.drifted = machine.edited = False
         yield
-        host.come_up()
+        for machine in reached:
+            machine.come_up()
+        expect(len(reached) == len(hosts), f"one of {hosts} is unreachable")
 
     def restart(self, host: Machine, **_step: Any) -> None:
         host.kubelet = host.installed

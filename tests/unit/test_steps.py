@@ -95,3 +95,9 @@ def test_a_step_that_a_task_file_spells_out_is_whole():
     assert {frozenset(each) for each in given} == {frozenset({"step", "context"})}
     spelt_out = [from_data(each["step"]) for each in given if isinstance(each["step"], dict)]
     assert {type(step) for step in spelt_out} == {IssueToken, RevokeTokens, Uncordon, IssueMachineTokens}
+
+
+def test_every_task_that_starts_a_batch_collects_it():
+    tasks = [task for path in TASKS.glob("*.yml") for task in tasks_in(yaml.safe_load(path.read_text()))]
+    starting = [task for task in tasks if "__run_batch" in task.get("vars", {})]
+    assert starting == [task for task in tasks if task.get("loop") == "{{ __run_side_by_side }}"] != []

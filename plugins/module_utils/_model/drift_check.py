@@ -40,8 +40,8 @@ class OsUpdates(TypedDict):
 
 @dataclass(frozen=True)
 class DriftCheck:
-    osc: OscChanges = field(default_factory=lambda: OscChanges())
-    settings: KubeadmChanges = field(default_factory=lambda: KubeadmChanges())
+    osc: OscChanges = field(default_factory=OscChanges)
+    settings: KubeadmChanges = field(default_factory=KubeadmChanges)
     # Whether a package or a CNI plugin is missing.
     packages: bool = False
     # By resource, the API server's keys as names and digests: now, with the new files, and with the new flags too.

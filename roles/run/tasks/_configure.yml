@@ -1,10 +1,12 @@
 ---
-# For each host, __run_configurations has a `new` configuration and perhaps an `old` one. __run_side picks.
+# For each `item` of __run_hosts, __run_sides has a `new` configuration and perhaps an `old` one. __run_side picks.
 - name: Install packages and CNI plugins
   slipway.kube.node_packages:
-    programs: "{{ __run_configurations[item].new.programs }}"
-    cni_plugins: "{{ __run_configurations[item].new.cni_plugins or omit }}"
-  loop: "{{ __run_configurations | list }}"
+    programs: "{{ __run_sides.new.programs }}"
+    cni_plugins: "{{ __run_sides.new.cni_plugins or omit }}"
+  loop: "{{ __run_side_by_side }}"
+  vars:
+    __run_batch: "{{ __run_hosts }}"
   delegate_to: "{{ item }}"
   become: true
   when: __run_side == 'new'
@@ -20,9 +22,10 @@
     __run_sandbox: >-
       {{ hostvars[item].__prepare_drift.sandbox_config | default(none)
          or hostvars[item].__prepare_downloads.sandbox_config }}
-    __run_wanted: "{{ __run_configurations[item][__run_side] }}"
+    __run_wanted: "{{ __run_sides[__run_side] }}"
     __run_checks: "{{ __run_wanted.checks | default(__run_step.checks) | default({}) }}"
-  loop: "{{ __run_configurations | list }}"
+    __run_batch: "{{ __run_hosts }}"
+  loop: "{{ __run_side_by_side }}"
   delegate_to: "{{ item }}"
   become: true
   register: __run_result

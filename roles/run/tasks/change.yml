@@ -5,15 +5,20 @@
       ansible.builtin.include_tasks: _configure.yml
       vars:
         __run_title: "{{ __run_next.title }}"
-        __run_configurations: "{{ {__run_next.host: {'new': hostvars[__run_next.host].__decide_work}} }}"
+        __run_hosts: "{{ __run_step.hosts }}"
+        __run_sides:
+          new: "{{ hostvars[item].__decide_work }}"
         __run_side: new
       when: __run_step.configuration | default(false)
 
     - name: "{{ __run_next.title ~ ', with the new settings of kubeadm' }}"
       slipway.kube.node_settings:
-        wanted: "{{ hostvars[__run_next.host].__decide_work.settings | to_json }}"
+        wanted: "{{ hostvars[item].__decide_work.settings | to_json }}"
         timeout: "{{ __run_step.checks.timeout }}"
-      delegate_to: "{{ __run_next.host | default(inventory_hostname) }}"
+      loop: "{{ __run_side_by_side }}"
+      vars:
+        __run_batch: "{{ __run_step.hosts | default([]) }}"
+      delegate_to: "{{ item }}"
       become: true
       when: __run_step.settings | default(false)
 
@@ -30,9 +35,12 @@
       ansible.builtin.import_tasks: _return.yml
       when:
         - __run_step.verify_undone is mapping
-        - "'rolled_back' in __run_results | selectattr('code', 'defined') | map(attribute='code')"
+        - __run_setbacks | map(attribute='code', default='') | unique | list == ['rolled_back']
       vars:
-        __run_results: "{{ [__run_failures[-1]] + __run_failures[-1].results | default([]) }}"
+        __run_items: "{{ __run_failures[-1].results | default([]) }}"
+        __run_setbacks: >-
+          {{ (__run_items | selectattr('failed', 'defined') | selectattr('failed') | list
+              + __run_items | selectattr('unreachable', 'defined') | list) or [__run_failures[-1]] }}
 
     - name: Stop the rollout
       ansible.builtin.fail:

@@ -4,6 +4,8 @@
     phase: "{{ __run_step.phase }}"
     update: "{{ __run_step.hosts[item] | to_json }}"
     timeout: "{{ __run_step.timeout }}"
-  loop: "{{ __run_step.hosts | list }}"
+  loop: "{{ __run_side_by_side }}"
+  vars:
+    __run_batch: "{{ __run_step.hosts }}"
   delegate_to: "{{ item }}"
   become: true

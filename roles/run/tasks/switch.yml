@@ -1,14 +1,17 @@
 ---
 - name: Switch the drained nodes, or put them back as they were
   vars:
-    __run_configurations: "{{ __run_step.configurations }}"
+    __run_hosts: "{{ __run_step.configurations | list }}"
+    __run_sides: "{{ __run_step.configurations[item] }}"
   block:
     - name: Save the kubelet's files, and switch the nodes that we did not build
       slipway.kube.kubelet_state:
         state: saved
         switch: "{{ __run_step.hosts[item] }}"
         kept: "{{ __run_step.kept[item] | to_json if __run_step.kept[item] else omit }}"
-      loop: "{{ __run_step.hosts | list }}"
+      loop: "{{ __run_side_by_side }}"
+      vars:
+        __run_batch: "{{ __run_step.hosts }}"
       delegate_to: "{{ item }}"
       become: true
 
@@ -32,7 +35,9 @@
           slipway.kube.kubelet_state:
             state: restored
             switch: "{{ __run_step.hosts[item] }}"
-          loop: "{{ __run_step.hosts | list }}"
+          loop: "{{ __run_side_by_side }}"
+          vars:
+            __run_batch: "{{ __run_step.hosts }}"
           delegate_to: "{{ item }}"
           become: true
           register: __run_restored
@@ -43,8 +48,7 @@
             __run_back: >-
               {{ __run_restored.results | default([]) | selectattr('back', 'defined') | selectattr('back')
                  | map(attribute='item') }}
-            __run_configurations: >-
-              {{ __run_step.configurations | dict2items | rejectattr('key', 'in', __run_back) | items2dict }}
+            __run_hosts: "{{ __run_step.configurations | reject('in', __run_back) | list }}"
             __run_title: Switch back
             __run_side: old
 

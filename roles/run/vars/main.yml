@@ -7,3 +7,5 @@ __run_cause: >-
      and not __run_providing.shown | default(false) and 'host_lost' not in ansible_failed_result
      else ansible_failed_result | dict2items | selectattr('key', 'in', ['msg', 'stderr', 'results', 'paused', 'code'])
      | items2dict }}
+# For a task's loop. It meets each of several hosts twice: to start the work, and to collect it.
+__run_side_by_side: "{{ __run_batch | list * ([__run_batch | length, 2] | min) }}"

@@ -26,7 +26,7 @@ def plan(situation):
 
 
 def changed(result):
-    return [step.host for step in result.steps if step.runner == "change"]
+    return [name for step in result.steps if step.runner == "change" for name in step.hosts]
 
 
 def test_the_hosts_are_asked_first():
@@ -49,8 +49,9 @@ def test_each_node_gets_what_its_change_needs_and_no_more(levels, allowance):
         elif step.runner == "control_plane":
             proven.add(step.host)
         elif step.runner == "change":
-            assert (step.host in cordoned) == (levels[step.host] in ("drain", "reboot"))
-            assert step.host.startswith("w") or proven >= {"cp1", "cp2", "cp3"} - {step.host}
+            for name in step.hosts:
+                assert (name in cordoned) == (levels[name] in ("drain", "reboot"))
+                assert name.startswith("w") or proven >= {"cp1", "cp2", "cp3"} - {name}
             proven.clear()
         elif step.kind == "os_reboot_configured":
             assert set(step.hosts) <= cordoned
@@ -210,3 +211,9 @@ def test_status_hides_drift_only_for_a_faulty_document_that_bears_on_it(setting,
     situation = drift_checked("cp1 w1", {"w1": "drain"})
     situation.unread = {"a typo.": setting}
     assert plan_status(situation).drift == (["w1"] if known else None)
+
+
+def test_the_nodes_of_a_batch_that_need_the_same_are_configured_together():
+    levels = {"w1": "drain", "w2": "drain", "w3": "restart", "w4": "drain"}
+    steps = plan(drift_checked("cp1 w1 w2 w3 w4", levels, max_unavailable=4)).steps
+    assert [step.hosts for step in steps if step.kind == "configure"] == [["w1"], ["w2", "w4"], ["w3"]]

@@ -150,7 +150,7 @@ def past(state, at, attempts, **more):
 
 
 @pytest.mark.parametrize(
-    ("past", "kind", "rungs", "attempts"),
+    ("past", "kind", "steps", "attempts"),
     [
         ({}, Kind.CLIMB, ["evidence", "restart"], 1),
         (past("recovered", A_MINUTE_AGO, 1), Kind.LEAVE, [], 1),

@@ -17,9 +17,9 @@ AGENT = "# the route agent\n"
 KUBERNETES = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 
 
-def edit(record, /, **changes):
+def edit(frozen, **changes):
     """Spoils a frozen record in place. A misspelt field is an error."""
-    vars(record).update(vars(replace(record, **changes)))
+    vars(frozen).update(vars(replace(frozen, **changes)))
 
 
 def settings(host, **given):

@@ -65,9 +65,10 @@ class BatchHook(Step, effect=Effect.RECORDS, runner="batch_hook"):
 
 
 @dataclass(frozen=True)
-class Configure(HostStep, effect=Effect.RESTARTS, runner="change"):
-    """Applies the host's work. If the node rolls itself back, its batch returns to service after `verify_undone`."""
+class Configure(Step, effect=Effect.RESTARTS, runner="change"):
+    """Applies each host's work. If all that fail roll back, the batch returns to service after `verify_undone`."""
 
+    hosts: list[str]
     level: str
     configuration: bool
     settings: bool
@@ -77,6 +78,10 @@ class Configure(HostStep, effect=Effect.RESTARTS, runner="change"):
     @property
     def effect(self) -> Effect:
         return Effect.DISTURBS if exceeds(self.level, "restart") else super().effect
+
+    @property
+    def targets(self) -> list[str]:
+        return self.hosts
 
 
 @dataclass(frozen=True)

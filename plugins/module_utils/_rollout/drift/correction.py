@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..._model.host import Host
@@ -36,12 +37,14 @@ def apply_drift(
 ) -> Iterator[Step]:
     settle, patience = _CANARY_SECONDS if first else _SETTLE_SECONDS, max(h.settings.reboot_timeout for h in batch)
     undone = steps.await_nodes(drained, "", heartbeat=True) if drained else None
+    alike: dict[tuple[str, bool, bool, int], list[str]] = defaultdict(list)
     for host in batch:
         drift = drifts[host.name]
         if host.facts and (drift.configuration or drift.settings):
-            checks = Checks(settle=settle, check_node=True, timeout=host.settings.node_timeout)
-            title = f"Configure {host.name}"
-            yield Configure(title, host.name, drift.level, drift.configuration, drift.settings, checks, undone)
+            alike[drift.level, drift.configuration, drift.settings, host.settings.node_timeout].append(host.name)
+    for (level, configuration, settings, timeout), names in alike.items():
+        checks = Checks(settle=settle, check_node=True, timeout=timeout)
+        yield Configure(f"Configure {', '.join(names)}", names, level, configuration, settings, checks, undone)
     if pulled := [host for host in batch if not host.facts]:
         releases: dict[str, Release] = {
             host.node_name: {

@@ -1,0 +1,86 @@
+"""Private to slipway.kube. Lets one task work on all hosts of a batch at once.
+
+Ansible takes a loop's items in turn, in one process. A task that sets `__run_batch` and loops over `__run_side_by_side`
+meets each host twice. The first time its action starts in a process of its own, and the second time the result is
+collected. Arguments and results pass through memory and a pipe, so no secret reaches a file.
+"""
+
+from __future__ import annotations
+
+import functools
+import multiprocessing
+import signal
+import time
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from typing import TypeVar
+
+from ansible.errors import AnsibleConnectionFailure
+from ansible.plugins.action import ActionBase
+
+from ...module_utils._base.json_data import Json
+
+Action = TypeVar("Action", bound=ActionBase)
+Run = Callable[[Action, None, Json], Json]
+
+# Each costs the controller a process.
+MOST_AT_ONCE = 50
+# By default, a jump host's sshd drops connections once ten are logging in.
+_SECONDS_BETWEEN_STARTS = 0.1
+
+
+class _HostWork:
+    def __init__(self, work: Callable[[], Json]) -> None:
+        self.began = time.monotonic()
+        self._pipe, sender = multiprocessing.Pipe(duplex=False)
+        self._process = multiprocessing.get_context("fork").Process(target=_send, args=(work, sender), daemon=True)
+        self._process.start()
+        sender.close()
+
+    @functools.cached_property
+    def result(self) -> Json:
+        try:
+            with self._pipe:
+                return self._pipe.recv()
+        except EOFError:
+            return {"failed": True, "msg": "The controller's process for this host died. Is its memory used up?"}
+        finally:
+            self._process.join()
+
+
+def _send(work: Callable[[], Json], pipe: Connection) -> None:
+    # Ansible's own handler would end the whole task.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    try:
+        pipe.send(work())
+    except AnsibleConnectionFailure as error:
+        pipe.send({"unreachable": True, "msg": str(error)})
+    except Exception as error:
+        pipe.send({"failed": True, "msg": str(error)})
+
+
+# Of the present task, since each task has a process of its own.
+_started: dict[str, _HostWork] = {}
+
+
+def side_by_side(run: Run[Action]) -> Run[Action]:
+    """For an action plugin's `run`."""
+
+    def start_or_collect(action: Action, tmp: None = None, task_vars: Json | None = None) -> Json:
+        work, host = functools.partial(run, action, tmp, task_vars or {}), action._task.delegate_to
+        if host in _started:
+            return _started[host].result
+        if not _started and len(action._templar.template(action._task.vars.get("__run_batch", []))) < 2:
+            return work()
+        _wait_for_room(list(_started.values()))
+        _started[host] = _HostWork(work)
+        return {"changed": False}
+
+    return start_or_collect
+
+
+def _wait_for_room(earlier: list[_HostWork]) -> None:
+    if len(earlier) >= MOST_AT_ONCE:
+        _ = earlier[-MOST_AT_ONCE].result
+    if earlier:
+        time.sleep(max(0, earlier[-1].began + _SECONDS_BETWEEN_STARTS - time.monotonic()))
