@@ -11,7 +11,7 @@ from ..module_utils._base.json_data import Json
 from ..module_utils._jobs.table import JOBS
 from ..module_utils._report import cluster_state, record
 from ..module_utils._rollout.waves import SUCCESSES
-from ..module_utils._system import report_folder
+from ..plugin_utils import _report_folder
 from ..plugin_utils._action import ControllerAction, plain
 from ..plugin_utils._execute import journal
 
@@ -70,7 +70,7 @@ def _write(folder: str, head: Json, records: list[Json], partial: list[str]) -> 
     """Returns why it failed, if it did."""
     clusters = [{key: value for key, value in each.items() if key not in _ONLY_FOR_WORDS} for each in records]
     try:
-        report_folder.write(folder, {**head, "succeeded": _succeeded(records), "clusters": clusters}, partial)
+        _report_folder.write(folder, {**head, "succeeded": _succeeded(records), "clusters": clusters}, partial)
     except OSError as error:
         return f"The report cannot be written to {folder}: {error.strerror}."
     return ""

@@ -4,7 +4,7 @@ import json
 
 import pytest
 import reports
-from ansible_collections.slipway.kube.plugins.module_utils._report.page.document import render
+from ansible_collections.slipway.kube.plugins.plugin_utils._page.page import render
 from browser import chromium, screenshot, show
 from selenium.webdriver import Keys
 

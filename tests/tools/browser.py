@@ -10,7 +10,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from ansible_collections.slipway.kube.plugins.module_utils._report.page.document import render
+from ansible_collections.slipway.kube.plugins.plugin_utils._page.page import render
 from selenium.webdriver.chrome.options import Options
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.chrome.webdriver import WebDriver

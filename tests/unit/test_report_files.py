@@ -8,9 +8,9 @@ import pytest
 import reports
 from ansible_collections.slipway.kube.plugins.module_utils._report import metrics
 from ansible_collections.slipway.kube.plugins.module_utils._report.outcomes import OUTCOMES
-from ansible_collections.slipway.kube.plugins.module_utils._report.page import document
-from ansible_collections.slipway.kube.plugins.module_utils._report.page.parts import natural
-from ansible_collections.slipway.kube.plugins.module_utils._system import report_folder
+from ansible_collections.slipway.kube.plugins.plugin_utils import _report_folder as report_folder
+from ansible_collections.slipway.kube.plugins.plugin_utils._page import page
+from ansible_collections.slipway.kube.plugins.plugin_utils._page.clusters import natural
 from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator, ValidationError
@@ -45,7 +45,7 @@ class Page(HTMLParser):
     def __init__(self, report):
         super().__init__()
         self.tags, self.texts = [], []
-        self.feed(document.render(report).encode().decode())
+        self.feed(page.render(report).encode().decode())
 
     def handle_starttag(self, tag, attrs):
         self.tags.append((tag, dict(attrs)))
@@ -160,7 +160,7 @@ def test_a_shared_cause_is_told_once():
     report = reports.sample(30, trouble=False)
     for cluster in report["clusters"]:
         cluster.update(outcome="refused", blockers=["The mirror is down."])
-    assert document.render(report).count('<article class="box card') == 1
+    assert page.render(report).count('<article class="box card') == 1
 
 
 def test_held_clusters_say_why_if_no_cluster_stopped():

@@ -1,4 +1,8 @@
-"""Private to slipway.kube. Passphrase encryption in the format of age, so that `age -d` opens a backup without us."""
+"""Private to slipway.kube. Passphrase encryption in the format of age, so that `age -d` opens a backup without us.
+
+pyrage, which the tests hold this against, takes a passphrase only for data that is wholly in memory. A backup may have
+gigabytes, and picking one of many must read only each one's start.
+"""
 
 from __future__ import annotations
 

@@ -33,7 +33,9 @@ class _HostWork:
     def __init__(self, work: Callable[[], Json]) -> None:
         self.began = time.monotonic()
         self._pipe, sender = multiprocessing.Pipe(duplex=False)
-        self._process = multiprocessing.get_context("fork").Process(target=_send, args=(work, sender), daemon=True)
+        self._process = multiprocessing.get_context("fork").Process(
+            target=_send, args=(work, self._pipe, sender), daemon=True
+        )
         self._process.start()
         sender.close()
 
@@ -48,7 +50,9 @@ class _HostWork:
             self._process.join()
 
 
-def _send(work: Callable[[], Json], pipe: Connection) -> None:
+def _send(work: Callable[[], Json], receiver: Connection, pipe: Connection) -> None:
+    # Or this would wait for ever to send, once the task's own process is killed.
+    receiver.close()
     # Ansible's own handler would end the whole task.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     try:

@@ -9,11 +9,11 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from .._base.json_data import Json
-from .._report import metrics
-from .._report.history import with_history
-from .._report.page import document
-from .files import make_folders, write_atomically
+from ..module_utils._base.json_data import Json
+from ..module_utils._report import metrics
+from ..module_utils._report.history import with_history
+from ..module_utils._system.files import make_folders, write_atomically
+from ._page import page
 
 
 def write(folder: str, report: Json, partial: Collection[str] = ()) -> None:
@@ -30,7 +30,7 @@ def write(folder: str, report: Json, partial: Collection[str] = ()) -> None:
         texts = {
             "json": json.dumps(whole, indent=2) + "\n",
             "prom": metrics.render(whole),
-            "html": document.render(whole),
+            "html": page.render(whole),
         }
         if report["check_mode"]:
             texts = {f"check.{ending}": texts[ending] for ending in ("json", "html")}
