@@ -62,9 +62,10 @@ def kubelet_config() -> str:
 
 
 def kubelet_setting(name: str) -> str | None:
+    """For a scalar whose name occurs nowhere else in a KubeletConfiguration, so that its depth does not matter."""
     texts = map(uncommented, (kubelet_config(), "/var/lib/kubelet/instance-config.yaml"))
-    values = (value for text in texts for value in re.findall(rf'(?m)^"?{name}"?: *"?([^\s"]+)', text))
-    return next(values, None)
+    pattern = rf"""\b{name}["']?\s*:[ \t]*(?:\n[ \t]+)?["']?([^\s"',}}]+)"""
+    return next((value for text in texts for value in re.findall(pattern, text)), None)
 
 
 def runtime_socket() -> str:
