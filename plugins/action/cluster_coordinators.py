@@ -55,29 +55,22 @@ class ActionModule(ControllerAction):
             if own["kubeconfig"]
         }
         sharers = Counter(files.values())
-        ordered = sorted(clusters.values(), key=lambda cluster: wave[cluster["name"]])
-        order = [{"wave": wave[each["name"]], "max_clusters": fleet[each["name"]]["max_clusters"]} for each in ordered]
-        turns = waves.batch_sizes(order)
-        sizes = turns if rolling else [len(ordered)]
-        at_once, last = min(sizes[0], int(variables.get("ansible_forks") or sizes[0])), max(wave.values())
+        limits = {name: fleet[name]["max_clusters"] for name in clusters}
+        schedule = waves.schedule(wave, limits, rolling, int(variables.get("ansible_forks") or 0))
         # A limit that picks by role is meant to leave the other role's machines out.
         by_role = not {CONTROL_PLANE, WORKERS}.isdisjoint(re.findall(r"\w+", str(variables.get("ansible_limit"))))
         naming = [name for name in clusters if fleet[name]["nodes"]]
-        for place, cluster in enumerate(ordered):
-            name = cluster["name"]
+        for name, cluster in clusters.items():
             cluster.update(
+                schedule.turns[name]._asdict(),
                 observe=cluster["outside"] if cluster.pop("at_once") else [],
                 whole=name not in partial and not by_role,
-                wave=wave[name],
-                follows=place >= turns[0],
-                waits=rolling and place >= at_once,
-                soaks=rolling and wave[name] < last,
                 shares_kubeconfig=name in files and sharers[files[name]] > 1,
                 shares_nodes=any(fleet[other]["nodes"] == fleet[name]["nodes"] for other in naming if other != name),
             )
         return {
-            "clusters": ordered,
-            "batch_sizes": sizes,
+            "clusters": [clusters[name] for name in schedule.turns],
+            "batch_sizes": schedule.batch_sizes,
             "rollout": arguments["job"] * rolling,
             "started": journal.now(),
         }

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from itertools import groupby
+from typing import NamedTuple
 
 from .._base.amounts import parse_amount
-from .._base.json_data import Json
 from .._base.wording import listing
 
 SUCCESSES = ("done", "unchanged", "planned", "skipped")
@@ -15,16 +15,39 @@ _STOPPED = ("paused", "held")
 OPEN = "open"
 
 
-def batch_sizes(clusters: Sequence[Json]) -> list[int]:
-    """For Ansible's `serial`, of clusters in the order of their `wave`. A wave's tightest `max_clusters` holds."""
-    waves = defaultdict(list)
-    for cluster in clusters:
-        waves[cluster["wave"]].append(cluster["max_clusters"])
+class Turn(NamedTuple):
+    wave: int
+    # Whether it is outside the first of Ansible's batches.
+    follows: bool
+    # Whether it must see how others went, and plan anew, before it begins.
+    waits: bool
+    # Whether a later wave depends on it, in this run or not.
+    soaks: bool
+
+
+class Schedule(NamedTuple):
+    # In the order in which the clusters go.
+    turns: dict[str, Turn]
+    # For Ansible's `serial`.
+    batch_sizes: list[int]
+
+
+def schedule(
+    waves: Mapping[str, int], max_clusters: Mapping[str, int | None], rolling: bool, forks: int | None
+) -> Schedule:
+    """`waves` has every cluster of the inventory, and `max_clusters` those of this run. A wave's tightest holds."""
+    ordered = sorted(max_clusters, key=waves.__getitem__)
     sizes = []
-    for limits in waves.values():
+    for _wave, members in groupby(ordered, waves.__getitem__):
+        limits = [max_clusters[name] for name in members]
         most = min(filter(None, limits), default=len(limits))
         sizes += [min(most, len(limits) - start) for start in range(0, len(limits), most)]
-    return sizes
+    at_once, last = min(sizes[0], forks or sizes[0]), max(waves.values())
+    turns = {
+        name: Turn(waves[name], place >= sizes[0], rolling and place >= at_once, rolling and waves[name] < last)
+        for place, name in enumerate(ordered)
+    }
+    return Schedule(turns, sizes if rolling else [len(ordered)])
 
 
 def reason_to_hold(earlier: Mapping[str, str | None], own_wave: Mapping[str, str | None], budget: int | str) -> str:

@@ -13,12 +13,26 @@ NIGHTS = {"schedule": "0 22 * * sat", "duration": "6h", "time_zone": "Europe/Ber
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.none() | st.integers(1, 4)), min_size=1))
 def test_a_batch_never_spans_two_waves_or_exceeds_a_limit(pairs):
-    clusters = [{"wave": wave, "max_clusters": most} for wave, most in sorted(pairs, key=lambda pair: pair[0])]
-    for size in waves.batch_sizes(clusters):
+    schedule = waves.schedule(*(dict(enumerate(column)) for column in zip(*pairs)), rolling=True, forks=None)
+    clusters = [{"wave": pairs[name][0], "max_clusters": pairs[name][1]} for name in schedule.turns]
+    assert clusters == sorted(clusters, key=lambda each: each["wave"])
+    for size in schedule.batch_sizes:
         batch, clusters = clusters[:size], clusters[size:]
         assert len({each["wave"] for each in batch}) == 1
         assert all(len(batch) <= (each["max_clusters"] or size) for each in batch)
     assert clusters == []
+
+
+def test_a_cluster_waits_for_a_fork_and_soaks_for_a_wave_that_the_run_leaves_out():
+    fleet, playing = {"a": 0, "b": 0, "c": 1, "left_out": 2}, dict.fromkeys("cab")
+    turns = waves.schedule(fleet, playing, rolling=True, forks=1).turns
+    assert [(name, turn.follows, turn.waits, turn.soaks) for name, turn in turns.items()] == [
+        ("a", False, False, True),
+        ("b", False, True, True),
+        ("c", True, True, True),
+    ]
+    looking = waves.schedule(fleet, playing, rolling=False, forks=1)
+    assert (looking.batch_sizes, any(turn.waits or turn.soaks for turn in looking.turns.values())) == ([3], False)
 
 
 @pytest.mark.parametrize(
