@@ -1,21 +1,25 @@
 BIN := .venv/bin
 LAB := tests/lab/lab
 READY := .venv/.ready
+NODE_READY := .venv/node/.ready
 
 # The integration tests that need real API servers or a browser, but no lab.
 HOSTLESS := $(patsubst %,tests/integration/test_%.py,autonode owned report_page)
 
-.PHONY: test unit lint hostless-test molecule lab-test lab-test-long soak demo bench variables
+.PHONY: test unit node-unit lint hostless-test molecule lab-test lab-test-long soak demo bench variables
 .NOTPARALLEL:
 
 # The checks run beside the lab, which mostly waits.
 test: $(READY)
-	nice $(MAKE) lint unit hostless-test >.venv/checks.log 2>&1 & checks=$$!; \
+	nice $(MAKE) lint unit node-unit hostless-test >.venv/checks.log 2>&1 & checks=$$!; \
 	tests/tools/molecule.sh alternatives && $(MAKE) lab-test; lab=$$?; \
 	wait $$checks; checks=$$?; cat .venv/checks.log; [ $$lab = 0 ] && [ $$checks = 0 ]
 
 unit: $(READY)
 	$(BIN)/pytest -q tests/unit
+
+node-unit: $(NODE_READY)
+	PYTHONPATH=playbooks/collections .venv/node/bin/pytest -q -m "not controller" tests/unit/host tests/unit/osc tests/unit/test_agent.py
 
 lint: $(READY)
 	$(BIN)/ruff check
@@ -52,4 +56,8 @@ variables: $(READY)
 
 $(READY): requirements.txt requirements-dev.txt tests/requirements-reports.txt tests/tools/setup.sh
 	tests/tools/setup.sh
+	touch $@
+
+$(NODE_READY): $(READY) tests/tools/node_python.sh
+	tests/tools/node_python.sh
 	touch $@

@@ -39,6 +39,7 @@ def hash_of(document):
     return agent_protocol.config_of(document)["hash"]
 
 
+@pytest.mark.controller
 def test_the_agent_is_one_file_that_needs_only_the_standard_library(tmp_path):
     (tmp_path / "agent.pyz").write_bytes(bundle())
     argv = [sys.executable, "-I", "-S", tmp_path / "agent.pyz", "rescue"]

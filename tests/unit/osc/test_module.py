@@ -7,6 +7,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 DOCUMENTS = """\
 kind: OperatingSystemConfig
 spec:
@@ -20,6 +22,7 @@ spec:
 """
 
 
+@pytest.mark.controller
 def test_a_playbook_applies_a_file_and_shows_no_secret(tmp_path):
     (tmp_path / "files").mkdir()
     (tmp_path / "files/osc.yaml").write_text(DOCUMENTS)
