@@ -287,7 +287,7 @@ def check_output(text, desk):
 
 
 def check_python(text, _desk):
-    assert any(text in path.read_text() for path in ROOT.glob("plugins/**/*.py"))
+    assert any(text.strip() in path.read_text() for path in ROOT.glob("plugins/**/*.py"))
 
 
 def check_layers(text, _desk):

@@ -6,7 +6,7 @@ import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._base import amounts
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace import pool_round
 from ansible_collections.slipway.kube.plugins.module_utils._kube import quorum
-from ansible_collections.slipway.kube.plugins.module_utils._model import situation
+from ansible_collections.slipway.kube.plugins.module_utils._model import host
 from ansible_collections.slipway.kube.plugins.module_utils._model.settings import Settings
 from ansible_collections.slipway.kube.plugins.module_utils._model.steps.base import KINDS
 from ansible_collections.slipway.kube.plugins.module_utils._model.steps.machines import PoolRounds
@@ -58,8 +58,8 @@ DAMAGE = [
     ("quorum: lost", 25, quorum, "shrinking_obstacle", gives("")),
     ("max_unavailable: [", 1, batcher, "_limit", gives(amounts.Amount(99, percent=False))),
     ("max_unavailable: [", 43, headroom, "shortages", gives([])),
-    ("max_unavailable: web", 2, situation, "parse_amount", unlimited("max_unavailable")),
-    ("max_surge", 2, situation, "parse_amount", unlimited("max_surge")),
+    ("max_unavailable: web", 2, host, "parse_amount", unlimited("max_unavailable")),
+    ("max_surge", 2, host, "parse_amount", unlimited("max_surge")),
     ("hold too many pods", 10, outline, "assess_pdbs", gives([])),
     ("was stopped under a pod", 1, steps, "drain", NOTHING),
     ("bypassed without consent", 2, Settings, "consent", BYPASS),
@@ -78,7 +78,7 @@ def test_a_broken_planner_is_caught(monkeypatch, breach, first, module, name, br
     assert any(breach in each and not each.startswith("crash") for each in found)
 
 
-@pytest.mark.parametrize("left", [{"locked": True}, {"token": True}, {"invited": {"w1"}}, {"learners": {"cp2"}}])
+@pytest.mark.parametrize("left", [{"locked": True}, {"token": True}, {"with_tokens": {"w1"}}, {"learners": {"cp2"}}])
 def test_leftovers_are_caught(left):
     with pytest.raises(Breach, match="leftover"):
         check_leftovers(World(random.Random(), "patch", **left))
