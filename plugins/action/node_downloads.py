@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Has a host download its programs, or sends them if it has no way to a mirror."""
+"""Has a host download its binaries, or sends them if it has no way to a mirror."""
 
 from __future__ import annotations
 

@@ -19,8 +19,8 @@ options:
     required: true
     choices: [saved, restored]
   switch:
-    description: The programs' C(new) and C(old) versions, and kubeadm's C(patches). With C(in_place), for a node that
-      has no OperatingSystemConfig of ours, the programs are switched here too.
+    description: The binaries' C(new) and C(old) versions, and kubeadm's C(patches). With C(in_place), for a node that
+      has no OperatingSystemConfig of ours, the binaries are switched here too.
     type: dict
     required: true
   kept:

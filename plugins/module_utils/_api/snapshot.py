@@ -23,10 +23,10 @@ from .workloads import read_workloads
 def read_live(lock: Lock, job: Job, policies: Sequence[Json], drift_checked: bool = False) -> Cluster:
     api, reads = lock.api, job.reads
     lease = lock.read()
-    authority = tokens.authority(api)
+    ca = tokens.authority(api)
     live = Cluster(
         nodes={node["metadata"]["name"]: node for node in nodes.listed(api)},
-        ca=fingerprint(authority) if authority else "",
+        ca=fingerprint(ca) if ca else "",
         lock_holder=lock.rival(lease),
         stale_lock=lease is not None,
     )

@@ -1,4 +1,4 @@
-"""Private to slipway.kube. Plans `renew_certificates`, also for when they have already ended."""
+"""Private to slipway.kube. Plans `renew_certificates`, also for when they have already expired."""
 
 from __future__ import annotations
 

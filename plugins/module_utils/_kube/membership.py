@@ -28,7 +28,7 @@ def main_ca(hosts: Sequence[Host]) -> str | None:
     """The certificate authority of most control-plane hosts. Workers break a tie."""
     votes = Counter(host.facts.ca for host in hosts if host.control_plane and host.facts.ca)
     everyone = Counter(host.facts.ca for host in hosts)
-    return max(sorted(votes), key=lambda authority: (votes[authority], everyone[authority]), default=None)
+    return max(sorted(votes), key=lambda ca: (votes[ca], everyone[ca]), default=None)
 
 
 def strangers(situation: Situation, orphans_allowed: bool = False) -> list[str]:
@@ -45,12 +45,12 @@ def strangers(situation: Situation, orphans_allowed: bool = False) -> list[str]:
     way_out = "Take it out of this inventory, or reset it from its own."
     found = []
     for host in hosts:
-        authority, recorded = host.facts.ca, host.record.get("cluster")
+        ca, recorded = host.facts.ca, host.record.get("cluster")
         if host.record.get("format", 1) != 1:
             found.append((host.name, "was set up by a newer slipway.kube. Use that release."))
         elif recorded and recorded != situation.name:
             found.append((host.name, f"belongs to another cluster, {recorded}, not to {situation.name}. {way_out}"))
-        elif authority and authority != ours and (ours or (all_seen and not (orphans_allowed and recorded))):
+        elif ca and ca != ours and (ours or (all_seen and not (orphans_allowed and recorded))):
             found.append((host.name, f"belongs to another cluster: it trusts another CA. {way_out}"))
     return by_message(found)
 

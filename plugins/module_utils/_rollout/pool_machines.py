@@ -18,7 +18,7 @@ from .._model.node_objects import ZONE_LABEL, is_control_plane, is_cordoned, is_
 from .._model.situation import Situation
 from .._nodespec import first_boot
 
-# In place of the authority's, for the machines that a cluster is created on.
+# In place of the CA's, for the machines that a cluster is created on.
 FOUNDER = "0000"
 
 
@@ -75,8 +75,8 @@ def is_named_for(name: str, cluster: str, pool: MachinePool) -> bool:
 
 def _mark(situation: Situation) -> str:
     """Two clusters may have one name and one provider. Neither may take the other's machines for its own."""
-    authority = (situation.live and situation.live.ca) or membership.main_ca(situation.hosts)
-    return f"{int(hashlib.sha256(authority.encode()).hexdigest(), 16) % 0xFFFF + 1:04x}" if authority else FOUNDER
+    ca = (situation.live and situation.live.ca) or membership.main_ca(situation.hosts)
+    return f"{int(hashlib.sha256(ca.encode()).hexdigest(), 16) % 0xFFFF + 1:04x}" if ca else FOUNDER
 
 
 class Census:

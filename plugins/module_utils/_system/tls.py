@@ -66,6 +66,6 @@ def first_certificate(pem: str) -> str:
 
 
 def fingerprint(pem: str) -> str:
-    """Identifies a cluster by the first certificate of its authority."""
+    """Identifies a cluster by the first certificate of its CA."""
     match = re.search(r"-----BEGIN CERTIFICATE-----(.*?)-----END", pem, re.DOTALL)
     return hashlib.sha256("".join((match.group(1) if match else pem).split()).encode()).hexdigest()[:16]

@@ -67,8 +67,8 @@ class BackupSteps:
         trusting = [Host(host.name, host.settings, control_plane=True, facts=host.facts) for host in hosts]
         try:
             with contextlib.ExitStack() as files:
-                authority = main_ca(hosts) or main_ca(trusting)
-                name, path, passed_over = files.enter_context(self._chosen(authority))
+                ca = main_ca(hosts) or main_ca(trusting)
+                name, path, passed_over = files.enter_context(self._chosen(ca))
                 archive = files.enter_context(staging.decrypted(path, self._passphrase, name))
                 manifest = archives.read(archive, name)
                 self._stash.put(archive)

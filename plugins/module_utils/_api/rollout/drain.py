@@ -78,13 +78,13 @@ def _empty(
         return list(eviction.losses(pod, consent["evict_bare_pods"], consent["evict_emptydir_pods"]))
 
     def obstacle(pod: Json) -> str:
-        """A pod that stays is stopped all the same, so its budget is asked too."""
+        """A pod that stays is stopped all the same, so its PDB is asked too."""
         stays, alive = bool(losses(pod)), pod["spec"]["nodeName"] in living
         if terminating := _terminating(pod):
             return terminating if alive else ""
         if (answer := remove(lock.api, pod, stays)) == _TERMINATING:
             return answer if alive and not stays else ""
-        # A dead kubelet ends no pod and detaches no volume. Only a pod that still serves is worth its budget.
+        # A dead kubelet ends no pod and detaches no volume. Only a pod that still serves is worth its PDB.
         return answer if alive or is_ready(pod) else ""
 
     with ThreadPoolExecutor(16) as pool:

@@ -108,7 +108,7 @@ def _disruptions_allowed(pdb: Json, pods: Sequence[Json]) -> tuple[int, str]:
 
 
 def _selections(pdbs: Sequence[Json], pods: Sequence[Json]) -> Iterator[tuple[Json, list[int]]]:
-    """Each live pod with the budgets that select it. Trying every pair would be quadratic."""
+    """Each live pod with the PDBs that select it. Trying every pair would be quadratic."""
     selectors = [(pdb.get("spec") or {}).get("selector") for pdb in pdbs]
     choices = {}
     for index, (pdb, selector) in enumerate(zip(pdbs, selectors)):

@@ -1,4 +1,4 @@
-"""Private to slipway.kube. Checks Nodes, Pods and budgets, and keeps only the fields that a plan reads."""
+"""Private to slipway.kube. Checks Nodes, Pods and PDBs, and keeps only the fields that a plan reads."""
 
 from __future__ import annotations
 

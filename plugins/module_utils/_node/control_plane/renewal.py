@@ -1,4 +1,4 @@
-"""Private to slipway.kube. Reads when a host's certificates end, and renews them, also once they have."""
+"""Private to slipway.kube. Reads when a host's certificates expire, and renews them, also once they have."""
 
 from __future__ import annotations
 
@@ -106,7 +106,7 @@ def confirm(timeout: float) -> bool:
 
 
 def enrol_kubelet(secrets: Mapping[str, str], timeout: float) -> bool:
-    """A kubelet whose certificate has ended asks for a new one with a join token. Its key stays on the host."""
+    """A kubelet whose certificate has expired asks for a new one with a join token. Its key stays on the host."""
     if not (path := installation.kubelet_flag("bootstrap-kubeconfig")) and installation.is_foreign():
         raise SlipwayError("The kubelet has no --bootstrap-kubeconfig, so it cannot ask for a certificate.")
     path = path or "/etc/kubernetes/bootstrap-kubelet.conf"

@@ -32,7 +32,7 @@ def has_credentials() -> bool:
 def tls() -> ssl.SSLContext:
     context = ssl.create_default_context()
     if authorities := _settings.get("ca_certificates"):
-        # Python 3.13's strict mode refuses many a home-made authority that containerd accepts.
+        # Python 3.13's strict mode refuses many a home-made CA that containerd accepts.
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         context.load_verify_locations(cadata=authorities)
     return context

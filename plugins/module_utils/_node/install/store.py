@@ -61,7 +61,7 @@ def prune(keep: Sequence[Download]) -> None:
 
 
 def put_in_place(versions: Mapping[str, str]) -> None:
-    """On a node that we did not build, the programs go where its own are, the way that those came."""
+    """On a node that we did not build, the binaries go where its own are, the way that those came."""
     packaged = {}
     for name, version in versions.items():
         path, source = installation.path_of(name) or "", folder(name, version)
@@ -77,38 +77,38 @@ def put_in_place(versions: Mapping[str, str]) -> None:
 
 def _unpack(download: Download, scratch: str) -> str:
     name = download["name"]
-    programs = f"{scratch}/{name}-{download['version']}/bin"
-    make_folders(programs)
+    binaries = f"{scratch}/{name}-{download['version']}/bin"
+    make_folders(binaries)
     if download.get("package"):
-        package_releases.fetch(name, download["version"], os.path.dirname(programs))
+        package_releases.fetch(name, download["version"], os.path.dirname(binaries))
     elif download.get("copy"):
-        shutil.copyfile(download["copy"], f"{programs}/{name}")
+        shutil.copyfile(download["copy"], f"{binaries}/{name}")
     elif download["url"].endswith("gz"):
-        archive = f"{programs}.tgz"
+        archive = f"{binaries}.tgz"
         fetch.save(download, archive)
-        _extract(archive, programs, download["url"])
+        _extract(archive, binaries, download["url"])
         os.unlink(archive)
     else:
-        fetch.save(download, f"{programs}/{name}")
-    for entry in os.scandir(programs):
+        fetch.save(download, f"{binaries}/{name}")
+    for entry in os.scandir(binaries):
         os.chmod(entry.path, 0o755)
         with open(entry.path, "rb") as file:
             os.fsync(file.fileno())
-    if name == "containerd" and (result := run([f"{programs}/{name}", "--version"], check=False)).returncode:
+    if name == "containerd" and (result := run([f"{binaries}/{name}", "--version"], check=False)).returncode:
         raise SlipwayError(
-            f"containerd {download['version']} does not run here: {result.stderr.strip().replace(programs, '')} "
+            f"containerd {download['version']} does not run here: {result.stderr.strip().replace(binaries, '')} "
             "Choose another slipway_containerd_version, or set slipway_runtime_source: distribution."
         )
-    return os.path.dirname(programs)
+    return os.path.dirname(binaries)
 
 
-def _extract(archive: str, programs: str, url: str) -> None:
-    """Only programs, and only by their last name, so that nothing lands outside the folder."""
+def _extract(archive: str, binaries: str, url: str) -> None:
+    """Only binaries, and only by their last name, so that nothing lands outside the folder."""
     try:
         with tarfile.open(archive, "r|gz") as members:
             for member in members:
                 if member.isfile() and member.mode & 0o100 and (source := members.extractfile(member)):
-                    with open(f"{programs}/{os.path.basename(member.name)}", "wb") as target:
+                    with open(f"{binaries}/{os.path.basename(member.name)}", "wb") as target:
                         shutil.copyfileobj(source, target, 2**20)
     except tarfile.TarError as error:
         raise SlipwayError(f"{url} is not a usable archive: {error}.") from error

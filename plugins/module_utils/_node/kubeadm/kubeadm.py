@@ -158,7 +158,7 @@ def init_files(documents: Documents) -> dict[str, str]:
 
 
 def join_files(documents: Documents, endpoint: str, secrets: Mapping[str, str]) -> dict[str, str]:
-    """With the authority in a file, kubeadm need not wait for the cluster to sign the new token."""
+    """With the CA in a file, kubeadm need not wait for the cluster to sign the new token."""
     join = copy.deepcopy(dict(documents[0]))
     join["discovery"] = {"file": {"kubeConfigPath": _DISCOVERY}, "tlsBootstrapToken": secrets["token"]}
     if "controlPlane" in join:

@@ -79,7 +79,7 @@ def _spelling(name: str) -> str:
 
 
 def issue(version: str, documents: kubeadm.Documents, name: str) -> dict[str, bytes]:
-    """A new certificate and key, made in a folder that has only the authority."""
+    """A new certificate and key, made in a folder that has only the CA."""
     with tempfile.TemporaryDirectory(dir="/run") as scratch:
         os.mkdir(f"{scratch}/etcd")
         for authority in ("ca.crt", "ca.key", "etcd/ca.crt", "etcd/ca.key"):

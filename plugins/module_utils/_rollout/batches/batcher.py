@@ -36,7 +36,7 @@ def _limit(value: object, what: str) -> Amount:
 
 
 class Batcher:
-    """Treats each pool's allowance and each budget as a resource, of which every node in a batch uses some."""
+    """Treats each pool's max unavailable and each PDB as a resource, of which every node in a batch uses some."""
 
     def __init__(
         self, fleet: Fleet, limits: Amount | dict[str, Amount], pdbs: Sequence[Pdb], findings: Findings
@@ -54,10 +54,10 @@ class Batcher:
             hint = suggestion(pool, pools) or ' Unlabelled nodes are the pool "".'
             findings.warn("UnknownPool", pool, f"slipway_max_unavailable names {pool!r}, which has no worker.{hint}")
         for pdb in pdbs:
-            room = self._capacity[f"budget {pdb.name}"] = max(1, pdb.allowed)
+            room = self._capacity[f"PDB {pdb.name}"] = max(1, pdb.allowed)
             for name, count in pdb.guarded.items():
-                # A node that alone holds more than the budget allows gets all of it.
-                self._demands[name][f"budget {pdb.name}"] = min(count, room)
+                # A node that alone holds more than the PDB allows gets all of it.
+                self._demands[name][f"PDB {pdb.name}"] = min(count, room)
 
     def split(self, names: Sequence[str]) -> Bins:
         members = sorted((self._members[name] for name in names), key=_urgency)

@@ -116,7 +116,7 @@ class KubeadmSettings:
         else:
             # A worker is told nothing of the control plane, whose flags may hold secrets.
             kept = {key: cluster[key] for key in ("apiVersion", "kind", "networking") if key in cluster}
-            # kubeadm would take its authority without a key for an external one, and ask for all certificates.
+            # kubeadm would take its CA without a key for an external one, and ask for all certificates.
             cluster = {**kept, "kubernetesVersion": f"v{version}", "certificatesDir": "/nonexistent"}
         address = host.facts.api_address or self._addresses[host.name][0]
         documents = kubeadm_config.for_running(host, version, address, [cluster, self._new[_KUBELET]])

@@ -26,7 +26,7 @@ class Move(NamedTuple):
 
 
 def check_start(fleet: Fleet, target: Version, components: Components, findings: Findings) -> bool:
-    """Reports the skew that no upgrade mends, and says whether there is a way to the target at all."""
+    """Reports the skew that no upgrade fixes, and says whether there is a way to the target at all."""
     servers = {**fleet.unfinished, **fleet.servers}
     newer = [(name, at) for name, at in (*fleet.servers.items(), *fleet.unfinished.items()) if at > target]
     for name, version in newer:
