@@ -1,5 +1,5 @@
 ---
 minor_changes:
-  - upgrade, configure, bootstrap, patch - the hosts of a batch work side by side, so a wide batch takes little longer than one host.
+  - upgrade, configure, bootstrap, patch - the hosts of a batch work side by side, and no longer one after another.
 bugfixes:
   - A kubelet's runtime socket and health port are found in a configuration that is JSON, or has single quotes or a space before a colon.

@@ -53,7 +53,8 @@ PLAY = """
   gather_facts: false
   vars:
     __run_next: {title: Configure}
-    __run_step: {hosts: "{{ groups.all }}", configuration: true, checks: {}, verify_undone: {}}
+    __run_step:
+      {hosts: "{{ groups.all }}", configuration: true, settings: "{{ settings }}", checks: {}, verify_undone: {}}
   tasks:
     - include_role: {name: slipway.kube.run, tasks_from: change, rolespec_validate: false}
 """
@@ -62,14 +63,23 @@ RETURN = "Wait until the nodes are Ready again] ***"
 
 @pytest.fixture
 def configure(tmp_path):
-    def run(*hosts):
+    def run(*hosts, settings=False):
         (tmp_path / "stub.py").write_text(CONNECTION)
         (tmp_path / "play.yml").write_text(PLAY)
         (tmp_path / "begun").mkdir()
         given = {"ansible_connection": "stub", "ansible_become": False, "ansible_python_interpreter": "python3"}
         own = {"ANSIBLE_CONNECTION_PLUGINS": ".", "BEGUN": str(tmp_path / "begun"), "HOSTS": str(len(hosts))}
         program = Path(sys.executable).with_name("ansible-playbook")
-        argv = [program, "-i", ",".join(hosts) + ",", "play.yml", "-f", "1", "-e", json.dumps(given)]
+        argv = [
+            program,
+            "-i",
+            ",".join(hosts) + ",",
+            "play.yml",
+            "-f",
+            "1",
+            "-e",
+            json.dumps({**given, "settings": settings}),
+        ]
         options = {"input": "", "capture_output": True, "text": True, "timeout": 120}
         return subprocess.run(argv, cwd=tmp_path, env={**os.environ, **own}, check=False, **options)
 
@@ -79,6 +89,7 @@ def configure(tmp_path):
 def test_all_hosts_work_at_once(configure):
     result = configure("good", "good1", "good2")
     assert (result.returncode, result.stdout.count("\nchanged: ")) == (0, 3), result.stdout + result.stderr
+    assert result.stdout.count(" has begun)") == 6
 
 
 def test_the_batch_returns_to_service_if_all_that_failed_have_rolled_back(configure):
@@ -93,3 +104,8 @@ def test_the_batch_stays_cordoned_if_one_may_be_half_changed(configure, host, ca
     assert cause in output
     assert "No further node was changed." in output
     assert "skipping" in output.partition(RETURN)[2].splitlines()[1]
+
+
+def test_the_batch_stays_cordoned_if_one_lacks_the_settings_that_go_with_its_configuration(configure):
+    output = configure("good", "undone", settings=True).stdout
+    assert "skipping" in output.partition(RETURN)[2].splitlines()[1], output

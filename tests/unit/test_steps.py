@@ -101,3 +101,4 @@ def test_every_task_that_starts_a_batch_collects_it():
     tasks = [task for path in TASKS.glob("*.yml") for task in tasks_in(yaml.safe_load(path.read_text()))]
     starting = [task for task in tasks if "__run_batch" in task.get("vars", {})]
     assert starting == [task for task in tasks if task.get("loop") == "{{ __run_side_by_side }}"] != []
+    assert {task["loop_control"]["index_var"] for task in starting} == {"__run_turn"}

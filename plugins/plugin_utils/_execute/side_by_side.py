@@ -1,8 +1,8 @@
 """Private to slipway.kube. Lets one task work on all hosts of a batch at once.
 
-Ansible takes a loop's items in turn, in one process. A task that sets `__run_batch` and loops over `__run_side_by_side`
-meets each host twice. The first time its action starts in a process of its own, and the second time the result is
-collected. Arguments and results pass through memory and a pipe, so no secret reaches a file.
+Ansible takes a loop's items in turn, in one process. A task that sets `__run_batch`, and loops over
+`__run_side_by_side` with the index `__run_turn`, meets each host twice. The first time its action starts in a process
+of its own, and the second time the result is collected. Both pass through memory, so no secret reaches a file.
 """
 
 from __future__ import annotations
@@ -23,8 +23,8 @@ from ...module_utils._base.json_data import Json
 Action = TypeVar("Action", bound=ActionBase)
 Run = Callable[[Action, None, Json], Json]
 
-# Each costs the controller a process.
-MOST_AT_ONCE = 50
+# Each costs the controller a process. The clusters that advance together share the most, but each gets the least.
+_LEAST_AT_ONCE, _MOST_AT_ONCE = 5, 50
 # By default, a jump host's sshd drops connections once ten are logging in.
 _SECONDS_BETWEEN_STARTS = 0.1
 
@@ -46,6 +46,10 @@ class _HostWork:
                 return self._pipe.recv()
         except EOFError:
             return {"failed": True, "msg": "The controller's process for this host died. Is its memory used up?"}
+        except BaseException:
+            # Such as the task's timeout.
+            self._process.terminate()
+            raise
         finally:
             self._process.join()
 
@@ -55,6 +59,7 @@ def _send(work: Callable[[], Json], receiver: Connection, pipe: Connection) -> N
     receiver.close()
     # Ansible's own handler would end the whole task.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         pipe.send(work())
     except AnsibleConnectionFailure as error:
@@ -71,20 +76,23 @@ def side_by_side(run: Run[Action]) -> Run[Action]:
     """For an action plugin's `run`."""
 
     def start_or_collect(action: Action, tmp: None = None, task_vars: Json | None = None) -> Json:
-        work, host = functools.partial(run, action, tmp, task_vars or {}), action._task.delegate_to
-        if host in _started:
-            return _started[host].result
-        if not _started and len(action._templar.template(action._task.vars.get("__run_batch", []))) < 2:
+        variables = task_vars or {}
+        work, host = functools.partial(run, action, tmp, variables), action._task.delegate_to
+        size = len(action._templar.template(action._task.vars.get("__run_batch", [])))
+        if size < 2:
             return work()
-        _wait_for_room(list(_started.values()))
+        if variables["__run_turn"] >= size:
+            return _started[host].result if host in _started else {"failed": True, "msg": "Its work did not start."}
+        clusters = min(len(variables["ansible_play_batch"]), variables["ansible_forks"])
+        _wait_for_room(list(_started.values()), max(_LEAST_AT_ONCE, _MOST_AT_ONCE // clusters))
         _started[host] = _HostWork(work)
         return {"changed": False}
 
     return start_or_collect
 
 
-def _wait_for_room(earlier: list[_HostWork]) -> None:
-    if len(earlier) >= MOST_AT_ONCE:
-        _ = earlier[-MOST_AT_ONCE].result
+def _wait_for_room(earlier: list[_HostWork], most: int) -> None:
+    if len(earlier) >= most:
+        _ = earlier[-most].result
     if earlier:
         time.sleep(max(0, earlier[-1].began + _SECONDS_BETWEEN_STARTS - time.monotonic()))

@@ -5,6 +5,7 @@
     programs: "{{ __run_sides.new.programs }}"
     cni_plugins: "{{ __run_sides.new.cni_plugins or omit }}"
   loop: "{{ __run_side_by_side }}"
+  loop_control: {index_var: __run_turn, label: "{{ __run_turn_label }}"}
   vars:
     __run_batch: "{{ __run_hosts }}"
   delegate_to: "{{ item }}"
@@ -26,6 +27,7 @@
     __run_checks: "{{ __run_wanted.checks | default(__run_step.checks) | default({}) }}"
     __run_batch: "{{ __run_hosts }}"
   loop: "{{ __run_side_by_side }}"
+  loop_control: {index_var: __run_turn, label: "{{ __run_turn_label }}"}
   delegate_to: "{{ item }}"
   become: true
   register: __run_result

@@ -16,11 +16,11 @@
         wanted: "{{ hostvars[item].__decide_work.settings | to_json }}"
         timeout: "{{ __run_step.checks.timeout }}"
       loop: "{{ __run_side_by_side }}"
+      loop_control: {index_var: __run_turn, label: "{{ __run_turn_label }}"}
       vars:
-        __run_batch: "{{ __run_step.hosts | default([]) }}"
+        __run_batch: "{{ __run_step.hosts if __run_step.settings | default(false) else [] }}"
       delegate_to: "{{ item }}"
       become: true
-      when: __run_step.settings | default(false)
 
     - name: "{{ __run_next.title }}"
       slipway.kube.cluster_step:
@@ -36,6 +36,10 @@
       when:
         - __run_step.verify_undone is mapping
         - __run_setbacks | map(attribute='code', default='') | unique | list == ['rolled_back']
+        # Or some have their new configuration, and lack the settings that go with it.
+        - >-
+          not (__run_step.settings | default(false) and __run_step.configuration and __run_result is failed
+          and __run_step.hosts | length > __run_setbacks | length)
       vars:
         __run_items: "{{ __run_failures[-1].results | default([]) }}"
         __run_setbacks: >-

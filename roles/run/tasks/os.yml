@@ -5,6 +5,7 @@
     update: "{{ __run_step.hosts[item] | to_json }}"
     timeout: "{{ __run_step.timeout }}"
   loop: "{{ __run_side_by_side }}"
+  loop_control: {index_var: __run_turn, label: "{{ __run_turn_label }}"}
   vars:
     __run_batch: "{{ __run_step.hosts }}"
   delegate_to: "{{ item }}"

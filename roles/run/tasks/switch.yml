@@ -10,6 +10,7 @@
         switch: "{{ __run_step.hosts[item] }}"
         kept: "{{ __run_step.kept[item] | to_json if __run_step.kept[item] else omit }}"
       loop: "{{ __run_side_by_side }}"
+      loop_control: {index_var: __run_turn, label: "{{ __run_turn_label }}"}
       vars:
         __run_batch: "{{ __run_step.hosts }}"
       delegate_to: "{{ item }}"
@@ -36,6 +37,7 @@
             state: restored
             switch: "{{ __run_step.hosts[item] }}"
           loop: "{{ __run_side_by_side }}"
+          loop_control: {index_var: __run_turn, label: "{{ __run_turn_label }}"}
           vars:
             __run_batch: "{{ __run_step.hosts }}"
           delegate_to: "{{ item }}"

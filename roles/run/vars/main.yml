@@ -9,3 +9,4 @@ __run_cause: >-
      | items2dict }}
 # For a task's loop. It meets each of several hosts twice: to start the work, and to collect it.
 __run_side_by_side: "{{ __run_batch | list * ([__run_batch | length, 2] | min) }}"
+__run_turn_label: "{{ item }}{{ ' has begun' if __run_batch | length > [__run_turn, 1] | max else '' }}"
