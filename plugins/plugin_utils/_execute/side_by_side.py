@@ -38,9 +38,9 @@ class _HostWork:
         )
         self._process.start()
         sender.close()
+        self.result = functools.cache(self._receive)
 
-    @functools.cached_property
-    def result(self) -> Json:
+    def _receive(self) -> Json:
         try:
             with self._pipe:
                 return self._pipe.recv()
@@ -82,7 +82,7 @@ def side_by_side(run: Run[Action]) -> Run[Action]:
         if size < 2:
             return work()
         if variables["__run_turn"] >= size:
-            return _started[host].result if host in _started else {"failed": True, "msg": "Its work did not start."}
+            return _started[host].result() if host in _started else {"failed": True, "msg": "Its work did not start."}
         clusters = min(len(variables["ansible_play_batch"]), variables["ansible_forks"])
         _wait_for_room(list(_started.values()), max(_LEAST_AT_ONCE, _MOST_AT_ONCE // clusters))
         _started[host] = _HostWork(work)
@@ -93,6 +93,6 @@ def side_by_side(run: Run[Action]) -> Run[Action]:
 
 def _wait_for_room(earlier: list[_HostWork], most: int) -> None:
     if len(earlier) >= most:
-        _ = earlier[-most].result
+        earlier[-most].result()
     if earlier:
         time.sleep(max(0, earlier[-1].began + _SECONDS_BETWEEN_STARTS - time.monotonic()))
