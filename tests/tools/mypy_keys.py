@@ -12,7 +12,7 @@ from mypy.types import Type, TypedDictType
 
 class KnownKeys(Plugin):
     def get_method_hook(self, fullname: str) -> Callable[[MethodContext], Type] | None:
-        if not fullname.endswith("._TypedDict.get"):
+        if fullname != "typing.Mapping.get":
             return None
         usual = DefaultPlugin(self.options).get_method_hook(fullname)
 
