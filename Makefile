@@ -2,6 +2,7 @@ BIN := .venv/bin
 LAB := tests/lab/lab
 READY := .venv/.ready
 NODE_READY := .venv/node/.ready
+WORKERS := auto
 
 # The integration tests that need real API servers or a browser, but no lab.
 HOSTLESS := $(patsubst %,tests/integration/test_%.py,autonode owned report_page)
@@ -11,12 +12,12 @@ HOSTLESS := $(patsubst %,tests/integration/test_%.py,autonode owned report_page)
 
 # The checks run beside the lab, which mostly waits.
 test: $(READY)
-	nice $(MAKE) lint unit node-unit hostless-test >.venv/checks.log 2>&1 & checks=$$!; \
+	nice $(MAKE) WORKERS=0 lint unit node-unit hostless-test >.venv/checks.log 2>&1 & checks=$$!; \
 	tests/tools/molecule.sh alternatives && $(MAKE) lab-test; lab=$$?; \
 	wait $$checks; checks=$$?; cat .venv/checks.log; [ $$lab = 0 ] && [ $$checks = 0 ]
 
 unit: $(READY)
-	$(BIN)/pytest -q tests/unit
+	$(BIN)/pytest -q -n $(WORKERS) --dist worksteal tests/unit
 
 node-unit: $(NODE_READY)
 	PYTHONPATH=playbooks/collections .venv/node/bin/pytest -q -m "not controller" tests/unit/host tests/unit/osc tests/unit/test_agent.py
