@@ -59,7 +59,12 @@ EXAMPLES = r"""
   ansible.builtin.import_playbook: slipway.kube.bootstrap
 """
 
-RETURN = r""""""
+RETURN = r"""
+note:
+  description: Why a node that has joined again did not keep its kubelet's configuration. Otherwise empty.
+  type: str
+  returned: success
+"""
 
 import json
 from typing import Any
@@ -67,6 +72,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._node.kubeadm import kubeadm, patches
+from ..module_utils._node.repair import kubelet_config
 from ..module_utils._system.module import conclude
 
 _COMMANDS = ["init", "join", "wait", "accept", "upload_certs", "upload_config", "upgrade_apply", "upgrade_node"]
@@ -114,7 +120,8 @@ def main() -> None:
             "wait": {"type": "bool", "default": True},
         }
     )
-    conclude(module, lambda: {"changed": _run(module.params)})
+    joins = module.params["command"] in ("join", "wait") and module.params["wait"]
+    conclude(module, lambda: {"changed": _run(module.params), "note": kubelet_config.put_back() if joins else ""})
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._node.observe import identity
 from ..module_utils._node.os import boot
-from ..module_utils._node.repair import accepted, first_aid, reset
+from ..module_utils._node.repair import accepted, first_aid, kubelet_config, reset
 from ..module_utils._system.module import conclude
 
 
@@ -90,6 +90,7 @@ def main() -> None:
             boot.reboot()
         else:
             identity.prove(module.params["proof"])
+            kubelet_config.save()
             reset.erase_node()
         return {"changed": True}
 

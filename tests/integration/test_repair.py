@@ -197,6 +197,7 @@ def test_a_host_that_is_off_is_fenced_and_loses_its_taint(tmp_path):
 def test_a_node_that_lost_its_identity_joins_again():
     flags = "/var/lib/kubelet/kubeadm-flags.env"
     before = sorted(re.findall(r'--[^ "]+', sh("w2", f"cat {flags}")))
+    sh("w2", "echo 'maxPods: 77' >> /var/lib/kubelet/config.yaml")
     sh("w2", f"systemctl stop kubelet; rm -r /var/lib/kubelet/pki {flags}; systemctl start kubelet")
     await_down("w2")
     edit = {"kind": "JoinConfiguration", "nodeRegistration": {"kubeletExtraArgs": [{"name": "v", "value": "4"}]}}
@@ -204,6 +205,17 @@ def test_a_node_that_lost_its_identity_joins_again():
     assert sorted(re.findall(r'--[^ "]+', sh("w2", f"cat {flags}"))) == before
     assert not re.search(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|PRIVATE KEY|LS0tLS1CRUdJTi", run.output)
     assert history("w2")["cured_by"] == "rejoin"
+    eventually(lambda: objects("nodes")["w2"]["status"]["capacity"]["pods"] == "77")
+    assert_all_well()
+
+
+def test_a_node_that_a_hand_edit_broke_joins_again_and_the_edit_is_saved():
+    sh("w1", "echo 'cpuManagerPolicy: bogus' >> /var/lib/kubelet/config.yaml; systemctl restart kubelet")
+    await_down("w1")
+    run = play("remediate", **AT_ONCE, repair_ladder="rejoin")
+    assert "did not work with its own config.yaml" in run.output
+    assert "bogus" in sh("w1", "cat /var/log/slipway/kubelet-config-before-rejoin.yaml")
+    assert "bogus" not in sh("w1", "cat /var/lib/kubelet/config.yaml")
     assert_all_well()
 
 

@@ -1,7 +1,9 @@
 import io
 import json
+import multiprocessing
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +14,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._base.errors import S
 from ansible_collections.slipway.kube.plugins.module_utils._jobs import backup_files
 from ansible_collections.slipway.kube.plugins.module_utils._node.backup import backup_folder
 from ansible_collections.slipway.kube.plugins.module_utils._system import archive as archives
+from ansible_collections.slipway.kube.plugins.module_utils._system.waiting import await_none
 from ansible_collections.slipway.kube.plugins.plugin_utils._backup import age, staging
 from ansible_collections.slipway.kube.plugins.plugin_utils._backup.store import BackupStore
 from hypothesis import given, seed, settings
@@ -114,6 +117,28 @@ def test_old_backups_go_only_after_a_good_new_one_and_only_this_clusters(tmp_pat
     store(tmp_path).add(str(archive), new, "a", 2, shutil.copyfile)
     assert sorted(os.listdir(tmp_path)) == sorted([*others, own[-1], new])
     assert store(tmp_path).choose("a").name == new
+
+
+def test_a_run_that_is_killed_as_it_stores_leaves_no_plain_text(tmp_path, archive, monkeypatch):
+    monkeypatch.setattr(backup_folder, "IDLE_SECONDS", 0.3)
+
+    def die_halfway(source, target):
+        shutil.copyfile(source, target)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    run = multiprocessing.get_context("fork").Process(
+        target=store(tmp_path, None).add, args=(str(archive), "new", "a", None, die_halfway)
+    )
+    run.start()
+    run.join()
+    assert run.exitcode == -signal.SIGKILL
+    await_none(lambda: os.listdir(tmp_path), 30, "The copy stays")
+
+
+def test_a_copy_that_stalls_is_dropped_and_says_so(tmp_path, archive, monkeypatch):
+    monkeypatch.setattr(backup_folder, "IDLE_SECONDS", 0.1)
+    with pytest.raises(SlipwayError, match="without progress"):
+        store(tmp_path).add(str(archive), "new", "a", None, lambda *_: await_none(lambda: os.listdir(tmp_path), 30, ""))
 
 
 def test_an_old_archive_is_picked_by_the_ca_inside_it(tmp_path):

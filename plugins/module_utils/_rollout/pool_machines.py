@@ -165,6 +165,11 @@ class Census:
         used = {each.zone for each in self.machines if not each.is_new or each.is_lost}
         return [zone for zone in self.pool.spec["zones"] if zone in used or not any(used)]
 
+    def tried_user_data(self) -> str:
+        """The pool's format, unless machines are known to have joined only with another."""
+        used = {each.record["user_data"] for each in self.machines if each.record.get("user_data")}
+        return min(used) if used and self.pool.spec["user_data"] not in used else self.pool.spec["user_data"]
+
     def pending_edit(self) -> str:
         """Why a repair may make no machine: it must not be what first tries an edit."""
         worked = [each for each in self.machines if not each.is_new or each.is_lost]

@@ -34,6 +34,14 @@ def erased_afterwards(path: str) -> Iterator[str]:
         yield path
 
 
+def erase_when_idle(path: str, seconds: float) -> None:
+    """For a file that others write. It goes once it stops growing. Its age is not read: NFS has its own clock."""
+    script = 'while now=$(ls -lin -- "$0"); do [ "$now" = "$last" ] && exec rm -f -- "$0"; last=$now; sleep "$1"; done'
+    quiet = subprocess.DEVNULL
+    argv = ["/bin/sh", "-c", f"({script}) &", os.path.abspath(path), str(seconds)]
+    subprocess.run(argv, stdin=quiet, stdout=quiet, stderr=quiet, cwd="/", start_new_session=True, check=True)
+
+
 def erase(path: str) -> None:
     """A file or a folder, if it is there."""
     shutil.rmtree(path, ignore_errors=True)

@@ -47,6 +47,7 @@
         ignore_preflight_errors: "{{ __run_patient.join.ignore_preflight_errors }}"
       delegate_to: "{{ __run_repair.host }}"
       become: true
+      register: __run_joined
   always:
     - name: Remove the join token
       slipway.kube.cluster_step:
@@ -55,4 +56,4 @@
 
 - name: Note the join
   ansible.builtin.set_fact:
-    __run_effect: {acted: true, note: ""}
+    __run_effect: {acted: true, note: "{{ __run_joined.note }}"}

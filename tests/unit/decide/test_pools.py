@@ -457,6 +457,20 @@ def test_a_repair_is_never_the_first_to_try_a_zone(zones, made):
     assert [each["zone"] for step in plan.steps if step.runner == "create" for each in step.machines] == made
 
 
+@pytest.mark.parametrize(("rolled", "form"), [(False, "cloud-init"), (True, "bash")])
+def test_a_repair_is_never_the_first_to_try_a_format_of_user_data(rolled, form):
+    world = World(size=3)
+    world.run("scale")
+    lost, world.pool.spec["user_data"] = min(world.pool.listed), "bash"
+    if rolled:
+        world.run(named=[max(world.pool.listed)])
+    del world.live.nodes[lost]
+    begun = History("repairing", format_time(world.situation.now), 1, running="replace", vanished=True)
+    world.live.homeless_histories = {lost: begun.text()}
+    plan = plan_round(world.situation, Round("web", "repair", None, [lost]), JOBS["remediate"])
+    assert [step.pool["user_data"] for step in plan.steps if step.runner == "create"] == [form]
+
+
 @pytest.mark.parametrize("change", ["kubelet settings", "control plane"])
 def test_what_the_cluster_already_runs_holds_no_repair_back(change):
     world = World("cp1 cp2 cp3", size=5)

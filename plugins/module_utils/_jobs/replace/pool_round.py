@@ -40,6 +40,8 @@ class PoolPlanner:
         self.plan = Plan(problems=[] if asked.failed else list(self.census.problems()))
         self.digest = self.census.digest()
         self._inventory_digest = self.census.digest(inventory_only=True)
+        if asked.aim == "repair":
+            self.pool = replace(pool, spec={**pool.spec, "user_data": self.census.tried_user_data()})
         watched = {*asked.created, *asked.awaited}
         self.new = [each for each in self.census.machines if each.is_new and (not each.is_lost or each.name in watched)]
         self.plan.unjoined = [each.name for each in self.new if each.name in watched]
@@ -121,7 +123,10 @@ class PoolPlanner:
     def _record(self, machine: Machine) -> Json:
         digest = machine.digest or self.digest
         inventory = self._inventory_digest if digest == self.digest else machine.record.get("inventory")
-        return {"format": 1, "pool": self.pool.name, "digest": digest, "inventory": inventory}
+        user_data = (
+            self.pool.spec["user_data"] if machine.name in self.asked.created else machine.record.get("user_data")
+        )
+        return {"format": 1, "pool": self.pool.name, "digest": digest, "inventory": inventory, "user_data": user_data}
 
     def adopt(self) -> None:
         if adopted := self._to_adopt():

@@ -11,6 +11,10 @@ from typing import Any
 from ..._base.errors import SlipwayError
 from ..._system import archive
 from ..._system.files import publish, remove
+from ..._system.scratch import erase_when_idle, erased_afterwards
+
+IDLE_SECONDS = 60
+_ARRIVED = ".arrived"
 
 
 def names(folder: str) -> list[str]:
@@ -38,30 +42,34 @@ def peek(folder: str, name: str) -> tuple[str | None, str]:
 
 
 def reserve(folder: str, cluster: str, ca: str, size: int) -> str:
-    """A hidden file to write to, in place of any that a killed run left. The lock keeps it to one run."""
+    """A hidden file to write to, which goes by itself if the run dies. The lock keeps it to one run."""
     folder = os.path.expanduser(folder)
     os.makedirs(folder, 0o700, exist_ok=True)
     # Earlier releases had one name for all clusters.
     remove(f"{folder}/.{cluster}.partial")
     remove(partial := f"{folder}/.{cluster}-ca-{ca}.partial")
+    remove(partial + _ARRIVED)
     if (free := shutil.disk_usage(folder).free) < size:
         raise SlipwayError(f"{folder} is full: it has {free // 1024} KiB free, and the backup needs {size // 1024}.")
     archive.private(partial).close()
+    erase_when_idle(partial, IDLE_SECONDS)
     return partial
 
 
 def commit(partial: str, name: str, sha256: str) -> None:
     """It gets its name only once it has been read back."""
     folder = os.path.dirname(partial)
-    try:
-        if archive.checksum_of(partial) != sha256:
+    if not os.path.exists(partial):
+        raise SlipwayError(f"The copy in {folder} was dropped after {IDLE_SECONDS} s without progress. Run again.")
+    # Under another name, since a long reading must not pass for a dead run.
+    with erased_afterwards(partial + _ARRIVED) as whole:
+        os.replace(partial, whole)
+        if archive.checksum_of(whole) != sha256:
             raise SlipwayError(f"The copy in {folder} is not what was sent. Is its disk full?")
-        os.chmod(partial, 0o600)
-        with open(partial, "rb") as file:
+        os.chmod(whole, 0o600)
+        with open(whole, "rb") as file:
             os.fsync(file.fileno())
-        publish(partial, f"{folder}/{name}")
-    finally:
-        remove(partial)
+        publish(whole, f"{folder}/{name}")
 
 
 def drop(folder: str, surplus: Sequence[str]) -> None:

@@ -25,6 +25,7 @@ from ..kubeadm import kubeadm, kubelet_state, settings_change
 from ..observe import installation
 from ..os import os_update
 from ..osc.apply import remove_all
+from . import kubelet_config
 
 _NODE_DATA = (
     "/etc/kubernetes",
@@ -59,6 +60,7 @@ def reset() -> list[str]:
     for path in (
         *kubeadm.RECORDS,
         kubelet_state.SAVED,
+        kubelet_config.SAVED,
         settings_change.UNDO,
         os_update.RECORD,
         renewal.RECORD,
