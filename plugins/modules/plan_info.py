@@ -229,8 +229,12 @@ def run(module: AnsibleModule) -> dict[str, Any]:
     for warning in plan["warnings"]:
         module.warn(f"{warning['reason']}: {warning['message']}")
     # Ansible turns a result's `warnings` into text, and reads `skipped` as "this task did not run".
-    plan["plan_warnings"], plan["skipped_nodes"] = plan.pop("warnings"), plan.pop("skipped")
-    return {"changed": False, "summary": describe(plan["steps"]), **plan}
+    renamed = {"warnings": "plan_warnings", "skipped": "skipped_nodes"}
+    return {
+        "changed": False,
+        "summary": describe(plan["steps"]),
+        **{renamed.get(key, key): item for key, item in plan.items()},
+    }
 
 
 def main() -> None:

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 from .._base.amounts import parse_amount
 from .._base.errors import SlipwayError
 from .._base.json_data import Object, section
-from .policy import CAPI_V1BETA2, MEDIK8S, Check, read_check
+from .policy import Check, read_check
+from .schema import CAPI_V1BETA2, MEDIK8S
 from .targets import Target, Verdict, exemption, judge_target, machine_targets, node_targets
 
 _NODE_CONDITIONS = ("Ready", "MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable")

@@ -11,7 +11,8 @@ from .._base.durations import format_duration, parse_time
 from .._base.errors import SlipwayError
 from .._base.json_data import Object, section
 from .._base.selectors import matches
-from .policy import CAPI_V1BETA1, CLUSTER_LABEL, MEDIK8S, OPENSHIFT, PAUSED_ANNOTATION, Check, Rule, status_text
+from .policy import CLUSTER_LABEL, PAUSED_ANNOTATION, Check, Rule
+from .schema import CAPI_V1BETA1, MEDIK8S, OPENSHIFT, status_text
 
 SKIP = "cluster.x-k8s.io/skip-remediation"
 REMEDIATE = "cluster.x-k8s.io/remediate-machine"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from .._base import os_versions
+from .._base import os_versions, validation
 from .._base.json_data import Json
 from .._base.wording import by_message, listing
 from .._kube import membership
@@ -77,8 +77,8 @@ def _parts(document: Json) -> tuple[Json, Json]:
 def _faults(document: Json) -> Iterator[str]:
     wanted, how = _parts(document)
     problems = [
-        *schema.problems(wanted, schema.IN_PLACE, "spec.inPlaceUpdates"),
-        *schema.problems(how, schema.IN_PLACE_STATUS, "status.inPlaceUpdates"),
+        *validation.problems(wanted, schema.IN_PLACE, "spec.inPlaceUpdates"),
+        *validation.problems(how, schema.IN_PLACE_STATUS, "status.inPlaceUpdates"),
     ]
     if not problems and (how or wanted) and not os_versions.numbers(wanted.get("operatingSystemVersion", "")):
         problems.append("spec.inPlaceUpdates.operatingSystemVersion: must be a version, or no update can be confirmed.")

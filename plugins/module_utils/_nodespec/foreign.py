@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from .._base.json_data import Json
 from .._base.versions import parse_version
 from .._base.wording import by_message
 from .._kube import quorum
 from .._model.cluster import Cluster
 from .._model.facts import Binary
 from .._model.host import Host
+from .._model.outline import Stage
 from .._model.places import KUBELET_CONFIG
 from .._model.situation import Situation
 from . import artifacts, kubeadm_config
@@ -53,7 +53,7 @@ def skipped_phases(live: Cluster, version: str) -> list[str]:
     return [f"addon/{name}" for name in sorted(live.addons)] if parse_version(version)[:2] >= _FIRST_WITH_PHASES else []
 
 
-def blockers(live: Cluster, members: Sequence[Host], outline: Sequence[Json]) -> Iterator[str]:
+def blockers(live: Cluster, members: Sequence[Host], outline: Sequence[Stage]) -> Iterator[str]:
     versions = [step["version"] for step in outline if step["action"] == "control_plane"]
     for name, state in sorted(live.addons.items()) if versions else ():
         if state == "pinned":

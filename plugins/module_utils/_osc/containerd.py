@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from .._base.errors import SlipwayError
+from .._base.validation import problems
 from .._model import places
 from . import toml
 from .document import refuse
-from .schema import problems, values_of
+from .schema import values_of
 
 CONFIG = places.CONTAINERD_CONFIG
 HOSTS = "/etc/containerd/certs.d"

@@ -9,11 +9,11 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from .._base import validation
 from .._base.errors import SlipwayError, suggestion
 from .._base.json_data import field_at
 from . import schema
 
-MAX_PROBLEMS = 50
 _ONLY_SECRETS = "holds only Secrets. To remove a configuration, give `config: []`."
 
 
@@ -29,7 +29,7 @@ def validate_all(
     if documents and all(field_at(document, "kind") == "Secret" for document in documents):
         refuse(source, [*(each for secret in documents for each in _problems(secret, path_problem)), _ONLY_SECRETS])
     missing = _Targets(documents).missing
-    _raise(
+    validation.refuse(
         f"{source}, document {number}: {problem}" if len(documents) > 1 else f"{source}: {problem}"
         for number, document in enumerate(documents, 1)
         for problem in itertools.chain(_problems(document, path_problem), missing(document))
@@ -40,12 +40,12 @@ def _problems(document: Any, path_problem: Callable[[str], str | None]) -> Itera
     if not isinstance(document, dict):
         yield "a document must be a mapping."
     elif document.get("kind") == "Secret":
-        yield from list(schema.problems(document, schema.SECRET)) or _secret_problems(document)
+        yield from list(validation.problems(document, schema.SECRET)) or _secret_problems(document)
     elif document.get("kind") not in (None, "", "OperatingSystemConfig"):
         hint = suggestion(str(document["kind"]), ["OperatingSystemConfig", "Secret"])
         yield f"kind: must be OperatingSystemConfig or Secret, not {document['kind']}.{hint}"
     else:
-        yield from schema.problems(document, schema.DOCUMENT)
+        yield from validation.problems(document, schema.DOCUMENT)
         yield from _problems_between_fields(document)
         for where, file in _files(document):
             if not schema.file_path(file.get("path")) and (problem := path_problem(file["path"])):
@@ -82,16 +82,7 @@ class _Targets:
 
 
 def refuse(source: str, found: Iterable[str]) -> None:
-    _raise(f"{source}: {problem}" for problem in found)
-
-
-def _raise(problems: Iterable[str]) -> None:
-    # Stops early, since a suggestion for each of a million unknown fields would take minutes.
-    lines = list(itertools.islice(problems, MAX_PROBLEMS + 1))
-    if lines:
-        raise SlipwayError(
-            "\n".join([*lines[:MAX_PROBLEMS], *["There are more problems."] * (len(lines) > MAX_PROBLEMS)])
-        )
+    validation.refuse(f"{source}: {problem}" for problem in found)
 
 
 def merge(documents: list[dict[str, Any]]) -> dict[str, Any]:
@@ -250,7 +241,7 @@ def _secret_problems(secret: dict[str, Any]) -> Iterator[str]:
         if not _is_base64(value):
             yield f"data.{key}: is not base64. Plain text goes in stringData."
     for key, value in (secret.get("stringData") or {}).items():
-        yield from schema.problems(value, str, f"stringData.{key}")
+        yield from validation.problems(value, str, f"stringData.{key}")
 
 
 def _is_base64(value: Any) -> bool:

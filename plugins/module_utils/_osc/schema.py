@@ -1,18 +1,13 @@
-"""Private to slipway.kube. The fields of an OperatingSystemConfig, and what each may hold.
-
-A rule is a type, a tuple of choices, a list of one rule, a mapping of rules (`*` marks a required
-field), or a function that returns what is wrong. No message quotes a file's content.
-"""
+"""Private to slipway.kube. The fields of an OperatingSystemConfig, and their rules. None quotes a file's content."""
 
 from __future__ import annotations
 
 import base64
 import json
 import re
-from collections.abc import Callable, Iterator
 from typing import Any
 
-from .._base.errors import suggestion
+from .._base.validation import SURROGATE, matching
 
 STATE_FOLDER = "/var/lib/slipway/osc"
 AGENT_CONFIG = "/etc/slipway/agent.json"
@@ -30,38 +25,6 @@ IMAGE = re.compile(
     r"(?a)(?:(?P<registry>[\w-]+(?:\.[\w-]+)+(?::\d+)?|[\w-]+:\d+|localhost)/)?"
     r"(?P<repository>[a-z0-9][a-z0-9._/-]{,254})(?::(?P<tag>\w[\w.-]{,127}))?(?:@(?P<digest>sha256:[0-9a-f]{64}))?"
 )
-KINDS = {str: "text", bool: "true or false", dict: "a mapping", list: "a list"}
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
-
-
-def problems(value: Any, rule: Any, where: str = "") -> Iterator[str]:
-    kind = type(rule) if isinstance(rule, (dict, list)) else rule
-    if isinstance(kind, type) and not isinstance(value, kind):
-        yield f"{where}: must be {KINDS[kind]}, not {'empty' if value is None else type(value).__name__}."
-    elif isinstance(value, str) and _SURROGATE.search(value):
-        yield f"{where}: is not valid Unicode. Binary content needs `encoding: b64`."
-    elif isinstance(rule, dict):
-        yield from _field_problems(value, rule, f"{where}." if where else "")
-    elif isinstance(rule, list):
-        for index, item in enumerate(value):
-            yield from problems(item, rule[0], f"{where}[{index}]")
-    elif isinstance(rule, tuple):
-        if value not in rule:
-            yield f"{where}: must be {' or '.join(map(repr, filter(None, rule)))}.{suggestion(str(value), rule)}"
-    elif not isinstance(rule, type) and (problem := rule(value)):
-        yield f"{where}: {problem}"
-
-
-def _field_problems(value: dict[str, Any], rule: dict[str, Any], prefix: str) -> Iterator[str]:
-    fields = {name.rstrip("*"): inner for name, inner in rule.items()}
-    for name, item in value.items():
-        if name not in fields:
-            yield f"{prefix}{name}: unknown field.{suggestion(str(name), fields)}"
-        elif item is not None:
-            yield from problems(item, fields[name], prefix + name)
-    for name in fields:
-        if f"{name}*" in rule and value.get(name) is None:
-            yield f"{prefix}{name}: is required."
 
 
 def decode_base64(text: str) -> bytes:
@@ -88,14 +51,7 @@ def values_of(values: Any) -> Any:
     return json.loads(values if isinstance(values, str) else json.dumps(values, default=str))
 
 
-def _matching(pattern: str, description: str) -> Callable[[Any], str | None]:
-    def check(value: Any) -> str | None:
-        return None if isinstance(value, str) and re.fullmatch(pattern, value) else f"{value!r} is not {description}."
-
-    return check
-
-
-absolute_path = _matching(
+absolute_path = matching(
     r"(?=.{,4000}$)(/(?!\.\.?(/|$))[^/\x00-\x1f]{1,255})+", "an absolute path without '..', '.' or '//'"
 )
 
@@ -130,7 +86,7 @@ def _values(value: Any) -> str | None:
         value = values_of(value)
         if not isinstance(value, dict):
             return "must be a mapping."
-        if _SURROGATE.search(json.dumps(value, ensure_ascii=False)):
+        if SURROGATE.search(json.dumps(value, ensure_ascii=False)):
             return "is not valid Unicode."
         return "holds a null, which TOML cannot express. Use `op: remove`." if has_null(value) else None
     except ValueError:
@@ -141,14 +97,14 @@ def _values(value: Any) -> str | None:
 
 def _keys(value: Any) -> str | None:
     valid = isinstance(value, list) and value and all(isinstance(key, str) and key for key in value)
-    return None if valid and not _SURROGATE.search("".join(value)) else "must be a list of one or more keys."
+    return None if valid and not SURROGATE.search("".join(value)) else "must be a list of one or more keys."
 
 
-unit_name = _matching(
+unit_name = matching(
     r"(?a)[\w:\\][\w:.\\@-]{,240}\.(service|socket|timer|path|mount|automount|swap|target|slice)",
     "a unit's name, such as example.service",
 )
-_word = _matching(r"\S+", "a name without spaces")
+_word = matching(r"\S+", "a name without spaces")
 FILE = {
     "path*": file_path,
     "permissions": _permissions,
@@ -158,10 +114,10 @@ FILE = {
         "inline": {"data*": str, "encoding": ("", "b64")},
         "secretRef": {"name*": _word, "dataKey*": _word},
         "imageRef": {
-            "image*": _matching(IMAGE.pattern, "an image's name"),
-            "filePathInImage*": _matching(r".+", "a path"),
+            "image*": matching(IMAGE.pattern, "an image's name"),
+            "filePathInImage*": matching(r".+", "a path"),
         },
-        "symlink": {"target*": _matching(r"[^\x00-\x1f]{1,4000}", "a path")},
+        "symlink": {"target*": matching(r"[^\x00-\x1f]{1,4000}", "a path")},
         "transmitUnencoded": bool,
         "sensitive": bool,
         "pod": _word,  # The controller adds a static pod's namespace and name, since hosts cannot read YAML.
@@ -173,16 +129,16 @@ UNIT = {
     "enable": bool,
     "command": ("start", "restart", "stop"),
     "dropIns": [
-        {"name*": _matching(r"[^./\x00-\x1f][^/\x00-\x1f]{,240}\.conf", "a file name ending in .conf"), "content*": str}
+        {"name*": matching(r"[^./\x00-\x1f][^/\x00-\x1f]{,240}\.conf", "a file name ending in .conf"), "content*": str}
     ],
     "filePaths": [absolute_path],
 }
 REGISTRY = {
-    "upstream*": _matching(
+    "upstream*": matching(
         r"_default|[A-Za-z0-9]([A-Za-z0-9.-]{,240}[A-Za-z0-9])?(:[1-9][0-9]{,4})?",
         "a host name with an optional port, or _default",
     ),
-    "server": _matching(r"https?://[^\s/]\S*", "an http or https URL"),
+    "server": matching(r"https?://[^\s/]\S*", "an http or https URL"),
     "readinessProbe": bool,
     "hosts": [{"url*": _word, "capabilities": [("pull", "resolve", "push")], "caCerts": [str], "overridePath": bool}],
 }

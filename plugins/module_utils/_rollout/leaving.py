@@ -8,7 +8,7 @@ from .._kube.workloads import local_volumes
 from .._kube.workloads.eviction import pod_name
 from .._kube.workloads.fit import homeless_pods
 from .._model.cluster import Cluster
-from .._model.findings import Findings, fold
+from .._model.findings import Findings, messages
 from .._model.node_objects import is_cordoned, is_ready
 from .._model.situation import Situation
 from .batches.drain_checks import check_pods
@@ -30,7 +30,7 @@ def obstacles(situation: Situation, drained: Collection[str], destroyed: Collect
     pooled = {name for pool in situation.pools if pool.selected for name in pool.listed}
     if (emptied := sorted(alive - pooled)) and not settings.evict_unschedulable_pods:
         _check_room(live, emptied, findings)
-    yield from (each["message"] for each in fold(findings.blockers))
+    yield from messages(findings.blockers)
 
 
 def _check_room(live: Cluster, names: list[str], findings: Findings) -> None:

@@ -10,7 +10,7 @@ from .._base.wording import by_message, listing
 from .._kube import membership, quorum
 from .._model import node_objects
 from .._model.cluster import Cluster
-from .._model.findings import Findings, fold
+from .._model.findings import Findings, messages
 from .._model.host import Host
 from .._model.levels import exceeds
 from .._model.node_objects import is_ready, kubelet_version
@@ -18,7 +18,7 @@ from .._model.plan import Plan
 from .._model.situation import Situation
 from .._model.steps.base import Step
 from .._model.steps.hosts import OsStep
-from . import sequence, steps
+from . import rollout, sequence, steps
 from .batches.batcher import read_limits
 from .pool_machines import unlisted_workers
 from .route.fleet import fleet_of
@@ -65,10 +65,9 @@ class Maintenance:
         plan.problems += self._control_plane_problems(hosts)
         sequence.judge_gates(self._live, plan)
         batches = self._batches(hosts, drained)
-        plan.steps += [*([sequence.settle(settings)] if drained else []), *sequence.gates(settings)]
+        stages: list[sequence.Batch | Step] = []
         tried: set[str | None] = set()
-        for number, batch in enumerate(batches, 1):
-            title = f"batch {number} of {len(batches)}: {', '.join(host.name for host in batch)}"
+        for batch, title in zip(batches, rollout.titles(batches)):
             first = _kind(batch[0]) not in tried
             plan.summary.append(title + (" (canary)" if first else ""))
             tried.add(_kind(batch[0]))
@@ -81,8 +80,9 @@ class Maintenance:
                 if batch[0].name not in self._ailing or each.name not in self._ailing
             ]
             if self._has_member(batch[0]):
-                plan.steps += steps.check_quorum_without(batch[0], needed, title)
-            plan.steps += sequence.disturb(batch, emptied, done, title, needed)
+                stages += steps.check_quorum_without(batch[0], needed, title)
+            stages.append(sequence.disturb(batch, emptied, done, title, needed))
+        plan.steps += rollout.roll(settings, stages, settle_first=bool(drained))
         if drained and not self._live.route:
             plan.steps.append(sequence.OVER)
 
@@ -128,8 +128,8 @@ class Maintenance:
             Workloads(live.pods, live.pdbs, live.webhooks),
             findings,
         )
-        self._plan.problems += [finding["message"] for finding in fold(findings.blockers)]
-        self._plan.warnings += [finding["message"] for finding in fold(findings.warnings)]
+        self._plan.problems += messages(findings.blockers)
+        self._plan.warnings += messages(findings.warnings)
         if len(self._control_planes) == 1 and self._control_planes[0].name in drained:
             self._plan.warnings.append(f"The API may be away while {self._control_planes[0].name} is worked on.")
         batches = []

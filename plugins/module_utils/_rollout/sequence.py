@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from .._base.wording import listing
 from .._model.cluster import Cluster
@@ -20,16 +21,34 @@ from . import steps
 OVER = RememberRoute("Record that the drains are over", route=[])
 
 
+class Batch(NamedTuple):
+    """`nodes` are the Nodes that it begins with, and `changed` is what slipway_after_batch is told, if it is to run."""
+
+    title: str
+    settings: Settings
+    nodes: Sequence[str]
+    steps: Sequence[Step]
+    changed: Sequence[str]
+    pausable: bool = True
+
+
 def disturb(
-    hosts: Sequence[Host],
-    drained: Sequence[Host],
-    acts: Iterable[Step],
-    title: str,
-    control_planes: Sequence[Host],
-) -> Iterator[Step]:
+    hosts: Sequence[Host], drained: Sequence[Host], acts: Iterable[Step], title: str, control_planes: Sequence[Host]
+) -> Batch:
     """`acts` end with their own proof. On the control plane, any of them counts as an outage of that member."""
+    around = list(_around(hosts, drained, acts, title, control_planes))
+    return Batch(title, hosts[0].settings, [host.node_name for host in hosts], around, [host.name for host in hosts])
+
+
+def hand_over(settings: Settings, title: str, nodes: Sequence[str], acts: Iterable[Step]) -> Batch:
+    """For nodes that their own controller drains and replaces."""
+    return Batch(title, settings, nodes, [*owe_after_batch(settings, nodes), *acts], nodes)
+
+
+def _around(
+    hosts: Sequence[Host], drained: Sequence[Host], acts: Iterable[Step], title: str, control_planes: Sequence[Host]
+) -> Iterator[Step]:
     settings, members = hosts[0].settings, [host for host in hosts if host.control_plane]
-    yield checkpoint(settings, title, [host.node_name for host in hosts])
     yield from _before_nodes(drained)
     yield from (step for host in members for step in steps.check_quorum_without(host, control_planes, title))
     if drained:
@@ -49,7 +68,6 @@ def disturb(
     yield from _after_nodes(drained)
     if drained:
         yield from (steps.uncordon(drained), settle(settings))
-    yield from after_batch(settings, [host.name for host in hosts])
 
 
 def checkpoint(settings: Settings, title: str, names: Sequence[str]) -> Step:

@@ -8,8 +8,8 @@ from typing import Any
 
 from .._base.errors import SlipwayError, suggestion
 from .._base.json_data import Json, field_at
+from .._base.validation import problems
 from .._nodespec.pod_network import validate_manifest
-from .._osc.schema import problems
 from .autonode import condition, in_words
 
 NODE_CLASS, NODE_POOL = "OpenshiftEC2NodeClass", "NodePool"

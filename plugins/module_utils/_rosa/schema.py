@@ -10,14 +10,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from .._base.json_data import Json, field_at
-from .._osc.schema import problems
+from .._base.validation import matching, problems
 from .objects import NODE_CLASS, NODE_POOL, title, wished
 
 _COMPARISONS = ("Gt", "Lt", "Gte", "Lte")
-
-
-def _text(pattern: str, description: str) -> Callable[[Any], str]:
-    return lambda value: "" if isinstance(value, str) and re.fullmatch(pattern, value) else f"must be {description}."
 
 
 def _whole(least: int, most: int) -> Callable[[Any], str]:
@@ -50,7 +46,7 @@ def _limits(limits: Any) -> str:
     return "" if sound else "must map resources to quantities, such as 200 or 1000Gi."
 
 
-_DURATION = _text(r"([0-9]+[smh])+|Never", "a duration such as 30s or 720h, or Never")
+_DURATION = matching(r"([0-9]+[smh])+|Never", "a duration such as 30s or 720h, or Never")
 _TAINT = {"key*": str, "effect*": ("NoSchedule", "PreferNoSchedule", "NoExecute"), "value": str, "timeAdded": str}
 _REQUIREMENT = {
     "key*": _label_key,
@@ -59,10 +55,10 @@ _REQUIREMENT = {
     "minValues": _whole(1, 50),
 }
 _BUDGET = {
-    "nodes": _text(r"(100|[0-9]{1,2})%|[0-9]+", 'a count or a percentage in quotes, such as "2" or "10%"'),
+    "nodes": matching(r"(100|[0-9]{1,2})%|[0-9]+", 'a count or a percentage in quotes, such as "2" or "10%"'),
     "reasons": [("Drifted", "Empty", "Underutilized")],
     "schedule": str,
-    "duration": _text(r"([0-9]+[hm]|[0-9]+h[0-9]+m)(0s)?", "hours and minutes, such as 8h or 1h30m"),
+    "duration": matching(r"([0-9]+[hm]|[0-9]+h[0-9]+m)(0s)?", "hours and minutes, such as 8h or 1h30m"),
 }
 _SPECS: dict[str, Json] = {
     NODE_POOL: {
@@ -74,7 +70,7 @@ _SPECS: dict[str, Json] = {
                 "taints": [_TAINT],
                 "startupTaints": [_TAINT],
                 "expireAfter": _DURATION,
-                "terminationGracePeriod": _text(r"([0-9]+[smh])+", "a duration such as 48h"),
+                "terminationGracePeriod": matching(r"([0-9]+[smh])+", "a duration such as 48h"),
             },
         },
         # Stricter than Karpenter's own: no Balanced, and no default for consolidateAfter.
@@ -98,11 +94,13 @@ _SPECS: dict[str, Json] = {
         "monitoring": ("Basic", "Detailed"),
         "metadataOptions": dict,
         "kubelet": dict,
-        "version": _text(r"[0-9]+\.[0-9]+\.[0-9]+\S*", 'a full OpenShift version, such as "4.22.1"'),
+        "version": matching(r"[0-9]+\.[0-9]+\.[0-9]+\S*", 'a full OpenShift version, such as "4.22.1"'),
     },
 }
 _METADATA = {
-    "name": _text(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?", "lower-case letters and digits, with - or . between them"),
+    "name": matching(
+        r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?", "lower-case letters and digits, with - or . between them"
+    ),
     "labels": _texts,
     "annotations": _texts,
     "ownerReferences": list,

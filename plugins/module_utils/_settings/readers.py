@@ -15,6 +15,7 @@ from .._base.durations import parse_duration
 from .._base.errors import SlipwayError, suggestion
 from .._base.json_data import Json
 from .._base.schedules import time_zone
+from .._base.validation import require
 from .._base.versions import parse_wanted
 from .._health.ladder import REPAIR_STEPS
 
@@ -27,17 +28,10 @@ _FLAGS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no"
 
 def as_fields(value: Any, name: str, fields: Mapping[str, tuple[Reader, Any]]) -> dict[str, Any]:
     """`fields` has each one's reader and default. A default of `...` means that it is required."""
-    if not isinstance(value, Mapping):
-        raise SlipwayError(f"{name} must be a mapping with {', '.join(fields)}.")
-    for key in value.keys() - fields.keys():
-        raise SlipwayError(f"{name} has no field {key}.{suggestion(str(key), fields)}")
-    found = {}
-    for key, (read, default) in fields.items():
-        given = default if value.get(key) in (None, "") else value[key]
-        if given is ...:
-            raise SlipwayError(f"{name}.{key} is required.")
-        found[key] = None if given is None else read(given, f"{name}.{key}")
-    return found
+    given = {key: None if item == "" else item for key, item in as_mapping(value, name).items()}
+    require(given, {key + "*" * (default is ...): object for key, (_read, default) in fields.items()}, name)
+    chosen = {key: default if given.get(key) is None else given[key] for key, (_read, default) in fields.items()}
+    return {key: None if item is None else fields[key][0](item, f"{name}.{key}") for key, item in chosen.items()}
 
 
 def one_of(*choices: str) -> Reader:

@@ -35,16 +35,9 @@
       ansible.builtin.import_tasks: _return.yml
       when:
         - __run_step.verify_undone is mapping
-        - __run_setbacks | map(attribute='code', default='') | unique | list == ['rolled_back']
-        # Or some have their new configuration, and lack the settings that go with it.
-        - >-
-          not (__run_step.settings | default(false) and __run_step.configuration and __run_result is failed
-          and __run_step.hosts | length > __run_setbacks | length)
+        - __run_failures[-1] | slipway.kube.batch_is_whole(__run_step.hosts, __run_half_done)
       vars:
-        __run_items: "{{ __run_failures[-1].results | default([]) }}"
-        __run_setbacks: >-
-          {{ (__run_items | selectattr('failed', 'defined') | selectattr('failed') | list
-              + __run_items | selectattr('unreachable', 'defined') | list) or [__run_failures[-1]] }}
+        __run_half_done: "{{ __run_step.settings | default(false) and __run_step.configuration and __run_result is failed }}"
 
     - name: Stop the rollout
       ansible.builtin.fail:

@@ -102,7 +102,7 @@ def test_a_closed_window_names_the_next():
     [
         ({"time_zone": "Berlin"}, "not a time zone"),
         ({"time_zone": "../etc"}, "not a time zone"),
-        ({"time_zone": None}, "time_zone is required"),
+        ({"time_zone": None}, "time_zone: is required"),
         ({"schedule": "at night"}, "five fields"),
         ({"schedule": "0 0 30 2 *"}, "not a cron schedule"),
         ({"duration": "2d"}, "not a duration"),

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, timezone
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
 from ansible_collections.slipway.kube.plugins.module_utils._health.evaluation import default_policy, evaluate_health
-from ansible_collections.slipway.kube.plugins.module_utils._health.policy import (
+from ansible_collections.slipway.kube.plugins.module_utils._health.schema import (
     CAPI_V1BETA1,
     CAPI_V1BETA2,
     MEDIK8S,

@@ -9,13 +9,12 @@ import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._base.documents import parse_documents
 from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
 from ansible_collections.slipway.kube.plugins.module_utils._health.evaluation import default_policy, validate_policy
-from ansible_collections.slipway.kube.plugins.module_utils._health.policy import (
+from ansible_collections.slipway.kube.plugins.module_utils._health.policy import Rule, read_check
+from ansible_collections.slipway.kube.plugins.module_utils._health.schema import (
     CAPI_V1BETA1,
     CAPI_V1BETA2,
     MEDIK8S,
     OPENSHIFT,
-    Rule,
-    read_check,
 )
 from hypothesis import given
 from hypothesis import strategies as st
@@ -53,7 +52,7 @@ def test_only_cluster_api_drops_fractions(api_version, seconds):
 @pytest.mark.parametrize(
     ("document", "start"),
     [
-        ({"kind": "Pod"}, "kind: 'Pod'"),
+        ({"kind": "Pod"}, "kind: must be 'MachineHealthCheck' or"),
         (policy("cluster.x-k8s.io/v1alpha4"), "apiVersion:"),
         ({**policy(OPENSHIFT), "spek": {}}, "spek: unknown field. Did you mean spec?"),
         ({**policy(OPENSHIFT), "metadata": {"anotations": {}}}, "metadata.anotations: unknown"),

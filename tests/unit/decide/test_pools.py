@@ -314,7 +314,7 @@ def test_remediate_replaces_a_worker_if_the_ladder_has_that_step(ladder, replace
         ({"sise": 1}, "Did you mean size"),
         ({"size": -1}, "from 0 to 1000"),
         ({"name": "Web"}, "lower-case"),
-        ({"provider": None}, "provider is required"),
+        ({"provider": None}, "provider: is required"),
         ({"role": "master"}, "worker or control_plane"),
         ({"max_surge": 0}, "could never roll"),
         ({"role": "control_plane", "max_surge": 2}, "one at a time"),

@@ -47,17 +47,17 @@ def test_terms_are_anded():
 @pytest.mark.parametrize(
     ("selector", "message"),
     [
-        (None, "selector: is required"),
+        (None, "selector: must be a mapping, not empty"),
         ("a=x", "selector: must be a mapping"),
         ({"matchLabel": {}}, "selector.matchLabel: unknown field. Did you mean matchLabels?"),
         ({"matchLabels": ["a"]}, "selector.matchLabels: must be a mapping"),
-        ({"matchLabels": {"a": True}}, "selector.matchLabels.a: must be text"),
+        ({"matchLabels": {"a": True}}, "selector.matchLabels.a: True is not a valid label value"),
         ({"matchLabels": {"a b": "x"}}, "not a valid label key"),
         ({"matchExpressions": {}}, "selector.matchExpressions: must be a list"),
-        (term("a", "Equals", ["x"]), "selector.matchExpressions[0].operator: 'Equals'"),
+        (term("a", "Equals", ["x"]), "selector.matchExpressions[0].operator: must be 'In' or"),
         (term("a", "In"), "values: In needs at least one"),
         (term("a", "Exists", ["x"]), "values: Exists takes no values"),
-        (term("a", "In", [1]), "values[0]: must be text"),
+        (term("a", "In", [1]), "values[0]: 1 is not a valid label value"),
     ],
 )
 def test_refusals(selector, message):

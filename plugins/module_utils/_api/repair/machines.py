@@ -8,7 +8,8 @@ from urllib.parse import quote
 
 from ..._base.errors import SlipwayError
 from ..._base.json_data import Json, Object, section
-from ..._health.policy import CLUSTER_LABEL, MEDIK8S, OPENSHIFT, Check, read_check
+from ..._health.policy import CLUSTER_LABEL, Check, read_check
+from ..._health.schema import MEDIK8S, OPENSHIFT
 from ..._health.targets import machines_in_scope
 from ..._model.cluster import Watch
 from .. import manifests

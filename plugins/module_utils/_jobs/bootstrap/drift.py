@@ -15,7 +15,7 @@ from ..._model.plan import Plan
 from ..._model.situation import Situation
 from ..._model.steps.node_actions import Balance
 from ..._osc.schema import AGENT_CONFIG
-from ..._rollout import sequence, steps
+from ..._rollout import rollout, sequence, steps
 from ..._rollout.drift import correction
 from ..._rollout.drift.agent_pools import Pools
 from ..._rollout.drift.comparison import Drift, checked_drift, encryption_problems
@@ -44,7 +44,7 @@ def register_again(situation: Situation, host: Host, drift: Drift | None, pools:
     peers = [each for each in membership.members_of(situation) if each.control_plane and each is not host]
     healthy = [each for each in peers if not membership.unhealthy_components(each)]
     acts[:0] = correction.apply_drift(situation, levels, pools, [alone], [], True)
-    plan.steps += sequence.disturb([alone], [], acts, f"{host.name}'s configuration", healthy)
+    plan.steps += rollout.take([sequence.disturb([alone], [], acts, f"{host.name}'s configuration", healthy)])
 
 
 def roll(

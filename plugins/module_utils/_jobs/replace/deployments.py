@@ -15,7 +15,7 @@ from ..._model.owners import CLUSTER_API, MACHINE_ANNOTATION, controller_of
 from ..._model.plan import Plan
 from ..._model.situation import Situation
 from ..._model.steps.machines import RollDeployment
-from ..._rollout import sequence
+from ..._rollout import rollout, sequence
 
 DEPLOYMENT_LABEL = "cluster.x-k8s.io/deployment-name"
 NAMESPACE_ANNOTATION = "cluster.x-k8s.io/cluster-namespace"
@@ -112,12 +112,12 @@ def _add_steps(
             )
             for node, machine in machines.items()
         ]
-    plan.steps += sequence.gates(settings)
+    batches = []
     for title, nodes, machine in changes:
         plan.summary.append(f"{listing(nodes)}: replaced by Cluster API. {title}.")
-        plan.steps += [sequence.checkpoint(settings, what, nodes), *sequence.owe_after_batch(settings, nodes)]
-        plan.steps.append(RollDeployment(title, nodes, timeout, root, name, version, machine))
-        plan.steps += sequence.after_batch(settings, nodes)
+        change = RollDeployment(title, nodes, timeout, root, name, version, machine)
+        batches.append(sequence.hand_over(settings, what, nodes, [change]))
+    plan.steps += rollout.roll(settings, batches, settle_first=False)
 
 
 def unfinished(deployment: Json, machines: Sequence[Json], nodes: Mapping[str, Json], version: str) -> list[str]:

@@ -22,7 +22,7 @@ from ..._model.owners import KARPENTER, NODE_POOL_LABEL, controller_of
 from ..._model.plan import Plan
 from ..._model.situation import Situation
 from ..._model.steps.machines import CheckSuccessors, DeleteClaims
-from ..._rollout import sequence
+from ..._rollout import rollout, sequence
 from ..._rollout.batches.batcher import max_unavailable_of, read_limits
 
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
@@ -138,19 +138,15 @@ def _add_batches(
     settings = situation.settings
     timeout = settings.drain_timeout + settings.reboot_timeout
     known = [node_of(claim) for claim in live.owners.claims if pool_of(claim) == pool]
-    plan.steps += [sequence.settle(settings), *sequence.gates(settings)]
+    batches = []
     # One goes alone, in case its successor is no better.
     for batch in (claims[:1], *(claims[start : start + size] for start in range(1, len(claims), size))):
         names, uids = list(map(node_of, batch)), [claim["metadata"]["uid"] for claim in batch]
         title, consent = f"Delete the NodeClaim of {listing(names)}", settings.consent
         deletion = DeleteClaims(title, pool=pool, uids=uids, timeout=timeout, consent=consent, destroys=names)
-        plan.steps += [
-            sequence.checkpoint(settings, f"a batch of NodePool {pool}", names),
-            *sequence.owe_after_batch(settings, names),
-            deletion,
-            sequence.settle(replace(settings, node_timeout=timeout)),
-        ]
+        acts = [deletion, sequence.settle(replace(settings, node_timeout=timeout))]
         if any(is_behind(live.nodes[name], version) for name in names):
             title = f"Check that NodePool {pool}'s new nodes run {version.series}"
-            plan.steps.append(CheckSuccessors(title, pool=pool, known=known, version=str(version)))
-        plan.steps += sequence.after_batch(settings, names)
+            acts.append(CheckSuccessors(title, pool=pool, known=known, version=str(version)))
+        batches.append(sequence.hand_over(settings, f"a batch of NodePool {pool}", names, acts))
+    plan.steps += rollout.roll(settings, batches, settle_first=True)

@@ -11,7 +11,7 @@ from ..._kube import identity, membership
 from ..._kube.skew import unsupported
 from ..._model import owners
 from ..._model.cluster import Cluster
-from ..._model.findings import fold
+from ..._model.findings import messages
 from ..._model.host import MachinePool
 from ..._model.job import Job
 from ..._model.plan import Plan
@@ -96,8 +96,8 @@ def judge_drains(situation: Situation, names: Collection[str], plan: Plan) -> No
     if names and (live := situation.live):
         scope, workloads = Scope(**situation.settings.consent), Workloads(live.pods, live.pdbs, live.webhooks)
         findings = drain_findings(set(names), scope, workloads)
-        plan.problems += [each["message"] for each in fold(findings.blockers)]
-        plan.warnings += [each["message"] for each in fold(findings.warnings)]
+        plan.problems += messages(findings.blockers)
+        plan.warnings += messages(findings.warnings)
         plan.problems += leaving.obstacles(situation, (), names)
         sequence.judge_gates(live, plan)
 

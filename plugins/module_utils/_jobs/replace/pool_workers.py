@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ..._base.wording import listing
 from ..._model.node_objects import is_our_cordon, is_ready
 from ..._model.plan import Plan
 from ..._model.steps.api import DeleteNodes
+from ..._model.steps.base import Step
 from ..._model.steps.machines import AwaitMachines, RevokeMachineTokens
 from ..._nodespec import first_boot
-from ..._rollout import sequence, steps
+from ..._rollout import rollout, sequence, steps
 from ..._rollout.pool_machines import Machine
 from .pool_round import PoolPlanner
 
@@ -19,7 +20,7 @@ class WorkerPlanner(PoolPlanner):
     def plan_round(self) -> Plan:
         if self.asked.failed:
             # Their tokens go last: a machine with neither a token nor a Node is taken to have worked.
-            self._remove(self.unjoined(), "the machines that did not join")
+            self.plan.steps += self._remove(self.unjoined(), "the machines that did not join")
             self._revoke_tokens(kept=[each for each in self.new if each not in self.unjoined()])
             return self.conclude(again=False)
         self.adopt()
@@ -27,9 +28,9 @@ class WorkerPlanner(PoolPlanner):
         if self.new:
             # Their version is known only once they have joined.
             self.asked.awaited += [each.name for each in self.new]
-            self._await(self.new)
+            self.plan.steps.append(self._await(self.new))
         else:
-            self._roll()
+            self.plan.steps += self._roll()
         if (
             self.asked.aim != "repair"
             and not self.new
@@ -46,64 +47,59 @@ class WorkerPlanner(PoolPlanner):
         if void := [name for name in self.live.with_tokens if self.census.is_ours(name) and name not in needed]:
             self.plan.steps.append(RevokeMachineTokens("Remove the tokens of machines", names=void))
 
-    def _await(self, machines: Sequence[Machine]) -> None:
+    def _await(self, machines: Sequence[Machine]) -> Step:
         title = f"Wait until {listing(each.name for each in machines)} has joined"
-        timeout = self.pool.spec["join_timeout"]
-        self.plan.steps.append(AwaitMachines(title, marks=self.marks(machines), timeout=timeout))
+        return AwaitMachines(title, marks=self.marks(machines), timeout=self.pool.spec["join_timeout"])
 
-    def _roll(self) -> None:
+    def _roll(self) -> Iterator[Step]:
+        if self.going and self.asked.aim != "repair":
+            return rollout.roll(self.pool.settings, self._batches(), settle_first=True)
+        return rollout.take(self._batches())
+
+    def _batches(self) -> Iterator[sequence.Batch]:
         size, old = self.size, [each for each, _reason in self.going.values()]
-        repairing = self.asked.aim == "repair"
+        repairing, title = self.asked.aim == "repair", f"a batch of pool {self.pool.name}"
         surge, unavailable = self.pool.pace(size, repairing)
         floor = max(0, size - unavailable)
-        if old and self.asked.aim != "repair":
-            self.plan.steps += [sequence.settle(self.pool.settings), *sequence.gates(self.pool.settings)]
         while old or len(self.staying) < size:
-            self.plan.steps += self.checkpoint(f"a batch of pool {self.pool.name}", [])
-            if (room := min(size + surge - len(old), size) - len(self.staying)) > 0:
-                self._add(room)
+            room = min(size + surge - len(old), size) - len(self.staying)
+            acts = self._add(room) if room > 0 else []
             batch = _dispensable(old, self.staying, floor)[: self.pool.most_deletions(repairing)]
             if repairing:
                 batch = batch[: len(self.staying) + len(old) - size]
-            if not batch and room <= 0:
+            old, names = [each for each in old if each not in batch], [each.name for each in batch]
+            if batch:
+                acts += [*self.condemn(batch, [*self.staying, *old], floor), *self._remove(batch, listing(names))]
+            changed = [] if repairing else names
+            yield sequence.Batch(title, self.pool.settings, [], acts, changed, pausable=self.asked.aim == "roll")
+            if not acts:
                 ill = listing(each.name for each in self.staying if not each.is_available)
                 (self.plan.problems if self.asked.strict else self.plan.shortfalls).append(
                     f"Pool {self.pool.name} keeps {listing(each.name for each in old)}: it must have {floor} machines "
                     f"in service, and {ill} is not. Repair that, or replace it with slipway_nodes."
                 )
                 return
-            old = [each for each in old if each not in batch]
-            if batch:
-                self._retire(batch, [*self.staying, *old], floor)
 
-    def _add(self, count: int) -> None:
+    def _add(self, count: int) -> list[Step]:
         made = self.newcomers(count)
         if "blueprint" not in self.plan.shared:
             version = str(self.asked.version)
             self.plan.shared["blueprint"] = first_boot.blueprint(self.situation, self.pool, version)
-        self.plan.steps.append(self.create(made, join_alone=True))
-        self._await(made)
         self.staying += made
+        return [self.create(made, join_alone=True), self._await(made)]
 
-    def _retire(self, batch: Sequence[Machine], others: Sequence[Machine], floor: int) -> None:
-        title = listing(each.name for each in batch)
-        self.plan.steps += self.condemn(batch, others, floor)
-        self._remove(batch, title)
-        if self.asked.aim != "repair":
-            self.plan.steps += sequence.after_batch(self.pool.settings, [each.name for each in batch])
-
-    def _remove(self, machines: Sequence[Machine], title: str) -> None:
+    def _remove(self, machines: Sequence[Machine], title: str) -> Iterator[Step]:
         """The Node goes last: while it is there, a rerun knows that the machine was to go."""
         if running := [self.pool.host(each.name) for each in machines if each.node and each.listed]:
-            self.plan.steps.append(steps.drain(running, f"Drain {title}", leaving=True))
+            yield steps.drain(running, f"Drain {title}", leaving=True)
             if any(is_ready(each.node) for each in machines):
-                self.plan.steps.append(sequence.settle(self.pool.settings))
+                yield sequence.settle(self.pool.settings)
         if lost := [each.name for each in machines if each.is_lost]:
             # Once the machine is gone, nothing would end its repair.
-            self.plan.steps.append(DeleteNodes(f"Close the repair of {listing(lost)}", names=lost))
-        self.plan.steps += self.delete(machines)
+            yield DeleteNodes(f"Close the repair of {listing(lost)}", names=lost)
+        yield from self.delete(machines)
         if names := [each.name for each in machines]:
-            self.plan.steps.append(DeleteNodes(f"Remove the Node {listing(names)}", names=names))
+            yield DeleteNodes(f"Remove the Node {listing(names)}", names=names)
 
 
 def _dispensable(old: Sequence[Machine], staying: Sequence[Machine], floor: int) -> list[Machine]:

@@ -10,6 +10,7 @@ from ..._base.wording import by_message, listing
 from ..._kube import membership
 from ..._model import preflight_errors
 from ..._model.host import Host
+from ..._model.outline import Stage
 from ..._model.places import KUBELET_CONFIG
 from ..._model.preflight_errors import Finding
 from ..._model.situation import Situation
@@ -41,7 +42,7 @@ def health(members: Sequence[Host]) -> Iterator[str]:
                 yield f"The control plane on {host.name} is unhealthy: {fault} Repair it before upgrading."
 
 
-def blockers(situation: Situation, members: Sequence[Host], outline: Sequence[Json]) -> list[str]:
+def blockers(situation: Situation, members: Sequence[Host], outline: Sequence[Stage]) -> list[str]:
     touched = {name for step in outline if step["action"] != "replace" for name in step["nodes"]}
     found = [
         (host.name, text)
@@ -67,7 +68,7 @@ def blockers(situation: Situation, members: Sequence[Host], outline: Sequence[Js
     return [*health(members), *_etcd_membership(situation, members), *by_message(found)]
 
 
-def warnings(situation: Situation, members: Sequence[Host], outline: Sequence[Json]) -> list[str]:
+def warnings(situation: Situation, members: Sequence[Host], outline: Sequence[Stage]) -> list[str]:
     joined = {host.name for host in members}
     found = [
         (host.name, "has not joined. slipway.kube.bootstrap adds it.")
@@ -115,7 +116,7 @@ def _runtime(host: Host, target: Version) -> Iterator[Finding]:
             yield "RuntimeDowngrade", f"{name} would go back from {running} to {wanted}. Raise slipway_{name}_version."
 
 
-def _control_plane(host: Host, target: Version, outline: Sequence[Json]) -> Iterator[Finding]:
+def _control_plane(host: Host, target: Version, outline: Sequence[Stage]) -> Iterator[Finding]:
     tags = tuple(f":v{step['version']}" for step in outline)
     if missing := [image for image in host.facts.missing_images if image.endswith(tags)]:
         yield "ImagePull", f"no registry has {listing(missing)}. Check slipway_registry_mirrors, or load it by hand."
@@ -139,7 +140,7 @@ def _control_plane(host: Host, target: Version, outline: Sequence[Json]) -> Iter
         yield "EtcdVersion", f"etcd {tag} cannot move to 3.6. Upgrade to the newest patch of Kubernetes 1.33 first."
 
 
-def _etcd_before_3_6(host: Host, outline: Sequence[Json]) -> Version | None:
+def _etcd_before_3_6(host: Host, outline: Sequence[Stage]) -> Version | None:
     """By the image's tag, if the next step takes it to 3.6. A step through 1.33 brings a new enough 3.5."""
     minors = [parse_version(step["version"]).minor for step in outline if step["action"] == "control_plane"]
     tag = host.facts.etcd_tag

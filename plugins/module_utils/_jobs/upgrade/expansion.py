@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ..._base.json_data import Json
 from ..._base.wording import by_message
 from ..._model.cluster import Cluster
 from ..._model.host import Host
 from ..._model.node_objects import kubelet_version
+from ..._model.outline import Stage
 from ..._model.plan import Plan
 from ..._model.situation import Situation
 from ..._model.steps.api import AwaitAddons, MoveProxy, RememberRoute, SkipRemediation
@@ -19,7 +19,7 @@ from ..._model.work import Checks, Work
 from ..._nodespec import foreign, kubeadm_config, layout
 from ..._nodespec.artifacts import RUNTIME, SNAPSHOTS
 from ..._nodespec.work import configuration
-from ..._rollout import sequence, steps
+from ..._rollout import rollout, sequence, steps
 from .. import backup
 from . import kept
 from .drift import carried_along, refused
@@ -45,7 +45,7 @@ class Expansion:
         self._drift: dict[str, list[str]] = {}
         self._kept: dict[str, dict[str, str]] = {}
 
-    def expand(self, outline: Sequence[Json], route: Sequence[str], replacements: Replacements) -> None:
+    def expand(self, outline: Sequence[Stage], route: Sequence[str], replacements: Replacements) -> None:
         plan = self._plan
         touched = (self._hosts[name] for step in outline if step["action"] in _ON_HOSTS for name in step["nodes"])
         plan.problems += by_message(
@@ -54,31 +54,7 @@ class Expansion:
             for problem in refused(host, self._layout)
         )
         plan.steps.append(RememberRoute("Record the versions on the way", route=list(route)))
-        if self._live.route:
-            plan.steps.append(sequence.settle(self._settings))
-        plan.steps += sequence.gates(self._settings)
-        total, number = sum(step["action"] == "kubelet" for step in outline), 0
-        for step in outline:
-            if step["action"] == "replace":
-                plan.steps += replacements.early.pop(step["version"], [])
-                continue
-            version, hosts = step["version"], [self._hosts[name] for name in step["nodes"]]
-            if step["action"] == "control_plane":
-                plan.steps += self._control_plane(hosts[0], version)
-            elif step["action"] == "migrate":
-                for index, host in enumerate(hosts):
-                    plan.steps += [] if index % 20 else [steps.check_lock(f"the workers' migrations of {version}")]
-                    plan.steps.append(self._kubeadm(host, version))
-            elif step["action"] == "addons":
-                if self._live.addons.get("kube-proxy") == "own":
-                    plan.steps.append(MoveProxy(f"Move kube-proxy to {version}", version=version))
-                title = f"Check that the stored configuration and the add-ons have {version}"
-                plan.steps.append(AwaitAddons(title, version=version, timeout=self._settings.node_timeout))
-            else:
-                number += 1
-                plan.steps += self._batch(
-                    hosts, version, f"batch {number} of {total}: {', '.join(host.name for host in hosts)}"
-                )
+        plan.steps += rollout.roll(self._settings, self._expanded(outline, replacements), bool(self._live.route))
         plan.steps += replacements.last
         plan.warnings += by_message(
             (host.name, warning)
@@ -89,7 +65,29 @@ class Expansion:
         plan.warnings += by_message((name, warning) for name in sorted(self._drift) for warning in self._drift[name])
         plan.steps.append(RememberRoute("Record that the upgrade is over", route=[]))
 
-    def _stage(self, host: Host, versions: dict[str, str], pull: bool = True) -> None:
+    def _expanded(self, outline: Sequence[Stage], replacements: Replacements) -> Iterator[sequence.Batch | Step]:
+        batches = [[self._hosts[name] for name in step["nodes"]] for step in outline if step["action"] == "kubelet"]
+        titles = rollout.titles(batches)
+        for step in outline:
+            if step["action"] == "replace":
+                yield from replacements.early.pop(step["version"], [])
+                continue
+            version, hosts = step["version"], [self._hosts[name] for name in step["nodes"]]
+            if step["action"] == "control_plane":
+                yield from self._control_plane(hosts[0], version)
+            elif step["action"] == "migrate":
+                for index, host in enumerate(hosts):
+                    yield from [] if index % 20 else [steps.check_lock(f"the workers' migrations of {version}")]
+                    yield self._kubeadm(host, version)
+            elif step["action"] == "addons":
+                if self._live.addons.get("kube-proxy") == "own":
+                    yield MoveProxy(f"Move kube-proxy to {version}", version=version)
+                title = f"Check that the stored configuration and the add-ons have {version}"
+                yield AwaitAddons(title, version=version, timeout=self._settings.node_timeout)
+            else:
+                yield self._batch(hosts, version, next(titles))
+
+    def _download(self, host: Host, versions: dict[str, str], pull: bool = True) -> None:
         empty: Work = {"mode": "stage", "downloads": [], "images": {}, "pull": [], "control_plane": host.control_plane}
         work = self._plan.work.setdefault(host.name, empty)
         downloads = list(foreign.downloads(host, versions))
@@ -98,7 +96,7 @@ class Expansion:
         work["pull"] = sorted({*work["pull"], *([versions["kubeadm"]] if pull else [])})
 
     def _kubeadm(self, host: Host, version: str, applying: bool = False, advice: str = "") -> Step:
-        self._stage(host, {"kubeadm": version})
+        self._download(host, {"kubeadm": version})
         kind, command = (KubeadmUpgradeApply, "apply") if applying else (KubeadmUpgradeNode, "node")
         title = f"Run kubeadm {version} upgrade {command} on {host.name}"
         skipped = foreign.skipped_phases(self._live, version) if host.control_plane else []
@@ -137,7 +135,7 @@ class Expansion:
             title = f"{'Set' if wanted else 'Remove'} skip-remediation on {host.name}'s Machine"
             yield SkipRemediation(title, names=[host.node_name], wanted=wanted)
 
-    def _batch(self, hosts: Sequence[Host], version: str, title: str) -> Iterator[Step]:
+    def _batch(self, hosts: Sequence[Host], version: str, title: str) -> sequence.Batch:
         heartbeat = self._needs_heartbeat(hosts, version)
         sides = {host.name: self._sides(host, version) for host in hosts}
         switch = Switch(
@@ -180,6 +178,6 @@ class Expansion:
             for name, own in self._versions[host.name].items()
         }
         self._versions[host.name] = new
-        self._stage(host, new)
-        self._stage(host, old, pull=False)
+        self._download(host, new)
+        self._download(host, old, pull=False)
         return {"new": new, "old": old}

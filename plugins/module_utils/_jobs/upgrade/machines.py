@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ..._base.json_data import Json
 from ..._base.versions import parse_version
 from ..._base.wording import listing
 from ..._model import owners
 from ..._model.cluster import Cluster
+from ..._model.outline import Stage
 from ..._model.owners import Owner
 from ..._model.plan import Plan
 from ..._model.situation import Situation
@@ -31,7 +31,7 @@ def owners_in(situation: Situation, live: Cluster) -> dict[str, Owner]:
 class Replacements:
     """`early` has, by version, the steps for nodes that would leave the skew policy. `last` has all the others."""
 
-    def __init__(self, situation: Situation, live: Cluster, outline: Sequence[Json]) -> None:
+    def __init__(self, situation: Situation, live: Cluster, outline: Sequence[Stage]) -> None:
         self.plan = Plan()
         self.early: dict[str, list[Step]] = defaultdict(list)
         self._deployed: set[str] = set()
@@ -56,7 +56,7 @@ class Replacements:
         planner.judge_drains(situation, drained, self.plan)
         self.last = self.plan.steps
 
-    def _add_early(self, situation: Situation, live: Cluster, step: Json) -> None:
+    def _add_early(self, situation: Situation, live: Cluster, step: Stage) -> None:
         version, part = step["version"], Plan()
         if step["owner"] == owners.POOL:
             part.steps.append(rounds_from(Round(step["pool"], "roll", version, strict=True)))

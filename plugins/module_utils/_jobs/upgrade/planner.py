@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+from collections.abc import Sequence
 
 from ..._base.json_data import Json
 from ..._base.versions import Version, is_older, parse_version, readable
@@ -15,6 +16,7 @@ from ..._model import owners
 from ..._model.cluster import Cluster
 from ..._model.host import Host
 from ..._model.node_objects import cordoned_by, is_control_plane, kubelet_version
+from ..._model.outline import Stage
 from ..._model.plan import Plan
 from ..._model.settings import Settings
 from ..._model.situation import Situation
@@ -89,7 +91,9 @@ def plan_upgrade(situation: Situation, acting: bool = True) -> Plan:
     if outline or replacements.last:
         sequence.judge_gates(live, plan)
         digest, names = _hash(situation, rollout["hash"]), {host.node_name: host.name for host in members}
-        by_host = [{**step, "nodes": [names.get(node, node) for node in step["nodes"]]} for step in outline]
+        by_host: list[Stage] = [
+            {**step, "nodes": [names.get(node, node) for node in step["nodes"]]} for step in outline
+        ]
         plan.summary = [
             *describe(by_host),
             *replacements.plan.summary,
@@ -105,7 +109,7 @@ def plan_upgrade(situation: Situation, acting: bool = True) -> Plan:
     return plan
 
 
-def _add_out_of_reach(situation: Situation, live: Cluster, outline: list[Json], plan: Plan) -> None:
+def _add_out_of_reach(situation: Situation, live: Cluster, outline: Sequence[Stage], plan: Plan) -> None:
     """The kubelets that no step can move: a Node that has no host, and a host that has no Node."""
     versions = [step["version"] for step in outline] or [planner.running_version(situation) or ""]
     if not (target := max(filter(None, map(readable, versions)), default=None)):
@@ -169,7 +173,7 @@ def _unapproved(situation: Situation, digest: str) -> list[str]:
     ]
 
 
-def _beyond_reach(plan: Plan, outline: list[Json], acting: bool) -> Plan:
+def _beyond_reach(plan: Plan, outline: Sequence[Stage], acting: bool) -> Plan:
     advice = "It has no hosts in the inventory, so upgrade it with its own tool. Machines can be replaced afterwards."
     if acting:
         return Plan(skipped=advice[0].lower() + advice[1:])

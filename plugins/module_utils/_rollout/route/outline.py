@@ -15,6 +15,7 @@ from ..._base.versions import Version
 from ..._base.wording import listing
 from ..._kube.workloads.pdbs import assess_pdbs
 from ..._model.findings import Findings, fold
+from ..._model.outline import Outline, SkippedNode, Stage
 from ..._model.owners import POOL, Owner
 from ..batches.batcher import Batcher, read_limits
 from ..batches.drain_checks import check_fit, check_pods, check_webhooks
@@ -41,7 +42,7 @@ def plan_rollout(
     scope: Scope = _EVERYTHING,
     webhooks: Iterable[Json] = (),
     components: Components | None = None,
-) -> Json:
+) -> Outline:
     """`components` may hold `kube_proxies`, `controller_managers` and `schedulers`, each from node to version."""
     limits = read_limits(max_unavailable)
     fleet = fleet_of(apiservers, nodes, scope, components)
@@ -56,11 +57,8 @@ def plan_rollout(
     batches = iter(split_rounds(fleet, rounds, drained, limits, scope, workloads, findings))
     if replaced := {name for move in moves if move.owner for name in move.nodes}:
         drain_findings(replaced, scope, workloads, findings)
-    steps: list[Json] = [
-        {"action": move.action, "version": str(move.version), "nodes": names}
-        | ({"owner": move.owner.kind, "pool": move.owner.name} if move.owner else {})
-        for move in moves
-        for names in (next(batches) if move.action == "kubelet" else [move.nodes])
+    steps = [
+        _stage(move, names) for move in moves for names in (next(batches) if move.action == "kubelet" else [move.nodes])
     ]
     if ended := past_end_of_life(releases.goal, now.date()):
         message = f"Kubernetes 1.{releases.goal} reached its end of life {ended}, and gets no more security fixes."
@@ -81,6 +79,11 @@ def plan_rollout(
         "route": route,
         "hash": hashlib.sha256(json.dumps([route, names]).encode()).hexdigest()[:16] if route else "",
     }
+
+
+def _stage(move: Move, names: Sequence[str]) -> Stage:
+    stage = Stage(action=move.action, version=str(move.version), nodes=list(names))
+    return {**stage, "owner": move.owner.kind, "pool": move.owner.name} if move.owner else stage
 
 
 class Workloads(NamedTuple):
@@ -133,7 +136,7 @@ def minors_to_resolve(
     return [f"1.{minor}" for minor in releases.unknown()]
 
 
-def describe(steps: Sequence[Json]) -> list[str]:
+def describe(steps: Sequence[Stage]) -> list[str]:
     """One line for each step."""
     total = sum(step["action"] == "kubelet" for step in steps)
     lines, batch = [], 0
@@ -221,9 +224,9 @@ def _check_control_plane(
             )
 
 
-def _left_behind(fleet: Fleet, target: Version, findings: Findings) -> list[dict[str, str]]:
+def _left_behind(fleet: Fleet, target: Version, findings: Findings) -> list[SkippedNode]:
     """Warns of each node that does not end on the target, and returns the workers that are skipped for being down."""
-    skipped = []
+    skipped: list[SkippedNode] = []
     reported = {finding.subject for finding in (*findings.blockers, *findings.warnings) if "Kubelet" in finding.reason}
     for name, member in fleet.members.items():
         if member.kubelet and member.kubelet > target >= max(fleet.running) and member.kubelet.minor == target.minor:
