@@ -6,6 +6,7 @@ from __future__ import annotations
 import os
 import re
 import time
+from dataclasses import replace
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -16,6 +17,7 @@ from ..module_utils._model.host import Access
 from ..module_utils._node.install.mirror import look_up
 from ..plugin_utils._action import plain
 from ..plugin_utils._host_action import network_option
+from ..plugin_utils._input import host_documents
 
 _TURNED_AWAY = re.compile(
     "Permission denied|Host key|authentication fail|password|Could not resolve|Bad configuration", re.IGNORECASE
@@ -38,12 +40,16 @@ class ActionModule(normal.ActionModule):
             message, stderr = (str(result.get(key) or "").strip() for key in ("msg", "module_stderr"))
             return _unobserved(Access.UNREADABLE, f"reached, but not read. {message[:500]} {stderr[-450:]}")
         started, ended = result["facts"].pop("clock")
-        result["facts"]["clock_offset"] = [ended - time.time(), started - before]
-        result["facts"]["ssh_address"] = self._play_context.remote_addr
-        result["facts"]["ssh"] = self._ssh()
+        facts = replace(
+            HostFacts(**plain(result["facts"])),
+            clock_offset=[ended - time.time(), started - before],
+            ssh_address=self._play_context.remote_addr,
+            ssh=self._ssh(),
+        )
+        facts = host_documents.add_to(facts, plain(result.pop("documents")))
         if (wanted := plain(self._task.args.get("mirror"))) and wanted["push"]:
-            result["facts"]["mirror"] = look_up(wanted, HostFacts(**plain(result["facts"])))
-        return {**result, "error": ""}
+            facts = replace(facts, mirror=look_up(wanted, facts))
+        return {**result, "facts": vars(facts), "error": ""}
 
     def _ssh(self) -> list[str] | None:
         """Ansible's own ssh command for this host, so with its bastion, its keys and its open connection."""

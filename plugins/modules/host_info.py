@@ -51,7 +51,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._node.install import network
-from ..module_utils._node.observe.facts import observe
+from ..module_utils._node.observe.facts import documents, observe
 from ..module_utils._system.module import conclude
 
 
@@ -68,7 +68,7 @@ def main() -> None:
     def work() -> dict[str, Any]:
         started = time.time()
         facts = observe(module.params["mirror"], module.params["await_work"])
-        return {"changed": False, "facts": {**vars(facts), "clock": [started, time.time()]}}
+        return {"changed": False, "facts": {**vars(facts), "clock": [started, time.time()]}, "documents": documents()}
 
     network.use(module.params["network"])
     conclude(module, work)

@@ -34,7 +34,8 @@ class Connection(ConnectionBase):
         folder, host = Path(os.environ["SLIPWAY_STUB"]), self._play_context.remote_addr
         api, result = json.loads((folder / "api.json").read_text()), dict[str, Any](changed=True)
         if module[1] == b"host_info":
-            result = {"facts": {**json.loads((folder / host).read_text()), "clock": [time.time()] * 2}}
+            facts = json.loads((folder / host).read_text())
+            result = {"facts": {**facts, "clock": [time.time()] * 2}, "documents": _documents(facts)}
         elif module[1] == b"node_downloads":
             result["sandbox_config"] = dict.fromkeys(api["versions"], ())
         elif module[1] == b"osc":
@@ -49,6 +50,12 @@ class Connection(ConnectionBase):
 
     def close(self) -> None:
         pass
+
+
+def _documents(facts: dict[str, Any]) -> dict[str, str]:
+    flags = [f"--advertise-address={facts['api_address']}", f"--secure-port={facts['api_port']}"]
+    server = {"name": "kube-apiserver", "image": f"kube-apiserver:{facts['api_image_tag']}", "command": flags}
+    return {"kube-apiserver": json.dumps({"spec": {"containers": [server]}})} if facts["api_address"] else {}
 
 
 def _report_version(api: dict[str, Any], node: str) -> None:

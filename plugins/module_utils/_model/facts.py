@@ -157,6 +157,7 @@ class HostFacts:
     installation: Installation | None = None
     has_accepted: bool = False
     accepted_kubelet_flags: str | None = None
+    instance_socket: str | None = None
     certificates: Certificates = field(default_factory=_no_certificates)
     agent_token: str | None = None
 
@@ -174,6 +175,9 @@ class HostFacts:
     api_address: str | None = None
     api_port: int = 6443
     api_image_tag: str = ""
+    etcd_tag: str | None = None
+    # By component, the digest of each flag's value.
+    component_flags: dict[str, dict[str, str]] = field(default_factory=dict)
     admin: str | None = field(default=None, repr=False)
     encryption_flag: str | None = None
     encryption_file: Checksum | None = None
@@ -186,16 +190,12 @@ class HostFacts:
     applied: Applied | None = None
     kubelet_flags: dict[str, list[str]] = field(default_factory=dict)
     kubelet_config: str | None = None
-    instance_socket: str | None = None
     containerd_version: str | None = None
     edited_manifests: list[str] = field(default_factory=list)
     unexplained_manifests: list[str] = field(default_factory=list)
     # The folder of kubeadm's patches. Only for an upgrade is it proved to reproduce the static pods.
     patches: str | None = None
-    # By component, the digest of each flag's value.
-    component_flags: dict[str, dict[str, str]] = field(default_factory=dict)
     unreadable_after_restart: list[str] = field(default_factory=list)
-    etcd_tag: str | None = None
     removed_apis: dict[str, str] = field(default_factory=dict)
     missing_images: list[str] = field(default_factory=list)
 

@@ -23,14 +23,18 @@ def text_of(component: str) -> str | None:
 
 
 def flag(component: str, name: str) -> str | None:
-    values = re.findall(rf"--{name}=([^\s'\"]+)", text_of(component) or "")
+    values = re.findall(rf"--{name}=([^\s'\"]+)", _uncommented(component))
     return values[-1] if values else None
 
 
 def image_of(component: str) -> tuple[str, str]:
     """Its name and its tag, or empty texts."""
-    found = re.search(r"image: (\S+?):([\w.-]+)(?:@\S+)?$", text_of(component) or "", re.M)
+    found = re.search(r"image: ['\"]?(\S+?):([\w.-]+)(?:@\S+)?['\"]?$", _uncommented(component), re.M)
     return (found[1], found[2]) if found else ("", "")
+
+
+def _uncommented(component: str) -> str:
+    return re.sub(r"(?m)^\s*#.*", "", text_of(component) or "")
 
 
 def named_files() -> list[str]:

@@ -59,6 +59,14 @@ def observe(wanted: MirrorQuery | None, await_work: bool) -> HostFacts:
     return facts
 
 
+def documents() -> dict[str, str]:
+    """The YAML files from which the controller reads the rest of the facts."""
+    paths = {name: manifests.path_of(name) for name in manifests.COMPONENTS}
+    paths["instance-config"] = installation.INSTANCE_CONFIG
+    paths.update({"config": installation.kubelet_config()} if installation.is_foreign() else {})
+    return {name: text for name, path in paths.items() if (text := read_text(path))}
+
+
 def services() -> list[str]:
     """A runtime that the kubelet does not use may be stopped for a reason."""
     return [installation.runtime(), *_SERVICES]
@@ -152,10 +160,6 @@ def _add_node(facts: HostFacts) -> HostFacts:
         attempted=kubeadm.unfinished().get("version"),
         migrated=kubeadm.finished().get("version"),
         components=control_plane.observe(),
-        api_address=manifests.flag("kube-apiserver", "advertise-address"),
-        api_port=int(manifests.flag("kube-apiserver", "secure-port") or 6443),
-        api_image_tag=manifests.image_of("kube-apiserver")[1],
-        encryption_flag=manifests.flag("kube-apiserver", encryption.FLAG),
         encryption_file=_encryption_file(),
         admin=read_text(control_plane.ADMIN),
         agent_token=hashlib.sha256(token.encode()).hexdigest() if (token := read_text(AGENT_TOKEN)) else None,

@@ -13,6 +13,7 @@ from ..._system.commands import run, which
 from ..._system.files import read_text
 from .. import kubeconfigs, systemd
 
+INSTANCE_CONFIG = "/var/lib/kubelet/instance-config.yaml"
 _VERSION_COMMANDS = {
     "kubeadm": ["version", "-o", "short"],
     "kubelet": ["--version"],
@@ -63,7 +64,7 @@ def kubelet_config() -> str:
 
 def kubelet_setting(name: str) -> str | None:
     """For a scalar whose name occurs nowhere else in a KubeletConfiguration, so that its depth does not matter."""
-    texts = map(uncommented, (kubelet_config(), "/var/lib/kubelet/instance-config.yaml"))
+    texts = map(uncommented, (kubelet_config(), INSTANCE_CONFIG))
     pattern = rf"""\b{name}["']?\s*:[ \t]*(?:\n[ \t]+)?["']?([^\s"',}}]+)"""
     return next((value for text in texts for value in re.findall(pattern, text)), None)
 
@@ -136,6 +137,5 @@ def describe() -> Installation:
         "runtime": runtime(),
         "socket": runtime_socket(),
         "kubelet_config": kubelet_config(),
-        "fails_on_cgroup_v1": {"true": True, "false": False}.get(kubelet_setting("failCgroupV1") or ""),
         "patches": next((folder for folders in patch_folders() for folder in folders), None),
     }

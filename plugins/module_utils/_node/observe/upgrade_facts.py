@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 from dataclasses import replace
@@ -12,7 +11,7 @@ from ..._model.facts import Applied, HostFacts
 from ..._model.places import KUBELET_CONFIG
 from ..._system.commands import run, which
 from ..._system.files import read_text
-from ..control_plane import control_plane, manifests
+from ..control_plane import control_plane
 from ..kubeadm import kubeadm, patches
 from ..osc import applied, encryption_guard
 from ..osc.disk import Disk
@@ -25,11 +24,9 @@ def add_to(facts: HostFacts) -> HostFacts:
     serving = "kube-apiserver" in components and not components["kube-apiserver"]["error"]
     has_containerd = installation.runtime() == "containerd" and which("containerd")
     runtime = re.search(r" v?(\d+\.\d+\.\d+)", run(["containerd", "--version"]).stdout) if has_containerd else None
-    tag = re.match(r"v?(\d+\.\d+\.\d+)", manifests.image_of("etcd")[1])
     # A worker has no static pod to prove a folder by, and needs none: its kubelet's settings are kept as they are.
     found = patches.explain(folder) if serving and installation.is_foreign() else patches.Explanation(None, [])
     view = View(Disk("/"))
-    instance = re.search(r"unix://[^\s'\"]+", read_text("/var/lib/kubelet/instance-config.yaml") or "")
     return replace(
         facts,
         applied=None if installation.is_foreign() else _applied(),
@@ -39,11 +36,8 @@ def add_to(facts: HostFacts) -> HostFacts:
         unexplained_manifests=found.unexplained,
         # While the API server is down, the folder cannot be proved, and what the last try used is better than none.
         patches=patches.last_used() if components and not serving else found.folder,
-        component_flags={name: _digests(manifests.text_of(name) or "") for name in components},
         unreadable_after_restart=encryption_guard.problems(view, view) if serving else [],
         kubelet_config=read_text(KUBELET_CONFIG) if installation.kubelet_config() == KUBELET_CONFIG else None,
-        instance_socket=instance[0] if instance else None,
-        etcd_tag=tag[1] if tag else None,
         removed_apis=control_plane.removed_apis() if serving else {},
     )
 
@@ -59,8 +53,3 @@ def _applied() -> Applied | None:
 def _flags(path: str) -> list[str]:
     """Names only: a value may be a secret."""
     return re.findall(r"(?<![\w-])--([a-z][a-z0-9-]*)", installation.uncommented(path))
-
-
-def _digests(manifest: str) -> dict[str, str]:
-    flags = re.findall(r"(?m)^\s*- ['\"]?--([\w-]+)=(.*?)['\"]?$", manifest)
-    return {name: hashlib.sha256(value.encode()).hexdigest() for name, value in flags}
