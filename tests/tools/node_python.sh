@@ -11,4 +11,4 @@ else
   echo "Install python3.9, or micromamba, which then fetches it." >&2
   exit 1
 fi
-.venv/node/bin/python -m pip install --quiet pytest==8.4.2 hypothesis==6.141.1 pyyaml cryptography
+.venv/node/bin/python -m pip install --quiet pytest==8.4.2 hypothesis==6.141.1 pyfakefs==5.10.2 pyyaml cryptography

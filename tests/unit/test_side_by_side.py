@@ -1,12 +1,16 @@
 """A batch, configured by the role's own task file. A connection plugin stands in for the hosts."""
 
 import json
+import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
+from ansible_collections.slipway.kube.plugins.plugin_utils._execute import side_by_side
 
 # No host's apply ends before that of every other has begun. A host's name says how it ends.
 CONNECTION = '''
@@ -109,3 +113,32 @@ def test_the_batch_stays_cordoned_if_one_may_be_half_changed(configure, host, ca
 def test_the_batch_stays_cordoned_if_one_lacks_the_settings_that_go_with_its_configuration(configure):
     output = configure("good", "undone", settings=True).stdout
     assert "skipping" in output.partition(RETURN)[2].splitlines()[1], output
+
+
+def test_a_task_that_times_out_ends_the_hosts_process():
+    def time_out(*_arguments):
+        raise TimeoutError
+
+    work, before = side_by_side._HostWork(signal.pause), signal.signal(signal.SIGALRM, time_out)
+    try:
+        with pytest.raises(TimeoutError):
+            signal.setitimer(signal.ITIMER_REAL, 0.2)
+            work.result()
+    finally:
+        signal.signal(signal.SIGALRM, before)
+    assert multiprocessing.active_children() == []
+
+
+def test_ctrl_c_ends_a_hosts_process_without_a_result():
+    work = side_by_side._HostWork(lambda: signal.raise_signal(signal.SIGINT) or {"changed": True})
+    assert work.result()["failed"]
+
+
+def test_a_host_whose_process_could_not_start_has_failed(monkeypatch):
+    monkeypatch.setattr(os, "fork", Mock(side_effect=BlockingIOError))
+    action, variables = Mock(), {"ansible_play_batch": ["c"], "ansible_forks": 5}
+    action._templar.template.return_value = ["w1", "w2"]
+    run = side_by_side.side_by_side(lambda *_arguments: {"changed": True})
+    with pytest.raises(BlockingIOError):
+        run(action, None, {**variables, "__run_turn": 0})
+    assert run(action, None, {**variables, "__run_turn": 2}) == {"failed": True, "msg": "Its work did not start."}

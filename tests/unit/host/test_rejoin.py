@@ -1,0 +1,54 @@
+import os
+from pathlib import Path
+
+import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._node import node_health
+from ansible_collections.slipway.kube.plugins.module_utils._node.kubeadm import kubeadm, kubelet_edits
+from ansible_collections.slipway.kube.plugins.module_utils._node.repair import kubelet_config
+
+CONFIG, CLUSTERS = Path("/var/lib/kubelet/config.yaml"), "kind: KubeletConfiguration\n"
+
+
+@pytest.fixture(autouse=True)
+def kubelet(host, monkeypatch):
+    def await_ready(*_arguments, **_options):
+        if "bogus" in CONFIG.read_text():
+            raise SlipwayError("The kubelet keeps crashing.")
+
+    monkeypatch.setattr(node_health, "await_ready", await_ready)
+
+
+def erase_and_join(host, finished=True):
+    kubelet_config.save()
+    for path in CONFIG.parent.iterdir():
+        path.unlink()
+    kubeadm.begin("join", "1.34.3")
+    host.write({str(CONFIG): CLUSTERS})
+    if finished:
+        kubeadm.accept()
+
+
+@pytest.mark.parametrize("failed_joins", [0, 2])
+def test_an_edit_by_hand_outlasts_it(host, failed_joins):
+    host.write({str(CONFIG): CLUSTERS + "maxPods: 77\n"})
+    kubelet_edits.note_given(["kind"])
+    for _try in range(failed_joins):
+        erase_and_join(host, finished=False)
+    erase_and_join(host)
+    assert kubelet_config.put_back() == ""
+    assert ("77" in CONFIG.read_text(), kubelet_edits.given_before()) == (True, ["kind"])
+    assert not os.path.exists(kubelet_config.SAVED)
+
+
+def test_an_edit_that_was_the_fault_is_put_aside(host):
+    host.write({str(CONFIG): "cpuManagerPolicy: bogus\n"})
+    erase_and_join(host)
+    assert kubelet_config.REJECTED in kubelet_config.put_back()
+    assert (CONFIG.read_text(), Path(kubelet_config.REJECTED).read_text()) == (CLUSTERS, "cpuManagerPolicy: bogus\n")
+
+
+def test_without_an_edit_the_kubelet_is_not_restarted(host):
+    host.write({str(CONFIG): CLUSTERS})
+    erase_and_join(host)
+    assert (kubelet_config.put_back(), host.commands("systemctl")) == ("", [])
