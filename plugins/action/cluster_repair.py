@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timezone
 from typing import Any
 
@@ -27,7 +27,7 @@ class ActionModule(ControllerAction):
         step, shared = arguments["step"], arguments["shared"]
         repairs = Repairs(lock, shared, {name: patient["change"] for name, patient in step.get("hosts", {}).items()})
         phases = _Phases(repairs, step, shared, arguments["context"]["cluster"])
-        result = getattr(phases, arguments["phase"])(**arguments.get("arguments", {}))
+        result = _PHASES[arguments["phase"]](phases, **arguments.get("arguments", {}))
         return {"changed": repairs.changed, **(result or {}), "outcome": repairs.outcome}
 
 
@@ -120,6 +120,18 @@ class _Phases:
 
     def machine(self) -> None:
         self._repairs.machine(*(self._step[name] for name in ("action", "uid", "name", "slots")))
+
+
+_PHASES: dict[str, Callable[..., Json | None]] = {
+    "choose": _Phases.choose,
+    "confirm": _Phases.confirm,
+    "keep": _Phases.keep,
+    "drain": _Phases.drain,
+    "await_silence": _Phases.await_silence,
+    "taint": _Phases.taint,
+    "verify": _Phases.verify,
+    "machine": _Phases.machine,
+}
 
 
 def _conditions(node: Json | None) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils._execute.backup_steps import BackupSteps
+from ..plugin_utils._execute.backup_steps import ON_THE_CONTROLLER, BackupSteps
 from ..plugin_utils._host_action import HostAction
 
 
@@ -16,6 +16,6 @@ class ActionModule(HostAction):
         holder = context["holder"] if locked else None
         if "secrets" in arguments:
             given["secrets"] = arguments["secrets"]
-        if hasattr(BackupSteps, action):
-            return getattr(BackupSteps(self, holder, context), action)(**given)
+        if action in ON_THE_CONTROLLER:
+            return dict(ON_THE_CONTROLLER[action](BackupSteps(self, holder, context), **given))
         return {"changed": bool(self.step(action, holder, **given))}

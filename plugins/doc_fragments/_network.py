@@ -8,6 +8,6 @@ class ModuleDocFragment:
     DOCUMENTATION = r"""
 options:
   network:
-    description: The host's proxy, authorities and credentials, as one JSON text. The action plugin adds it.
+    description: The host's proxy, CAs and credentials, as one JSON text. The action plugin adds it.
     type: str
 """

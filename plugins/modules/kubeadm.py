@@ -30,7 +30,7 @@ options:
     description: The API endpoint to join.
     type: str
   secrets:
-    description: The join token, the key of the shared certificates, and the certificate authority.
+    description: The join token, the key of the shared certificates, and the CA.
     type: dict
   ignore_preflight_errors:
     description: kubeadm's checks to skip.
@@ -120,8 +120,15 @@ def main() -> None:
             "wait": {"type": "bool", "default": True},
         }
     )
-    joins = module.params["command"] in ("join", "wait") and module.params["wait"]
-    conclude(module, lambda: {"changed": _run(module.params), "note": kubelet_config.put_back() if joins else ""})
+
+    def work() -> dict[str, Any]:
+        changed = _run(module.params)
+        joined = module.params["command"] in ("join", "wait", "accept") and module.params["wait"]
+        for warning in (warnings := kubelet_config.put_back() if joined else []):
+            module.warn(warning)
+        return {"changed": changed, "note": " ".join(warnings)}
+
+    conclude(module, work)
 
 
 if __name__ == "__main__":

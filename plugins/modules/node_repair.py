@@ -90,8 +90,8 @@ def main() -> None:
             boot.reboot()
         else:
             identity.prove(module.params["proof"])
-            kubelet_config.save()
-            reset.erase_node()
+            with kubelet_config.saved():
+                reset.erase_node()
         return {"changed": True}
 
     conclude(module, work)

@@ -183,7 +183,8 @@ from ..module_utils._base.durations import parse_time
 from ..module_utils._base.errors import SlipwayError
 from ..module_utils._kube.workloads.trimming import KINDS, sort_objects
 from ..module_utils._node.install.fetch import newest_patch
-from ..module_utils._rollout.route.outline import Scope, describe, minors_to_resolve, plan_rollout
+from ..module_utils._rollout.route.fleet import Scope
+from ..module_utils._rollout.route.outline import describe, minors_to_resolve, plan_rollout
 from ..module_utils._system.module import conclude
 
 SWITCHES = ("control_plane_only", "evict_bare_pods", "evict_emptydir_pods", "bypass_budgets")

@@ -26,7 +26,10 @@ spec:
 SERVING = HostFacts(was_read=True, components={"kube-apiserver": {}})
 
 
-@pytest.mark.parametrize("text", [SERVER, SERVER.replace("\n", "\r\n"), json.dumps(yaml.safe_load(SERVER))])
+@pytest.mark.parametrize(
+    "text",
+    [SERVER, SERVER.replace("\n", "\r\n"), f"kind: Pod\t\nspec: {{a: b}}{SERVER}", json.dumps(yaml.safe_load(SERVER))],
+)
 def test_a_static_pod_is_read_as_yaml_means_it(text):
     facts = add_to(SERVING, {"kube-apiserver": text})
     assert (facts.api_address, facts.api_port, facts.api_image_tag) == ("fd00::1", 8443, "v1.34.3")
@@ -38,6 +41,12 @@ def test_a_static_pod_is_read_as_yaml_means_it(text):
 def test_a_damaged_static_pod_leaves_its_host_observed(text):
     facts = add_to(SERVING, {"kube-apiserver": text, "etcd": text, "instance-config": text})
     assert (bool(facts), facts.api_address, facts.api_port, facts.etcd_tag) == (True, None, 6443, None)
+    assert facts.damaged_manifests == [f"/etc/kubernetes/manifests/{name}.yaml" for name in ("etcd", "kube-apiserver")]
+
+
+def test_flags_are_found_behind_a_shell():
+    server = {"name": "a", "image": "a", "command": ["sh", "-c", "exec kube-apiserver --secure-port=8443 --v=2"]}
+    assert add_to(SERVING, {"kube-apiserver": json.dumps({"spec": {"containers": [server]}})}).api_port == 8443
 
 
 @pytest.mark.parametrize(("text", "fails"), [("failCgroupV1 : no", False), ("# failCgroupV1: true\na: 1", None)])

@@ -42,7 +42,8 @@ def problems(value: Any, rule: Any, where: str = "") -> Iterator[str]:
             yield from problems(item, rule[0], f"{where}[{index}]")
     elif isinstance(rule, tuple):
         if value not in rule:
-            yield f"{where}: must be {' or '.join(map(repr, filter(None, rule)))}.{suggestion(str(value), rule)}"
+            choices = " or ".join(", ".join(map(repr, filter(None, rule))).rsplit(", ", 1))
+            yield f"{where}: must be {choices}.{suggestion(str(value), rule)}"
     elif not isinstance(rule, type) and (problem := rule(value)):
         yield f"{where}: {problem}"
 

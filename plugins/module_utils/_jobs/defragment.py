@@ -39,7 +39,9 @@ def plan_defragment(situation: Situation) -> Plan:
     if not members:
         plan.problems.append("No etcd member is part of a quorum. See slipway.kube.status.")
     if down := [member_name(each) for each in members if each["id"] not in states or states[each["id"]]["error"]]:
-        plan.problems.append(f"etcd cannot spare a member while {listing(down)} does not answer. Repair or remove it.")
+        plan.problems.append(
+            f"etcd cannot do without a member while {listing(down)} does not answer. Repair or remove it."
+        )
     if others := sorted(alarms - {"NOSPACE"}):
         plan.problems.append(f"etcd has the alarm {listing(others)}, which this does not cure. Replace that member.")
     if plan.problems:

@@ -172,6 +172,8 @@ class HostFacts:
 
     # Its control plane.
     components: dict[str, Component] = field(default_factory=dict)
+    # Static pods that are no YAML, or no Pod. What they would say is missing below.
+    damaged_manifests: list[str] = field(default_factory=list)
     api_address: str | None = None
     api_port: int = 6443
     api_image_tag: str = ""

@@ -16,6 +16,8 @@ from .._system.waiting import Hopeless, await_none
 from . import node_api, systemd
 from .os import cri
 
+_LOG_FOLLOWS = " Its log ends:"
+
 
 def reachable_node() -> Json:
     """This host's Node. Empty if it has none, or cannot ask."""
@@ -67,6 +69,10 @@ def _runtime_faults() -> Iterator[str]:
         yield "\n".join(["containerd runs without its CRI plugin.", *causes[-1:]])
 
 
+def without_log_tails(text: str, instead: str) -> str:
+    return re.sub(rf"{_LOG_FOLLOWS}(\n  .*)*", instead, text)
+
+
 def log_tail(pod_pattern: str) -> str:
     """A sentence with a leading space. The pattern is a pod's folder in /var/log/pods."""
     logs = []
@@ -77,4 +83,4 @@ def log_tail(pod_pattern: str) -> str:
     if not logs:
         return " It has written no log."
     lines = (read_text(max(logs)[1]) or "").splitlines()[-10:]
-    return " Its log ends:" + "".join(f"\n  {line.split(' ', 3)[-1][:400]}" for line in lines)
+    return _LOG_FOLLOWS + "".join(f"\n  {line.split(' ', 3)[-1][:400]}" for line in lines)

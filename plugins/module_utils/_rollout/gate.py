@@ -183,7 +183,7 @@ class _Walk:
         joined = [name for name in names if not self._is_unjoined(name)]
         self.destroyed += joined
         if unnamed := [name for name in joined if name not in self._condemned]:
-            yield f"nothing has checked that the pool can spare {listing(unnamed)}."
+            yield f"nothing has checked that the pool can do without {listing(unnamed)}."
         if len(joined) > (most := pool.most_deletions(self._job.repairs)):
             yield f"it deletes {len(joined)} machines at once, and the limit is {most}."
         yield from self._undrained([name for name in joined if is_ready(self._live.nodes.get(name))])

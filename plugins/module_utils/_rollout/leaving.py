@@ -12,7 +12,8 @@ from .._model.findings import Findings, messages
 from .._model.node_objects import is_cordoned, is_ready
 from .._model.situation import Situation
 from .batches.drain_checks import check_pods
-from .route.outline import Scope, Workloads, drain_findings
+from .route.fleet import Scope
+from .route.outline import Workloads, drain_findings
 
 
 def obstacles(situation: Situation, drained: Collection[str], destroyed: Collection[str]) -> Iterator[str]:

@@ -21,8 +21,8 @@ from .._model.steps.hosts import OsStep
 from . import rollout, sequence, steps
 from .batches.batcher import read_limits
 from .pool_machines import unlisted_workers
-from .route.fleet import fleet_of
-from .route.outline import Scope, Workloads, split_rounds
+from .route.fleet import Scope, fleet_of
+from .route.outline import Workloads, split_rounds
 
 # From a batch, those of it that are drained, and whether it is the first of its kind, to the steps that change it.
 Acts = Callable[[Sequence[Host], Sequence[Host], bool], Iterable[Step]]

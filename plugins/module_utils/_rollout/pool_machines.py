@@ -160,22 +160,29 @@ class Census:
             return f"the pool has left the zone {machine.zone}"
         return ""
 
+    def _worked(self) -> list[Machine]:
+        return [each for each in self.machines if not each.is_new or each.is_lost]
+
+    def _current(self) -> list[Machine]:
+        """Those that have worked with what the inventory asks for."""
+        whole, asked = self.digest(), self.digest(inventory_only=True)
+        return [
+            each for each in self._worked() if each.digest in (None, whole) or each.record.get("inventory") == asked
+        ]
+
     def tried_zones(self) -> list[str]:
         """Those of the pool's in which a machine has worked. A provider may not tell a machine's zone."""
-        used = {each.zone for each in self.machines if not each.is_new or each.is_lost}
+        used = {each.zone for each in self._worked()}
         return [zone for zone in self.pool.spec["zones"] if zone in used or not any(used)]
 
     def tried_user_data(self) -> str:
-        """The pool's format, unless machines are known to have joined only with another."""
-        used = {each.record["user_data"] for each in self.machines if each.record.get("user_data")}
+        """The pool's format, unless its current machines are known to have joined only with another."""
+        used = {each.record["user_data"] for each in self._current() if each.record.get("user_data")}
         return min(used) if used and self.pool.spec["user_data"] not in used else self.pool.spec["user_data"]
 
     def pending_edit(self) -> str:
         """Why a repair may make no machine: it must not be what first tries an edit."""
-        worked = [each for each in self.machines if not each.is_new or each.is_lost]
-        whole, asked = self.digest(), self.digest(inventory_only=True)
-        current = (each for each in worked if each.digest in (None, whole) or each.record.get("inventory") == asked)
-        if not worked or (any(current) and (self.tried_zones() or not self.pool.spec["zones"])):
+        if not self._worked() or (self._current() and (self.tried_zones() or not self.pool.spec["zones"])):
             return ""
         return (
             f"pool {self.pool.name} has changed, and no machine runs the change yet, so a successor would be the "

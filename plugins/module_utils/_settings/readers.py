@@ -28,7 +28,9 @@ _FLAGS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no"
 
 def as_fields(value: Any, name: str, fields: Mapping[str, tuple[Reader, Any]]) -> dict[str, Any]:
     """`fields` has each one's reader and default. A default of `...` means that it is required."""
-    given = {key: None if item == "" else item for key, item in as_mapping(value, name).items()}
+    if not isinstance(value, Mapping):
+        raise SlipwayError(f"{name} must be a mapping with {', '.join(fields)}.")
+    given = {key: None if item == "" else item for key, item in value.items()}
     require(given, {key + "*" * (default is ...): object for key, (_read, default) in fields.items()}, name)
     chosen = {key: default if given.get(key) is None else given[key] for key, (_read, default) in fields.items()}
     return {key: None if item is None else fields[key][0](item, f"{name}.{key}") for key, item in chosen.items()}

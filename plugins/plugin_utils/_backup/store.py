@@ -25,12 +25,14 @@ class BackupStore:
     def add(self, archive: str, name: str, ca: str, keep: int | None, send: Callable[[str, str], object]) -> None:
         """Old backups go only once the new one has been read back."""
         where = {"folder": self.folder, "cluster": self.cluster, "ca": ca}
+        # First, since the copy is dropped if it lies idle.
+        checksum = archives.checksum_of(archive)
         partial = self.ask("reserve_backup", **where, size=os.path.getsize(archive))
         try:
             send(archive, partial)
         finally:
             # After a failed copy, this removes it and says why.
-            self.ask("commit_backup", partial=partial, name=name, sha256=archives.checksum_of(archive))
+            self.ask("commit_backup", partial=partial, name=name, sha256=checksum)
         if keep and (surplus := backup_files.surplus(self._files(), ca, name, keep, self._read_ca)):
             self.ask("drop_backups", folder=self.folder, surplus=surplus)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypedDict
 
 from ansible.errors import AnsibleError
@@ -33,8 +33,6 @@ class Result(TypedDict, total=False):
 
 
 class BackupSteps:
-    """One public method for each action."""
-
     def __init__(self, host: HostAction, holder: Mapping[str, Any] | None, context: Mapping[str, Any]) -> None:
         own = plain(host.variables["__observe_settings"])
         self._host, self._holder, self._context, self._settings = host, holder, context, Settings(**own["settings"])
@@ -150,3 +148,13 @@ class BackupSteps:
             self._host.send(archive, held["path"])
         self._host.step(action, self._holder, archive=held, **given)
         return {"changed": True}
+
+
+ON_THE_CONTROLLER: dict[str, Callable[..., Result]] = {
+    "take_backup": BackupSteps.take_backup,
+    "store_backup": BackupSteps.store_backup,
+    "fetch_backup": BackupSteps.fetch_backup,
+    "unpack_backup": BackupSteps.unpack_backup,
+    "start_restored": BackupSteps.start_restored,
+    "confirm_nodes": BackupSteps.confirm_nodes,
+}

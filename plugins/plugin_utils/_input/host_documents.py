@@ -8,11 +8,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...module_utils._base.documents import parse_documents
-from ...module_utils._base.errors import SlipwayError
-from ...module_utils._base.json_data import Json
+import yaml
+from ansible.module_utils.common.yaml import yaml_load
+
+from ...module_utils._base.json_data import Object, section
 from ...module_utils._kube import encryption
 from ...module_utils._model.facts import HostFacts
+from ...module_utils._node.osc.named_files import COMPONENTS, manifest_of
 
 
 class _Container(NamedTuple):
@@ -22,16 +24,19 @@ class _Container(NamedTuple):
 
 def add_to(facts: HostFacts, texts: Mapping[str, str]) -> HostFacts:
     """`texts` has each component's static pod, the kubelet's `config` and its `instance-config`."""
-    containers = {name: _container(name, texts.get(name, "")) for name in {*facts.components, "kube-apiserver", "etcd"}}
+    found = {name: _container(name, texts.get(name, "")) for name in COMPONENTS}
+    containers = {name: each or _Container() for name, each in found.items()}
     server, etcd = containers["kube-apiserver"], re.match(r"v?(\d+\.\d+\.\d+)", containers["etcd"].tag)
-    port, socket = server.flags.get("secure-port", ""), _read(texts, "instance-config").get("containerRuntimeEndpoint")
+    port = server.flags.get("secure-port", "")
+    socket = _read(texts.get("instance-config", "")).get("containerRuntimeEndpoint")
     if facts.installation:
-        fails = _read(texts, "config").get("failCgroupV1")
+        fails = _read(texts.get("config", "")).get("failCgroupV1")
         facts = replace(
             facts, installation={**facts.installation, "fails_on_cgroup_v1": fails if isinstance(fails, bool) else None}
         )
     return replace(
         facts,
+        damaged_manifests=[manifest_of(name) for name, each in found.items() if name in texts and not each],
         api_address=server.flags.get("advertise-address") or None,
         api_port=int(port) if port.isdecimal() else facts.api_port,
         api_image_tag=server.tag,
@@ -46,22 +51,24 @@ def add_to(facts: HostFacts, texts: Mapping[str, str]) -> HostFacts:
     )
 
 
-def _read(texts: Mapping[str, str], name: str) -> Json:
-    """A damaged file says nothing. Its host is still observed, or it could not be repaired."""
+def _read(text: str) -> Object:
+    """As loosely as the kubelet. A damaged file says nothing: its host must still be observed, to be repaired."""
     try:
-        return parse_documents(texts.get(name, ""), name)[0]
-    except SlipwayError:
+        return section(yaml_load(text))
+    except (yaml.YAMLError, ValueError, RecursionError):
         return {}
 
 
-def _container(name: str, text: str) -> _Container:
+def _container(name: str, text: str) -> _Container | None:
     try:
         # A patch may have put a sidecar first.
-        own = min(_read({name: text}, name)["spec"]["containers"], key=lambda each: each["name"] != name)
-        words = list(map(str, [*(own.get("command") or ()), *(own.get("args") or ())]))
+        own = min(_read(text)["spec"]["containers"], key=lambda each: each["name"] != name)
+        given = map(str, [*(own.get("command") or ()), *(own.get("args") or ())])
+        # A shell may stand before the component, with all flags in one word.
+        words = [word for each in given for word in ([each] if each.startswith("--") else each.split())]
         tag = re.search(r":([\w.-]+)$", own["image"].partition("@")[0])
     except (AttributeError, LookupError, TypeError, ValueError):
-        return _Container()
+        return None
     flags = {}
     for word, following in zip(words, [*words[1:], "--"]):
         if word.startswith("--"):

@@ -6,5 +6,5 @@
   vars:
     __run_failed: "{{ __run_providing.title | default('') }}{{ __run_task }}"
     __run_task: "{{ ansible_failed_task.name | default('A task file') or ansible_failed_task.action }}"
-    __run_echo: "{{ ansible_failed_task.name | default('') == 'Stop the run' }}"
+    __run_echo: "{{ '__run_repeats_a_failure' in ansible_failed_task.vars | default({}) }}"
   no_log: true

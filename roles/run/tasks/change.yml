@@ -37,7 +37,9 @@
         - __run_step.verify_undone is mapping
         - __run_failures[-1] | slipway.kube.batch_is_whole(__run_step.hosts, __run_half_done)
       vars:
-        __run_half_done: "{{ __run_step.settings | default(false) and __run_step.configuration and __run_result is failed }}"
+        __run_half_done: >-
+          {{ __run_step.settings | default(false) and __run_step.configuration
+             and __run_result | default({}) is failed }}
 
     - name: Stop the rollout
       ansible.builtin.fail:

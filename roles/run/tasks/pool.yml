@@ -24,6 +24,8 @@
     - name: Stop the run
       ansible.builtin.fail:
         msg: Pool {{ __run_pool_round.pool }} keeps the machines that work.
+      vars:
+        __run_repeats_a_failure: true
   always:
     - name: Return to the job's plan
       ansible.builtin.set_fact:

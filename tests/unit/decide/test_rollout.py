@@ -7,8 +7,8 @@ from datetime import datetime, timezone
 
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._rollout.route.fleet import Scope
 from ansible_collections.slipway.kube.plugins.module_utils._rollout.route.outline import (
-    Scope,
     describe,
     minors_to_resolve,
     plan_rollout,

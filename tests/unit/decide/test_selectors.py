@@ -54,7 +54,7 @@ def test_terms_are_anded():
         ({"matchLabels": {"a": True}}, "selector.matchLabels.a: True is not a valid label value"),
         ({"matchLabels": {"a b": "x"}}, "not a valid label key"),
         ({"matchExpressions": {}}, "selector.matchExpressions: must be a list"),
-        (term("a", "Equals", ["x"]), "selector.matchExpressions[0].operator: must be 'In' or"),
+        (term("a", "Equals", ["x"]), "selector.matchExpressions[0].operator: must be 'In', 'NotIn', 'Exists' or"),
         (term("a", "In"), "values: In needs at least one"),
         (term("a", "Exists", ["x"]), "values: Exists takes no values"),
         (term("a", "In", [1]), "values[0]: 1 is not a valid label value"),

@@ -95,6 +95,7 @@ def test_an_unreachable_worker_is_skipped_and_fails_the_run():
         ),
         ({"edited_manifests": ["etcd.yaml"]}, "hand edits to etcd.yaml"),
         ({"missing_images": ["r.test/kube-proxy:v1.34.3"]}, "no registry has r.test/kube-proxy:v1.34.3"),
+        ({"damaged_manifests": ["/etcd.yaml"]}, "/etcd.yaml cannot be read as a Pod"),
         ({"etcd_tag": "3.5.16"}, "etcd 3.5.16 cannot move to 3.6"),
         ({"etcd_members": etcd_members("cp1 cp2 cp3 cp9")}, "etcd has the member cp9"),
         ({"free_mib": {"/opt": 5, "/var/lib": 9000}}, "/opt has 5 MiB free"),

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ..._base.errors import SlipwayError
+from ..._base.validation import matching, problems, refuse
 from ..._model.cluster import ShutGate
 from .. import manifests
 from ..client.connection import Connection
@@ -20,13 +21,12 @@ except ImportError:
 else:
     HAS_JMESPATH = True
 
+_word = matching(r"(?s).+", "text")
+_GATE = {"apiVersion*": _word, "kind*": _word, "name*": _word, "namespace": _word, "expression*": _word}
+
 
 def validate(gate: Mapping[str, Any], source: str) -> None:
-    fields = {"apiVersion", "kind", "name", "expression"}
-    if set(gate) - {"namespace"} != fields or not all(isinstance(value, str) and value for value in gate.values()):
-        raise SlipwayError(
-            f"{source}: a gate has apiVersion, kind, name, expression and perhaps namespace, all as text."
-        )
+    refuse(f"{source}: {problem}" for problem in problems(dict(gate), _GATE))
     if not HAS_JMESPATH:
         raise SlipwayError(f"{source}: gates need this Python package on the controller: pip install jmespath")
     try:

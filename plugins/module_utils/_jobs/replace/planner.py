@@ -20,7 +20,8 @@ from ..._model.steps.machines import Round
 from ..._nodespec import layout
 from ..._rollout import gate, leaving, sequence
 from ..._rollout.pool_machines import Census
-from ..._rollout.route.outline import Scope, Workloads, drain_findings
+from ..._rollout.route.fleet import Scope
+from ..._rollout.route.outline import Workloads, drain_findings
 from ..bootstrap.planner import plan_bootstrap
 from . import deployments, karpenter
 from .pool_round import PoolPlanner, rounds_from

@@ -60,8 +60,8 @@ class PoolPlanner:
                 f"would delete a machine. Raise its size to {len(self.staying)}, and lower it in a later run."
             )
         while asked.aim != "repair" and len(self.staying) > self.size:
-            self.staying.remove(spare := self._most_dispensable())
-            self.going[spare.name] = spare, f"the pool's size is {self.size}"
+            self.staying.remove(surplus := self._most_dispensable())
+            self.going[surplus.name] = surplus, f"the pool's size is {self.size}"
         ranked = sorted(self.going.values(), key=lambda pair: (not pair[0].record.get("leaving"), pair[0].is_available))
         self.going = {each.name: (each, reason) for each, reason in ranked}
 
@@ -170,7 +170,7 @@ class PoolPlanner:
             yield sequence.checkpoint(
                 replace(settings, maintenance_windows=[]), f"the removal of {listing(names)}", names
             )
-        title, staying = f"Check that the pool can spare {listing(names)}", [each.name for each in others]
+        title, staying = f"Check that the pool can do without {listing(names)}", [each.name for each in others]
         yield MarkLeaving(title, marks=self.marks(machines), others=staying, floor=floor)
         yield from sequence.owe_after_batch(settings, names) if self.asked.aim != "repair" else ()
 

@@ -23,7 +23,8 @@ from ..._model.situation import Situation
 from ..._nodespec import artifacts, closed_network, foreign, layout
 from ..._rollout import sequence
 from ..._rollout.pool_machines import Census, unlisted_workers
-from ..._rollout.route.outline import Scope, describe, plan_rollout
+from ..._rollout.route.fleet import Scope
+from ..._rollout.route.outline import describe, plan_rollout
 from ..replace import planner
 from . import checks
 from .expansion import Expansion

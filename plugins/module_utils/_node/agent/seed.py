@@ -55,7 +55,7 @@ def _fetch(seed: dict[str, Any], server: str) -> tuple[ssl.SSLContext, dict[str,
     tls.load_verify_locations(cadata=pem)
     packed = base64.b64decode(_ask(server, tls, seed["order"], seed["token"])["data"]["order"])
     if hashlib.sha256(packed).hexdigest() != seed["order_sha256"]:
-        raise ValueError("the order has been changed")
+        raise ValueError("the join instructions have been changed")
     return tls, {**json.loads(gzip.decompress(packed)), "secrets": {"token": seed["token"], "authority": pem}}
 
 
@@ -68,7 +68,7 @@ def main(path: str) -> int:
             tls, order = _fetch(seed, server)
             break
         except (OSError, ValueError, LookupError, TypeError, http.client.HTTPException) as error:
-            sys.stderr.write(f"No order from {server}: {error}\n")
+            sys.stderr.write(f"No join instructions from {server}: {error}\n")
             time.sleep(1)
     else:
         return 1

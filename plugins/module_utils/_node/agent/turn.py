@@ -7,7 +7,6 @@ import hashlib
 import json
 import logging
 import os
-import re
 import socket
 import sys
 import time
@@ -26,6 +25,7 @@ from ..._osc.showing import scrub
 from ..._osc.wanted import entry_of
 from ..._system import files
 from .. import node_api
+from ..node_health import without_log_tails
 from ..os import boot
 from ..osc.apply import Change, opened, remove_all
 from ..osc.guard import guard
@@ -107,7 +107,7 @@ def _work(choice: Choice, current: str | None, memory: Json) -> Json:
 def for_the_node(error: str, documents: Sequence[Json | None]) -> str:
     """Whoever may list Nodes reads this, so it has neither a pod's log nor what was meant for this host alone."""
     own = (file for each in documents if each for file in each["spec"]["files"] if "hostName" in file)
-    error = re.sub(r" Its log ends:(\n  .*)*", " Its log is in `journalctl -u slipway-agent` there.", error)
+    error = without_log_tails(error, " Its log is in `journalctl -u slipway-agent` there.")
     error = scrub(error, map(entry_of, own))
     # The end says whether it was rolled back.
     return error if len(error) <= 3000 else f"{error[:2000]}\n...\n{error[-995:]}"

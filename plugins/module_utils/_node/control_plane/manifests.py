@@ -9,7 +9,7 @@ from ..._model.places import PKI
 from ..._system.files import read_text
 from ..osc.disk import Disk
 from ..osc.named_files import COMPONENTS as _COMPONENTS
-from ..osc.named_files import View, manifest_of, read_by
+from ..osc.named_files import View, manifest_of, read_by, uncommented
 
 COMPONENTS = _COMPONENTS
 
@@ -23,7 +23,7 @@ def text_of(component: str) -> str | None:
 
 
 def flag(component: str, name: str) -> str | None:
-    values = re.findall(rf"--{name}=([^\s'\"]+)", _uncommented(component))
+    values = re.findall(rf"""--{name}(?:=|['"]?\n\s*- ['"]?)([^\s'"]+)""", _uncommented(component))
     return values[-1] if values else None
 
 
@@ -34,7 +34,7 @@ def image_of(component: str) -> tuple[str, str]:
 
 
 def _uncommented(component: str) -> str:
-    return re.sub(r"(?m)^\s*#.*", "", text_of(component) or "")
+    return uncommented(text_of(component) or "")
 
 
 def named_files() -> list[str]:

@@ -119,6 +119,12 @@ def change(wanted: Files, timeout: float) -> None:
     remove(UNDO)
 
 
+def change_unproved(config: bytes) -> None:
+    """The kubelet's config.yaml, on a node that does not work anyway."""
+    outdated = outdated_checkpoints(_read(KUBELET_CONFIG), config)
+    _restart_kubelet_with({KUBELET_CONFIG: config, **dict.fromkeys(outdated)})
+
+
 def outdated_checkpoints(old: bytes | None, new: bytes | None) -> list[str]:
     def sections(config: bytes, keys: tuple[str, ...]) -> list[str]:
         return re.findall(rf"(?m)^(?:{'|'.join(keys)}):.*(?:\n[ -].*)*", config.decode())
@@ -138,15 +144,19 @@ def _write(files: Files) -> None:
             write_atomically(path, content, 0o644 if path.endswith(".crt") or path == KUBELET_CONFIG else 0o600)
 
 
+def _restart_kubelet_with(files: Files) -> None:
+    systemd.systemctl("stop", "kubelet.service")
+    try:
+        _write(files)
+    finally:
+        systemd.systemctl("start", "kubelet.service")
+
+
 def _put(files: Files, timeout: float, stepwise: bool) -> None:
     """Going back is not `stepwise`, since each part may need another to be repaired."""
     _write({path: content for path, content in files.items() if path.startswith(PKI)})
     if kubelet := {path: content for path, content in files.items() if path.startswith("/var/lib/kubelet/")}:
-        systemd.systemctl("stop", "kubelet.service")
-        try:
-            _write(kubelet)
-        finally:
-            systemd.systemctl("start", "kubelet.service")
+        _restart_kubelet_with(kubelet)
     changed = [name for name in manifests.COMPONENTS if manifests.path_of(name) in files]
     # etcd goes first, or the API server would crash for want of it.
     for group in filter(None, [changed[:1], changed[1:]] if stepwise and "etcd" in changed else [changed]):

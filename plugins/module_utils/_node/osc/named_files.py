@@ -31,6 +31,10 @@ def manifest_of(component: str) -> str:
     return f"/etc/kubernetes/manifests/{component}.yaml"
 
 
+def uncommented(text: str) -> str:
+    return re.sub(r"(?m)^\s*#.*", "", text)
+
+
 class View:
     """A host's files, as they will be once `changes` are made."""
 
@@ -59,7 +63,7 @@ class View:
     def text(self, path: str) -> str:
         """Without comment lines."""
         entry = self.entry(path)
-        return re.sub(r"(?m)^\s*#.*", "", entry.data[:_MAX_BYTES].decode(errors="replace")) if entry else ""
+        return uncommented(entry.data[:_MAX_BYTES].decode(errors="replace")) if entry else ""
 
     def files_in(self, folder: str) -> list[str]:
         present = (

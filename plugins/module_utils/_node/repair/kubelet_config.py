@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
+from collections.abc import Iterator
+
 from ..._base.errors import SlipwayError
+from ..._base.json_data import Json
 from ..._model.places import KUBELET_CONFIG
 from ..._system.files import read_record, read_text, remove, write_atomically, write_record
+from .. import node_health
 from ..kubeadm import kubeadm, kubelet_edits, settings_change
 
 SAVED = "/var/lib/slipway/before-rejoin.json"
@@ -12,23 +18,45 @@ REJECTED = "/var/log/slipway/kubelet-config-before-rejoin.yaml"
 _TIMEOUT = 180
 
 
-def save() -> None:
-    """A join that failed has left the cluster's file, which must not take the place of the node's."""
-    if (text := read_text(KUBELET_CONFIG)) and not (kubeadm.unfinished() and read_record(SAVED)):
-        write_record(SAVED, {"text": text, "given": kubelet_edits.given_before()})
+@contextlib.contextmanager
+def saved() -> Iterator[None]:
+    """Around the erasure, which may be what makes room on a full disk."""
+    # A join that failed has left the cluster's file, which must not take the place of the node's.
+    if not (text := read_text(KUBELET_CONFIG)) or (kubeadm.unfinished() and os.path.exists(SAVED)):
+        yield
+        return
+    record: Json = {"text": text, "given": []}
+    with contextlib.suppress(ValueError):
+        record["given"] = kubelet_edits.given_before()
+    with contextlib.suppress(OSError):
+        write_record(SAVED, record)
+    yield
+    write_record(SAVED, record)
 
 
-def put_back() -> str:
-    """After a join. The edit may have been the fault: then the cluster's file stays, and the result says so."""
-    if not (saved := read_record(SAVED)) or kubeadm.finished().get("command") != "join":
-        return ""
-    note = ""
+def put_back() -> list[str]:
+    """After a join. If the node's own file was the fault, the cluster's stays, and a warning says so."""
+    if not (record := read_record(SAVED)) or kubeadm.finished().get("command") != "join":
+        return []
+    warnings, files = [], {KUBELET_CONFIG: record["text"].encode()}
     try:
-        if saved["text"] != read_text(KUBELET_CONFIG):
-            settings_change.change({KUBELET_CONFIG: saved["text"].encode()}, _TIMEOUT)
-        kubelet_edits.note_given(saved["given"])
+        if record["text"] != read_text(KUBELET_CONFIG):
+            # A node that is not Ready with the cluster's file either says nothing against its own.
+            if _gets_ready():
+                settings_change.change(files, _TIMEOUT)
+            else:
+                settings_change.change_unproved(files[KUBELET_CONFIG])
+        kubelet_edits.note_given(record["given"])
     except SlipwayError:
-        write_atomically(REJECTED, saved["text"].encode(), 0o600)
-        note = f"The node did not work with its own config.yaml, and has the cluster's. Its own is in {REJECTED}."
+        write_atomically(REJECTED, files[KUBELET_CONFIG], 0o600)
+        warnings = [f"The node did not work with its own config.yaml, and has the cluster's. Its own is in {REJECTED}."]
     remove(SAVED)
-    return note
+    return warnings
+
+
+def _gets_ready() -> bool:
+    try:
+        node_health.await_ready(_TIMEOUT, new_kubelet=False)
+    except SlipwayError:
+        return False
+    return True

@@ -24,8 +24,6 @@ from .fleet import Components, Fleet, Member, Scope, fleet_of
 from .moves import Move, check_start, find_route
 from .releases import Releases, past_end_of_life
 
-__all__ = ["Scope", "Workloads", "describe", "minors_to_resolve", "plan_rollout", "split_rounds"]
-
 _EVERYTHING = Scope()
 
 
