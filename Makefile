@@ -7,20 +7,23 @@ WORKERS := auto
 # The integration tests that need real API servers or a browser, but no lab.
 HOSTLESS := $(patsubst %,tests/integration/test_%.py,autonode owned report_page)
 
-.PHONY: test unit node-unit lint hostless-test molecule lab-test lab-test-long soak demo bench variables
+.PHONY: test unit playbook-test node-unit lint hostless-test molecule lab-test lab-test-long soak demo bench variables
 .NOTPARALLEL:
 
 # The checks run beside the lab, which mostly waits.
 test: $(READY)
-	nice $(MAKE) WORKERS=0 lint unit node-unit hostless-test >.venv/checks.log 2>&1 & checks=$$!; \
+	nice $(MAKE) WORKERS=0 lint unit playbook-test node-unit hostless-test >.venv/checks.log 2>&1 & checks=$$!; \
 	tests/tools/molecule.sh alternatives && $(MAKE) lab-test; lab=$$?; \
 	wait $$checks; checks=$$?; cat .venv/checks.log; [ $$lab = 0 ] && [ $$checks = 0 ]
 
 unit: $(READY)
-	$(BIN)/pytest -q -n $(WORKERS) --dist worksteal tests/unit
+	$(BIN)/pytest -q -n $(WORKERS) --dist worksteal -m "not playbook" tests/unit
+
+playbook-test: $(READY)
+	$(BIN)/pytest -q -n $(WORKERS) --dist worksteal -m playbook tests/unit
 
 node-unit: $(NODE_READY)
-	PYTHONPATH=playbooks/collections .venv/node/bin/pytest -q -m "not controller" tests/unit/host tests/unit/osc tests/unit/test_agent.py
+	PYTHONPATH=playbooks/collections .venv/node/bin/pytest -q -m "not controller and not playbook" tests/unit/host tests/unit/osc tests/unit/test_agent.py
 
 lint: $(READY)
 	$(BIN)/ruff check

@@ -16,6 +16,8 @@ from awx_jobs import IMPORT_FILE, IMPORTED, TEMPLATES
 from awx_server import FIELDS, NODE, WORKFLOW, awx_server
 from lab_client import ROOT, assert_refused, without_the_lab
 
+pytestmark = pytest.mark.playbook
+
 ROLLOUTS = [job.name for job in JOBS.values() if job.rolls]
 UPGRADE = TEMPLATES["Slipway upgrade"]
 SERVERS = {"name": "cp", "role": "control_plane", "adopt": ["old-1"]}

@@ -198,6 +198,7 @@ def test_the_controller_has_no_plain_text_under_any_name(monkeypatch, tmp_path, 
         ({"slipway_backup_passphrase": "", "awx_job_id": 7}, "blank lookup null"),
     ],
 )
+@pytest.mark.playbook
 def test_an_empty_passphrase_is_refused_but_not_an_unanswered_survey(tmp_path, extra, refused):
     values = {"blank": "", "lookup": "{{ lookup('env', 'NO_SUCH_VARIABLE') }}", "null": None, "given": "words"}
     hosts = {"unset": {}, **{name: {"slipway_backup_passphrase": value} for name, value in values.items()}}

@@ -34,6 +34,8 @@ from jinja2.nativetypes import NativeEnvironment
 from markdown_it import MarkdownIt
 from slipway_lab import cli as lab
 
+pytestmark = pytest.mark.playbook
+
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 

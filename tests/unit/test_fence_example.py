@@ -8,6 +8,10 @@ import sys
 import threading
 from pathlib import Path
 
+import pytest
+
+pytestmark = pytest.mark.playbook
+
 EXAMPLE = Path(__file__).parents[2] / "examples/fence-redfish.yml"
 
 

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.playbook
+
 # It answers with the user and the address that it was given.
 SSH = """#!/bin/sh
 for word; do case $word in User=*) user=${word#User=};; *.invalid) address=$word;; esac; done

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from ansible.release import __version__ as ansible_version
 
+pytestmark = pytest.mark.playbook
+
 ROOT = Path(__file__).parents[2]
 # The exit status for an error in a play's keyword.
 REFUSED = 1 if ansible_version.startswith("2.18.") else 4

@@ -242,6 +242,7 @@ def test_a_report_without_the_time_or_a_damaged_one(tmp_path, earlier, expected)
     assert last_successes(tmp_path) == {"a": expected}
 
 
+@pytest.mark.playbook
 def test_the_playbook_keeps_the_time_through_a_check_and_a_refusal(tmp_path):
     (tmp_path / "backup.json").write_text(earlier := json.dumps(backup(1, a="done", b="done")))
     groups = {"kube_clusters": {"hosts": {name: {"slipway_kubeconfig": f"{tmp_path}/absent-{name}"} for name in "ab"}}}

@@ -3,6 +3,8 @@
 import pytest
 from lab_client import assert_refused, without_the_lab
 
+pytestmark = pytest.mark.playbook
+
 HOSTS = {"kube_control_plane": {"hosts": {"cp1": {}}}, "kube_node": {"hosts": {"w1": {}}}}
 
 

@@ -12,6 +12,8 @@ from unittest.mock import Mock
 import pytest
 from ansible_collections.slipway.kube.plugins.plugin_utils._execute import side_by_side
 
+pytestmark = pytest.mark.playbook
+
 # No host's apply ends before that of every other has begun. A host's name says how it ends.
 CONNECTION = '''
 import json, os, pathlib, time

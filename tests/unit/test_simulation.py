@@ -66,7 +66,7 @@ DAMAGE = [
     ("skew", 20, moves, "_violations", gives([])),
     ("cordon on", 4, steps, "uncordon", NOTHING),
     ("leftover: the machine", 12, pool_round, "deletion", NOTHING),
-    ("goal", 1, sequence, "disturb", gives([])),
+    ("goal", 1, sequence, "_around", gives([])),
 ]
 
 

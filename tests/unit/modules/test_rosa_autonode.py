@@ -289,6 +289,7 @@ def test_the_stand_in_notices_what_the_description_does_not_allow():
     assert len(list(ocm_server._violations(call, (200, cluster(state="fine"))))) == 3
 
 
+@pytest.mark.playbook
 def test_the_playbook_looks_for_karpenters_api_and_shows_no_misplaced_secret(ocm, inside, tmp_path):
     with_a_role_from_its_creation(ocm, auto_node={})
     (tmp_path / "kubeconfig").write_text(json.dumps(inside()))

@@ -22,7 +22,7 @@ spec:
 """
 
 
-@pytest.mark.controller
+@pytest.mark.playbook
 def test_a_playbook_applies_a_file_and_shows_no_secret(tmp_path):
     (tmp_path / "files").mkdir()
     (tmp_path / "files/osc.yaml").write_text(DOCUMENTS)

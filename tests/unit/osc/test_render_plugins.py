@@ -25,7 +25,7 @@ def rendering(name, **options):
     return {"slipway.kube.osc_render": options, "register": name, "ignore_errors": True}
 
 
-@pytest.mark.controller
+@pytest.mark.playbook
 def test_a_playbook_renders_without_a_host_and_shows_no_secret(tmp_path):
     (tmp_path / "files").mkdir()
     (tmp_path / "files/osc.yaml").write_text(DOCUMENTS)
