@@ -11,7 +11,13 @@ from .validation import matching, problems, refuse, require
 _OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 _NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _key = matching(rf"(?:[a-z0-9](?:[-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_NAME}", "a valid label key")
-_value = matching(rf"(?:{_NAME})?", "a valid label value. It must be text, so put a number, true or false in quotes")
+
+
+def _value(value: object) -> str | None:
+    fault = matching(rf"(?:{_NAME})?", "a valid label value")(value)
+    return fault if isinstance(value, str) else f"must be text, not {value!r}. Put it in quotes."
+
+
 _SELECTOR = {"matchLabels": dict, "matchExpressions": [{"key*": _key, "operator*": _OPERATORS, "values": [_value]}]}
 
 

@@ -51,13 +51,13 @@ def test_terms_are_anded():
         ("a=x", "selector: must be a mapping"),
         ({"matchLabel": {}}, "selector.matchLabel: unknown field. Did you mean matchLabels?"),
         ({"matchLabels": ["a"]}, "selector.matchLabels: must be a mapping"),
-        ({"matchLabels": {"a": True}}, "selector.matchLabels.a: True is not a valid label value"),
+        ({"matchLabels": {"a": True}}, "selector.matchLabels.a: must be text"),
         ({"matchLabels": {"a b": "x"}}, "not a valid label key"),
         ({"matchExpressions": {}}, "selector.matchExpressions: must be a list"),
         (term("a", "Equals", ["x"]), "selector.matchExpressions[0].operator: must be 'In', 'NotIn', 'Exists' or"),
         (term("a", "In"), "values: In needs at least one"),
         (term("a", "Exists", ["x"]), "values: Exists takes no values"),
-        (term("a", "In", [1]), "values[0]: 1 is not a valid label value"),
+        (term("a", "In", [1]), "values[0]: must be text"),
     ],
 )
 def test_refusals(selector, message):

@@ -67,7 +67,7 @@ class Expansion:
 
     def _expanded(self, outline: Sequence[Stage], replacements: Replacements) -> Iterator[sequence.Batch | Step]:
         batches = [[self._hosts[name] for name in step["nodes"]] for step in outline if step["action"] == "kubelet"]
-        titles = rollout.titles(batches)
+        titles = list(rollout.titles(batches))
         for step in outline:
             if step["action"] == "replace":
                 yield from replacements.early.pop(step["version"], [])
@@ -85,7 +85,7 @@ class Expansion:
                 title = f"Check that the stored configuration and the add-ons have {version}"
                 yield AwaitAddons(title, version=version, timeout=self._settings.node_timeout)
             else:
-                yield self._batch(hosts, version, next(titles))
+                yield self._batch(hosts, version, titles.pop(0))
 
     def _download(self, host: Host, versions: dict[str, str], pull: bool = True) -> None:
         empty: Work = {"mode": "stage", "downloads": [], "images": {}, "pull": [], "control_plane": host.control_plane}
