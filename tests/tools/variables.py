@@ -10,10 +10,12 @@ from dataclasses import fields
 from pathlib import Path
 
 import yaml
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.table import JOBS
 from ansible_collections.slipway.kube.plugins.module_utils._model.settings import Settings
 from ansible_collections.slipway.kube.plugins.module_utils._settings.variables import BY_SUBJECT, PREFIX, VARIABLES
 
 ROOT = Path(__file__).parents[2]
+_NOT_ALONE = "The first of a job's five roles. To run a job from your own playbook, import its playbook."
 _RULES = [
     "Every playbook reads all of these, and refuses any other variable that starts with `slipway_`.",
     "An empty value means the default, but an empty extra variable means the inventory's value.",
@@ -56,13 +58,14 @@ class _Indenting(yaml.SafeDumper):
 
 def argument_spec() -> str:
     job = {"description": "The job that will follow. The playbooks set it.", "type": "str", "required": True}
+    job["choices"] = sorted(JOBS)
     options = {
         name: {"description": _marked_up(each.description), **_type(each.name), **_default(each.name)}
         for name, each in VARIABLES.items()
     }
     main = {
         "short_description": "Check the variables, observe every host, and sort the hosts into clusters",
-        "description": list(map(_marked_up, _RULES)),
+        "description": list(map(_marked_up, [_NOT_ALONE, *_RULES])),
         "options": {"observe_job": job, **options},
     }
     text = yaml.dump({"argument_specs": {"main": main}}, Dumper=_Indenting, sort_keys=False, width=100)

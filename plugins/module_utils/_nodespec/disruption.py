@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .._base.errors import SlipwayError, suggestion
+from .._base.validation import problems, refuse
 from .._model.levels import LEVELS, worst
 from .._model.places import CONTAINERD_CONFIG, KUBELET_CONFIG
 from .._osc import schema
@@ -21,8 +22,9 @@ Rules = Sequence[Mapping[str, str]]
 
 
 def validate_rule(rule: Mapping[str, Any], source: str) -> None:
-    if set(rule) not in ({"path", "action"}, {"unit", "action"}) or not all(isinstance(v, str) for v in rule.values()):
-        raise SlipwayError(f"{source}: a rule has an action, and either a path or a unit, all as text.")
+    refuse(f"{source}: {problem}" for problem in problems(dict(rule), {"path": str, "unit": str, "action*": str}))
+    if len(rule) != 2 or None in rule.values():
+        raise SlipwayError(f"{source}: a rule has an action, and either a path or a unit.")
     if rule["action"].lower() not in LEVELS:
         raise SlipwayError(f"{source}: action must be one of {', '.join(LEVELS)}.{suggestion(rule['action'], LEVELS)}")
     path, unit = rule.get("path", "/").rstrip("/"), rule.get("unit")

@@ -251,12 +251,11 @@ def as_confirmation(value: Any, name: str) -> bool:
 def as_windows(value: Any, name: str) -> list[Json]:
     fields = dict.fromkeys(("schedule", "duration", "time_zone"), (as_text, ...))
     windows = [as_fields(each, f"{name}[{n}]", fields) for n, each in enumerate(as_list(value, name))]
-    for window in windows:
-        if not timedelta(0) < parse_duration(window["duration"], name) <= timedelta(days=366):
-            raise SlipwayError(f"{name}: a duration must be above zero, and at most a year.")
-        schedules.next_start(
-            window["schedule"], datetime(2024, 1, 1, tzinfo=time_zone(window["time_zone"], name)), name
-        )
+    for n, window in enumerate(windows):
+        if not timedelta(0) < parse_duration(window["duration"], f"{name}[{n}].duration") <= timedelta(days=366):
+            raise SlipwayError(f"{name}[{n}].duration must be above zero, and at most a year.")
+        start = datetime(2024, 1, 1, tzinfo=time_zone(window["time_zone"], f"{name}[{n}].time_zone"))
+        schedules.next_start(window["schedule"], start, f"{name}[{n}].schedule")
     return windows
 
 

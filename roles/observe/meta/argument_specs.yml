@@ -4,6 +4,7 @@ argument_specs:
   main:
     short_description: Check the variables, observe every host, and sort the hosts into clusters
     description:
+      - The first of a job's five roles. To run a job from your own playbook, import its playbook.
       - Every playbook reads all of these, and refuses any other variable that starts with C(slipway_).
       - An empty value means the default, but an empty extra variable means the inventory's value.
       - A number or a boolean may be given as text, and a list of one as that one item.
@@ -12,6 +13,21 @@ argument_specs:
         description: The job that will follow. The playbooks set it.
         type: str
         required: true
+        choices:
+          - backup
+          - bootstrap
+          - configure
+          - defragment
+          - patch
+          - plan
+          - remediate
+          - remove_node
+          - renew_certificates
+          - replace
+          - reset
+          - restore
+          - status
+          - upgrade
       slipway_version:
         description: Kubernetes, as C("1.34.3"), C("v1.34.3"), or C("1.34") for that minor's newest patch.
           Quote it.

@@ -43,4 +43,6 @@
 
     - name: Stop the rollout
       ansible.builtin.fail:
-        msg: No further node was changed.
+        msg: >-
+          No further node was changed. Earlier batches keep the change, and so does any node of this one on which it
+          worked.

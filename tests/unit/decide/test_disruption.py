@@ -45,7 +45,9 @@ def test_a_change_is_as_bad_as_its_worst_file_in_any_order_of_rules(files, actio
     ("rule", "message"),
     [
         ({"path": "/a", "unit": "a.service", "action": "drain"}, "either a path or a unit"),
-        ({"path": "/a", "action": None}, "all as text"),
+        ({"path": "/a", "action": None}, "action: is required"),
+        ({"path": "/a", "acton": "drain"}, "Did you mean action"),
+        ({"action": "drain"}, "either a path or a unit"),
         ({"path": "/a", "action": "reboto"}, "Did you mean reboot"),
         ({"path": "/a/*.conf", "action": "drain"}, "without wildcards"),
         ({"unit": "kubelet", "action": "drain"}, "whole name"),

@@ -3,7 +3,7 @@ import os
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
 from ansible_collections.slipway.kube.plugins.module_utils._node import host_lock
-from ansible_collections.slipway.kube.plugins.module_utils._node.kubeadm import kubeadm
+from ansible_collections.slipway.kube.plugins.module_utils._node.kubeadm import kubeadm, settings_files
 
 TOKEN, LOG = "abcdef.0123456789abcdef", "/run/slipway/kubeadm-log"
 
@@ -47,3 +47,9 @@ def test_a_host_is_locked_by_one_run_at_a_time(host):
     host_lock.check(second)
     host_lock.release(second)
     assert not os.path.exists("/var/lib/slipway")
+
+
+@pytest.mark.parametrize(("edit", "drifted"), [("# maxPods: 5\n\n", False), ("maxPods: 5\n", True)])
+def test_a_comment_is_no_drift(host, edit, drifted):
+    host.write({"/var/lib/kubelet/config.yaml": f"a: 1\n{edit}b: 2\n"})
+    assert bool(settings_files.changed_files("1.34.3", [], False, "a: 1\nb: 2\n")) is drifted

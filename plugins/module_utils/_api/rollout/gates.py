@@ -41,7 +41,8 @@ def shut(api: Connection, gates: Sequence[Mapping[str, str]]) -> Iterator[ShutGa
         if not (
             path := manifests.object_path(api, gate["apiVersion"], gate["kind"], gate.get("namespace"), gate["name"])
         ):
-            yield ShutGate(f"{title}: {gate['apiVersion']} has no such kind", for_good=True)
+            lacking = f"{gate['apiVersion']} has no such kind as {gate['kind']}"
+            yield ShutGate(f"the gate on {gate['name']} can never open: {lacking}", for_good=True)
         elif not (found := api.find(path)):
             yield ShutGate(f"{title}: there is no such object", for_good=False)
         else:

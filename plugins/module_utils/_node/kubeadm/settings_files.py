@@ -14,7 +14,7 @@ from ..._model.places import KUBELET_CONFIG, PKI
 from ..._system.files import read_text
 from .. import certificates
 from ..control_plane import manifests
-from ..osc.named_files import View
+from ..osc.named_files import View, uncommented
 from . import kubeadm, kubelet_edits
 
 # For each certificate, by its path below PKI without the ending, the names that are `wanted` and `dropped`.
@@ -51,7 +51,12 @@ def changed_files(version: str, documents: kubeadm.Documents, components: bool, 
         for name in manifests.COMPONENTS:
             text = keep_identity(written[f"{name}.yaml"].decode(), manifests.text_of(name) or "")
             texts[manifests.path_of(name)] = text
-    return {path: text.encode() for path, text in texts.items() if text != read_text(path)}
+    return {path: text.encode() for path, text in texts.items() if _meant(text) != _meant(read_text(path) or "")}
+
+
+def _meant(text: str) -> list[str]:
+    """A comment is no drift."""
+    return list(filter(str.strip, uncommented(text).splitlines()))
 
 
 def keep_identity(new: str, old: str) -> str:
