@@ -34,7 +34,7 @@ def _plan(job: Job, situation: Situation) -> Plan:
         plan = Plan(skipped="it has no hosts that this job could work on.")
     if not (plan.problems or plan.again or plan.skipped):
         sequence.catch_up(situation, job.name, plan)
-    plan.warnings += [*kept, *sorted(situation.unread)]
+    plan.warnings += [*kept, *(line for fault in sorted(situation.unread) for line in fault.splitlines())]
     if (job.rolls or job.previews) and plan.steps and situation.live:
         plan.pause = reason_to_pause(situation.settings.maintenance_windows, situation.live.pause, situation.now)
     if job.tends_pools:
