@@ -1,4 +1,8 @@
-"""Private to slipway.kube. Reads an X.509 certificate's names and dates, which the standard library cannot."""
+"""Private to slipway.kube. Reads an X.509 certificate's names and dates, which the standard library cannot.
+
+The controller's `cryptography` is no way out. kubeadm gave CAs the serial number 0 until 2023, and that library warns
+that it will refuse those.
+"""
 
 from __future__ import annotations
 

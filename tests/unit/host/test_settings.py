@@ -1,6 +1,8 @@
 import datetime
 import ipaddress
+import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -75,3 +77,10 @@ def test_a_patch_that_the_same_run_brings_is_rehearsed(tmp_path, monkeypatch):
     view = View(Disk(str(tmp_path)), {"/patches/goes": None, "/patches/comes": Entry(b"comes")})
     with with_patches_of(view, [{"patches": {"directory": "/patches/"}}]) as [init]:
         assert sorted(path.read_text() for path in Path(init["patches"]["directory"]).iterdir()) == ["comes", "stays"]
+
+
+def test_a_ca_with_the_serial_number_0_has_its_expiry(tmp_path):
+    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", str(tmp_path / "key")]
+    argv = ["openssl", "req", "-x509", *key, "-subj", "/CN=kubernetes", "-set_serial", "0", "-days", "20000"]
+    pem = subprocess.run(argv, capture_output=True, text=True, check=True).stdout
+    assert certificates.expiry(certificates.parse(pem)) == pytest.approx(time.time() + 20000 * 86400, abs=3600)
