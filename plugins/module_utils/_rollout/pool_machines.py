@@ -177,17 +177,31 @@ class Census:
 
     def tried_user_data(self) -> str:
         """The pool's format, unless its current machines are known to have joined only with another."""
-        used = {each.record["user_data"] for each in self._current() if each.record.get("user_data")}
+        used = self._formats("user_data")
         return min(used) if used and self.pool.spec["user_data"] not in used else self.pool.spec["user_data"]
+
+    def _formats(self, key: str) -> set[str]:
+        return {each.record[key] for each in self._current() if each.record.get(key)}
+
+    def format_of(self, machine: Machine) -> Json:
+        """For its record. Where the format that it joined with is unknown, the pool's at first sight stands in."""
+        known = {key: machine.record[key] for key in ("user_data", "user_data_seen") if machine.record.get(key)}
+        return known or {"user_data_seen": self.pool.spec["user_data"]}
 
     def pending_edit(self) -> str:
         """Why a repair may make no machine: it must not be what first tries an edit."""
-        if not self._worked() or (self._current() and (self.tried_zones() or not self.pool.spec["zones"])):
-            return ""
-        return (
-            f"pool {self.pool.name} has changed, and no machine runs the change yet, so a successor would be the "
-            "first. Roll it out with slipway.kube.replace, or undo it."
-        )
+        if self._worked() and not (self._current() and (self.tried_zones() or not self.pool.spec["zones"])):
+            return (
+                f"pool {self.pool.name} has changed, and no machine runs the change yet, so a successor would be the "
+                "first. Roll it out with slipway.kube.replace, or undo it."
+            )
+        seen = set() if self._formats("user_data") else self._formats("user_data_seen")
+        if seen and self.pool.spec["user_data"] not in seen:
+            return (
+                f"pool {self.pool.name}'s user_data was {min(seen)}, and no machine has tried the new one. Name a "
+                "machine in slipway_nodes and run slipway.kube.replace, or undo the edit."
+            )
+        return ""
 
     def digest(self, inventory_only: bool = False) -> str:
         return first_boot.digest(self.situation, self.pool, inventory_only)

@@ -19,6 +19,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._model.steps.machines
 from ansible_collections.slipway.kube.plugins.module_utils._nodespec import first_boot
 from ansible_collections.slipway.kube.plugins.module_utils._nodespec.node_config import LOCAL_ENDPOINT
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import merge
+from ansible_collections.slipway.kube.plugins.module_utils._rollout.pool_machines import Census
 from ansible_collections.slipway.kube.plugins.module_utils._settings import pools
 from ansible_collections.slipway.kube.plugins.plugin_utils._execute.machine_steps import _SEED
 from hypothesis import given
@@ -544,3 +545,34 @@ def test_a_machine_with_a_local_volume_is_not_deleted_without_consent():
     world.live.local_volumes = [LocalVolume("disk", "n/db", affinity)]
     [problem] = decide("replace", world.situation).problems
     assert "slipway_abandon_local_volumes" in problem
+
+
+@pytest.mark.parametrize("first_job", ["remediate", "replace"])
+def test_a_repair_does_not_try_an_edited_format_where_the_machines_own_is_unknown(first_job):
+    world, _lost = without_nodes(0)
+    for name in world.pool.listed:
+        annotations = world.live.nodes[name]["metadata"]["annotations"]
+        record = json.loads(annotations["slipway.kube/machine"])
+        annotations["slipway.kube/machine"] = json.dumps({key: record[key] for key in ("format", "pool", "digest")})
+    if first_job == "replace":
+        world.run()
+    else:
+        world.mark_joined(decide("remediate", copy.deepcopy(world.situation)).steps[0].marks)
+    assert [decide(job, copy.deepcopy(world.situation)).steps for job in ("remediate", "replace")] == [[], []]
+    world.spoil(min(world.pool.listed))
+    assert titles(decide("remediate", copy.deepcopy(world.situation)))[-1].startswith("Replace what")
+    world.pool.spec["user_data"] = "bash"
+    plan = decide("remediate", copy.deepcopy(world.situation))
+    assert (plan.steps, "user_data was cloud-init" in plan.shortfalls[0]) == ([], True)
+    world.run(named=[min(world.pool.listed)])
+    world.spoil(min(world.pool.listed))
+    assert titles(decide("remediate", world.situation))[-1].startswith("Replace what")
+
+
+def test_adoption_notes_the_format_of_user_data():
+    world = World("cp1 w1", size=1, adopt=["w1"])
+    world.pool.listed = {"w1": {"name": "w1", "zone": None}}
+    world.run()
+    assert Census(world.situation, world.pool).pending_edit() == ""
+    world.pool.spec["user_data"] = "ignition"
+    assert "user_data was cloud-init" in Census(world.situation, world.pool).pending_edit()
