@@ -3,6 +3,7 @@
 import json
 import re
 import stat
+import threading
 
 import lab_machines
 import pytest
@@ -14,6 +15,7 @@ from lab_client import (
     attempt,
     deploy_web,
     eventually,
+    kill,
     kill_after,
     kubectl,
     lab,
@@ -22,6 +24,7 @@ from lab_client import (
     quick_to_notice,
     running_lab,
     sh,
+    start,
 )
 
 pytestmark = pytest.mark.long
@@ -206,6 +209,26 @@ def test_a_node_that_lost_its_identity_joins_again():
     assert not re.search(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|PRIVATE KEY|LS0tLS1CRUdJTi", run.output)
     assert history("w2")["cured_by"] == "rejoin"
     eventually(lambda: objects("nodes")["w2"]["status"]["capacity"]["pods"] == "77")
+    assert_all_well()
+
+
+def test_a_rejoin_that_is_killed_during_the_join_loses_no_edit():
+    sh("w3", "echo 'maxPods: 66' >> /var/lib/kubelet/config.yaml")
+    sh("w3", "systemctl stop kubelet; rm -r /var/lib/kubelet/pki; systemctl start kubelet")
+    await_down("w3")
+    run = start("remediate", **AT_ONCE, repair_ladder="rejoin")
+    reader = threading.Thread(target=run.stdout.read)
+    reader.start()
+    joining = "until systemctl is-active slipway-kubeadm | grep -q activating; do sleep 0.05; done"
+    module = sh("w3", f"timeout 200 sh -c '{joining}' && pid=$(pgrep -n python3) && kill -STOP $pid && echo $pid")
+    kill(run)
+    sh("w3", f"kill -9 {module}")
+    reader.join()
+    eventually(lambda: node_states()["w3"].startswith("Ready"))
+    assert "maxPods: 66" not in sh("w3", "cat /var/lib/kubelet/config.yaml")
+    assert "rejoin unfinished" in play("status").output
+    assert "own kubelet settings back" in play("remediate", break_lock=True).output
+    eventually(lambda: objects("nodes")["w3"]["status"]["capacity"]["pods"] == "66")
     assert_all_well()
 
 

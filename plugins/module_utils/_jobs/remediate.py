@@ -22,7 +22,7 @@ from .._model.settings import Settings
 from .._model.situation import Situation
 from .._model.steps.api import Warn
 from .._model.steps.hosts import RepairHosts, RepairMachine
-from .._model.steps.kubeadm import KubeadmJoin
+from .._model.steps.kubeadm import KubeadmAccept, KubeadmJoin
 from .._model.steps.machines import Round
 from .._nodespec import kubeadm_config, layout
 from .._nodespec.addresses import pick_addresses
@@ -30,7 +30,7 @@ from .._nodespec.work import host_work
 from .._rollout import steps
 from .._rollout.pool_machines import Census
 from .replace.planner import selected_pools
-from .replace.pool_round import rounds_from
+from .replace.pool_round import note_format, rounds_from
 
 # What a round of a repair decides by. The others, which hold documents and secrets, stay behind.
 _ROUND_SETTINGS = (
@@ -58,10 +58,12 @@ def plan_remediate(situation: Situation) -> Plan:
     # Only its host can tell a Node that has vanished from one that has not joined yet.
     wanted = [host.name for host in situation.selected if not host.observed and not situation.node(host)]
     wanted += [host.name for host, move in moves if move.kind is Kind.OBSERVE]
+    wanted += [host.name for host, move in moves if not host.observed and _may_have_rejoined(live, host, move)]
     # What shapes a successor depends on the control plane's hosts.
     if wanted or (unseen and any("replace" in move.steps for _host, move in moves)):
         return Plan(observe=sorted({*wanted, *unseen}))
     moves = [(host, _unless_edited(situation, live, host, move)) for host, move in moves]
+    moves = [(host, _unless_unread(live, host, move)) for host, move in moves]
 
     _add_checks(assessment, plan)
     hosts = {host.node_name for host in situation.selected}
@@ -80,7 +82,9 @@ def plan_remediate(situation: Situation) -> Plan:
         if move.kind is Kind.CLOSE and history_of(live, host.node_name).running == "replace"
     }
     for pool in selected_pools(situation):
-        machines, repair_steps = Census(situation, pool).machines, pool.settings.repair_ladder
+        census = Census(situation, pool)
+        machines, repair_steps = census.machines, pool.settings.repair_ladder
+        plan.steps += note_format(census)
         allowed = "replace" in repair_steps and (pool.settings.remediate_control_plane or not pool.serves)
         # What a killed run left: a machine that is joining, or a control plane that has not grown back.
         joining = any(each.is_new and not each.is_lost for each in machines)
@@ -135,6 +139,19 @@ def _unless_edited(situation: Situation, live: Cluster, host: Host, move: Move) 
     return move
 
 
+def _may_have_rejoined(live: Cluster, host: Host, move: Move) -> bool:
+    """Its Node is Ready as soon as kubeadm has joined it, even if the run ended before its config.yaml was back."""
+    rejoins = "rejoin" in (*host.settings.repair_ladder, ladder.last_step(history_of(live, host.node_name)))
+    return move.kind is Kind.CLOSE and host.ssh and rejoins
+
+
+def _unless_unread(live: Cluster, host: Host, move: Move) -> Move:
+    past = history_of(live, host.node_name)
+    if _may_have_rejoined(live, host, move) and past.running == "rejoin" and not host.facts:
+        return Move(Kind.REFUSE, past, f"its rejoin was cut short, and its host is {host.error}")
+    return move
+
+
 def _acts(live: Cluster, host: Host, move: Move) -> bool:
     return move.kind is Kind.CLIMB or move.history != history_of(live, host.node_name)
 
@@ -169,6 +186,10 @@ def _add_hosts(situation: Situation, live: Cluster, moves: Sequence[tuple[Host, 
             plan.summary.append(_intention(situation, host, move))
         elif _acts(live, host, move):
             bookkeeping.append(host)
+            if move.kind is Kind.CLOSE and host.facts.kubelet_config_owed:
+                title = f"Put {host.name}'s own kubelet settings back"
+                plan.summary.append(f"{title}.")
+                plan.steps.append(KubeadmAccept(title, *steps.kubeadm_on(host, host.record["versions"]["kubeadm"])))
             plan.summary += [f"Give up on {host.name}: {move.words}"] * (move.kind is Kind.GIVE_UP)
             plan.summary += [f"Close the repair of {host.name}."] * (move.kind is Kind.CLOSE)
         elif move.kind is Kind.LEAVE:

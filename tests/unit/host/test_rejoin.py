@@ -77,3 +77,25 @@ def test_a_full_disk_and_a_damaged_record_do_not_stop_it(host, monkeypatch):
     monkeypatch.setattr(kubelet_config, "write_record", write_once_there_is_room)
     erase_and_join(host)
     assert (kubelet_config.put_back(), Path(CONFIG).read_text()) == ([], "maxPods: 77\n")
+
+
+def test_an_edit_outlasts_a_run_that_ends_with_the_join(host):
+    host.write({CONFIG: "maxPods: 77\n"})
+    erase_and_join(host)
+    assert kubelet_config.is_owed()
+    erase_and_join(host)
+    assert (kubelet_config.put_back(), Path(CONFIG).read_text(), kubelet_config.is_owed()) == (
+        [],
+        "maxPods: 77\n",
+        False,
+    )
+
+
+def test_an_edit_after_an_erasure_that_did_not_begin_is_the_one_that_stays(host):
+    host.write({CONFIG: "maxPods: 77\n"})
+    with pytest.raises(SlipwayError), kubelet_config.saved():
+        raise SlipwayError("The kubelet does not stop.")
+    assert not kubelet_config.is_owed()
+    host.write({CONFIG: "maxPods: 88\n"})
+    erase_and_join(host)
+    assert (kubelet_config.put_back(), Path(CONFIG).read_text()) == ([], "maxPods: 88\n")

@@ -12,6 +12,7 @@ from ..._model.places import CRI_SOCKET, KUBELET_CONFIG, RECORD
 from ..._system.commands import run, which
 from ..._system.files import read_text
 from .. import kubeconfigs, systemd
+from ..osc import named_files
 
 INSTANCE_CONFIG = "/var/lib/kubelet/instance-config.yaml"
 _VERSION_COMMANDS = {
@@ -49,7 +50,7 @@ def flag_files() -> list[str]:
 
 
 def uncommented(path: str) -> str:
-    return re.sub(r"(?m)^\s*#.*", "", read_text(path) or "")
+    return named_files.uncommented(read_text(path) or "")
 
 
 def kubelet_flag(name: str) -> str | None:

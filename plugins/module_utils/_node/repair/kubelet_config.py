@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import os
 from collections.abc import Iterator
 
 from ..._base.errors import SlipwayError
-from ..._base.json_data import Json
 from ..._model.places import KUBELET_CONFIG
 from ..._system.files import read_record, read_text, remove, write_atomically, write_record
 from .. import node_health
@@ -18,20 +16,25 @@ REJECTED = "/var/log/slipway/kubelet-config-before-rejoin.yaml"
 _TIMEOUT = 180
 
 
+def is_owed() -> bool:
+    """Whether a rejoin has erased the node's file, and not put it back."""
+    return bool(read_record(SAVED).get("erased"))
+
+
 @contextlib.contextmanager
 def saved() -> Iterator[None]:
     """Around the erasure, which may be what makes room on a full disk."""
-    # A join that failed has left the cluster's file, which must not take the place of the node's.
-    if not (text := read_text(KUBELET_CONFIG)) or (kubeadm.unfinished() and os.path.exists(SAVED)):
-        yield
-        return
-    record: Json = {"text": text, "given": []}
-    with contextlib.suppress(ValueError):
-        record["given"] = kubelet_edits.given_before()
-    with contextlib.suppress(OSError):
-        write_record(SAVED, record)
+    record = read_record(SAVED)
+    # A rejoin that failed or was cut short has left the cluster's file, which must not take the place of the node's.
+    if (text := read_text(KUBELET_CONFIG)) and not (is_owed() or (record and kubeadm.unfinished())):
+        record = {"text": text, "given": []}
+        with contextlib.suppress(ValueError):
+            record["given"] = kubelet_edits.given_before()
+        with contextlib.suppress(OSError):
+            write_record(SAVED, record)
     yield
-    write_record(SAVED, record)
+    if record:
+        write_record(SAVED, {**record, "erased": True})
 
 
 def put_back() -> list[str]:
