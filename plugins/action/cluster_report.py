@@ -11,8 +11,10 @@ from ..module_utils._api import nodes
 from ..module_utils._base.errors import SlipwayError
 from ..module_utils._base.json_data import Json
 from ..module_utils._jobs.table import JOBS
+from ..module_utils._model.steps.api import Checkpoint
 from ..module_utils._report import cluster_state
 from ..module_utils._report import record as report
+from ..module_utils._report.progress import progress_of
 from ..plugin_utils import _access
 from ..plugin_utils._action import ControllerAction, plain
 from ..plugin_utils._execute import journal
@@ -29,6 +31,9 @@ class ActionModule(ControllerAction):
         plan = {key: plain(value) for key, value in result["plan"].items() if key not in ("work", "steps", "shared")}
         acted = bool(run.progress["due"]) and not (check_mode or run.held or plan["ends_cluster"])
         soaked = cluster["soaks"] and not run.held and not plan["problems"]
+        batches = journal.batches(cluster["name"])
+        progress = progress_of(batches, run.failed_tasks)
+        planned = [plain(step["names"]) for step in result["plan"]["steps"] if step["kind"] == Checkpoint.kind]
         record = {
             "name": plain(cluster["name"]),
             "wave": plain(cluster["wave"]),
@@ -38,13 +43,11 @@ class ActionModule(ControllerAction):
             "plan_hash": plan["hash"],
             **facts["state"],
             **(_state_now(context, acted) if (acted or soaked) and context["access"] else {}),
-            "drift": plan["drift"],
+            "drift": None if plan["drift"] is None else progress.drift_left(plan["drift"], planned),
             **report.judge(JOBS[context["job"]], plan, run, check_mode),
-            "batches": journal.batches(cluster["name"]),
+            "batches": batches,
         }
-        if record["outcome"] == "done" and JOBS[context["job"]].ends_drift:
-            record["drift"] = []
-        changed = report.changes(record, facts["state"], len(run.progress["due"])) if acted else ""
+        changed = report.changes(record, facts["state"], len(run.progress["due"]), progress) if acted else ""
         return {"record": {**record, "changed": changed}}
 
 

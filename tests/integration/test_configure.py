@@ -41,6 +41,11 @@ def mine(text, *more):
     return [*os_configs(file("/etc/mine.conf", text), SLEEPER, FROM_SECRET, *more), SECRET]
 
 
+def drifted(folder):
+    [cluster] = json.loads((folder / "configure.json").read_text())["clusters"]
+    return cluster["drift"]
+
+
 def test_after_bootstrap_nothing_differs():
     play("bootstrap", version=VERSION)
     assert "No drift on 4 nodes." in play("status").output
@@ -70,15 +75,27 @@ def test_a_change_reaches_every_node_once():
     assert play("configure", os_configs=mine("one")).changed == 0
 
 
-def test_a_bad_unit_is_rolled_back_on_the_canary_and_reaches_no_other_node():
+def test_a_bad_unit_is_rolled_back_on_the_canary_and_reaches_no_other_node(tmp_path):
     before = {host: (started(host, "mine"), footprint(host)) for host in HOSTS}
     bad = service("mine", "/bin/sh -c 'sleep 5; echo no good; exit 3'")
     drains = [{"unit": "mine.service", "action": "drain"}]
-    run = attempt("configure", os_configs=mine("two", bad), disruption_rules=drains)
+    run = attempt("configure", os_configs=mine("two", bad), disruption_rules=drains, report_dir=str(tmp_path))
     assert_refused(run, "w1: mine.service did not stay up", "no good", "rolled back")
+    assert ("1 batch rolled back" in run.output, drifted(tmp_path)) == (True, HOSTS)
     assert everywhere("cat /etc/mine.conf; systemctl is-active mine", HOSTS) == ["oneactive"] * 4
     assert [host for host in HOSTS if (started(host, "mine"), footprint(host)) != before[host]] == ["w1"]
     assert leftovers() == []
+
+
+def test_after_a_failure_the_report_has_only_the_drift_that_is_left(tmp_path):
+    picky = service("picky", "/bin/sh -c 'test ! -e /etc/refuses && exec sleep infinity'")
+    sh("w2", "touch /etc/refuses")
+    run = attempt("configure", os_configs=mine("one", picky), report_dir=str(tmp_path))
+    assert_refused(run, "w2: picky.service", "1 batch, and 1 rolled back")
+    assert drifted(tmp_path) == ["cp1", "w2", "w3"]
+    sh("w2", "rm /etc/refuses")
+    play("configure", os_configs=mine("one"), report_dir=str(tmp_path))
+    assert drifted(tmp_path) == []
 
 
 def test_a_runtime_that_loses_its_cri_plugin_is_rolled_back():

@@ -38,7 +38,7 @@ def plan_configure(situation: Situation) -> Plan:
     maintenance.left_out(situation, hosts, plan)
     found = {host.name: due(situation, host, comparison.drift(host), "configure") for host in hosts}
     drifts = {name: drift for name, drift in found.items() if drift}
-    plan.drift = sorted(drifts)
+    plan.drift = {host.name: host.node_name for host in hosts if host.name in drifts}
     plan.summary = by_message((name, f"disruption {drift.level}: {drift.words}.") for name, drift in drifts.items())
     plan.problems += by_message(
         finding for host in hosts for finding in preflight_errors.unignored(host, _hand_edits(host))

@@ -53,7 +53,7 @@ def plan_status(situation: Situation) -> Plan:
         if comparison:
             plan.summary += _drift(situation, comparison)
             drift_checked = (host for host in (*comparison.reached, *comparison.pulled) if not host.drift_check.error)
-            plan.drift = [host.name for host in drift_checked if comparison.drift(host)]
+            plan.drift = {host.name: host.node_name for host in drift_checked if comparison.drift(host)}
         if situation.live.lock_holder:
             plan.summary.append(f"Locked by {situation.live.lock_holder}.")
     return plan
@@ -181,6 +181,8 @@ def _notes(host: Host | None, node: Json, listed: bool) -> Iterator[str]:
         yield from (f"{name} unhealthy" for name, answer in host.components.items() if answer["error"])
         if host.facts.unfinished:
             yield f"kubeadm {host.facts.unfinished} unfinished"
+        elif host.facts.kubelet_config_owed:
+            yield "rejoin unfinished: run remediate or bootstrap"
     if host and host.name != host.node_name:
         yield f"{host.name} in the inventory"
     if is_our_cordon(node):

@@ -72,7 +72,6 @@ _ALL = (
         plan_configure,
         _ROLLING | _STORED | Reads.AGENT_DOCUMENTS | Reads.PROXY_CONFIGURATION | Reads.WORKLOADS_AFTER_DRIFT_CHECK,
         rolls=True,
-        ends_drift=True,
         control_plane_only="narrows",
         in_place=True,
         # Only this job can give the control plane new settings, so it works on its machines too.

@@ -70,8 +70,6 @@ class Job:
     restores: bool = False
     # The hosts that it resets: those that slipway_nodes names, or all that the run has.
     erases: Literal["", "named", "selected"] = ""
-    # When it is done, no node differs from the inventory.
-    ends_drift: bool = False
     makes_tokens: bool = False
     makes_certificates: bool = False
 

@@ -37,8 +37,8 @@ class Plan:
     # Why no batch could begin just now.
     pause: str = ""
     hash: str | None = None
-    # The hosts that differ from the inventory, if the job has compared them.
-    drift: list[str] | None = None
+    # The hosts that differ from the inventory, each with its Node's name, if the job has compared them.
+    drift: dict[str, str] | None = None
     # The cluster takes its lock with it.
     ends_cluster: bool = False
     # Of a machine pool's round: what the next is planned from, if there is one, and what if this one fails.

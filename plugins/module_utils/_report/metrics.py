@@ -20,7 +20,7 @@ METRICS = {
     "cluster_outcome": "1 for the cluster's outcome, and 0 for the others.",
     "cluster_wave": "The cluster's wave.",
     "cluster_duration_seconds": "How long the work on the cluster took.",
-    "cluster_batches": "Batches that were run.",
+    "cluster_batches": "Batches that were begun.",
     "cluster_blockers": "Blockers that were found.",
     "cluster_failures": "Failures that were met.",
     "cluster_warnings": "Warnings that were given.",

@@ -11,6 +11,7 @@ from .._base.tables import table
 from .._base.wording import listing
 from .._model.job import Job
 from .._rollout.waves import SUCCESSES
+from .progress import Progress
 
 _WORDS = {
     "refused": "is refused, and nothing was changed",
@@ -44,7 +45,7 @@ class Run(NamedTuple):
     """What became of a cluster's plan. Steps that decide as they go give `outcomes`."""
 
     progress: Mapping[str, Any]
-    failed_tasks: Sequence[Mapping[str, Any]] = ()
+    failed_tasks: Sequence[Json] = ()
     outcomes: Sequence[Mapping[str, Sequence[str]]] = ()
     held: str = ""
 
@@ -139,7 +140,7 @@ def overview(records: Sequence[Mapping[str, Any]]) -> list[str]:
     )
 
 
-def changes(record: Mapping[str, Any], before: Mapping[str, Any], steps: int) -> str:
+def changes(record: Mapping[str, Any], before: Mapping[str, Any], steps: int, progress: Progress) -> str:
     """In a few words. `before` is the cluster's state when the run began."""
     found = [
         f"{label} {','.join(sorted(before[key])) or 'none'} > {','.join(sorted(record[key]))}"
@@ -149,8 +150,7 @@ def changes(record: Mapping[str, Any], before: Mapping[str, Any], steps: int) ->
     if record["health"] and (count := (before["health"] or {"nodes": 0})["nodes"]) != record["health"]["nodes"]:
         found.append(f"{count} > {record['health']['nodes']} nodes")
     found += [f"repaired {listing(record['repaired'], 3)}"] * bool(record["repaired"])
-    if batches := len(record["batches"]):
-        found.append(f"{batches} batch{'es' * (batches > 1)}")
+    found += filter(None, [progress.words()])
     return "; ".join(found) or (f"{steps} step{'s' * (steps > 1)}" if steps and record["outcome"] == "done" else "")
 
 

@@ -210,7 +210,7 @@ def test_status_shows_drift_and_survives_a_failed_check():
 def test_status_hides_drift_only_for_a_faulty_document_that_bears_on_it(setting, known):
     situation = drift_checked("cp1 w1", {"w1": "drain"})
     situation.unread = {"a typo.": setting}
-    assert plan_status(situation).drift == (["w1"] if known else None)
+    assert plan_status(situation).drift == ({"w1": "w1"} if known else None)
 
 
 def test_the_nodes_of_a_batch_that_need_the_same_are_configured_together():

@@ -1,5 +1,6 @@
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.table import JOBS
+from ansible_collections.slipway.kube.plugins.module_utils._report.progress import progress_of
 from ansible_collections.slipway.kube.plugins.module_utils._report.record import Run, cause_of, judge
 from ansible_collections.slipway.kube.plugins.module_utils._report.record import words as in_words
 
@@ -65,3 +66,30 @@ def test_status_names_the_next_step_for_drift():
         "",
         "Run configure to undo the drift.",
     )
+
+
+UNDONE = {"failed": True, "code": "rolled_back"}
+
+
+@pytest.mark.parametrize(
+    ("begun", "failed_tasks", "changed", "drift"),
+    [
+        (0, [], "", "a b c d skipped"),
+        (0, [{"msg": "the gates are shut"}], "", "a b c d skipped"),
+        (3, [], "3 batches", "skipped"),
+        (1, [{"paused": "It is paused."}], "1 batch", "b c d skipped"),
+        (1, [{"results": [{}, UNDONE]}, {"msg": "Stop"}], "1 batch rolled back", "a b c d skipped"),
+        (2, [{"results": [UNDONE, UNDONE]}], "1 batch, and 1 rolled back", "b c d skipped"),
+        (2, [{"results": [{"changed": True}, UNDONE]}], "2 batches begun", None),
+        (1, [{"msg": "a hook failed", "results": ["text"]}], "1 batch begun", None),
+    ],
+)
+def test_a_rollout_that_stops_says_how_far_it_got(begun, failed_tasks, changed, drift):
+    planned = [["a.example"], ["b.example", "c.example"], ["d.example"]]
+    found = {name: f"{name}.example" for name in ("a", "b", "c", "d", "skipped")}
+    progress = progress_of([{"nodes": nodes} for nodes in planned[:begun]], failed_tasks)
+    assert (progress.words(), progress.drift_left(found, planned)) == (changed, drift and drift.split())
+
+
+def test_a_batch_that_only_ran_a_nodes_hooks_has_not_corrected_it():
+    assert progress_of([{"nodes": ["a"]}], [{"paused": "yes"}]).drift_left({"a": "a"}, [["a"], ["a"]]) == ["a"]

@@ -1,0 +1,45 @@
+"""Private to slipway.kube. How far a rollout got, for the report's `changed` and `drift`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from .._base.json_data import Json
+from .._rollout.setbacks import rolled_back
+
+
+class Progress(NamedTuple):
+    """Of the batches that were begun, the last may have failed. It has then been `undone`, or is `doubtful`."""
+
+    begun: int
+    undone: bool = False
+    doubtful: bool = False
+
+    @property
+    def done(self) -> int:
+        return self.begun - (self.undone or self.doubtful)
+
+    def words(self) -> str:
+        if self.undone and self.done:
+            return f"{_batches(self.done)}, and 1 rolled back"
+        return _batches(self.begun) + " rolled back" * self.undone + " begun" * self.doubtful if self.begun else ""
+
+    def drift_left(self, found: Mapping[str, str], planned: Sequence[Sequence[str]]) -> list[str] | None:
+        """`found` has the Node of each host that had drifted, and `planned` the Nodes of each batch."""
+        if self.doubtful:
+            return None
+        corrected = set().union(*planned[: self.done]).difference(*planned[self.done :])
+        return sorted(host for host, node in found.items() if node not in corrected)
+
+
+def progress_of(batches: Sequence[Json], failed_tasks: Sequence[Json]) -> Progress:
+    """A pause comes between two batches."""
+    if not batches or not failed_tasks or failed_tasks[0].get("paused"):
+        return Progress(len(batches))
+    undone = 0 < rolled_back(failed_tasks[0]) == len(batches[-1]["nodes"])
+    return Progress(len(batches), undone, doubtful=not undone)
+
+
+def _batches(count: int) -> str:
+    return f"{count} batch{'es' * (count > 1)}"
