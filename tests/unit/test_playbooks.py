@@ -177,3 +177,8 @@ def test_a_faulty_document_is_only_a_warning_to_a_job_that_goes_without(refusal,
 def test_a_backup_needs_kubeadms_documents_for_the_patches(refusal, tmp_path):
     (tmp_path / "typo.yml").write_text("kind: [\n")
     assert f"- cp1: {tmp_path}/typo.yml" in refusal(job="backup", kubeadm_config=["typo.yml"])
+
+
+def test_the_role_report_alone_says_what_to_run(refusal, tmp_path):
+    (tmp_path / "mine.yml").write_text("- {hosts: lb1, gather_facts: false, roles: [slipway.kube.report]}\n")
+    assert "No job has run. For a report, import" in refusal(job="mine.yml")

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+Value = TypeVar("Value")
 
 
 class SlipwayError(Exception):
@@ -24,6 +27,19 @@ class RolledBack(SlipwayError):
 
 class LockLost(Exception):
     """The nodes are another run's now, so this one must not even tidy up. No handler of SlipwayError catches it."""
+
+
+def each_of(attempts: Iterable[Callable[[], Value]]) -> list[Value]:
+    """Their results, or one error that has the faults of them all."""
+    values, faults = [], []
+    for attempt in attempts:
+        try:
+            values.append(attempt())
+        except SlipwayError as error:
+            faults.append(str(error))
+    if faults:
+        raise SlipwayError("\n".join(faults))
+    return values
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from .._base.json_data import Json
 from .._base.wording import listing
@@ -163,6 +164,7 @@ class Census:
     def _worked(self) -> list[Machine]:
         return [each for each in self.machines if not each.is_new or each.is_lost]
 
+    @cached_property
     def _current(self) -> list[Machine]:
         """Those that have worked with what the inventory asks for."""
         whole, asked = self.digest(), self.digest(inventory_only=True)
@@ -181,7 +183,7 @@ class Census:
         return min(used) if used and self.pool.spec["user_data"] not in used else self.pool.spec["user_data"]
 
     def _formats(self, key: str) -> set[str]:
-        return {each.record[key] for each in self._current() if each.record.get(key)}
+        return {each.record[key] for each in self._current if each.record.get(key)}
 
     def format_of(self, machine: Machine) -> Json:
         """For its record. Where the format that it joined with is unknown, the pool's at first sight stands in."""
@@ -190,7 +192,7 @@ class Census:
 
     def pending_edit(self) -> str:
         """Why a repair may make no machine: it must not be what first tries an edit."""
-        if self._worked() and not (self._current() and (self.tried_zones() or not self.pool.spec["zones"])):
+        if self._worked() and not (self._current and (self.tried_zones() or not self.pool.spec["zones"])):
             return (
                 f"pool {self.pool.name} has changed, and no machine runs the change yet, so a successor would be the "
                 "first. Roll it out with slipway.kube.replace, or undo it."

@@ -5,14 +5,15 @@ from __future__ import annotations
 import ipaddress
 import re
 from collections.abc import Callable, Mapping
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, timezone
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
 from .._base import schedules
 from .._base.addresses import host_port
 from .._base.durations import parse_duration
-from .._base.errors import SlipwayError, suggestion
+from .._base.errors import SlipwayError, each_of, suggestion
 from .._base.json_data import Json
 from .._base.schedules import time_zone
 from .._base.validation import require
@@ -33,7 +34,8 @@ def as_fields(value: Any, name: str, fields: Mapping[str, tuple[Reader, Any]]) -
     given = {key: None if item == "" else item for key, item in value.items()}
     require(given, {key + "*" * (default is ...): object for key, (_read, default) in fields.items()}, name)
     chosen = {key: default if given.get(key) is None else given[key] for key, (_read, default) in fields.items()}
-    return {key: None if item is None else fields[key][0](item, f"{name}.{key}") for key, item in chosen.items()}
+    readings = {key: partial(fields[key][0], item, f"{name}.{key}") for key, item in chosen.items() if item is not None}
+    return {**chosen, **dict(zip(readings, each_of(readings.values())))}
 
 
 def one_of(*choices: str) -> Reader:
@@ -249,14 +251,28 @@ def as_confirmation(value: Any, name: str) -> bool:
 
 
 def as_windows(value: Any, name: str) -> list[Json]:
-    fields = dict.fromkeys(("schedule", "duration", "time_zone"), (as_text, ...))
-    windows = [as_fields(each, f"{name}[{n}]", fields) for n, each in enumerate(as_list(value, name))]
-    for n, window in enumerate(windows):
-        if not timedelta(0) < parse_duration(window["duration"], f"{name}[{n}].duration") <= timedelta(days=366):
-            raise SlipwayError(f"{name}[{n}].duration must be above zero, and at most a year.")
-        start = datetime(2024, 1, 1, tzinfo=time_zone(window["time_zone"], f"{name}[{n}].time_zone"))
-        schedules.next_start(window["schedule"], start, f"{name}[{n}].schedule")
-    return windows
+    return each_of(partial(_as_window, each, f"{name}[{n}]") for n, each in enumerate(as_list(value, name)))
+
+
+def _as_window(value: object, name: str) -> Json:
+    fields = {"schedule": _as_schedule, "duration": _as_window_length, "time_zone": _as_time_zone}
+    return as_fields(value, name, {key: (read, ...) for key, read in fields.items()})
+
+
+def _as_schedule(value: object, name: str) -> str:
+    schedules.next_start(text := as_text(value, name), datetime(2024, 1, 1, tzinfo=timezone.utc), name)
+    return text
+
+
+def _as_window_length(value: object, name: str) -> str:
+    if not timedelta(0) < parse_duration(text := as_text(value, name), name) <= timedelta(days=366):
+        raise SlipwayError(f"{name} must be above zero, and at most a year.")
+    return text
+
+
+def _as_time_zone(value: object, name: str) -> str:
+    time_zone(text := as_text(value, name), name)
+    return text
 
 
 def ignored(_value: object, _name: str) -> None:

@@ -8,11 +8,12 @@ import re
 import ssl
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ...module_utils._api.rollout import gates
 from ...module_utils._base.documents import parse_documents, unpack
-from ...module_utils._base.errors import SlipwayError
+from ...module_utils._base.errors import SlipwayError, each_of
 from ...module_utils._base.json_data import Json
 from ...module_utils._health.evaluation import validate_policy
 from ...module_utils._model.settings import Settings
@@ -127,12 +128,6 @@ class Inputs:
         return read_vaulted(self._loader, path)
 
     def _valid(self, key: str, documents: list[dict[str, Any]], source: str) -> list[dict[str, Any]]:
-        problems = []
-        for number, document in enumerate(documents, 1):
-            try:
-                self.validators[key](document, f"{source}, document {number}" if len(documents) > 1 else source)
-            except SlipwayError as error:
-                problems.append(str(error))
-        if problems:
-            raise SlipwayError("\n".join(problems))
+        names = [f"{source}, document {n}" for n in range(1, len(documents) + 1)] if len(documents) > 1 else [source]
+        each_of(partial(self.validators[key], document, name) for document, name in zip(documents, names))
         return documents

@@ -1,7 +1,9 @@
 ---
 - name: Put the outcomes into words, and write the report  # noqa: run-once[task]
   slipway.kube.fleet_report:
-    job: "{{ __slipway_job | default(__run_context.job) }}"
+    job: >-
+      {{ __slipway_job | default(__run_context.job)
+         | mandatory('No job has run. For a report, import the playbook slipway.kube.status.') }}
   register: __report_fleet
   run_once: true
 

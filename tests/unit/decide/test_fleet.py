@@ -145,3 +145,15 @@ def test_clusters_that_are_alike_have_hashes_of_their_own():
         return decide("plan", situation).hash
 
     assert digest("a") != digest("b")
+
+
+def test_every_bad_value_of_the_windows_is_named_at_once():
+    given = [
+        {"schedule": "0 25 * * *", "duration": "0s", "time_zone": "Mars/Base"},
+        NIGHTS,
+        {**NIGHTS, "duration": "x"},
+    ]
+    with pytest.raises(SlipwayError) as raised:
+        as_windows(given, "w")
+    named = ("w[0].schedule", "w[0].duration", "w[0].time_zone", "w[2].duration")
+    assert [name in line for name, line in zip(named, str(raised.value).splitlines())] == [True] * 4
