@@ -99,7 +99,8 @@ def _run(params: dict[str, Any]) -> bool:
                 return True
             folder = patches.stage(folder, json.loads(params["kept"] or "{}"))
         flags = {"patches": folder, "skip-phases": ",".join(params["skip_phases"])}
-        kubeadm.start(command, version, params["ignore_preflight_errors"], flags, files)
+        rejoining = command == "join" and kubelet_config.prepare_join()
+        kubeadm.start(command, version, params["ignore_preflight_errors"], flags, files, rejoining)
     if params["wait"]:
         kubeadm.finish()
     return command != "wait"
@@ -123,8 +124,8 @@ def main() -> None:
 
     def work() -> dict[str, Any]:
         changed = _run(module.params)
-        joined = module.params["command"] in ("join", "wait", "accept") and module.params["wait"]
-        for warning in (warnings := kubelet_config.put_back() if joined else []):
+        joined = module.params["command"] in ("join", "wait") and module.params["wait"]
+        for warning in (warnings := kubelet_config.prove() if joined else []):
             module.warn(warning)
         return {"changed": changed, "note": " ".join(warnings)}
 

@@ -212,22 +212,25 @@ def test_a_node_that_lost_its_identity_joins_again():
     assert_all_well()
 
 
-def test_a_rejoin_that_is_killed_during_the_join_loses_no_edit():
+def test_a_power_cut_during_a_rejoin_loses_no_edit():
     sh("w3", "echo 'maxPods: 66' >> /var/lib/kubelet/config.yaml")
     sh("w3", "systemctl stop kubelet; rm -r /var/lib/kubelet/pki; systemctl start kubelet")
     await_down("w3")
     run = start("remediate", **AT_ONCE, repair_ladder="rejoin")
     reader = threading.Thread(target=run.stdout.read)
     reader.start()
-    joining = "until systemctl is-active slipway-kubeadm | grep -q activating; do sleep 0.05; done"
-    module = sh("w3", f"timeout 200 sh -c '{joining}' && pid=$(pgrep -n python3) && kill -STOP $pid && echo $pid")
+    # kubeadm is held, so that the cut comes while the kubelet runs with the cluster's file.
+    joined = "until test -e /etc/kubernetes/bootstrap-kubelet.conf && test -e /var/lib/kubelet/pki/kubelet.crt"
+    sh("w3", f"timeout 200 sh -c '{joined}; do sleep 0.02; done' && systemctl kill -s STOP slipway-kubeadm")
     kill(run)
-    sh("w3", f"kill -9 {module}")
     reader.join()
     eventually(lambda: node_states()["w3"].startswith("Ready"))
     assert "maxPods: 66" not in sh("w3", "cat /var/lib/kubelet/config.yaml")
-    assert "rejoin unfinished" in play("status").output
-    assert "own kubelet settings back" in play("remediate", break_lock=True).output
+    lab("power", "off", "w3")
+    lab("power", "on", "w3")
+    eventually(lambda: "maxPods: 66" in sh("w3", "cat /var/lib/kubelet/config.yaml"))
+    eventually(lambda: node_states()["w3"].startswith("Ready"))
+    play("remediate", break_lock=True)
     eventually(lambda: objects("nodes")["w3"]["status"]["capacity"]["pods"] == "66")
     assert_all_well()
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from .._health.assessment import Assessment, assess
 from .._health.ladder import Kind, Move
 from .._health.repair_history import history_of
 from .._kube import identity, membership
+from .._model import owners
 from .._model.cluster import Cluster
 from .._model.host import Host
 from .._model.node_objects import internal_addresses
@@ -22,15 +24,15 @@ from .._model.settings import Settings
 from .._model.situation import Situation
 from .._model.steps.api import Warn
 from .._model.steps.hosts import RepairHosts, RepairMachine
-from .._model.steps.kubeadm import KubeadmAccept, KubeadmJoin
-from .._model.steps.machines import Round
+from .._model.steps.kubeadm import KubeadmJoin
+from .._model.steps.machines import MarkJoined, Round
 from .._nodespec import kubeadm_config, layout
 from .._nodespec.addresses import pick_addresses
 from .._nodespec.work import host_work
 from .._rollout import steps
 from .._rollout.pool_machines import Census
 from .replace.planner import selected_pools
-from .replace.pool_round import note_format, rounds_from
+from .replace.pool_round import rounds_from
 
 # What a round of a repair decides by. The others, which hold documents and secrets, stay behind.
 _ROUND_SETTINGS = (
@@ -58,12 +60,10 @@ def plan_remediate(situation: Situation) -> Plan:
     # Only its host can tell a Node that has vanished from one that has not joined yet.
     wanted = [host.name for host in situation.selected if not host.observed and not situation.node(host)]
     wanted += [host.name for host, move in moves if move.kind is Kind.OBSERVE]
-    wanted += [host.name for host, move in moves if not host.observed and _may_have_rejoined(live, host, move)]
     # What shapes a successor depends on the control plane's hosts.
     if wanted or (unseen and any("replace" in move.steps for _host, move in moves)):
         return Plan(observe=sorted({*wanted, *unseen}))
     moves = [(host, _unless_edited(situation, live, host, move)) for host, move in moves]
-    moves = [(host, _unless_unread(live, host, move)) for host, move in moves]
 
     _add_checks(assessment, plan)
     hosts = {host.node_name for host in situation.selected}
@@ -84,7 +84,6 @@ def plan_remediate(situation: Situation) -> Plan:
     for pool in selected_pools(situation):
         census = Census(situation, pool)
         machines, repair_steps = census.machines, pool.settings.repair_ladder
-        plan.steps += note_format(census)
         allowed = "replace" in repair_steps and (pool.settings.remediate_control_plane or not pool.serves)
         # What a killed run left: a machine that is joining, or a control plane that has not grown back.
         joining = any(each.is_new and not each.is_lost for each in machines)
@@ -92,7 +91,9 @@ def plan_remediate(situation: Situation) -> Plan:
         names = {each.name for each in machines}
         if names & (ill | recovered) or (allowed and left):
             plan.steps.append(rounds_from(Round(pool.name, "repair", None, sorted(names & ill))))
-        elif len(machines) > pool.spec["size"]:
+            continue
+        _note_format(census, plan)
+        if len(machines) > pool.spec["size"]:
             # As when a killed run had made the successor of a machine that has since recovered.
             surplus = f"Pool {pool.name} has {len(machines)} machines, and its size is {pool.spec['size']}."
             plan.warnings.append(f"{surplus} slipway.kube.bootstrap scales it down.")
@@ -102,6 +103,19 @@ def plan_remediate(situation: Situation) -> Plan:
         own = settings.pick(*_ROUND_SETTINGS)
         plan.shared = {"expected": expected, "node_checks": node_checks, "control_planes": peers, "settings": own}
     return plan
+
+
+def _note_format(census: Census, plan: Plan) -> None:
+    """On the Nodes whose record says nothing of user_data, so that a later edit of it shows."""
+    marks: dict[str, Json] = {
+        each.name: {"annotations": {owners.RECORD: json.dumps(record)}}
+        for each in census.machines
+        if each.record and (record := {**each.record, **census.format_of(each)}) != each.record
+    }
+    if marks:
+        title = f"Note pool {census.pool.name}'s user_data format on its Nodes"
+        plan.summary.append(f"{title}.")
+        plan.steps.append(MarkJoined(title, marks=marks))
 
 
 def _pooled_workers(situation: Situation, live: Cluster) -> list[Host]:
@@ -139,19 +153,6 @@ def _unless_edited(situation: Situation, live: Cluster, host: Host, move: Move) 
     return move
 
 
-def _may_have_rejoined(live: Cluster, host: Host, move: Move) -> bool:
-    """Its Node is Ready as soon as kubeadm has joined it, even if the run ended before its config.yaml was back."""
-    rejoins = "rejoin" in (*host.settings.repair_ladder, ladder.last_step(history_of(live, host.node_name)))
-    return move.kind is Kind.CLOSE and host.ssh and rejoins
-
-
-def _unless_unread(live: Cluster, host: Host, move: Move) -> Move:
-    past = history_of(live, host.node_name)
-    if _may_have_rejoined(live, host, move) and past.running == "rejoin" and not host.facts:
-        return Move(Kind.REFUSE, past, f"its rejoin was cut short, and its host is {host.error}")
-    return move
-
-
 def _acts(live: Cluster, host: Host, move: Move) -> bool:
     return move.kind is Kind.CLIMB or move.history != history_of(live, host.node_name)
 
@@ -186,10 +187,6 @@ def _add_hosts(situation: Situation, live: Cluster, moves: Sequence[tuple[Host, 
             plan.summary.append(_intention(situation, host, move))
         elif _acts(live, host, move):
             bookkeeping.append(host)
-            if move.kind is Kind.CLOSE and host.facts.kubelet_config_owed:
-                title = f"Put {host.name}'s own kubelet settings back"
-                plan.summary.append(f"{title}.")
-                plan.steps.append(KubeadmAccept(title, *steps.kubeadm_on(host, host.record["versions"]["kubeadm"])))
             plan.summary += [f"Give up on {host.name}: {move.words}"] * (move.kind is Kind.GIVE_UP)
             plan.summary += [f"Close the repair of {host.name}."] * (move.kind is Kind.CLOSE)
         elif move.kind is Kind.LEAVE:

@@ -181,8 +181,6 @@ def _notes(host: Host | None, node: Json, listed: bool) -> Iterator[str]:
         yield from (f"{name} unhealthy" for name, answer in host.components.items() if answer["error"])
         if host.facts.unfinished:
             yield f"kubeadm {host.facts.unfinished} unfinished"
-        elif host.facts.kubelet_config_owed:
-            yield "rejoin unfinished: run remediate or bootstrap"
     if host and host.name != host.node_name:
         yield f"{host.name} in the inventory"
     if is_our_cordon(node):

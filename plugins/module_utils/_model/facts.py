@@ -168,8 +168,6 @@ class HostFacts:
     migrated: str | None = None
     busy: list[str] = field(default_factory=list)
     waited: bool = False
-    # A rejoin was cut short before it had put the node's own config.yaml back.
-    kubelet_config_owed: bool = False
     lock: Json | None = None
 
     # Its control plane.

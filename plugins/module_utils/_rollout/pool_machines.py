@@ -186,9 +186,12 @@ class Census:
         return {each.record[key] for each in self._current if each.record.get(key)}
 
     def format_of(self, machine: Machine) -> Json:
-        """For its record. Where the format that it joined with is unknown, the pool's at first sight stands in."""
+        """For its record. If the format that it joined with is unknown, that of the pool's other machines stands in."""
         known = {key: machine.record[key] for key in ("user_data", "user_data_seen") if machine.record.get(key)}
-        return known or {"user_data_seen": self.pool.spec["user_data"]}
+        return known or {"user_data_seen": min(self._seen_formats(), default=self.tried_user_data())}
+
+    def _seen_formats(self) -> set[str]:
+        return set() if self._formats("user_data") else self._formats("user_data_seen")
 
     def pending_edit(self) -> str:
         """Why a repair may make no machine: it must not be what first tries an edit."""
@@ -197,11 +200,10 @@ class Census:
                 f"pool {self.pool.name} has changed, and no machine runs the change yet, so a successor would be the "
                 "first. Roll it out with slipway.kube.replace, or undo it."
             )
-        seen = set() if self._formats("user_data") else self._formats("user_data_seen")
-        if seen and self.pool.spec["user_data"] not in seen:
+        if (seen := self._seen_formats()) and self.pool.spec["user_data"] not in seen:
             return (
-                f"pool {self.pool.name}'s user_data was {min(seen)}, and no machine has tried the new one. Name a "
-                "machine in slipway_nodes and run slipway.kube.replace, or undo the edit."
+                f"pool {self.pool.name}'s user_data was {min(seen)} in the inventory, and no machine is known to have "
+                "joined with the new one. To try it, name a machine in slipway_nodes, and run slipway.kube.replace."
             )
         return ""
 

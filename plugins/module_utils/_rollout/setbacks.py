@@ -17,9 +17,3 @@ def is_whole(failure: Json, batch: Sequence[str], second_half_owed: bool) -> boo
     setbacks = [each for each in results if each.get("failed") or each.get("unreachable")] or [failure]
     undone = all(each.get("code") == RolledBack.code for each in setbacks)
     return undone and not (second_half_owed and len(setbacks) < len(batch))
-
-
-def rolled_back(failure: Json) -> int:
-    """How many hosts the task that failed has left as they were."""
-    results = (each for each in failure.get("results") or () if isinstance(each, Mapping))
-    return sum(each.get("code") == RolledBack.code for each in results)

@@ -547,17 +547,14 @@ def test_a_machine_with_a_local_volume_is_not_deleted_without_consent():
     assert "slipway_abandon_local_volumes" in problem
 
 
-@pytest.mark.parametrize("first_job", ["remediate", "replace"])
-def test_a_repair_does_not_try_an_edited_format_where_the_machines_own_is_unknown(first_job):
+def test_a_repair_does_not_try_an_edited_format_where_the_machines_own_is_unknown():
     world, _lost = without_nodes(0)
     for name in world.pool.listed:
         annotations = world.live.nodes[name]["metadata"]["annotations"]
         record = json.loads(annotations["slipway.kube/machine"])
         annotations["slipway.kube/machine"] = json.dumps({key: record[key] for key in ("format", "pool", "digest")})
-    if first_job == "replace":
-        world.run()
-    else:
-        world.mark_joined(decide("remediate", copy.deepcopy(world.situation)).steps[0].marks)
+    assert decide("replace", copy.deepcopy(world.situation)).steps == []
+    world.mark_joined(decide("remediate", copy.deepcopy(world.situation)).steps[0].marks)
     assert [decide(job, copy.deepcopy(world.situation)).steps for job in ("remediate", "replace")] == [[], []]
     world.spoil(min(world.pool.listed))
     assert titles(decide("remediate", copy.deepcopy(world.situation)))[-1].startswith("Replace what")
@@ -570,9 +567,19 @@ def test_a_repair_does_not_try_an_edited_format_where_the_machines_own_is_unknow
 
 
 def test_adoption_notes_the_format_of_user_data():
-    world = World("cp1 w1", size=1, adopt=["w1"])
-    world.pool.listed = {"w1": {"name": "w1", "zone": None}}
+    world = World("cp1 w1 w2", size=1, adopt=["w1"])
+    world.pool.listed = {name: {"name": name, "zone": None} for name in ("w1", "w2")}
     world.run()
     assert Census(world.situation, world.pool).pending_edit() == ""
     world.pool.spec["user_data"] = "ignition"
     assert "user_data was cloud-init" in Census(world.situation, world.pool).pending_edit()
+    world.pool.spec.update(size=2, adopt=["w1", "w2"])
+    assert titles(world.run()) == ["Adopt w2"]
+    assert "user_data was cloud-init" in Census(world.situation, world.pool).pending_edit()
+
+
+def test_a_machine_that_a_killed_run_made_does_not_vouch_for_an_edited_format():
+    world = grown(size=1)
+    world.pool.spec["user_data"] = "ignition"
+    census = Census(world.situation, world.pool)
+    assert census.format_of(*census.newcomers(1, "000000", [], [], [])) == {"user_data_seen": "cloud-init"}

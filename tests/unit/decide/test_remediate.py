@@ -1,5 +1,4 @@
 import copy
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -15,7 +14,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._model.host import Ac
 from ansible_collections.slipway.kube.plugins.module_utils._settings.pools import as_pools
 from hypothesis import given
 from hypothesis import strategies as st
-from situations import address, decide, edit, etcd_members, host_of, node, running, unreachable
+from situations import address, edit, etcd_members, host_of, node, running, unreachable
 
 WORKERS = [f"w{number}" for number in range(1, 10)]
 HA = "cp1 cp2 cp3 w1 w2"
@@ -394,17 +393,3 @@ def test_a_rejoin_gives_the_kubelet_the_flags_that_it_had(accepted, expected):
     [step] = [step for step in plan(situation).steps if step.runner == "repair"]
     [join] = step.hosts["w1"]["join"]["config"]
     assert {flag["name"]: flag["value"] for flag in join["nodeRegistration"]["kubeletExtraArgs"]} == expected
-
-
-def test_a_rejoin_that_was_cut_short_is_finished_before_its_repair_is_closed():
-    situation = broken([])
-    remember(situation, "w1", state="repairing", at=A_MINUTE_AGO, attempts=1, running="rejoin")
-    assert [step.kind for step in plan(situation).steps] == ["repair_hosts"]
-    edit((host := host_of(situation, "w1")).facts, kubelet_config_owed=True)
-    assert [step.kind for step in decide("remediate", situation).steps] == ["kubeadm_accept", "repair_hosts"]
-    assert "kubeadm_accept" in [step.kind for step in decide("bootstrap", situation).steps]
-    assert "rejoin unfinished" in "".join(decide("status", replace(situation, drift_checked=True)).summary)
-    host.facts, host.access, host.error = HostFacts(), Access.SILENT, "unreachable."
-    assert (plan(situation).steps, len(plan(situation).shortfalls)) == ([], 1)
-    host.error = ""
-    assert plan(situation).observe == ["w1"]

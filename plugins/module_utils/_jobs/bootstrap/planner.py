@@ -80,7 +80,7 @@ def plan_bootstrap(situation: Situation) -> Plan:
             (host for host in members if host.components and not membership.unhealthy_components(host)), members[0]
         )
     for host in present:
-        if host.facts.unfinished in ("init", "join") or host.facts.kubelet_config_owed:
+        if host.facts.unfinished in ("init", "join"):
             plan.steps.append(KubeadmAccept(f"Record that {host.name} has joined", *steps.kubeadm_on(host, version)))
     _add_network(situation, plan)
     _add_joins(situation, joining, first, version, known, shared, plan)

@@ -29,17 +29,6 @@ def rounds_from(first: Round) -> Step:
     return PoolRounds(f"{verb} pool {first.pool}", first)
 
 
-def note_format(census: Census) -> list[Step]:
-    """On the Nodes whose record says nothing of user_data. It needs no look at any host."""
-    records = {each.name: {**each.record, **census.format_of(each)} for each in census.machines if each.record}
-    marks: dict[str, Json] = {
-        each.name: {"annotations": {owners.RECORD: json.dumps(records[each.name])}}
-        for each in census.machines
-        if each.record and each.record != records[each.name]
-    }
-    return [MarkJoined(f"Record the user_data format of pool {census.pool.name}", marks=marks)] if marks else []
-
-
 class PoolPlanner:
     """`staying` and `going` are the machines that have joined. `going` has the reasons, the most urgent first."""
 
@@ -139,7 +128,6 @@ class PoolPlanner:
         return {"format": 1, "pool": self.pool.name, "digest": digest, "inventory": inventory, **form}
 
     def adopt(self) -> None:
-        self.plan.steps += note_format(self.census)
         if adopted := self._to_adopt():
             title = f"Adopt {listing(each.name for each in adopted)}"
             self.plan.steps.append(MarkJoined(title, marks=self.marks(adopted)))

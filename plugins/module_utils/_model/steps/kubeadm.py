@@ -42,7 +42,7 @@ class KubeadmWait(KubeadmStep, effect=Effect.READS):
 
 
 class KubeadmAccept(KubeadmStep, effect=Effect.RECORDS):
-    """Records that a command which was cut short has done its work. After a rejoin, puts config.yaml back."""
+    """Records that a command which was cut short has done its work."""
 
 
 @dataclass(frozen=True)

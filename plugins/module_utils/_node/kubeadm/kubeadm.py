@@ -109,7 +109,12 @@ def finish() -> None:
 
 
 def start(
-    command: str, version: str, ignored: Sequence[str], flags: Mapping[str, str | None], files: Mapping[str, str]
+    command: str,
+    version: str,
+    ignored: Sequence[str],
+    flags: Mapping[str, str | None],
+    files: Mapping[str, str],
+    then_restart_kubelet: bool = False,
 ) -> None:
     if wait_until_idle() and not unfinished() and finished()["version"] == version:
         return
@@ -131,6 +136,7 @@ def start(
         f"StandardOutput=file:{_LOG}",
         f"ExecStartPost=-/bin/sh -c 'sha256sum {written} >{CHECKSUMS} 2>/dev/null'",
         f"ExecStartPost=-/usr/bin/install -m 600 {_FLAGS} {_ACCEPTED_FLAGS}",
+        *(["ExecStartPost=-/bin/systemctl restart kubelet.service"] if then_restart_kubelet else []),
         f"ExecStartPost=/bin/mv {UNFINISHED} {FINISHED}",
         f"ExecStopPost=/bin/rm -f {_CONFIG} {_DISCOVERY}",
     ]

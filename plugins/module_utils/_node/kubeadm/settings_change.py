@@ -27,7 +27,7 @@ from . import kubeadm, kubelet_edits, settings_files
 # The files as they last worked, while a change is under way.
 UNDO = "/var/lib/slipway/settings-undo.json"
 # The kubelet refuses to start on a checkpoint of another policy, or of other reservations.
-_CHECKPOINTS = {
+CHECKPOINTS = {
     "/var/lib/kubelet/cpu_manager_state": ("cpuManagerPolicy", "reservedSystemCPUs", "kubeReserved", "systemReserved"),
     "/var/lib/kubelet/memory_manager_state": ("memoryManagerPolicy", "reservedMemory"),
 }
@@ -97,7 +97,7 @@ def converge(wanted: Json, check_mode: bool, timeout: float = 300) -> Json:
 def change(wanted: Files, timeout: float) -> None:
     """What an interrupted change wrote is proved again."""
     earlier = unfinished()
-    wanted = {**{path: _read(path) for path in earlier if path not in _CHECKPOINTS}, **wanted}
+    wanted = {**{path: _read(path) for path in earlier if path not in CHECKPOINTS}, **wanted}
     wanted.update(dict.fromkeys(outdated_checkpoints(_read(KUBELET_CONFIG), wanted.get(KUBELET_CONFIG))))
     old = {**{path: _read(path) for path in wanted}, **earlier}
     saved = {path: None if content is None else base64.b64encode(content).decode() for path, content in old.items()}
@@ -129,7 +129,7 @@ def outdated_checkpoints(old: bytes | None, new: bytes | None) -> list[str]:
     def sections(config: bytes, keys: tuple[str, ...]) -> list[str]:
         return re.findall(rf"(?m)^(?:{'|'.join(keys)}):.*(?:\n[ -].*)*", config.decode())
 
-    return [path for path, keys in _CHECKPOINTS.items() if old and new and sections(old, keys) != sections(new, keys)]
+    return [path for path, keys in CHECKPOINTS.items() if old and new and sections(old, keys) != sections(new, keys)]
 
 
 def _read(path: str) -> bytes | None:

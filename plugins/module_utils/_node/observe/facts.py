@@ -27,7 +27,7 @@ from ..install.mirror import look_up
 from ..kubeadm import kubeadm
 from ..osc import named_files
 from ..osc.disk import Disk
-from ..repair import accepted, kubelet_config
+from ..repair import accepted
 from . import background, identity, installation, interfaces, upgrade_facts
 
 _SERVICES = ("slipway-haproxy", "slipway-routes", "kubelet", "slipway-agent")
@@ -157,7 +157,6 @@ def _add_node(facts: HostFacts) -> HostFacts:
         certificates=renewal.observe(),
         lock=host_lock.read(),
         unfinished=kubeadm.unfinished().get("command", "").partition("_")[0] or None,
-        kubelet_config_owed=kubelet_config.is_owed(),
         attempted=kubeadm.unfinished().get("version"),
         migrated=kubeadm.finished().get("version"),
         components=control_plane.observe(),

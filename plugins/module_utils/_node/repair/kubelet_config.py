@@ -1,65 +1,95 @@
-"""Private to slipway.kube. Carries the kubelet's config.yaml, with what was edited by hand, over a rejoin."""
+"""Private to slipway.kube. Carries the kubelet's config.yaml, with what was edited by hand, over a rejoin.
+
+kubeadm joins with the cluster's file, since the node's own may be the fault. The kubelet's unit then swaps the node's
+own in, at its first start with an identity. So neither a lost connection nor a power cut leaves that undone.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import os
 from collections.abc import Iterator
 
 from ..._base.errors import SlipwayError
 from ..._model.places import KUBELET_CONFIG
-from ..._system.files import read_record, read_text, remove, write_atomically, write_record
-from .. import node_health
-from ..kubeadm import kubeadm, kubelet_edits, settings_change
+from ..._system.files import read_text, remove, write_atomically
+from .. import node_health, route_agent, systemd
+from ..kubeadm import kubelet_edits, settings_change
 
-SAVED = "/var/lib/slipway/before-rejoin.json"
-REJECTED = "/var/log/slipway/kubelet-config-before-rejoin.yaml"
+# The node's own file until it is swapped in, and then the cluster's, until one of them has been seen to work.
+OWN, CLUSTERS = (f"/var/lib/slipway/kubelet-config-{whose}.yaml" for whose in ("own", "cluster"))
+DROP_IN = "/etc/systemd/system/kubelet.service.d/90-slipway-rejoin.conf"
+COPY = "/var/log/slipway/kubelet-config-before-rejoin.yaml"
+SWAP = (
+    f"test -e {OWN} && test -e {route_agent.IDENTITY} || exit 0; cp {KUBELET_CONFIG} {CLUSTERS} && "
+    f"rm -f {' '.join(settings_change.CHECKPOINTS)} && mv {OWN} {KUBELET_CONFIG} && sync {KUBELET_CONFIG}"
+)
 _TIMEOUT = 180
 
 
-def is_owed() -> bool:
-    """Whether a rejoin has erased the node's file, and not put it back."""
-    return bool(read_record(SAVED).get("erased"))
+def _is_due() -> bool:
+    """A join has begun, and any config.yaml is the cluster's."""
+    return os.path.exists(OWN) and os.path.exists(DROP_IN)
 
 
 @contextlib.contextmanager
 def saved() -> Iterator[None]:
     """Around the erasure, which may be what makes room on a full disk."""
-    record = read_record(SAVED)
-    # A rejoin that failed or was cut short has left the cluster's file, which must not take the place of the node's.
-    if (text := read_text(KUBELET_CONFIG)) and not (is_owed() or (record and kubeadm.unfinished())):
-        record = {"text": text, "given": []}
-        with contextlib.suppress(ValueError):
-            record["given"] = kubelet_edits.given_before()
+    given: list[str] = []
+    with contextlib.suppress(ValueError):
+        given = kubelet_edits.given_before()
+    if text := None if _is_due() else read_text(KUBELET_CONFIG):
+        tidy()
         with contextlib.suppress(OSError):
-            write_record(SAVED, record)
+            _save(text)
     yield
-    if record:
-        write_record(SAVED, {**record, "erased": True})
+    if text:
+        _save(text)
+    kubelet_edits.note_given(given)
 
 
-def put_back() -> list[str]:
-    """After a join. If the node's own file was the fault, the cluster's stays, and a warning says so."""
-    if not (record := read_record(SAVED)) or kubeadm.finished().get("command") != "join":
+def _save(text: str) -> None:
+    write_atomically(COPY, text.encode(), 0o600)
+    write_atomically(OWN, text.encode(), 0o644)
+
+
+def prepare_join() -> bool:
+    """Whether the kubelet must restart after it."""
+    if os.path.exists(OWN) and not os.path.exists(KUBELET_CONFIG):
+        write_atomically(DROP_IN, f"[Service]\nExecStartPre=/bin/sh -c '{SWAP}'\n".encode(), 0o644)
+        systemd.systemctl("daemon-reload")
+    return _is_due()
+
+
+def prove() -> list[str]:
+    """After a join. If the node's own file was the fault, it gets the cluster's, and a warning says so."""
+    if not (clusters := read_text(CLUSTERS)):
         return []
-    warnings, files = [], {KUBELET_CONFIG: record["text"].encode()}
-    try:
-        if record["text"] != read_text(KUBELET_CONFIG):
+    own, warnings = read_text(KUBELET_CONFIG) or "", []
+    if own != clusters and not _gets_ready():
+        settings_change.change_unproved(clusters.encode())
+        if _gets_ready():
+            warnings = [f"The node did not work with its own config.yaml, and has the cluster's. Its own is in {COPY}."]
+        else:
             # A node that is not Ready with the cluster's file either says nothing against its own.
-            if _gets_ready():
-                settings_change.change(files, _TIMEOUT)
-            else:
-                settings_change.change_unproved(files[KUBELET_CONFIG])
-        kubelet_edits.note_given(record["given"])
-    except SlipwayError:
-        write_atomically(REJECTED, files[KUBELET_CONFIG], 0o600)
-        warnings = [f"The node did not work with its own config.yaml, and has the cluster's. Its own is in {REJECTED}."]
-    remove(SAVED)
+            settings_change.change_unproved(own.encode())
+    tidy()
     return warnings
+
+
+def tidy() -> None:
+    remove(OWN)
+    remove(CLUSTERS)
+    if os.path.exists(DROP_IN):
+        remove(DROP_IN)
+        with contextlib.suppress(OSError):
+            os.rmdir(os.path.dirname(DROP_IN))
+        systemd.systemctl("daemon-reload")
 
 
 def _gets_ready() -> bool:
     try:
-        node_health.await_ready(_TIMEOUT, new_kubelet=False)
+        node_health.await_ready(_TIMEOUT, new_kubelet=True)
     except SlipwayError:
         return False
     return True

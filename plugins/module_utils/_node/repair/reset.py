@@ -48,6 +48,7 @@ def reset() -> list[str]:
     if installation.is_foreign():
         return _leave()
     erase_node()
+    kubelet_config.tidy()
     remove_all(name=agent_protocol.TOKEN_OWNER)
     remove_all()
     _erase(agent_protocol.FOLDER)
@@ -60,7 +61,6 @@ def reset() -> list[str]:
     for path in (
         *kubeadm.RECORDS,
         kubelet_state.SAVED,
-        kubelet_config.SAVED,
         settings_change.UNDO,
         os_update.RECORD,
         renewal.RECORD,
