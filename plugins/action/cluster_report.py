@@ -32,7 +32,8 @@ class ActionModule(ControllerAction):
         acted = bool(run.progress["due"]) and not (check_mode or run.held or plan["ends_cluster"])
         soaked = cluster["soaks"] and not run.held and not plan["problems"]
         batches = journal.batches(cluster["name"])
-        progress = progress_of(batches, run.failed_tasks)
+        failed = any(not task.get("paused") and not task.get("echo") for task in run.failed_tasks)
+        progress = progress_of(batches, failed and journal.is_in_batch(cluster["name"]), int(run.rolled_back))
         planned = [plain(step["names"]) for step in result["plan"]["steps"] if step["kind"] == Checkpoint.kind]
         record = {
             "name": plain(cluster["name"]),

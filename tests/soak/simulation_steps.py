@@ -19,6 +19,7 @@ Moments = Iterator[None]
 _RECORD = "slipway.kube/machine"
 # These change nothing that the model has.
 NO_EFFECT = (
+    "end_batch",
     *("check_lock", "snapshot", "read_credentials", "label", "await_dns", "remember_settings", "warn", "await_ssh"),
     *("await_gates", "await_proxies", "kubeadm_upload_config", "owe_hook", "node_hook", "batch_hook"),
     *("publish_to_agents", "withdraw_from_agents", "export_kubeconfig", "skip_remediation", "move_proxy", "balance"),

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from .._base.json_data import Json
-from .._rollout.setbacks import rolled_back
 
 
 class Progress(NamedTuple):
@@ -33,12 +32,9 @@ class Progress(NamedTuple):
         return sorted(host for host, node in found.items() if node not in corrected)
 
 
-def progress_of(batches: Sequence[Json], failed_tasks: Sequence[Json]) -> Progress:
-    """A pause comes between two batches."""
-    if not batches or not failed_tasks or failed_tasks[0].get("paused"):
-        return Progress(len(batches))
-    undone = 0 < rolled_back(failed_tasks[0]) == len(batches[-1]["nodes"])
-    return Progress(len(batches), undone, doubtful=not undone)
+def progress_of(batches: Sequence[Json], failed_in_last: bool, hosts_rolled_back: int) -> Progress:
+    undone = failed_in_last and 0 < hosts_rolled_back == len(batches[-1]["nodes"])
+    return Progress(len(batches), undone, doubtful=failed_in_last and not undone)
 
 
 def _batches(count: int) -> str:

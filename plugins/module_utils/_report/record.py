@@ -48,6 +48,8 @@ class Run(NamedTuple):
     failed_tasks: Sequence[Json] = ()
     outcomes: Sequence[Mapping[str, Sequence[str]]] = ()
     held: str = ""
+    # How many hosts of the batch that failed are as they were.
+    rolled_back: int = 0
 
 
 def judge(job: Job, plan: Mapping[str, Any], run: Run, check_mode: bool) -> Json:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from .._model.host import Host
 from .._model.settings import Settings
+from .._model.steps.api import EndBatch
 from .._model.steps.base import Step
 from . import sequence
 from .sequence import Batch
@@ -28,6 +29,8 @@ def take(stages: Iterable[Batch | Step]) -> Iterator[Step]:
         if stage.pausable:
             yield sequence.checkpoint(stage.settings, stage.title, stage.nodes)
         yield from stage.steps
+        if stage.pausable:
+            yield EndBatch(f"End {stage.title}")
         if stage.changed:
             yield from sequence.after_batch(stage.settings, stage.changed)
 

@@ -29,7 +29,15 @@ def note(cluster: str, title: str | None, nodes: Sequence[str] = ()) -> None:
         file.write(json.dumps({"title": title, "nodes": list(nodes), "started": now()}) + "\n")
 
 
+def _entries(cluster: str) -> list[Json]:
+    return [json.loads(line) for line in (read_text(_path(cluster)) or "").splitlines()]
+
+
+def is_in_batch(cluster: str) -> bool:
+    return any(entry["title"] for entry in _entries(cluster)[-1:])
+
+
 def batches(cluster: str) -> list[Json]:
-    entries = [json.loads(line) for line in (read_text(_path(cluster)) or "").splitlines()]
+    entries = _entries(cluster)
     ends = [*(entry["started"] for entry in entries[1:]), now()]
     return [{**entry, "ended": end} for entry, end in zip(entries, ends) if entry["title"]]

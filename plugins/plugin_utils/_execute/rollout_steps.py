@@ -20,6 +20,7 @@ from ...module_utils._model.steps.api import (
     Checkpoint,
     DeleteNodes,
     Drain,
+    EndBatch,
     OweHook,
     RememberRoute,
     SkipRemediation,
@@ -45,6 +46,12 @@ def _checkpoint(step: Checkpoint, run: Running) -> StepResult:
     soak.restart(run.api)
     journal.note(run.context["cluster"], step.batch, step.names)
     run.note(step.names, "BatchStarted", f"Beginning {step.batch}.")
+    return {}
+
+
+@execute.register
+def _end_batch(step: EndBatch, run: Running) -> StepResult:
+    journal.note(run.context["cluster"], None)
     return {}
 
 

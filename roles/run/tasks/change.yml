@@ -31,6 +31,14 @@
     - name: Record the failure
       ansible.builtin.import_tasks: _record_failure.yml
 
+    - name: Count the nodes that are as they were
+      ansible.builtin.set_fact:
+        __run_rolled_back: >-
+          {{ __run_failures[-1].results | default([]) | selectattr('code', 'defined')
+             | selectattr('code', '==', 'rolled_back') | list | length }}
+      # Unless only kubeadm's settings went back, and the configuration before them stays.
+      when: not __run_step.configuration | default(false) or __run_result | default({}) is failed
+
     - name: Return the drained nodes to service, if none is left half changed
       ansible.builtin.import_tasks: _return.yml
       when:

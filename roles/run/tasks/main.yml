@@ -18,6 +18,7 @@
     __run_due: "{{ __run_progress.clusters[__decide_cluster].due }}"
     __run_failures: []
     __run_outcomes: []
+    __run_rolled_back: 0
   no_log: true
 
 - name: Show the steps that would be taken
@@ -79,5 +80,6 @@
       failed_tasks: "{{ __run_failures }}"
       outcomes: "{{ __run_outcomes }}"
       held: "{{ __run_wave.held | default('') }}"
+      rolled_back: "{{ __run_rolled_back }}"
   register: __run_record
   no_log: true

@@ -54,6 +54,10 @@
             __run_title: Switch back
             __run_side: old
 
+    - name: Count the nodes that are as they were
+      ansible.builtin.set_fact:
+        __run_rolled_back: "{{ __run_step.hosts | length }}"
+
     - name: Return the nodes to service
       ansible.builtin.import_tasks: _return.yml
 

@@ -68,28 +68,24 @@ def test_status_names_the_next_step_for_drift():
     )
 
 
-UNDONE = {"failed": True, "code": "rolled_back"}
-
-
 @pytest.mark.parametrize(
-    ("begun", "failed_tasks", "changed", "drift"),
+    ("begun", "failed", "rolled_back", "changed", "drift"),
     [
-        (0, [], "", "a b c d skipped"),
-        (0, [{"msg": "the gates are shut"}], "", "a b c d skipped"),
-        (3, [], "3 batches", "skipped"),
-        (1, [{"paused": "It is paused."}], "1 batch", "b c d skipped"),
-        (1, [{"results": [{}, UNDONE]}, {"msg": "Stop"}], "1 batch rolled back", "a b c d skipped"),
-        (2, [{"results": [UNDONE, UNDONE]}], "1 batch, and 1 rolled back", "b c d skipped"),
-        (2, [{"results": [{"changed": True}, UNDONE]}], "2 batches begun", None),
-        (1, [{"msg": "a hook failed", "results": ["text"]}], "1 batch begun", None),
+        (0, False, 0, "", "a b c d skipped"),
+        (3, False, 0, "3 batches", "skipped"),
+        (1, False, 0, "1 batch", "b c d skipped"),
+        (1, True, 1, "1 batch rolled back", "a b c d skipped"),
+        (2, True, 2, "1 batch, and 1 rolled back", "b c d skipped"),
+        (2, True, 1, "2 batches begun", None),
+        (1, True, 0, "1 batch begun", None),
     ],
 )
-def test_a_rollout_that_stops_says_how_far_it_got(begun, failed_tasks, changed, drift):
+def test_a_rollout_that_stops_says_how_far_it_got(begun, failed, rolled_back, changed, drift):
     planned = [["a.example"], ["b.example", "c.example"], ["d.example"]]
     found = {name: f"{name}.example" for name in ("a", "b", "c", "d", "skipped")}
-    progress = progress_of([{"nodes": nodes} for nodes in planned[:begun]], failed_tasks)
+    progress = progress_of([{"nodes": nodes} for nodes in planned[:begun]], failed, rolled_back)
     assert (progress.words(), progress.drift_left(found, planned)) == (changed, drift and drift.split())
 
 
 def test_a_batch_that_only_ran_a_nodes_hooks_has_not_corrected_it():
-    assert progress_of([{"nodes": ["a"]}], [{"paused": "yes"}]).drift_left({"a": "a"}, [["a"], ["a"]]) == ["a"]
+    assert progress_of([{"nodes": ["a"]}], False, 0).drift_left({"a": "a"}, [["a"], ["a"]]) == ["a"]

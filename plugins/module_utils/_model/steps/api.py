@@ -38,6 +38,11 @@ class Checkpoint(NodesStep, effect=Effect.READS):
 
 
 @dataclass(frozen=True)
+class EndBatch(ApiStep, effect=Effect.READS):
+    """A failure after this leaves no doubt about the batch's nodes."""
+
+
+@dataclass(frozen=True)
 class Drain(NodesStep, effect=Effect.DISTURBS):
     """A node that is `leaving` the cluster need not be alive. With `max_unavailable`, it waits for room in the pool."""
 
