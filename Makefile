@@ -4,8 +4,8 @@ READY := .venv/.ready
 NODE_READY := .venv/node/.ready
 WORKERS := auto
 
-# The integration tests that need real API servers or a browser, but no lab.
-HOSTLESS := $(patsubst %,tests/integration/test_%.py,autonode owned report_page)
+# The integration tests that need real API servers, containerd or a browser, but no lab.
+HOSTLESS := $(patsubst %,tests/integration/test_%.py,autonode containerd owned report_page)
 
 .PHONY: test unit playbook-test node-unit lint hostless-test molecule lab-test lab-test-long soak demo bench variables
 .NOTPARALLEL:

@@ -19,7 +19,7 @@ from ..module_utils._model.sources import Sources
 from ..module_utils._node.install import fetch, network
 from ..module_utils._node.install.mirror import on_the_way
 from ..module_utils._nodespec import artifacts, closed_network, kubeadm_config, node_config, pod_network
-from ..module_utils._osc.containerd import hosts_files
+from ..module_utils._osc.containerd.config import hosts_files
 from ..module_utils._system.archive import checksum_of
 from ..module_utils._system.commands import architecture, run
 from ..module_utils._system.files import make_folders, publish, read_text, remove, temporary_name, write_atomically

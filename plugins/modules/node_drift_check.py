@@ -69,7 +69,7 @@ def _check(module: AnsibleModule) -> dict[str, Any]:
     work = json.loads(module.params["work"])
     fetched = downloads.provide(module.params["downloads"], work["images"], [], module.check_mode)
     found = drift_check.compare(work, fetched["sandbox_config"][work["version"]], module.check_mode)
-    for warning in found["osc"].pop("deferred"):
+    for warning in found["osc"].pop("warnings"):
         module.warn(warning)
     diff = found["osc"].pop("diff")
     differs = found["packages"] or any(part.get("changed") for part in (fetched, found["osc"], found["settings"]))

@@ -176,7 +176,7 @@ def _apply(module: AnsibleModule) -> dict[str, Any]:
     result = asdict(
         apply(merged, params["root"], module.check_mode, params["name"], params["settle"], checks, params["timeout"])
     )
-    for warning in result.pop("deferred"):
+    for warning in result.pop("warnings"):
         module.warn(warning)
     if not module._diff:
         del result["diff"]

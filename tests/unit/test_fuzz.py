@@ -21,7 +21,8 @@ from ansible_collections.slipway.kube.plugins.module_utils._base import (
 )
 from ansible_collections.slipway.kube.plugins.module_utils._base import documents as _documents
 from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._osc import containerd, document, toml
+from ansible_collections.slipway.kube.plugins.module_utils._osc import document, toml
+from ansible_collections.slipway.kube.plugins.module_utils._osc.containerd import config as containerd
 from ansible_collections.slipway.kube.plugins.module_utils._osc.render import user_data
 from ansible_collections.slipway.kube.plugins.module_utils._system.document_files import read_documents
 from hypothesis import HealthCheck, given, settings
@@ -272,7 +273,7 @@ def test_operating_system_configs(value):
         merged = document.merge(documents)
         document.content_hash(merged)
         if cri := merged["spec"].get("criConfig"):
-            tomllib.loads(containerd.edit(b"", cri, lambda: 3).decode())
+            tomllib.loads(containerd.edit(b"", cri, (2, 1)).data.decode())
         for form in user_data.FORMATS:
             assert user_data.render(merged, form, "w1").isascii()
 
@@ -319,9 +320,9 @@ def test_toml_is_read_as_tomllib_reads_it(text):
 @given(TOML_TEXTS)
 def test_an_edit_of_containerds_file_is_valid_and_final(text):
     with answers():
-        result = containerd.edit(text.encode(errors="surrogatepass"), CRI, lambda: 3)
+        result = containerd.edit(text.encode(errors="surrogatepass"), CRI, (2, 1)).data
         assert read_by_tomllib(result.decode()) or not read_by_tomllib(text.removeprefix("\ufeff"))
-        assert containerd.edit(result, CRI, lambda: 3) == result
+        assert containerd.edit(result, CRI, (2, 1)).data == result
 
 
 @pytest.mark.parametrize(
@@ -361,13 +362,13 @@ def test_json_loses_no_section_to_a_repeated_key():
 )
 def test_toml_that_cannot_be_written_back_is_refused(text, message):
     with pytest.raises(SlipwayError, match=message):
-        containerd.edit(text.encode(), {}, lambda: 3)
+        containerd.edit(text.encode(), {}, (2, 1))
 
 
 def with_plugin(**fields):
     documents = [{"spec": {"criConfig": {"containerd": {"plugins": [{"path": ["a"], **fields}]}}}}]
     document.validate_all(documents, "it")
-    return tomllib.loads(containerd.edit(b"", document.merge(documents)["spec"]["criConfig"], lambda: 3).decode())
+    return tomllib.loads(containerd.edit(b"", document.merge(documents)["spec"]["criConfig"], (2, 1)).data.decode())
 
 
 def test_a_number_as_a_plugins_key_is_text():

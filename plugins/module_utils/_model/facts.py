@@ -104,6 +104,7 @@ class Applied(TypedDict):
     files: dict[str, str | None]
     started: dict[str, bool]
     containerd: dict[str, str]
+    containerd_release: Sequence[int]
 
 
 class Checksum(TypedDict):

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 
 from .._base.json_data import Json
 from .._model.node_objects import is_ready
-from .._system.commands import run, which
 from .._system.files import read_text
 from .._system.waiting import Hopeless, await_none
 from . import node_api, systemd
+from .observe import installation
 from .os import cri
 
 _LOG_FOLLOWS = " Its log ends:"
@@ -30,10 +30,12 @@ def reachable_node() -> Json:
 def await_ready(timeout: float, new_kubelet: bool) -> None:
     """A Node stays Ready for a while without a kubelet or a runtime, so those have to show themselves."""
     name, restarts = node_api.node_name(), _kubelet_restarts()
+    has_containerd, socket = installation.runtime() == "containerd", cri.kubelets_socket()
     beats: set[str] = set()
 
     def faults() -> Iterator[str]:
-        yield from _runtime_faults()
+        if has_containerd and (failure := cri.failure_to_load(socket)):
+            yield failure
         if new_kubelet and _kubelet_restarts() > restarts + 2:
             raise Hopeless(f"The kubelet keeps crashing. Its journal ends:\n{systemd.journal('kubelet', 8)}")
         if new_kubelet and len(beats) < 2:
@@ -59,14 +61,6 @@ def await_pod_start(timeout: float) -> None:
 
 def _kubelet_restarts() -> int:
     return int(systemd.show(["kubelet.service"], ["NRestarts"])["kubelet.service"]["NRestarts"] or 0)
-
-
-def _runtime_faults() -> Iterator[str]:
-    """containerd starts without a plugin whose settings it refuses."""
-    plugins = run(["ctr", "--connect-timeout=5s", "plugins", "list"]).stdout if which("ctr") else ""
-    if re.search(r"(?m)^\S+\s+cri\s.*\serror\s*$", plugins):
-        causes = [line for line in systemd.journal("containerd", 200).splitlines() if "failed to load plugin" in line]
-        yield "\n".join(["containerd runs without its CRI plugin.", *causes[-1:]])
 
 
 def without_log_tails(text: str, instead: str) -> str:

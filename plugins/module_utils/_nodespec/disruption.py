@@ -9,13 +9,14 @@ from typing import Any
 from .._base.errors import SlipwayError, suggestion
 from .._base.validation import problems, refuse
 from .._model.levels import LEVELS, worst
-from .._model.places import CONTAINERD_CONFIG, KUBELET_CONFIG
+from .._model.places import CONTAINERD_CONFIG, CONTAINERD_DROP_INS, KUBELET_CONFIG
 from .._osc import schema
 
 # The user's rules come later, and so replace these.
 _DEFAULTS = (
     {"path": "/etc/kubernetes/manifests", "action": "restart"},
     {"path": CONTAINERD_CONFIG, "action": "drain"},
+    {"path": CONTAINERD_DROP_INS, "action": "drain"},
     {"path": KUBELET_CONFIG, "action": "drain"},
 )
 Rules = Sequence[Mapping[str, str]]

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from .._model.facts import Applied
-from . import containerd
+from .._model.places import CONTAINERD_CONFIG
+from .containerd import config as containerd
 from .document import content_of, essence_of
-from .entry import Entry, fingerprint, image_fingerprint
+from .entry import fingerprint, image_fingerprint
 from .unit_rules import CONTAINERD, goal_of, is_defined_by
-from .wanted import entry_of, files_for, generated
+from .wanted import also_right, entry_of, files_for, generated
 
 
 def changes(old: dict[str, Any] | None, new: dict[str, Any], hostname: str) -> tuple[list[str], list[str]]:
@@ -25,14 +26,15 @@ def changes(old: dict[str, Any] | None, new: dict[str, Any], hostname: str) -> t
 def _touched(had: dict[str, Any], has: dict[str, Any], specs: list[dict[str, Any]], paths: list[str]) -> list[str]:
     touched = {name for name in {*had, *has} if had.get(name) != has.get(name) or is_defined_by(name, paths)}
     touched |= {unit["name"] for spec in specs for unit in spec["units"] if {*unit.get("filePaths", [])} & {*paths}}
-    return sorted(touched | ({CONTAINERD} if containerd.CONFIG in paths else set()))
+    reconfigured = CONTAINERD_CONFIG in paths or any(map(containerd.is_drop_in, paths))
+    return sorted(touched | ({CONTAINERD} if reconfigured else set()))
 
 
 def _contents(spec: dict[str, Any], hostname: str) -> dict[str, Any]:
     contents = {path: essence_of(file) for path, file in files_for(spec, hostname).items()} | dict(generated(spec))
     cri = spec.get("criConfig", {})
     edits = [cri.get("cgroupDriver"), *(cri.get("containerd", {}).get(key) for key in ("sandboxImage", "plugins"))]
-    return {**contents, containerd.CONFIG: [contents.get(containerd.CONFIG), edits]}
+    return {**contents, CONTAINERD_CONFIG: [contents.get(CONTAINERD_CONFIG), edits]}
 
 
 def changes_since(applied: Applied, new: dict[str, Any]) -> tuple[list[str], list[str], list[str]]:
@@ -40,12 +42,16 @@ def changes_since(applied: Applied, new: dict[str, Any]) -> tuple[list[str], lis
     spec, present = new["spec"], applied["files"]
     files = files_for(spec, applied["hostname"])
     wanted: dict[str, str | None] = {path: _fingerprint_of(file) for path, file in files.items()}
-    wanted |= {path: fingerprint(Entry(text.encode(), 0o644)) for path, text in generated(spec)}
+    wanted |= {path: fingerprint(entry) for path, entry in generated(spec)}
+    wanted |= {
+        path: present[path] for path, entry in also_right(spec).items() if present.get(path) == fingerprint(entry)
+    }
     found, now = (applied["containerd"][key].encode() for key in ("found", "present"))
-    given = files.get(containerd.CONFIG, {"content": {}})
+    given = files.get(CONTAINERD_CONFIG, {"content": {}})
     base = content_of(given) if "inline" in given["content"] else found
-    is_same = containerd.is_edit_of(base, spec["criConfig"], now)
-    wanted[containerd.CONFIG] = present.get(containerd.CONFIG) if is_same else ""
+    major, minor = applied["containerd_release"]
+    is_same = containerd.is_edit_of(base, spec["criConfig"], (major, minor), now)
+    wanted[CONTAINERD_CONFIG] = present.get(CONTAINERD_CONFIG) if is_same else ""
     written = sorted(path for path in wanted if wanted[path] != present.get(path))
     dropped = sorted(present.keys() - wanted.keys())
     started = {unit["name"]: bool(goal_of(unit).running) for unit in spec["units"] if "@." not in unit["name"]}

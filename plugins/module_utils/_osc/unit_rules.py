@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 FOLDER = "/etc/systemd/system"
+# Of a unit and its drop-ins, as in Gardener.
+MODE = 0o600
 CONTAINERD, KUBELET = "containerd.service", "kubelet.service"
 
 

@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import PurePosixPath
 from typing import Any
 
 from .._base.errors import SlipwayError, suggestion
-from . import containerd
+from .._base.json_data import Json
+from .._model.places import CONTAINERD_CONFIG
+from .containerd import config as containerd
+from .containerd.plugins import Path
 from .document import content_of, refuse
 from .entry import Entry
-from .unit_rules import FOLDER
+from .unit_rules import FOLDER, MODE
 
 
 def wanted_files(
     spec: dict[str, Any],
     hostname: str,
-    without_us: Callable[[str], Entry | None],
-    config_version: Callable[[dict[str, Entry]], int] = lambda _wanted: 2,
     from_image: Callable[[str, dict[str, str], dict[str, Entry]], bytes] | None = None,
 ) -> dict[str, Entry]:
-    """`without_us` reads a path as it was before this configuration first wrote it."""
+    """All but the edit of containerd's configuration, which depends on these: see `edited_config`."""
     problems: list[str] = []
     wanted = {}
     files = files_for(spec, hostname)
@@ -33,10 +36,10 @@ def wanted_files(
         elif not from_image:
             problems.append(f"{path}: content.imageRef cannot be rendered. Use inline, secretRef or symlink.")
 
-    for path, text in generated(spec):
+    for path, entry in generated(spec):
         if path in files:
             problems.append(f"{path}: is in `files`, but a unit or a registry writes it too. Keep one of them.")
-        wanted[path] = Entry(text.encode(), 0o644)
+        wanted[path] = entry
     for path, file in files.items():
         if from_image and "imageRef" in file["content"]:
             try:
@@ -46,16 +49,8 @@ def wanted_files(
                 )
             except SlipwayError as error:
                 problems.append(f"{path}: content.imageRef: {error}")
-    cri = spec.get("criConfig", {})
-    if "containerd" in cri or "cgroupDriver" in cri:
-        base = wanted.get(containerd.CONFIG) or without_us(containerd.CONFIG) or Entry(mode=0o644)
-        if base.link:
-            problems.append(f"{containerd.CONFIG}: criConfig cannot edit a symbolic link. Make it a regular file.")
-        data = containerd.edit(base.data, cri, lambda: config_version(wanted))
-        secret = bool(re.search(rb"(?m)^\s*(password|identitytoken|auth) *= *['\"][^'\"]", data))
-        wanted[containerd.CONFIG] = Entry(data, 0o600 if secret else base.mode, sensitive=base.sensitive or secret)
 
-    known = {*wanted, *(file["path"] for file in spec["files"])}
+    known = {*wanted, *(file["path"] for file in spec["files"]), *[CONTAINERD_CONFIG] * edits_containerd(spec)}
     problems.extend(
         f"{unit['name']}: filePaths names {path}, which is not among the files.{suggestion(path, known)}"
         for unit in spec["units"]
@@ -64,6 +59,27 @@ def wanted_files(
     )
     refuse("OperatingSystemConfig", problems)
     return wanted
+
+
+def edits_containerd(spec: Json) -> bool:
+    return not {"containerd", "cgroupDriver"}.isdisjoint(spec.get("criConfig", {}))
+
+
+def edited_config(
+    base: Entry | None, spec: Json, release: containerd.Release, with_defaults: bool = True
+) -> tuple[Entry, dict[Path, object]]:
+    """containerd's configuration, and the settings that the document asks for in it."""
+    base = base or Entry(mode=0o644)
+    if base.link:
+        raise SlipwayError(f"{CONTAINERD_CONFIG}: criConfig cannot edit a symbolic link. Make it a regular file.")
+    data, asked = containerd.edit(base.data, spec["criConfig"], release, with_defaults)
+    secret = bool(re.search(rb"(?m)^\s*(password|identitytoken|auth) *= *['\"][^'\"]", data))
+    return Entry(data, 0o600 if secret else base.mode, sensitive=base.sensitive or secret), asked
+
+
+def named_by(pattern: str, paths: Iterable[str]) -> list[str]:
+    """As containerd reads an entry of `imports`."""
+    return [path for path in paths if path == pattern or ("*" in pattern and PurePosixPath(path).match(pattern))]
 
 
 def entry_of(file: dict[str, Any]) -> Entry | None:
@@ -98,10 +114,16 @@ def is_for(file: dict[str, Any], hostname: str) -> bool:
     return file.get("hostName", hostname).lower() == hostname.lower()
 
 
-def generated(spec: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def generated(spec: dict[str, Any]) -> Iterator[tuple[str, Entry]]:
     for unit in spec["units"]:
         if "content" in unit:
-            yield f"{FOLDER}/{unit['name']}", unit["content"]
+            yield f"{FOLDER}/{unit['name']}", Entry(unit["content"].encode(), MODE)
         for drop_in in unit.get("dropIns", []):
-            yield f"{FOLDER}/{unit['name']}.d/{drop_in['name']}", drop_in["content"]
-    yield from containerd.hosts_files(spec.get("criConfig", {}))
+            yield f"{FOLDER}/{unit['name']}.d/{drop_in['name']}", Entry(drop_in["content"].encode(), MODE)
+    for path, text in containerd.hosts_files(spec.get("criConfig", {})):
+        yield path, Entry(text.encode(), 0o644)
+
+
+def also_right(spec: Json) -> dict[str, Entry]:
+    """A unit whose text is right is not restarted for being readable: systemd shows that text to any user anyway."""
+    return {path: replace(entry, mode=0o644) for path, entry in generated(spec) if entry.mode == MODE}

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
 from ansible_collections.slipway.kube.plugins.module_utils._node import systemd
+from ansible_collections.slipway.kube.plugins.module_utils._node.os import cri
 from ansible_collections.slipway.kube.plugins.module_utils._node.osc import apply, disk, units
 from ansible_collections.slipway.kube.plugins.module_utils._osc import document
 from ansible_collections.slipway.kube.plugins.module_utils._system import commands
@@ -148,6 +149,7 @@ def new_host(tmp_path, monkeypatch):
     numbers = itertools.count()
     monkeypatch.setattr(disk.Disk, "live", True)
     monkeypatch.setattr(commands, "which", lambda name: None)
+    monkeypatch.setattr(cri, "await_answer", lambda socket, timeout: None)
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 
     def make() -> Host:

@@ -2,8 +2,9 @@ from __future__ import annotations
 
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._osc import containerd, toml
-from ansible_collections.slipway.kube.plugins.module_utils._osc.containerd import CRI, IMAGES, RUNTIME
+from ansible_collections.slipway.kube.plugins.module_utils._osc import toml
+from ansible_collections.slipway.kube.plugins.module_utils._osc.containerd import config as containerd
+from ansible_collections.slipway.kube.plugins.module_utils._osc.containerd.plugins import CRI, IMAGES, RUNTIME
 
 PATCHES = [
     {"path": [CRI], "values": {"restrict_oom_score_adj": True, "stream_server_port": "0"}},
@@ -17,7 +18,9 @@ FULL = {"cgroupDriver": "systemd", "containerd": {"sandboxImage": "pause", "plug
 
 
 def edit(base="", cri=None, native=2):
-    return toml.loads(containerd.edit(base.encode(), FULL if cri is None else cri, lambda: native).decode())
+    return toml.loads(
+        containerd.edit(base.encode(), FULL if cri is None else cri, {2: (1, 7), 3: (2, 0)}[native]).data.decode()
+    )
 
 
 def patched(base, *patches):
@@ -71,12 +74,12 @@ def test_version_1_settings_are_kept():
 
 
 def test_a_file_that_is_right_keeps_its_comments():
-    base = b"# Mine\n" + containerd.edit(b"", FULL, lambda: 3)
-    assert containerd.edit(base, FULL, lambda: 3) == base
+    base = b"# Mine\n" + containerd.edit(b"", FULL, (2, 0)).data
+    assert containerd.edit(base, FULL, (2, 0)).data == base
 
 
 def test_remove_follows_a_table_to_all_its_homes():
-    base = containerd.edit(b"", FULL, lambda: 3).decode()
+    base = containerd.edit(b"", FULL, (2, 0)).data.decode()
     plugins = patched(base, {"op": "remove", "path": [CRI, "containerd"]}, {"op": "remove", "path": ["no", "such"]})
     assert "containerd" not in plugins[RUNTIME]
     assert "snapshotter" not in plugins[IMAGES]

@@ -132,9 +132,9 @@ def test_a_probed_mirror_is_used_only_once_it_answers(host, registry):
 
     host.install("containerd.service", running=True)
     path, silent = host.path("/etc/containerd/certs.d/images.test/hosts.toml"), registry.url.replace("http", "https")
-    assert "does not answer yet" in apply(silent).deferred[0]
+    assert "does not answer yet" in apply(silent).warnings[0]
     assert not path.exists()
-    assert apply(registry.url).deferred == []
+    assert apply(registry.url).warnings == []
     assert not apply(silent).changed
     assert f'"{registry.url}"' in path.read_text()
 

@@ -1,15 +1,21 @@
-"""Private to slipway.kube. Proves that the runtime can start a pod, with its own image, mirrors and credentials.
+"""Private to slipway.kube. Proves that the runtime serves CRI, and can start a pod with its own image and mirrors.
 
 A node is Ready without that. Hosts may lack crictl, so this speaks just enough gRPC to tell an answer from a failure.
 """
 
 from __future__ import annotations
 
+import contextlib
+import re
 import socket
 import struct
 import uuid
+from collections.abc import Iterator
 
 from ..._base.errors import SlipwayError
+from ..._osc.unit_rules import CONTAINERD
+from ..._system.commands import run, which
+from ..._system.waiting import Hopeless, await_none
 from .. import systemd
 from ..observe import installation
 
@@ -20,16 +26,51 @@ _END_STREAM, _END_HEADERS = 1, 4
 _HOST_NETWORK = b"\x08\x02"
 
 
+def await_answer(configured_socket: str, timeout: float) -> None:
+    """containerd starts without a plugin whose settings it refuses, and systemd calls that a success."""
+    command = systemd.show([CONTAINERD], ["ExecStart"])[CONTAINERD]["ExecStart"]
+    address = flag[1] if (flag := re.search(r" --?a(?:ddress)?[= ](\S+)", command)) else configured_socket
+
+    def faults() -> Iterator[str]:
+        with contextlib.suppress(OSError):
+            if answers(address, timeout):
+                return
+        if failure := failure_to_load(address):
+            raise Hopeless(failure)
+        yield f"Its journal ends:\n{systemd.journal('containerd', 8)}"
+
+    await_none(faults, timeout, f"containerd serves no CRI at {address}")
+
+
+def answers(address: str, timeout: float) -> bool:
+    return bool(_call(address, "Version", b"", timeout))
+
+
+def failure_to_load(address: str) -> str:
+    """Empty unless containerd is known to run without CRI."""
+    argv = ["ctr", f"--address={address}", "--connect-timeout=5s", "plugins", "list"]
+    if not which("ctr") or not re.search(r"(?m)^\S+\s+cri\s.*\s(error|skip)\s*$", run(argv).stdout):
+        return ""
+    this_start = systemd.journal("containerd", 300).rpartition("starting containerd")[2]
+    causes = [line for line in this_start.splitlines() if "failed to load plugin" in line and ".cri" in line]
+    return "\n".join(["containerd runs without its CRI plugin.", *causes[:1]])
+
+
+def kubelets_socket() -> str:
+    return installation.runtime_socket().removeprefix("unix://")
+
+
 def start_a_sandbox(timeout: float) -> None:
     """It is no Pod, so it displaces none on a full node. If we are killed, the kubelet removes it."""
     metadata = _field(1, b"slipway-probe") + _field(2, uuid.uuid4().hex.encode()) + _field(3, b"kube-system")
     # A slice suits either cgroup driver.
     linux = _field(1, b"system.slice") + _field(2, _field(1, _HOST_NETWORK))
+    address = kubelets_socket()
     try:
-        if sandbox := _call("RunPodSandbox", _field(1, _field(1, metadata) + _field(8, linux)), timeout):
+        if sandbox := _call(address, "RunPodSandbox", _field(1, _field(1, metadata) + _field(8, linux)), timeout):
             # The answer has the shape of these requests.
-            _call("StopPodSandbox", sandbox, timeout)
-            _call("RemovePodSandbox", sandbox, timeout)
+            _call(address, "StopPodSandbox", sandbox, timeout)
+            _call(address, "RemovePodSandbox", sandbox, timeout)
             return
     except OSError as error:
         raise SlipwayError(f"containerd does not answer a request to start a pod: {error}.") from error
@@ -38,7 +79,7 @@ def start_a_sandbox(timeout: float) -> None:
     raise SlipwayError(f"containerd cannot start a pod: {cause or 'see its journal'}. Check criConfig.")
 
 
-def _call(method: str, request: bytes, timeout: float) -> bytes:
+def _call(address: str, method: str, request: bytes, timeout: float) -> bytes:
     """The answer's message. A failure has none."""
     headers = {
         ":method": "POST",
@@ -50,7 +91,7 @@ def _call(method: str, request: bytes, timeout: float) -> bytes:
     literals = b"".join(b"\0" + _sized(name.encode()) + _sized(value.encode()) for name, value in headers.items())
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(timeout)
-        connection.connect(installation.runtime_socket().removeprefix("unix://"))
+        connection.connect(address)
         connection.sendall(
             _PREFACE
             + _frame(_SETTINGS, 0, 0, b"")

@@ -10,7 +10,7 @@ from ..._kube import encryption
 from ..._model.facts import Applied
 from ..._model.places import CONTAINERD_CONFIG, RECORD
 from ..._osc.entry import Entry, fingerprint, image_fingerprint
-from . import named_files
+from . import containerd_files, named_files
 from .disk import Disk
 from .state import Store
 
@@ -36,6 +36,7 @@ def describe(root: str = "/") -> Applied:
         "files": {path: _present(store.disk.read(path), file.get("image")) for path, file in state.files.items()},
         "started": {name: unit["started"] for name, unit in state.units.items()},
         "containerd": dict(zip(("found", "present"), texts)),
+        "containerd_release": containerd_files.release_of(store.disk, store.disk.read),
     }
 
 

@@ -14,16 +14,20 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..._base.errors import RolledBack, SlipwayError
-from ..._osc import containerd, showing
+from ..._base.json_data import Json
+from ..._model.places import CONTAINERD_CONFIG
+from ..._osc import showing
 from ..._osc.changes import still_named
+from ..._osc.containerd.config import HOSTS
 from ..._osc.document import merge, refuse
 from ..._osc.entry import Entry, parents
 from ..._osc.unit_rules import CONTAINERD, FOLDER, SETTLE_SECONDS, Goal, goal_of, is_defined_by
-from ..._osc.wanted import entry_of, files_for, wanted_files
+from ..._osc.wanted import also_right, edits_containerd, entry_of, files_for, wanted_files
 from ..._system.files import temporary_name
 from ..control_plane import component_restart
+from ..os import cri
 from . import encryption_guard, image_file, mirrors, named_files, units
-from .containerd_version import native_version
+from .containerd_files import ContainerdFiles
 from .disk import Disk
 from .named_files import COMPONENTS, View
 from .state import State, Store, describe
@@ -38,7 +42,7 @@ class Outcome:
     enabled: list[str]
     disabled: list[str]
     diff: list[dict[str, str]]
-    deferred: list[str]
+    warnings: list[str]
     removed: list[str]
 
 
@@ -92,15 +96,18 @@ class Change:
         self.new = State()
         self.interrupted = self.old.pending is not None
         self._receipts: dict[str, dict[str, Any]] = {}
-        self._deferred: list[str] = []
+        self._warnings: list[str] = []
         self._plan_files(document["spec"])
         self._plan_readers()
         self._plan_units(document["spec"])
 
     def _plan_files(self, spec: dict[str, Any]) -> None:
         old = self.old
-        wanted = wanted_files(spec, socket.gethostname(), self._without_us, self._config_version, self._from_image)
+        wanted = wanted_files(spec, socket.gethostname(), self._from_image)
+        wanted |= {path: entry for path, entry in also_right(spec).items() if self.disk.read(path) == entry}
         self._defer_silent_mirrors(spec, wanted)
+        self._containerd = self._plan_containerd(spec, wanted) if edits_containerd(spec) else None
+        wanted |= {CONTAINERD_CONFIG: self._containerd.config} if self._containerd else {}
         self._refuse_overlaps(wanted)
         dropped = {path: self.store.original(path, old) for path in old.files if path not in wanted}
         # Last, the files that a running kubelet acts on at once.
@@ -115,8 +122,12 @@ class Change:
         self.created = self.disk.missing_folders(path for path in self.paths if self.after[path])
         self.new.folders = sorted({*old.folders, *self.created})
 
-    def _config_version(self, wanted: dict[str, Entry]) -> int:
-        return native_version(wanted, self._without_us) if self.disk.live else 2
+    def _plan_containerd(self, spec: Json, wanted: dict[str, Entry]) -> ContainerdFiles:
+        after = {**{path: self._without_us(path) for path in self.old.files if path not in wanted}, **wanted}
+        base = wanted.get(CONTAINERD_CONFIG) or self._without_us(CONTAINERD_CONFIG)
+        planned = ContainerdFiles(spec, self.disk, after, base, ours=CONTAINERD_CONFIG in self.old.files)
+        self._warnings += planned.warnings
+        return planned
 
     def _reader(self, wanted: dict[str, Entry]) -> mirrors.Reader:
         def read(path: str) -> bytes:
@@ -135,11 +146,11 @@ class Change:
     def _defer_silent_mirrors(self, spec: dict[str, Any], wanted: dict[str, Entry]) -> None:
         """A mirror that runs in the cluster must not be used before it is up, or it could not pull its own image."""
         for registry in spec.get("criConfig", {}).get("containerd", {}).get("registries", []):
-            path = f"{containerd.HOSTS}/{registry['upstream']}/hosts.toml"
+            path = f"{HOSTS}/{registry['upstream']}/hosts.toml"
             if not (self.disk.live and registry.get("readinessProbe")) or (now := self.disk.read(path)) == wanted[path]:
                 continue
             if silent := list(mirrors.silent_mirrors(registry["upstream"], self._reader(wanted))):
-                self._deferred.append(f"{path} is left for a later apply: {', '.join(silent)} does not answer yet.")
+                self._warnings.append(f"{path} is left for a later apply: {', '.join(silent)} does not answer yet.")
                 if now:
                     wanted[path] = now
                 else:
@@ -191,7 +202,8 @@ class Change:
         old = self.old
         # A template is only a file: its instances are what runs.
         self.units = {unit["name"]: unit for unit in spec["units"] if "@." not in unit["name"]}
-        self.stale = {*(old.pending or ()), *([CONTAINERD] if containerd.CONFIG in self.paths else ())}
+        loaded = {CONTAINERD_CONFIG, *(self._containerd.read if self._containerd else ())}
+        self.stale = {*(old.pending or ()), *([] if loaded.isdisjoint(self.paths) else [CONTAINERD])}
         self.stale = {*self.stale, *self._readers} - {*COMPONENTS}
         # A drop-in for a unit that several configurations name goes without stopping that unit.
         shared = {name for state in self.others.values() for name in state.units}
@@ -240,6 +252,8 @@ class Change:
         try:
             with guard(self):
                 restarted = self._move(self.steps, self.after, self.interrupted, settle)
+                if self._containerd and CONTAINERD in restarted:
+                    cri.await_answer(self._containerd.socket, timeout)
                 for name in self.components:
                     self._reached.append(name)
                     component_restart.restart(name, timeout, verify=name in working)
@@ -262,7 +276,7 @@ class Change:
         diff = [showing.diff(path, self.before[path], self.after[path], path in self.hidden) for path in paths]
         removed = [path for path in paths if self.after[path] is None]
         return Outcome(
-            changed, paths, restarted, steps.stop, steps.enable, steps.disable, diff, self._deferred, removed
+            changed, paths, restarted, steps.stop, steps.enable, steps.disable, diff, self._warnings, removed
         )
 
     def _write_ahead(self) -> None:

@@ -11,7 +11,7 @@ from urllib.error import HTTPError
 
 from ..._base.errors import SlipwayError
 from ..._osc import toml
-from ..._osc.containerd import HOSTS
+from ..._osc.containerd.config import HOSTS
 from ..install import network, registry
 
 # A file as it will be once the document is applied. Empty if there is none.

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from .. import containerd
+from ..._model.places import CONTAINERD_CONFIG
+from ..containerd.config import OLDEST
+from ..containerd.loading import Loaded
 from ..document import refuse
 from ..entry import parents
 from ..unit_rules import CONTAINERD, Goal, goal_of, is_defined_by
-from ..wanted import files_for, wanted_files
+from ..wanted import edited_config, edits_containerd, files_for, named_by, wanted_files
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,11 @@ class Plan:
 
 
 def plan_of(spec: dict[str, Any], host_name: str | None) -> Plan:
-    wanted = wanted_files(spec, host_name or "", lambda _path: None)
+    wanted = wanted_files(spec, host_name or "")
+    if edits_containerd(spec):
+        wanted[CONTAINERD_CONFIG], asked = edited_config(wanted.get(CONTAINERD_CONFIG), spec, OLDEST)
+        loaded = Loaded(lambda pattern: {path: wanted[path].data for path in named_by(pattern, wanted)}, OLDEST)
+        refuse("OperatingSystemConfig", [f"{loss.file}: {loss.message}" for loss in loaded.losses(asked)])
     given = files_for(spec, host_name or "")
     legible = {path for path, file in given.items() if file["content"].get("transmitUnencoded")}
     # Last, the files that a running kubelet acts on at once.
@@ -57,7 +63,7 @@ def plan_of(spec: dict[str, Any], host_name: str | None) -> Plan:
 def _units(spec: dict[str, Any], paths: set[str]) -> Iterator[Unit]:
     # A template is only a file: its instances are what runs.
     listed = {unit["name"]: unit for unit in spec["units"] if "@." not in unit["name"]}
-    reconfigured = {CONTAINERD} if containerd.CONFIG in paths else set()
+    reconfigured = {CONTAINERD} if CONTAINERD_CONFIG in paths else set()
     for name, unit in listed.items():
         stale = name in reconfigured or is_defined_by(name, paths) or paths & set(unit.get("filePaths", ()))
         yield Unit(name, goal_of(unit), "content" in unit, bool(stale))
