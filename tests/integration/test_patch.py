@@ -1,6 +1,7 @@
 """`patch`, and `configure` on the control plane, with 3+3 hosts. Run by `make lab-test-long`."""
 
 import json
+import platform
 import re
 
 import pytest
@@ -141,13 +142,21 @@ def test_all_nodes_reboot_and_no_request_fails():
 
 
 def test_a_host_that_comes_back_on_the_old_kernel_stops_the_rollout():
-    publish_package("tool", "3", {"boot/vmlinuz-99": ""})
+    publish_package("tool", "3", {f"boot/vmlinuz-99.{platform.release()}": ""})
     assert_refused(attempt("patch"), "w1: The update was rolled back: the host came back on kernel", "and not 99")
     assert versions("tool") == ["2", "2", "2", "3", "2", "2"]
     assert leftovers() == ["w1"]
     sh("w1", "rm /var/lib/slipway/os-update.json")
     play("patch", "--limit=w1")
     assert leftovers() == []
+
+
+def test_a_service_that_still_runs_an_updated_binary_gets_a_reboot():
+    publish_package("tool", "4", {"usr/bin/own-daemon": "4"})
+    sh("w2", "cp /bin/sleep /usr/bin/own-daemon; systemd-run /usr/bin/own-daemon 999")
+    before = boots(["w1", "w2"])
+    play("patch", "--limit=w1,w2")
+    assert [name for name, boot in boots(["w1", "w2"]).items() if boot != before[name]] == ["w2"]
 
 
 def test_the_configurations_own_command_updates_or_is_reported_as_rolled_back():

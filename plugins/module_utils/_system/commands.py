@@ -56,9 +56,14 @@ def run(
     except subprocess.TimeoutExpired as error:
         output = _tail(error.stdout, error.stderr)
         raise SlipwayError(f"`{_title(argv)}` did not finish within {timeout:g} s.{output}") from None
-    if check and result.returncode:
+    return succeeded(result) if check else result
+
+
+def succeeded(result: subprocess.CompletedProcess[str], cause: str = "") -> subprocess.CompletedProcess[str]:
+    """A known cause takes the place of the program's own words."""
+    if result.returncode:
         output = _tail(result.stdout, result.stderr)
-        raise SlipwayError(f"`{_title(argv)}` failed with status {result.returncode}.{output}")
+        raise SlipwayError(cause or f"`{_title(result.args)}` failed with status {result.returncode}.{output}")
     return result
 
 

@@ -80,18 +80,22 @@ class Apt:
         return sorted(self.archives.glob("*.deb"))
 
 
-def build_host_image(mirror: str, extras: list[str], draft: Path) -> None:
+def build_tree(mirror: str, suite: str, packages: list[str], draft: Path) -> None:
     settings = cache.scratch() / "apt.conf"
     write(settings, _machine_settings())
     run(
         # With its mounts private, an interrupted build leaves none behind.
         *("unshare", "--mount", "--propagation", "private"),
-        *("mmdebstrap", "--mode=root", "--variant=minbase", f"--include={','.join([*HOST_PACKAGES, *extras])}"),
+        *("mmdebstrap", "--mode=root", "--variant=minbase", f"--include={','.join(packages)}"),
         f"--aptopt={settings}",
         "--dpkgopt=force-unsafe-io",
         *(f"--dpkgopt=path-exclude=/usr/share/{name}/*" for name in ("doc", "info", "locale", "man")),
-        *(SUITE, draft, _source(mirror, SUITE)),
+        *(suite, draft, _source(mirror, suite)),
     )
+
+
+def build_host_image(mirror: str, extras: list[str], draft: Path) -> None:
+    build_tree(mirror, SUITE, [*HOST_PACKAGES, *extras], draft)
     # `*` is no password without being a locked account, which sshd would refuse.
     run("chroot", draft, "useradd", "--create-home", "--shell", "/bin/bash", "--password", "*", ssh.USER)
     for pattern in ("etc/ssh/ssh_host_*", "etc/apt/apt.conf.d/99mmdebstrap", "var/lib/dbus/machine-id"):

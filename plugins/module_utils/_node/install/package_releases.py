@@ -6,17 +6,21 @@ import contextlib
 import functools
 import glob
 import os
+import platform
 import re
 import shutil
 import subprocess
+import tarfile
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from ..._base.errors import SlipwayError
 from ..._base.versions import parse_version
 from ..._system.commands import run
 from ..._system.files import read_text, write_atomically
-from .packages import QUIET, manager
+from . import package_manager
+from .package_manager import manager
 
 _SOURCES = (
     "/etc/apt/sources.list",
@@ -56,16 +60,17 @@ def _as_if(series: str) -> Iterator[list[str]]:
             f"-oDir::{name}={path}"
             for name, path in {**folders, "Cache::pkgcache": "", "Cache::srcpkgcache": ""}.items()
         ]
-        run(["apt-get", "update", "-q", "-oAPT::Update::Error-Mode=any", *options], timeout=300)
+        package_manager.run(["apt-get", "update", "-q", "-oAPT::Update::Error-Mode=any", *options], 300)
         yield options
 
 
 def _builds(name: str, options: Sequence[str]) -> dict[str, str]:
     """For each release, its newest build."""
     if manager() == "dnf":
-        builds = run(
-            [*_DNF, "repoquery", *options, "--queryformat=%{version}-%{release}\n", name], timeout=300
-        ).stdout.split()
+        # pkgs.k8s.io has all architectures in one repository.
+        query = ["repoquery", f"--arch={platform.machine()}", "--queryformat=%{version}-%{release}\n", name]
+        listed = run([*_DNF, *options, *query], timeout=300).stdout.split()
+        builds = sorted(listed, key=lambda build: [int(number) for number in re.findall(r"\d+", build)])
     else:
         rows = run(["apt-cache", "madison", *options, name]).stdout.splitlines()
         builds = [row.split("|")[1].strip() for row in reversed(rows) if "|" in row]
@@ -88,21 +93,32 @@ def fetch(name: str, version: str, folder: str) -> None:
             raise SlipwayError(f"no repository of this host has the package {name} {version}.")
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             if manager() == "dnf":
-                run([*_DNF, "download", *options, f"--destdir={scratch}", f"{name}-{build}"], timeout=900)
+                _download_rpm(f"{name}-{build}.{platform.machine()}", options, scratch)
             else:
-                run(
-                    ["apt-get", "download", "-q", "-oAPT::Sandbox::User=root", *options, f"{name}={build}"],
-                    timeout=900,
-                    cwd=scratch,
-                )
+                argv = ["apt-get", "download", "-q", "-oAPT::Sandbox::User=root", *options, f"{name}={build}"]
+                run(argv, timeout=900, cwd=scratch)
             package = shutil.move(f"{scratch}/{os.listdir(scratch)[0]}", f"{folder}/{file_name()}")
-            with open(package, "rb") as source, open(f"{scratch}/files.tar", "wb") as target:
-                argv = ["rpm2archive", "-"] if manager() == "dnf" else ["dpkg-deb", "--fsys-tarfile", "-"]
-                subprocess.run(argv, stdin=source, stdout=target, check=False)
-            run(["tar", "-xf", f"{scratch}/files.tar", "-C", scratch, "--wildcards", f"*bin/{name}"])
-            shutil.move(
-                next(iter(glob.glob(f"{glob.escape(scratch)}/**/bin/{name}", recursive=True))), f"{folder}/bin/{name}"
-            )
+    _extract(package, name, f"{folder}/bin/{name}")
+
+
+def _download_rpm(package: str, options: Sequence[str], folder: str) -> None:
+    """dnf checks no signature of a download, nor of a local file. It does in a trial, by the repository's settings."""
+    verb = "install" if run(["rpm", "-q", package], check=False).returncode else "reinstall"
+    package_manager.run([*_DNF, *options, "--setopt=tsflags=test", verb, package])
+    run([*_DNF, "download", *options, f"--destdir={folder}", package], timeout=900)
+
+
+def _extract(package: str, name: str, target: str) -> None:
+    argv = ["rpm2archive", "-"] if manager() == "dnf" else ["dpkg-deb", "--fsys-tarfile", "-"]
+    with open(package, "rb") as source, tempfile.TemporaryFile(dir=os.path.dirname(package)) as files:
+        subprocess.run(argv, stdin=source, stdout=files, check=False)
+        files.seek(0)
+        with contextlib.suppress(tarfile.TarError), tarfile.open(fileobj=files) as archive:
+            for member in archive:
+                if member.name.endswith(f"bin/{name}") and (binary := archive.extractfile(member)):
+                    Path(target).write_bytes(binary.read())
+                    return
+    raise SlipwayError(f"the package {name} cannot be unpacked, or has no binary of that name.")
 
 
 def file_name() -> str:
@@ -116,20 +132,16 @@ def install(files: Mapping[str, str], series: str) -> None:
             write_atomically(path, moved.encode(), os.stat(path).st_mode & 0o777)
     if manager() == "dnf":
         locked = [name for name in files if name in run(["dnf", "-q", "versionlock", "list"], check=False).stdout]
-        run([*_DNF, "--refresh", "install", *files.values()], timeout=900)
+        package_manager.run([*_DNF, "--refresh", "install", *files.values()])
         for verb in ("delete", "add") if locked else ():
             run(["dnf", "-q", "versionlock", verb, *locked])
         return
     held = files.keys() & run(["apt-mark", "showhold"]).stdout.split()
     # For what the packages depend on. An unrelated repository that is down must not stop us.
-    run(["apt-get", "update", "-q"], check=False, timeout=300)
-    options = ["-qy", "--no-remove", "--allow-downgrades", "--allow-change-held-packages", "-oDPkg::Lock::Timeout=300"]
+    package_manager.run(["apt-get", "update", "-q"], 300, check=False)
+    options = ["-qy", "--no-remove", "--allow-downgrades", "--allow-change-held-packages"]
     try:
-        run(
-            ["apt-get", "install", *options, "-oDpkg::Options::=--force-confold", *files.values()],
-            timeout=900,
-            env=QUIET,
-        )
+        package_manager.run(["apt-get", "install", *options, "-oDpkg::Options::=--force-confold", *files.values()])
     finally:
         if held:
-            run(["apt-mark", "hold", *sorted(held)])
+            package_manager.run(["apt-mark", "hold", *sorted(held)])

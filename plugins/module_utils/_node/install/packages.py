@@ -11,6 +11,8 @@ from ..._nodespec.artifacts import folder
 from ..._system.commands import run, which
 from ..._system.files import read_record, remove, write_atomically, write_record
 from ..systemd import systemctl
+from . import package_manager
+from .package_manager import manager
 
 LEDGER = "/var/lib/slipway/installed.json"
 CNI_FOLDER = "/opt/cni/bin"
@@ -19,11 +21,6 @@ _NAMES = {
     "apt-get": {"cni_plugins": "containernetworking-plugins"},
     "dnf": {"cni_plugins": "containernetworking-plugins", "conntrack": "conntrack-tools"},
 }
-QUIET = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"}
-
-
-def manager() -> str | None:
-    return next((name for name in _NAMES if which(name)), None)
 
 
 def read_ledger() -> dict[str, Any]:
@@ -54,17 +51,19 @@ def install(programs: Sequence[str]) -> None:
     if not tool:
         raise SlipwayError(f"{', '.join(programs)} must be installed, and there is neither apt-get nor dnf.")
     names = [_NAMES[tool].get(name, name) for name in programs]
+    # Or what automatic updates install meanwhile would count as ours.
+    package_manager.await_turn()
     before = _installed(tool)
     try:
         if tool == "dnf":
-            run(["dnf", "-y", "--setopt=install_weak_deps=False", "install", *names], timeout=900)
+            package_manager.run(["dnf", "-y", "--setopt=install_weak_deps=False", "install", *names])
         else:
             # An unrelated repository that is down must not stop us. If ours is, the install says so.
-            run(["apt-get", "update", "-q"], check=False, timeout=300)
-            options = ["-qy", "--no-install-recommends", "--no-remove", "-o", "DPkg::Lock::Timeout=300"]
+            package_manager.run(["apt-get", "update", "-q"], 300, check=False)
+            options = ["-qy", "--no-install-recommends", "--no-remove"]
             if os.listdir("/var/lib/dpkg/updates"):
-                run(["dpkg", "--configure", "-a"], check=False, timeout=900, env=QUIET)
-            run(["apt-get", "install", *options, *names], timeout=900, env=QUIET)
+                package_manager.run(["dpkg", "--configure", "-a"], check=False)
+            package_manager.run(["apt-get", "install", *options, *names])
     finally:
         _write_ledger(packages=sorted({*read_ledger()["packages"], *(_installed(tool) - before)}))
     if "haproxy" in programs:
@@ -109,7 +108,7 @@ def uninstall() -> list[str]:
     if not tool or not (names := sorted(_installed(tool) & set(ledger["packages"]))):
         return []
     # Unlike apt-get and dnf, these never take a dependent package with them.
-    run([*(["rpm", "-e"] if tool == "dnf" else ["dpkg", "--purge"]), *names], check=False, timeout=600, env=QUIET)
+    package_manager.run([*(["rpm", "-e"] if tool == "dnf" else ["dpkg", "--purge"]), *names], check=False)
     kept = sorted(_installed(tool) & set(names))
     if kept and tool == "apt-get":
         run(["dpkg", "--set-selections"], stdin="".join(f"{name} install\n" for name in kept))

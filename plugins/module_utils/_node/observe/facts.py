@@ -22,7 +22,7 @@ from ..._system.commands import architecture, run, which
 from ..._system.files import read_text
 from .. import host_lock, kubeconfigs, systemd
 from ..control_plane import control_plane, etcd, etcd_data, manifests, renewal
-from ..install import images, packages
+from ..install import images, package_manager, packages
 from ..install.mirror import look_up
 from ..kubeadm import kubeadm
 from ..osc import named_files
@@ -118,7 +118,7 @@ def _add_machine(facts: HostFacts) -> HostFacts:
             path: shutil.disk_usage(path if os.path.isdir(path) else "/").free // 2**20 for path in ("/opt", "/var/lib")
         },
         selinux_enforcing=read_text("/sys/fs/selinux/enforce") == "1",
-        package_manager=packages.manager(),
+        package_manager=package_manager.manager(),
         containerd=which("containerd"),
         # The name that survives an upgrade of the distribution.
         python="/usr/bin/python3" if system_python else sys.executable,

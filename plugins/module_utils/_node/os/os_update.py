@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -18,7 +19,7 @@ from ..._model.node_objects import is_ready
 from ..._system.commands import run
 from ..._system.files import read_record, read_text, remove, write_record
 from .. import node_health, systemd
-from ..install.packages import QUIET
+from ..install.package_manager import QUIET
 from ..observe import installation
 from . import boot, package_updates
 
@@ -34,6 +35,11 @@ def _versions() -> list[str]:
 
 def _kernels() -> list[str]:
     return sorted(path.removeprefix("/boot/vmlinuz-") for path in glob.glob("/boot/vmlinuz-*") if "rescue" not in path)
+
+
+def kernel_flavour(release: str) -> str:
+    """What is left without the version and the distribution's release, such as `cloud-amd64` or `x86_64+rt`."""
+    return re.sub(r"^\d+([-+~._](\d+|(deb|bpo|el|fc|rc)[\d_]*)(?![a-z\d]))*[-+~.]?", "", release)
 
 
 def _programs() -> dict[str, str]:
@@ -72,7 +78,8 @@ def start(command: Sequence[str], version: str | None, packages: Sequence[str]) 
     if _is_busy():
         return False
     updated = earlier["packages"] if earlier.get("boot") == boot.identity() else []
-    record = {"kernels": _kernels(), "programs": _programs(), **earlier, "boot": boot.identity(), "version": version}
+    before = {"kernels": _kernels(), "kernel": os.uname().release, "programs": _programs()}
+    record = {**before, **earlier, "boot": boot.identity(), "version": version}
     _forget_unit()
     write_record(RECORD, {**record, "packages": [*updated, *packages], "began": time.time(), "tried": time.time()})
     if due:
@@ -122,10 +129,12 @@ def _lacks(record: dict[str, Any]) -> str:
     """What the update has brought, and the host does not run."""
     if record.get("version") and not os_versions.is_running(record["version"], _versions()):
         return f"version {(_versions() or ['unknown'])[0]}, and not {record['version']}"
-    new = [kernel for kernel in _kernels() if kernel not in record.get("kernels", [kernel])]
+    running, new = os.uname().release, [each for each in _kernels() if each not in record.get("kernels", [each])]
+    flavours = {kernel_flavour(running), kernel_flavour(record.get("kernel", running))}
+    due = [kernel for kernel in new if kernel_flavour(kernel) in flavours]
     # With a version, that is the proof, and the system may keep any kernels.
-    if new and not record.get("version") and os.uname().release not in new:
-        return f"kernel {os.uname().release}, and not {' or '.join(new)}"
+    if due and not record.get("version") and running not in new:
+        return f"kernel {running}, and not {' or '.join(due)}"
     return ""
 
 

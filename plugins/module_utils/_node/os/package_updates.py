@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import fnmatch
+import glob
 import os
 import re
 import tempfile
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from ..._base.errors import SlipwayError
 from ..._system.commands import run, which
 from ..._system.files import read_text, write_atomically
-from ..install.packages import QUIET, manager
+from ..install import package_manager
+from ..install.package_manager import manager
 
 GUARDED = (
     *("kubelet", "kubeadm", "kubectl", "kubernetes*", "cri-tools*", "cri-o*"),
@@ -28,6 +31,7 @@ _LOADED_AT_BOOT = (
     "glibc",
     "systemd",
 )
+_REPLACED = re.compile(r"(?m)^\S+ r-xp .* /(usr/)?(s?bin|lib\w*)/.* \(deleted\)$")
 _PINS = "/run/slipway/apt-preferences"
 _UPGRADE = ("upgrade", "--with-new-pkgs", "-qy", "-o", "DPkg::Lock::Timeout=300")
 
@@ -59,11 +63,11 @@ def _pending_apt(download: bool) -> tuple[list[str], list[str]]:
             else ["-o", f"Dir::State::lists={scratch}", "-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache="]
         )
         # A repository that is down must not look like one without updates.
-        run(["apt-get", "update", "-q", "-o", "APT::Update::Error-Mode=any", *aside], timeout=600)
+        package_manager.run(["apt-get", "update", "-q", "-o", "APT::Update::Error-Mode=any", *aside], 600)
         offered, pins = simulated(*aside), _pins(f"{scratch}/preferences")
         allowed = simulated(*aside, *pins)
         if download and allowed and not os.listdir("/var/lib/dpkg/updates"):
-            run(["apt-get", *_UPGRADE, "--download-only", *pins], timeout=1800, env=QUIET)
+            package_manager.run(["apt-get", *_UPGRADE, "--download-only", *pins], 1800)
     return offered, allowed
 
 
@@ -88,21 +92,34 @@ def _pending_dnf(download: bool) -> tuple[list[str], list[str]]:
 
     offered, allowed = listed("--refresh"), listed(f"--exclude={','.join(GUARDED)}")
     if download and allowed:
-        run([*command(), "--downloadonly"], timeout=1800)
+        package_manager.run([*command(), "--downloadonly"], 1800)
     return offered, allowed
 
 
 def command() -> list[str]:
     if manager() == "dnf":
         return ["dnf", "-y", "upgrade", f"--exclude={','.join(GUARDED)}"]
+    package_manager.await_turn()
     if os.listdir("/var/lib/dpkg/updates"):
-        run(["dpkg", "--force-confold", "--configure", "-a"], check=False, timeout=900, env=QUIET)
+        package_manager.run(["dpkg", "--force-confold", "--configure", "-a"], check=False)
     keep_edited_files = ["-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold"]
     return ["apt-get", *_UPGRADE, *keep_edited_files, *_pins(_PINS)]
 
 
-def need_reboot(updated: Iterable[str]) -> bool:
+def need_reboot(updated: Sequence[str]) -> bool:
     """`updated` are the packages that we have changed since the host booted."""
     if os.path.exists("/run/reboot-required") or _among(updated, _LOADED_AT_BOOT):
         return True
+    if updated and any(map(_runs_replaced_code, glob.glob("/proc/[0-9]*"))):
+        return True
     return bool(which("needs-restarting")) and run(["needs-restarting", "--reboothint"], check=False).returncode == 1
+
+
+def _runs_replaced_code(process: str) -> bool:
+    """Of a system service. A container has files of its own, and a login ends by itself."""
+    try:
+        is_service = "/system.slice/" in Path(process, "cgroup").read_text(errors="replace")
+        own = is_service and os.path.samefile(f"{process}/root/usr", "/usr")
+        return own and bool(_REPLACED.search(Path(process, "maps").read_text(errors="replace")))
+    except OSError:
+        return False
