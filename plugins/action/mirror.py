@@ -32,6 +32,7 @@ _DECIDING = (
     "version",
     "versions",
     "_source",
+    "checksums",
     "mirrors",
     "cni_manifests",
     "kubeadm_config",
@@ -139,4 +140,5 @@ def _images(settings: Settings, local: Sources, version: str) -> list[str]:
         fetch.save(kept if os.path.exists(fetch.local_path(kept["url"])) else source, program := f"{scratch}/kubeadm")
         os.chmod(program, 0o700)
         document = json.dumps(kubeadm_config.for_images(cluster, version)[0])
-        return run([program, "config", "images", "list", "--config=/dev/stdin"], stdin=document).stdout.split()
+        named = run([program, "config", "images", "list", "--config=/dev/stdin"], stdin=document).stdout.split()
+    return [*named, *filter(None, map(artifacts.etcdutl_image, named))]

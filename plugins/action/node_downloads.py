@@ -23,6 +23,9 @@ class ActionModule(HostAction):
             for number, download in enumerate(arguments["downloads"]):
                 if download in lacking and not download.keys() & {"package", "copy"}:
                     [local] = artifacts.downloads(sources, {download["name"]: download["version"]}, download["arch"])
+                    # The folder may hold other builds than upstream's, so only the user's own pins count.
+                    download.pop("sha256", None)
+                    download.update(local)
                     # The checksum file names the download, so its last name stays.
                     self._low_level_execute_command(f"mkdir {folder}/{number}", sudoable=False)
                     for key in ("url", "checksum_url"):

@@ -134,5 +134,5 @@ def test_apt_waits_for_each_of_its_locks(tmp_path, lock):
 @pytest.mark.parametrize("call", ["package_releases.offered('1.34')", "package_updates.pending(False)"])
 def test_an_expired_key_gets_its_cause_and_cure(tmp_path, call):
     (debian := PackageHost(tmp_path)).sh(APT_REPOSITORY.format(folder=FOLDER, lasts="1d"))
-    with pytest.raises(Refusal, match=f"has expired. Fetch file:{FOLDER}/Release.key"):
+    with pytest.raises(Refusal, match=f"signs file:{FOLDER} has expired. Fetch Release.key"):
         debian.call(call)

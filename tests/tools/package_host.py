@@ -51,7 +51,7 @@ class PackageHost:
 
     def sh(self, script: str, stdin: str = "") -> str:
         namespaces = ["unshare", "--mount", "--net", "--pid", "--fork", "--kill-child", "--propagation=private"]
-        arguments = [cache.piece(_PIECE), self._folder, ROOT / "plugins", script]
+        arguments: list[str | Path] = [cache.piece(_PIECE), self._folder, ROOT / "plugins", script]
         argv: list[str | Path] = [*namespaces, "sh", "-ec", _ENTER, "sh", *arguments]
         result = subprocess.run(argv, input=stdin, capture_output=True, text=True, check=False)
         if result.returncode:

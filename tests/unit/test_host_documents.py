@@ -54,3 +54,10 @@ def test_the_kubelets_files_are_read(text, fails):
     texts = {"config": text, "instance-config": "containerRuntimeEndpoint : unix:///run/crio.sock"}
     facts = add_to(HostFacts(installation={"runtime": "crio"}), texts)
     assert (facts.installation["fails_on_cgroup_v1"], facts.instance_socket) == (fails, "unix:///run/crio.sock")
+
+
+def test_feature_gates_are_read_from_static_pods_and_the_kubelets_file():
+    given = HostFacts(was_read=True, kubelet_config="featureGates: {A: false}", kubelet_gates={"/env": {"B": True}})
+    facts = add_to(given, {"kube-apiserver": SERVER.replace("--v=2", "--feature-gates=C=true")})
+    assert facts.kubelet_gates == {"/env": {"B": True}, "/var/lib/kubelet/config.yaml": {"A": False}}
+    assert facts.component_gates == {"kube-apiserver": {"C": True}}

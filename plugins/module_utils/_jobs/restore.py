@@ -168,8 +168,19 @@ def _add_work(situation: Situation, shared: Layout, plan: Plan) -> None:
             versions = artifacts.wanted_versions(host.settings, version, True, runtime_source(host))
             work = host_work(host, shared, versions, backup["configuration"])
             plan.work[host.name] = {**work, "mode": "install" if _is_fresh(host) else "stage", "pull": [version]}
+        if host.control_plane and host.settings.push and (image := _etcdutl_image(backup)):
+            work = plan.work.setdefault(host.name, {"mode": "balance"})
+            work["other_images"] = [*work.get("other_images", ()), image]
         if host.record and shared.endpoint == LOCAL_ENDPOINT:
             plan.work.setdefault(host.name, {"mode": "balance"})["api_addresses"] = shared.api_addresses
+
+
+def _etcdutl_image(backup: Json) -> str | None:
+    """A host that can reach a registry pulls it itself."""
+    stored = backup["configuration"]
+    repository = field_at(stored, "etcd.local.imageRepository") or stored.get("imageRepository") or "registry.k8s.io"
+    tag = field_at(stored, "etcd.local.imageTag") or ("3.6.4-0" if backup["version"] in ("1.34.0", "1.34.1") else "")
+    return artifacts.etcdutl_image(f"{repository}/etcd:{tag}")
 
 
 def _with_its_encryption(backup: Json) -> Json:

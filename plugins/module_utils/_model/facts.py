@@ -181,6 +181,7 @@ class HostFacts:
     etcd_tag: str | None = None
     # By component, the digest of each flag's value.
     component_flags: dict[str, dict[str, str]] = field(default_factory=dict)
+    component_gates: dict[str, dict[str, bool]] = field(default_factory=dict)
     admin: str | None = field(default=None, repr=False)
     encryption_flag: str | None = None
     encryption_file: Checksum | None = None
@@ -192,6 +193,8 @@ class HostFacts:
     # Read only for an upgrade.
     applied: Applied | None = None
     kubelet_flags: dict[str, list[str]] = field(default_factory=dict)
+    # By the file that sets them.
+    kubelet_gates: dict[str, dict[str, bool]] = field(default_factory=dict)
     kubelet_config: str | None = None
     containerd_version: str | None = None
     edited_manifests: list[str] = field(default_factory=list)

@@ -11,3 +11,10 @@ CONTAINERD_DROP_INS = "/etc/containerd/conf.d"
 RUNC = "/usr/local/sbin/runc"
 KUBELET_CONFIG = "/var/lib/kubelet/config.yaml"
 PKI = "/etc/kubernetes/pki"
+CGROUP_V2 = "/sys/fs/cgroup/cgroup.controllers"
+SYSCTLS = "/etc/sysctl.d/90-slipway.conf"
+# What pod networks make once on each node, and kube-proxy's and the DNS cache's dummies. A pod's own ends with it.
+POD_NETWORK_INTERFACES = (
+    *("cni0", "flannel.*", "flannel-*", "kube-bridge", "kube-dummy-if", "weave", "antrea-*", "cilium_*"),
+    *("tunl0", "*.calico", "wireguard.cali", "wg-v6.cali", "kube-ipvs0", "nodelocaldns"),
+)

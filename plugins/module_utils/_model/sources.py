@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypedDict
+
+from .._base.json_data import Json
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,7 @@ class Sources:
     cni_plugins_version: str = "1.9.0"
     cni_plugins_url: str = "https://github.com/containernetworking/plugins/releases/download"
     crictl_url: str = "https://github.com/kubernetes-sigs/cri-tools/releases/download"
+    checksums: dict[str, str] = field(default_factory=dict)
 
     @property
     def runtime_versions(self) -> dict[str, str]:
@@ -47,4 +50,4 @@ class MirrorQuery(TypedDict):
     push: bool
     control_plane: bool
     upgrade: bool
-    sources: dict[str, str]
+    sources: Json

@@ -6,6 +6,7 @@ the nodes that joined meanwhile. Routes stay in place while it, or the API, is a
 
 from __future__ import annotations
 
+import contextlib
 import http.client
 import json
 import logging
@@ -13,6 +14,7 @@ import os
 import ssl
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Mapping
 from ipaddress import ip_address, ip_network
@@ -22,7 +24,7 @@ PROTOCOL = "113"
 COMMENT = "slipway-pods"
 CNI_CONFIG = "/etc/cni/net.d/10-slipway.conflist"
 IDENTITY = "/var/lib/kubelet/pki/kubelet-client-current.pem"
-RESYNC_SECONDS = 120
+RESYNC_SECONDS, CHECK_SECONDS = 120, 3
 # Each node's pod ranges, and for each the node's address in the same family.
 Nodes = dict[str, dict[str, str]]
 
@@ -121,9 +123,29 @@ def _get(endpoint: str, query: str) -> http.client.HTTPResponse:
     return response
 
 
-def follow(options: Mapping[str, Any]) -> None:
+class Routes:
+    """The kernel drops a route when its link goes down or loses its address, and tells nobody."""
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self._options, self._lock = options, threading.Lock()
+        self._nodes: Nodes | None = None
+
+    def set(self, nodes: Nodes) -> None:
+        with self._lock:
+            self._nodes = dict(nodes)
+            sync_routes(self._nodes, self._options)
+
+    def keep(self) -> None:
+        while True:
+            time.sleep(CHECK_SECONDS)
+            with self._lock, contextlib.suppress(OSError, ValueError):
+                if self._nodes is not None:
+                    sync_routes(self._nodes, self._options)
+
+
+def follow(options: Mapping[str, Any], routes: Routes) -> None:
     def sync() -> None:
-        sync_routes(nodes, options)
+        routes.set(nodes)
         if own := nodes.get(options["node"]):
             sync_cni(own)
 
@@ -145,11 +167,12 @@ def follow(options: Mapping[str, Any]) -> None:
 def main(path: str) -> None:
     with open(path, encoding="utf-8") as file:
         options = json.load(file)
-    reported = ""
+    reported, routes = "", Routes(options)
+    threading.Thread(target=routes.keep, daemon=True).start()
     while True:
         try:
             if os.path.exists(IDENTITY):
-                follow(options)
+                follow(options, routes)
                 reported = ""
         except (OSError, ValueError, http.client.HTTPException) as error:
             if str(error) != reported:

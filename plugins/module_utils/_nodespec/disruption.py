@@ -11,6 +11,7 @@ from .._base.validation import problems, refuse
 from .._model.levels import LEVELS, worst
 from .._model.places import CONTAINERD_CONFIG, CONTAINERD_DROP_INS, KUBELET_CONFIG
 from .._osc import schema
+from . import host_setup
 
 # The user's rules come later, and so replace these.
 _DEFAULTS = (
@@ -18,6 +19,8 @@ _DEFAULTS = (
     {"path": CONTAINERD_CONFIG, "action": "drain"},
     {"path": CONTAINERD_DROP_INS, "action": "drain"},
     {"path": KUBELET_CONFIG, "action": "drain"},
+    # Or a rule for /etc/sysctl.d, say, would let a release of ours reboot every node.
+    *({"path": path, "action": "none"} for path in host_setup.PATHS),
 )
 Rules = Sequence[Mapping[str, str]]
 

@@ -54,7 +54,8 @@ def digest(situation: Situation, pool: MachinePool, inventory_only: bool = False
     shared = replace(shared, api_addresses=()) if inventory_only else shared
     host.settings = replace(host.settings, agent=False)
     versions = artifacts.wanted_versions(host.settings, "1.34.0", False, node_config.runtime_source(host))
-    documents = node_config.node_config(host, replace(shared, route_agent=shared.route_agent and "#"), versions)
+    shared = replace(shared, route_agent=shared.route_agent and "#")
+    documents = node_config.node_config(host, shared, versions, with_host_setup=False)
     # `configure` gives new settings to the kubelets that it reaches, and stores them for those that join.
     stored = situation.live.asked_before if situation.live and not (pool.serves or inventory_only) else {}
     essence = [

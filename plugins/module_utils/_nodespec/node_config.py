@@ -10,9 +10,9 @@ from .._base.addresses import host_port
 from .._base.json_data import Json
 from .._base.versions import parse_version
 from .._model.host import Host
-from .._model.places import BALANCER, RECORD, RUNC
+from .._model.places import BALANCER, RECORD, RUNC, SYSCTLS
 from .._model.settings import Settings
-from . import artifacts, closed_network
+from . import artifacts, closed_network, host_setup
 from .agent_config import runs_agent, with_agent
 
 API_NAME = "api.slipway.internal"
@@ -146,7 +146,7 @@ class Layout:
     node_agent: str = ""
 
 
-def node_config(host: Host, layout: Layout, versions: Mapping[str, str]) -> list[Json]:
+def node_config(host: Host, layout: Layout, versions: Mapping[str, str], with_host_setup: bool = True) -> list[Json]:
     """Ours, then the user's, which win."""
     record = {
         "format": 1,
@@ -160,7 +160,7 @@ def node_config(host: Host, layout: Layout, versions: Mapping[str, str]) -> list
         sysctls += ["net.ipv6.conf.all.forwarding", "net.bridge.bridge-nf-call-ip6tables"]
     files = [
         _file(RECORD, _json(record)),
-        _file("/etc/sysctl.d/90-slipway.conf", "".join(f"{name} = 1\n" for name in sysctls)),
+        _file(SYSCTLS, "".join(f"{name} = 1\n" for name in sysctls)),
         *(
             {
                 "path": path,
@@ -171,7 +171,7 @@ def node_config(host: Host, layout: Layout, versions: Mapping[str, str]) -> list
         ),
     ]
     units = [
-        _unit("slipway-kernel.service", _KERNEL_UNIT, "/etc/sysctl.d/90-slipway.conf"),
+        _unit("slipway-kernel.service", _KERNEL_UNIT, SYSCTLS),
         _unit("containerd.service", _CONTAINERD_UNIT, "/usr/local/bin/containerd")
         if "containerd" in versions
         else {"name": "containerd.service", "enable": True, "command": "start"},
@@ -195,7 +195,12 @@ def node_config(host: Host, layout: Layout, versions: Mapping[str, str]) -> list
     }
     cri = {"name": "containerd", "cgroupDriver": "systemd", "containerd": containerd}
     ours = {"kind": "OperatingSystemConfig", "spec": {"files": files, "units": units, "criConfig": cri}}
-    documents = [ours, *closed_network.documents(host.settings), *host.settings.os_configs]
+    documents = [
+        ours,
+        *[host_setup.document()] * with_host_setup,
+        *closed_network.documents(host.settings),
+        *host.settings.os_configs,
+    ]
     return with_agent(host, documents, layout.node_agent, OWN_FILES) if runs_agent(host) else documents
 
 

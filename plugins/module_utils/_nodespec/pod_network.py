@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from ipaddress import ip_network
 from typing import Any
 
 from .._base.errors import SlipwayError
-from .._base.json_data import Json
+from .._base.json_data import Json, field_at, section
 from .._osc.schema import IMAGE, full_name
 
 _RBAC = "rbac.authorization.k8s.io"
@@ -58,6 +60,36 @@ def capacity_problems(cluster: Mapping[str, Any], nodes: int) -> Iterator[str]:
         room = int(2 ** (share - subnet.prefixlen))
         if room < nodes:
             yield f"slipway_pod_subnets {subnet} has a /{share} for {room} nodes, and there are {nodes}. Widen it."
+
+
+def range_problems(documents: Sequence[Json], pod_subnets: Sequence[str]) -> Iterator[str]:
+    """Flannel's range must hold the cluster's, and Calico's must lie in it. Others take the Nodes', or need none."""
+    for document in documents:
+        for text, is_outer in _ranges(document):
+            with contextlib.suppress(ValueError):
+                own = ip_network(text, strict=False)
+                same = [each for each in map(ip_network, pod_subnets) if each.version == own.version]
+                if not any(each.overlaps(own) and _fits(each.prefixlen, own.prefixlen, is_outer) for each in same):
+                    yield (
+                        f"slipway_cni_manifests: {document['kind']} {document['metadata']['name']} gives pods {own}, "
+                        f"but slipway_pod_subnets is {', '.join(pod_subnets)}. Make the two agree."
+                    )
+
+
+def _fits(cluster_prefix: int, own_prefix: int, is_outer: bool) -> bool:
+    return own_prefix <= cluster_prefix if is_outer else own_prefix >= cluster_prefix
+
+
+def _ranges(document: Json) -> Iterator[tuple[str, bool]]:
+    flannel = str(section(document.get("data")).get("net-conf.json", ""))
+    yield from ((text, True) for text in re.findall(r'"(?:IPv6)?Network"\s*:\s*"([^"]+)"', flannel))
+    if document["kind"] == "Installation":
+        pools = field_at(document, "spec.calicoNetwork.ipPools") or ()
+        yield from ((str(section(pool).get("cidr")), False) for pool in pools)
+    for container in field_at(document, "spec.template.spec.containers") or ():
+        for variable in map(section, section(container).get("env") or ()):
+            if variable.get("name") in ("CALICO_IPV4POOL_CIDR", "CALICO_IPV6POOL_CIDR"):
+                yield str(variable.get("value")), False
 
 
 def images(value: Any) -> list[str]:

@@ -19,6 +19,7 @@ from .._base.schedules import time_zone
 from .._base.validation import require
 from .._base.versions import parse_wanted
 from .._health.ladder import REPAIR_STEPS
+from .._nodespec.artifacts import BINARIES
 
 Reader = Callable[[Any, str], Any]
 OLDEST, NEWEST = 29, 37
@@ -149,6 +150,21 @@ def as_mirrors(value: Any, name: str) -> dict[str, list[str]]:
         if not re.fullmatch(r"_default|[a-z0-9][-a-z0-9.]*(:[0-9]+)?", str(registry)):
             raise SlipwayError(f"{name}: {registry!r} is not a registry's name, such as registry.k8s.io.")
     return {str(key): [as_url(url, f"{name}[{key}]") for url in as_list(urls, name)] for key, urls in value.items()}
+
+
+def as_checksums(value: Any, name: str) -> dict[str, str]:
+    pins = {
+        str(key): str(text).strip().lower().removeprefix("sha256:") for key, text in as_mapping(value, name).items()
+    }
+    for key, digest in pins.items():
+        if not re.fullmatch(rf"({'|'.join(BINARIES)})-\d+\.\d+\.\d+-(amd64|arm64)", key):
+            raise SlipwayError(
+                f"{name}: {key!r} is not a name such as kubelet-1.34.3-amd64. It starts with one of "
+                f"{', '.join(BINARIES)}."
+            )
+        if not re.fullmatch(r"[0-9a-f]{64}", digest):
+            raise SlipwayError(f"{name}: the value of {key} is not a SHA-256 checksum of 64 hexadecimal digits.")
+    return pins
 
 
 def as_endpoint(value: Any, name: str) -> str:

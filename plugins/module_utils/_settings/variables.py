@@ -403,6 +403,11 @@ BY_SUBJECT = {
         Variable("cni_plugins_url", readers.as_url, "Where the CNI plugins' releases come from."),
         Variable("crictl_url", readers.as_url, "Where crictl comes from. Only kubeadm 1.29 and 1.30 need it."),
         Variable(
+            "checksums",
+            readers.as_checksums,
+            "The SHA-256 checksums that downloads must have, by names such as `kubelet-1.34.3-amd64`.",
+        ),
+        Variable(
             "registry_mirrors",
             readers.as_mirrors,
             "For each registry, such as `registry.k8s.io`, the URLs to try first.",

@@ -12,8 +12,9 @@ import yaml
 from ansible.module_utils.common.yaml import yaml_load
 
 from ...module_utils._base.json_data import Object, section
-from ...module_utils._kube import encryption
+from ...module_utils._kube import encryption, removals
 from ...module_utils._model.facts import HostFacts
+from ...module_utils._model.places import KUBELET_CONFIG
 from ...module_utils._node.osc.named_files import COMPONENTS, manifest_of
 
 
@@ -29,8 +30,12 @@ def add_to(facts: HostFacts, texts: Mapping[str, str]) -> HostFacts:
     server, etcd = containers["kube-apiserver"], re.match(r"v?(\d+\.\d+\.\d+)", containers["etcd"].tag)
     port = server.flags.get("secure-port", "")
     socket = _read(texts.get("instance-config", "")).get("containerRuntimeEndpoint")
+    kubelet = _read(texts.get("config") or facts.kubelet_config or "")
+    if gates := {name: value is True for name, value in section(kubelet.get("featureGates")).items()}:
+        path = facts.installation["kubelet_config"] if facts.installation else KUBELET_CONFIG
+        facts = replace(facts, kubelet_gates={**facts.kubelet_gates, path: gates})
     if facts.installation:
-        fails = _read(texts.get("config", "")).get("failCgroupV1")
+        fails = kubelet.get("failCgroupV1")
         facts = replace(
             facts, installation={**facts.installation, "fails_on_cgroup_v1": fails if isinstance(fails, bool) else None}
         )
@@ -43,6 +48,11 @@ def add_to(facts: HostFacts, texts: Mapping[str, str]) -> HostFacts:
         encryption_flag=server.flags.get(encryption.FLAG) or None,
         etcd_tag=etcd[1] if etcd else None,
         instance_socket=socket if isinstance(socket, str) else None,
+        component_gates={
+            name: removals.gates_in(each.flags["feature-gates"])
+            for name, each in containers.items()
+            if "feature-gates" in each.flags
+        },
         # A flag's value may be a secret.
         component_flags={
             name: {flag: hashlib.sha256(value.encode()).hexdigest() for flag, value in containers[name].flags.items()}

@@ -349,6 +349,9 @@ argument_specs:
         description: Where crictl comes from. Only kubeadm 1.29 and 1.30 need it.
         type: str
         default: https://github.com/kubernetes-sigs/cri-tools/releases/download
+      slipway_checksums:
+        description: The SHA-256 checksums that downloads must have, by names such as C(kubelet-1.34.3-amd64).
+        type: dict
       slipway_registry_mirrors:
         description: For each registry, such as C(registry.k8s.io), the URLs to try first.
         type: dict

@@ -67,12 +67,12 @@
 
     - name: Pull images
       slipway.kube.node_images:
-        versions: "{{ __decide_work.pull }}"
-        images: "{{ __decide_work.images }}"
-        control_plane: "{{ __decide_work.control_plane }}"
+        versions: "{{ __decide_work.pull | default([]) }}"
+        images: "{{ __decide_work.images | default({}) }}"
+        control_plane: "{{ __decide_work.control_plane | default(true) }}"
         others: "{{ __decide_work.other_images | default([]) }}"
         mirrors: "{{ __observe_settings.settings.registry_mirrors }}"
-      when: __decide_work.pull | default([]) | length > 0
+      when: __decide_work.pull | default(__decide_work.other_images | default([])) | length > 0 and __decide_work.mode != 'check_drift'
 
     - name: Point the load balancer at the API servers
       slipway.kube.node_step:

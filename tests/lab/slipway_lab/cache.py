@@ -15,7 +15,7 @@ from . import paths
 from .system import say, write
 
 # Raise this when the way a piece is built changes.
-REVISION = 1
+REVISION = 2
 PIECES = paths.CACHE / f"r{REVISION}"
 SCRATCH = paths.CACHE / "scratch"
 

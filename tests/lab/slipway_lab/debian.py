@@ -33,9 +33,12 @@ OTHER_PACKAGES = [
     "haproxy",
     "ignition",
     "kmod",
+    "needrestart",
+    "network-manager",
     "python3-apt",
     "socat",
     "tinyproxy-bin",
+    "unattended-upgrades",
 ]
 
 LIBRARIES = "usr/lib/x86_64-linux-gnu"

@@ -100,6 +100,10 @@ def build_kubernetes(version: str, programs: Path, draft: Path) -> None:
         layers = [shared[layer] for layer in layer_names]
         if program.startswith("kube-"):
             layers.append(oci.add_layer(store, {f"usr/local/bin/{program}": programs / program}))
+        if name.endswith("/etcd:3.6.4-0"):
+            # Upstream's has no etcdutl.
+            write(whiteout := cache.scratch() / "empty", "")
+            layers.append(oci.add_layer(store, {f"usr/{each}/.wh.etcdutl": whiteout for each in ("bin", "local/bin")}))
         oci.add_image(store, name, layers, {"Entrypoint": entry_point})
     releases.publish_kubernetes(draft / "site", version, programs)
     cache.offer(draft, kubernetes=version)

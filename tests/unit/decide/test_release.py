@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 from ansible_collections.slipway.kube.plugins.module_utils._model.host import MachinePool
-from ansible_collections.slipway.kube.plugins.module_utils._nodespec import first_boot, layout, node_config
+from ansible_collections.slipway.kube.plugins.module_utils._nodespec import first_boot, host_setup, layout, node_config
+from ansible_collections.slipway.kube.plugins.module_utils._nodespec.disruption import level_of
+from ansible_collections.slipway.kube.plugins.module_utils._osc.changes import changes
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import content_hash, merge
 from ansible_collections.slipway.kube.plugins.module_utils._settings import pools
 from situations import running
@@ -24,5 +26,12 @@ def test_a_nodes_configuration_stays():
     """A change that needs no drain may update these. Any other must wait for a node's next drain."""
     situation = cluster()
     shared = layout.of_members(situation)
-    hashes = [content_hash(merge(node_config.node_config(host, shared, host.versions))) for host in situation.hosts]
-    assert [each[:16] for each in hashes] == ["420ce2ce82716447", "790a888c0f3d4c84"]
+    documents = (
+        node_config.node_config(host, shared, host.versions, with_host_setup=False) for host in situation.hosts
+    )
+    assert [content_hash(merge(each))[:16] for each in documents] == ["420ce2ce82716447", "790a888c0f3d4c84"]
+
+
+def test_the_hosts_setup_takes_no_drain_whatever_the_rules_say_of_its_folders():
+    written, units = changes(merge([]), merge([host_setup.document()]), "w1")
+    assert level_of(written, units, [{"path": "/etc", "action": "reboot"}]) == "restart"

@@ -53,3 +53,12 @@ def test_a_host_is_locked_by_one_run_at_a_time(host):
 def test_a_comment_is_no_drift(host, edit, drifted):
     host.write({"/var/lib/kubelet/config.yaml": f"a: 1\n{edit}b: 2\n"})
     assert bool(settings_files.changed_files("1.34.3", [], False, "a: 1\nb: 2\n")) is drifted
+
+
+@pytest.mark.parametrize(
+    ("version", "cgroup", "ignored"), [("1.35.0", 1, True), ("1.35.0", 2, False), ("1.34.3", 1, False)]
+)
+def test_kubeadm_lets_an_allowed_cgroup_v1_pass(host, version, cgroup, ignored):
+    host.write({"/sys/fs/cgroup/cgroup.controllers": ""} if cgroup == 2 else {})
+    kubeadm.start("join", version, [], {}, {})
+    assert bool(host.commands("--ignore-preflight-errors=SystemVerification")) == ignored

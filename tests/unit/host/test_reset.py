@@ -7,7 +7,8 @@ from ansible_collections.slipway.kube.plugins.module_utils._base.errors import S
 from ansible_collections.slipway.kube.plugins.module_utils._node.install import packages
 from ansible_collections.slipway.kube.plugins.module_utils._node.repair import reset
 
-RECORD = {"/etc/slipway/node.json": json.dumps({"versions": {"kubeadm": "1.34.3"}, "runtime_source": "upstream"})}
+BUILT = {"versions": {"kubeadm": "1.34.3"}, "runtime_source": "upstream", "pod_network": "routes"}
+RECORD = {"/etc/slipway/node.json": json.dumps(BUILT)}
 ETCD = "/etc/kubernetes/manifests/etcd.yaml"
 
 
@@ -76,3 +77,11 @@ def test_only_the_packages_and_plugins_that_we_brought_are_removed(host):
     assert reset.reset() == ["Other packages need liblua, which stay installed."]
     assert host.commands("--purge") == ["dpkg --purge haproxy liblua"]
     assert [path.read_text() for path in Path("/opt/cni/bin").iterdir()] == ["theirs"]
+
+
+@pytest.mark.parametrize(("network", "removed"), [("routes", []), ("manifests", ["flannel.1", "tunl0"])])
+def test_only_a_pod_networks_interfaces_go(host, network, removed):
+    host.write({"/etc/slipway/node.json": json.dumps({**BUILT, "pod_network": network})})
+    host.answer("-json link", json.dumps([{"ifname": name} for name in ("eth0", "flannel.1", "tunl0", "docker0")]))
+    reset.erase_node()
+    assert [line.split()[-1] for line in host.commands("address flush")] == removed

@@ -4,8 +4,10 @@ import tarfile
 
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._model.sources import Sources
 from ansible_collections.slipway.kube.plugins.module_utils._node.install import fetch, store
 from ansible_collections.slipway.kube.plugins.module_utils._nodespec import artifacts
+from ansible_collections.slipway.kube.plugins.module_utils._settings.readers import as_checksums
 from loopback import QuietHandler, serving
 
 
@@ -72,3 +74,32 @@ def test_an_archive_gives_only_programs_and_only_in_its_folder(site, tmp_path):
     store.stage([site("cni_plugins", "cni.tgz", [buffer.getvalue()], sha(buffer.getvalue()))])
     found = sorted(str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*") if path.is_file())
     assert found == ["store/cni_plugins-1.0.0/bin/outside", "store/cni_plugins-1.0.0/bin/ptp"]
+
+
+@pytest.mark.parametrize(
+    ("pin", "cause"), [(sha(b"good"), "kubelet-1.0.0-amd64 is pinned to"), ("", "lacks kubelet-1")]
+)
+def test_a_mirror_that_changes_a_file_and_its_checksum_is_caught_by_a_pin(site, tmp_path, pin, cause):
+    download = {**site("kubelet", "kubelet", [b"evil"], sha(b"evil")), "arch": "amd64"}
+    with pytest.raises(SlipwayError, match=cause):
+        store.stage([{**download, "sha256": pin}])
+    assert list(tmp_path.iterdir()) == []
+    store.stage([{**download, "sha256": sha(b"evil")}])
+
+
+def test_our_checksums_hold_only_for_upstreams_builds_and_a_users_for_all():
+    def pins(sources):
+        wanted = {"runc": Sources.runc_version, "cni_plugins": Sources.cni_plugins_version, "kubelet": "1.34.3"}
+        return [each.get("sha256") for each in artifacts.downloads(sources, wanted, "arm64")]
+
+    runc, plugins, kubelet = pins(Sources())
+    assert (len(runc), len(plugins), kubelet) == (64, 64, None)
+    assert pins(Sources(runc_url="https://mirror.test")) == [None, plugins, None]
+    own = as_checksums({"runc-1.4.3-arm64": f"sha256:{'A' * 64}", "kubelet-1.33.4-arm64": "b" * 64}, "pins")
+    assert pins(artifacts.in_folder(Sources(checksums=own), "/mirror")) == ["a" * 64, None, ""]
+
+
+@pytest.mark.parametrize("given", [{"kublet-1.34.3-amd64": "a" * 64}, {"kubelet-1.34.3-amd64": "abc"}, ["a" * 64]])
+def test_a_pin_that_would_never_count_is_refused(given):
+    with pytest.raises(SlipwayError, match="slipway_checksums"):
+        as_checksums(given, "slipway_checksums")

@@ -103,8 +103,11 @@ def cluster_problems(situation: Situation, known: dict[str, list[str]]) -> Itera
     unlisted = {f"Node {name}": internal_addresses(node) for name, node in nodes.items() if name not in listed}
     advice = "If they have several interfaces, set slipway_address to the range that they share."
     yield from membership.duplicates({**known, **unlisted}, "address", advice)
-    if not situation.settings.cni_manifests:
+    if not (manifests := situation.settings.cni_manifests):
         yield from pod_network.capacity_problems(layout.cluster_configuration(situation), len(known) + len(unlisted))
+    elif not situation.live or situation.live.network_digest != pod_network.digest(manifests):
+        found = (("PodRange", text) for text in pod_network.range_problems(manifests, situation.settings.pod_subnets))
+        yield from (text for _name, text in preflight_errors.unignored(Host("", situation.settings), found))
 
 
 def host_findings(

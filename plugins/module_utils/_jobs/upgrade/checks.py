@@ -16,22 +16,7 @@ from ..._model.preflight_errors import Finding
 from ..._model.situation import Situation
 from ..._nodespec import artifacts, kubeadm_config, layout, preflight
 from ..._nodespec.node_config import runtime_source
-from . import kept
-
-_CADVISOR_FLAGS = """application-metrics-count-limit boot-id-file container-hints containerd containerd-namespace
-enable-load-reader event-storage-age-limit event-storage-event-limit global-housekeeping-interval log-cadvisor-usage
-machine-id-file storage-driver-buffer-duration storage-driver-db storage-driver-host storage-driver-password
-storage-driver-secure storage-driver-table storage-driver-user"""
-_REMOVED_FLAGS = {
-    30: "azure-container-registry-config",
-    31: "keep-terminated-pod-volumes iptables-masquerade-bit iptables-drop-bit",
-    34: "cloud-config register-schedulable",
-    35: "pod-infra-container-image",
-    37: _CADVISOR_FLAGS,
-}
-_KUBEADM_STRIPS = {"/var/lib/kubelet/kubeadm-flags.env": ["pod-infra-container-image"]}
-_FIRST_WITH_ETCD_3_6 = 34
-_ETCD_NEEDED, _ETCD_ADVISED = Version(3, 5, 20), Version(3, 5, 26)
+from . import etcd_moves, kept, removed
 
 
 def health(members: Sequence[Host]) -> Iterator[str]:
@@ -54,15 +39,21 @@ def blockers(situation: Situation, members: Sequence[Host], outline: Sequence[St
         return by_message(found)
     target = max(parse_version(step["version"]) for step in outline)
     servers = {name for step in outline if step["action"] == "control_plane" for name in step["nodes"]}
+    stored = kubeadm_config.as_v1beta4(layout.cluster_configuration(situation))
+    # Said once, of the first host that kubeadm runs on.
+    if situation.live and (first := next((host for host in members if host.node_name in servers), None)):
+        found += preflight_errors.unignored(first, removed.in_cluster(situation.live, target))
     for host in members:
         if host.selected and host.facts and host.node_name in touched:
             findings = [
                 *preflight.for_release(host, str(target), _kubelet_settings(situation, host)),
-                *_kubelet_flags(host, target),
+                *removed.on_kubelet(host, target),
                 *_runtime(host, target),
             ]
             if host.node_name in servers:
                 findings += _control_plane(host, target, outline)
+                findings += removed.on_control_plane(host, stored, target)
+                findings += etcd_moves.blockers(host, stored, outline)
             found += preflight_errors.unignored(host, findings)
             found += [(host.name, text) for text in _losses(situation, host, host.node_name in servers)]
     return [*health(members), *_etcd_membership(situation, members), *by_message(found)]
@@ -75,10 +66,8 @@ def warnings(situation: Situation, members: Sequence[Host], outline: Sequence[St
         for host in situation.selected
         if host.name not in joined
     ]
-    for host in members:
-        tag = _etcd_before_3_6(host, outline)
-        if tag and _ETCD_NEEDED <= tag < _ETCD_ADVISED:
-            found.append((host.name, f"etcd moves to 3.6 from {tag}. Its maintainers advise {_ETCD_ADVISED} first."))
+    stored = layout.cluster_configuration(situation)
+    found += [(host.name, text) for host in members for text in etcd_moves.warnings(host, stored, outline)]
     return by_message(found)
 
 
@@ -94,14 +83,6 @@ def _kubelet_settings(situation: Situation, host: Host) -> Json:
     if host.installation.get("kubelet_config", KUBELET_CONFIG) != KUBELET_CONFIG:
         return {"failCgroupV1": host.installation["fails_on_cgroup_v1"]}
     return layout.kubelet_configuration(situation)
-
-
-def _kubelet_flags(host: Host, target: Version) -> Iterator[Finding]:
-    for path, flags in host.facts.kubelet_flags.items():
-        for minor, removed in _REMOVED_FLAGS.items():
-            for flag in sorted(set(flags) & set(removed.split()) - set(_KUBEADM_STRIPS.get(path, ()))):
-                if minor <= target.minor:
-                    yield "KubeletFlags", f"kubelet 1.{minor} and later reject --{flag}. Take it out of {path}."
 
 
 def _runtime(host: Host, target: Version) -> Iterator[Finding]:
@@ -137,16 +118,6 @@ def _control_plane(host: Host, target: Version, outline: Sequence[Stage]) -> Ite
             f"kubeadm would erase the hand edits to {listing(edited)}. Put them in the "
             "ConfigMap kubeadm-config or in a kubeadm patch, and then ignore this check.",
         )
-    tag = _etcd_before_3_6(host, outline)
-    if tag and tag < _ETCD_NEEDED:
-        yield "EtcdVersion", f"etcd {tag} cannot move to 3.6. Upgrade to the newest patch of Kubernetes 1.33 first."
-
-
-def _etcd_before_3_6(host: Host, outline: Sequence[Stage]) -> Version | None:
-    """By the image's tag, if the next step takes it to 3.6. A step through 1.33 brings a new enough 3.5."""
-    minors = [parse_version(step["version"]).minor for step in outline if step["action"] == "control_plane"]
-    tag = host.facts.etcd_tag
-    return parse_version(tag) if tag and tag.startswith("3.5.") and minors[:1] == [_FIRST_WITH_ETCD_3_6] else None
 
 
 def _etcd_membership(situation: Situation, members: Sequence[Host]) -> Iterator[str]:

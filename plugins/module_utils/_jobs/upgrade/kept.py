@@ -18,7 +18,7 @@ from ..._nodespec import foreign, kubeadm_config
 
 # kubeadm works these out for each node.
 _PER_NODE = {"resolvConf": kubeadm_config.RESOLVED_CONF, "containerRuntimeEndpoint": CRI_SOCKET}
-_SECTIONS = {
+SECTIONS = {
     "etcd": "etcd.local",
     "kube-apiserver": "apiServer",
     "kube-controller-manager": "controllerManager",
@@ -83,7 +83,7 @@ def unstored_flags(host: Host, live: Cluster) -> Iterator[str]:
     """kubeadm writes the static pods from the ConfigMap, which a limited or stopped `configure` did not change."""
     running, stored = host.facts.component_flags, kubeadm_config.as_v1beta4(live.configuration)
     asked, lost = kubeadm_config.users(host, "ClusterConfiguration"), set()
-    for component, section in _SECTIONS.items():
+    for component, section in SECTIONS.items():
         kept = field_at(stored, f"{section}.extraArgs") or []
         flags = running.get(component, {})
         for flag in field_at(asked, f"{section}.extraArgs") or []:

@@ -18,6 +18,7 @@ from ..._kube import encryption
 from ..._model.facts import Identity
 from ..._model.places import RECORD
 from ..._model.work import Recipe
+from ..._nodespec import artifacts
 from ..._osc.entry import Entry
 from ..._osc.schema import KUBEADM_OWNS
 from ..._system import archive as archives
@@ -26,9 +27,11 @@ from ..._system.files import make_folders, read_text, remove, write_atomically, 
 from ..._system.scratch import erase, erased_afterwards, unnamed
 from .. import kubeconfigs, systemd
 from ..control_plane import control_plane, etcd, etcd_data, manifests, renewal
+from ..install import images
 from ..kubeadm import kubeadm
 from ..observe import installation
 from ..observe.identity import presented, prove
+from ..os import cri
 from ..osc import named_files
 from ..osc.disk import Disk
 from . import handover
@@ -116,19 +119,32 @@ def _check_room(data: str) -> None:
 @contextlib.contextmanager
 def _etcdutl(image: str) -> Iterator[str]:
     """Of the very etcd that will read the data. Kubernetes' images of 3.5 have the command only in etcdctl."""
-    if not (ctr := installation.ctr()):
-        if not which("etcdutl"):
-            raise SlipwayError("Without containerd's ctr, a restore needs etcdutl on each control-plane host.")
-        yield "etcdutl"
-        return
-    program = f"{_IMAGE}/usr/local/bin/{'etcdctl' if ':3.5.' in image.replace(':v', ':') else 'etcdutl'}"
+    ctr, other = installation.ctr(), artifacts.etcdutl_image(image)
+    for each in filter(None, (image, other) if ctr else ()):
+        if images.absent([each]) and each == other:
+            if which("etcdutl"):
+                break
+            cri.pull(each, 600)
+        with _mounted(ctr or [], each):
+            program = f"{_IMAGE}/usr/local/bin/{'etcdctl' if ':3.5.' in each.replace(':v', ':') else 'etcdutl'}"
+            if os.path.lexists(program):
+                target = os.readlink(program) if os.path.islink(program) else ""
+                yield _IMAGE + target if target.startswith("/") else program
+                return
+    if not which("etcdutl"):
+        cause = f"{image} has no etcdutl" if ctr else "Without containerd's ctr, no image can be opened"
+        raise SlipwayError(f"{cause}, so a restore needs etcdutl on each control-plane host.")
+    yield "etcdutl"
+
+
+@contextlib.contextmanager
+def _mounted(ctr: Sequence[str], image: str) -> Iterator[None]:
     unmount = [*ctr, "images", "unmount", "--rm", _IMAGE]
     run(unmount, check=False)
     make_folders(_IMAGE)
     try:
         run([*ctr, "images", "mount", image, _IMAGE])
-        target = os.readlink(program) if os.path.islink(program) else ""
-        yield _IMAGE + target if target.startswith("/") else program
+        yield
     finally:
         run(unmount, check=False)
 

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 from ..._base.errors import SlipwayError
 from ..._base.versions import parse_version
+from ..._nodespec.artifacts import checksum_key
 from ..._system.files import write_atomically
 from . import network
 
@@ -65,6 +66,20 @@ def local_path(url: str) -> str:
 
 
 def published_checksum(download: Mapping[str, str]) -> str:
+    """Refused unless it is the one that is pinned, if any is."""
+    pinned, key = download.get("sha256"), checksum_key(download) if "sha256" in download else ""
+    if pinned == "":
+        raise SlipwayError(f"slipway_checksums pins other releases of {download['name']}, but lacks {key}. Add it.")
+    published = _listed_checksum(download)
+    if pinned and published != pinned:
+        raise SlipwayError(
+            f"{download['checksum_url']} says {published}, but {key} is pinned to {pinned}. Check the mirror, and "
+            "slipway_checksums."
+        )
+    return published
+
+
+def _listed_checksum(download: Mapping[str, str]) -> str:
     """The file holds a bare hash, or lines of `hash  name`, perhaps inside a signature."""
     name = download["url"].rpartition("/")[2]
     for line in _text(download["checksum_url"]).splitlines():

@@ -65,7 +65,8 @@ def run(
 def _expired_key(output: str) -> str:
     if not (found := _EXPIRED.search(output)):
         return ""
-    key = f"{found[1].rstrip('/')}/Release.key" if "/core:/" in found[1] else "its maker's current key"
+    # The repository of a minor that has ended goes on serving the expired key.
+    key = "Release.key of a Kubernetes minor that is still supported" if "/core:/" in found[1] else "the current key"
     return (
         f"This host's copy of the key that signs {found[1]} has expired. Fetch {key}, and put it where the source's "
         "signed-by points, through `gpg --dearmor` unless that name ends in .asc."

@@ -15,6 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from ..._base.errors import SlipwayError
+from ..._base.versions import parse_version
+from ..._model.places import CGROUP_V2
 from ..._nodespec.artifacts import folder
 from ..._system.commands import run
 from ..._system.files import read_record, read_text, remove, write_atomically, write_record
@@ -122,6 +124,9 @@ def start(
         kubelet_state.before_migration()
     elif unfinished():
         ignored = [*ignored, *_LEFTOVERS, *etcd_data.leftover_checks()]
+    # From 1.35, that check fails on cgroup v1 even if the kubelet is set to allow it, as our own has seen to.
+    if parse_version(version)[:2] >= (1, 35) and not os.path.exists(CGROUP_V2):
+        ignored = [*ignored, "SystemVerification"]
     argv = [program(version), *_COMMANDS[command], *([f"v{version}"] if command == "upgrade_apply" else [])]
     if ignored:
         argv.append(f"--ignore-preflight-errors={'all' if 'all' in map(str.lower, ignored) else ','.join(ignored)}")

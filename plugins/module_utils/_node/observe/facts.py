@@ -15,7 +15,7 @@ from pathlib import Path
 from ..._base.errors import SlipwayError
 from ..._kube import encryption
 from ..._model.facts import Checksum, HostFacts
-from ..._model.places import AGENT_TOKEN, RECORD
+from ..._model.places import AGENT_TOKEN, CGROUP_V2, RECORD
 from ..._model.sources import MirrorQuery
 from ..._nodespec import artifacts
 from ..._system.commands import architecture, run, which
@@ -110,7 +110,7 @@ def _add_machine(facts: HostFacts) -> HostFacts:
     return replace(
         facts,
         arch=architecture(),
-        cgroup=2 if os.path.exists("/sys/fs/cgroup/cgroup.controllers") else 1,
+        cgroup=2 if os.path.exists(CGROUP_V2) else 1,
         cpus=os.cpu_count() or 1,
         memory_mib=int(memory[1]) // 1024 if memory else 0,
         swap=[line.split()[0] for line in (read_text("/proc/swaps") or "").splitlines()[1:]],

@@ -5,16 +5,26 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from typing import Any
 
 from ..._base.errors import SlipwayError
 from ..._model.facts import HostFacts
+from ..._model.places import POD_NETWORK_INTERFACES
 from ..._system.commands import run, which
 from ..._system.files import read_text
 
 
 def _ip(*words: str) -> list[dict[str, Any]]:
     return json.loads(run(["ip", "-json", *words]).stdout or "[]")
+
+
+def names() -> list[str]:
+    return [link["ifname"] for link in _ip("link")]
+
+
+def is_pod_networks(name: str) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in POD_NETWORK_INTERFACES)
 
 
 def add_to(facts: HostFacts) -> HostFacts:
@@ -24,7 +34,7 @@ def add_to(facts: HostFacts) -> HostFacts:
         {**entry, "interface": link["ifname"]}
         for link in _ip("address")
         for entry in link.get("addr_info", [])
-        if entry.get("scope") == "global" and not entry.get("temporary") and link["ifname"] != "kube-ipvs0"
+        if entry.get("scope") == "global" and not entry.get("temporary") and not is_pod_networks(link["ifname"])
     ]
     defaults, advertised = [], False
     for option, family in (("-4", "inet"), ("-6", "inet6")):

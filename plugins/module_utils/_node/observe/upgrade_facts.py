@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 
 from ..._base.errors import SlipwayError
+from ..._kube import removals
 from ..._model.facts import Applied, HostFacts
 from ..._model.places import KUBELET_CONFIG
 from ..._system.commands import run, which
@@ -31,6 +32,7 @@ def add_to(facts: HostFacts) -> HostFacts:
         facts,
         applied=None if installation.is_foreign() else _applied(),
         kubelet_flags={path: _flags(path) for path in installation.flag_files()},
+        kubelet_gates={path: gates for path in installation.flag_files() if (gates := _gates(path))},
         containerd_version=runtime[1] if runtime else None,
         edited_manifests=kubeadm.edited_manifests() if os.path.exists(kubeadm.CHECKSUMS) else found.unexplained,
         unexplained_manifests=found.unexplained,
@@ -53,3 +55,8 @@ def _applied() -> Applied | None:
 def _flags(path: str) -> list[str]:
     """Names only: a value may be a secret."""
     return re.findall(r"(?<![\w-])--([a-z][a-z0-9-]*)", installation.uncommented(path))
+
+
+def _gates(path: str) -> dict[str, bool]:
+    values = re.findall(r"""--feature-gates[= ]+["']?([\w:=,]+)""", installation.uncommented(path))
+    return removals.gates_in(",".join(values))

@@ -1,6 +1,7 @@
-"""Private to slipway.kube. Proves that the runtime serves CRI, and can start a pod with its own image and mirrors.
+"""Private to slipway.kube. Asks the runtime as the kubelet would: for an answer, for a pod, or for an image.
 
-A node is Ready without that. Hosts may lack crictl, so this speaks just enough gRPC to tell an answer from a failure.
+A node is Ready even if it can start no pod. Hosts may lack crictl, so this speaks just enough gRPC to tell an
+answer from a failure.
 """
 
 from __future__ import annotations
@@ -60,6 +61,19 @@ def kubelets_socket() -> str:
     return installation.runtime_socket().removeprefix("unix://")
 
 
+def pull(image: str, timeout: float) -> None:
+    """With the runtime's own mirrors, proxy and credentials."""
+    with contextlib.suppress(OSError):
+        if _call(kubelets_socket(), "PullImage", _field(1, _field(1, image.encode())), timeout, "ImageService"):
+            return
+    raise SlipwayError(f"containerd cannot pull {image}: {_cause(image)}. Check slipway_registry_mirrors.")
+
+
+def _cause(subject: str) -> str:
+    lines = [line for line in systemd.journal("containerd", 200).splitlines() if subject in line]
+    return "".join(line.partition(" error=")[2] for line in lines[-1:]) or "see its journal"
+
+
 def start_a_sandbox(timeout: float) -> None:
     """It is no Pod, so it displaces none on a full node. If we are killed, the kubelet removes it."""
     metadata = _field(1, b"slipway-probe") + _field(2, uuid.uuid4().hex.encode()) + _field(3, b"kube-system")
@@ -74,17 +88,15 @@ def start_a_sandbox(timeout: float) -> None:
             return
     except OSError as error:
         raise SlipwayError(f"containerd does not answer a request to start a pod: {error}.") from error
-    causes = [line for line in systemd.journal("containerd", 200).splitlines() if "slipway-probe" in line]
-    cause = "".join(line.partition(" error=")[2] for line in causes[-1:])
-    raise SlipwayError(f"containerd cannot start a pod: {cause or 'see its journal'}. Check criConfig.")
+    raise SlipwayError(f"containerd cannot start a pod: {_cause('slipway-probe')}. Check criConfig.")
 
 
-def _call(address: str, method: str, request: bytes, timeout: float) -> bytes:
+def _call(address: str, method: str, request: bytes, timeout: float, service: str = "RuntimeService") -> bytes:
     """The answer's message. A failure has none."""
     headers = {
         ":method": "POST",
         ":scheme": "http",
-        ":path": f"/runtime.v1.RuntimeService/{method}",
+        ":path": f"/runtime.v1.{service}/{method}",
         ":authority": "localhost",
         "content-type": "application/grpc",
     }
@@ -117,5 +129,6 @@ def _field(number: int, value: bytes) -> bytes:
 
 
 def _sized(value: bytes) -> bytes:
-    """HPACK and Protocol Buffers agree on lengths below 127, which all of ours are."""
-    return bytes([len(value)]) + value
+    """Protocol Buffers' length, up to 16383. HPACK agrees with it below 127, which our headers are."""
+    high, low = divmod(len(value), 128)
+    return bytes([low | 128, high] if high else [low]) + value

@@ -15,7 +15,7 @@ from typing import Any
 
 from ..._base.errors import RolledBack, SlipwayError
 from ..._base.json_data import Json
-from ..._model.places import CONTAINERD_CONFIG
+from ..._model.places import CONTAINERD_CONFIG, SYSCTLS
 from ..._osc import showing
 from ..._osc.changes import still_named
 from ..._osc.containerd.config import HOSTS
@@ -26,7 +26,7 @@ from ..._osc.wanted import also_right, edits_containerd, entry_of, files_for, wa
 from ..._system.files import temporary_name
 from ..control_plane import component_restart
 from ..os import cri
-from . import encryption_guard, image_file, mirrors, named_files, units
+from . import encryption_guard, image_file, mirrors, named_files, sysctls, units
 from .containerd_files import ContainerdFiles
 from .disk import Disk
 from .named_files import COMPONENTS, View
@@ -109,6 +109,10 @@ class Change:
         self._containerd = self._plan_containerd(spec, wanted) if edits_containerd(spec) else None
         wanted |= {CONTAINERD_CONFIG: self._containerd.config} if self._containerd else {}
         self._refuse_overlaps(wanted)
+        is_applied = any(SYSCTLS in unit.get("filePaths", ()) and goal_of(unit).running for unit in spec["units"])
+        checked = wanted.get(SYSCTLS) if is_applied and self.disk.live else None
+        self._sysctls = checked.data.decode(errors="replace") if checked else ""
+        self._warnings += sysctls.conflicts(self._sysctls)
         dropped = {path: self.store.original(path, old) for path in old.files if path not in wanted}
         # Last, the files that a running kubelet acts on at once.
         self.after = {**dropped, **dict(sorted(wanted.items(), key=lambda item: "/manifests/" in item[0]))}
@@ -220,9 +224,10 @@ class Change:
             # A job that has finished looks like one that never ran.
             if status and record["started"] and not status.running and not old.units.get(name, {}).get("started"):
                 self.stale.add(name)
+        changed = [*self.paths, *([SYSCTLS] if sysctls.unmet(self._sysctls) else [])]
         for name in goals:
             watched = {path for state in (old, self.new) for path in state.units.get(name, {}).get("watches", ())}
-            if not watched.isdisjoint(self.paths) or is_defined_by(name, self.paths):
+            if not watched.isdisjoint(changed) or is_defined_by(name, self.paths):
                 self.stale.add(name)
         if not self.disk.live:
             self.steps = units.Steps()
@@ -252,6 +257,7 @@ class Change:
         try:
             with guard(self):
                 restarted = self._move(self.steps, self.after, self.interrupted, settle)
+                refuse("The host", sysctls.unmet(self._sysctls))
                 if self._containerd and CONTAINERD in restarted:
                     cri.await_answer(self._containerd.socket, timeout)
                 for name in self.components:

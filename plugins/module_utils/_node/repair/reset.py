@@ -22,7 +22,7 @@ from ..backup import backup, restore
 from ..control_plane import manifests, renewal
 from ..install import packages
 from ..kubeadm import kubeadm, kubelet_state, settings_change
-from ..observe import installation
+from ..observe import installation, interfaces
 from ..os import os_update
 from ..osc.apply import remove_all
 from . import kubelet_config
@@ -102,6 +102,8 @@ def erase_node() -> None:
     for path in _NODE_DATA:
         _erase(path)
     _clear_network()
+    if record["pod_network"] != "routes":
+        _remove_interfaces()
     alone = record["runtime_source"] == "upstream" and not os.path.exists("/usr/bin/containerd")
     if alone or "containerd" in packages.read_ledger()["packages"]:
         systemd.systemctl("stop", "containerd.service", check=False)
@@ -198,6 +200,13 @@ def _clear_network() -> None:
     run(["ip", "link", "delete", "kube-ipvs0"], check=False)
     for namespace in glob.glob("/run/netns/cni-*"):
         run(["ip", "netns", "delete", os.path.basename(namespace)], check=False)
+
+
+def _remove_interfaces() -> None:
+    """With its old address, one of the pod network's would break the next cluster's. tunl0 cannot be deleted."""
+    for name in filter(interfaces.is_pod_networks, interfaces.names()):
+        run(["ip", "address", "flush", "dev", name], check=False)
+        run(["ip", "link", "delete", name], check=False)
 
 
 def _forget_api_name() -> None:
