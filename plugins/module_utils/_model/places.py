@@ -4,6 +4,7 @@ from __future__ import annotations
 
 RECORD = "/etc/slipway/node.json"
 BALANCER = "/etc/slipway/haproxy.cfg"
+ROUTE_AGENT = "/etc/slipway/routes.py"
 AGENT_TOKEN = "/etc/slipway/agent.token"
 CRI_SOCKET = "unix:///run/containerd/containerd.sock"
 CONTAINERD_CONFIG = "/etc/containerd/config.toml"

@@ -9,9 +9,10 @@ from typing import Any
 from .._base.errors import SlipwayError, suggestion
 from .._base.validation import problems, refuse
 from .._model.levels import LEVELS, worst
-from .._model.places import CONTAINERD_CONFIG, CONTAINERD_DROP_INS, KUBELET_CONFIG
+from .._model.places import CONTAINERD_CONFIG, CONTAINERD_DROP_INS, KUBELET_CONFIG, ROUTE_AGENT
 from .._osc import schema
 from . import host_setup
+from .agent_protocol import PROGRAM
 
 # The user's rules come later, and so replace these.
 _DEFAULTS = (
@@ -20,7 +21,7 @@ _DEFAULTS = (
     {"path": CONTAINERD_DROP_INS, "action": "drain"},
     {"path": KUBELET_CONFIG, "action": "drain"},
     # Or a rule for /etc/sysctl.d, say, would let a release of ours reboot every node.
-    *({"path": path, "action": "none"} for path in host_setup.PATHS),
+    *({"path": path, "action": "none"} for path in (*host_setup.PATHS, ROUTE_AGENT, PROGRAM, schema.AGENT_CONFIG)),
 )
 Rules = Sequence[Mapping[str, str]]
 

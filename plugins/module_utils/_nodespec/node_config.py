@@ -10,7 +10,7 @@ from .._base.addresses import host_port
 from .._base.json_data import Json
 from .._base.versions import parse_version
 from .._model.host import Host
-from .._model.places import BALANCER, RECORD, RUNC, SYSCTLS
+from .._model.places import BALANCER, RECORD, ROUTE_AGENT, RUNC, SYSCTLS
 from .._model.settings import Settings
 from . import artifacts, closed_network, host_setup
 from .agent_config import runs_agent, with_agent
@@ -183,11 +183,11 @@ def node_config(host: Host, layout: Layout, versions: Mapping[str, str], with_ho
     if layout.route_agent:
         options = {"node": host.node_name, "endpoint": layout.endpoint, "pod_subnets": list(layout.pod_subnets)}
         files += [
-            _file("/etc/slipway/routes.py", layout.route_agent),
+            _file(ROUTE_AGENT, layout.route_agent),
             _file("/etc/slipway/routes.json", _json(options)),
         ]
         unit = _ROUTES_UNIT.format(python=host.facts.python.replace("%", "%%"))
-        units.append(_unit("slipway-routes.service", unit, "/etc/slipway/routes.py", "/etc/slipway/routes.json"))
+        units.append(_unit("slipway-routes.service", unit, ROUTE_AGENT, "/etc/slipway/routes.json"))
     containerd = {
         "registries": registries(host.settings),
         # Debian's package looks elsewhere, but pod networks install their plugins here.

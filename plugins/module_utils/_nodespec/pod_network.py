@@ -11,7 +11,7 @@ from ipaddress import ip_network
 from typing import Any
 
 from .._base.errors import SlipwayError
-from .._base.json_data import Json, field_at, section
+from .._base.json_data import Json, Object, field_at, section
 from .._osc.schema import IMAGE, full_name
 
 _RBAC = "rbac.authorization.k8s.io"
@@ -69,7 +69,9 @@ def range_problems(documents: Sequence[Json], pod_subnets: Sequence[str]) -> Ite
             with contextlib.suppress(ValueError):
                 own = ip_network(text, strict=False)
                 same = [each for each in map(ip_network, pod_subnets) if each.version == own.version]
-                if not any(each.overlaps(own) and _fits(each.prefixlen, own.prefixlen, is_outer) for each in same):
+                if same and not any(
+                    each.overlaps(own) and _fits(each.prefixlen, own.prefixlen, is_outer) for each in same
+                ):
                     yield (
                         f"slipway_cni_manifests: {document['kind']} {document['metadata']['name']} gives pods {own}, "
                         f"but slipway_pod_subnets is {', '.join(pod_subnets)}. Make the two agree."
@@ -80,14 +82,19 @@ def _fits(cluster_prefix: int, own_prefix: int, is_outer: bool) -> bool:
     return own_prefix <= cluster_prefix if is_outer else own_prefix >= cluster_prefix
 
 
+def _mappings(value: object) -> list[Object]:
+    return list(map(section, value)) if isinstance(value, list) else []
+
+
 def _ranges(document: Json) -> Iterator[tuple[str, bool]]:
     flannel = str(section(document.get("data")).get("net-conf.json", ""))
     yield from ((text, True) for text in re.findall(r'"(?:IPv6)?Network"\s*:\s*"([^"]+)"', flannel))
     if document["kind"] == "Installation":
-        pools = field_at(document, "spec.calicoNetwork.ipPools") or ()
-        yield from ((str(section(pool).get("cidr")), False) for pool in pools)
-    for container in field_at(document, "spec.template.spec.containers") or ():
-        for variable in map(section, section(container).get("env") or ()):
+        for pool in _mappings(field_at(document, "spec.calicoNetwork.ipPools")):
+            if "Workload" in str(pool.get("allowedUses") or "Workload"):
+                yield str(pool.get("cidr")), False
+    for container in _mappings(field_at(document, "spec.template.spec.containers")):
+        for variable in _mappings(container.get("env")):
             if variable.get("name") in ("CALICO_IPV4POOL_CIDR", "CALICO_IPV6POOL_CIDR"):
                 yield str(variable.get("value")), False
 

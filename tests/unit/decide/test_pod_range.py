@@ -30,9 +30,16 @@ def calico(cidr):
     ],
 )
 def test_only_a_range_that_works_with_the_clusters_passes(manifest, fitting):
-    ranges = ["192.168.0.0/16", "10.244.0.0/16", "10.0.0.0/8", "10.244.8.0/22", "fd00::/64"]
+    ranges = ["192.168.0.0/16", "10.244.0.0/16", "10.0.0.0/8", "10.244.8.0/22"]
     assert [each for each in ranges if not list(range_problems([manifest(each)], ["10.244.0.0/16"]))] == fitting
 
 
 def test_a_range_that_is_taken_from_elsewhere_is_not_judged():
     assert list(range_problems([calico(None), calico("$(POOL)"), operator(None)], ["10.244.0.0/16"])) == []
+
+
+def test_nor_is_one_that_gives_pods_nothing():
+    balancers, malformed = operator("192.0.2.0/24"), operator("")
+    balancers["spec"]["calicoNetwork"]["ipPools"][0]["allowedUses"] = ["LoadBalancer"]
+    malformed["spec"] = {"calicoNetwork": {"ipPools": 5}, "template": {"spec": {"containers": [{"env": 5}, 1]}}}
+    assert list(range_problems([balancers, malformed, calico("fd00::/64")], ["10.244.0.0/16"])) == []

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ansible_collections.slipway.kube.plugins.module_utils._model.host import MachinePool
-from ansible_collections.slipway.kube.plugins.module_utils._nodespec import first_boot, host_setup, layout, node_config
+from ansible_collections.slipway.kube.plugins.module_utils._nodespec import first_boot, layout, node_config
 from ansible_collections.slipway.kube.plugins.module_utils._nodespec.disruption import level_of
 from ansible_collections.slipway.kube.plugins.module_utils._osc.changes import changes
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import content_hash, merge
@@ -32,6 +32,11 @@ def test_a_nodes_configuration_stays():
     assert [content_hash(merge(each))[:16] for each in documents] == ["420ce2ce82716447", "790a888c0f3d4c84"]
 
 
-def test_the_hosts_setup_takes_no_drain_whatever_the_rules_say_of_its_folders():
-    written, units = changes(merge([]), merge([host_setup.document()]), "w1")
-    assert level_of(written, units, [{"path": "/etc", "action": "reboot"}]) == "restart"
+def test_our_own_new_files_take_no_drain_whatever_the_rules_say_of_their_folders():
+    def document(program, **options):
+        situation = running("cp1 w1", agent=True)
+        shared = replace(layout.of_members(situation), route_agent=program, node_agent=program)
+        return merge(node_config.node_config(situation.hosts[1], shared, situation.hosts[1].versions, **options))
+
+    written, units = changes(document("b2xk", with_host_setup=False), document("bmV3"), "w1")
+    assert level_of(written, units, [{"path": "/", "action": "reboot"}]) == "restart"

@@ -72,3 +72,10 @@ def test_a_named_file_may_change_on_the_way_but_not_the_keys(plan, tmp_path, fla
     result = plan(os_configs=[changed])
     assert ["Run slipway.kube.configure first" in each for each in result.problems] == [True] * blocked
     assert "restart or stop kube-apiserver" in result.warnings[0]
+
+
+def test_a_registrys_tls_that_the_new_containerd_would_ignore_is_refused_in_the_plan(plan, tmp_path):
+    (path := tmp_path / "etc/containerd/config.toml").parent.mkdir(parents=True)
+    path.write_text('version = 2\n[plugins."io.containerd.grpc.v1.cri".registry.configs."r.test".tls]\nca_file = "/ca"')
+    assert plan(containerd_version="1.7.28", ignore_preflight_errors=["RuntimeDowngrade"]).problems == []
+    assert "containerd 2 ignores registry.configs.r.test.tls" in plan().problems[0]

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import stat
 
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._base.errors import RolledBack, SlipwayError
 from ansible_collections.slipway.kube.plugins.module_utils._node.os import cri
 from ansible_collections.slipway.kube.plugins.module_utils._node.osc import applied
+from ansible_collections.slipway.kube.plugins.module_utils._node.osc.disk import Disk
 from ansible_collections.slipway.kube.plugins.module_utils._nodespec.disruption import level_of
 from ansible_collections.slipway.kube.plugins.module_utils._osc import document, toml, wanted
 from ansible_collections.slipway.kube.plugins.module_utils._osc.changes import changes, changes_since
@@ -16,6 +18,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._osc.containerd.plugi
 from ansible_collections.slipway.kube.plugins.module_utils._osc.render.user_data import render
 
 CONFIG, DROP_IN = "/etc/containerd/config.toml", "/etc/containerd/conf.d/own.toml"
+STATE = "/var/lib/slipway/osc/node.json"
 METRICS, LOGS = "version = 2\n[metrics]\ngrpc_histogram = true", f'version = 2\n[plugins."{CRI}"]\nenable_cdi = true'
 SETTINGS = {"name": "containerd", "cgroupDriver": "systemd"}
 UNIT = {"name": "a.service", "content": "[Service]\n", "dropIns": [{"name": "b.conf", "content": "[Service]\n"}]}
@@ -51,6 +54,9 @@ def released(node, monkeypatch):
         earlier.setattr(config, "_add_defaults", lambda *_: None)
         earlier.setattr(wanted, "MODE", 0o644)
         node.apply(files=[link("kubelet", "1.33.4")], units=[UNIT], cri=SETTINGS)
+    state = json.loads(node.path(STATE).read_text())
+    del state["files"][CONFIG]["asked"]
+    node.path(STATE).write_text(json.dumps(state))
     return node
 
 
@@ -130,3 +136,55 @@ def test_an_edit_after_which_cri_is_silent_is_rolled_back(node, monkeypatch):
     with pytest.raises(RolledBack, match=r"no CRI at /run/own\.sock"):
         node.apply(cri=SETTINGS)
     assert node.snapshot() == before
+
+
+def test_a_lost_link_is_put_back_without_them(released):
+    released.path("/usr/local/bin/kubelet").unlink()
+    outcome = released.apply(files=[link("kubelet", "1.33.4")], units=[UNIT], cri=SETTINGS)
+    assert outcome.files == ["/usr/local/bin/kubelet"]
+
+
+@pytest.mark.parametrize("text", [LOGS, "version = 3", "["])
+def test_a_file_that_was_never_imported_stops_no_upgrade_and_stays_unused_while_it_does_harm(released, text):
+    released.put(DROP_IN, text)
+    upgraded = {"files": [link("kubelet", "1.34.3")], "units": [UNIT], "cri": with_containerd(sandboxImage="pause")}
+    assert f"not imported yet, because of {DROP_IN}" in released.apply(**upgraded).warnings[0]
+    assert "imports" not in settings_on(released)
+    assert not released.apply(**upgraded).changed
+
+
+def test_a_killed_apply_still_imports_its_drop_in(released, monkeypatch):
+    def write(self, path, entry, original=Disk.write):
+        if path == CONFIG:
+            raise KeyboardInterrupt
+        original(self, path, entry)
+
+    files = [link("kubelet", "1.33.4"), file(DROP_IN, METRICS)]
+    with monkeypatch.context() as killing:
+        killing.setattr(Disk, "write", write)
+        with pytest.raises(KeyboardInterrupt):
+            released.apply(files=files, units=[UNIT], cri=SETTINGS)
+    released.apply(files=files, units=[UNIT], cri=SETTINGS)
+    assert "imports" in settings_on(released)
+
+
+@pytest.mark.parametrize("text", [LOGS, "["])
+def test_a_lost_configuration_is_put_back_beside_anothers_drop_in(node, text):
+    node.apply(cri=SETTINGS)
+    node.put(DROP_IN, text)
+    node.path(CONFIG).unlink()
+    outcome = node.apply(cri=SETTINGS)
+    assert (outcome.files, DROP_IN in outcome.warnings[0]) == ([CONFIG], True)
+
+
+@pytest.mark.parametrize(("entry", "cause"), [("*", "conf.d: is named by"), ("", "is no file"), ("\\u0000", "no path")])
+def test_an_import_that_is_no_file_is_named(node, entry, cause):
+    node.put(DROP_IN, METRICS)
+    node.put(CONFIG, f'version = 2\nimports = ["{entry}"]')
+    with pytest.raises(SlipwayError, match=cause):
+        node.apply(cri=SETTINGS)
+
+
+def test_a_file_of_version_3_shows_that_imports_are_merged():
+    drop_in = f'version = 3\n[plugins."{RUNTIME}"]\nenable_cdi = true'
+    assert DROP_IN in render(merged([file(CONFIG, "version = 3"), file(DROP_IN, drop_in)]), "bash")

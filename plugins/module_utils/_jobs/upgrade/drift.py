@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..._base.versions import parse_version
 from ..._base.wording import listing
 from ..._model.host import Host
+from ..._model.places import CONTAINERD_CONFIG
 from ..._nodespec import disruption, node_config
 from ..._nodespec.agent_config import without_files
 from ..._osc.changes import changes_since, still_named
+from ..._osc.containerd.loading import Loaded
 from ..._osc.document import merge
+from ..._osc.entry import Entry
 from ..._osc.schema import AGENT_CONFIG
+from ..._osc.wanted import edited_config, entry_of, files_for
 
 # The versions, which a switch that was cut short leaves mixed, and a hash of the rest.
 _IGNORED = (*node_config.OWN_FILES, AGENT_CONFIG)
@@ -34,6 +39,18 @@ def refused(host: Host, layout: node_config.Layout) -> Iterator[str]:
             yield still_named(path, applied["readers"][path])
         elif path == applied["encryption_file"]:
             yield f"the encryption keys in {path} differ from the inventory. Run slipway.kube.configure first."
+    if applied["containerd_release"][0] < 2 and node_config.runtime_source(host) == "upstream":
+        yield from _lost_with_new_containerd(host, layout, applied["containerd"]["found"])
+
+
+def _lost_with_new_containerd(host: Host, layout: node_config.Layout, found: str) -> Iterator[str]:
+    release = parse_version(host.settings.containerd_version)[:2]
+    spec = merge(node_config.node_config(host, layout, host.versions))["spec"]
+    given = files_for(spec, host.facts.applied["hostname"] if host.facts.applied else "").get(CONTAINERD_CONFIG)
+    if release >= (2, 0):
+        config, asked = edited_config((given and entry_of(given)) or Entry(found.encode()), spec, release)
+        loaded = Loaded(lambda pattern: {pattern: config.data} if pattern == CONTAINERD_CONFIG else {}, release)
+        yield from map(str, loaded.losses(asked))
 
 
 def carried_along(host: Host, layout: node_config.Layout) -> Iterator[str]:

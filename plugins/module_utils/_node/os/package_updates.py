@@ -97,9 +97,9 @@ def _pending_dnf(download: bool) -> tuple[list[str], list[str]]:
 
 
 def command() -> list[str]:
+    package_manager.await_turn()
     if manager() == "dnf":
         return ["dnf", "-y", "upgrade", f"--exclude={','.join(GUARDED)}"]
-    package_manager.await_turn()
     if os.listdir("/var/lib/dpkg/updates"):
         package_manager.run(["dpkg", "--force-confold", "--configure", "-a"], check=False)
     keep_edited_files = ["-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold"]

@@ -129,7 +129,8 @@ class Change:
     def _plan_containerd(self, spec: Json, wanted: dict[str, Entry]) -> ContainerdFiles:
         after = {**{path: self._without_us(path) for path in self.old.files if path not in wanted}, **wanted}
         base = wanted.get(CONTAINERD_CONFIG) or self._without_us(CONTAINERD_CONFIG)
-        planned = ContainerdFiles(spec, self.disk, after, base, ours=CONTAINERD_CONFIG in self.old.files)
+        planned = ContainerdFiles(spec, self.disk, after, base, self.old.files.get(CONTAINERD_CONFIG))
+        self._receipts.setdefault(CONTAINERD_CONFIG, {}).update(planned.receipt)
         self._warnings += planned.warnings
         return planned
 

@@ -26,7 +26,8 @@ FORMAT = 1
 
 @dataclass
 class State:
-    # By path: `original`, which describes what was there before us, `sensitive`, and for an imageRef `image`.
+    # By path: `original`, which describes what was there before us, `sensitive`, for an imageRef `image`, and for
+    # containerd's configuration `asked`.
     files: dict[str, dict[str, Any]] = field(default_factory=dict)
     # By name: see units.record.
     units: dict[str, dict[str, Any]] = field(default_factory=dict)

@@ -32,7 +32,7 @@ from .plugins import (
 Release = tuple[int, int]
 # Every later release reads what this one does, so it stands for one that is unknown.
 OLDEST: Release = (1, 7)
-_FIRST_WITH_BIN_DIRS: Release = (2, 1)
+FIRST_WITH_BIN_DIRS: Release = (2, 1)
 HOSTS = "/etc/containerd/certs.d"
 HEADER = "# Written from an OperatingSystemConfig. The next apply undoes changes made here.\n"
 VERSION_1_NAMES = {
@@ -80,6 +80,8 @@ def parse(path: str, data: bytes) -> Json:
         raise SlipwayError(f"{path}: {reason}. Correct or delete the file.") from None
     for key, rule in SHAPE.items():
         refuse(path, list(problems(found[key], rule, key)) if key in found else [])
+    if not all(each.isprintable() for each in found.get("imports", ())):
+        raise SlipwayError(f"{path}: an entry of imports is no path.")
     if found.get("version", 1) not in (1, 2, 3, 4):
         raise SlipwayError(f"{path}: version {found['version']!r} is unknown. Versions 1 to 4 can be edited.")
     return found
@@ -150,7 +152,7 @@ def _add_defaults(plugins: Plugins, cri: Json, release: Release) -> None:
             plugins.add(driver, cri["cgroupDriver"] == "systemd")
     # containerd 2.4 is due to drop bin_dir. It renames the key itself in a file of version 2.
     folder = plugins.get((CRI, "cni", "bin_dir"))
-    if folder and plugins.config["version"] > 2 and release >= _FIRST_WITH_BIN_DIRS:
+    if folder and plugins.config["version"] > 2 and release >= FIRST_WITH_BIN_DIRS:
         plugins.add((CRI, "cni", "bin_dirs"), [folder])
 
 

@@ -8,13 +8,15 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
+from ..._base.errors import SlipwayError
 from ..._base.json_data import Json, field_at
 from ..._model.places import CONTAINERD_CONFIG as CONFIG
 from ..._model.places import CRI_SOCKET
-from .config import Release, located, parse
+from .config import FIRST_WITH_BIN_DIRS, Release, located, parse
 from .plugins import (
+    CRI,
     CRI_PLUGINS,
     DEFAULT_RUNTIME,
     REGISTRY,
@@ -26,10 +28,11 @@ from .plugins import (
     cgroup_driver_of,
 )
 
-# Gives the content of the files that a path or a pattern names, by path.
-Finder = Callable[[str], Mapping[str, bytes]]
+# Gives the content of the files that a path or a pattern names, by path. None is for what is no file.
+Finder = Callable[[str], Mapping[str, Optional[bytes]]]
 # Before it, each file is not migrated by itself: the last file's version counts for all.
 _FIRST_TO_MIX_VERSIONS: Release = (2, 3)
+_DEFAULT_CNI_FOLDERS = ["/opt/cni/bin", ["/opt/cni/bin"]]
 
 
 class Loss(NamedTuple):
@@ -39,20 +42,35 @@ class Loss(NamedTuple):
     setting: Path
     message: str
 
+    def __str__(self) -> str:
+        return f"{self.file}: {self.message}"
+
 
 class Loaded:
     def __init__(self, find: Finder, release: Release) -> None:
-        self._release = release
         self.files: dict[str, Json] = {}
+        self._unreadable: list[Loss] = []
         self.patterns = [CONFIG]
         for pattern in self.patterns:
             for path, data in sorted(find(pattern).items()):
                 if path not in self.files:
-                    self.files[path] = parse(path, data)
+                    self.files[path] = self._parse(path, data)
                     self.patterns += [located(path, each) for each in self.files[path].get("imports", [])]
         self.files.setdefault(CONFIG, {})
         self._version = self.files[CONFIG].get("version", 1)
+        # Whatever is assumed of the release, 1.x reads no later version than 2.
+        self._release = max(release, (2, 0)) if self._version > 2 else release
         self._plugins = {path: Plugins({"version": 1, **config}) for path, config in self.files.items()}
+
+    def _parse(self, path: str, data: bytes | None) -> Json:
+        try:
+            if data is not None:
+                return parse(path, data)
+            fault = "is named by containerd's imports, but is no file. Correct that list."
+        except SlipwayError as error:
+            fault = str(error).removeprefix(f"{path}: ")
+        self._unreadable.append(Loss(path, (), fault))
+        return {}
 
     @property
     def socket(self) -> str:
@@ -75,7 +93,8 @@ class Loaded:
         return {**same, **{path: value for path, value in asked.items() if path == main.home(SANDBOX_IMAGE)}}
 
     def losses(self, asked: Mapping[Path, object]) -> list[Loss]:
-        return [*self._of_versions(), *self._of_imports({**self._for_default_runtime(asked), **asked}), *self._of_tls()]
+        settings = self._of_imports({**self._for_default_runtime(asked), **asked})
+        return [*self._unreadable, *self._of_versions(), *settings, *self._of_clashes(), *self._of_tls()]
 
     def _of_versions(self) -> Iterator[Loss]:
         for file, config in self.files.items():
@@ -112,12 +131,23 @@ class Loaded:
             if file != CONFIG:
                 advice = "Set it there too, or move that file's settings to criConfig's plugins."
                 yield Loss(file, path, f"{why}, so containerd would lose {shown} in {path[0]}. {advice}")
+
+    def _of_clashes(self) -> Iterator[Loss]:
+        """With each of these, containerd runs without CRI."""
         file, mirrors = self.setting((*REGISTRY, "mirrors"))
         if mirrors and self.setting((*REGISTRY, "config_path"))[1]:
             advice = "Move them to criConfig's registries."
             yield Loss(
                 file, (*REGISTRY, "mirrors"), f"containerd runs no CRI with mirrors beside config_path. {advice}"
             )
+        (first, folder), (second, folders) = (self.setting((CRI, "cni", key)) for key in ("bin_dir", "bin_dirs"))
+        # It takes its own default for a list that was not given.
+        if self._release >= FIRST_WITH_BIN_DIRS and folder and folders and [folder, folders] != _DEFAULT_CNI_FOLDERS:
+            advice = "Set the folder in criConfig's plugins alone."
+            yield Loss(second if first == CONFIG else first, (CRI, "cni"), f"sets bin_dir beside bin_dirs. {advice}")
+        for file, config in self.files.items():
+            if {"cri", *CRI_PLUGINS} & {*config.get("disabled_plugins", ())}:
+                yield Loss(file, ("disabled_plugins",), "turns CRI off. Take it out of disabled_plugins there.")
 
     def _of_tls(self) -> Iterator[Loss]:
         for file, plugins in self._plugins.items() if self._release >= (2, 0) else ():

@@ -46,7 +46,7 @@ def plan_of(spec: dict[str, Any], host_name: str | None) -> Plan:
     if edits_containerd(spec):
         wanted[CONTAINERD_CONFIG], asked = edited_config(wanted.get(CONTAINERD_CONFIG), spec, OLDEST)
         loaded = Loaded(lambda pattern: {path: wanted[path].data for path in named_by(pattern, wanted)}, OLDEST)
-        refuse("OperatingSystemConfig", [f"{loss.file}: {loss.message}" for loss in loaded.losses(asked)])
+        refuse("OperatingSystemConfig", map(str, loaded.losses(asked)))
     given = files_for(spec, host_name or "")
     legible = {path for path, file in given.items() if file["content"].get("transmitUnencoded")}
     # Last, the files that a running kubelet acts on at once.
