@@ -28,6 +28,11 @@ POD_ROUTES = "ip route show proto 113"
 @pytest.fixture(scope="module", autouse=True)
 def bare():
     with running_lab(control_planes=1, workers=1):
+        # It did not set up the uplink, so it would write a resolv.conf without any server.
+        sh(
+            "cp1",
+            "mkdir -p /etc/NetworkManager/conf.d; printf '[main]\\ndns=none' >/etc/NetworkManager/conf.d/dns.conf",
+        )
         sh("cp1", f"{INSTALL} network-manager needrestart unattended-upgrades; systemctl start NetworkManager")
         sh("w1", f"{NETWORKD} echo net.ipv4.ip_forward=0 >/etc/sysctl.d/99-hardening.conf")
         yield footprint("w1")
