@@ -79,7 +79,8 @@ def _unpacked(archive: handover.Held, identity: Identity, recipe: Recipe) -> Ite
                 manifest = archives.read(path, "The copy of the backup", target)
             etcd.verify(snapshot)
             files = {path: content.getvalue() for path, content in members.items()}
-            with _etcdutl(_etcd_image(recipe, files)) as program:
+            with contextlib.ExitStack() as mounts:
+                program = _etcdutl(_etcd_image(recipe, files), mounts)
                 argv = [program, "snapshot", "restore", snapshot, f"--data-dir={STAGE}/data", *recipe["options"]]
                 run(argv, timeout=1200)
         _check_room(manifests.etcd_data() or recipe["data"])
@@ -116,37 +117,31 @@ def _check_room(data: str) -> None:
                 raise SlipwayError(f"The disk of {folder} needs {needed // 2**20 + 1} MiB free.")
 
 
-@contextlib.contextmanager
-def _etcdutl(image: str) -> Iterator[str]:
-    """Of the very etcd that will read the data. Kubernetes' images of 3.5 have the command only in etcdctl."""
-    ctr, other = installation.ctr(), artifacts.etcdutl_image(image)
-    for each in filter(None, (image, other) if ctr else ()):
-        if images.absent([each]) and each == other:
-            if which("etcdutl"):
-                break
-            cri.pull(each, 600)
-        with _mounted(ctr or [], each):
-            program = f"{_IMAGE}/usr/local/bin/{'etcdctl' if ':3.5.' in each.replace(':v', ':') else 'etcdutl'}"
-            if os.path.lexists(program):
-                target = os.readlink(program) if os.path.islink(program) else ""
-                yield _IMAGE + target if target.startswith("/") else program
-                return
-    if not which("etcdutl"):
-        cause = f"{image} has no etcdutl" if ctr else "Without containerd's ctr, no image can be opened"
-        raise SlipwayError(f"{cause}, so a restore needs etcdutl on each control-plane host.")
-    yield "etcdutl"
+def _etcdutl(image: str, mounts: contextlib.ExitStack) -> str:
+    """Of the very etcd that will read the data, or else the host's own, or else that of the next release."""
+    ctr = installation.ctr()
+    if program := (ctr and _etcdutl_in(ctr, image, mounts)) or which("etcdutl"):
+        return program
+    if ctr and (other := artifacts.etcdutl_image(image)):
+        if images.absent([other]):
+            cri.pull(other, 600)
+        if program := _etcdutl_in(ctr, other, mounts):
+            return program
+    cause = f"{image} has no etcdutl" if ctr else "Without containerd's ctr, no image can be opened"
+    raise SlipwayError(f"{cause}, so a restore needs etcdutl on each control-plane host.")
 
 
-@contextlib.contextmanager
-def _mounted(ctr: Sequence[str], image: str) -> Iterator[None]:
+def _etcdutl_in(ctr: Sequence[str], image: str, mounts: contextlib.ExitStack) -> str | None:
+    """Kubernetes' images of 3.5 have the command only in etcdctl."""
     unmount = [*ctr, "images", "unmount", "--rm", _IMAGE]
     run(unmount, check=False)
     make_folders(_IMAGE)
-    try:
-        run([*ctr, "images", "mount", image, _IMAGE])
-        yield
-    finally:
-        run(unmount, check=False)
+    mounts.callback(run, unmount, check=False)
+    run([*ctr, "images", "mount", image, _IMAGE])
+    program = f"{_IMAGE}/usr/local/bin/{'etcdctl' if ':3.5.' in image.replace(':v', ':') else 'etcdutl'}"
+    target = os.readlink(program) if os.path.islink(program) else ""
+    program = _IMAGE + target if target.startswith("/") else program
+    return program if os.path.exists(program) else None
 
 
 def stop(identity: Identity) -> bool:
