@@ -1,5 +1,4 @@
 import base64
-import contextlib
 import hashlib
 import json
 import os
@@ -175,7 +174,7 @@ def test_a_rehearsal_keeps_nothing_and_a_start_puts_the_nodes_own_static_pods_ba
     for name in ("CHECKSUMS", "FINISHED"):
         monkeypatch.setattr(restore.kubeadm, name, str(tmp_path / name))
     images = []
-    monkeypatch.setattr(restore, "_etcdutl", lambda image: contextlib.nullcontext(images.append(image)))
+    monkeypatch.setattr(restore, "_etcdutl", lambda image, mounts: images.append(image))
     monkeypatch.setattr(restore, "run", lambda argv, timeout: os.makedirs(f"{restore.STAGE}/data/member/restored"))
     monkeypatch.setattr(restore.shutil, "copytree", lambda *paths, **options: None)
     monkeypatch.setattr(restore.renewal, "observe", lambda: {"expiries": {"apiserver": 2**40}})
