@@ -33,8 +33,20 @@ def daemon(pause=0):
     return f"[Service]\nExecStartPre=sh -c 'sleep {pause}; echo \"$0\" >>/run/started' %n\nExecStart=sleep infinity\n"
 
 
+# An apply waits for containerd to answer. This gives any request one frame of gRPC data.
+ANSWERING = """
+import os, socket
+os.makedirs("/run/containerd", exist_ok=True)
+server = socket.create_server("/run/containerd/containerd.sock", family=socket.AF_UNIX)
+while client := server.accept()[0]:
+    client.recv(4096)
+    client.sendall(bytes.fromhex("000006 00 00 00000001 00 00000001 00"))
+"""
+
+
 def files(token):
     return [
+        file("/opt/osc/cri.py", ANSWERING),
         file(f"{ODD}/text", TEXT),
         file(f"{ODD}/setuid", "#!/bin/sh\n", "04755"),
         file("/opt/osc/setgid", "x", "02750"),
@@ -57,7 +69,10 @@ def files(token):
 
 UNITS = [
     {"name": "kubelet.service", "content": daemon() + INSTALL},
-    {"name": "containerd.service", "content": daemon(pause=0.5) + INSTALL},
+    {
+        "name": "containerd.service",
+        "content": daemon(0.5).replace("sleep infinity", "python3 /opt/osc/cri.py") + INSTALL,
+    },
     {"name": "static.service", "content": daemon()},
     {"name": "disabled.service", "content": daemon() + INSTALL, "enable": False},
     {"name": "stopped.service", "content": daemon() + INSTALL, "command": "stop"},
