@@ -116,10 +116,6 @@ def read_ignition(content):
         kind, text = entry["contents"]["source"].split(",", 1)
         data = base64.b64decode(text) if kind == "data:;base64" else unquote_to_bytes(text)
         found[entry["path"]] = (gzip.decompress(data) if "compression" in entry["contents"] else data, entry["mode"])
-    for unit in config["systemd"]["units"]:
-        path = f"/etc/systemd/system/{unit['name']}"
-        parts = {path: unit, **{f"{path}.d/{drop_in['name']}": drop_in for drop_in in unit.get("dropins", [])}}
-        found.update({name: (part["contents"].encode(), 0o644) for name, part in parts.items() if part.get("contents")})
     return {path: entry for path, entry in found.items() if "slipway-first-boot" not in path}
 
 
