@@ -45,8 +45,8 @@ _MOVES = (
         advised=Version(3, 6, 11),
         dropped_flags=r"experimental-.*|discovery-proxy",
         way_out=(
-            "At Kubernetes 1.36, set the ClusterConfiguration's etcd.local.imageTag to 3.6.11-0 or a later 3.6, and "
-            "roll that out. Drop it again after the upgrade."
+            "At Kubernetes 1.36, give the image in /etc/kubernetes/manifests/etcd.yaml the tag 3.6.11-0 or that of a "
+            "later 3.6, one healthy host at a time. Then upgrade, and ignore the check ManifestEdits."
         ),
     ),
 )
