@@ -81,7 +81,8 @@ class ContainerdFiles:
 
     def _without_defaults(self, whole: _Edit) -> _Edit | None:
         """For a node that an earlier release set up: until it is drained anyway, and while they would do harm."""
-        changing = {path: now for path, entry in self._after.items() if (now := self._disk.read(path)) != entry}
+        telling = (path for path in self._after if path in _SWITCHED or is_drop_in(path))
+        changing = {path: now for path in telling if (now := self._disk.read(path)) != self._after[path]}
         if any(map(is_drop_in, changing)):
             return None
         lean = self._edit(with_defaults=False)
