@@ -45,13 +45,14 @@ def lab(*words: str, stdin: str | None = None, check: bool = True) -> str:
 
 
 @contextlib.contextmanager
-def running_lab(control_planes: int, workers: int, spares: int = 0, clusters: int = 1) -> Iterator[None]:
+def running_lab(control_planes: int, workers: int, spares: int = 0, clusters: int = 1, vms: str = "") -> Iterator[None]:
     lab(
         "up",
         f"--control-planes={control_planes}",
         f"--workers={workers}",
         f"--spares={spares}",
         f"--clusters={clusters}",
+        f"--vms={vms}",
     )
     try:
         yield

@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from . import disk, network, paths, power, ssh, topology
+from . import disk, network, paths, power, ssh, system, topology
 from .system import LabError, become, link
 from .topology import Host
 
@@ -47,6 +47,18 @@ def run(command: Sequence[str]) -> NoReturn:
 
 def _admin_conf(host: Host) -> Path:
     return disk.etc_of(host) / "kubernetes/admin.conf"
+
+
+def _has_admin_conf(host: Host) -> bool:
+    """A virtual host's is copied from its disk."""
+    if host.is_virtual and topology.CONTROL_PLANE in host.groups:
+        try:
+            text = system.run(*power.command_on(host, ["cat", "/etc/kubernetes/admin.conf"]))
+        except LabError:
+            return False
+        if not _admin_conf(host).exists() or _admin_conf(host).read_text() != text:
+            system.write(_admin_conf(host), text, 0o600)
+    return _admin_conf(host).exists()
 
 
 def _readiness(host: Host) -> int | None:
@@ -86,9 +98,7 @@ def kubectl(cluster: str, arguments: Sequence[str]) -> NoReturn:
     if cluster not in clusters:
         raise LabError(f"there is no cluster {cluster}; this lab has {', '.join(clusters)}")
     # Not only the control-plane group: a spare may have joined it.
-    candidates = [
-        host for host in hosts if host.cluster == cluster and power.is_on(host) and _admin_conf(host).exists()
-    ]
+    candidates = [host for host in hosts if host.cluster == cluster and power.is_on(host) and _has_admin_conf(host)]
     if not candidates:
         raise LabError(f"no running host of cluster {cluster} has /etc/kubernetes/admin.conf")
     network.enter()

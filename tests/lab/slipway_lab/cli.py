@@ -19,6 +19,7 @@ def _parser() -> argparse.ArgumentParser:
     up = commands.add_parser("up", help="start bare hosts, the mirror and the registry")
     for name, default in (("control-planes", 3), ("workers", 3), ("spares", 0), ("clusters", 1)):
         up.add_argument(f"--{name}", type=int, default=default, metavar="N", help="default %(default)s")
+    up.add_argument("--vms", default="", metavar="HOST,...", help="these hosts are virtual machines")
     commands.add_parser("inventory", help="print the inventory's path")
     commands.add_parser("offers", help="print the versions on the mirror, as JSON")
     commands.add_parser("mirror-dir", help="print the folder whose files the mirror serves first")
@@ -120,7 +121,8 @@ def _act(options: argparse.Namespace) -> None:
     if options.action == "prepare":
         prepare(retry_optional=True)
     elif options.action == "up":
-        lifecycle.up(topology.lay_out(options.control_planes, options.workers, options.spares, options.clusters))
+        hosts = topology.lay_out(options.control_planes, options.workers, options.spares, options.clusters)
+        lifecycle.up(topology.make_virtual(hosts, options.vms.replace(",", " ").split()))
     elif options.action == "down":
         lifecycle.down()
     elif options.action == "offers":

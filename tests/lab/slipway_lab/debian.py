@@ -30,14 +30,19 @@ OTHER_PACKAGES = [
     "cloud-init",
     "curl",
     "ethtool",
+    "firewalld",
     "haproxy",
     "ignition",
     "kmod",
+    "linux-image-cloud-amd64",
     "needrestart",
     "network-manager",
     "python3-apt",
     "socat",
+    "sudo-rs",
+    "systemd-zram-generator",
     "tinyproxy-bin",
+    "ufw",
     "unattended-upgrades",
 ]
 
@@ -76,6 +81,9 @@ class Apt:
 
     def _get(self, *arguments: str) -> None:
         run("apt-get", "--yes", *arguments, env={"APT_CONFIG": str(self.root / "apt.conf")}, cwd=self.archives)
+
+    def names(self, prefix: str) -> str:
+        return run("apt-cache", "pkgnames", prefix, env={"APT_CONFIG": str(self.root / "apt.conf")})
 
     def download(self, packages: list[str], dependencies: bool = True) -> list[Path]:
         """Return every package downloaded so far."""

@@ -71,25 +71,31 @@ def etc_of(host: Host) -> Path:
     return host.folder / "upper/etc"
 
 
-def create(host: Host) -> None:
+def create_identity(host: Host) -> None:
     for name in ("root", "upper", "work", "private"):
         (host.folder / name).mkdir(parents=True)
-    run("cp", "--archive", cache.piece(host.image) / "var", host.folder / "var")
     etc = etc_of(host)
     write(etc / "hostname", f"{host.name}\n")
     write(etc / "machine-id", f"{uuid.uuid4().hex}\n", 0o444)
     write(etc / "hosts", f"127.0.0.1\tlocalhost\n127.0.1.1\t{host.name}\n::1\tlocalhost ip6-localhost ip6-loopback\n")
-    # CoreDNS takes a loopback resolver for a forwarding loop.
-    write(etc / "resolv.conf", f"nameserver {GATEWAY}\n")
     write(etc / "apt/sources.list", f"deb [trusted=yes] {URL}/debian ./\n")
     write(etc / "sudoers.d/lab", f"{ssh.USER} ALL=(ALL:ALL) NOPASSWD: ALL\n", 0o440)
+    ssh.set_up_server(host, etc)
+
+
+def create(host: Host) -> None:
+    """For a container."""
+    create_identity(host)
+    run("cp", "--archive", cache.piece(host.image) / "var", host.folder / "var")
+    etc = etc_of(host)
+    # CoreDNS takes a loopback resolver for a forwarding loop.
+    write(etc / "resolv.conf", f"nameserver {GATEWAY}\n")
     for unit in MASKED_UNITS:
         link(etc / "systemd/system" / unit, "/dev/null")
     _add_unit(etc, "lab-network-sysctl.service", NETWORK_SYSCTL_UNIT, "sysinit.target")
     _add_unit(etc, "lab-power-off.service", POWER_OFF_UNIT, "poweroff.target", "halt.target")
-    ssh.set_up_server(host, etc)
 
 
-def mount(host: Host) -> None:
+def mount_command(host: Host) -> list[str]:
     layers = f"lowerdir={cache.piece(host.image)},upperdir={host.folder / 'upper'},workdir={host.folder / 'work'}"
-    run("mount", "-t", "overlay", "-o", layers, "overlay", host.folder / "root")
+    return ["mount", "-t", "overlay", "-o", layers, "overlay", str(host.folder / "root")]

@@ -40,15 +40,38 @@ OS_CONFIG = {
     "spec": {"criConfig": {"name": "containerd", "containerd": {"plugins": CONTAINERD_PLUGINS}}},
 }
 
+WORKAROUNDS = {
+    "slipway_ignore_preflight_errors": ["SystemVerification"],
+    "slipway_kubeadm_config": KUBEADM_CONFIG,
+    "slipway_os_configs": [OS_CONFIG],
+}
+# A cluster has one KubeletConfiguration, so beside virtual hosts the containers get its settings as flags.
+_KUBELET_FLAGS = (
+    "KUBELET_EXTRA_ARGS=--oom-score-adj=0 --sync-frequency=10s --image-gc-high-threshold=100 "
+    "--eviction-hard=nodefs.available<0%,nodefs.inodesFree<0%,imagefs.available<0%\n"
+)
+_FLAGS_FILE = {"path": "/etc/default/kubelet", "content": {"inline": {"data": _KUBELET_FLAGS}}}
+WORKAROUNDS_OF_ONE_HOST = {
+    **WORKAROUNDS,
+    "slipway_kubeadm_config": KUBEADM_CONFIG[1:],
+    "slipway_os_configs": [OS_CONFIG, {"spec": {"files": [_FLAGS_FILE]}}],
+}
 
-def _host_variables(host: Host) -> dict[str, str]:
-    variables = {"ansible_host": host.address}
+
+def _host_variables(host: Host, beside_virtual: bool) -> dict[str, object]:
+    variables: dict[str, object] = {"ansible_host": host.address}
+    if host.is_virtual:
+        # Emulation is slow to log in, and to start sudo.
+        variables["ansible_ssh_timeout"] = 60
+    elif beside_virtual:
+        variables.update(WORKAROUNDS_OF_ONE_HOST)
     if host.cluster != DEFAULT_CLUSTER:
         variables["slipway_cluster"] = host.cluster
     return variables
 
 
 def build(hosts: list[Host], offers: Mapping[str, list[str]]) -> dict[str, Any]:
+    has_virtual = any(host.is_virtual for host in hosts)
     variables = {
         "ansible_user": ssh.USER,
         "ansible_ssh_private_key_file": str(ssh.KEY),
@@ -67,12 +90,10 @@ def build(hosts: list[Host], offers: Mapping[str, list[str]]) -> dict[str, Any]:
         "slipway_runc_version": offers["runc"][0],
         "slipway_cni_plugins_version": offers["cni_plugins"][0],
         "slipway_registry_mirrors": {name: [registry.URL] for name in ("registry.k8s.io", "lab.test")},
-        "slipway_ignore_preflight_errors": ["SystemVerification"],
-        "slipway_kubeadm_config": KUBEADM_CONFIG,
-        "slipway_os_configs": [OS_CONFIG],
+        **({} if has_virtual else WORKAROUNDS),
     }
     groups = {
-        group: {"hosts": {host.name: _host_variables(host) for host in hosts if group in host.groups}}
+        group: {"hosts": {host.name: _host_variables(host, has_virtual) for host in hosts if group in host.groups}}
         for group in (CONTROL_PLANE, NODE, SPARES)
     }
     return {"all": {"vars": variables, "children": groups}}

@@ -8,8 +8,8 @@ import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from . import cache, disk, inventory, mirror, network, paths, power, processes, registry, releases, ssh, topology
-from .prepare import prepare
+from . import cache, disk, inventory, mirror, network, paths, power, processes, registry, releases, ssh, topology, vm
+from .prepare import prepare, prepare_virtual
 from .system import LabError, link, locked, remove_tree, say, wait_until, write
 from .topology import Host
 
@@ -37,6 +37,11 @@ def _wait_for_server(name: str, port: int) -> None:
         raise processes.failure(name, f"the {name} did not start")
 
 
+def _install(host: Host) -> None:
+    (vm if host.is_virtual else disk).create(host)
+    power.switch_on(host)
+
+
 def _build(hosts: list[Host]) -> None:
     paths.STATE.mkdir(mode=0o700)
     topology.save(hosts)
@@ -44,8 +49,7 @@ def _build(hosts: list[Host]) -> None:
     _start_servers()
     ssh.set_up_client(hosts)
     for host in hosts:
-        disk.create(host)
-        power.switch_on(host)
+        _install(host)
     site = cache.piece(cache.kubernetes(KUBECTL_VERSION)) / "site"
     link(paths.BIN / "kubectl", releases.kubernetes_folder(site, KUBECTL_VERSION) / "kubectl")
     for host in hosts:
@@ -76,6 +80,8 @@ def up(hosts: list[Host]) -> None:
         if processes.running():
             raise LabError("a lab is already up; `lab down` removes it")
         prepare(retry_optional=False)
+        if any(host.is_virtual for host in hosts):
+            prepare_virtual()
         started = time.monotonic()
         # A restart of the machine ends a lab's processes and leaves its files.
         _remove()
@@ -91,8 +97,7 @@ def up(hosts: list[Host]) -> None:
 def reinstall(host: Host) -> None:
     power.switch_off(host)
     remove_tree(host.folder)
-    disk.create(host)
-    power.switch_on(host)
+    _install(host)
     power.wait_for_boot(host)
 
 

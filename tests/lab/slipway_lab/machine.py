@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import platform
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 from .system import LabError, run, say
@@ -19,19 +20,20 @@ PACKAGE_OF = {
     "ssh": "openssh-client",
     "sysctl": "procps",
 }
+FOR_VIRTUAL_HOSTS = {"qemu-system-x86_64": "qemu-system-x86", "mkfs.ext4": "e2fsprogs"}
 
 
-def _missing_packages() -> list[str]:
-    missing = [package for program, package in PACKAGE_OF.items() if not shutil.which(program)]
+def _missing_packages(package_of: Mapping[str, str]) -> list[str]:
+    missing = [package for program, package in package_of.items() if not shutil.which(program)]
     return missing if KEYRING.exists() else [*missing, "debian-archive-keyring"]
 
 
-def ensure_programs() -> None:
+def ensure_programs(package_of: Mapping[str, str] = PACKAGE_OF) -> None:
     if (platform.system(), platform.machine()) != ("Linux", "x86_64") or not shutil.which("apt-get"):
         raise LabError("the lab needs an amd64 Linux machine with apt, such as Debian 12 or 13")
     if not Path("/proc/sys/net/ipv6").exists():
         raise LabError("the lab needs a kernel with IPv6")
-    if missing := _missing_packages():
+    if missing := _missing_packages(package_of):
         say(f"installing {', '.join(missing)}")
         try:
             run("apt-get", "update")

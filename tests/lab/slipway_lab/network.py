@@ -72,8 +72,7 @@ def plug(host: Host) -> None:
     namespace = namespace_of(host)
     # A new namespace copies the machine's IPv4 settings, and forwarding is often on there.
     _new_namespace(namespace, "net.ipv4.ip_forward=0")
-    # The hardware address is fixed, so the neighbours' caches stay right.
-    peer = ["peer", "name", "eth0", "address", f"02:77:00:00:00:{host.number:02x}", "netns", str(namespace)]
+    peer = ["peer", "name", "eth0", "address", host.hardware_address, "netns", str(namespace)]
     run(*inside(), "ip", "link", "add", _port(host), "up", "type", "veth", *peer)
     _ip(
         namespace,
@@ -87,8 +86,23 @@ def plug(host: Host) -> None:
     _attach(host)
 
 
+def console(host: Host) -> str:
+    return f"console{host.number}"
+
+
+def plug_taps(host: Host) -> list[str]:
+    """For a virtual host: its uplink, and a link that reaches only the lab's own end."""
+    unplug(host)
+    taps = [_port(host), console(host)]
+    commands = [text for tap in taps for text in (f"tuntap add {tap} mode tap", f"link set {tap} up")]
+    _ip(paths.NETWORK, *commands, f"address add fe80::1/64 dev {console(host)} nodad")
+    _attach(host)
+    return taps
+
+
 def unplug(host: Host) -> None:
-    succeeds(*inside(), "ip", "link", "delete", _port(host))
+    for link in (_port(host), *[console(host)] * host.is_virtual):
+        succeeds(*inside(), "ip", "link", "delete", link)
     _drop_namespace(namespace_of(host))
 
 

@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from . import cache, debian, images, machine, paths, releases
+from . import cache, debian, images, machine, paths, releases, vm_image
 from .system import LabError, locked, say, succeeds
 
 
@@ -59,5 +59,14 @@ def prepare(retry_optional: bool) -> None:
         _clear_scratch()
         try:
             _build(machine.debian_mirror())
+        finally:
+            _clear_scratch()
+
+
+def prepare_virtual() -> None:
+    with locked(paths.CACHE):
+        machine.ensure_programs(machine.FOR_VIRTUAL_HOSTS)
+        try:
+            cache.ensure(cache.VM_IMAGE, lambda draft: vm_image.build(machine.debian_mirror(), draft))
         finally:
             _clear_scratch()

@@ -66,7 +66,8 @@ def set_up_client(hosts: list[Host]) -> None:
 
 
 def set_up_server(host: Host, etc: Path) -> None:
-    write(etc / "ssh/sshd_config", SERVER_CONFIG)
+    # The first value counts. `exec` logs in to a virtual host as root.
+    write(etc / "ssh/sshd_config", "PermitRootLogin prohibit-password\n" * host.is_virtual + SERVER_CONFIG)
     write(etc / "ssh/authorized_keys", KEY.with_suffix(".pub").read_text())
     public = _generate_key(etc / "ssh/ssh_host_ed25519_key")
     with KNOWN_HOSTS.open("a") as known:

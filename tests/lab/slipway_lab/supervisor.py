@@ -10,7 +10,7 @@ import time
 import uuid
 
 from . import disk, network, power, spec, topology
-from .system import succeeds, write
+from .system import run, succeeds, write
 
 
 class Supervisor:
@@ -34,13 +34,14 @@ class Supervisor:
                 # Unplug first: a host that loses power says no goodbye on its connections.
                 network.unplug(self.host)
                 succeeds(*power.RUNC, "kill", self.host.name, "KILL")
+                power.thaw(self.host.name)
             time.sleep(0.2)
         return runc.returncode
 
     def run(self) -> None:
         powered_off = self.private / disk.POWERED_OFF
         powered_off.unlink(missing_ok=True)
-        disk.mount(self.host)
+        run(*disk.mount_command(self.host))
         write(self.host.folder / "config.json", json.dumps(spec.build(self.host, spec.has_cgroup_v2()), indent=2))
         try:
             while not self.stopping and not powered_off.exists():

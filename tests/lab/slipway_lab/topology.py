@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from . import cache, paths
@@ -39,6 +40,15 @@ class Host:
         return f"fd77::{self.number}"
 
     @property
+    def hardware_address(self) -> str:
+        """It is fixed, so the neighbours' caches stay right."""
+        return f"02:77:00:00:00:{self.number:02x}"
+
+    @property
+    def is_virtual(self) -> bool:
+        return self.image == cache.VM_IMAGE
+
+    @property
     def folder(self) -> Path:
         return paths.HOSTS / self.name
 
@@ -60,6 +70,13 @@ def lay_out(control_planes: int, workers: int, spares: int, clusters: int) -> li
         add(f"{prefix}w", workers, cluster, [NODE])
     add("spare", spares, DEFAULT_CLUSTER, [SPARES])
     return hosts
+
+
+def make_virtual(hosts: list[Host], names: Collection[str]) -> list[Host]:
+    known = [host.name for host in hosts]
+    if unknown := sorted(set(names) - set(known)):
+        raise LabError(f"--vms names {', '.join(unknown)}, but this lab would have {', '.join(known)}")
+    return [replace(host, image=cache.VM_IMAGE) if host.name in names else host for host in hosts]
 
 
 def save(hosts: list[Host]) -> None:
