@@ -7,7 +7,7 @@ WORKERS := auto
 # The integration tests that need real API servers, containerd or a browser, but no lab.
 HOSTLESS := $(patsubst %,tests/integration/test_%.py,autonode containerd owned report_page)
 
-.PHONY: test unit playbook-test node-unit lint hostless-test molecule lab-test lab-test-long soak demo bench variables
+.PHONY: test unit playbook-test node-unit lint hostless-test molecule lab-test lab-test-long vm-test soak demo bench variables
 .NOTPARALLEL:
 
 # The checks run beside the lab, which mostly waits.
@@ -40,11 +40,14 @@ molecule: $(READY)
 	tests/tools/molecule.sh default alternatives
 
 lab-test: $(READY)
-	$(BIN)/pytest -v tests/integration -m "not long" $(addprefix --ignore=,$(HOSTLESS))
+	$(BIN)/pytest -v tests/integration -m "not long and not vm" $(addprefix --ignore=,$(HOSTLESS))
 
 lab-test-long: $(READY)
 	tests/tools/molecule.sh default
 	$(BIN)/pytest -v tests/integration -m long
+
+vm-test: $(READY)
+	SEED=$(SEED) $(BIN)/pytest -v -rP tests/integration -m vm
 
 soak: $(READY)
 	$(BIN)/python tests/soak/campaign.py --seed $(or $(SEED),1) $(ONLY)

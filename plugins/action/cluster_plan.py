@@ -44,6 +44,7 @@ from ..plugin_utils._lock import lock_holder, locks
 from ..plugin_utils._reading import read_cluster
 
 _ROUTE_AGENT = Path(__file__).parents[1] / "module_utils/_node/route_agent.py"
+_FIREWALL = _ROUTE_AGENT.with_name("firewall")
 
 
 class ActionModule(ControllerAction):
@@ -122,6 +123,7 @@ class ActionModule(ControllerAction):
         soak = {"seconds": settings.wave_soak, "wanted": settings.gates, "patience": settings.node_timeout}
         self._facts.update(state=cluster_state.of_situation(situation), soak=soak)
         situation.route_agent = _ROUTE_AGENT.read_text(encoding="utf-8")
+        situation.firewall_program = {path.name: path.read_text("utf-8") for path in sorted(_FIREWALL.glob("*.py"))}
         if self._round:
             self._context["makes_tokens"] = True
             locks.take(situation, Plan(), lock, self._context)

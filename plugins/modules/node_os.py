@@ -19,9 +19,10 @@ options:
       - V(check) also downloads, unless in check mode.
       - V(reboot) acts if the update needs it, and V(reboot_configured) if the configuration has changed since the boot.
       - V(await_boot) ends when the Node is Ready on this boot. V(confirm) also checks what the update has left.
+      - V(update_runtime) updates the runtime's packages, and returns once the node starts pods with them.
     type: str
     required: true
-    choices: [check, start, await_end, reboot, reboot_configured, await_boot, confirm]
+    choices: [check, start, await_end, reboot, reboot_configured, await_boot, confirm, update_runtime]
   update:
     description: As one JSON text, the OperatingSystemConfig's C(command) and C(version), or the C(packages).
     type: str
@@ -54,10 +55,10 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._node.install import network
-from ..module_utils._node.os import boot, os_update
+from ..module_utils._node.os import boot, next_boot, os_update, runtime_packages
 from ..module_utils._system.module import conclude
 
-_PHASES = ["check", "start", "await_end", "reboot", "reboot_configured", "await_boot", "confirm"]
+_PHASES = ["check", "start", "await_end", "reboot", "reboot_configured", "await_boot", "confirm", "update_runtime"]
 
 
 def _take(phase: str, update: dict[str, Any], check_mode: bool) -> dict[str, Any]:
@@ -66,11 +67,14 @@ def _take(phase: str, update: dict[str, Any], check_mode: bool) -> dict[str, Any
         return {"updates": os_update.check(command, download=not check_mode)}
     if phase == "start":
         return {"changed": os_update.start(command, update["version"], update["packages"])}
+    if phase == "update_runtime":
+        runtime_packages.update(update["packages"], update["timeout"])
+        return {"changed": True}
     if phase == "await_end":
         return {"awaited": os_update.await_end(command)}
     if phase.startswith("reboot"):
         if needed := os_update.needs_reboot() if phase == "reboot" else any(boot.changed_since().values()):
-            boot.reboot()
+            next_boot.reboot()
         return {"changed": needed}
     if not (awaited := os_update.await_boot()) and phase == "confirm":
         os_update.confirm()

@@ -57,7 +57,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._node.observe import identity
-from ..module_utils._node.os import boot
+from ..module_utils._node.os import next_boot
 from ..module_utils._node.repair import accepted, first_aid, kubelet_config, reset
 from ..module_utils._system.module import conclude
 
@@ -87,7 +87,7 @@ def main() -> None:
         if action == "reapply":
             return {"changed": accepted.put_back()}
         if action == "reboot":
-            boot.reboot()
+            next_boot.reboot()
         else:
             identity.prove(module.params["proof"])
             with kubelet_config.saved():

@@ -50,6 +50,7 @@ from ..module_utils._node import host_lock, transfer
 from ..module_utils._node.backup import backup, backup_folder, handover, restore
 from ..module_utils._node.control_plane import control_plane, etcd_care, renewal
 from ..module_utils._node.install import host, images, store
+from ..module_utils._node.os import firewalls
 from ..module_utils._node.repair import balancer
 from ..module_utils._system.module import conclude
 
@@ -63,6 +64,7 @@ _ACTIONS: dict[str, Callable[..., Any]] = {
     "load_images": images.load,
     "install": host.install,
     "balance": balancer.point_at,
+    "admit": firewalls.admit,
     "retire": control_plane.retire,
     "remove_member": etcd_care.remove,
     "compact": etcd_care.compact,

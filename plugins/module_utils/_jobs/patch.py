@@ -44,6 +44,8 @@ def plan_patch(situation: Situation) -> Plan:
     )
     resumed = {host.name for host in hosts if maintenance.cordoned_by(situation, host) == "patch"}
     due = {name: words for name, seen in checked.items() if (words := _due(updates[name], seen, name in resumed))}
+    # Whether an update needs a reboot is known only afterwards.
+    plan.problems += by_message((name, problem) for name in due for problem in checked[name]["boot_problems"])
     plan.summary = by_message(due.items())
     plan.warnings += by_message(
         (name, f"patch leaves {listing(seen['held'])} as it is, though there is an update.")

@@ -28,7 +28,7 @@ from .._nodespec.node_config import LOCAL_ENDPOINT, Layout, runtime_source
 from .._nodespec.work import host_work
 from .._rollout import steps
 from .._rollout.pool_machines import is_named_for
-from .bootstrap import checks
+from .bootstrap import checks, preparation
 
 # etcd's advice is a billion. The rest keeps a second restore of one archive ahead of what followed the first.
 _BUMP, _BUMP_PER_SECOND = 10**9, 10**4
@@ -66,6 +66,8 @@ def plan_restore(given: Situation) -> Plan:
     ]
     plan.host_locks = [host.name for host in servers]
     _add_work(situation, shared, plan)
+    plan.summary += preparation.summary(fresh, shared, backup["kubelet_configuration"])
+    plan.steps += preparation.admissions(situation, servers, known, shared)
     plan.steps += _rebuilding(situation, known, shared)
     _add_reconnection(situation, plan)
     _add_confirmation(given, plan)

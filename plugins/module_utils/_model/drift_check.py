@@ -36,6 +36,7 @@ class OsUpdates(TypedDict):
     runnable: bool
     reboot: bool
     unfinished: bool
+    boot_problems: list[str]
 
 
 @dataclass(frozen=True)

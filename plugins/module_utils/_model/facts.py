@@ -67,6 +67,7 @@ class NodeRecord(TypedDict, total=False):
     cluster: str
     pod_network: Literal["routes", "manifests", "found"]
     runtime_source: str
+    firewall: Literal["found", "none"]
     versions: dict[str, str]
 
 
@@ -130,8 +131,9 @@ class HostFacts:
     memory_mib: int = 0
     swap: list[str] = field(default_factory=list)
     free_mib: dict[str, int] = field(default_factory=dict)
-    selinux_enforcing: bool = False
     firewall: str | None = None
+    # Why it cannot be opened.
+    firewall_obstacle: str = ""
     package_manager: str | None = None
     containerd: str | None = None
     python: str = ""
@@ -197,6 +199,9 @@ class HostFacts:
     kubelet_gates: dict[str, dict[str, bool]] = field(default_factory=dict)
     kubelet_config: str | None = None
     containerd_version: str | None = None
+    # The packages of a runtime from the distribution that have an update, or why that is not known.
+    runtime_updates: list[str] = field(default_factory=list)
+    runtime_updates_error: str = ""
     edited_manifests: list[str] = field(default_factory=list)
     unexplained_manifests: list[str] = field(default_factory=list)
     # The folder of kubeadm's patches. Only for an upgrade is it proved to reproduce the static pods.

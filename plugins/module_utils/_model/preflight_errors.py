@@ -9,11 +9,14 @@ from .host import Host
 Finding = tuple[str, str]
 
 
+def is_ignored(host: Host, check: str) -> bool:
+    return any(name.lower() in (check.lower(), "all") for name in host.settings.ignore_preflight_errors)
+
+
 def unignored(host: Host, findings: Iterable[Finding]) -> Iterator[Finding]:
     """Turns (check, message) into (host, message). A check without a name cannot be ignored."""
-    ignored = {name.lower() for name in host.settings.ignore_preflight_errors}
     for check, message in findings:
         if not check:
             yield host.name, message
-        elif not ignored & {check.lower(), "all"}:
+        elif not is_ignored(host, check):
             yield host.name, f"{message} [{check}]"

@@ -24,6 +24,8 @@ class Situation:
     drift_checked: bool = False
     # The text of the built-in pod network's program.
     route_agent: str = ""
+    # By file, the text of the program that opens a node's firewall.
+    firewall_program: dict[str, str] = field(default_factory=dict)
     # Where to write the administrator's kubeconfig, if that was asked for and is not done.
     export_to: str | None = None
     # In base64, if a host runs it.

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import http.client
+import itertools
 import json
 import logging
 import os
@@ -136,11 +137,14 @@ class Routes:
             sync_routes(self._nodes, self._options)
 
     def keep(self) -> None:
-        while True:
+        for turn in itertools.count():
             time.sleep(CHECK_SECONDS)
             with self._lock, contextlib.suppress(OSError, ValueError):
                 if self._nodes is not None:
                     sync_routes(self._nodes, self._options)
+                    # A firewall's reload may flush them.
+                    if not turn % 5:
+                        sync_rules(self._options)
 
 
 def follow(options: Mapping[str, Any], routes: Routes) -> None:

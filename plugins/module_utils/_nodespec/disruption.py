@@ -11,9 +11,10 @@ from .._base.validation import problems, refuse
 from .._model.levels import LEVELS, worst
 from .._model.places import CONTAINERD_CONFIG, CONTAINERD_DROP_INS, KUBELET_CONFIG, ROUTE_AGENT
 from .._osc import schema
-from . import host_setup
+from . import firewall, host_setup, selinux, swap
 from .agent_protocol import PROGRAM
 
+_OURS = (*host_setup.PATHS, *swap.PATHS, *selinux.PATHS, *firewall.PATHS, ROUTE_AGENT, PROGRAM, schema.AGENT_CONFIG)
 # The user's rules come later, and so replace these.
 _DEFAULTS = (
     {"path": "/etc/kubernetes/manifests", "action": "restart"},
@@ -21,7 +22,7 @@ _DEFAULTS = (
     {"path": CONTAINERD_DROP_INS, "action": "drain"},
     {"path": KUBELET_CONFIG, "action": "drain"},
     # Or a rule for /etc/sysctl.d, say, would let a release of ours reboot every node.
-    *({"path": path, "action": "none"} for path in (*host_setup.PATHS, ROUTE_AGENT, PROGRAM, schema.AGENT_CONFIG)),
+    *({"path": path, "action": "none"} for path in _OURS),
 )
 Rules = Sequence[Mapping[str, str]]
 

@@ -64,6 +64,7 @@ def digest(situation: Situation, pool: MachinePool, inventory_only: bool = False
         kubeadm_config.users(host, "JoinConfiguration"),
         stored.get("KubeletConfiguration"),
         pool.spec["options"],
+        *filter(None, [host.settings.firewall_node_port_clients]),
     ]
     return hashlib.sha256(json.dumps(essence, sort_keys=True).encode()).hexdigest()[:6]
 

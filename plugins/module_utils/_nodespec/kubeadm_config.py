@@ -25,6 +25,8 @@ _API_VERSIONS = {
     "KubeletConfiguration": "kubelet.config.k8s.io/v1beta1",
     "KubeProxyConfiguration": "kubeproxy.config.k8s.io/v1alpha1",
 }
+# unattended-upgrades holds logind to 30 s, and a kubelet that asks for more shuts down without any grace.
+GRACEFUL_SHUTDOWN = {"shutdownGracePeriod": "30s", "shutdownGracePeriodCriticalPods": "10s"}
 _DURATION = re.compile(r"([0-9]{1,6}(h|m|s|ms)){1,4}")
 _ARGUMENT_LISTS = ("extraArgs", "kubeletExtraArgs")
 _OURS = {
@@ -118,6 +120,11 @@ def changeable(host: Host, names: Sequence[str]) -> dict[str, Json]:
     return {kind: users(host, kind, base) for kind, base in ours.items()}
 
 
+def sets_shutdown(kubelet: Json) -> bool:
+    """The kubelet refuses most mixes of these settings, so the user's replace all of ours."""
+    return any(key.startswith("shutdownGracePeriod") for key in kubelet)
+
+
 def networking(settings: Settings) -> Json:
     return {"podSubnet": ",".join(settings.pod_subnets), "serviceSubnet": ",".join(settings.service_subnets)}
 
@@ -141,7 +148,7 @@ def for_init(host: Host, version: str, addresses: Sequence[str], endpoint: str, 
     documents = [
         users(host, "InitConfiguration", init),
         merge(cluster, own["ClusterConfiguration"]),
-        own["KubeletConfiguration"],
+        {**({} if sets_shutdown(kubelet := own["KubeletConfiguration"]) else GRACEFUL_SHUTDOWN), **kubelet},
         users(host, "KubeProxyConfiguration"),
     ]
     return [for_release(document, version) for document in documents]

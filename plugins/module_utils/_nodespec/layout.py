@@ -10,7 +10,7 @@ from .._kube.membership import members_of
 from .._model.host import Host
 from .._model.node_objects import internal_addresses, is_control_plane
 from .._model.situation import Situation
-from . import kubeadm_config
+from . import firewall, kubeadm_config
 from .node_config import LOCAL_ENDPOINT, Layout
 
 
@@ -64,6 +64,7 @@ def layout_of(situation: Situation, addresses: dict[str, list[str]]) -> Layout:
         *(addresses.get(host.name) for host in situation.control_planes),
         *(internal_addresses(node) for node in nodes if is_control_plane(node)),
     ]
+    records = [host.record for host in situation.hosts if host.record]
     return Layout(
         cluster=situation.name,
         endpoint=cluster_configuration(situation).get("controlPlaneEndpoint", ""),
@@ -73,6 +74,11 @@ def layout_of(situation: Situation, addresses: dict[str, list[str]]) -> Layout:
         if situation.settings.cni_manifests or has_foreign_network(situation)
         else situation.route_agent,
         node_agent=situation.node_agent,
+        firewall_program=situation.firewall_program,
+        opens_firewalls=all("firewall" in record for record in records)
+        if records
+        else not (situation.live and situation.live.nodes),
+        node_ports=firewall.node_ports(cluster_configuration(situation)),
     )
 
 

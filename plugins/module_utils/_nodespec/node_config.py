@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from .._base.addresses import host_port
 from .._base.json_data import Json
 from .._base.versions import parse_version
+from .._model import preflight_errors
 from .._model.host import Host
 from .._model.places import BALANCER, RECORD, ROUTE_AGENT, RUNC, SYSCTLS
 from .._model.settings import Settings
-from . import artifacts, closed_network, host_setup
+from . import artifacts, closed_network, firewall, host_setup, selinux, swap
 from .agent_config import runs_agent, with_agent
 
 API_NAME = "api.slipway.internal"
@@ -144,6 +145,10 @@ class Layout:
     pod_subnets: Sequence[str]
     route_agent: str | None
     node_agent: str = ""
+    # By file, the program that opens a firewall. It is for every new node if the others have it.
+    firewall_program: Mapping[str, str] = field(default_factory=dict)
+    opens_firewalls: bool = False
+    node_ports: str = firewall.NODE_PORTS
 
 
 def node_config(host: Host, layout: Layout, versions: Mapping[str, str], with_host_setup: bool = True) -> list[Json]:
@@ -155,6 +160,8 @@ def node_config(host: Host, layout: Layout, versions: Mapping[str, str], with_ho
         "runtime_source": runtime_source(host),
         "versions": dict(versions),
     }
+    if with_host_setup and (firewall_mode := firewall.mode(host, layout.opens_firewalls)):
+        record["firewall"] = firewall_mode
     sysctls = ["net.ipv4.ip_forward", "net.bridge.bridge-nf-call-iptables"]
     if any(":" in subnet for subnet in layout.pod_subnets):
         sysctls += ["net.ipv6.conf.all.forwarding", "net.bridge.bridge-nf-call-ip6tables"]
@@ -197,11 +204,20 @@ def node_config(host: Host, layout: Layout, versions: Mapping[str, str], with_ho
     ours = {"kind": "OperatingSystemConfig", "spec": {"files": files, "units": units, "criConfig": cri}}
     documents = [
         ours,
-        *[host_setup.document()] * with_host_setup,
+        *(_host_setup(host, layout) if with_host_setup else ()),
         *closed_network.documents(host.settings),
         *host.settings.os_configs,
     ]
     return with_agent(host, documents, layout.node_agent, OWN_FILES) if runs_agent(host) else documents
+
+
+def _host_setup(host: Host, layout: Layout) -> Iterator[Json]:
+    yield from (host_setup.document(), swap.document())
+    if not preflight_errors.is_ignored(host, "SELinux"):
+        yield selinux.document()
+    if mode := firewall.mode(host, layout.opens_firewalls):
+        network = layout.pod_subnets, layout.node_ports, bool(layout.route_agent)
+        yield firewall.document(host, mode == "found", layout.firewall_program, *network)
 
 
 def balancer_config(addresses: Sequence[str]) -> str:

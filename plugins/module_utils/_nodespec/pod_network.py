@@ -16,8 +16,9 @@ from .._osc.schema import IMAGE, full_name
 
 _RBAC = "rbac.authorization.k8s.io"
 _NAME = "slipway:routes"
-# The route agent uses its kubelet's identity. kube-proxy's token, on the same hosts, can already read every Node.
-ROUTE_AGENT_RIGHTS: list[Json] = [
+# For the route agent and the firewall's keeper, which use their kubelet's identity. kube-proxy's token, on the same
+# hosts, can already read every Node.
+NODE_READER_RIGHTS: list[Json] = [
     {
         "apiVersion": f"{_RBAC}/v1",
         "kind": "ClusterRole",

@@ -41,7 +41,7 @@ def for_new_node(host: Host, layout: Layout, version: str, kubelet: Json) -> Ite
     if not facts.package_manager:
         yield "PackageManager", "has neither apt-get nor dnf. Install iptables, conntrack and haproxy yourself."
     yield from for_release(host, version, kubelet)
-    yield from _resources(host, kubelet)
+    yield from _resources(host)
     yield from _ports(host, layout)
     yield from _guards(host, layout)
     if runtime_source(host) == "existing" and not facts.containerd:
@@ -53,14 +53,8 @@ def for_new_node(host: Host, layout: Layout, version: str, kubelet: Json) -> Ite
         )
 
 
-def _resources(host: Host, kubelet: Json) -> Iterator[Finding]:
+def _resources(host: Host) -> Iterator[Finding]:
     facts = host.facts
-    if facts.swap and kubelet.get("failSwapOn") is not False:
-        yield (
-            "Swap",
-            f"swap is on ({', '.join(facts.swap)}). Run `swapoff -a` and take it out of /etc/fstab, or set "
-            "failSwapOn: false in the cluster's KubeletConfiguration.",
-        )
     if host.control_plane and facts.cpus < 2:
         yield "NumCPU", "has one CPU, and a control-plane node needs two."
     if host.control_plane and facts.memory_mib < 1700:
@@ -77,18 +71,12 @@ def _ports(host: Host, layout: Layout) -> Iterator[Finding]:
 
 def _guards(host: Host, layout: Layout) -> Iterator[Finding]:
     facts = host.facts
-    if facts.selinux_enforcing:
-        yield (
-            "SELinux",
-            "SELinux is enforcing. Make it permissive, as kubeadm's guide does; or install container-selinux, let "
-            "HAProxy use ports 6443 and 6444, and ignore this check.",
-        )
-    if facts.firewall:
-        ports = "2379, 2380, 6443 and 10250" if host.control_plane else "10250 and 30000-32767"
+    if facts.firewall_obstacle:
+        ports = "2379, 2380, 6443 and 10250" if host.control_plane else "10250"
         yield (
             "Firewall",
-            f"{facts.firewall} is active. Open TCP {ports}, allow input and forwarding from "
-            f"{', '.join(layout.pod_subnets)}, and ignore this check; or turn it off.",
+            f"{facts.firewall_obstacle} To keep the rules yourself, open TCP {ports}, allow input and forwarding from "
+            f"{', '.join(layout.pod_subnets)}, and ignore this check.",
         )
     if facts.route_needs_advertisements and any(":" in subnet for subnet in layout.pod_subnets):
         yield (

@@ -10,6 +10,8 @@ FOLDER = "/etc/systemd/system"
 # Of a unit and its drop-ins, as in Gardener.
 MODE = 0o600
 CONTAINERD, KUBELET = "containerd.service", "kubelet.service"
+# It labels containerd's program, which takes its SELinux domain from that label when it starts.
+SELINUX = "slipway-selinux.service"
 
 
 class Goal(NamedTuple):
@@ -38,7 +40,7 @@ def is_defined_by(name: str, paths: Iterable[str]) -> bool:
 
 
 def _wave(name: str) -> int:
-    return {CONTAINERD: 0, KUBELET: 2}.get(name, 1)
+    return {SELINUX: -1, CONTAINERD: 0, KUBELET: 2}.get(name, 1)
 
 
 def waves(names: list[str]) -> list[list[str]]:

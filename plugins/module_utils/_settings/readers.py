@@ -179,14 +179,20 @@ def as_endpoint(value: Any, name: str) -> str:
     return host_port(host, port)
 
 
-def as_ranges(value: Any, name: str) -> list[str]:
+def as_networks(value: Any, name: str) -> list[str]:
+    if scoped := [word for word in as_words(value, name) if "%" in word]:
+        raise SlipwayError(f"{name}: {scoped[0]!r} names an interface. Give only the address.")
     try:
-        networks = [ipaddress.ip_network(word) for word in as_words(value, name)]
+        return [str(ipaddress.ip_network(word)) for word in as_words(value, name)]
     except ValueError as error:
         raise SlipwayError(f"{name}: {error}.") from None
-    if not networks or len({network.version for network in networks}) != len(networks):
+
+
+def as_ranges(value: Any, name: str) -> list[str]:
+    networks = as_networks(value, name)
+    if not networks or len({":" in network for network in networks}) != len(networks):
         raise SlipwayError(f"{name} takes one IPv4 entry, one IPv6 entry, or one of each.")
-    return [str(network) for network in networks]
+    return networks
 
 
 def as_sources(value: Any, name: str) -> list[Any]:

@@ -90,6 +90,17 @@ BY_SUBJECT = {
             "default is built-in host routes, for nodes on one subnet.",
             shared=True,
         ),
+        Variable(
+            "firewall_api_clients",
+            readers.as_networks,
+            "Addresses and ranges to which firewalld or ufw opens the API, besides nodes and pods. The default is "
+            "anyone, if the firewall was on when the node was built.",
+        ),
+        Variable(
+            "firewall_node_port_clients",
+            readers.as_networks,
+            "Addresses and ranges to which firewalld or ufw opens the NodePorts, besides nodes and pods.",
+        ),
     ],
     "A node's configuration": [
         Variable(

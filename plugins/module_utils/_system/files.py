@@ -103,6 +103,12 @@ def _sync(folder: str) -> None:
         os.close(descriptor)
 
 
+def sync_filesystems(*paths: str) -> None:
+    """For what another program wrote. Not all of the host's, since a pod's network volume may hang."""
+    if present := list(filter(os.path.exists, paths)):
+        run(["sync", "--file-system", "--", *present], timeout=600)
+
+
 @contextlib.contextmanager
 def locked(path: str) -> Iterator[None]:
     """Waits for any other holder. The path belongs in /run."""

@@ -49,7 +49,8 @@ def _export_kubeconfig(step: ExportKubeconfig, run: Running) -> StepResult:
 def _apply_network(step: ApplyNetwork, run: Running) -> StepResult:
     manifests.apply(run.lock, step.documents, step.timeout)
     # Last, so that an interrupted run applies them again.
-    manifests.remember(run.api, manifests.NETWORK_RECORD, {"digest": step.digest})
+    if step.digest:
+        manifests.remember(run.api, manifests.NETWORK_RECORD, {"digest": step.digest})
     return {"changed": True}
 
 

@@ -30,7 +30,6 @@ OTHER_PACKAGES = [
     "cloud-init",
     "curl",
     "ethtool",
-    "firewalld",
     "haproxy",
     "ignition",
     "kmod",
@@ -121,6 +120,8 @@ def build_packages(mirror: str, draft: Path) -> None:
     repository = draft / "site/debian"
     repository.mkdir(parents=True)
     stanzas = []
+    # Apart, since it conflicts with cloud-init.
+    apt.download(["firewalld"])
     for package in apt.download(OTHER_PACKAGES):
         path = package.rename(repository / package.name.replace("%3a", "-"))
         control = run("dpkg-deb", "--field", path).rstrip()

@@ -109,7 +109,7 @@ def running(names, at="1.33.4", new="", **given):
         "networking": {"podSubnet": "10.244.0.0/16", "serviceSubnet": "10.96.0.0/12"},
     }
     nodes = {name: node(name, at) for name in names.split()}
-    live = Cluster(nodes, "ours", configuration, at, pod_network.digest(pod_network.ROUTE_AGENT_RIGHTS))
+    live = Cluster(nodes, "ours", configuration, at, pod_network.digest(pod_network.NODE_READER_RIGHTS))
     live.kubelet_configuration = {"kind": "KubeletConfiguration"}
     hosts = [bare(name, **given) for name in new.split()] + [member(name, at, **given) for name in names.split()]
     return Situation("kubernetes", hosts, NOW, live, route_agent=AGENT)

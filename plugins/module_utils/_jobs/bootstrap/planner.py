@@ -20,7 +20,7 @@ from ..._nodespec.node_config import LOCAL_ENDPOINT, Layout, runtime_source
 from ..._nodespec.work import host_work
 from ..._rollout import steps
 from ..._rollout.drift.agent_pools import Pools
-from . import checks, drift
+from . import checks, drift, preparation
 
 
 def plan_bootstrap(situation: Situation) -> Plan:
@@ -62,6 +62,8 @@ def plan_bootstrap(situation: Situation) -> Plan:
             "validate": kubeadm_config.for_join(host, version, known[host.name]),
         }
 
+    plan.summary += preparation.summary(new, shared, layout.kubelet_configuration(situation))
+    plan.steps += preparation.admissions(situation, new, known, shared)
     joining = new
     if not members:
         first = min((host for host in new if host.control_plane), key=lambda h: (not h.facts.unfinished, h.name))
@@ -82,7 +84,9 @@ def plan_bootstrap(situation: Situation) -> Plan:
     for host in present:
         if host.facts.unfinished in ("init", "join"):
             plan.steps.append(KubeadmAccept(f"Record that {host.name} has joined", *steps.kubeadm_on(host, version)))
-    _add_network(situation, plan)
+    _add_network(
+        situation, plan, any(preparation.opens_firewall(host, shared) for host in situation.hosts) and bool(new)
+    )
     _add_joins(situation, joining, first, version, known, shared, plan)
     pools = Pools(situation, {name: work["config"] for name, work in plan.work.items()})
     drifts = drift.found_on(situation, present)
@@ -107,17 +111,22 @@ def plan_bootstrap(situation: Situation) -> Plan:
     return plan
 
 
-def _add_network(situation: Situation, plan: Plan) -> None:
-    if layout.has_foreign_network(situation) and not situation.settings.cni_manifests:
+def _add_network(situation: Situation, plan: Plan, joins_behind_firewalls: bool) -> None:
+    own, timeout = situation.settings.cni_manifests, situation.settings.node_timeout
+    is_foreign = layout.has_foreign_network(situation) and not own
+    # With the built-in network they have that right already. A firewall may be turned on at any time.
+    if (own or is_foreign) and (joins_behind_firewalls or not situation.live):
+        title = "Let nodes list the Nodes, for their firewalls"
+        plan.steps.append(ApplyNetwork(title, documents=pod_network.NODE_READER_RIGHTS, digest=None, timeout=timeout))
+    if is_foreign:
         return
-    documents = situation.settings.cni_manifests or pod_network.ROUTE_AGENT_RIGHTS
+    documents = own or pod_network.NODE_READER_RIGHTS
     digest = pod_network.digest(documents)
     applied = situation.live.network_digest if situation.live else None
     if situation.follows and applied not in (None, digest):
         plan.shortfalls.append(drift.ahead_of_its_wave("The pod network"))
     elif applied != digest:
         plan.summary.append("Apply the pod network.")
-        timeout = situation.settings.node_timeout
         plan.steps.append(ApplyNetwork("Apply the pod network", documents=documents, digest=digest, timeout=timeout))
 
 

@@ -7,19 +7,20 @@ from collections.abc import Iterator, Sequence
 from ..._base.wording import by_message
 from ..._model.cluster import Cluster
 from ..._model.host import Host
-from ..._model.node_objects import kubelet_version
+from ..._model.node_objects import cordoned_by, kubelet_version
 from ..._model.outline import Stage
 from ..._model.plan import Plan
 from ..._model.situation import Situation
 from ..._model.steps.api import AwaitAddons, MoveProxy, RememberRoute, SkipRemediation
 from ..._model.steps.base import Step
-from ..._model.steps.hosts import Switch
+from ..._model.steps.hosts import OsUpdateRuntime, Switch
 from ..._model.steps.kubeadm import KubeadmUpgradeApply, KubeadmUpgradeNode
 from ..._model.work import Checks, Work
 from ..._nodespec import foreign, kubeadm_config, layout
 from ..._nodespec.artifacts import RUNTIME, SNAPSHOTS
 from ..._nodespec.work import configuration
 from ..._rollout import rollout, sequence, steps
+from ..._rollout.maintenance import os_step
 from .. import backup
 from . import kept
 from .drift import carried_along, refused
@@ -41,6 +42,7 @@ class Expansion:
         self._versions = {host.name: host.versions for host in members if host.facts}
         self._kubelets = {host.name: kubelet_version(situation.node(host) or {}) for host in members}
         self._snapshots: set[str] = set()
+        self._runtime_updated: set[str] = set()
         self._advice = ""
         self._drift: dict[str, list[str]] = {}
         self._kept: dict[str, dict[str, str]] = {}
@@ -162,7 +164,22 @@ class Expansion:
                 checks = Checks(settle=3, check_node=True, timeout=host.settings.node_timeout)
                 switch.configurations[host.name]["new"]["checks"] = checks
         self._kubelets.update({host.name: version for host in hosts})
-        return sequence.disturb(hosts, hosts, [switch], title, self._control_planes)
+        return sequence.disturb(hosts, hosts, [*self._update_runtime(hosts), switch], title, self._control_planes)
+
+    def _update_runtime(self, hosts: Sequence[Host]) -> Iterator[Step]:
+        """Before the switch, which fits containerd's configuration to its release. A package has no way back."""
+        due = [
+            host
+            for host in hosts
+            if host.record.get("runtime_source") == "distribution"
+            and host.name not in self._runtime_updated
+            and (host.facts.runtime_updates or cordoned_by(self._situation.node(host) or {}) == "upgrade")
+        ]
+        self._runtime_updated |= {host.name for host in due}
+        if due:
+            updates = {h.name: {"packages": h.facts.runtime_updates, "timeout": h.settings.node_timeout} for h in due}
+            advice = "The batch stays cordoned. Mend the runtime, or install its old packages, and run upgrade again."
+            yield os_step(OsUpdateRuntime, "Update the runtime's packages on {}", due, 0, updates, advice)
 
     def _needs_heartbeat(self, hosts: Sequence[Host], version: str) -> bool:
         """The version proves nothing if it stays the same. And the canary must outlive its first moments."""

@@ -81,6 +81,11 @@ def plan_upgrade(situation: Situation, acting: bool = True) -> Plan:
     plan.problems += checks.blockers(situation, members, outline)
     plan.problems += foreign.blockers(live, members, outline)
     plan.warnings += checks.warnings(situation, members, outline)
+    plan.warnings += by_message(
+        (host.name, f"its runtime's packages stay as they are, since no update could be looked for: {error}")
+        for host in members
+        if (error := host.facts.runtime_updates_error)
+    )
     plan.shortfalls = [skipped["message"] for skipped in rollout["skipped"]]
     _add_out_of_reach(situation, live, outline, plan)
     if plan.problems and not outline:
@@ -215,7 +220,12 @@ def _own_steps(situation: Situation) -> list[str]:
 
 
 def _runtime_changes(members: list[Host]) -> list[str]:
-    return by_message(
+    packaged = by_message(
+        (host.name, f"the distribution's update of {listing(host.facts.runtime_updates)} is installed within the drain")
+        for host in members
+        if host.selected and not host.replaceable and host.facts.runtime_updates
+    )
+    return packaged + by_message(
         (host.name, f"{name} goes from {running} to {wanted}, within the drain")
         for host in members
         for name in artifacts.RUNTIME
@@ -260,5 +270,6 @@ def _needs_drain(host: Host, node: Json | None) -> bool:
     if not node or "kubelet" not in (own := host.versions):
         return False
     # Someone may have installed a newer kubeadm or kubectl ahead of the kubelet, which does no harm.
-    outdated = bool(host.record) and not host.replaceable and own != foreign.versions_at(host, own["kubelet"])
+    in_place = bool(host.record) and not host.replaceable
+    outdated = in_place and (own != foreign.versions_at(host, own["kubelet"]) or bool(host.facts.runtime_updates))
     return cordoned_by(node) == "upgrade" or outdated or own["kubelet"] != kubelet_version(node)

@@ -136,8 +136,10 @@ class ExportKubeconfig(ApiStep, effect=Effect.RECORDS):
 
 @dataclass(frozen=True)
 class ApplyNetwork(ApiStep, effect=Effect.RECORDS):
+    """`digest` is recorded, and tells a later run whether the pod network has changed."""
+
     documents: list[Json]
-    digest: str
+    digest: str | None
     timeout: int
 
 

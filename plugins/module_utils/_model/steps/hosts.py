@@ -136,6 +136,10 @@ class OsStart(OsStep, effect=Effect.DISTURBS):
     pass
 
 
+class OsUpdateRuntime(OsStep, effect=Effect.DISTURBS):
+    """From the distribution's packages."""
+
+
 class OsAwaitEnd(OsStep, effect=Effect.READS):
     pass
 

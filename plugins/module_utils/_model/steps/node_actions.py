@@ -49,6 +49,14 @@ class Balance(NodeAction, effect=Effect.CHANGES):
 
 
 @dataclass(frozen=True)
+class Admit(NodeAction, effect=Effect.RECORDS):
+    """Opens the node's firewall to the addresses of hosts that are about to become nodes, or members of etcd."""
+
+    nodes: list[str]
+    members: list[str]
+
+
+@dataclass(frozen=True)
 class Retire(NodeAction, effect=Effect.RESTARTS):
     """Stops the API server for good."""
 

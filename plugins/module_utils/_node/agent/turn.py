@@ -26,7 +26,7 @@ from ..._osc.wanted import entry_of
 from ..._system import files
 from .. import node_api
 from ..node_health import without_log_tails
-from ..os import boot
+from ..os import boot, next_boot
 from ..osc.apply import Change, opened, remove_all
 from ..osc.guard import guard
 from ..osc.state import Store
@@ -72,7 +72,9 @@ def take(program: bytes) -> None:
             files.write_record(_MEMORY, memory)
         if offers and os.path.exists(AGENT_TOKEN):
             remove_all(name=TOKEN_OWNER)
-        if found.pop("reboot"):
+        if (reboots := found.pop("reboot")) and (obstacles := next_boot.problems()):
+            reboots, blind = False, f"The host is not rebooted: it {' It '.join(obstacles)}"
+        if reboots:
             logging.info("Rebooting.")
             boot.reboot()
         elif node and (applied := _applied()):

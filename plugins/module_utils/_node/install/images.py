@@ -2,19 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import contextlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from ..._base.errors import SlipwayError
+from ..._model.places import CONTAINERD_CONFIG
 from ..._nodespec.closed_network import AUTHORITIES
 from ..._system.commands import run
+from ..._system.files import read_record, read_text, remove, sync_filesystems, write_record
 from ..control_plane import manifests
 from ..kubeadm import kubeadm
 from ..observe import installation
+from ..os import boot
 from . import network, registry
 
 _VERSIONED = ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy")
 _PINNED = "io.cri-containerd.pinned=pinned"
+# containerd records an image before its files are on the disk. These are the ones that may not be there yet.
+UNSYNCED = "/var/lib/slipway/unsynced-images.json"
+
+
+def _doubtful() -> list[str]:
+    """Those that were coming in when the host last went down."""
+    record = read_record(UNSYNCED)
+    return record["images"] if record and record["boot"] != boot.identity() else []
+
+
+@contextlib.contextmanager
+def _durably(images: Sequence[str]) -> Iterator[None]:
+    if not images or not (ctr := installation.ctr()):
+        yield
+        return
+    if doubtful := _doubtful():
+        run([*ctr, "images", "remove", "--sync", *_with_their_aliases(ctr, doubtful)], timeout=600)
+    write_record(UNSYNCED, {"images": list(images), "boot": boot.identity()})
+    try:
+        yield
+    finally:
+        root = re.findall(r"(?m)^root = .(/.*).$", read_text(CONTAINERD_CONFIG) or "")
+        sync_filesystems("/var/lib/containerd", *root)
+        remove(UNSYNCED)
+
+
+def _with_their_aliases(ctr: Sequence[str], images: Sequence[str]) -> list[str]:
+    """Layers stay as long as any name holds them, and the CRI adds an image's id and digest as names."""
+    rows = [line.split() for line in run([*ctr, "images", "list"]).stdout.splitlines()[1:]]
+    digests = {row[2] for row in rows if row[0] in images}
+    return sorted({*images, *(row[0] for row in rows if row[2] in digests)})
 
 
 def _crictl() -> list[str] | None:
@@ -26,7 +62,7 @@ def absent(images: Sequence[str]) -> list[str]:
     """All of them, if the runtime cannot be asked."""
     if ctr := installation.ctr():
         present = run([*ctr, "images", "list", "--quiet"], check=False).stdout.split()
-        return [image for image in images if image not in present]
+        return [image for image in images if image not in present or image in _doubtful()]
     crictl = _crictl()
     return [image for image in images if not crictl or run([*crictl, "inspecti", image], check=False).returncode]
 
@@ -66,7 +102,19 @@ def pull(
     version: str, documents: kubeadm.Documents, control_plane: bool, mirrors: Mapping[str, Sequence[str]]
 ) -> tuple[bool, list[str]]:
     """Whether any was missing, and warnings."""
-    lacking, ctr, crictl = absent(needed(version, documents, control_plane)), installation.ctr(), _crictl()
+    lacking = absent(needed(version, documents, control_plane))
+    with _durably(lacking):
+        return _pull(lacking, version, documents, control_plane, mirrors)
+
+
+def _pull(
+    lacking: Sequence[str],
+    version: str,
+    documents: kubeadm.Documents,
+    control_plane: bool,
+    mirrors: Mapping[str, Sequence[str]],
+) -> tuple[bool, list[str]]:
+    ctr, crictl = installation.ctr(), _crictl()
     if lacking and (control_plane or network.has_credentials() or not (ctr or crictl)):
         # Through the CRI, so with the runtime's own mirrors and credentials. kubeadm can only pull all of them.
         # Beside --config, it ignores --cri-socket.
@@ -93,6 +141,7 @@ def load(archive: str, images: Sequence[str]) -> None:
     """Pinned, since the kubelet could not pull them again."""
     if not (ctr := installation.ctr()):
         raise SlipwayError("slipway_push needs containerd and its ctr, to load images.")
-    run([*ctr, "images", "import", archive], timeout=kubeadm.TIMEOUT)
+    with _durably(images):
+        run([*ctr, "images", "import", archive], timeout=kubeadm.TIMEOUT)
     for image in images:
         run([*ctr, "images", "label", image, _PINNED])

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..._base.errors import SlipwayError
 from ..._nodespec.artifacts import folder
 from ..._system.commands import run, which
-from ..._system.files import read_record, remove, write_atomically, write_record
+from ..._system.files import read_record, read_text, remove, write_atomically, write_record
 from ..systemd import systemctl
 from . import package_manager
 from .package_manager import manager
@@ -17,6 +18,7 @@ from .package_manager import manager
 LEDGER = "/var/lib/slipway/installed.json"
 CNI_FOLDER = "/opt/cni/bin"
 _DISTRIBUTION_CNI = ("/usr/lib/cni", "/usr/libexec/cni")
+_KERNELS = "/lib/modules"
 _NAMES = {
     "apt-get": {"cni_plugins": "containernetworking-plugins"},
     "dnf": {"cni_plugins": "containernetworking-plugins", "conntrack": "conntrack-tools"},
@@ -32,7 +34,23 @@ def _write_ledger(**changes: Any) -> None:
 
 
 def lacking(programs: Sequence[str]) -> list[str]:
-    return [name for name in programs if not (_distribution_plugins() if name == "cni_plugins" else which(name))]
+    missing = [name for name in programs if not (_distribution_plugins() if name == "cni_plugins" else which(name))]
+    return [*missing, *(_lacking_on_rhel() if programs and manager() == "dnf" else ())]
+
+
+def _lacking_on_rhel() -> Iterator[str]:
+    if read_text("/sys/fs/selinux/enforce") == "1" and "container-selinux" not in _installed("dnf"):
+        yield "container-selinux"
+    # From EL10, br_netfilter is in a package of its own. A kernel that is installed may be the next to run.
+    for release in sorted(os.listdir(_KERNELS)) if os.path.isdir(_KERNELS) else ():
+        known = "".join(read_text(f"{_KERNELS}/{release}/modules.{kind}") or "" for kind in ("dep", "builtin"))
+        if known and _numbers(release) >= _numbers(os.uname().release) and "/br_netfilter.ko" not in known:
+            version, _plus, flavour = release.partition("+")
+            yield "-".join(filter(None, ["kernel", flavour, "modules-extra", version]))
+
+
+def _numbers(release: str) -> list[int]:
+    return [int(digits) for digits in re.findall(r"\d+", release.partition(".el")[0])]
 
 
 def _distribution_plugins() -> str | None:
@@ -89,6 +107,11 @@ def copy_plugins(plugins: dict[str, str]) -> None:
         with open(origin, "rb") as file:
             write_atomically(target, file.read(), 0o755)
     _write_ledger(plugins_from=os.path.dirname(next(iter(plugins.values()))))
+
+
+def renew_plugins() -> None:
+    """Their source has changed, though its folder has not."""
+    _write_ledger(plugins_from=None)
 
 
 def provide(programs: Sequence[str], cni_plugins: str | None, check_mode: bool = False) -> bool:

@@ -16,7 +16,7 @@ from ..._base.versions import parse_version
 from ..._model.places import RECORD
 from ..._nodespec.artifacts import STORE, folder
 from ..._system.commands import run, which
-from ..._system.files import make_folders, read_record, write_atomically
+from ..._system.files import make_folders, read_record, sync_filesystems, write_atomically
 from .. import systemd
 from ..observe import installation
 from . import fetch, package_releases
@@ -39,12 +39,15 @@ def stage(downloads: Sequence[Download]) -> None:
         with tempfile.TemporaryDirectory(dir=STORE, prefix=".partial-") as scratch:
             with ThreadPoolExecutor(4) as pool:
                 unpacked = list(pool.map(lambda download: _unpack(download, scratch), downloads))
+            # A release that is in its place counts as whole.
+            sync_filesystems(STORE)
             for download, source in zip(downloads, unpacked):
                 target = os.path.dirname(folder(download["name"], download["version"]))
                 shutil.rmtree(target, ignore_errors=True)
                 os.rename(source, target)
                 if os.path.exists("/sys/fs/selinux/enforce") and which("restorecon"):
                     run(["restorecon", "-R", target])
+            sync_filesystems(STORE)
     finally:
         with contextlib.suppress(OSError):
             os.rmdir(STORE)
@@ -92,8 +95,6 @@ def _unpack(download: Download, scratch: str) -> str:
         fetch.save(download, f"{binaries}/{name}")
     for entry in os.scandir(binaries):
         os.chmod(entry.path, 0o755)
-        with open(entry.path, "rb") as file:
-            os.fsync(file.fileno())
     if name == "containerd" and (result := run([f"{binaries}/{name}", "--version"], check=False)).returncode:
         raise SlipwayError(
             f"containerd {download['version']} does not run here: {result.stderr.strip().replace(binaries, '')} "

@@ -19,7 +19,7 @@ from ..._base.versions import parse_version
 from ..._model.places import CGROUP_V2
 from ..._nodespec.artifacts import folder
 from ..._system.commands import run
-from ..._system.files import read_record, read_text, remove, write_atomically, write_record
+from ..._system.files import publish, read_record, read_text, remove, sync_filesystems, write_atomically, write_record
 from .. import systemd
 from ..control_plane import control_plane, etcd_data, manifests
 from ..control_plane.replacement import Hastener
@@ -34,6 +34,7 @@ UNFINISHED, FINISHED = "/var/lib/slipway/kubeadm-unfinished.json", "/var/lib/sli
 CHECKSUMS = "/var/lib/slipway/manifests.sha256"
 # The kubelet's flags, and a copy of them as kubeadm last left them.
 _FLAGS, _ACCEPTED_FLAGS = "/var/lib/kubelet/kubeadm-flags.env", "/var/lib/slipway/kubeadm-flags.env"
+_WRITTEN = ("/etc/kubernetes", "/var/lib/kubelet", "/var/lib/slipway")
 RECORDS = (UNFINISHED, FINISHED, CHECKSUMS, _ACCEPTED_FLAGS)
 # Tokens and keys stay in memory, and the unit removes them however it ends.
 _CONFIG, _DISCOVERY, _LOG = (f"/run/slipway/kubeadm-{name}" for name in ("config", "discovery", "log"))
@@ -142,7 +143,10 @@ def start(
         f"ExecStartPost=-/bin/sh -c 'sha256sum {written} >{CHECKSUMS} 2>/dev/null'",
         f"ExecStartPost=-/usr/bin/install -m 600 {_FLAGS} {_ACCEPTED_FLAGS}",
         *(["ExecStartPost=-/bin/systemctl restart kubelet.service"] if then_restart_kubelet else []),
+        # kubeadm syncs nothing, and the record must not outlast what it vouches for.
+        f"ExecStartPost=-/bin/sync --file-system {' '.join(_WRITTEN)}",
         f"ExecStartPost=/bin/mv {UNFINISHED} {FINISHED}",
+        f"ExecStartPost=/bin/sync {os.path.dirname(FINISHED)}",
         f"ExecStopPost=/bin/rm -f {_CONFIG} {_DISCOVERY}",
     ]
     options = ["--quiet", "--collect", "--no-block", f"--unit={UNIT}", *(f"--property={text}" for text in properties)]
@@ -249,6 +253,7 @@ def images(version: str, documents: Documents) -> list[str]:
 def refresh_kubelet_config(version: str, patches: str | None) -> None:
     options = [f"--patches={patches}"] if patches else []
     run([program(version), "upgrade", "node", "phase", "kubelet-config", *options], env=_without_proxies())
+    sync_filesystems(*_WRITTEN)
 
 
 def begin(command: str, version: str) -> None:
@@ -259,5 +264,6 @@ def accept() -> bool:
     """kubeadm was cut short, but the node turned out whole."""
     if not unfinished():
         return False
-    os.replace(UNFINISHED, FINISHED)
+    sync_filesystems(*_WRITTEN)
+    publish(UNFINISHED, FINISHED)
     return True

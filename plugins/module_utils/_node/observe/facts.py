@@ -8,7 +8,6 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,20 +17,20 @@ from ..._model.facts import Checksum, HostFacts
 from ..._model.places import AGENT_TOKEN, CGROUP_V2, RECORD
 from ..._model.sources import MirrorQuery
 from ..._nodespec import artifacts
-from ..._system.commands import architecture, run, which
+from ..._system.commands import architecture, which
 from ..._system.files import read_text
 from .. import host_lock, kubeconfigs, systemd
 from ..control_plane import control_plane, etcd, etcd_data, manifests, renewal
 from ..install import images, package_manager, packages
 from ..install.mirror import look_up
 from ..kubeadm import kubeadm
+from ..os import firewalls
 from ..osc import named_files
 from ..osc.disk import Disk
 from ..repair import accepted
 from . import background, identity, installation, interfaces, upgrade_facts
 
 _SERVICES = ("slipway-haproxy", "slipway-routes", "kubelet", "slipway-agent")
-_FIREWALLS = ("firewalld", "nftables")
 
 
 def observe(wanted: MirrorQuery | None, await_work: bool) -> HostFacts:
@@ -39,13 +38,15 @@ def observe(wanted: MirrorQuery | None, await_work: bool) -> HostFacts:
     if await_work and has_systemd:
         background.wait()
     states = _unit_states() if has_systemd else {}
+    firewall, obstacle = firewalls.observe() if has_systemd else (None, "")
     facts = HostFacts(
         was_read=True,
         systemd=has_systemd,
         busy=background.running() if has_systemd else [],
         waited=await_work,
         services={name: states.get(name, "absent") for name in services()},
-        firewall=_firewall(states),
+        firewall=firewall,
+        firewall_obstacle=obstacle,
     )
     facts = _add_node(interfaces.add_to(_add_machine(facts)))
     # The controller looks for what it will push.
@@ -84,24 +85,12 @@ def _add_etcd(facts: HostFacts) -> HostFacts:
 
 
 def _unit_states() -> dict[str, str]:
-    shown = systemd.show([f"{name}.service" for name in (*services(), *_FIREWALLS)], ["LoadState", "ActiveState"])
+    shown = systemd.show([f"{name}.service" for name in services()], ["LoadState", "ActiveState"])
     return {
         unit.removesuffix(".service"): state["ActiveState"]
         for unit, state in shown.items()
         if state["LoadState"] != "not-found"
     }
-
-
-def _firewall(states: Mapping[str, str]) -> str | None:
-    if states.get("firewalld") == "active":
-        return "firewalld"
-    if re.search(r"^ENABLED=yes", read_text("/etc/ufw/ufw.conf") or "", re.M):
-        return "ufw"
-    if which("nft") and re.search(
-        r"hook input .*policy drop", run(["nft", "--terse", "list", "chains"], check=False).stdout
-    ):
-        return "nftables, with a policy of drop,"
-    return None
 
 
 def _add_machine(facts: HostFacts) -> HostFacts:
@@ -117,7 +106,6 @@ def _add_machine(facts: HostFacts) -> HostFacts:
         free_mib={
             path: shutil.disk_usage(path if os.path.isdir(path) else "/").free // 2**20 for path in ("/opt", "/var/lib")
         },
-        selinux_enforcing=read_text("/sys/fs/selinux/enforce") == "1",
         package_manager=package_manager.manager(),
         containerd=which("containerd"),
         # The name that survives an upgrade of the distribution.

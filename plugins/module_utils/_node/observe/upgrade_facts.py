@@ -14,6 +14,7 @@ from ..._system.commands import run, which
 from ..._system.files import read_text
 from ..control_plane import control_plane
 from ..kubeadm import kubeadm, patches
+from ..os import runtime_packages
 from ..osc import applied, encryption_guard
 from ..osc.disk import Disk
 from ..osc.named_files import View
@@ -29,7 +30,7 @@ def add_to(facts: HostFacts) -> HostFacts:
     found = patches.explain(folder) if serving and installation.is_foreign() else patches.Explanation(None, [])
     view = View(Disk("/"))
     return replace(
-        facts,
+        _add_runtime_updates(facts),
         applied=None if installation.is_foreign() else _applied(),
         kubelet_flags={path: _flags(path) for path in installation.flag_files()},
         kubelet_gates={path: gates for path in installation.flag_files() if (gates := _gates(path))},
@@ -42,6 +43,15 @@ def add_to(facts: HostFacts) -> HostFacts:
         kubelet_config=read_text(KUBELET_CONFIG) if installation.kubelet_config() == KUBELET_CONFIG else None,
         removed_apis=control_plane.removed_apis() if serving else {},
     )
+
+
+def _add_runtime_updates(facts: HostFacts) -> HostFacts:
+    if not facts.record or facts.record["runtime_source"] != "distribution":
+        return facts
+    try:
+        return replace(facts, runtime_updates=runtime_packages.pending())
+    except SlipwayError as error:
+        return replace(facts, runtime_updates_error=" ".join(str(error).split())[-300:])
 
 
 def _applied() -> Applied | None:

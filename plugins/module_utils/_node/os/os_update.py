@@ -21,7 +21,7 @@ from ..._system.files import read_record, read_text, remove, write_record
 from .. import node_health, systemd
 from ..install.package_manager import QUIET
 from ..observe import installation
-from . import boot, package_updates
+from . import boot, next_boot, package_updates
 
 UNIT = "slipway-os-update.service"
 # From the start of an update until the host has shown that it worked.
@@ -68,6 +68,7 @@ def check(command: Sequence[str], download: bool) -> OsUpdates:
         "runnable": not command or os.access(command[0], os.X_OK),
         "reboot": needs_reboot(),
         "unfinished": bool(read_record(RECORD)),
+        "boot_problems": next_boot.problems(),
     }
 
 

@@ -33,6 +33,7 @@ _LOADED_AT_BOOT = (
 )
 _REPLACED = re.compile(r"(?m)^\S+ r-xp .* /(usr/)?(s?bin|lib\w*)/.* \(deleted\)$")
 _PINS = "/run/slipway/apt-preferences"
+KEEP_EDITED_FILES = ("-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold")
 _UPGRADE = ("upgrade", "--with-new-pkgs", "-qy", "-o", "DPkg::Lock::Timeout=300")
 
 
@@ -100,10 +101,13 @@ def command() -> list[str]:
     package_manager.await_turn()
     if manager() == "dnf":
         return ["dnf", "-y", "upgrade", f"--exclude={','.join(GUARDED)}"]
+    finish_interrupted()
+    return ["apt-get", *_UPGRADE, *KEEP_EDITED_FILES, *_pins(_PINS)]
+
+
+def finish_interrupted() -> None:
     if os.listdir("/var/lib/dpkg/updates"):
         package_manager.run(["dpkg", "--force-confold", "--configure", "-a"], check=False)
-    keep_edited_files = ["-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold"]
-    return ["apt-get", *_UPGRADE, *keep_edited_files, *_pins(_PINS)]
 
 
 def need_reboot(updated: Sequence[str]) -> bool:

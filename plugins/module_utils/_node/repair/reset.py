@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 from ..._base.errors import SlipwayError
 from ..._model.places import RECORD
-from ..._nodespec import agent_protocol
+from ..._nodespec import agent_protocol, selinux, swap
 from ..._nodespec.artifacts import BEFORE_RESTORE, SNAPSHOTS, STORE
 from ..._nodespec.node_config import API_NAME
 from ..._system.commands import run, which
@@ -20,10 +20,10 @@ from ..._system.files import read_record, read_text, remove, write_atomically, w
 from .. import host_lock, kubeconfigs, route_agent, systemd, transfer
 from ..backup import backup, restore
 from ..control_plane import manifests, renewal
-from ..install import packages
+from ..install import images, packages
 from ..kubeadm import kubeadm, kubelet_state, settings_change
 from ..observe import installation, interfaces
-from ..os import os_update
+from ..os import firewalls, os_update
 from ..osc.apply import remove_all
 from . import kubelet_config
 
@@ -39,6 +39,8 @@ _NODE_DATA = (
 )
 # Where the static pods said that the secrets are, for a reset that is cut short after those have gone.
 _PLACES = "/var/lib/slipway/reset.json"
+# The kubelet writes it for its graceful shutdown.
+_SHUTDOWN_DELAY = "/etc/systemd/logind.conf.d/99-kubelet.conf"
 _RUNTIME_DATA = ("/var/lib/containerd", "/run/containerd", "/opt/containerd")
 _OUR_RULE = re.compile(rf"\b(KUBE|CNI)-[A-Z0-9]|--comment \"?{route_agent.COMMENT}")
 
@@ -49,12 +51,15 @@ def reset() -> list[str]:
         return _leave()
     erase_node()
     kubelet_config.tidy()
+    _undo_preparation()
     remove_all(name=agent_protocol.TOKEN_OWNER)
     remove_all()
+    # Nothing holds the host's swap back any more.
+    systemd.systemctl("start", "--no-block", "swap.target", check=False)
     _erase(agent_protocol.FOLDER)
     _forget_api_name()
     kept = packages.uninstall()
-    for path in (packages.CNI_FOLDER, "/opt/cni", "/etc/cni", "/etc/containerd"):
+    for path in (packages.CNI_FOLDER, "/opt/cni", "/etc/cni", "/etc/containerd", os.path.dirname(_SHUTDOWN_DELAY)):
         with contextlib.suppress(OSError):
             os.rmdir(path)
     _erase_copies()
@@ -71,6 +76,15 @@ def reset() -> list[str]:
     with contextlib.suppress(OSError):
         os.rmdir(os.path.dirname(packages.LEDGER))
     return [f"Other packages need {', '.join(kept)}, which stay installed."] if kept else []
+
+
+def _undo_preparation() -> None:
+    """What the node's services have made, beyond the files of its configuration."""
+    firewalls.close()
+    if os.path.exists(selinux.LOADED):
+        run(["semodule", "--remove", selinux.MODULE], check=False, timeout=600)
+    for path in (selinux.LOADED, swap.WANTED, _SHUTDOWN_DELAY, images.UNSYNCED):
+        remove(path)
 
 
 def _erase_copies() -> None:

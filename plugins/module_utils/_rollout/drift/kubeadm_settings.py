@@ -42,10 +42,13 @@ class KubeadmSettings:
         self._addresses = layout.member_addresses(situation)
         self._stored = {_CLUSTER: kubeadm_config.as_v1beta4(live.configuration), _KUBELET: live.kubelet_configuration}
         self._asked = self._asked_by(situation.control_planes[0])
+        self._before = {kind: live.asked_before.get(kind, {}) for kind in self._stored}
+        if kubeadm_config.sets_shutdown(self._asked[_KUBELET]):
+            ours = kubeadm_config.GRACEFUL_SHUTDOWN.items()
+            untouched = {key: value for key, value in ours if self._stored[_KUBELET].get(key) == value}
+            self._before[_KUBELET] = {**untouched, **self._before[_KUBELET]}
         self._new = {
-            kind: kubeadm_config.merge(
-                kubeadm_config.without(stored, live.asked_before.get(kind, {})), self._asked[kind]
-            )
+            kind: kubeadm_config.merge(kubeadm_config.without(stored, self._before[kind]), self._asked[kind])
             for kind, stored in self._stored.items()
         }
 
@@ -125,7 +128,7 @@ class KubeadmSettings:
             "documents": documents,
             "components": host.control_plane,
             "names": names,
-            "asked_before": kubeadm_config.dotted(self._live.asked_before.get(_KUBELET, {})),
+            "asked_before": kubeadm_config.dotted(self._before[_KUBELET]),
         }
 
     def store(self, host: Host) -> list[Step]:

@@ -1,0 +1,95 @@
+"""Private to slipway.kube. Learns who belongs to the cluster, from its Nodes and from etcd, and remembers it."""
+
+from __future__ import annotations
+
+import contextlib
+import http.client
+import json
+import os
+import re
+import ssl
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from .rules import Peers
+
+RECORD = "/var/lib/slipway/firewall.json"
+_PKI, _KUBECONFIG = "/etc/kubernetes/pki", "/etc/kubernetes/kubelet.conf"
+IDENTITY = "/var/lib/kubelet/pki/kubelet-client-current.pem"
+_WATCH_SECONDS = 300
+
+
+def load() -> Peers:
+    if not os.path.exists(RECORD):
+        return Peers()
+    return Peers(**json.loads(Path(RECORD).read_bytes())["peers"])
+
+
+def save(peers: Peers) -> None:
+    """A host that boots while the API is away must still let in the members that would bring it back."""
+    os.makedirs(os.path.dirname(RECORD), exist_ok=True)
+    with open(f"{RECORD}.new", "w", encoding="utf-8") as file:
+        json.dump({"format": 1, "peers": asdict(peers)}, file)
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(f"{RECORD}.new", RECORD)
+
+
+def addresses(texts: Iterable[str | None]) -> list[str]:
+    """A node says its own address, so anything else is left out."""
+    found = set()
+    for text in filter(None, texts):
+        with contextlib.suppress(ValueError):
+            if "%" not in text and not (address := ip_address(text)).is_unspecified:
+                found.add(str(address))
+    return sorted(found)
+
+
+def _ask(server: str, credentials: tuple[str, str, str], request: str, timeout: int) -> http.client.HTTPResponse:
+    authority, certificate, key = credentials
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_verify_locations(authority)
+    context.load_cert_chain(certificate, key)
+    connection = http.client.HTTPSConnection(server, context=context, timeout=timeout)
+    method, path = request.split()
+    connection.request(method, path, "{}" if method == "POST" else None)
+    if (response := connection.getresponse()).status != 200:
+        raise OSError(f"{server} answered {response.status} {response.reason}")
+    return response
+
+
+def etcd_members() -> list[str]:
+    """The member on this host knows them without a quorum too, and whatever happened to their Nodes."""
+    credentials = (f"{_PKI}/etcd/ca.crt", f"{_PKI}/etcd/healthcheck-client.crt", f"{_PKI}/etcd/healthcheck-client.key")
+    own = re.findall(r"--advertise-client-urls=https://([^\s,\"']+)", _text("/etc/kubernetes/manifests/etcd.yaml"))
+    members = json.load(_ask([*own, "127.0.0.1:2379"][0], credentials, "POST /v3/cluster/member/list", 2))["members"]
+    return addresses(urlsplit(url).hostname for member in members for url in member["peerURLs"])
+
+
+def _text(path: str) -> str:
+    return Path(path).read_text("utf-8", "replace")
+
+
+def follow_nodes() -> Iterator[list[str]]:
+    """All their addresses, at once and after each event, until the watch ends."""
+    server = re.findall(r"server: *[\"']?https://([^\s\"']+)", _text(_KUBECONFIG))[0]
+    credentials = f"{_PKI}/ca.crt", IDENTITY, IDENTITY
+    listed = json.load(_ask(server, credentials, "GET /api/v1/nodes", 60))
+    known = {node["metadata"]["name"]: _internal_addresses(node) for node in listed["items"]}
+    yield sorted(set().union(*known.values()))
+    query = f"watch=1&timeoutSeconds={_WATCH_SECONDS}&resourceVersion={listed['metadata']['resourceVersion']}"
+    for event in map(json.loads, _ask(server, credentials, f"GET /api/v1/nodes?{query}", _WATCH_SECONDS + 15)):
+        if event["type"] == "ERROR":
+            return
+        node = event["object"]
+        known[node["metadata"]["name"]] = [] if event["type"] == "DELETED" else _internal_addresses(node)
+        yield sorted(set().union(*known.values()))
+
+
+def _internal_addresses(node: Mapping[str, Any]) -> list[str]:
+    entries = node.get("status", {}).get("addresses") or ()
+    return addresses(entry["address"] for entry in entries if entry["type"] == "InternalIP")

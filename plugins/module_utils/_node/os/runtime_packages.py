@@ -1,0 +1,34 @@
+"""Private to slipway.kube. Updates a runtime that came from the distribution's packages, on a drained node."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .. import node_health, systemd
+from ..install import package_manager, packages
+from . import package_updates
+
+_PLUGINS = "containernetworking-plugins"
+_RUNTIME = ("containerd", "containerd.io", "moby-containerd", "runc", "moby-runc", _PLUGINS)
+
+
+def pending() -> list[str]:
+    """Without those that the user holds."""
+    return [name for name in package_updates.pending(download=False)[1] if name in _RUNTIME]
+
+
+def update(names: Sequence[str], timeout: float) -> None:
+    """Without names, it proves what an interrupted run installed."""
+    if _PLUGINS in names:
+        packages.renew_plugins()
+    if names and package_manager.manager() == "dnf":
+        package_manager.run(["dnf", "-y", "upgrade", *names])
+    elif names:
+        package_updates.finish_interrupted()
+        package_manager.run(["apt-get", "update", "-q"], 300, check=False)
+        options = ["-qy", "--only-upgrade", "--no-remove", *package_updates.KEEP_EDITED_FILES]
+        package_manager.run(["apt-get", "install", *options, *names])
+    systemd.systemctl("daemon-reload")
+    systemd.systemctl("restart", "containerd.service")
+    node_health.await_ready(timeout, new_kubelet=False)
+    node_health.await_pod_start(timeout)

@@ -1,0 +1,121 @@
+"""firewalld and ufw, with 3+2 hosts and a spare that stays a stranger. Run by `make lab-test-long`."""
+
+import json
+
+import pytest
+from lab_checks import check_network, everywhere
+from lab_client import assert_refused, attempt, deploy_web, eventually, inventory, kubectl, lab, play, running_lab, sh
+
+pytestmark = pytest.mark.long
+VERSION = "1.34.3"
+FIREWALLD, UFW = ["cp1", "w1"], ["cp2", "cp3", "w2"]
+STRANGER, NODE_PORT = "spare1", 30080
+INSTALL = "apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends"
+FIRST = "--limit=cp1,w1"
+# ufw's defaults log and set sysctls, which a container may not.
+UFW_ON = "sed -i 's/^IPT_SYSCTL=.*//' /etc/default/ufw; ufw logging off; ufw allow 22/tcp; ufw --force enable"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def hosts():
+    with running_lab(control_planes=3, workers=2, spares=1):
+        yield
+
+
+def address(host):
+    groups = inventory()["all"]["children"].values()
+    return next(group["hosts"][host]["ansible_host"] for group in groups if host in group["hosts"])
+
+
+def reaches(source, target, port):
+    target = target if "." in target else address(target)
+    connect = f"import socket; socket.create_connection(('{target}', {port}), 1.5); print('open')"
+    return lab("exec", source, "--", "python3", "-c", connect, check=False) == "open"
+
+
+def open_ports(source, target):
+    return [port for port in (2379, 2380, 6443, 10250, 10256, NODE_PORT) if reaches(source, target, port)]
+
+
+def test_an_opening_that_a_reload_would_lose_is_refused():
+    for host in FIREWALLD:
+        sh(host, f"{INSTALL} firewalld; systemctl start firewalld")
+    for host in UFW:
+        sh(host, f"{INSTALL} ufw; {UFW_ON}")
+    sh("w1", "firewall-cmd --add-port=2222/tcp")
+    assert_refused(attempt("bootstrap", version=VERSION), "w1: firewalld allows 2222/tcp in zone public only until")
+    sh("w1", "firewall-cmd --runtime-to-permanent")
+    output = play("bootstrap", "--check", "--diff", version=VERSION).output
+    assert all(words in output for words in ("firewalld is opened", "ufw is opened", "/etc/slipway/firewall.json"))
+
+
+def test_a_cluster_is_built_and_grows_behind_them():
+    play("bootstrap", FIRST, version=VERSION)
+    assert open_ports("cp2", "cp1") == [6443]
+    play("bootstrap")
+    check_network()
+    assert play("bootstrap").changed == 0
+
+
+def assert_each_has_what_it_needs():
+    for server in ("cp1", "cp2"):
+        assert open_ports("cp3", server) == [2379, 2380, 6443, 10250, NODE_PORT]
+        assert open_ports("w2", server) == [6443, 10250, NODE_PORT]
+        assert open_ports(STRANGER, server) == [6443]
+    assert open_ports(STRANGER, "w1") == open_ports(STRANGER, "w2") == []
+
+
+def test_each_port_is_open_only_to_those_who_need_it():
+    deploy_web()
+    ports = [{"port": 80, "nodePort": NODE_PORT}]
+    kubectl("patch", "service/web", "-p", json.dumps({"spec": {"type": "NodePort", "ports": ports}}))
+    eventually(lambda: reaches("w2", "cp1", NODE_PORT) and reaches("w2", "cp2", NODE_PORT), 30)
+    assert_each_has_what_it_needs()
+    for pod in json.loads(kubectl("get", "pods", "-o", "json"))["items"]:
+        sh(STRANGER, f"ip route replace {pod['status']['podIP']} via {pod['status']['hostIP']}")
+        assert (reaches("cp3", pod["status"]["podIP"], 8080), reaches(STRANGER, pod["status"]["podIP"], 8080)) == (
+            True,
+            False,
+        )
+    for target in ("cp1", "w2"):
+        answer = kubectl("exec", "deployment/web", "--", "sh", "-c", f"wget -T3 -O- {address(target)}:10250 2>&1; true")
+        assert "400" in answer
+
+
+def test_the_rules_outlast_a_reload_and_a_power_cut():
+    everywhere("firewall-cmd --reload", FIREWALLD)
+    everywhere("ufw reload", UFW)
+    assert_each_has_what_it_needs()
+    lab("power", "cycle", "cp1")
+    eventually(lambda: open_ports("cp3", "cp1") == [2379, 2380, 6443, 10250, NODE_PORT])
+    assert open_ports(STRANGER, "cp1") == [6443]
+    eventually(lambda: attempt("status").status == 0)
+
+
+def test_the_api_is_narrowed_and_node_ports_open_on_request():
+    clients = {"firewall_api_clients": ["192.0.2.0/24"], "firewall_node_port_clients": [address(STRANGER)]}
+    play("configure", **clients, max_unavailable="100%")
+    assert [open_ports(STRANGER, host) for host in ("cp1", "cp2", "w1")] == [[10256, NODE_PORT]] * 3
+
+
+def test_a_node_that_leaves_is_shut_out_and_can_come_back():
+    clients = {"firewall_api_clients": ["192.0.2.0/24"], "firewall_node_port_clients": [address(STRANGER)]}
+    play("remove_node", nodes="cp3", **clients)
+    eventually(lambda: open_ports("cp3", "cp1") == open_ports("cp3", "cp2") == [], 60)
+    assert sh("cp3", "ufw show added").splitlines()[1:] == ["ufw allow 22/tcp"]
+    play("bootstrap", **clients)
+    assert open_ports("cp3", "cp2") == [2379, 2380, 6443, 10250, NODE_PORT]
+
+
+def test_no_reboot_that_would_close_a_port():
+    sh("w1", "firewall-cmd --add-port=8443/tcp; touch /run/reboot-required")
+    assert_refused(attempt("patch", "--limit=w1"), "would lose rules", "8443/tcp")
+
+
+def test_reset_leaves_the_firewalls_on_and_as_they_were():
+    play("reset", confirm="kubernetes")
+    assert (
+        everywhere("ufw show added | tail -n +2; ufw status | head -1", UFW) == ["ufw allow 22/tcp\nStatus: active"] * 3
+    )
+    left = "firewall-cmd --state; ls /etc/firewalld/policies; firewall-cmd --list-all-policies | grep 10.77 || true"
+    assert everywhere(left, FIREWALLD) == ["running"] * 2

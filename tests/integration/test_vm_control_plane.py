@@ -1,0 +1,67 @@
+"""A whole cluster on one virtual host, with SELinux enforcing and none of the containers' settings. Run by `make vm-test`."""
+
+import re
+
+import pytest
+from lab_checks import boots, leftovers, node_states
+from lab_client import assert_refused, attempt, eventually, inventory, kubectl, objects, play, running_lab, sh
+from power_cuts import cut_during, damage
+
+pytestmark = pytest.mark.vm
+VERSION = "1.34.3"
+# Emulation is about ten times as slow as a real host.
+PATIENCE = {"node_timeout": 900}
+SELINUX = """
+sed -i 's/^SELINUX=.*/SELINUX=enforcing/' /etc/selinux/config
+sed -i 's/mitigations=off/& security=selinux/' /boot/grub/grub.cfg
+setfiles -F /etc/selinux/default/contexts/files/file_contexts /etc /var /home /root /boot /opt
+systemd-run --on-active=1 --timer-property=AccuracySec=1s systemctl reboot
+"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def hosts():
+    with running_lab(control_planes=1, workers=0, vms="cp1"):
+        yield
+
+
+def test_the_cluster_is_built_with_selinux_enforcing():
+    assert "slipway_kubeadm_config" not in str(inventory())
+    sh("cp1", SELINUX)
+    eventually(lambda: sh("cp1", "getenforce", check=False) == "Enforcing", 400)
+    play("bootstrap", version=VERSION, **PATIENCE)
+    assert node_states() == {"cp1": f"Ready v{VERSION}"}
+    assert sh("cp1", "getenforce; ps -o label= -C haproxy").split() == ["Enforcing", "system_u:system_r:haproxy_t:s0"]
+
+
+def test_no_reboot_into_a_mode_of_selinux_that_is_not_running():
+    sh("cp1", "setenforce 0; touch /run/reboot-required")
+    assert_refused(attempt("patch", **PATIENCE), "would boot with SELinux enforcing")
+    sh("cp1", "setenforce 1")
+
+
+def test_a_reboot_sits_out_no_timeout():
+    before = boots(["cp1"])
+    play("patch", **PATIENCE)
+    assert (boots(["cp1"]) != before, leftovers()) == (True, [])
+    log = sh("cp1", "journalctl --boot=-1 --output=short-unix | sed -n '/system will reboot/I,$p'")
+    times = [float(each) for each in re.findall(r"(?m)^(\d+\.\d+) ", log)]
+    print(f"The shutdown took {times[-1] - times[0]:.0f} s.")
+    assert "Shutdown manager processing shutdown event" in log
+    assert not re.search(r"(Stopping|State '\S+') timed out", log), log
+
+
+def test_a_power_cut_in_a_backup_loses_no_write_and_leaves_no_key(tmp_path):
+    backups = {"backup_dir": str(tmp_path), "backup_passphrase": "correct horse", **PATIENCE}
+    kubectl("create", "configmap", "before-the-cut")
+    cut_during("backup", "cp1", "find /var/lib/slipway/backup* -type f 2>/dev/null | grep -q .", within=0.5, **backups)
+    ready = ("get", "--raw=/readyz")
+    eventually(lambda: kubectl(*ready, check=False) == "ok", 900)
+    eventually(lambda: attempt("backup", **backups).status == 0, 600)
+    assert (damage("cp1"), sh("cp1", "find /var/lib/slipway -path '*backup*' -type f")) == ([], "")
+    assert "before-the-cut" in objects("configmaps")
+
+
+def test_reset_takes_the_policy_module_away():
+    play("reset", confirm="kubernetes", **PATIENCE)
+    assert "slipway" not in sh("cp1", "semodule --list; ls /var/lib /etc /opt")
