@@ -18,6 +18,7 @@ from ..module_utils._node.install.mirror import look_up
 from ..plugin_utils._action import plain
 from ..plugin_utils._host_action import network_option
 from ..plugin_utils._input import host_documents
+from ..plugin_utils._sudo_rs import accept_prompt
 
 _TURNED_AWAY = re.compile(
     "Permission denied|Host key|authentication fail|password|Could not resolve|Bad configuration", re.IGNORECASE
@@ -31,7 +32,7 @@ class ActionModule(normal.ActionModule):
         except AnsibleError as error:
             return _unobserved(access_after(str(error)), f"unreachable. {error}")
         self._task.args.update(network_option(self._task, task_vars or {}))
-        before = time.time()
+        before, met_sudo_rs = time.time(), accept_prompt(self._connection.become)
         try:
             result = super().run(tmp, task_vars)
         except AnsibleError as error:
@@ -49,7 +50,7 @@ class ActionModule(normal.ActionModule):
         facts = host_documents.add_to(facts, plain(result.pop("documents")))
         if (wanted := plain(self._task.args.get("mirror"))) and wanted["push"]:
             facts = replace(facts, mirror=look_up(wanted, facts))
-        return {**result, "facts": vars(facts), "error": ""}
+        return {**result, "facts": vars(facts), "error": "", "sudo_rs": met_sudo_rs()}
 
     def _ssh(self) -> list[str] | None:
         """Ansible's own ssh command for this host, so with its bastion, its keys and its open connection."""

@@ -16,6 +16,7 @@ from ..module_utils._nodespec import closed_network
 from ._action import plain
 from ._execute.side_by_side import side_by_side
 from ._lock import lock_loss
+from ._sudo_rs import accept_prompt
 
 
 def settings_of(task: Any, variables: Mapping[str, Any]) -> dict[str, Any]:
@@ -47,6 +48,8 @@ class HostAction(ActionBase):
         result = {**super().run(tmp, task_vars), "changed": False}
         self.variables = task_vars or {}
         self.settings = settings_of(self._task, self.variables)
+        # A backup host is not observed, so nothing has switched it to our plugin.
+        accept_prompt(self._connection.become)
         try:
             arguments = plain(self._task.args)
             lost = {} if arguments.get("action") == "release_lock" else lock_loss.failure(self.variables)

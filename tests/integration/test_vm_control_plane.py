@@ -1,4 +1,4 @@
-"""A whole cluster on one virtual host, with SELinux enforcing and none of the containers' settings. Run by `make vm-test`."""
+"""A cluster on one virtual host, with SELinux enforcing and none of the containers' settings. Run by `make vm-test`."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Cuts a virtual host's power in the middle of a job, so that it loses what it has not synced. SEED moves the moments."""
+"""Cuts a virtual host's power in the middle of a job, so that it loses all that is unsynced. SEED moves the moments."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import time
 from lab_client import LAB, lab, sh, start
 
 _RANDOM = random.Random(int(os.environ.get("SEED") or 1))
-# Every release against the mirror's checksum, every record as JSON, and no empty file among ours or an image's programs.
+# Every release against the mirror's checksum, every record as JSON, and no empty file of ours or program of an image.
 _AUDIT = """
 cd /opt/slipway
 for program in kube*/bin/*; do
@@ -22,7 +22,8 @@ for program in kube*/bin/*; do
 done
 python3 -c 'import json, sys; [json.load(open(path)) for path in sys.argv[1:]]' \
   $(find /etc/slipway /var/lib/slipway -name '*.json' -o -name '*.document') 2>&1 | tail -1
-find /opt/slipway /opt/cni /etc/slipway /etc/kubernetes /var/lib/kubelet/*.* -type f -empty ! -name '.*' ! -name swap-wanted
+find /opt/slipway /opt/cni /etc/slipway /etc/kubernetes /var/lib/kubelet/*.* -type f -empty \
+  ! -name '.*' ! -name swap-wanted
 find /var/lib/containerd/*overlayfs/snapshots/*/fs -type f -empty -perm -100 -path '*bin/*'
 """
 

@@ -23,6 +23,7 @@ NO_EFFECT = (
     *("check_lock", "snapshot", "read_credentials", "label", "await_dns", "remember_settings", "warn", "await_ssh"),
     *("await_gates", "await_proxies", "kubeadm_upload_config", "owe_hook", "node_hook", "batch_hook"),
     *("publish_to_agents", "withdraw_from_agents", "export_kubeconfig", "skip_remediation", "move_proxy", "balance"),
+    "admit",
 )
 # The model has no agents, certificates, backups, sizes of etcd, Karpenter or Cluster API, so only the lab takes these.
 BEYOND_THE_MODEL = (
@@ -89,7 +90,7 @@ class Steps:
     def remember_route(self, route: list[str], **_step: Any) -> None:
         self.world.route = route
 
-    def apply_network(self, digest: str, **_step: Any) -> None:
+    def apply_network(self, digest: str | None, **_step: Any) -> None:
         self.world.network = digest
 
     def issue_token(self, **_step: Any) -> None:

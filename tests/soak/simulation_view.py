@@ -24,7 +24,7 @@ _SUPPORT = runpy.run_path(str(Path(__file__).parents[1] / "unit/support/situatio
 AGENT: str = _SUPPORT["AGENT"]
 _BARE = _SUPPORT["bare"]("w1").facts
 _MEMBER = {server: _SUPPORT["member"]("cp1" if server else "w1", "1.33.4").facts for server in (False, True)}
-_UPDATES = {"held": [], "versions": ["12"], "runnable": True}
+_UPDATES = {"held": [], "versions": ["12"], "runnable": True, "boot_problems": []}
 
 
 def situation(world: World, drift_checked: bool = False) -> Situation:

@@ -14,15 +14,15 @@ LOADED = "/var/lib/slipway/selinux.cil"
 POLICY = f"""\
 ; Written by slipway.kube.
 ; What container-selinux gives these programs in their usual places.
-(optional slipway_runtime
+(optional node_runtime
   (filecon "{STORE}/containerd-[^/]+/bin/containerd.*" file (system_u object_r container_runtime_exec_t ((s0) (s0))))
   (filecon "{STORE}/runc-[^/]+/bin/runc" file (system_u object_r container_runtime_exec_t ((s0) (s0))))
-  (optional slipway_kubelet
+  (optional node_kubelet
     (filecon "{STORE}/kubelet-[^/]+/bin/kubelet" file (system_u object_r kubelet_exec_t ((s0) (s0))))))
 ; HAProxy listens on port 6444, and reaches the API servers on 6443.
-(optional slipway_haproxy
+(optional node_haproxy
   (allow haproxy_t unreserved_port_t (tcp_socket (name_bind name_connect)))
-  (optional slipway_haproxy_api
+  (optional node_haproxy_api
     (allow haproxy_t kubernetes_port_t (tcp_socket (name_connect)))))
 """
 _UNIT = f"""\

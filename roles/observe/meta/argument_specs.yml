@@ -84,6 +84,16 @@ argument_specs:
           they change. The default is built-in host routes, for nodes on one subnet.
         type: list
         elements: raw
+      slipway_firewall_api_clients:
+        description: Addresses and ranges to which firewalld or ufw opens the API, besides nodes and pods.
+          The default is anyone, if the firewall was on when the node was built.
+        type: list
+        elements: str
+      slipway_firewall_node_port_clients:
+        description: Addresses and ranges to which firewalld or ufw opens the NodePorts, besides nodes
+          and pods.
+        type: list
+        elements: str
       slipway_kubeadm_config:
         description: Paths or inline documents, merged into the generated configuration of kubeadm (v1beta4),
           the kubelet and kube-proxy. C(extraArgs) merge by name.

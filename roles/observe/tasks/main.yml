@@ -13,6 +13,11 @@
   register: __observe_host
   no_log: true
 
+- name: Know the password prompt of sudo-rs from here on  # noqa: var-naming[no-role-prefix]
+  ansible.builtin.set_fact:
+    ansible_become_method: slipway.kube.sudo
+  when: __observe_host.sudo_rs | default(false)
+
 - name: Sort the hosts into clusters  # noqa: run-once[task]
   slipway.kube.cluster_coordinators:
     job: "{{ observe_job }}"

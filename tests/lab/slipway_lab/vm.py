@@ -11,6 +11,8 @@ from .system import run, write
 from .topology import GATEWAY, GATEWAY6, Host
 
 MEMORY_MIB, CPUS, DISK = 3072, 2, "16G"
+# Newer instructions are slow to emulate. With cmpxchg16b, QEMU 7.2 corrupted the flags, and the kernel panicked.
+_PROCESSOR = "Westmere,-cx16"
 _UPLINK = """\
 [Match]
 MACAddress={host.hardware_address}
@@ -64,7 +66,7 @@ def switch_on(host: Host) -> None:
         [
             # About a container's share of the processors.
             *("nice", *network.inside(), "qemu-system-x86_64", "-nodefaults", "-sandbox", "on"),
-            *("-accel", "tcg,thread=multi", "-machine", "q35", "-cpu", "Westmere", "-smp", str(CPUS)),
+            *("-accel", "tcg,thread=multi", "-machine", "q35", "-cpu", _PROCESSOR, "-smp", str(CPUS)),
             *("-m", str(MEMORY_MIB), "-display", "none", "-serial", "stdio", "-device", "virtio-rng-pci"),
             *("-kernel", cache.piece(host.image) / vm_image.BOOTLOADER),
             *("-drive", f"file={_disk(host)},format=raw,if=virtio,cache=unsafe"),

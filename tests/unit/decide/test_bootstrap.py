@@ -112,13 +112,11 @@ def test_an_unfinished_init_goes_on_where_it_began():
         ({"systemd": False}, "not booted with systemd"),
         ({"arch": "riscv64"}, "is riscv64"),
         ({"cgroup": 1}, "cgroup v1, on which kubelet 1.35.0 will not start"),
-        ({"swap": ["/swap.img"]}, "swap is on (/swap.img)"),
         ({"listening": [2379]}, "port 2379 is in use"),
         ({"free_mib": {"/opt": 9000, "/var/lib": 10}}, "/var/lib has 10 MiB free"),
         ({"clock_offset": [59.5, 60.5]}, "59 s ahead of"),
         ({"cpus": 1}, "has one CPU"),
-        ({"selinux_enforcing": True}, "SELinux is enforcing"),
-        ({"firewall": "firewalld"}, "firewalld is active. Open TCP 2379"),
+        ({"firewall_obstacle": "It drops."}, "It drops. To keep the rules yourself, open TCP 2379"),
         ({"containerd": "/usr/bin/containerd"}, "already has /usr/bin/containerd"),
         ({"default_addresses": []}, "no IPv4 default route"),
         ({"addresses": ["10.0.0.11/24"], "default_addresses": ["10.0.0.11"]}, "cp1, cp2 have the same address"),
@@ -135,17 +133,17 @@ def test_preflight(facts, cause):
 
 
 def test_a_check_can_be_ignored_by_the_name_that_it_gives():
-    situation = empty("cp1", version="1.34.3", ignore_preflight_errors="selinux")
-    edit(situation.hosts[0].facts, selinux_enforcing=True, firewall="ufw")
+    situation = empty("cp1", version="1.34.3", ignore_preflight_errors="numcpu")
+    edit(situation.hosts[0].facts, cpus=1, firewall_obstacle="It drops.")
     assert refusal(situation).endswith("[Firewall]")
-    assert "SELinux" not in refusal(situation)
+    assert "CPU" not in refusal(situation)
 
 
 def test_one_fault_on_many_hosts_is_one_line():
     situation = empty("cp1 " + " ".join(f"w{number}" for number in range(1, 100)), version="1.34.3")
     for host in situation.hosts:
-        edit(host.facts, swap=["/swap.img"])
-    assert "and 90 more: swap is on" in refusal(situation)
+        edit(host.facts, listening=[10250])
+    assert "and 90 more: port 10250" in refusal(situation)
     assert "\n" not in refusal(situation)
 
 

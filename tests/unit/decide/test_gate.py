@@ -22,7 +22,17 @@ from situations import cordon, decide, edit, empty, etcd_members, host_of, node,
 
 CONTAINERD = {"osc": {"changed": True, "files": ["/etc/containerd/config.toml"], "restarted": ["containerd.service"]}}
 UNIT = {"osc": {"changed": True, "restarted": ["mine.service"]}}
-REBOOT = {"os": {"packages": [], "held": [], "versions": ["13"], "runnable": True, "reboot": True, "unfinished": False}}
+REBOOT = {
+    "os": {
+        "packages": [],
+        "held": [],
+        "versions": ["13"],
+        "runnable": True,
+        "reboot": True,
+        "unfinished": False,
+        "boot_problems": [],
+    }
+}
 
 
 def refusal(job, situation):

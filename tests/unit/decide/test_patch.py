@@ -6,6 +6,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._model.steps.base imp
 from situations import cordon, host_of, running, titles
 
 CURRENT = {"packages": [], "held": [], "versions": ["1592.1"], "runnable": True, "reboot": False, "unfinished": False}
+CURRENT["boot_problems"] = []
 
 
 def in_place(version, **update):

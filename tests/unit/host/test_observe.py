@@ -21,7 +21,7 @@ def machine(host):
 
 
 def test_a_bare_host_is_read_and_stays_bare(host):
-    host.write({"/proc/swaps": "Filename\n/swap file\n", "/etc/ufw/ufw.conf": "ENABLED=yes\n"})
+    host.write({"/proc/swaps": "Filename\n/swap file\n", "/etc/ufw/ufw.conf": "ENABLED=yes\n", "/usr/sbin/ufw": ""})
     host.write({"/proc/net/tcp": "sl\n0: 00000000:192B 0:0 0A\n1: 00000000:0016 0:0 01\n"})
     found = facts.observe(None, await_work=True)
     assert (found.swap, found.firewall, found.listening) == (["/swap"], "ufw", [6443])
