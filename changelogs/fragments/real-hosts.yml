@@ -6,7 +6,19 @@ breaking_changes:
   - >-
     ``bootstrap`` refuses new pod network manifests whose Flannel or Calico range does not fit ``slipway_pod_subnets``.
     Make the two agree, or ignore the check ``PodRange``.
+  - >-
+    No job reboots a node into swap, SELinux enforcing or a firewall that it does not run now, or while firewalld has an opening that would be lost.
+    The message says what to change on the host.
+  - >-
+    ``upgrade`` installs the updates of containerd, runc and the CNI plugins on nodes with ``slipway_runtime_source: distribution``, and drains a node for that.
+    Hold the packages to keep them as they are.
 minor_changes:
+  - Swap, firewalld, ufw and SELinux enforcing no longer refuse a host. Swap is turned off unless the kubelet is set to use it, the firewall is
+    opened to the cluster, and SELinux gets a policy module. The firewalls of existing nodes stay as they are until
+    ``slipway_firewall_api_clients`` or ``slipway_firewall_node_port_clients`` is set.
+  - New clusters have the kubelet's graceful node shutdown, for 30 s.
+  - Hosts with sudo-rs work with a become password.
+  - On EL10, ``kernel-modules-extra`` is installed.
   - Nodes get files that keep systemd-networkd, NetworkManager, needrestart and unattended-upgrades out of their way, and our sysctls are
     read last. They show as drift until ``configure`` or ``bootstrap`` has run, which drains no node for them.
   - The variable ``slipway_checksums`` pins downloads. The default runc and CNI plugins are pinned when they come from upstream.
@@ -14,6 +26,7 @@ minor_changes:
   - An expired repository key is named, with its cure.
   - From Kubernetes 1.35, kubeadm skips ``SystemVerification`` on a host where cgroup v1 has been allowed.
 bugfixes:
+  - What kubeadm wrote, downloaded packages and pulled images are synced before they count as done, so a power cut leaves none of them empty.
   - With dnf, an upgrade stages the package of the host's architecture, and only if the repository's signature holds.
   - Every use of apt, dpkg and rpm waits for their locks, that of apt's lists too.
   - A ``restore`` works with the etcd image of Kubernetes 1.34.0 and 1.34.1, which has no ``etcdutl``. With ``slipway_push``, run ``mirror`` again first.

@@ -136,3 +136,21 @@ def test_an_expired_key_gets_its_cause_and_cure(tmp_path, call):
     (debian := PackageHost(tmp_path)).sh(APT_REPOSITORY.format(folder=FOLDER, lasts="1d"))
     with pytest.raises(Refusal, match=f"signs file:{FOLDER} has expired. Fetch Release.key"):
         debian.call(call)
+
+
+def test_el10_gets_the_modules_of_the_kernel_that_runs_and_selinux_its_policy(host):
+    for release, module in (("9", "a"), ("55", "a"), ("70", "br_netfilter")):
+        folder = f"/lib/modules/6.12.0-{release}.el10.x86_64"
+        host.sh(f"mkdir -p {folder}; echo kernel/net/{module}.ko.xz: >{folder}/modules.dep")
+    host.sh("mkdir -p /sys/fs/selinux; printf 1 >/sys/fs/selinux/enforce")
+    on_55 = "setattr(os, 'uname', lambda: os.uname_result(['', '', '6.12.0-55.el10.x86_64', '', 'x86_64']))"
+    assert host.call(f"{on_55} or packages.provide(['sh'], None)")
+    installed = host.sh("rpm -q container-selinux kernel-modules-extra").split()
+    assert installed == ["container-selinux-1.0-1.x86_64", "kernel-modules-extra-6.12.0-55.el10.x86_64"]
+
+
+def test_the_runtime_is_updated_by_itself(host):
+    host.sh("dnf -qy install containerd haproxy; cp /srv/updates.repo /etc/yum.repos.d")
+    assert host.call("runtime_packages.pending()") == ["containerd"]
+    host.call("runtime_packages.install(['containerd'])")
+    assert [line.split()[1] for line in host.sh("containerd; haproxy").splitlines()] == ["v1.1", "v1.0"]

@@ -19,7 +19,7 @@ for name in fstab unit script; do fallocate -l 16M /swap$name; chmod 600 /swap$n
 echo '/swapfstab none swap sw 0 0' >>/etc/fstab
 printf '%s\\n' [Swap] What=/swapunit [Install] WantedBy=multi-user.target >/etc/systemd/system/swapunit.swap
 printf '%s\\n' '#!/bin/sh' 'swapon /swapscript' >/etc/rc.local; chmod +x /etc/rc.local; /etc/rc.local
-systemctl daemon-reload; systemctl enable --now swapunit.swap swapfstab.swap 2>&1; systemctl start dev-zram0.swap
+systemctl daemon-reload; systemctl enable swapunit.swap; systemctl start swapunit.swap swapfstab.swap dev-zram0.swap
 """
 ALL_SWAP = ["/dev/zram0", "/swapfstab", "/swapscript", "/swapunit"]
 ONLY_W1 = "--limit=w1"

@@ -91,7 +91,7 @@ class Steps:
         self.world.route = route
 
     def apply_network(self, digest: str | None, **_step: Any) -> None:
-        self.world.network = digest
+        self.world.network = digest or self.world.network
 
     def issue_token(self, **_step: Any) -> None:
         self.world.token = True
@@ -154,6 +154,9 @@ class Steps:
 
     def os_start(self, hosts: Json, **_step: Any) -> Moments:
         return self._update(hosts, "due", "begun")
+
+    def os_update_runtime(self, hosts: Json, **_step: Any) -> Moments:
+        return self._update(hosts)
 
     def os_await_end(self, hosts: Json, **_step: Any) -> Moments:
         return self._update(hosts, "begun", "installed")

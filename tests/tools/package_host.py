@@ -25,10 +25,10 @@ for name in null urandom; do touch "$2/root/dev/$name"; mount --bind "/dev/$name
 exec chroot "$2/root" env -i PATH=/usr/local/bin:/usr/sbin:/usr/bin HOME=/root PYTHONPATH=/source bash -ec "$4"
 """
 _CALL = """\
-import json, sys
+import json, os, sys
 from module_utils._base.errors import SlipwayError
 from module_utils._node.install import package_releases, packages
-from module_utils._node.os import package_updates
+from module_utils._node.os import package_updates, runtime_packages
 from module_utils._system.commands import run
 try:
     print(json.dumps({"value": eval(sys.argv[1])}))

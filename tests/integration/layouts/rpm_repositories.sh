@@ -47,6 +47,10 @@ for name in haproxy conntrack-tools kernel-core containerd a-library-with-a-name
   package /srv/base "$name" 1.0 1 x86_64
   package /srv/updates "$name" 1.1 1 x86_64
 done
+package /srv/base container-selinux 1.0 1 x86_64
+for release in 55.el10 60.el10; do
+  package /srv/base kernel-modules-extra 6.12.0 $release x86_64
+done
 for folder in $old $new /srv/base /srv/updates; do
   createrepo_c --quiet "$folder"
 done

@@ -96,3 +96,11 @@ def test_an_update_that_cannot_work_is_refused(configs, message):
 def test_either_field_may_hold_the_version(release, version):
     assert os_versions.is_running(version, os_versions.running(release))
     assert not os_versions.is_running(version + "1", os_versions.running(release))
+
+
+def test_a_host_that_would_boot_into_trouble_is_not_drained():
+    trouble = {"boot_problems": ["would boot with swap on."]}
+    assert plan_patch(drift_checked({"w1": {**trouble, "packages": ["a"]}})).problems == [
+        "w1: would boot with swap on."
+    ]
+    assert plan_patch(drift_checked({"w1": trouble, "w2": {"packages": ["a"]}})).problems == []

@@ -210,3 +210,14 @@ def test_a_flag_of_cadvisors_blocks_the_kubelet_that_rejects_it(flag):
     situation = running("cp1", at="1.36.1", version="1.37.0")
     edit(situation.hosts[0].facts, kubelet_flags={"/etc/default/kubelet": [flag]})
     assert f"reject --{flag}" in "".join(plan_upgrade(situation).problems)
+
+
+def test_a_distributions_runtime_is_updated_inside_the_drain():
+    situation = running("cp1 w1", version="1.33.4")
+    host = host_of(situation, "w1")
+    host.record.update(runtime_source="distribution", versions={"kubeadm": "1.33.4", "kubelet": "1.33.4"})
+    assert plan(situation).steps == []
+    edit(host.facts, runtime_updates=["containerd"])
+    kinds = [step.kind for step in plan(situation).steps]
+    order = ["drain", "os_update_runtime", "switch", "uncordon"]
+    assert [kind for kind in kinds if kind in order] == order

@@ -16,3 +16,19 @@ def test_a_sandbox_image_that_a_pod_has_pulled_is_pinned_all_the_same(monkeypatc
     monkeypatch.setattr(images.kubeadm, "images", lambda version, documents: named)
     assert images.pull("1.34.3", [], False, {}) == (False, [])
     assert commands[1:] == [["label", "r/pause:3", "io.cri-containerd.pinned=pinned"]]
+
+
+def test_an_image_that_was_coming_in_at_a_power_cut_is_fetched_anew(host):
+    host.install("ctr")
+    host.answer("images list", "REF TYPE DIGEST\nr/a:1 t sha256:1\nsha256:9 t sha256:1\nr/b:1 t sha256:2\n")
+    host.answer("images list --quiet", "r/a:1 r/b:1")
+    host.write({images.UNSYNCED: '{"images": ["r/a:1"], "boot": "earlier"}', "/var/lib/containerd/a": ""})
+    assert images.absent(["r/a:1", "r/b:1"]) == ["r/a:1"]
+    images.load("/archive", ["r/a:1"])
+    order = [line.split(" images ")[-1] for line in host.ran if " list" not in line and "label" not in line]
+    assert order[-3:] == [
+        "remove --sync r/a:1 sha256:9",
+        "import /archive",
+        "sync --file-system -- /var/lib/containerd",
+    ]
+    assert images.absent(["r/a:1"]) == []

@@ -17,17 +17,22 @@ def pending() -> list[str]:
     return [name for name in package_updates.pending(download=False)[1] if name in _RUNTIME]
 
 
-def update(names: Sequence[str], timeout: float) -> None:
-    """Without names, it proves what an interrupted run installed."""
+def install(names: Sequence[str]) -> None:
     if _PLUGINS in names:
         packages.renew_plugins()
-    if names and package_manager.manager() == "dnf":
+    if package_manager.manager() == "dnf":
         package_manager.run(["dnf", "-y", "upgrade", *names])
-    elif names:
+    else:
         package_updates.finish_interrupted()
         package_manager.run(["apt-get", "update", "-q"], 300, check=False)
         options = ["-qy", "--only-upgrade", "--no-remove", *package_updates.KEEP_EDITED_FILES]
         package_manager.run(["apt-get", "install", *options, *names])
+
+
+def update(names: Sequence[str], timeout: float) -> None:
+    """Without names, it proves what an interrupted run installed."""
+    if names:
+        install(names)
     systemd.systemctl("daemon-reload")
     systemd.systemctl("restart", "containerd.service")
     node_health.await_ready(timeout, new_kubelet=False)

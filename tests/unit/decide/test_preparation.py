@@ -1,0 +1,114 @@
+import json
+import subprocess
+
+import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._nodespec import (
+    firewall,
+    kubeadm_config,
+    layout,
+    node_config,
+    swap,
+)
+from ansible_collections.slipway.kube.plugins.module_utils._osc.document import merge
+from ansible_collections.slipway.kube.plugins.module_utils._rollout.drift.kubeadm_settings import KubeadmSettings
+from situations import decide, edit, empty, etcd_members, host_of, running
+
+
+def firewall_options(situation, name):
+    host = host_of(situation, name)
+    files = merge(node_config.node_config(host, layout.of_members(situation), {}))["spec"]["files"]
+    return next((json.loads(f["content"]["inline"]["data"]) for f in files if f["path"] == firewall.OPTIONS), None)
+
+
+def behind_ufw(situation, mode=None):
+    for host in situation.hosts:
+        edit(host.facts, firewall="ufw")
+        host.record.update({"firewall": mode} if mode and host.record else {})
+    return situation
+
+
+def test_the_api_is_opened_to_anyone_only_on_a_host_that_is_built_behind_its_firewall():
+    assert firewall_options(behind_ufw(empty("cp1")), "cp1")["api_clients"] == [""]
+    assert firewall_options(behind_ufw(running("cp1"), "found"), "cp1")["api_clients"] == [""]
+    assert firewall_options(behind_ufw(running("cp1"), "none"), "cp1")["api_clients"] == []
+    narrowed = behind_ufw(empty("cp1", firewall_api_clients="192.0.2.1, 2001:db8::/32"))
+    assert firewall_options(narrowed, "cp1")["api_clients"] == ["192.0.2.1/32", "2001:db8::/32"]
+
+
+def test_the_rules_of_an_older_cluster_or_of_a_user_who_keeps_them_stay_as_they_are():
+    assert firewall_options(behind_ufw(running("cp1")), "cp1") is None
+    assert firewall_options(running("cp1", new="w1"), "w1") is None
+    assert firewall_options(behind_ufw(empty("cp1", ignore_preflight_errors="Firewall")), "cp1") is None
+    assert (
+        firewall_options(behind_ufw(running("cp1", firewall_node_port_clients="192.0.2.1")), "cp1")["api_clients"] == []
+    )
+
+
+def test_ignoring_the_check_later_cuts_no_node_off():
+    assert firewall_options(behind_ufw(running("cp1", ignore_preflight_errors="all"), "found"), "cp1")
+
+
+def test_the_control_plane_lets_a_host_in_before_it_joins():
+    situation = behind_ufw(running("cp1 w1", new="cp2 w2"), "found")
+    edit(host_of(situation, "cp1").facts, etcd_members=etcd_members("cp1"))
+    steps = decide("bootstrap", situation).steps
+    admitted = {step.host: (step.nodes, step.members) for step in steps[:2] if step.kind == "admit"}
+    assert admitted == dict.fromkeys(("cp1", "cp2"), (["10.0.0.102", "10.0.0.12"], ["10.0.0.11", "10.0.0.12"]))
+    assert decide("bootstrap", behind_ufw(running("cp1 w1"), "found")).steps == []
+
+
+@pytest.mark.parametrize(("given", "ports"), [(None, "30000-32767"), ("80-90", "80-90"), ("20000+100", "20000-20100")])
+def test_the_node_ports_are_the_api_servers(given, ports):
+    assert (
+        firewall.node_ports({"apiServer": {"extraArgs": {"service-node-port-range": given} if given else {}}}) == ports
+    )
+
+
+@pytest.mark.parametrize(
+    ("config", "flags", "kept"),
+    [
+        ("failSwapOn: false", "", True),
+        ('{"failSwapOn": false}', "", True),
+        ("", "KUBELET_EXTRA_ARGS=--fail-swap-on=false", True),
+        ("", 'KUBELET_EXTRA_ARGS="--config-dir=ROOT/more"', True),
+        ("failSwapOn: true", "", False),
+        ("# failSwapOn: false", "# --fail-swap-on=false", False),
+    ],
+)
+def test_swap_goes_off_unless_the_kubelet_is_set_to_use_it(tmp_path, config, flags, kept):
+    files = {
+        "var/lib/kubelet/config.yaml": config,
+        "etc/default/kubelet": flags.replace("ROOT", str(tmp_path)),
+        "more/10.conf": "failSwapOn: false",
+        "proc/swaps": "Filename\n/swap\n",
+        "etc/slipway/swap-wanted": "",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    script = swap.SCRIPT
+    for top in ("/var/", "/etc/", "/proc/"):
+        script = script.replace(top, f"{tmp_path}{top}")
+    said = subprocess.check_output(
+        ["sh", "-c", f"systemctl() {{ :; }}; swapoff() {{ echo off; }}\n{script}"], text=True
+    )
+    assert (said == "", (tmp_path / "etc/slipway/swap-wanted").exists()) == (kept, kept)
+
+
+@pytest.mark.parametrize(
+    "own", [{}, {"shutdownGracePeriod": "5s"}, {"shutdownGracePeriodByPodPriority": [{"priority": 0}]}]
+)
+def test_a_users_shutdown_settings_replace_ours_whole(own):
+    given = {"kubeadm_config": [{"kind": "KubeletConfiguration", **own}]}
+    made = kubeadm_config.for_init(empty("cp1", **given).hosts[0], "1.34.3", ["10.0.0.11"], "api", [])[2]
+    situation = running("cp1", **given)
+    situation.live.kubelet_configuration.update(kubeadm_config.GRACEFUL_SHUTDOWN)
+    changed = KubeadmSettings(situation, situation.live).for_host(situation.hosts[0])["documents"][2]
+    for kubelet in (made, changed):
+        found = {key: value for key, value in kubelet.items() if key.startswith("shutdown")}
+        assert found == (own or kubeadm_config.GRACEFUL_SHUTDOWN)
+
+
+def test_a_running_cluster_gets_no_graceful_shutdown_by_itself():
+    situation = running("cp1")
+    assert not [path for path in KubeadmSettings(situation, situation.live).changes() if "shutdownGrace" in path]
