@@ -25,8 +25,9 @@ ConditionPathExists=|/usr/sbin/ufw
 
 [Service]
 WorkingDirectory=/etc/slipway
-ExecStartPre="{{python}}" -BEs -m firewall.keeper open {OPTIONS}
-ExecStart="{{python}}" -BEs -m firewall.keeper keep {OPTIONS}
+# Without -S, Python would find firewalld's own package of that name.
+ExecStartPre="{{python}}" -BES -m firewall.keeper open {OPTIONS}
+ExecStart="{{python}}" -BES -m firewall.keeper keep {OPTIONS}
 TimeoutStartSec=280
 Restart=always
 RestartSec=5
