@@ -69,8 +69,8 @@ def _create_policies() -> None:
         raise OSError(fault)
     for policy, egress in _EGRESS.items():
         run("firewall-cmd", "--permanent", f"--new-policy={policy}", check=False)
-        zones = ["--add-ingress-zone=ANY", f"--add-egress-zone={egress}"]
-        run("firewall-cmd", "--permanent", f"--policy={policy}", f"--set-priority={_PRIORITY}", *zones)
+        for setting in (f"--set-priority={_PRIORITY}", "--add-ingress-zone=ANY", f"--add-egress-zone={egress}"):
+            run("firewall-cmd", "--permanent", f"--policy={policy}", setting)
     run("firewall-cmd", "--reload")
 
 

@@ -47,8 +47,7 @@ def admit(nodes: Sequence[str], members: Sequence[str]) -> None:
 
 
 def close() -> None:
-    if not os.path.exists(OPTIONS) and not os.path.exists(peers.RECORD):
-        return
+    """Also after an apply that was rolled back, and so left rules without their service."""
     systemd.systemctl("stop", UNIT, check=False)
     try:
         keeper.clear()
