@@ -24,8 +24,8 @@ KUBERNETES_VERSIONS = ["1.31.4", "1.32.3", "1.33.4", "1.34.0", "1.34.3"]
 HOST_IMAGE = "host-image"
 # The same, with cloud-init.
 CLOUD_IMAGE = "cloud-image"
-# With a kernel. It is built when a lab first has a virtual host.
-VM_IMAGE = "vm-image"
+# These two are built when a lab first has a virtual host.
+VM_IMAGE, QEMU = "vm-image", "qemu"
 # Raise this number when only the lists of packages change: the other pieces then stay.
 PACKAGES = "packages-4"
 RUNTIME = "runtime"

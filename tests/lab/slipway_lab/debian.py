@@ -145,7 +145,7 @@ def upstream_version(folder: Path, package: str) -> str:
     raise LabError(f"cannot read {package}'s version {version.strip()}")
 
 
-def with_host_libraries(*arguments: str | Path) -> list[str | Path]:
+def with_host_libraries(*arguments: str | Path, root: Path | None = None) -> list[str | Path]:
     """A command that runs a program with Debian 13's libraries, whatever the machine has."""
-    libraries = tree() / LIBRARIES
+    libraries = (root or tree()) / LIBRARIES
     return [libraries / LOADER, "--inhibit-cache", "--library-path", libraries, *arguments]

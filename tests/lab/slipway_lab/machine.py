@@ -20,7 +20,7 @@ PACKAGE_OF = {
     "ssh": "openssh-client",
     "sysctl": "procps",
 }
-FOR_VIRTUAL_HOSTS = {"qemu-system-x86_64": "qemu-system-x86", "mkfs.ext4": "e2fsprogs"}
+FOR_VIRTUAL_HOSTS = {"mkfs.ext4": "e2fsprogs"}
 
 
 def _missing_packages(package_of: Mapping[str, str]) -> list[str]:

@@ -67,6 +67,8 @@ def prepare_virtual() -> None:
     with locked(paths.CACHE):
         machine.ensure_programs(machine.FOR_VIRTUAL_HOSTS)
         try:
-            cache.ensure(cache.VM_IMAGE, lambda draft: vm_image.build(machine.debian_mirror(), draft))
+            mirror = machine.debian_mirror()
+            cache.ensure(cache.VM_IMAGE, partial(vm_image.build, mirror))
+            cache.ensure(cache.QEMU, partial(vm_image.unpack_qemu, mirror))
         finally:
             _clear_scratch()

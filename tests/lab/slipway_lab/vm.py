@@ -6,13 +6,13 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import cache, disk, network, processes, ssh, vm_image
+from . import cache, debian, disk, network, processes, ssh, vm_image
 from .system import run, write
 from .topology import GATEWAY, GATEWAY6, Host
 
 MEMORY_MIB, CPUS, DISK = 3072, 2, "16G"
-# Newer instructions are slow to emulate. With cmpxchg16b, QEMU 7.2 corrupted the flags, and the kernel panicked.
-_PROCESSOR = "Westmere,-cx16"
+# Newer instructions are slow to emulate.
+_PROCESSOR = "Westmere"
 _UPLINK = """\
 [Match]
 MACAddress={host.hardware_address}
@@ -65,7 +65,7 @@ def switch_on(host: Host) -> None:
         host.name,
         [
             # About a container's share of the processors.
-            *("nice", *network.inside(), "qemu-system-x86_64", "-nodefaults", "-sandbox", "on"),
+            *("nice", *network.inside(), *_qemu(), "-nodefaults", "-sandbox", "on"),
             *("-accel", "tcg,thread=multi", "-machine", "q35", "-cpu", _PROCESSOR, "-smp", str(CPUS)),
             *("-m", str(MEMORY_MIB), "-display", "none", "-serial", "stdio", "-device", "virtio-rng-pci"),
             *("-kernel", cache.piece(host.image) / vm_image.BOOTLOADER),
@@ -73,6 +73,13 @@ def switch_on(host: Host) -> None:
             *(word for tap, address in cards for word in _card(tap, address)),
         ],
     )
+
+
+def _qemu() -> list[str | Path]:
+    root = cache.piece(cache.QEMU)
+    program = debian.with_host_libraries(root / "usr/bin/qemu-system-x86_64", root=root)
+    firmware = [word for name in ("qemu", "seabios") for word in ("-L", f"{root}/usr/share/{name}")]
+    return ["env", f"QEMU_MODULE_DIR={root}/{debian.LIBRARIES}/qemu", *program, *firmware]
 
 
 def _card(tap: str, address: str) -> list[str]:

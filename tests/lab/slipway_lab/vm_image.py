@@ -66,3 +66,9 @@ def build(mirror: str, draft: Path) -> None:
     (draft / "etc/resolv.conf").unlink(missing_ok=True)
     link(draft / "etc/resolv.conf", "../run/systemd/resolve/stub-resolv.conf")
     run("chroot", draft, "setfiles", "-F", "-m", _CONTEXTS, "/")
+
+
+def unpack_qemu(mirror: str, draft: Path) -> None:
+    """Debian 13's, whatever the machine has. Under Debian 12's, the hosts' kernel panicked at a cmpxchg16b."""
+    for package in debian.Apt(mirror, debian.SUITE).download(["qemu-system-x86"]):
+        run("dpkg-deb", "--extract", package, draft)
