@@ -87,7 +87,7 @@ def main() -> None:
         if action == "reapply":
             return {"changed": accepted.put_back()}
         if action == "reboot":
-            next_boot.reboot()
+            next_boot.reboot(keep_pods=True)
         else:
             identity.prove(module.params["proof"])
             with kubelet_config.saved():

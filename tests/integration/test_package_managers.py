@@ -151,6 +151,6 @@ def test_el10_gets_the_modules_of_the_kernel_that_runs_and_selinux_its_policy(ho
 
 def test_the_runtime_is_updated_by_itself(host):
     host.sh("dnf -qy install containerd haproxy; cp /srv/updates.repo /etc/yum.repos.d")
-    assert host.call("runtime_packages.pending()") == ["containerd"]
+    assert host.call("runtime_packages.pending()") == {"containerd": "1.1-1"}
     host.call("runtime_packages.install(['containerd'])")
     assert [line.split()[1] for line in host.sh("containerd; haproxy").splitlines()] == ["v1.1", "v1.0"]

@@ -118,12 +118,19 @@ def test_no_reboot_into_swap_that_nothing_would_turn_off():
     sh("w1", "systemctl enable slipway-swap; rm /run/reboot-required")
 
 
-def test_remediate_reboots_it():
+def test_remediate_reboots_it_and_a_bare_pod_keeps_its_data():
+    container = {"name": "a", "image": "lab.test/web", "volumeMounts": [{"name": "a", "mountPath": "/data"}]}
+    spec = {"nodeName": "w1", "containers": [container], "volumes": [{"name": "a", "emptyDir": {}}]}
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "bare"}, "spec": spec}
+    kubectl("apply", "-f", "-", stdin=json.dumps(pod))
+    eventually(lambda: kubectl("exec", "bare", "--", "sh", "-c", "echo kept >/data/a; cat /data/a", check=False))
     before = boots(["w1"])
-    sh("w1", "systemctl stop kubelet")
+    # The kubelet lives on, and so would shut the node down gracefully.
+    sh("w1", "systemctl stop slipway-routes; rm /etc/cni/net.d/*")
     eventually(lambda: node_states()["w1"].startswith("NotReady"))
     play("remediate", repair_ladder=["reboot"], unhealthy_after=0, max_unhealthy="100%")
     assert (boots(["w1"]) != before, node_states()["w1"], leftovers(), swap()) == (True, f"Ready v{NEW}", [], [])
+    eventually(lambda: kubectl("exec", "bare", "--", "sh", "-c", "cat /data/a", check=False) == "kept")
 
 
 def test_reset_brings_back_swap_and_the_firewall_and_the_host_joins_again():

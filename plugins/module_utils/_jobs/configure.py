@@ -14,7 +14,7 @@ from .._model.preflight_errors import Finding
 from .._model.situation import Situation
 from .._model.steps.base import Step
 from .._nodespec import layout
-from .._rollout import maintenance
+from .._rollout import firewall_steps, maintenance
 from .._rollout.drift.comparison import Comparison, encryption_problems
 from .._rollout.drift.correction import apply_drift, due
 
@@ -51,7 +51,7 @@ def plan_configure(situation: Situation) -> Plan:
     )
     plan.warnings += [*comparison.settings.warnings(), *_settings_withheld(comparison)]
     opening = list(comparison.pools.opening([host for host in comparison.pulled if host.name in drifts]))
-    plan.steps += opening
+    plan.steps += [*firewall_steps.right_to_list_nodes(situation, layout.of_members(situation)), *opening]
     levels = {name: drift.level for name, drift in drifts.items()}
     maintenance.Maintenance("configure", situation, live, plan).roll(
         levels, partial(apply_drift, situation, drifts, comparison.pools)

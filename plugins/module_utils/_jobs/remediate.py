@@ -29,7 +29,7 @@ from .._model.steps.machines import MarkJoined, Round
 from .._nodespec import kubeadm_config, layout
 from .._nodespec.addresses import pick_addresses
 from .._nodespec.work import host_work
-from .._rollout import steps
+from .._rollout import firewall_steps, steps
 from .._rollout.pool_machines import Census
 from .replace.planner import selected_pools
 from .replace.pool_round import rounds_from
@@ -205,6 +205,8 @@ def _add_hosts(situation: Situation, live: Cluster, moves: Sequence[tuple[Host, 
         seen = [host.name for host in batch if host.observed and host.ssh]
         patients = {host.name: _patient(situation, host) for host in batch}
         first = {"open": list(patients), "observe": sorted({*seen, *peers}) if seen else [], "first": True}
+        if vanished := [host for host in batch if host in climbing and not situation.node(host)]:
+            plan.steps += firewall_steps.admit(situation, layout.of_members(situation), vanished)
         plan.steps.append(RepairHosts(f"Repair {listing(patients)}", patients, peers, first))
 
 

@@ -26,7 +26,7 @@ from .._model.work import Recipe
 from .._nodespec import addresses, artifacts, kubeadm_config, layout
 from .._nodespec.node_config import LOCAL_ENDPOINT, Layout, runtime_source
 from .._nodespec.work import host_work
-from .._rollout import steps
+from .._rollout import firewall_steps, steps
 from .._rollout.pool_machines import is_named_for
 from .bootstrap import checks, preparation
 
@@ -67,9 +67,12 @@ def plan_restore(given: Situation) -> Plan:
     plan.host_locks = [host.name for host in servers]
     _add_work(situation, shared, plan)
     plan.summary += preparation.summary(fresh, shared, backup["kubelet_configuration"])
-    plan.steps += preparation.admissions(situation, servers, known, shared)
+    plan.steps += firewall_steps.admit(situation, shared, servers, built=fresh)
     plan.steps += _rebuilding(situation, known, shared)
-    _add_reconnection(situation, plan)
+    plan.steps += firewall_steps.right_to_list_nodes(situation, shared, restored=True)
+    younger = [host for host in _joined_workers(situation) if host.node_name not in backup["nodes"]]
+    plan.steps += firewall_steps.admit(situation, shared, younger, built=fresh)
+    _add_reconnection(situation, younger, plan)
     _add_confirmation(given, plan)
     if unopened := backup.get("passed_over"):
         plan.warnings.append(f"{listing(unopened)} is newer, but the passphrase does not open it. It was passed over.")
@@ -252,7 +255,7 @@ def _joined_workers(situation: Situation) -> list[Host]:
     return [host for host in situation.selected if not host.control_plane and host.facts.joined]
 
 
-def _add_reconnection(situation: Situation, plan: Plan) -> None:
+def _add_reconnection(situation: Situation, younger: Sequence[Host], plan: Plan) -> None:
     nodes, servers = situation.backup["nodes"], situation.control_planes
     workers = _joined_workers(situation)
     listed = {host.node_name for host in situation.hosts}
@@ -260,7 +263,6 @@ def _add_reconnection(situation: Situation, plan: Plan) -> None:
         plan.summary.append(f"Remove the Nodes {listing(gone)}, which are no longer the control plane.")
         plan.steps.append(DeleteNodes("Remove the old control plane's Nodes", names=gone))
     # A kubelet makes its Node only when it starts.
-    younger: Sequence[Host] = [host for host in workers if host.node_name not in nodes]
     plan.steps += [steps.restart(host, ["kubelet"]) for host in younger]
     plan.steps.append(steps.await_nodes([*servers, *workers], "Wait until the nodes have reconnected", heartbeat=True))
     changes = {

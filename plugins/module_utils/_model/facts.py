@@ -8,6 +8,9 @@ from typing import Literal, TypedDict
 
 from .._base.json_data import Json
 
+# When the node was built, a firewall was on, or none was. Or its rules were the user's, who has handed it over since.
+FirewallMode = Literal["found", "none", "handed over"]
+
 
 class Component(TypedDict):
     """A control-plane component's own answer. It has an `error` unless it is healthy."""
@@ -67,7 +70,7 @@ class NodeRecord(TypedDict, total=False):
     cluster: str
     pod_network: Literal["routes", "manifests", "found"]
     runtime_source: str
-    firewall: Literal["found", "none"]
+    firewall: FirewallMode
     versions: dict[str, str]
 
 
@@ -199,8 +202,8 @@ class HostFacts:
     kubelet_gates: dict[str, dict[str, bool]] = field(default_factory=dict)
     kubelet_config: str | None = None
     containerd_version: str | None = None
-    # The packages of a runtime from the distribution that have an update, or why that is not known.
-    runtime_updates: list[str] = field(default_factory=list)
+    # The new version of each package of a runtime from the distribution, or why that is not known.
+    runtime_updates: dict[str, str] = field(default_factory=dict)
     runtime_updates_error: str = ""
     edited_manifests: list[str] = field(default_factory=list)
     unexplained_manifests: list[str] = field(default_factory=list)

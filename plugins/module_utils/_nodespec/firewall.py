@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
 from .._base.json_data import Json, field_at
 from .._model import preflight_errors
+from .._model.facts import FirewallMode
 from .._model.host import Host
 from . import kubeadm_config
 
@@ -38,17 +38,20 @@ WantedBy=multi-user.target firewalld.service ufw.service
 PATHS = (PROGRAM, OPTIONS, f"/etc/systemd/system/{UNIT}")
 
 
-def mode(host: Host, by_default: bool) -> Literal["found", "none"] | None:
-    """Whether a firewall was on when the node was built. None if its rules are the user's own business.
+def mode(host: Host, by_default: bool) -> FirewallMode | None:
+    """None if its rules are the user's own business.
 
     A node keeps its answer, so neither a new release nor a firewall that comes later opens the API to anyone.
     """
     if kept := host.record.get("firewall"):
         return kept
     asked = host.settings.firewall_api_clients or host.settings.firewall_node_port_clients
-    if host.record or preflight_errors.is_ignored(host, "Firewall"):
-        return "none" if asked else None
-    return "found" if host.facts.firewall in OPENED else "none" if by_default or asked else None
+    if not (host.record or preflight_errors.is_ignored(host, "Firewall")):
+        if host.facts.firewall in OPENED:
+            return "found"
+        if by_default:
+            return "none"
+    return "handed over" if asked else None
 
 
 def node_ports(cluster: Json) -> str:
@@ -59,7 +62,12 @@ def node_ports(cluster: Json) -> str:
 
 
 def document(
-    host: Host, found: bool, program: Mapping[str, str], pod_subnets: Sequence[str], ports: str, builtin_network: bool
+    host: Host,
+    how: FirewallMode,
+    program: Mapping[str, str],
+    pod_subnets: Sequence[str],
+    ports: str,
+    builtin_network: bool,
 ) -> Json:
     """It names no node, so it stays the same as they come and go."""
     options = {
@@ -67,8 +75,8 @@ def document(
         "builtin_network": builtin_network,
         "pod_subnets": list(pod_subnets),
         "service_subnets": host.settings.service_subnets,
-        "api_clients": (host.settings.firewall_api_clients or [""] * found) if host.control_plane else [],
-        "node_ports": ports,
+        "api_clients": (host.settings.firewall_api_clients or [""] * (how == "found")) if host.control_plane else [],
+        "node_ports": ports if how != "handed over" or host.settings.firewall_node_port_clients else "",
         "node_port_clients": host.settings.firewall_node_port_clients,
     }
     texts = {f"{PROGRAM}/{name}": text for name, text in program.items()}

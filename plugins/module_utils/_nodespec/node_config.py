@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -217,7 +218,7 @@ def _host_setup(host: Host, layout: Layout) -> Iterator[Json]:
         yield selinux.document()
     if mode := firewall.mode(host, layout.opens_firewalls):
         network = layout.pod_subnets, layout.node_ports, bool(layout.route_agent)
-        yield firewall.document(host, mode == "found", layout.firewall_program, *network)
+        yield firewall.document(host, mode, layout.firewall_program, *network)
 
 
 def balancer_config(addresses: Sequence[str]) -> str:
@@ -232,6 +233,14 @@ def registries(settings: Settings) -> list[Json]:
 def runtime_source(host: Host) -> str:
     """A node keeps the source it was built with."""
     return host.record.get("runtime_source") or host.settings.runtime_source
+
+
+def next_containerd(host: Host) -> str:
+    """The release that the host runs after an upgrade. Empty if that is not known."""
+    if not host.installation and runtime_source(host) == "upstream":
+        return host.settings.containerd_version
+    packaged = " ".join(new for name, new in host.facts.runtime_updates.items() if "containerd" in name)
+    return next(iter(re.findall(r"\d+\.\d+\.\d+", packaged)), host.facts.containerd_version or "")
 
 
 def programs(host: Host, layout: Layout, versions: Mapping[str, str]) -> list[str]:

@@ -14,16 +14,16 @@ _PROGRAM = "/etc/slipway/swap.sh"
 # It holds for every swap unit: those of fstab, of partitions that systemd finds, of zram, and hand-written ones.
 HOLD = "/etc/systemd/system/swap.d/90-slipway.conf"
 SCRIPT = rf"""# Written by slipway.kube. It runs before each start of the kubelet.
-flags=$({{ systemctl cat kubelet.service; cat /var/lib/kubelet/kubeadm-flags.env /etc/default/kubelet; }} 2>/dev/null |
-  grep -v '^ *#')
+files=$(systemctl show --value --property=EnvironmentFiles kubelet.service | cut -d ' ' -f 1)
+flags=$({{ systemctl cat kubelet.service; cat /dev/null $files; }} 2>/dev/null | grep -v '^ *#')
 more=$(printf '%s\n' "$flags" | sed -n 's/.*--config-dir[= ]\([^ "'\'']*\).*/\1/p')
 if printf '%s\n' "$flags" | grep -qiE -- '--fail-swap-on=(false|f|0)\b' ||
   grep -rqsiE '^[^#]*\bfailSwapOn"?: *(false|no|off)\b' {KUBELET_CONFIG} $more; then
   [ -e {WANTED} ] || {{ touch {WANTED} && systemctl start --no-block swap.target || true; }}
 else
   rm -f {WANTED}
-  # Whatever turned it on without a swap unit.
-  [ "$(wc -l </proc/swaps)" -le 1 ] || swapoff -a
+  # Whatever turned it on without a swap unit. Under a running kubelet it waits for the next start.
+  [ "$(wc -l </proc/swaps)" -le 1 ] || systemctl --quiet is-active kubelet.service || swapoff -a
 fi
 """
 _UNIT = f"""\

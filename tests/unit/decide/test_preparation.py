@@ -11,7 +11,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._nodespec import (
 )
 from ansible_collections.slipway.kube.plugins.module_utils._osc.document import merge
 from ansible_collections.slipway.kube.plugins.module_utils._rollout.drift.kubeadm_settings import KubeadmSettings
-from situations import decide, edit, empty, etcd_members, host_of, running
+from situations import decide, edit, empty, etcd_members, host_of, node, running
 
 
 def firewall_options(situation, name):
@@ -44,6 +44,38 @@ def test_the_rules_of_an_older_cluster_or_of_a_user_who_keeps_them_stay_as_they_
     )
 
 
+def test_a_hand_over_for_the_api_leaves_the_node_ports_open():
+    assert firewall_options(behind_ufw(running("cp1", firewall_api_clients="192.0.2.1")), "cp1")["node_ports"] == ""
+
+
+@pytest.mark.parametrize("job", ["bootstrap", "configure", "upgrade"])
+def test_a_hand_over_lets_the_nodes_of_any_pod_network_list_the_nodes(job):
+    own = [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "network"}}]
+    situation = running("cp1 w1", firewall_api_clients="192.0.2.1", cni_manifests=own, version="1.33.4")
+    situation.drift_checked = True
+    host_of(situation, "w1").record["versions"]["runc"] = "1.1.15"
+    assert any("list the Nodes" in step.title for step in decide(job, situation).steps)
+    assert not any("list the Nodes" in step.title for step in decide(job, behind_ufw(situation, "handed over")).steps)
+
+
+def test_a_host_is_let_in_after_its_old_node_and_member_have_gone():
+    situation = behind_ufw(running("cp1 cp3", new="cp2"), "found")
+    situation.live.nodes["cp2"] = node("cp2", "1.33.4", ready="Unknown")
+    for name in ("cp1", "cp3"):
+        edit(host_of(situation, name).facts, etcd_members=etcd_members("cp1 cp2 cp3"))
+    kinds = [step.kind for step in decide("bootstrap", situation).steps]
+    assert (
+        kinds.index("remove_member") < kinds.index("delete_nodes") < kinds.index("admit") < kinds.index("kubeadm_join")
+    )
+
+
+def test_a_node_that_was_deleted_is_let_in_to_register_again():
+    situation = behind_ufw(running("cp1 w1"), "none")
+    del situation.live.nodes["w1"]
+    first = decide("bootstrap", situation).steps[0]
+    assert (first.kind, first.host, first.nodes) == ("admit", "cp1", ["10.0.0.101"])
+
+
 def test_ignoring_the_check_later_cuts_no_node_off():
     assert firewall_options(behind_ufw(running("cp1", ignore_preflight_errors="all"), "found"), "cp1")
 
@@ -52,7 +84,10 @@ def test_the_control_plane_lets_a_host_in_before_it_joins():
     situation = behind_ufw(running("cp1 w1", new="cp2 w2"), "found")
     edit(host_of(situation, "cp1").facts, etcd_members=etcd_members("cp1"))
     steps = decide("bootstrap", situation).steps
-    admitted = {step.host: (step.nodes, step.members) for step in steps[:2] if step.kind == "admit"}
+    kinds = [step.kind for step in steps]
+    admitted = {
+        step.host: (step.nodes, step.members) for step in steps[: kinds.index("kubeadm_join")] if step.kind == "admit"
+    }
     assert admitted == dict.fromkeys(("cp1", "cp2"), (["10.0.0.102", "10.0.0.12"], ["10.0.0.11", "10.0.0.12"]))
     assert decide("bootstrap", behind_ufw(running("cp1 w1"), "found")).steps == []
 
@@ -89,9 +124,8 @@ def test_swap_goes_off_unless_the_kubelet_is_set_to_use_it(tmp_path, config, fla
     script = swap.SCRIPT
     for top in ("/var/", "/etc/", "/proc/"):
         script = script.replace(top, f"{tmp_path}{top}")
-    said = subprocess.check_output(
-        ["sh", "-c", f"systemctl() {{ :; }}; swapoff() {{ echo off; }}\n{script}"], text=True
-    )
+    systemctl = f'systemctl() {{ [ $1 = show ] && echo "{tmp_path}/etc/default/kubelet (ignore_errors=yes)"; }}'
+    said = subprocess.check_output(["sh", "-c", f"{systemctl}; swapoff() {{ echo off; }}\n{script}"], text=True)
     assert (said == "", (tmp_path / "etc/slipway/swap-wanted").exists()) == (kept, kept)
 
 

@@ -217,7 +217,10 @@ def test_a_distributions_runtime_is_updated_inside_the_drain():
     host = host_of(situation, "w1")
     host.record.update(runtime_source="distribution", versions={"kubeadm": "1.33.4", "kubelet": "1.33.4"})
     assert plan(situation).steps == []
-    edit(host.facts, runtime_updates=["containerd"])
+    edit(host.facts, runtime_updates={"containerd": "2.3.6~ds1-2"})
+    approved = plan(situation).hash
+    edit(host.facts, runtime_updates={"containerd": "1:2.4.0-1"})
+    assert plan(situation).hash != approved
     kinds = [step.kind for step in plan(situation).steps]
     order = ["drain", "os_update_runtime", "switch", "uncordon"]
     assert [kind for kind in kinds if kind in order] == order

@@ -44,6 +44,13 @@ def test_a_host_that_joins_is_let_in_until_it_has_arrived_or_its_time_is_up():
     assert known.every_node == set()
 
 
+def test_what_was_known_of_a_reinstalled_host_does_not_end_its_admission():
+    known = Peers(nodes=["10.0.0.1", "10.0.0.2"], members=["10.0.0.1", "10.0.0.2"])
+    known.admit(["10.0.0.2"], ["10.0.0.1", "10.0.0.2"], until=100)
+    known.settle(now=1)
+    assert (known.joining_members, known.members) == ({"10.0.0.2": 100}, ["10.0.0.1"])
+
+
 def test_a_node_cannot_name_more_than_an_address():
     said = ["10.0.0.1", "0.0.0.0", "10.0.0.0/8", "fe80::1%x -j ACCEPT", 'a" accept', None, "FD00:0::1"]
     assert peers.addresses(said) == ["10.0.0.1", "fd00::1"]

@@ -18,7 +18,7 @@ from ..._model.steps.kubeadm import KubeadmAccept, KubeadmInit, KubeadmJoin, Kub
 from ..._nodespec import addresses, artifacts, kubeadm_config, layout, pod_network
 from ..._nodespec.node_config import LOCAL_ENDPOINT, Layout, runtime_source
 from ..._nodespec.work import host_work
-from ..._rollout import steps
+from ..._rollout import firewall_steps, steps
 from ..._rollout.drift.agent_pools import Pools
 from . import checks, drift, preparation
 
@@ -63,7 +63,6 @@ def plan_bootstrap(situation: Situation) -> Plan:
         }
 
     plan.summary += preparation.summary(new, shared, layout.kubelet_configuration(situation))
-    plan.steps += preparation.admissions(situation, new, known, shared)
     joining = new
     if not members:
         first = min((host for host in new if host.control_plane), key=lambda h: (not h.facts.unfinished, h.name))
@@ -84,13 +83,14 @@ def plan_bootstrap(situation: Situation) -> Plan:
     for host in present:
         if host.facts.unfinished in ("init", "join"):
             plan.steps.append(KubeadmAccept(f"Record that {host.name} has joined", *steps.kubeadm_on(host, version)))
-    _add_network(
-        situation, plan, any(preparation.opens_firewall(host, shared) for host in situation.hosts) and bool(new)
-    )
+    plan.steps += firewall_steps.right_to_list_nodes(situation, shared)
+    _add_network(situation, plan)
     _add_joins(situation, joining, first, version, known, shared, plan)
     pools = Pools(situation, {name: work["config"] for name, work in plan.work.items()})
     drifts = drift.found_on(situation, present)
-    for host in (each for each in present if not situation.node(each)):
+    vanished = [host for host in present if not situation.node(host)]
+    plan.steps += firewall_steps.admit(situation, shared, vanished)
+    for host in vanished:
         drift.register_again(situation, host, drifts.get(host.name), pools, plan)
     _add_finish(situation, new, present, drifts, plan)
     drift.roll(situation, drifts, new, shared.api_addresses, pools, plan)
@@ -111,22 +111,17 @@ def plan_bootstrap(situation: Situation) -> Plan:
     return plan
 
 
-def _add_network(situation: Situation, plan: Plan, joins_behind_firewalls: bool) -> None:
-    own, timeout = situation.settings.cni_manifests, situation.settings.node_timeout
-    is_foreign = layout.has_foreign_network(situation) and not own
-    # With the built-in network they have that right already. A firewall may be turned on at any time.
-    if (own or is_foreign) and (joins_behind_firewalls or not situation.live):
-        title = "Let nodes list the Nodes, for their firewalls"
-        plan.steps.append(ApplyNetwork(title, documents=pod_network.NODE_READER_RIGHTS, digest=None, timeout=timeout))
-    if is_foreign:
+def _add_network(situation: Situation, plan: Plan) -> None:
+    if layout.has_foreign_network(situation) and not situation.settings.cni_manifests:
         return
-    documents = own or pod_network.NODE_READER_RIGHTS
+    documents = situation.settings.cni_manifests or pod_network.NODE_READER_RIGHTS
     digest = pod_network.digest(documents)
     applied = situation.live.network_digest if situation.live else None
     if situation.follows and applied not in (None, digest):
         plan.shortfalls.append(drift.ahead_of_its_wave("The pod network"))
     elif applied != digest:
         plan.summary.append("Apply the pod network.")
+        timeout = situation.settings.node_timeout
         plan.steps.append(ApplyNetwork("Apply the pod network", documents=documents, digest=digest, timeout=timeout))
 
 
@@ -160,6 +155,9 @@ def _add_joins(
     # kubeadm will not join in the name of a Node that is Ready.
     if stale := [host.node_name for host in joining if is_ready(situation.node(host)) or host in replaced]:
         plan.steps.append(DeleteNodes("Remove what earlier joins left", names=stale))
+    plan.steps += firewall_steps.admit(
+        situation, shared, joining, built=joining if situation.live else [helper, *joining]
+    )
     starts = [join(host) for host in workers]
     finishes = [finish(host) for host in workers]
     if len(joining) == len(workers) == 1:

@@ -15,7 +15,7 @@ from ..._model.places import KUBELET_CONFIG
 from ..._model.preflight_errors import Finding
 from ..._model.situation import Situation
 from ..._nodespec import artifacts, kubeadm_config, layout, preflight
-from ..._nodespec.node_config import runtime_source
+from ..._nodespec.node_config import next_containerd, runtime_source
 from . import etcd_moves, kept, removed
 
 
@@ -87,7 +87,7 @@ def _kubelet_settings(situation: Situation, host: Host) -> Json:
 
 def _runtime(host: Host, target: Version) -> Iterator[Finding]:
     upstream = not host.installation and runtime_source(host) == "upstream"
-    version = host.settings.containerd_version if upstream else host.facts.containerd_version or ""
+    version = next_containerd(host)
     if version.startswith("1.") and target.minor >= 36:
         way_out = "Raise slipway_containerd_version." if upstream else "Upgrade it first."
         yield "ContainerRuntimeVersion", f"containerd {version} supports Kubernetes only up to 1.35. {way_out}"

@@ -39,12 +39,12 @@ def refused(host: Host, layout: node_config.Layout) -> Iterator[str]:
             yield still_named(path, applied["readers"][path])
         elif path == applied["encryption_file"]:
             yield f"the encryption keys in {path} differ from the inventory. Run slipway.kube.configure first."
-    if applied["containerd_release"][0] < 2 and node_config.runtime_source(host) == "upstream":
+    if applied["containerd_release"][0] < 2 and node_config.next_containerd(host):
         yield from _lost_with_new_containerd(host, layout, applied["containerd"]["found"])
 
 
 def _lost_with_new_containerd(host: Host, layout: node_config.Layout, found: str) -> Iterator[str]:
-    release = parse_version(host.settings.containerd_version)[:2]
+    release = parse_version(node_config.next_containerd(host))[:2]
     spec = merge(node_config.node_config(host, layout, host.versions))["spec"]
     given = files_for(spec, host.facts.applied["hostname"] if host.facts.applied else "").get(CONTAINERD_CONFIG)
     if release >= (2, 0):

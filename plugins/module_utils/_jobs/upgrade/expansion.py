@@ -19,7 +19,7 @@ from ..._model.work import Checks, Work
 from ..._nodespec import foreign, kubeadm_config, layout
 from ..._nodespec.artifacts import RUNTIME, SNAPSHOTS
 from ..._nodespec.work import configuration
-from ..._rollout import rollout, sequence, steps
+from ..._rollout import firewall_steps, rollout, sequence, steps
 from ..._rollout.maintenance import os_step
 from .. import backup
 from . import kept
@@ -56,6 +56,7 @@ class Expansion:
             for problem in refused(host, self._layout)
         )
         plan.steps.append(RememberRoute("Record the versions on the way", route=list(route)))
+        plan.steps += firewall_steps.right_to_list_nodes(self._situation, self._layout)
         plan.steps += rollout.roll(self._settings, self._expanded(outline, replacements), bool(self._live.route))
         plan.steps += replacements.last
         plan.warnings += by_message(
@@ -177,7 +178,9 @@ class Expansion:
         ]
         self._runtime_updated |= {host.name for host in due}
         if due:
-            updates = {h.name: {"packages": h.facts.runtime_updates, "timeout": h.settings.node_timeout} for h in due}
+            updates = {
+                h.name: {"packages": list(h.facts.runtime_updates), "timeout": h.settings.node_timeout} for h in due
+            }
             advice = "The batch stays cordoned. Mend the runtime, or install its old packages, and run upgrade again."
             yield os_step(OsUpdateRuntime, "Update the runtime's packages on {}", due, 0, updates, advice)
 

@@ -21,6 +21,7 @@ from ..._model.plan import Plan
 from ..._model.settings import Settings
 from ..._model.situation import Situation
 from ..._nodespec import artifacts, closed_network, foreign, layout
+from ..._nodespec.node_config import next_containerd
 from ..._rollout import sequence
 from ..._rollout.pool_machines import Census, unlisted_workers
 from ..._rollout.route.fleet import Scope
@@ -196,6 +197,9 @@ def _hash(situation: Situation, way: str) -> str:
         return [*settings.pick(*_SHIPPED).values(), *(os.path.basename(path or "") for path in hooks)]
 
     hosts = {host.node_name: shipped(host.settings) for host in situation.selected if not host.replaceable}
+    for host in situation.selected:
+        if host.node_name in hosts and host.record.get("runtime_source") == "distribution":
+            hosts[host.node_name].append(next_containerd(host))
     pools = [
         [pool.name, os.path.basename(pool.spec["provider"]), *map(pool.spec.get, _POOL_FIELDS), shipped(pool.settings)]
         for pool in planner.selected_pools(situation)

@@ -1,15 +1,16 @@
-"""Private to slipway.kube. Keeps our rules in two policies of firewalld, so that the host's zones stay as they are."""
+"""Private to slipway.kube. Keeps our rules in two policies of firewalld."""
 
 from __future__ import annotations
 
-import contextlib
 import glob
+import itertools
 import os
 import re
 from collections.abc import Collection
 
 from .rules import Rule, run
 
+_PROGRAM, _FOLDER = "/usr/bin/firewall-cmd", "/etc/firewalld/policies"
 _INPUT, _FORWARD = "slipway-input", "slipway-forward"
 _EGRESS = {_INPUT: "HOST", _FORWARD: "ANY"}
 # After the zones' own rules, so that whatever they reject by name stays rejected.
@@ -18,7 +19,7 @@ _OPENINGS = ("sources", "services", "ports", "protocols", "source-ports")
 
 
 def is_active() -> bool:
-    installed = os.path.exists("/usr/bin/firewall-cmd")
+    installed = os.path.exists(_PROGRAM)
     return installed and not run("systemctl", "is-active", "--quiet", "firewalld.service", check=False).returncode
 
 
@@ -59,8 +60,8 @@ def obstacle() -> str:
     return ""
 
 
-def _loaded() -> list[str]:
-    return run("firewall-cmd", "--get-policies").stdout.split()
+def _policies(*mode: str) -> set[str]:
+    return _EGRESS.keys() & run("firewall-cmd", *mode, "--get-policies").stdout.split()
 
 
 def _create_policies() -> None:
@@ -82,21 +83,36 @@ def _set_rules(policy: str, wanted: set[str], *mode: str) -> None:
             run(*command, *(f"--{verb}-rich-rule={text}" for text in sorted(texts)))
 
 
+def _bind(subnets: Collection[str]) -> None:
+    """firewalld applies no policy to what it forwards between two interfaces that are in no zone."""
+    for subnet, mode in itertools.product(subnets, (["--permanent"], [])):
+        if run("firewall-cmd", *mode, f"--get-zone-of-source={subnet}", check=False).returncode:
+            run("firewall-cmd", *mode, f"--add-source={subnet}")
+
+
 def sync(rules: Collection[Rule]) -> None:
-    if _EGRESS.keys() - _loaded():
+    if _policies() & _policies("--permanent") != _EGRESS.keys():
         _create_policies()
     for policy in _EGRESS:
         wanted = {rich_rule(rule) for rule in rules if rule.forwarded == (policy == _FORWARD)}
         # First, so that a reload in between loses nothing.
         _set_rules(policy, wanted, "--permanent")
         _set_rules(policy, wanted)
+    _bind({rule.source for rule in rules if rule.forwarded and rule.source})
 
 
 def clear() -> None:
     """Without a reload, the empty policies stay listed until the next one."""
-    for policy in _EGRESS.keys() & _loaded() if is_active() else ():
+    if not any(os.path.exists(f"{_FOLDER}/{policy}.xml") for policy in _EGRESS) or not os.path.exists(_PROGRAM):
+        return
+    command = ["firewall-cmd", "--permanent"] if (is_on := is_active()) else ["firewall-offline-cmd"]
+    forwarded = run(*command, f"--policy={_FORWARD}", "--list-rich-rules", check=False).stdout
+    for subnet in re.findall(r'source address="([^"]+)"', forwarded):
+        for words in (command, *[["firewall-cmd"]] * is_on):
+            run(*words, f"--remove-source={subnet}", check=False)
+    for policy in _policies() if is_on else ():
         _set_rules(policy, set())
-        run("firewall-cmd", "--permanent", f"--delete-policy={policy}", check=False)
-    for path in (path for policy in _EGRESS for path in glob.glob(f"/etc/firewalld/policies/{policy}.xml*")):
-        with contextlib.suppress(FileNotFoundError):
+    for policy in _EGRESS:
+        run(*command, f"--delete-policy={policy}", check=False)
+        for path in glob.glob(f"{_FOLDER}/{policy}.xml*"):
             os.unlink(path)

@@ -30,7 +30,7 @@ def active() -> list[str]:
 def sync(options: Options, known: Peers, names: list[str]) -> None:
     for name in names:
         FIREWALLS[name].sync(rules.wanted(options, known))
-    if names:
+    if names and options.node_ports:
         node_ports.sync(options, known)
     else:
         node_ports.clear()
@@ -65,7 +65,7 @@ class Keeper:
                 self._known.members = peers.etcd_members()
         self._known.settle(time.time())
         now = copy.deepcopy(self._known), self._active
-        flushed = self._active and looks and not node_ports.is_in_place(self._options)
+        flushed = self._active and looks and self._options.node_ports and not node_ports.is_in_place(self._options)
         if now != self._synced or flushed or (self._active and not tick % _TICKS_TO_A_SYNC):
             sync(self._options, *now)
             if now != self._synced:

@@ -6,7 +6,7 @@ This folder is installed on nodes as /etc/slipway/firewall, so it imports nothin
 from __future__ import annotations
 
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from ipaddress import ip_network
 from typing import NamedTuple
@@ -27,7 +27,7 @@ class Rule(NamedTuple):
 
 @dataclass(frozen=True)
 class Options:
-    """`api_clients` are those besides nodes and pods."""
+    """`api_clients` are those besides nodes and pods. Without `node_ports`, those are left as they are."""
 
     control_plane: bool
     builtin_network: bool
@@ -46,6 +46,13 @@ class Peers:
     members: list[str] = field(default_factory=list)
     joining_nodes: dict[str, float] = field(default_factory=dict)
     joining_members: dict[str, float] = field(default_factory=dict)
+
+    def admit(self, nodes: Collection[str], members: Collection[str], until: float) -> None:
+        """What is known of them may be about a Node or member that has just been removed."""
+        self.joining_nodes.update(dict.fromkeys(nodes, until))
+        self.joining_members.update(dict.fromkeys(members, until))
+        self.nodes = [each for each in self.nodes if each not in nodes]
+        self.members = [each for each in self.members if each not in members or each not in nodes]
 
     def settle(self, now: float) -> None:
         """One that has arrived is let in for as long as it stays, and no longer."""

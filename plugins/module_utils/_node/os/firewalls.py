@@ -38,9 +38,8 @@ def observe() -> tuple[str | None, str]:
 def admit(nodes: Sequence[str], members: Sequence[str]) -> None:
     """A host needs the API before it has a Node, and etcd before it is a member."""
     systemd.systemctl("stop", UNIT)
-    known, until = peers.load(), time.time() + _ADMISSION_SECONDS
-    known.joining_nodes.update(dict.fromkeys(nodes, until))
-    known.joining_members.update(dict.fromkeys(members, until))
+    known = peers.load()
+    known.admit(nodes, members, time.time() + _ADMISSION_SECONDS)
     peers.save(known)
     if systemd.systemctl("start", UNIT, check=False).returncode:
         raise SlipwayError(f"The firewall was not opened. {UNIT}'s journal ends:\n{systemd.journal(UNIT, 5)}")

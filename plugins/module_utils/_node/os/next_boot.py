@@ -28,9 +28,12 @@ def problems() -> list[str]:
     return [*_swap(enabled, states["swap.target"] == "masked"), *_selinux(), *_firewall(enabled)]
 
 
-def reboot() -> None:
+def reboot(keep_pods: bool = False) -> None:
     if found := problems():
         raise SlipwayError(f"The host was not rebooted: it {' It '.join(found)}")
+    if keep_pods:
+        # Its graceful shutdown would end the pods for good, with their emptyDir volumes.
+        systemd.systemctl("stop", "kubelet.service", check=False)
     boot.reboot()
 
 

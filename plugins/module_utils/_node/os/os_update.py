@@ -60,10 +60,10 @@ def _is_busy() -> bool:
 
 def check(command: Sequence[str], download: bool) -> OsUpdates:
     """`command` is the OperatingSystemConfig's osUpdate, or empty for the distribution's packages."""
-    packages, held = ([], []) if command else package_updates.pending(download and not _is_busy())
+    packages, held = ([], {}) if command else package_updates.pending(download and not _is_busy())
     return {
         "packages": packages,
-        "held": held,
+        "held": list(held),
         "versions": _versions(),
         "runnable": not command or os.access(command[0], os.X_OK),
         "reboot": needs_reboot(),

@@ -35,26 +35,28 @@ _REPLACED = re.compile(r"(?m)^\S+ r-xp .* /(usr/)?(s?bin|lib\w*)/.* \(deleted\)$
 _PINS = "/run/slipway/apt-preferences"
 KEEP_EDITED_FILES = ("-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold")
 _UPGRADE = ("upgrade", "--with-new-pkgs", "-qy", "-o", "DPkg::Lock::Timeout=300")
+# By package.
+Versions = dict[str, str]
 
 
 def _among(names: Iterable[str], patterns: Sequence[str]) -> list[str]:
     return [name for name in names if any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)]
 
 
-def pending(download: bool) -> tuple[list[str], list[str]]:
+def pending(download: bool) -> tuple[list[str], Versions]:
     """The packages to update, and the guarded ones that stay. Without `download`, apt's own lists stay as they are."""
     if not (tool := manager()):
         raise SlipwayError("there is neither apt-get nor dnf. Give the OperatingSystemConfig an osUpdate command.")
     offered, allowed = _pending_dnf(download) if tool == "dnf" else _pending_apt(download)
     if moved := _among(allowed, GUARDED):
         raise SlipwayError(f"{tool} would change {', '.join(moved)} in spite of being told not to. Check its settings.")
-    return allowed, _among(offered, GUARDED)
+    return sorted(allowed), {name: offered[name] for name in _among(sorted(offered), GUARDED)}
 
 
-def _pending_apt(download: bool) -> tuple[list[str], list[str]]:
-    def simulated(*options: str) -> list[str]:
+def _pending_apt(download: bool) -> tuple[Versions, Versions]:
+    def simulated(*options: str) -> Versions:
         output = run(["apt-get", *_UPGRADE, "--simulate", *options]).stdout
-        return sorted(set(re.findall(r"(?m)^(?:Inst|Conf) ([^\s:]+)", output)))
+        return dict(re.findall(r"(?m)^(?:Inst|Conf) ([^\s:]+)[^(\n]*\(?(\S*)", output))
 
     with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
         os.chmod(scratch, 0o755)
@@ -82,14 +84,14 @@ def _pins(path: str) -> list[str]:
     return ["-o", f"Dir::Etc::Preferences={path}"]
 
 
-def _pending_dnf(download: bool) -> tuple[list[str], list[str]]:
-    def listed(*options: str) -> list[str]:
+def _pending_dnf(download: bool) -> tuple[Versions, Versions]:
+    def listed(*options: str) -> Versions:
         result = run(
             ["dnf", "-q", "--setopt=*.skip_if_unavailable=False", "check-update", *options], check=False, timeout=600
         )
         if result.returncode not in (0, 100):
             raise SlipwayError(f"`dnf check-update` failed. {result.stderr.strip()[-2000:]}")
-        return sorted(set(re.findall(r"(?m)^(\S+)\.\w+\s+\S+-\S+\s+\S+ *$", result.stdout)))
+        return dict(re.findall(r"(?m)^(\S+)\.\w+\s+(\S+-\S+)\s+\S+ *$", result.stdout))
 
     offered, allowed = listed("--refresh"), listed(f"--exclude={','.join(GUARDED)}")
     if download and allowed:

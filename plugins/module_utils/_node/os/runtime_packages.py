@@ -6,15 +6,15 @@ from collections.abc import Sequence
 
 from .. import node_health, systemd
 from ..install import package_manager, packages
-from . import package_updates
+from . import cri, package_updates
 
 _PLUGINS = "containernetworking-plugins"
 _RUNTIME = ("containerd", "containerd.io", "moby-containerd", "runc", "moby-runc", _PLUGINS)
 
 
-def pending() -> list[str]:
-    """Without those that the user holds."""
-    return [name for name in package_updates.pending(download=False)[1] if name in _RUNTIME]
+def pending() -> dict[str, str]:
+    """Each one's new version. Those that the user holds are left out."""
+    return {name: new for name, new in package_updates.pending(download=False)[1].items() if name in _RUNTIME}
 
 
 def install(names: Sequence[str]) -> None:
@@ -35,5 +35,6 @@ def update(names: Sequence[str], timeout: float) -> None:
         install(names)
     systemd.systemctl("daemon-reload")
     systemd.systemctl("restart", "containerd.service")
-    node_health.await_ready(timeout, new_kubelet=False)
+    # Not the kubelet, which an interrupted switch may have left stopped.
+    cri.await_answer(cri.kubelets_socket(), timeout)
     node_health.await_pod_start(timeout)
