@@ -85,10 +85,11 @@ def test_what_was_installed_is_removed_again(host):
 def test_an_update_leaves_the_runtime_and_the_kubelet(host):
     host.sh(f"dnf -qy install haproxy containerd {LONG_NAME}; cp /srv/updates.repo /etc/yum.repos.d")
     host.sh("sed -i /^exclude/d /etc/yum.repos.d/kubernetes.repo")
-    assert host.call("package_updates.pending(True)") == [[LONG_NAME, "haproxy"], ["containerd", "kubelet"]]
+    held = {"containerd": "1.1-1", "kubelet": "1.33.5-1.1"}
+    assert host.call("package_updates.pending(True)") == [[LONG_NAME, "haproxy"], held]
     host.call("run(package_updates.command()).returncode")
     assert host.sh("haproxy; containerd; kubelet").split()[1::4] == ["v1.1", "v1.0", "v1.33.4"]
-    assert host.call("package_updates.pending(False)") == [[], ["containerd", "kubelet"]]
+    assert host.call("package_updates.pending(False)") == [[], held]
 
 
 def test_a_repository_that_is_down_does_not_pass_for_one_without_updates(host):

@@ -77,7 +77,7 @@ def test_workers_that_run_etcd_reboot_alone():
     situation = with_external_etcd(max_unavailable="100%")
     situation.drift_checked = True
     for host in situation.hosts[1:]:
-        host.drift_check = DriftCheck(os={"packages": ["a"], "held": [], "reboot": True})
+        host.drift_check = DriftCheck(os={"packages": ["a"], "held": [], "reboot": True, "boot_problems": []})
     batches = [list(step.hosts) for step in plan_patch(situation).steps if step.kind == "os_reboot"]
     assert sorted(batches) == [["w1"], ["w2"], ["w3"], ["w4"]]
 

@@ -53,6 +53,8 @@ def test_a_hand_over_lets_the_nodes_of_any_pod_network_list_the_nodes(job):
     own = [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "network"}}]
     situation = running("cp1 w1", firewall_api_clients="192.0.2.1", cni_manifests=own, version="1.33.4")
     situation.drift_checked = True
+    for host in situation.hosts:
+        host.record["pod_network"] = "manifests"
     host_of(situation, "w1").record["versions"]["runc"] = "1.1.15"
     assert any("list the Nodes" in step.title for step in decide(job, situation).steps)
     assert not any("list the Nodes" in step.title for step in decide(job, behind_ufw(situation, "handed over")).steps)
