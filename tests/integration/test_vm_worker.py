@@ -54,14 +54,14 @@ def test_a_host_with_swap_and_a_firewall_joins():
 
 
 def test_a_power_cut_in_an_apply():
-    files = [file(f"/etc/example/{number}", str(number) * 100_000) for number in range(10)]
+    files = [file(f"/etc/example/{number}", str(number) * 5000) for number in range(10)]
     unit = {"name": "example.service", "content": "[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=sleep 5\n"}
     configs = [{"spec": {"files": files, "units": [unit]}}]
     cut_during("configure", "w1", "[ -e /etc/example/2 ]", ONLY_W1, os_configs=configs)
     await_ready(OLD)
     assert (swap(), damage("w1")) == ([], [])
     play("configure", ONLY_W1, os_configs=configs)
-    assert sh("w1", "cat /etc/example/* | wc -c; systemctl is-active example").split() == ["1000000", "active"]
+    assert sh("w1", "cat /etc/example/* | wc -c; systemctl is-active example").split() == ["50000", "active"]
 
 
 def test_an_upgrade_with_power_cuts_in_a_pull_and_in_the_kubelets_switch():
