@@ -22,6 +22,8 @@ def test_an_image_that_was_coming_in_at_a_power_cut_is_fetched_anew(host):
     host.install("ctr")
     host.answer("images list", "REF TYPE DIGEST\nr/a:1 t sha256:1\nsha256:9 t sha256:1\nr/b:1 t sha256:2\n")
     host.answer("images list --quiet", "r/a:1 r/b:1")
+    leases = "dead 2001-01-01T00:00:00Z gc.expire=a\nkept 2001-01-01T00:00:00Z -\nlive 2999-01-01T00:00:00Z gc.expire=a"
+    host.answer("leases list", leases)
     host.write({images.UNSYNCED: '{"images": ["r/a:1"], "boot": "earlier"}', "/var/lib/containerd/a": ""})
     assert images.absent(["r/a:1", "r/b:1"]) == ["r/a:1"]
     images.load("/archive", ["r/a:1"])
@@ -31,4 +33,5 @@ def test_an_image_that_was_coming_in_at_a_power_cut_is_fetched_anew(host):
         "import /archive",
         "sync --file-system -- /var/lib/containerd",
     ]
+    assert [line.split("--sync ")[1] for line in host.commands("leases delete")] == ["dead"]
     assert images.absent(["r/a:1"]) == []

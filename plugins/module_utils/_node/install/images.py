@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -36,7 +37,7 @@ def _durably(images: Sequence[str]) -> Iterator[None]:
         yield
         return
     if doubtful := _doubtful():
-        run([*ctr, "images", "remove", "--sync", *_with_their_aliases(ctr, doubtful)], timeout=600)
+        _discard(ctr, doubtful)
     write_record(UNSYNCED, {"images": list(images), "boot": boot.identity()})
     try:
         yield
@@ -46,11 +47,17 @@ def _durably(images: Sequence[str]) -> Iterator[None]:
         remove(UNSYNCED)
 
 
-def _with_their_aliases(ctr: Sequence[str], images: Sequence[str]) -> list[str]:
-    """Layers stay as long as any name holds them, and the CRI adds an image's id and digest as names."""
+def _discard(ctr: Sequence[str], images: Sequence[str]) -> None:
+    """containerd would go on believing in a lost layer while any name or lease holds it."""
     rows = [line.split() for line in run([*ctr, "images", "list"]).stdout.splitlines()[1:]]
+    # The CRI adds an image's id and digest as names.
     digests = {row[2] for row in rows if row[0] in images}
-    return sorted({*images, *(row[0] for row in rows if row[2] in digests)})
+    names = sorted({*images, *(row[0] for row in rows if row[2] in digests)})
+    booted = time.gmtime(time.time() - time.clock_gettime(time.CLOCK_BOOTTIME))
+    leases = re.findall(r"(?m)^(\S+) +(\S+) .*gc\.expire", run([*ctr, "leases", "list"]).stdout)
+    if dead := [name for name, created in leases if created < time.strftime("%Y-%m-%dT%H:%M:%SZ", booted)]:
+        run([*ctr, "leases", "delete", "--sync", *dead], timeout=600)
+    run([*ctr, "images", "remove", "--sync", *names], timeout=600)
 
 
 def _crictl() -> list[str] | None:
@@ -128,6 +135,9 @@ def _pull(
             for image in lacking:
                 run([*argv, image], timeout=kubeadm.TIMEOUT, env={"SSL_CERT_DIR": f"/etc/ssl/certs:{AUTHORITIES}"})
         except SlipwayError as error:
+            # ctr names an image before it unpacks it, and the kubelet would take it for whole.
+            if ctr:
+                _discard(ctr, [image])
             if registry.is_missing(image, mirrors):
                 raise SlipwayError(f"no registry has {image}. Check slipway_registry_mirrors.") from error
             return False, [f"An image is left for the kubelet to pull: {str(error).splitlines()[-1]}"]
