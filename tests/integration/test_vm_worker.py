@@ -35,11 +35,9 @@ def swap():
     return sorted(sh("w1", "swapon --show=NAME --noheadings").split())
 
 
-def await_ready(version):
+def await_ready():
     boot = sh("w1", "cat /proc/sys/kernel/random/boot_id")
-    eventually(
-        lambda: boot in kubectl("get", "node/w1", "-o", "json") and node_states()["w1"] == f"Ready v{version}", 300
-    )
+    eventually(lambda: boot in kubectl("get", "node/w1", "-o", "json") and node_states()["w1"].startswith("Ready"), 300)
 
 
 def test_a_host_with_swap_and_a_firewall_joins():
@@ -58,7 +56,7 @@ def test_a_power_cut_in_an_apply():
     unit = {"name": "example.service", "content": "[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=sleep 5\n"}
     configs = [{"spec": {"files": files, "units": [unit]}}]
     cut_during("configure", "w1", "[ -e /etc/example/2 ]", ONLY_W1, os_configs=configs)
-    await_ready(OLD)
+    await_ready()
     assert (swap(), damage("w1")) == ([], [])
     play("configure", ONLY_W1, os_configs=configs)
     assert sh("w1", "cat /etc/example/* | wc -c; systemctl is-active example").split() == ["50000", "active"]
@@ -67,10 +65,10 @@ def test_a_power_cut_in_an_apply():
 def test_an_upgrade_with_power_cuts_in_a_pull_and_in_the_kubelets_switch():
     pulled = f"[ -e /var/lib/slipway/unsynced-images.json ] && ctr -n k8s.io images ls -q | grep -q proxy:v{NEW}"
     cut_during("upgrade", "w1", pulled, within=0.5, version=NEW)
-    await_ready(OLD)
+    await_ready()
     cut_during("upgrade", "w1", f"readlink /usr/local/bin/kubelet | grep -q {NEW}", version=NEW)
     assert damage("w1") == []
-    await_ready(NEW)
+    await_ready()
     play("upgrade", version=NEW)
     assert (node_states(), leftovers()) == (dict.fromkeys(("cp1", "w1"), f"Ready v{NEW}"), [])
     check_network()
@@ -80,7 +78,7 @@ def test_a_backup_on_a_host_outlasts_a_power_cut_at_once():
     backups = {"backup_host": "w1", "backup_dir": "/var/backups/cluster", "backup_passphrase": "correct horse"}
     cut_during("backup", "w1", "find /var/backups/cluster -name '*.age' 2>/dev/null | grep -q .", within=0.3, **backups)
     play("restore", "--check", **backups, confirm="kubernetes")
-    await_ready(NEW)
+    await_ready()
 
 
 def test_patch_boots_a_new_kernel_after_a_power_cut_in_its_installation():

@@ -28,8 +28,8 @@ find /var/lib/containerd/*overlayfs/snapshots/*/fs -type f -empty -perm -100 -pa
 """
 
 
-def cut_during(job: str, host: str, moment: str, *options: str, within: float = 2, **variables: object) -> str:
-    """`moment` is a shell's condition on the host. Returns the run's output, once it has ended and the host is back."""
+def cut_during(job: str, host: str, moment: str, *options: str, within: float = 2, **variables: object) -> None:
+    """`moment` is a shell's condition on the host. Returns once the run has ended and the host is back."""
     script = f"until {moment}; do sleep 0.2; done"
     watcher = subprocess.Popen([LAB, "exec", host, "--", "sh", "-c", script], stdin=subprocess.DEVNULL)
     run, lines = start(job, *options, **variables), list[str]()
@@ -44,7 +44,7 @@ def cut_during(job: str, host: str, moment: str, *options: str, within: float = 
     lab("power", "cycle", host)
     run.wait()
     reader.join()
-    return "".join(lines)
+    print(f"The power was cut in {job}, which ended with status {run.returncode}:", *lines[-8:], sep="\n")
 
 
 def damage(host: str) -> list[str]:
