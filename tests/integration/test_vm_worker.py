@@ -75,8 +75,8 @@ def test_an_upgrade_with_power_cuts_in_a_pull_and_in_the_kubelets_switch():
 
 
 def test_a_backup_on_a_host_outlasts_a_power_cut_at_once():
-    backups = {"backup_host": "w1", "backup_dir": "/var/backups/cluster", "backup_passphrase": "correct horse"}
-    cut_during("backup", "w1", "find /var/backups/cluster -name '*.age' 2>/dev/null | grep -q .", within=0.3, **backups)
+    backups = {"backup_host": "w1", "backup_dir": "/home/lab/backups", "backup_passphrase": "correct horse"}
+    cut_during("backup", "w1", "find /home/lab/backups -name '*.age' 2>/dev/null | grep -q .", within=0.3, **backups)
     play("restore", "--check", **backups, confirm="kubernetes")
     await_ready()
 
