@@ -103,7 +103,7 @@ def test_a_node_that_leaves_is_shut_out_and_can_come_back():
     play("remove_node", nodes="cp3", **clients)
     eventually(lambda: open_ports("cp3", "cp1") == open_ports("cp3", "cp2") == [], 60)
     assert sh("cp3", "ufw show added").splitlines()[1:] == ["ufw allow 22/tcp"]
-    kubectl("delete", "node", "w2")
+    sh("cp1", "kubectl --kubeconfig=/etc/kubernetes/admin.conf delete node w2")
     eventually(lambda: not reaches("w2", "cp1", 6443), 60)
     play("bootstrap", **clients)
     assert open_ports("cp3", "cp2") == [2379, 2380, 6443, 10250, NODE_PORT]
