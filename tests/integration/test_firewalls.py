@@ -119,5 +119,6 @@ def test_reset_leaves_the_firewalls_on_and_as_they_were():
     assert (
         everywhere("ufw show added | tail -n +2; ufw status | head -1", UFW) == ["ufw allow 22/tcp\nStatus: active"] * 3
     )
-    left = "firewall-cmd --state; ls /etc/firewalld/policies; firewall-cmd --list-all-policies | grep 10.77 || true"
+    lists = "cd /etc/firewalld; ls *; cat */*.xml; firewall-cmd --list-all-policies; firewall-cmd --list-all"
+    left = f"firewall-cmd --state; {{ {lists}; }} | grep -E 'slipway.*xml|10[.](77|244)[.]' || true"
     assert everywhere(left, FIREWALLD) == ["running"] * 2
