@@ -14,7 +14,7 @@ PATIENCE = {"node_timeout": 900}
 SELINUX = """
 sed -i 's/^SELINUX=.*/SELINUX=enforcing/' /etc/selinux/config
 sed -i 's/mitigations=off/& security=selinux/' /boot/grub/grub.cfg
-setfiles -F /etc/selinux/default/contexts/files/file_contexts /etc /var /home /root /boot /opt
+setfiles -F -T0 -m -e /proc -e /sys -e /dev -e /run -e /tmp /etc/selinux/default/contexts/files/file_contexts /
 systemd-run --on-active=1 --timer-property=AccuracySec=1s systemctl reboot
 """
 
@@ -28,7 +28,7 @@ def hosts():
 def test_the_cluster_is_built_with_selinux_enforcing():
     assert "slipway_kubeadm_config" not in str(inventory())
     sh("cp1", SELINUX)
-    eventually(lambda: sh("cp1", "getenforce", check=False) == "Enforcing", 400)
+    eventually(lambda: sh("cp1", "getenforce", check=False) == "Enforcing", 120)
     play("bootstrap", version=VERSION, **PATIENCE)
     assert node_states() == {"cp1": f"Ready v{VERSION}"}
     assert sh("cp1", "getenforce; ps -o label= -C haproxy").split() == ["Enforcing", "system_u:system_r:haproxy_t:s0"]

@@ -13,7 +13,6 @@ PACKAGES = [
     # It is off unless the kernel's command line has security=selinux.
     *("policycoreutils", "selinux-policy-default", "zstd"),
 ]
-_CONTEXTS = "/etc/selinux/default/contexts/files/file_contexts"
 BOOTLOADER = "boot/grub/core.img"
 _GRUB_MODULES = ["biosdisk", "ext2", "linux", "normal", "serial", "terminal"]
 # Debian's kernel packages keep these links. GRUB falls back on the last kernel if it cannot load the new one.
@@ -65,7 +64,6 @@ def build(mirror: str, draft: Path) -> None:
     _inside(draft, "systemctl", "mask", "apt-daily.timer", "apt-daily-upgrade.timer")
     (draft / "etc/resolv.conf").unlink(missing_ok=True)
     link(draft / "etc/resolv.conf", "../run/systemd/resolve/stub-resolv.conf")
-    run("chroot", draft, "setfiles", "-F", "-m", _CONTEXTS, "/")
 
 
 def unpack_qemu(mirror: str, draft: Path) -> None:
