@@ -19,9 +19,10 @@ POLICY = f"""\
   (filecon "{STORE}/runc-[^/]+/bin/runc" file (system_u object_r container_runtime_exec_t ((s0) (s0))))
   (optional node_kubelet
     (filecon "{STORE}/kubelet-[^/]+/bin/kubelet" file (system_u object_r kubelet_exec_t ((s0) (s0))))))
-; HAProxy listens on port 6444, and reaches the API servers on 6443.
+; HAProxy listens on port 6444, and reaches the API servers on 6443. PCRE compiles its health check's pattern.
 (optional node_haproxy
   (allow haproxy_t unreserved_port_t (tcp_socket (name_bind name_connect)))
+  (allow haproxy_t self (process (execmem)))
   (optional node_haproxy_api
     (allow haproxy_t kubernetes_port_t (tcp_socket (name_connect)))))
 """
