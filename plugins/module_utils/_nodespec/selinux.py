@@ -25,6 +25,9 @@ POLICY = f"""\
   (allow haproxy_t self (process (execmem)))
   (optional node_haproxy_api
     (allow haproxy_t kubernetes_port_t (tcp_socket (name_connect)))))
+; Under Debian's policy our services run as initrc_t, whose questions systemd-networkd may not answer.
+(optional node_networkd
+  (allow systemd_networkd_t initrc_t (dbus (send_msg))))
 """
 _UNIT = f"""\
 [Unit]
