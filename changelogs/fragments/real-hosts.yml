@@ -26,6 +26,7 @@ minor_changes:
   - An expired repository key is named, with its cure.
   - From Kubernetes 1.35, kubeadm skips ``SystemVerification`` on a host where cgroup v1 has been allowed.
 bugfixes:
+  - The reboot of a control-plane host no longer waits 90 s for its API server to stop.
   - What kubeadm wrote, downloaded packages and pulled images are synced before they count as done, so a power cut leaves none of them empty.
   - With dnf, an upgrade stages the package of the host's architecture, and only if the repository's signature holds.
   - Every use of apt, dpkg and rpm waits for their locks, that of apt's lists too.

@@ -40,15 +40,20 @@ def test_no_reboot_into_a_mode_of_selinux_that_is_not_running():
     sh("cp1", "setenforce 1")
 
 
-def test_a_reboot_sits_out_no_timeout():
+@pytest.mark.parametrize("graceful", [True, False])
+def test_a_reboot_sits_out_no_timeout(graceful):
+    if not graceful:
+        # As in a cluster from before it was on.
+        sh("cp1", "sed -i /^shutdownGracePeriod/d /var/lib/kubelet/config.yaml; systemctl restart kubelet")
+    sh("cp1", "touch /run/reboot-required")
     before = boots(["cp1"])
     play("patch", **PATIENCE)
     assert (boots(["cp1"]) != before, leftovers()) == (True, [])
-    log = sh("cp1", "journalctl --boot=-1 --output=short-unix | sed -n '/system will reboot/I,$p'")
+    log = sh("cp1", "journalctl --boot=-1 --output=short-unix | sed -n '/Started run-.*service.*systemctl reboot/,$p'")
     times = [float(each) for each in re.findall(r"(?m)^(\d+\.\d+) ", log)]
     print(f"The shutdown took {times[-1] - times[0]:.0f} s.")
-    assert "Shutdown manager processing shutdown event" in log
-    assert not re.search(r"(Stopping|State '\S+') timed out", log), log
+    assert ("node is shutting down" in log) == graceful
+    assert not re.findall(r".*(?:Stopping|State '\S+') timed out.*", log)
 
 
 def test_a_power_cut_in_a_backup_loses_no_write_and_leaves_no_key(tmp_path):

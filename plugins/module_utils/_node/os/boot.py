@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import glob
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ..._system.commands import run
 from ..._system.files import read_record, read_text, write_atomically, write_record
 
 # In memory, so that they go with the boot that they belong to.
 _ORDERED, _CHANGED = "/run/slipway/rebooting", "/run/slipway/changed.json"
+_API_SERVER_SECONDS = 20
 
 
 def identity() -> str:
@@ -18,8 +20,25 @@ def identity() -> str:
 
 def reboot() -> None:
     """In a moment, so that the caller can still answer."""
-    run(["systemd-run", "--quiet", "--on-active=2", "--timer-property=AccuracySec=100ms", "systemctl", "reboot"])
+    timer = ["--on-active=2", "--timer-property=AccuracySec=100ms"]
+    run(["systemd-run", "--quiet", *timer, "sh", "-c", "; ".join([*_ending_the_api_server(), "systemctl reboot"])])
     write_atomically(_ORDERED, b"", 0o600)
+
+
+def _ending_the_api_server() -> Iterator[str]:
+    """systemd stops it together with etcd, without which it hangs until systemd's timeout. The kubelet would not."""
+    pids = [path.split("/")[2] for path in glob.glob("/proc/[0-9]*/comm") if _is_api_server(path)]
+    if pids and "kubelet" not in run(["systemd-inhibit", "--list"], check=False).stdout:
+        yield "systemctl stop kubelet.service"
+        for pid in pids:
+            yield f"kill {pid}; timeout {_API_SERVER_SECONDS} tail --pid={pid} -f /dev/null || kill -KILL {pid}"
+
+
+def _is_api_server(comm: str) -> bool:
+    try:
+        return read_text(comm) == "kube-apiserver\n"
+    except ProcessLookupError:
+        return False
 
 
 def is_ordered() -> bool:
