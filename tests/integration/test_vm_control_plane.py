@@ -59,11 +59,17 @@ def test_a_reboot_sits_out_no_timeout(graceful):
 def test_a_power_cut_in_a_backup_loses_no_write_and_leaves_no_key(tmp_path):
     backups = {"backup_dir": str(tmp_path), "backup_passphrase": "correct horse", **PATIENCE}
     kubectl("create", "configmap", "before-the-cut")
-    cut_during("backup", "cp1", "find /var/lib/slipway/backup* -type f 2>/dev/null | grep -q .", within=0.5, **backups)
+    cut_during(
+        "backup",
+        "cp1",
+        "ls -l /proc/[0-9]*/fd 2>/dev/null | grep -q '/var/lib/slipway.*deleted'",
+        within=0.5,
+        **backups,
+    )
     ready = ("get", "--raw=/readyz")
     eventually(lambda: kubectl(*ready, check=False) == "ok", 900)
     eventually(lambda: attempt("backup", **backups).status == 0, 600)
-    assert (damage("cp1"), sh("cp1", "find /var/lib/slipway -path '*backup*' -type f")) == ([], "")
+    assert (damage("cp1"), sh("cp1", "find /var/lib/slipway -type f 2>/dev/null || true")) == ([], "")
     assert "before-the-cut" in objects("configmaps")
 
 
