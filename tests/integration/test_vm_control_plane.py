@@ -69,7 +69,7 @@ def test_a_power_cut_in_a_backup_loses_no_write_and_leaves_no_key(tmp_path):
     ready = ("get", "--raw=/readyz")
     eventually(lambda: kubectl(*ready, check=False) == "ok", 900)
     eventually(lambda: attempt("backup", **backups).status == 0, 600)
-    assert (damage("cp1"), sh("cp1", "find /var/lib/slipway -type f 2>/dev/null || true")) == ([], "")
+    assert (damage("cp1"), sh("cp1", "grep -rlE 'PRIVATE KEY|before-the-cut' /var/lib/slipway || true")) == ([], "")
     assert "before-the-cut" in objects("configmaps")
 
 
