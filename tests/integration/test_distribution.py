@@ -46,6 +46,8 @@ def test_a_firewall_that_comes_later_lets_nodes_have_any_port_and_strangers_none
     eventually(lambda: reaches("w1", 179), 30)
     assert (reaches("spare1", 179), reaches("spare1", 6443)) == (False, False)
     assert play("bootstrap", PASSWORD, **SETTINGS).changed == 0
+    # For the lab's own kubectl.
+    sh("cp1", "firewall-cmd --zone=trusted --add-source=10.77.0.1")
 
 
 def publish_runc(version, program):
