@@ -90,7 +90,8 @@ def test_patch_boots_a_new_kernel_after_a_power_cut_in_its_installation():
     cut_during("patch", "w1", "[ $(ls /boot/vmlinuz-* | wc -l) = 2 ]", ONLY_W1, within=5)
     assert leftovers() == ["w1"]
     play("patch", ONLY_W1)
-    assert old != sh("w1", "uname -r") in kubectl("get", "node/w1", "-o", "json")
+    assert old != sh("w1", "uname -r")
+    assert sh("w1", "uname -r") in kubectl("get", "node/w1", "-o", "json")
     assert (swap(), damage("w1"), leftovers(), sh("w1", "dpkg --audit")) == ([], [], [], "")
     check_network()
 

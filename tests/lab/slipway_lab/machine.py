@@ -28,12 +28,12 @@ def _missing_packages(package_of: Mapping[str, str]) -> list[str]:
     return missing if KEYRING.exists() else [*missing, "debian-archive-keyring"]
 
 
-def ensure_programs(package_of: Mapping[str, str] = PACKAGE_OF) -> None:
+def ensure_programs(more: Mapping[str, str] | None = None) -> None:
     if (platform.system(), platform.machine()) != ("Linux", "x86_64") or not shutil.which("apt-get"):
         raise LabError("the lab needs an amd64 Linux machine with apt, such as Debian 12 or 13")
     if not Path("/proc/sys/net/ipv6").exists():
         raise LabError("the lab needs a kernel with IPv6")
-    if missing := _missing_packages(package_of):
+    if missing := _missing_packages({**PACKAGE_OF, **(more or {})}):
         say(f"installing {', '.join(missing)}")
         try:
             run("apt-get", "update")

@@ -42,3 +42,12 @@ def test_a_host_reboots_only_into_what_it_can_run(host, files, units, cause):
     else:
         next_boot.reboot()
     assert bool(host.commands("systemctl reboot")) == os.path.exists("/run/slipway/rebooting") == (not cause)
+
+
+@pytest.mark.parametrize(("inhibitors", "stops_first"), [("", True), ("kubelet 0 root shutdown delay", False)])
+def test_the_api_server_ends_before_etcd_unless_the_kubelet_sees_to_that(host, inhibitors, stops_first):
+    host.write({"/proc/7/comm": "kube-apiserver\n", "/proc/8/comm": "etcd\n"})
+    host.answer("systemd-inhibit", inhibitors)
+    next_boot.reboot()
+    [order] = host.commands("systemctl reboot")
+    assert ("systemctl stop kubelet.service; kill 7;" in order, "kill 8" in order) == (stops_first, False)
