@@ -92,6 +92,17 @@ def test_the_rules_outlast_a_reload_and_a_power_cut():
     eventually(lambda: attempt("status").status == 0)
 
 
+def test_rules_that_are_deleted_by_hand_come_back():
+    sh(
+        "cp2",
+        f"ufw delete allow from {address('w2')} to any port 10250 proto tcp; iptables -t mangle -F SLIPWAY-STRANGERS",
+    )
+    rule = f"rule family=ipv4 source address={address('w2')} port port=10250 protocol=tcp accept"
+    sh("cp1", f"firewall-cmd --policy=slipway-input --remove-rich-rule='{rule}'")
+    eventually(lambda: reaches("w2", "cp1", 10250) and reaches("w2", "cp2", 10250), 30)
+    eventually(lambda: not reaches(STRANGER, "cp2", NODE_PORT), 30)
+
+
 def test_the_api_is_narrowed_and_node_ports_open_on_request():
     clients = {"firewall_api_clients": ["192.0.2.0/24"], "firewall_node_port_clients": [address(STRANGER)]}
     play("configure", **clients, max_unavailable="100%")

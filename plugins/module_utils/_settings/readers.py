@@ -180,12 +180,18 @@ def as_endpoint(value: Any, name: str) -> str:
 
 
 def as_networks(value: Any, name: str) -> list[str]:
-    if scoped := [word for word in as_words(value, name) if "%" in word]:
-        raise SlipwayError(f"{name}: {scoped[0]!r} names an interface. Give only the address.")
-    try:
-        return [str(ipaddress.ip_network(word)) for word in as_words(value, name)]
-    except ValueError as error:
-        raise SlipwayError(f"{name}: {error}.") from None
+    if None in as_list(value, name):
+        raise SlipwayError(f"{name} has an empty entry. Fill it in, or take it out.")
+    networks, faults = [], []
+    for word in as_words(value, name):
+        try:
+            networks.append(str(ipaddress.ip_network(word)))
+        except ValueError as error:
+            faults.append(f"{error}.")
+        faults += [f"{word!r} names an interface. Give only the address."] * ("%" in word)
+    if faults:
+        raise SlipwayError(f"{name}: {' '.join(faults)}")
+    return networks
 
 
 def as_ranges(value: Any, name: str) -> list[str]:

@@ -99,7 +99,8 @@ BY_SUBJECT = {
         Variable(
             "firewall_node_port_clients",
             readers.as_networks,
-            "Addresses and ranges to which firewalld or ufw opens the NodePorts, besides nodes and pods.",
+            "Addresses and ranges to which firewalld or ufw opens the NodePorts, besides nodes and pods. For "
+            "anyone, give `0.0.0.0/0` and `::/0`.",
         ),
     ],
     "A node's configuration": [

@@ -91,7 +91,7 @@ argument_specs:
         elements: str
       slipway_firewall_node_port_clients:
         description: Addresses and ranges to which firewalld or ufw opens the NodePorts, besides nodes
-          and pods.
+          and pods. For anyone, give C(0.0.0.0/0) and C(::/0).
         type: list
         elements: str
       slipway_kubeadm_config:

@@ -92,3 +92,22 @@ def test_node_ports_are_closed_for_each_family_by_itself():
     )
     assert [rule.split()[1] for rule in chain if rule.endswith("RETURN")] == ["10.0.0.1", PODS, "192.0.2.0/24"]
     assert "--ctorigdstport 30000:32767 -j DROP" in chain[3]
+
+
+def test_the_keeper_mends_an_edit_and_takes_a_reload_for_no_end_of_the_firewall(host, monkeypatch):
+    synced = []
+    monkeypatch.setattr(keeper, "sync", lambda _options, _known, names: synced.append(names))
+    host.write({"/usr/sbin/ufw": "", "/etc/ufw/ufw.conf": "ENABLED=yes", "/etc/ufw/user.rules": "ours"})
+    running = keeper.Keeper(options(control_plane=False))
+
+    def after(ticks, files):
+        host.write(files)
+        synced.clear()
+        for tick in range(1, ticks + 1):
+            running._keep(tick)
+        return list(synced)
+
+    assert after(10, {}) == []
+    assert after(10, {"/etc/ufw/user.rules": ""}) == [["ufw"]]
+    assert after(2, {"/etc/ufw/ufw.conf": "ENABLED=no"}) == after(2, {"/etc/ufw/ufw.conf": "ENABLED=yes"}) == []
+    assert after(10, {"/etc/ufw/ufw.conf": "ENABLED=no"}) == [[]]

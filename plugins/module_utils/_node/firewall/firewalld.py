@@ -60,6 +60,10 @@ def obstacle() -> str:
     return ""
 
 
+def fingerprint() -> str:
+    return run("firewall-cmd", "--list-all-policies").stdout
+
+
 def _policies(*mode: str) -> set[str]:
     return _EGRESS.keys() & run("firewall-cmd", *mode, "--get-policies").stdout.split()
 

@@ -18,8 +18,8 @@ from . import firewalld, node_ports, peers, rules, ufw
 from .rules import Options, Peers
 
 FIREWALLS = {"firewalld": firewalld, "ufw": ufw}
-# Asking either firewall takes a noticeable time, so rules that nobody should have touched are checked seldom.
-_TICK_SECONDS, _TICKS_TO_A_LOOK, _TICKS_TO_A_SYNC = 2, 5, 150
+# Asking firewalld or etcd takes a noticeable time, so it is done only at each look.
+_TICK_SECONDS, _TICKS_TO_A_LOOK = 2, 5
 _FAULTS = (OSError, LookupError, ValueError, http.client.HTTPException)
 
 
@@ -41,11 +41,17 @@ def clear() -> None:
         part.clear()
 
 
+def _fingerprint(options: Options, names: list[str]) -> list[str]:
+    """It changes when anyone edits the rules."""
+    return [*(FIREWALLS[name].fingerprint() for name in names), *node_ports.fingerprint(options)] if names else []
+
+
 class Keeper:
     def __init__(self, options: Options) -> None:
         self._options, self._known, self._active = options, peers.load(), active()
         self._synced: tuple[Peers, list[str]] | None = copy.deepcopy(self._known), self._active
-        self._reported: set[str] = set()
+        self._left = _fingerprint(options, self._active)
+        self._ticks_off, self._reported = 0, set[str]()
 
     def run(self) -> None:
         threading.Thread(target=self._follow_nodes, daemon=True).start()
@@ -58,19 +64,22 @@ class Keeper:
             time.sleep(_TICK_SECONDS)
 
     def _keep(self, tick: int) -> None:
-        self._active, looks = active(), tick % _TICKS_TO_A_LOOK == 1
-        if self._active and self._options.control_plane and looks:
+        names, looks = active(), tick % _TICKS_TO_A_LOOK == 1
+        self._ticks_off = 0 if names else self._ticks_off + 1
+        # ufw reloads by going off and on, and the NodePorts must not open meanwhile.
+        if 0 < self._ticks_off < _TICKS_TO_A_LOOK:
+            return
+        self._active = names
+        if names and self._options.control_plane and looks:
             # While etcd is down, its members are as they were.
             with contextlib.suppress(*_FAULTS):
                 self._known.members = peers.etcd_members()
         self._known.settle(time.time())
-        now = copy.deepcopy(self._known), self._active
-        flushed = self._active and looks and self._options.node_ports and not node_ports.is_in_place(self._options)
-        if now != self._synced or flushed or (self._active and not tick % _TICKS_TO_A_SYNC):
+        now = copy.deepcopy(self._known), names
+        if now != self._synced or (looks and _fingerprint(self._options, names) != self._left):
             sync(self._options, *now)
-            if now != self._synced:
-                peers.save(now[0])
-            self._synced = now
+            peers.save(now[0])
+            self._synced, self._left = now, _fingerprint(self._options, names)
 
     def _follow_nodes(self) -> None:
         while True:
@@ -84,12 +93,13 @@ class Keeper:
     def _report(self, fault: str) -> None:
         if fault not in self._reported:
             self._reported.add(fault)
-            logging.warning("%s", fault)
+            logging.warning("%s. It is tried again.", fault.rstrip("."))
 
 
 def main(verb: str, path: str) -> None:
     options = Options(**json.loads(Path(path).read_bytes()))
     if verb == "keep":
+        logging.basicConfig(format="%(message)s")
         Keeper(options).run()
     try:
         sync(options, peers.load(), active())

@@ -6,6 +6,7 @@ kube-proxy rewrites such a packet's address before a firewall sees it, and firew
 from __future__ import annotations
 
 import shutil
+from collections.abc import Iterator
 
 from .rules import Options, Peers, run
 
@@ -32,8 +33,9 @@ def _is_hooked(tool: str) -> bool:
     return not run(tool, "-w", "-t", "mangle", "-C", *_JUMP, check=False).returncode
 
 
-def is_in_place(options: Options) -> bool:
-    return all(_is_hooked(_tool(pods)) for pods in options.pod_subnets)
+def fingerprint(options: Options) -> Iterator[str]:
+    for tool in map(_tool, options.pod_subnets):
+        yield f"{_is_hooked(tool)} {run(tool, '-w', '-t', 'mangle', '-S', _CHAIN, check=False).stdout}"
 
 
 def sync(options: Options, peers: Peers) -> None:

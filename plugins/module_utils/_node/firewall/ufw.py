@@ -26,6 +26,10 @@ def obstacle() -> str:
     return ""
 
 
+def fingerprint() -> str:
+    return "".join(path.read_text("utf-8", "replace") for path in sorted(Path("/etc/ufw").glob("user*.rules")))
+
+
 def command(rule: Rule) -> str:
     """Exactly as `ufw show added` lists it."""
     ports = rule.ports.replace("-", ":")
