@@ -1,6 +1,7 @@
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._node.firewall import (
     firewalld,
+    keeper,
     node_ports,
     peers,
     rules,
