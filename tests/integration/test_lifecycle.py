@@ -64,16 +64,17 @@ def test_a_wrong_checksum_changes_no_host(bare, publish):
 
 def test_preflight_reports_every_problem_together(edited_inventory):
     sh("w1", "systemd-run --unit=squatter python3 -m http.server 10250")
-    sh("w2", "ip address add 10.244.7.1/24 dev eth0; echo ENABLED=yes >/etc/ufw/ufw.conf")
+    ufw = "touch /usr/sbin/ufw; echo ENABLED=yes >/etc/ufw/ufw.conf; echo DEFAULT_OUTPUT_POLICY=DROP >/etc/default/ufw"
+    sh("w2", f"ip address add 10.244.7.1/24 dev eth0; {ufw}")
     options = edited_inventory(lambda groups: groups["kube_node"]["w3"].update(slipway_address="192.0.2.0/24"))
     run = attempt("bootstrap", *options, version=OLD)
     sh("w1", "systemctl stop squatter")
-    sh("w2", "ip address del 10.244.7.1/24 dev eth0; rm /etc/ufw/ufw.conf")
+    sh("w2", "ip address del 10.244.7.1/24 dev eth0; rm /etc/ufw/ufw.conf /usr/sbin/ufw /etc/default/ufw")
     assert_refused(
         run,
         "w1: port 10250 is in use",
         "w2: slipway_pod_subnets 10.244.0.0/16 overlaps the host's network 10.244.7.0/24",
-        "w2: ufw is active",
+        "w2: ufw denies outgoing traffic",
         "w3: no address matches slipway_address 192.0.2.0/24",
     )
 

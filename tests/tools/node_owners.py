@@ -25,7 +25,7 @@ class Owners:
 
     def __init__(self, api: ApiServer, management: ApiServer) -> None:
         self.api, self.management, self.image, self.most_going = api, management, "", 0
-        self.stalled = False
+        self.stalled, self._turns_going = False, 0
         self._numbers = itertools.count(1)
         for kind in ("NodePool", "NodeClaim"):
             api.define("karpenter.sh/v1", kind, namespaced=False)
@@ -84,7 +84,9 @@ class Owners:
     def _reconcile(self) -> None:
         going = [each for each in self.api.items(f"{KARPENTER}/nodeclaims") if "deletionTimestamp" in each["metadata"]]
         self.most_going = max(self.most_going, len(going))
-        for claim in () if self.stalled else going[:1]:
+        # Not at once, or a claim could end before the next of its batch has begun to.
+        self._turns_going = self._turns_going + 1 if going else 0
+        for claim in going[:1] if self._turns_going > 3 and not self.stalled else ():
             self.claim(self.image)
             self._end(self.api, claim)
         for deployment in self.management.items(MACHINES.replace("machines", "machinedeployments")):
