@@ -5,13 +5,12 @@ from pathlib import Path
 import pytest
 import yaml
 from lab_checks import everywhere, leftovers, node_states, started
-from lab_client import ROOT, assert_refused, attempt, eventually, lab, play, running_lab, sh
+from lab_client import INSTALL, ROOT, assert_refused, attempt, eventually, lab, play, running_lab, sh
 from lab_packages import SOURCE, publish_package
 from slipway_lab import debian
 
 pytestmark = pytest.mark.long
 HOSTS = ["cp1", "w1"]
-INSTALL = "apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends"
 SUDO_RS = f"""{INSTALL} sudo-rs; ln -s /usr/bin/sudo-rs /usr/local/bin/sudo
 echo lab:correct-horse | chpasswd; echo 'lab ALL=(ALL:ALL) ALL' >/etc/sudoers.d/lab"""
 PASSWORD = "-eansible_become_password=correct-horse"

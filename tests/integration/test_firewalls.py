@@ -4,13 +4,24 @@ import json
 
 import pytest
 from lab_checks import check_network, everywhere
-from lab_client import assert_refused, attempt, deploy_web, eventually, inventory, kubectl, lab, play, running_lab, sh
+from lab_client import (
+    INSTALL,
+    assert_refused,
+    attempt,
+    deploy_web,
+    eventually,
+    inventory,
+    kubectl,
+    lab,
+    play,
+    running_lab,
+    sh,
+)
 
 pytestmark = pytest.mark.long
 VERSION = "1.34.3"
 FIREWALLD, UFW = ["cp1", "w1"], ["cp2", "cp3", "w2"]
 STRANGER, NODE_PORT = "spare1", 30080
-INSTALL = "apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends"
 FIRST = "--limit=cp1,w1"
 # ufw's defaults log and set sysctls, which a container may not.
 UFW_ON = "sed -i 's/^IPT_SYSCTL=.*//' /etc/default/ufw; ufw logging off; ufw allow 22/tcp; ufw --force enable"

@@ -6,7 +6,7 @@ import time
 
 import pytest
 from lab_checks import check_network, everywhere, footprint, started
-from lab_client import assert_refused, attempt, eventually, kubectl, lab, objects, play, running_lab, sh
+from lab_client import INSTALL, assert_refused, attempt, eventually, kubectl, lab, objects, play, running_lab, sh
 
 pytestmark = pytest.mark.long
 # Its etcd image has no etcdutl.
@@ -21,7 +21,6 @@ printf '%s\\n' [Match] Name=$uplink [Network] Address=$address Gateway=$gateway 
 printf '%s\\n' [Match] Type=ether [Network] DHCP=yes >90-any.network
 systemctl unmask systemd-networkd.service systemd-networkd.socket; systemctl restart systemd-networkd
 """
-INSTALL = "apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends"
 POD_ROUTES = "ip route show proto 113"
 
 

@@ -5,14 +5,13 @@ import json
 
 import pytest
 from lab_checks import boots, check_network, leftovers, node_states
-from lab_client import assert_refused, attempt, eventually, inventory, kubectl, play, running_lab, sh
+from lab_client import INSTALL, assert_refused, attempt, eventually, inventory, kubectl, lab, play, running_lab, sh
 from lab_configs import file
 from lab_packages import SOURCE, publish_package
 from power_cuts import cut_during, damage
 
 pytestmark = pytest.mark.vm
 OLD, NEW = "1.33.4", "1.34.3"
-INSTALL = "DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends"
 # In fstab, by a unit of its own, as zram, and by a script at boot.
 SWAP = """
 for name in fstab unit script; do fallocate -l 16M /swap$name; chmod 600 /swap$name; mkswap -q /swap$name; done
@@ -41,7 +40,7 @@ def await_ready():
 
 
 def test_a_host_with_swap_and_a_firewall_joins():
-    sh("w1", f"apt-get update; {INSTALL} firewalld systemd-zram-generator; systemctl start firewalld; {SWAP}")
+    sh("w1", f"{INSTALL} firewalld systemd-zram-generator; systemctl start firewalld; {SWAP}")
     assert swap() == ALL_SWAP
     output = play("bootstrap", version=OLD).output
     assert all(words in output for words in ("w1: swap (", "w1: firewalld is opened")), output
@@ -49,6 +48,18 @@ def test_a_host_with_swap_and_a_firewall_joins():
     kubelet = json.loads(kubectl("get", "--raw", "/api/v1/nodes/w1/proxy/configz"))["kubeletconfig"]
     assert (kubelet["oomScoreAdj"], kubelet["shutdownGracePeriod"]) == (-999, "30s")
     check_network()
+
+
+def test_an_image_that_the_kubelet_has_just_pulled_outlasts_a_power_cut():
+    image = "registry.k8s.io/kube-scheduler:v" + OLD
+    pod = ["run", f"--image={image}", '--overrides={"spec": {"nodeName": "w1"}}', "--restart=Never", "--command"]
+    kubectl(*pod, "first", "--", "kube-scheduler", "--version")
+    sh("w1", "until ctr -n k8s.io images list -q | grep -q kube-scheduler@; do sleep 0.2; done")
+    lab("power", "cycle", "w1")
+    await_ready()
+    kubectl(*pod, "second", "--", "kube-scheduler", "--version")
+    eventually(lambda: OLD in kubectl("logs", "second", check=False))
+    kubectl("delete", "pod", "first", "second")
 
 
 def test_a_power_cut_in_an_apply():
@@ -85,8 +96,7 @@ def test_patch_boots_a_new_kernel_after_a_power_cut_in_its_installation():
     old = sh("w1", "uname -r")
     # The mirror has the real package, which brings the newest kernel.
     publish_package("linux-image-cloud-amd64", "1")
-    extra = f"echo '{SOURCE}' >/etc/apt/sources.list.d/extra.list; apt-get update"
-    sh("w1", f"{extra}; {INSTALL} linux-image-cloud-amd64=1")
+    sh("w1", f"echo '{SOURCE}' >/etc/apt/sources.list.d/extra.list; {INSTALL} linux-image-cloud-amd64=1")
     cut_during("patch", "w1", "[ $(ls /boot/vmlinuz-* | wc -l) = 2 ]", ONLY_W1, within=5)
     assert leftovers() == ["w1"]
     play("patch", ONLY_W1)
@@ -99,7 +109,7 @@ def test_patch_boots_a_new_kernel_after_a_power_cut_in_its_installation():
 def test_patch_stops_at_a_kernel_that_the_bootloader_falls_back_from():
     working = sh("w1", "uname -r")
     publish_package("linux-image-own", "1")
-    sh("w1", f"apt-get update; {INSTALL} linux-image-own")
+    sh("w1", f"{INSTALL} linux-image-own")
     kernel = "boot/vmlinuz-99.0.0-cloud-amd64"
     links = f"#!/bin/sh\ncp -P /vmlinuz /vmlinuz.old; cp -P /initrd.img /initrd.img.old; ln -sf {kernel} /vmlinuz\n"
     publish_package("linux-image-own", "2", {kernel: hashlib.sha256().digest() * 999, "DEBIAN/postinst": links})

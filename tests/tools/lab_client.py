@@ -16,6 +16,7 @@ from typing import Any
 
 ROOT = Path(__file__).parents[2]
 LAB = str(ROOT / "tests/lab/lab")
+INSTALL = "apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends"
 _ENVIRONMENT = {**os.environ, "ANSIBLE_NOCOLOR": "1", "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "false"}
 
 

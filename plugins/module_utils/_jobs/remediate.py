@@ -206,7 +206,7 @@ def _add_hosts(situation: Situation, live: Cluster, moves: Sequence[tuple[Host, 
         patients = {host.name: _patient(situation, host) for host in batch}
         first = {"open": list(patients), "observe": sorted({*seen, *peers}) if seen else [], "first": True}
         if vanished := [host for host in batch if host in climbing and not situation.node(host)]:
-            plan.steps += firewall_steps.admit(situation, layout.of_members(situation), vanished)
+            plan.steps += firewall_steps.admit(situation, layout.of_members(situation), vanished, known={})
         plan.steps.append(RepairHosts(f"Repair {listing(patients)}", patients, peers, first))
 
 

@@ -67,11 +67,11 @@ def plan_restore(given: Situation) -> Plan:
     plan.host_locks = [host.name for host in servers]
     _add_work(situation, shared, plan)
     plan.summary += preparation.summary(fresh, shared, backup["kubelet_configuration"])
-    plan.steps += firewall_steps.admit(situation, shared, servers, built=fresh)
+    plan.steps += firewall_steps.admit(situation, shared, servers, known, built=fresh)
     plan.steps += _rebuilding(situation, known, shared)
     plan.steps += firewall_steps.right_to_list_nodes(situation, shared, restored=True)
     younger = [host for host in _joined_workers(situation) if host.node_name not in backup["nodes"]]
-    plan.steps += firewall_steps.admit(situation, shared, younger, built=fresh)
+    plan.steps += firewall_steps.admit(situation, shared, younger, known, built=fresh)
     _add_reconnection(situation, younger, plan)
     _add_confirmation(given, plan)
     if unopened := backup.get("passed_over"):

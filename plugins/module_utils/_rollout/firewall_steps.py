@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from .._base.errors import SlipwayError
 from .._model.host import Host
@@ -27,13 +26,24 @@ def right_to_list_nodes(situation: Situation, shared: Layout, restored: bool = F
         yield ApplyNetwork(title, documents=pod_network.NODE_READER_RIGHTS, digest=None, timeout=timeout)
 
 
-def admit(situation: Situation, shared: Layout, coming: Sequence[Host], built: Sequence[Host] = ()) -> Iterator[Step]:
+def admit(
+    situation: Situation,
+    shared: Layout,
+    coming: Sequence[Host],
+    known: Mapping[str, Sequence[str]],
+    built: Sequence[Host] = (),
+) -> Iterator[Step]:
     """For hosts without a Node, so after any stale one has gone. `built` are those that this run has installed."""
-    nodes, subnets = [], layout.subnets(situation, "serviceSubnet")
-    for host in coming:
-        with contextlib.suppress(SlipwayError):
-            nodes += addresses.pick_addresses(host, subnets)
+    nodes = [address for host in coming for address in known.get(host.name) or _next_addresses(situation, host)]
     members = sorted(shared.api_addresses) if any(host.control_plane for host in coming) else []
     for host in situation.control_planes if nodes else ():
         if ("firewall" in host.record or host in built) and is_opened(host, shared):
             yield Admit(f"Open {host.name}'s firewall to the hosts that join", host.name, sorted(nodes), members)
+
+
+def _next_addresses(situation: Situation, host: Host) -> list[str]:
+    """Those that its kubelet will register. If they cannot be picked, it is one of all that the host has."""
+    try:
+        return addresses.pick_addresses(host, layout.subnets(situation, "serviceSubnet"))
+    except SlipwayError:
+        return [text.partition("/")[0] for text in host.facts.addresses]

@@ -89,10 +89,10 @@ def plan_bootstrap(situation: Situation) -> Plan:
     pools = Pools(situation, {name: work["config"] for name, work in plan.work.items()})
     drifts = drift.found_on(situation, present)
     vanished = [host for host in present if not situation.node(host)]
-    plan.steps += firewall_steps.admit(situation, shared, vanished)
+    plan.steps += firewall_steps.admit(situation, shared, vanished, known={})
     for host in vanished:
         drift.register_again(situation, host, drifts.get(host.name), pools, plan)
-    _add_finish(situation, new, present, drifts, plan)
+    _add_finish(situation, new, present, vanished, drifts, plan)
     drift.roll(situation, drifts, new, shared.api_addresses, pools, plan)
     plan.again = bool(present) and not situation.drift_checked
     if not members:
@@ -156,7 +156,7 @@ def _add_joins(
     if stale := [host.node_name for host in joining if is_ready(situation.node(host)) or host in replaced]:
         plan.steps.append(DeleteNodes("Remove what earlier joins left", names=stale))
     plan.steps += firewall_steps.admit(
-        situation, shared, joining, built=joining if situation.live else [helper, *joining]
+        situation, shared, joining, known, built=joining if situation.live else [helper, *joining]
     )
     starts = [join(host) for host in workers]
     finishes = [finish(host) for host in workers]
@@ -186,9 +186,14 @@ def _add_joins(
 
 
 def _add_finish(
-    situation: Situation, new: Sequence[Host], present: Sequence[Host], drifted: Collection[str], plan: Plan
+    situation: Situation,
+    new: Sequence[Host],
+    present: Sequence[Host],
+    vanished: Sequence[Host],
+    drifted: Collection[str],
+    plan: Plan,
 ) -> None:
-    if vanished := [host for host in present if not situation.node(host)]:
+    if vanished:
         plan.summary.append(f"Register {listing(host.name for host in vanished)} again: the Node is gone.")
     # A run that was killed may have joined hosts, and not seen them become Ready.
     live = situation.live

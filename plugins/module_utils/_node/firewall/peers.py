@@ -37,6 +37,9 @@ def save(peers: Peers) -> None:
         file.flush()
         os.fsync(file.fileno())
     os.replace(f"{RECORD}.new", RECORD)
+    folder = os.open(os.path.dirname(RECORD), os.O_RDONLY)
+    os.fsync(folder)
+    os.close(folder)
 
 
 def addresses(texts: Iterable[str | None]) -> list[str]:

@@ -65,7 +65,9 @@ def kubelet_config() -> str:
 
 def kubelet_setting(name: str) -> str | None:
     """For a scalar whose name occurs nowhere else in a KubeletConfiguration, so that its depth does not matter."""
-    texts = map(uncommented, (kubelet_config(), INSTANCE_CONFIG))
+    folder = kubelet_flag("config-dir")
+    drop_ins = sorted(glob.glob(f"{glob.escape(folder)}/**/*.conf", recursive=True), reverse=True) if folder else []
+    texts = map(uncommented, (*drop_ins, kubelet_config(), INSTANCE_CONFIG))
     pattern = rf"""\b{name}["']?\s*:[ \t]*(?:\n[ \t]+)?["']?([^\s"',}}]+)"""
     return next((value for text in texts for value in re.findall(pattern, text)), None)
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ..._base.errors import SlipwayError
 from ..._base.json_data import Json
 from ..._model.places import CONTAINERD_CONFIG, CONTAINERD_DROP_INS, RUNC
-from ..._osc.containerd.config import OLDEST, Release, is_drop_in, located
+from ..._osc.containerd.config import OLDEST, VERIFIERS, Release, for_verifiers, is_drop_in, located
 from ..._osc.containerd.loading import Loaded, Loss
 from ..._osc.containerd.plugins import Path
 from ..._osc.document import refuse
@@ -75,7 +75,10 @@ class ContainerdFiles:
         self.read = [*edit.loaded.files, *self._named({}, edit.loaded.patterns)]
 
     def _edit(self, with_defaults: bool) -> _Edit:
-        config, asked = edited_config(self._base, self._spec, self._release, with_defaults)
+        spec = self._spec
+        if with_defaults and self._release >= (2, 1) and self._named(self._after, [f"{VERIFIERS}/*"]):
+            spec = {**spec, "criConfig": for_verifiers(spec["criConfig"])}
+        config, asked = edited_config(self._base, spec, self._release, with_defaults)
         loaded = self._load({**self._after, CONTAINERD_CONFIG: config}, self._release)
         return _Edit(config, asked, loaded, loaded.losses(asked))
 

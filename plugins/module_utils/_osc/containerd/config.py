@@ -44,6 +44,10 @@ VERSION_1_NAMES = {
     "scheduler": "io.containerd.gc.v1.scheduler",
     **{name: f"io.containerd.snapshotter.v1.{name}" for name in ("aufs", "btrfs", "devmapper", "overlayfs", "zfs")},
 }
+_SYNCED_PULLS = (CRI, "image_pull_with_sync_fs")
+# With synced pulls, containerd 2.1 and later go round their transfer service, which alone runs image verifiers.
+_TRANSFER_PLUGINS = ("io.containerd.transfer.v1.local", "io.containerd.image-verifier.v1.bindir")
+VERIFIERS = "/opt/containerd/image-verifier/bin"
 SHAPE = {"plugins": dict, "disabled_plugins": [str], "required_plugins": [str], "imports": [str]}
 
 
@@ -98,6 +102,9 @@ def edit(base: bytes, cri: Json, release: Release, with_defaults: bool = True) -
         if with_defaults:
             _add_defaults(plugins, cri, release)
         asked = {path: value for path in plugins.added if (value := plugins.get(path)) not in (None, {})}
+        # Or a power cut leaves the image that the kubelet was pulling broken for good. An import may overrule it.
+        if with_defaults and all(plugins.get(path) is None for path in (_SYNCED_PULLS, *zip(_TRANSFER_PLUGINS))):
+            plugins.add(_SYNCED_PULLS, True)
         return Edited(base if plugins.config == found else (HEADER + toml.dumps(plugins.config)).encode(), asked)
     except RecursionError:
         raise SlipwayError(f"{CONFIG}: its tables, or those that criConfig adds, are nested too deeply.") from None
@@ -111,7 +118,14 @@ def is_edit_of(base: bytes, cri: Json, release: Release, present: bytes) -> bool
     except (KeyError, TypeError, ValueError):
         return False
     cri = {**cri, "containerd": {**({"sandboxImage": image} if image else {}), **cri.get("containerd", {})}}
-    return any(parse(CONFIG, edit(base, cri, release, whole).data) == settings for whole in (True, False))
+    ways = (cri, True), (cri, False), (for_verifiers(cri), True)
+    return any(parse(CONFIG, edit(base, each, release, whole).data) == settings for each, whole in ways)
+
+
+def for_verifiers(cri: Json) -> Json:
+    """`cri` for a host that has image verifiers, which need no setting to run."""
+    settings, unsynced = cri.get("containerd", {}), {"path": [CRI], "values": {_SYNCED_PULLS[1]: False}}
+    return {**cri, "containerd": {**settings, "plugins": [unsynced, *settings.get("plugins", [])]}}
 
 
 def _with_settings(found: Json, cri: Json, release: Release) -> Plugins:
