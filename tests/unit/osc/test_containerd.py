@@ -31,6 +31,7 @@ def test_version_2():
     assert edit()["plugins"] == {
         CRI: {
             "sandbox_image": "pause",
+            "image_pull_with_sync_fs": True,
             "restrict_oom_score_adj": True,
             "stream_server_port": "0",
             "containerd": {"snapshotter": "native", "runtimes": {"runc": RUNC}},
@@ -43,7 +44,12 @@ def test_version_2():
 def test_version_3():
     assert edit(native=3)["plugins"] == {
         CRI: {"stream_server_port": "0"},
-        IMAGES: {"pinned_images": {"sandbox": "pause"}, "snapshotter": "native", "registry": REGISTRY},
+        IMAGES: {
+            "pinned_images": {"sandbox": "pause"},
+            "snapshotter": "native",
+            "registry": REGISTRY,
+            "image_pull_with_sync_fs": True,
+        },
         RUNTIME: {
             "restrict_oom_score_adj": True,
             "containerd": {"runtimes": {"runc": RUNC}},

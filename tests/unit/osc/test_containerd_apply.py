@@ -188,3 +188,17 @@ def test_an_import_that_is_no_file_is_named(node, entry, cause):
 def test_a_file_of_version_3_shows_that_imports_are_merged():
     drop_in = f'version = 3\n[plugins."{RUNTIME}"]\nenable_cdi = true'
     assert DROP_IN in render(merged([file(CONFIG, "version = 3"), file(DROP_IN, drop_in)]), "bash")
+
+
+@pytest.mark.parametrize(
+    ("files", "patches", "synced"),
+    [
+        ([], [], True),
+        ([file("/opt/containerd/image-verifier/bin/check", "#!/bin/sh")], [], False),
+        ([], [{"path": ["io.containerd.transfer.v1.local"], "values": {"max_concurrent_downloads": 9}}], None),
+        ([], [{"path": [CRI], "values": {"image_pull_with_sync_fs": False}}], False),
+    ],
+)
+def test_pulls_are_synced_unless_that_would_bypass_what_the_user_set_up(node, files, patches, synced):
+    node.apply(files=[link("containerd", "2.1.4"), *files], cri=with_containerd(plugins=patches))
+    assert settings_on(node)["plugins"]["io.containerd.cri.v1.images"].get("image_pull_with_sync_fs") is synced

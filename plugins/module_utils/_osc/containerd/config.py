@@ -102,9 +102,6 @@ def edit(base: bytes, cri: Json, release: Release, with_defaults: bool = True) -
         if with_defaults:
             _add_defaults(plugins, cri, release)
         asked = {path: value for path in plugins.added if (value := plugins.get(path)) not in (None, {})}
-        # Or a power cut leaves the image that the kubelet was pulling broken for good. An import may overrule it.
-        if with_defaults and all(plugins.get(path) is None for path in (_SYNCED_PULLS, *zip(_TRANSFER_PLUGINS))):
-            plugins.add(_SYNCED_PULLS, True)
         return Edited(base if plugins.config == found else (HEADER + toml.dumps(plugins.config)).encode(), asked)
     except RecursionError:
         raise SlipwayError(f"{CONFIG}: its tables, or those that criConfig adds, are nested too deeply.") from None
@@ -164,6 +161,11 @@ def _add_defaults(plugins: Plugins, cri: Json, release: Release) -> None:
         driver = cgroup_driver_of(name)
         if plugins.get((*RUNTIMES, name, "runtime_type")) == RUNC_TYPE and plugins.home(driver) not in plugins.added:
             plugins.add(driver, cri["cgroupDriver"] == "systemd")
+    # Or a power cut leaves the image that the kubelet was pulling broken for good.
+    if all(plugins.get(path) is None for path in (_SYNCED_PULLS, *((name,) for name in _TRANSFER_PLUGINS))):
+        plugins.add(_SYNCED_PULLS, True)
+        # It is not among what was asked for, so an import may overrule it.
+        plugins.added.pop()
     # containerd 2.4 is due to drop bin_dir. It renames the key itself in a file of version 2.
     folder = plugins.get((CRI, "cni", "bin_dir"))
     if folder and plugins.config["version"] > 2 and release >= FIRST_WITH_BIN_DIRS:
