@@ -6,6 +6,9 @@
   gather_facts: false
   any_errors_fatal: true
   tasks:
+    - name: Read the groups
+      ansible.builtin.import_tasks: tasks/older_groups.yml
+
     - name: Look for a cluster that has no control-plane host  # noqa: run-once[task]
       when: (groups.kube_control_plane | default([]) + groups.kube_clusters | default([])) | length == 0
       run_once: true

@@ -1,4 +1,11 @@
 ---
+- name: Check the inventory
+  hosts: all
+  gather_facts: false
+  tasks:
+    - name: Read the groups
+      ansible.builtin.import_tasks: tasks/older_groups.yml
+
 - name: Read the inventory, without reaching any host
   hosts: "~^kube_(control_plane|node|clusters)$"
   gather_facts: false

@@ -1,4 +1,11 @@
 ---
+- name: Check the inventory
+  hosts: all
+  gather_facts: false
+  tasks:
+    - name: Read the groups
+      ansible.builtin.import_tasks: tasks/older_groups.yml
+
 - name: Fill a mirror, without reaching any host
   hosts: >-
     {{ lookup('slipway.kube.play_hosts', 'kube_control_plane:kube_node', groups=['kube_control_plane', 'kube_node']) }}

@@ -13,7 +13,9 @@ items:
     rules:
       - {apiGroups: [""], resources: [nodes, pods], verbs: [list]}
       - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
-      # The next three only give warnings: of a pause, and of a webhook that a drain would take away.
+      # The rest only gives warnings: of a pause, and of a Job, a volume's pod or a webhook that a drain would stop.
+      - {apiGroups: [batch], resources: [jobs], verbs: [list]}
+      - {apiGroups: [""], resources: [persistentvolumes], verbs: [list]}
       - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
       - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
       - apiGroups: [admissionregistration.k8s.io]

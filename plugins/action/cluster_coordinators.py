@@ -14,7 +14,7 @@ from ansible.utils.display import Display
 from ..module_utils._base.json_data import Json
 from ..module_utils._jobs.table import JOBS
 from ..module_utils._rollout import waves
-from ..plugin_utils._action import CONTROL_PLANE, ENTRIES, WORKERS, ControllerAction, plain
+from ..plugin_utils._action import CONTROL_PLANE, ENTRIES, OLDER_GROUPS, WORKERS, ControllerAction, plain
 from ..plugin_utils._execute import hooks, journal
 from ..plugin_utils._input.files import Inputs
 
@@ -57,8 +57,9 @@ class ActionModule(ControllerAction):
         sharers = Counter(files.values())
         limits = {name: fleet[name]["max_clusters"] for name in clusters}
         schedule = waves.schedule(wave, limits, rolling, int(variables.get("ansible_forks") or 0))
+        limit = re.findall(r"[-\w]+", str(variables.get("ansible_limit")))
         # A limit that picks by role is meant to leave the other role's machines out.
-        by_role = not {CONTROL_PLANE, WORKERS}.isdisjoint(re.findall(r"\w+", str(variables.get("ansible_limit"))))
+        by_role = not {CONTROL_PLANE, WORKERS, *OLDER_GROUPS}.isdisjoint(limit)
         naming = [name for name in clusters if fleet[name]["nodes"]]
         for name, cluster in clusters.items():
             cluster.update(

@@ -10,11 +10,11 @@ options:
   kubeconfig:
     description:
       - The cluster to read, as the path of a kubeconfig file or as its content in a dictionary.
-      - The default is the file that E(KUBECONFIG) names, or else C(~/.kube/config).
+      - The default is the files that E(KUBECONFIG) lists, merged as kubectl merges them, or else C(~/.kube/config).
     type: raw
   context:
     description: The kubeconfig's context to use, instead of its current one.
     type: str
 requirements:
-  - kubernetes >= 28.1.0, to read a live cluster
+  - urllib3, to read a live cluster
 """

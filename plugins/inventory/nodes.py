@@ -16,7 +16,7 @@ author: The slipway.kube authors (!UNKNOWN)
 extends_documentation_fragment:
   - ansible.builtin.constructed
 requirements:
-  - kubernetes >= 28.1.0
+  - urllib3
 options:
   plugin:
     description: This plugin's name.

@@ -177,7 +177,7 @@ from ..module_utils._api.repair.machines import read_machines
 from ..module_utils._base.durations import parse_time
 from ..module_utils._base.errors import SlipwayError
 from ..module_utils._health.evaluation import default_policy, evaluate_health
-from ..module_utils._health.policy import read_check
+from ..module_utils._health.policy import read_check, without_templates
 from ..module_utils._system.document_files import read_documents
 
 
@@ -187,7 +187,7 @@ def load_policy(params: dict[str, Any]) -> tuple[dict[str, Any], str]:
         return params["policy"], "policy"
     if params["src"] is None:
         return default_policy(300, "40%"), "the default policy"
-    documents = read_documents(params["src"])
+    documents = without_templates(read_documents(params["src"]))
     if len(documents) > 1:
         raise SlipwayError(f"{params['src']}: holds {len(documents)} documents. Give one health check at a time.")
     return documents[0], params["src"]

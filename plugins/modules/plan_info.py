@@ -54,7 +54,8 @@ options:
     elements: dict
   src:
     description:
-      - A file from C(kubectl get nodes,pods,pdb -A -o json), of up to 4 GiB.
+      - A file from C(kubectl get nodes,pods,pdb,pv,jobs -A -o json), of up to 4 GiB. The last two kinds only give
+        warnings.
       - Up to 16 MiB, it may also be YAML.
     type: path
   control_plane_only:
@@ -62,16 +63,23 @@ options:
     type: bool
     default: false
   evict_bare_pods:
-    description: Accept that pods without a controller are lost.
-    type: bool
+    description:
+      - Accept that pods without a controller are lost.
+      - This and the next three take V(true), V(false), or a list. An entry is a namespace, or a mapping with
+        C(namespace), C(selector) or both.
+    type: raw
     default: false
   evict_emptydir_pods:
     description: Accept that data in C(emptyDir) volumes is lost.
-    type: bool
+    type: raw
     default: false
   bypass_budgets:
     description: Report budgets that would stop a drain as warnings, not blockers.
-    type: bool
+    type: raw
+    default: false
+  wait_for_jobs:
+    description: Plan for the pods of Jobs to finish, and not to be evicted.
+    type: raw
     default: false
   now:
     description: The time, in RFC 3339, against which the end of life is judged. The present by default.
@@ -172,7 +180,7 @@ hash:
 
 import gc
 from datetime import datetime, timezone
-from typing import Any
+from typing import Any, cast
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -181,13 +189,17 @@ from ..module_utils._api.components import read_versions
 from ..module_utils._api.workloads import read_dump, read_workloads
 from ..module_utils._base.durations import parse_time
 from ..module_utils._base.errors import SlipwayError
+from ..module_utils._kube.workloads import local_volumes
 from ..module_utils._kube.workloads.trimming import KINDS, sort_objects
+from ..module_utils._model.settings import Consent
 from ..module_utils._node.install.fetch import newest_patch
 from ..module_utils._rollout.route.fleet import Scope
 from ..module_utils._rollout.route.outline import describe, minors_to_resolve, plan_rollout
+from ..module_utils._settings.pod_choices import as_pod_choice
 from ..module_utils._system.module import conclude
 
-SWITCHES = ("control_plane_only", "evict_bare_pods", "evict_emptydir_pods", "bypass_budgets")
+CHOICES = tuple(Consent.__annotations__)
+GIVEN = {kind: KINDS[kind] for kind in ("Node", "Pod", "PodDisruptionBudget")}
 
 
 def read_cluster(params: dict[str, Any]) -> dict[str, Any]:
@@ -201,7 +213,7 @@ def read_cluster(params: dict[str, Any]) -> dict[str, Any]:
     else:
         objects = sort_objects(
             (kind, item, f"{option}[{index}]")
-            for kind, option in KINDS.items()
+            for kind, option in GIVEN.items()
             for index, item in enumerate(params[option] or ())
         )
     if not objects["nodes"] and params["nodes"] is None:
@@ -212,9 +224,11 @@ def read_cluster(params: dict[str, Any]) -> dict[str, Any]:
 def run(module: AnsibleModule) -> dict[str, Any]:
     params = module.params
     now = datetime.now(timezone.utc) if params["now"] is None else parse_time(params["now"], "now")
-    scope = Scope(**{name: params[name] for name in SWITCHES})
+    consent = cast(Consent, {name: as_pod_choice(params[name] or False, name) for name in CHOICES})
+    scope = Scope(control_plane_only=params["control_plane_only"], consent=consent)
     version, versions = params["version"], dict(params["versions"] or {})
     cluster = read_cluster(params)
+    cluster["volumes"] = local_volumes.among(cluster["volumes"])
     failure = ""
     # Newest first, since those are the ones that a plan cannot do without.
     for series in reversed(minors_to_resolve(version, versions, cluster["apiservers"], cluster["nodes"], scope)):
@@ -248,12 +262,13 @@ def main() -> None:
             "release_url": {"type": "str", "default": "https://dl.k8s.io/release"},
             "max_unavailable": {"type": "raw", "default": 1},
             "apiservers": {"type": "dict"},
-            **{name: {"type": "list", "elements": "dict"} for name in KINDS.values()},
+            **{name: {"type": "list", "elements": "dict"} for name in GIVEN.values()},
             "src": {"type": "path"},
-            **{name: {"type": "bool", "default": False} for name in SWITCHES},
+            "control_plane_only": {"type": "bool", "default": False},
+            **{name: {"type": "raw", "default": False} for name in CHOICES},
             "now": {"type": "str"},
         },
-        mutually_exclusive=[("src", name) for name in KINDS.values()],
+        mutually_exclusive=[("src", name) for name in GIVEN.values()],
         required_by={"nodes": "apiservers", "src": "apiservers", "pods": "nodes", "budgets": "nodes"},
         supports_check_mode=True,
     )

@@ -84,7 +84,7 @@ attributes:
     description: A second run writes nothing, unless nothing shows that the first has enabled AutoNode.
     support: full
 requirements:
-  - kubernetes >= 28.1.0, only for Cluster API
+  - urllib3, only for Cluster API
 notes:
   - It has been tested against a stand-in for OCM and for Cluster API's controller, never against the live service.
 """

@@ -11,6 +11,8 @@ from ..module_utils._base.errors import LockLost, SlipwayError
 from ._lock import lock_loss
 
 CONTROL_PLANE, WORKERS, ENTRIES = "kube_control_plane", "kube_node", "kube_clusters"
+# Ansible may be set to turn a group's - into _.
+OLDER_GROUPS = {"kube-master": CONTROL_PLANE, "kube_master": CONTROL_PLANE, "kube-node": WORKERS}
 
 
 class ControllerAction(ActionBase):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import os
 
 from ..module_utils._api import snapshot
 from ..module_utils._api.client.connection import ApiError, ignoring
 from ..module_utils._api.client.kubeconfig import NoSuchContext
+from ..module_utils._api.client.kubeconfig_files import existing
 from ..module_utils._api.lock import Lock
 from ..module_utils._api.pools import machine_tokens, owned
 from ..module_utils._api.rollout import gates, soak
@@ -43,6 +43,7 @@ def read_cluster(
         # Without a quorum, each of them would keep us waiting.
         situation.api_error = "no API server is healthy."
         return None
+    lock = None
     try:
         # Within a run, a change of the control plane may have unsettled it.
         lock = _access.lock(
@@ -50,9 +51,10 @@ def read_cluster(
         )
         situation.live = snapshot.read_live(lock, job, policies(situation.settings), situation.drift_checked)
     except SlipwayError as error:
-        expired = isinstance(error, ApiError) and error.status == 401
+        # A kubeconfig that acts as another user was meant to have fewer rights than a host.
+        expired = isinstance(error, ApiError) and error.status == 401 and not (lock and lock.api.access.impersonation)
         foreign = isinstance(error, NoSuchContext)
-        if kubeconfig and access["admin"] and (expired or foreign or not os.path.exists(kubeconfig)):
+        if kubeconfig and access["admin"] and (expired or foreign or not existing(kubeconfig)):
             fault = (
                 "is no longer accepted"
                 if expired

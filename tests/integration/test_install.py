@@ -60,7 +60,7 @@ def test_it_names_what_is_missing_and_then_bootstraps_and_upgrades(installed):
         bare = subprocess.run(
             playbook("bootstrap", OLD), cwd=folder, input="", capture_output=True, text=True, check=False
         )
-        assert "pip install kubernetes" in bare.stdout
+        assert "pip install urllib3" in bare.stdout
         assert "nothing was changed" in bare.stdout
         requirements = folder / ".ansible/collections/ansible_collections/slipway/kube/requirements.txt"
         call(folder / "python/bin/pip", "install", "-qr", requirements)

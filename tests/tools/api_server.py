@@ -161,10 +161,19 @@ class ApiServer:
         return next((each for each in resources if each["kind"] == kind and "/" not in each["name"]), None)
 
 
-@contextlib.contextmanager
-def api_server(version: str = cache.KUBERNETES_VERSIONS[-1]) -> Iterator[ApiServer]:
+def _fill_cache(version: str) -> None:
     if not all(cache.piece(name).exists() for name in (cache.PACKAGES, cache.kubernetes(version))):
         subprocess.run([LAB, "prepare"], check=True)
+
+
+def kubectl_binary(version: str = cache.KUBERNETES_VERSIONS[-1]) -> Path:
+    _fill_cache(version)
+    return cache.piece(cache.kubernetes(version)) / f"site/kubernetes/v{version}/bin/linux/amd64/kubectl"
+
+
+@contextlib.contextmanager
+def api_server(version: str = cache.KUBERNETES_VERSIONS[-1]) -> Iterator[ApiServer]:
+    _fill_cache(version)
     with tempfile.TemporaryDirectory(prefix="api-server-") as name, contextlib.ExitStack() as running:
         folder, token = Path(name), secrets.token_hex(16)
         clients, peers, port = _free_ports(3)

@@ -24,6 +24,7 @@ _RULES = [
 # A user gives these in another form than a plan has them in.
 _AS_GIVEN = {"ca_certificates": "list[str]", "results": "dict"}
 _TYPES = {each.name: _AS_GIVEN.get(each.name, str(each.type).removesuffix(" | None")) for each in fields(Settings)}
+_PODS = "boolean, or [some pods](drains.md#consent)"
 _WORDS = {
     "bool": "boolean",
     "int": "number",
@@ -84,7 +85,8 @@ def _page() -> Iterator[str]:
         for each in variables:
             value = _default(each.name).get("default")
             default = "" if value is None else f"`{value if isinstance(value, str) else json.dumps(value)}`"
-            kind, scope = _WORDS[_type(each.name)["type"]], "cluster" if each.shared else "host"
+            kind = _PODS if _TYPES[each.name] == "PodChoice" else _WORDS[_type(each.name)["type"]]
+            scope = "cluster" if each.shared else "host"
             yield f"| `{PREFIX}{each.name}` | {kind} | {default} | {scope} | {each.description} |"
 
 

@@ -161,8 +161,8 @@ cp[1:2] ansible_ssh_executable={tmp_path}/echo ansible_host="{{{{ inventory_host
 
 
 def test_a_misspelt_group_of_workers_is_named(refusal, tmp_path):
-    (tmp_path / "more.ini").write_text("[kube-node]\nw1\n")
-    assert "The group kube-node is ignored" in refusal("hosts.ini", "-i", "more.ini")
+    (tmp_path / "more.ini").write_text("[workers]\nw1\n")
+    assert "The group workers is ignored" in refusal("hosts.ini", "-i", "more.ini")
 
 
 @pytest.mark.parametrize("job", ["status", "backup"])

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from .._base.documents import parse_documents
 from .._base.json_data import Json
+from .._kube.workloads import local_volumes
 from .._model.cluster import Cluster
 from .._model.job import Job, Reads
 from .._system.tls import fingerprint
@@ -62,6 +63,7 @@ def read_live(lock: Lock, job: Job, policies: Sequence[Json], drift_checked: boo
 def read_for_drains(api: Connection, live: Cluster) -> None:
     workloads = read_workloads(api)
     live.pods, live.pdbs, live.webhooks = workloads["pods"], workloads["budgets"], workloads["webhooks"]
+    live.jobs, live.local_volumes = workloads["jobs"], local_volumes.among(workloads["volumes"])
     live.serves_machines = bool(machines.machines_root(api))
     live.route = manifests.recall(api, manifests.UPGRADE_RECORD).get("route", "").split()
 

@@ -9,16 +9,18 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any
 
-from .._base.documents import MAX_BYTES
+from .._base.documents import MAX_BYTES, typed
 from .._base.errors import SlipwayError
 from .._base.json_data import Json
-from .._kube.workloads.local_volumes import as_local
+from .._kube.workloads import local_volumes
+from .._kube.workloads.eviction import controller_of, is_alive
 from .._kube.workloads.trimming import sort_objects, trim
 from .._model.cluster import LocalVolume
 from .._system.document_files import read_documents
 from .client.connection import Connection, ignoring
 
 MAX_DUMP_BYTES = 4 * 2**30
+_VOLUMES = "/api/v1/persistentvolumes"
 _CHUNK = 2**22
 _COMMAND = "kubectl get nodes,pods,pdb -A -o json"
 _OPENING = re.compile(r'\s*\{\s*(?:"\w+"\s*:\s*(?:"[^"]*"|\{[^{}]*\})\s*,\s*)*"items"\s*:\s*\[\s*')
@@ -37,16 +39,22 @@ class _Trimming(Connection):
 
 
 def read_workloads(api: Connection) -> dict[str, list[Json]]:
-    """`pods`, `budgets` and `webhooks`, with only the fields that a plan reads."""
+    """`pods`, `budgets`, `webhooks`, `jobs` and `volumes`, with only the fields that a plan reads."""
+    pods = _Trimming(api, "Pod").items("/api/v1/pods")
+    running = list(filter(is_alive, pods))
+    has_jobs = any((controller_of(pod) or {}).get("kind") == "Job" for pod in running)
+    has_claims = any(any(local_volumes.claims_of(pod)) for pod in running)
     return {
-        "pods": _Trimming(api, "Pod").items("/api/v1/pods"),
+        "pods": pods,
         "budgets": _Trimming(api, "PodDisruptionBudget").items("/apis/policy/v1/poddisruptionbudgets"),
         "webhooks": _webhooks(api),
+        "jobs": _if_allowed(_Trimming(api, "Job"), "/apis/batch/v1/jobs") if has_jobs else [],
+        "volumes": _if_allowed(_Trimming(api, "PersistentVolume"), _VOLUMES) if has_claims else [],
     }
 
 
 def read_local_volumes(api: Connection) -> list[LocalVolume]:
-    return [found for volume in api.items("/api/v1/persistentvolumes") if (found := as_local(volume))]
+    return local_volumes.among(api.items(_VOLUMES))
 
 
 def _webhooks(api: Connection) -> list[Json]:
@@ -86,7 +94,7 @@ def _if_allowed(api: Connection, path: str, **query: str) -> list[Json]:
 
 
 def read_dump(path: str) -> dict[str, list[Json]]:
-    """`nodes`, `pods` and `budgets`. A small file may be YAML too; a large one is read an item at a time."""
+    """The lists that `sort_objects` gives. A small file may be YAML too; a large one is read an item at a time."""
     size = os.path.getsize(path) if os.path.isfile(path) else 0
     if size > MAX_DUMP_BYTES:
         raise SlipwayError(f"{path}: larger than the limit of {MAX_DUMP_BYTES // 2**30} GiB. Read the cluster live.")
@@ -112,6 +120,7 @@ def _list_items(file: IO[str]) -> Iterator[Any]:
     opening = _OPENING.match(text)
     if not opening:
         raise ValueError("it does not begin as a JSON List")
+    [kind, *_more] = [*re.findall(r'"kind"\s*:\s*"(\w*List)"', opening[0]), "List"]
     decode, position = json.JSONDecoder().raw_decode, opening.end()
     while True:
         try:
@@ -125,7 +134,7 @@ def _list_items(file: IO[str]) -> Iterator[Any]:
                 raise
             text, position = (text[position:] + more).lstrip(), 0
             continue
-        yield item
+        yield typed(item, kind)
         position = ending.end()
         if ending[1] == "]":
             # Anything but the List's own last fields would be objects that go unread.

@@ -42,11 +42,16 @@ def unpack(values: Iterable[Any], source: str) -> Iterator[dict[str, Any]]:
             yield from unpack(value, source)
         elif isinstance(value, Mapping):
             if str(value.get("kind", "")).endswith("List") and "items" in value:
-                yield from unpack([value["items"]], source)
+                yield from (typed(item, value["kind"]) for item in unpack([value["items"]], source))
             else:
                 yield dict(value)
         elif value is not None:
             raise SlipwayError(f"{source}: a document must be a mapping, not {type(value).__name__}.")
+
+
+def typed(item: dict[str, Any], list_kind: str) -> dict[str, Any]:
+    """The API leaves the kind out of the items of a NodeList, say."""
+    return {"kind": kind, **item} if (kind := str(list_kind).removesuffix("List")) else item
 
 
 def _json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -10,6 +11,10 @@ from .validation import matching, problems, refuse, require
 
 _OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 _NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_TERM = re.compile(
+    r"(?P<absent>!?)(?P<key>[-\w./]+)(?: *(?P<sign>==?|!=) *(?P<value>[-\w.]*)"
+    r"| +(?P<word>in|notin) *\((?P<values>[^()]+)\))?"
+)
 _key = matching(rf"(?:[a-z0-9](?:[-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_NAME}", "a valid label key")
 
 
@@ -37,6 +42,21 @@ def _holds(term: Mapping[str, Any], labels: Mapping[str, str]) -> bool:
     if operator in ("In", "NotIn"):
         return (key in labels and labels[key] in (term.get("values") or ())) == (operator == "In")
     raise SlipwayError(f"{operator!r} is not a selector operator. Use one of {', '.join(_OPERATORS)}.")
+
+
+def parse_selector(text: str, path: str) -> dict[str, list[dict[str, object]]]:
+    """From the form that kubectl's --selector takes."""
+    terms: list[dict[str, object]] = []
+    for term in re.split(r",(?![^()]*\))", text):
+        if not (found := _TERM.fullmatch(term.strip())) or (found["absent"] and (found["sign"] or found["word"])):
+            raise SlipwayError(f"{path}: {text!r} is not a label selector, such as app=web,tier!=db.")
+        if found["sign"] or found["word"]:
+            values = [each.strip() for each in (found["value"] if found["sign"] else found["values"]).split(",")]
+            negated = found["sign"] == "!=" or found["word"] == "notin"
+            terms.append({"key": found["key"], "operator": "NotIn" if negated else "In", "values": values})
+        else:
+            terms.append({"key": found["key"], "operator": "DoesNotExist" if found["absent"] else "Exists"})
+    return {"matchExpressions": terms}
 
 
 def validate_selector(selector: Any, path: str) -> None:

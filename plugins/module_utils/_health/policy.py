@@ -209,3 +209,8 @@ def _range(value: object, path: str) -> tuple[int, int] | None:
     if low > high:
         raise SlipwayError(f'{path}: {value!r} ends below its start. Did you mean "[{high}-{low}]"?')
     return low, high
+
+
+def without_templates(documents: list[Json]) -> list[Json]:
+    """People keep a health check in one file with its remediation template, which is read from the cluster."""
+    return [each for each in documents if not str(each.get("kind")).endswith("Template")] or documents

@@ -39,7 +39,7 @@ _ROUND_SETTINGS = (
     *("node_name", "pool", "zone", "health_checks", "unhealthy_after", "max_unhealthy", "floor_of_one", "report_dir"),
     *("repair_ladder", "repair_timeout", "repair_cooldown", "repair_limit", "repair_memory", "max_repairs", "fence"),
     *("remediate_control_plane", "drain_timeout", "evict_bare_pods", "evict_emptydir_pods", "bypass_budgets"),
-    "abandon_local_volumes",
+    *("wait_for_jobs", "abandon_local_volumes"),
 )
 
 

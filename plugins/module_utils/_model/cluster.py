@@ -72,6 +72,7 @@ class Cluster:
     pods: list[Json] = field(default_factory=list)
     pdbs: list[Json] = field(default_factory=list)
     webhooks: list[Json] = field(default_factory=list)
+    jobs: list[Json] = field(default_factory=list)
     kubelet_configuration: Json = field(default_factory=dict)
     route: list[str] = field(default_factory=list)
     serves_machines: bool = False

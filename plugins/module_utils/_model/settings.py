@@ -18,12 +18,24 @@ class Window(TypedDict):
     time_zone: str
 
 
+class PodMatch(TypedDict):
+    """The pods that a label selector matches, in one namespace or, with None, in all."""
+
+    namespace: str | None
+    selector: Json
+
+
+# All pods, none, or those that any entry matches.
+PodChoice = Union[bool, list[PodMatch]]
+
+
 class Consent(TypedDict):
     """What a drain may cost."""
 
-    evict_bare_pods: bool
-    evict_emptydir_pods: bool
-    bypass_budgets: bool
+    evict_bare_pods: PodChoice
+    evict_emptydir_pods: PodChoice
+    bypass_budgets: PodChoice
+    wait_for_jobs: PodChoice
 
 
 class PoolSpec(TypedDict):
@@ -91,9 +103,10 @@ class Settings(Sources):
     reboot_timeout: int = 900
 
     drain_timeout: int = 600
-    bypass_budgets: bool = False
-    evict_bare_pods: bool = False
-    evict_emptydir_pods: bool = False
+    bypass_budgets: PodChoice = False
+    evict_bare_pods: PodChoice = False
+    evict_emptydir_pods: PodChoice = False
+    wait_for_jobs: PodChoice = False
     evict_unschedulable_pods: bool = False
     abandon_local_volumes: bool = False
 
@@ -147,6 +160,7 @@ class Settings(Sources):
             "evict_bare_pods": self.evict_bare_pods,
             "evict_emptydir_pods": self.evict_emptydir_pods,
             "bypass_budgets": self.bypass_budgets,
+            "wait_for_jobs": self.wait_for_jobs,
         }
 
     def pick(self, *names: str) -> Json:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from .._kube.workloads import local_volumes
-from .._kube.workloads.eviction import pod_name
+from .._kube.workloads.eviction import losses, pod_name
 from .._kube.workloads.fit import homeless_pods
 from .._model.cluster import Cluster
 from .._model.findings import Findings, messages
 from .._model.node_objects import is_cordoned, is_ready
 from .._model.situation import Situation
-from .batches.drain_checks import check_pods
+from .batches.drain_checks import leaving_pods
 from .route.fleet import Scope
 from .route.outline import Workloads, drain_findings
 
@@ -21,10 +21,12 @@ def obstacles(situation: Situation, drained: Collection[str], destroyed: Collect
     if not (live := situation.live) or not (drained or destroyed):
         return
     settings, findings = situation.settings, Findings()
-    scope, alive = Scope(**settings.consent), {name for name in drained if is_ready(live.nodes.get(name))}
+    scope, alive = Scope(consent=settings.consent), {name for name in drained if is_ready(live.nodes.get(name))}
     # No PDB holds a dead node's pods, but their emptyDir data may still be on its disk.
     drain_findings(alive, scope, Workloads(live.pods, live.pdbs, ()), findings)
-    check_pods(live.pods, set(drained) - alive, scope, findings)
+    for pod in leaving_pods(live.pods, set(drained) - alive, erasing=True):
+        for reason, message in losses(pod, settings.consent):
+            findings.block(reason, pod_name(pod), message)
     if not settings.abandon_local_volumes:
         for volume, holders in local_volumes.lost_with(live, destroyed):
             findings.block("LocalVolume", volume.name, local_volumes.words(volume, holders))

@@ -114,7 +114,7 @@ class Maintenance:
         situation, live, findings = self._situation, self._live, Findings()
         settings, by_node = situation.settings, {host.node_name: host for host in hosts}
         resumed = [name for name, host in by_node.items() if cordoned_by(situation, host) == self._job]
-        scope = Scope(only=list(by_node), refresh=resumed, job=self._job, **settings.consent)
+        scope = Scope(only=list(by_node), refresh=resumed, job=self._job, consent=settings.consent)
         version = live.configuration["kubernetesVersion"]
         fleet = fleet_of({host.node_name: version for host in self._control_planes}, live.nodes.values(), scope)
         # A node that is not Ready proves nothing as a canary, and must not hold up the others.
@@ -125,7 +125,7 @@ class Maintenance:
             {name for name, host in by_node.items() if host.name in drained},
             read_limits(settings.max_unavailable),
             scope,
-            Workloads(live.pods, live.pdbs, live.webhooks),
+            Workloads.of(live),
             findings,
         )
         self._plan.problems += messages(findings.blockers)

@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from . import readers
+from .pod_choices import as_pod_choice
 from .pools import as_pools
 
 PREFIX = "slipway_"
@@ -208,20 +209,26 @@ BY_SUBJECT = {
         Variable("drain_timeout", readers.as_seconds, "Seconds that a drain may take."),
         Variable(
             "bypass_budgets",
-            readers.as_flag,
+            as_pod_choice,
             "Delete the pods that a PodDisruptionBudget still holds when the time for a drain is up.",
             shared=True,
         ),
         Variable(
             "evict_bare_pods",
-            readers.as_flag,
+            as_pod_choice,
             "Let a drain evict pods that no controller will bring back.",
             shared=True,
         ),
         Variable(
             "evict_emptydir_pods",
-            readers.as_flag,
+            as_pod_choice,
             "Let a drain evict pods with `emptyDir` volumes, whose data is lost.",
+            shared=True,
+        ),
+        Variable(
+            "wait_for_jobs",
+            as_pod_choice,
+            "Let the pods of Jobs finish, within the time for a drain, in place of evicting them.",
             shared=True,
         ),
         Variable(

@@ -12,6 +12,8 @@ from typing import NamedTuple
 from .._base.errors import SlipwayError
 
 FIELDS = ("certificate-authority", "client-certificate", "client-key")
+# A pipe holds this much without a reader.
+_PIPE_BYTES = 16384
 
 
 class Credentials(NamedTuple):
@@ -38,18 +40,27 @@ def embedded_credentials(kubeconfig: str, source: str) -> Credentials:
 
 def client_context(credentials: Credentials) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    pipes = [_piped(credentials.certificate), _piped(credentials.key)]
     try:
         context.load_verify_locations(cadata=credentials.authority)
-        # The ssl module takes a client certificate only by file name.
-        if credentials.certificate:
-            context.load_cert_chain(*(f"/dev/fd/{pipe}" for pipe in pipes))
     except ssl.SSLError as error:
         raise SlipwayError(f"The kubeconfig's credentials cannot be used: {error}.") from error
+    if credentials.certificate:
+        load_pair(context, credentials.certificate, credentials.key)
+    return context
+
+
+def load_pair(context: ssl.SSLContext, certificate: str, key: str) -> None:
+    """The ssl module takes a client certificate only by file name, and would ask the terminal for a key's password."""
+    if max(len(certificate), len(key)) > _PIPE_BYTES:
+        raise SlipwayError(f"The kubeconfig's client certificate or key is longer than {_PIPE_BYTES} bytes.")
+    pipes = [_piped(certificate), _piped(key)]
+    try:
+        context.load_cert_chain(f"/dev/fd/{pipes[0]}", f"/dev/fd/{pipes[1]}", password="")
+    except OSError as error:
+        raise SlipwayError(f"The kubeconfig's client certificate and key cannot be used: {error}.") from error
     finally:
         for pipe in pipes:
             os.close(pipe)
-    return context
 
 
 def _piped(text: str) -> int:

@@ -16,6 +16,7 @@ from ...module_utils._base.documents import parse_documents, unpack
 from ...module_utils._base.errors import SlipwayError, each_of
 from ...module_utils._base.json_data import Json
 from ...module_utils._health.evaluation import validate_policy
+from ...module_utils._health.policy import without_templates
 from ...module_utils._model.settings import Settings
 from ...module_utils._nodespec import disruption, kubeadm_config, pod_network
 from ...module_utils._osc import document as osc
@@ -128,6 +129,7 @@ class Inputs:
         return read_vaulted(self._loader, path)
 
     def _valid(self, key: str, documents: list[dict[str, Any]], source: str) -> list[dict[str, Any]]:
+        documents = without_templates(documents) if key == "health_checks" else documents
         names = [f"{source}, document {n}" for n in range(1, len(documents) + 1)] if len(documents) > 1 else [source]
         each_of(partial(self.validators[key], document, name) for document, name in zip(documents, names))
         return documents

@@ -11,9 +11,7 @@ from ...module_utils._model.settings import Settings
 
 
 def missing(settings: Settings) -> Iterator[str]:
-    needed = {"urllib3": "kubernetes"}
-    needed.update({"kubernetes": "kubernetes"} if settings.kubeconfig else {})
-    needed.update({"jmespath": "jmespath"} if settings.gates else {})
-    if lacking := " ".join(sorted({package for module, package in needed.items() if not find_spec(module)})):
+    needed = ["urllib3", *["jmespath"] * bool(settings.gates)]
+    if lacking := " ".join(package for package in needed if not find_spec(package)):
         python = shlex.quote(sys.executable)
         yield f"The controller lacks the Python package {lacking}. Run: {python} -m pip install {lacking}"

@@ -179,15 +179,19 @@ argument_specs:
       slipway_bypass_budgets:
         description: Delete the pods that a PodDisruptionBudget still holds when the time for a drain
           is up.
-        type: bool
+        type: raw
         default: false
       slipway_evict_bare_pods:
         description: Let a drain evict pods that no controller will bring back.
-        type: bool
+        type: raw
         default: false
       slipway_evict_emptydir_pods:
         description: Let a drain evict pods with C(emptyDir) volumes, whose data is lost.
-        type: bool
+        type: raw
+        default: false
+      slipway_wait_for_jobs:
+        description: Let the pods of Jobs finish, within the time for a drain, in place of evicting them.
+        type: raw
         default: false
       slipway_evict_unschedulable_pods:
         description: Let C(remove_node) and C(reset) evict pods that no other node has room for.

@@ -31,13 +31,14 @@ PACKAGES = "packages-4"
 RUNTIME = "runtime"
 LAYERS = "layers"
 CONTAINERD_2 = "containerd-2"
+NGINX = "nginx"
 
 
 def kubernetes(version: str) -> str:
     return f"kubernetes-{version}"
 
 
-REQUIRED = [HOST_IMAGE, CLOUD_IMAGE, PACKAGES, RUNTIME, LAYERS, *map(kubernetes, KUBERNETES_VERSIONS)]
+REQUIRED = [HOST_IMAGE, CLOUD_IMAGE, PACKAGES, RUNTIME, LAYERS, NGINX, *map(kubernetes, KUBERNETES_VERSIONS)]
 
 
 def piece(name: str) -> Path:

@@ -11,7 +11,7 @@ from . import cache, debian, machine, oci, paths, releases
 from .system import LabError, remove_tree, run, write
 
 PROGRAMS = paths.PACKAGE / "programs"
-WEB = "lab.test/web:latest"
+WEB, NGINX = "lab.test/web:latest", "docker.io/library/nginx:1.28.0-alpine"
 # The shared layers of each image, and its entry point. A kube-* image adds its own program.
 RECIPES = {
     "coredns": (["busybox", "coredns"], ["/coredns"]),
@@ -36,13 +36,13 @@ def _from_conda_forge(*packages: str) -> Path:
     return prefix / "bin"
 
 
-def _from_debian(*patterns: str) -> dict[str, Path | str]:
+def _from_debian(*patterns: str, tree: Path | None = None) -> dict[str, Path | str]:
     """Unpacked files, with the libraries they load beyond those of the libc layer."""
-    tree = debian.tree()
+    tree = tree or debian.tree()
     found = [path for pattern in patterns for path in sorted(tree.glob(pattern))]
     files: dict[str, Path | str] = {str(path.relative_to(tree)): path for path in found}
     for path in found:
-        for name in re.findall(r"(\S+) => ", run(*debian.with_host_libraries("--list", path))):
+        for name in re.findall(r"(\S+) => ", run(*debian.with_host_libraries("--list", path, root=tree))):
             if name.startswith("lib") and name != "libc.so.6":
                 files[f"{debian.LIBRARIES}/{name}"] = tree / debian.LIBRARIES / name
     return files
@@ -82,6 +82,22 @@ def build_layers(draft: Path) -> None:
     write(draft / "layers.json", json.dumps(layers))
     # Cmd rather than Entrypoint, so that `kubectl run -- wget …` replaces the server.
     oci.add_image(store, WEB, [layers["busybox"], layers["web"]], {"Cmd": ["/web"]})
+
+
+def build_nginx(mirror: str, draft: Path) -> None:
+    """Debian's, under the name that Kubespray gives its API proxy."""
+    tree, module = cache.scratch(), "usr/lib/nginx/modules/ngx_stream_module.so"
+    for package in debian.Apt(mirror, debian.SUITE).download(["nginx", "libnginx-mod-stream"]):
+        run("dpkg-deb", "--extract", package, tree)
+    write(tree / "passwd", "root:x:0:0:::\nnobody:x:65534:65534:::\n")
+    write(tree / "group", "root:x:0:\nnogroup:x:65534:\n")
+    files = {**_from_debian("usr/sbin/nginx", tree=tree), module: tree / module}
+    files.update({"etc/passwd": tree / "passwd", "etc/group": tree / "group"})
+    layer = oci.add_layer(draft / "images", files, ["run", "var/lib/nginx", "var/log/nginx"])
+    libc = json.loads((cache.piece(cache.LAYERS) / "layers.json").read_text())["libc"]
+    oci.add_image(
+        draft / "images", NGINX, [libc, layer], {"Cmd": ["nginx", "-g", f"daemon off; load_module /{module};"]}
+    )
 
 
 def fetch_kubernetes(version: str) -> Path:

@@ -28,6 +28,10 @@ def _build(mirror: str) -> None:
         except LabError as error:
             say(f"going on without containerd 2; `lab prepare` tries again. {error}")
 
+    def nginx() -> None:
+        shared_layers.result()
+        cache.ensure(cache.NGINX, partial(images.build_nginx, mirror))
+
     def kubernetes(version: str, draft: Path) -> None:
         programs = images.fetch_kubernetes(version)
         shared_layers.result()
@@ -41,7 +45,7 @@ def _build(mirror: str) -> None:
         ]
         packages: Future[None] = pool.submit(cache.ensure, cache.PACKAGES, partial(debian.build_packages, mirror))
         shared_layers: Future[None] = pool.submit(layers)
-        jobs = [*trees, packages, shared_layers, pool.submit(runtime)]
+        jobs = [*trees, packages, shared_layers, pool.submit(runtime), pool.submit(nginx)]
         for version in cache.KUBERNETES_VERSIONS:
             jobs.append(pool.submit(cache.ensure, cache.kubernetes(version), partial(kubernetes, version)))
         for job in jobs:

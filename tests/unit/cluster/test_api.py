@@ -16,9 +16,10 @@ from ansible_collections.slipway.kube.plugins.module_utils._api.client.kubeconfi
 from ansible_collections.slipway.kube.plugins.module_utils._api.pools import agents
 from ansible_collections.slipway.kube.plugins.module_utils._api.rollout import drain, gates, settle
 from ansible_collections.slipway.kube.plugins.module_utils._base.errors import LockLost, SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._model.settings import Settings
 from ansible_collections.slipway.kube.plugins.module_utils._nodespec.agent_protocol import RELEASE, REPORT
 
-CONSENT = {"evict_bare_pods": False, "evict_emptydir_pods": False, "bypass_budgets": False}
+CONSENT = Settings().consent
 
 
 def connect(*urls, patience=2):
@@ -399,3 +400,33 @@ def test_a_long_rollout_of_kube_proxy_is_late_only_when_it_stands_still(monkeypa
     with pytest.raises(SlipwayError, match="kube-proxy has not") if stall_at else contextlib.nullcontext():
         settle.await_addons(types.SimpleNamespace(api=api, ticks=ticks), "1.34.3", timeout=3)
     assert status["updatedNumberScheduled"] == (stall_at or 50)
+
+
+def test_only_the_chosen_pods_budgets_are_bypassed(serve):
+    cluster = GuardedNode(refusals=99)
+    with pytest.raises(SlipwayError, match="disruption budget web"):
+        drained(serve, cluster, bypass_budgets=[{"namespace": "other", "selector": {}}])
+    assert ("DELETE", "u") not in cluster.removals
+
+
+def test_a_job_that_is_awaited_is_neither_evicted_nor_deleted(serve):
+    cluster = GuardedNode(refusals=0)
+    with pytest.raises(SlipwayError, match="it has not finished"):
+        drained(serve, cluster, wait_for_jobs=True, bypass_budgets=True)
+    assert (cluster.removals, cluster.node["spec"]["unschedulable"]) == ([], None)
+
+
+def test_a_webhook_that_refuses_an_eviction_is_waited_for(serve):
+    cluster, denials = GuardedNode(refusals=0), [(403, {"message": 'admission webhook "a" denied the request'})] * 2
+
+    def guarded(method, path, body):
+        return (
+            denials.pop()
+            if method == "POST" and denials
+            else (200, "ok")
+            if path == "/readyz"
+            else cluster(method, path, body)
+        )
+
+    drained(serve, guarded, timeout=30)
+    assert (denials, cluster.pods) == ([], [])

@@ -5,7 +5,7 @@ import traceback
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._api.client.connection import Connection
 from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
-from loopback import QuietHandler, serving
+from loopback import QuietHandler, self_signed, serving
 
 
 class Echo(QuietHandler):
@@ -23,13 +23,18 @@ def connect(request, tmp_path):
         content = {
             "current-context": "it",
             "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
-            "clusters": [{"name": "it", "cluster": {"server": url.replace("//", f"//{login}")}}],
+            "clusters": [
+                {
+                    "name": "it",
+                    "cluster": {"server": url.replace("//", f"//{login}"), "certificate-authority": "server.crt"},
+                }
+            ],
             "users": [{"name": "it", "user": user}],
         }
         (tmp_path / "kubeconfig").write_text(json.dumps(content))
         return Connection.from_params({"kubeconfig": str(tmp_path / "kubeconfig")})
 
-    with serving(Echo, http.server.ThreadingHTTPServer) as url:
+    with serving(Echo, http.server.ThreadingHTTPServer, self_signed(tmp_path)) as url:
         yield with_token
 
 
@@ -58,5 +63,18 @@ def test_a_refusal_shows_neither_the_token_nor_a_login_in_the_url(connect):
 
 
 def test_a_malformed_proxy_is_not_shown(connect):
-    access = connect("token").access._replace(proxy="http://me:planted/@proxy:port")
+    access = connect("token").access._replace(proxy_for=lambda _server: "http://me:planted/@proxy:port")
     assert "planted" not in failure_of(lambda: Connection(["https://127.0.0.1"], access))
+
+
+def test_an_exec_plugins_message_is_shown_and_its_output_is_not(tmp_path):
+    script = "echo planted; echo 'Your login has expired.' >&2; exit 1"
+    plugin = {"apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": ["-c", script]}
+    content = {
+        "current-context": "it",
+        "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
+        "clusters": [{"name": "it", "cluster": {"server": "https://127.0.0.1:1"}}],
+        "users": [{"name": "it", "user": {"exec": plugin}}],
+    }
+    shown = failure_of(lambda: Connection.from_params({"kubeconfig": content}).get("/"))
+    assert ("failed with status 1. Your login has expired." in shown, "planted" in shown) == (True, False)

@@ -8,9 +8,10 @@ from ansible_collections.slipway.kube.plugins.module_utils._api import manifests
 from ansible_collections.slipway.kube.plugins.module_utils._api.client.connection import ApiError
 from ansible_collections.slipway.kube.plugins.module_utils._api.rollout import drain, settle
 from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._model.settings import Settings
 from situations import node
 
-CONSENT = {"evict_bare_pods": False, "evict_emptydir_pods": False, "bypass_budgets": False}
+CONSENT = Settings().consent
 STATEFUL_SET = "/apis/apps/v1/namespaces/n/statefulsets/db"
 
 

@@ -2,11 +2,11 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from dataclasses import replace
 from datetime import datetime, timezone
 
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
+from ansible_collections.slipway.kube.plugins.module_utils._model.settings import Settings
 from ansible_collections.slipway.kube.plugins.module_utils._rollout.route.fleet import Scope
 from ansible_collections.slipway.kube.plugins.module_utils._rollout.route.outline import (
     describe,
@@ -327,7 +327,7 @@ def test_budgets(rules, blockers, warnings):
     pods = [pod("a", "w1"), pod("b", "w2"), pod("c", None, ready=False, phase="Pending")]
     result = plan(workers(2), pods, rules)
     assert (reasons(result), reasons(result, "warnings")) == (blockers, warnings)
-    bypassed = plan(workers(2), pods, rules, scope=Scope(bypass_budgets=True))
+    bypassed = plan(workers(2), pods, rules, scope=Scope(consent=Settings(bypass_budgets=True).consent))
     assert (reasons(bypassed), reasons(bypassed, "warnings")) == ([], blockers + warnings)
 
 
@@ -336,8 +336,10 @@ def test_losses_need_consent_but_only_on_nodes_that_are_drained():
     pods = [pod("bare", "w1", kind=None), pod("cache", "w1", volumes=scratch)]
     pods += [pod("agent", "w1", kind="DaemonSet", volumes=scratch), pod("done", "w1", kind=None, phase="Succeeded")]
     assert reasons(plan(workers(2), pods)) == ["BarePod", "EmptyDirData"]
-    consent = Scope(evict_bare_pods=True, evict_emptydir_pods=True)
-    assert reasons(plan(workers(2), pods, scope=replace(consent, evict_bare_pods=False))) == ["BarePod"]
+    consent = Scope(consent=Settings(evict_bare_pods=True, evict_emptydir_pods=True).consent)
+    assert reasons(plan(workers(2), pods, scope=Scope(consent=Settings(evict_emptydir_pods=True).consent))) == [
+        "BarePod"
+    ]
     assert not reasons(plan(workers(2), pods, scope=consent))
     assert not reasons(plan(workers(2), pods, scope=Scope(only=["cp1", "cp2", "w2"])))
 

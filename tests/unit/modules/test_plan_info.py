@@ -4,6 +4,7 @@ import json
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
 import pytest
 import yaml
@@ -135,3 +136,25 @@ def test_a_large_file_is_never_read_in_part(run, tmp_path, monkeypatch, text):
 )
 def test_bad_input(run, arguments, message):
     assert message in run(**arguments)["msg"]
+
+
+@pytest.mark.parametrize(
+    ("case", "blockers", "warning"),
+    [
+        *((name, set(), "BudgetLeftToOperator") for name in ("cloudnative-pg", "longhorn", "strimzi", "rook")),
+        *((name, {"BudgetNeverAllowsEviction"}, "") for name in ("stays-deployment", "stays-single-postgres")),
+        ("local-volume", set(), "PodTiedToNode: Pod shop/search-0"),
+        ("job-without-retry", set(), "JobWillFail: Evicting its pod fails the Job shop/migrate"),
+        ("node-list", set(), ""),
+    ],
+)
+def test_the_workloads_that_people_run(run, case, blockers, warning):
+    [path] = Path(__file__).with_name("cases").glob(f"{case}.*")
+    result = run(src=str(path), apiservers={"cp1": "1.33.4"}, evict_emptydir_pods="shop")
+    assert {each["reason"] for each in result["blockers"]} == blockers
+    assert any(f"{each['reason']}: {each['message']}".startswith(warning) for each in result["plan_warnings"])
+
+
+def test_a_large_typed_list_gives_its_items_their_kind(tmp_path, monkeypatch):
+    monkeypatch.setattr(workloads, "MAX_BYTES", 100)
+    assert len(workloads.read_dump(str(Path(__file__).with_name("cases") / "node-list.json"))["nodes"]) == 3

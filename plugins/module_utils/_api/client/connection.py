@@ -12,11 +12,12 @@ from typing import Any
 from urllib.parse import urlencode
 
 from ..._base.errors import SlipwayError
-from . import kubeconfig, tunnel
+from . import kubeconfig, proxies, tunnel
 from .kubeconfig import Access
 
 try:
     import urllib3
+    from urllib3._collections import HTTPHeaderDict  # Public only from urllib3 2.
 except ImportError:
     HAS_URLLIB3 = False
 else:
@@ -56,7 +57,7 @@ class Connection:
 
     def __init__(self, servers: Sequence[str], access: Access, patience: float = 5, timeout: float = 30) -> None:
         if not HAS_URLLIB3:
-            raise SlipwayError("Reaching a cluster needs this Python package on the controller: pip install kubernetes")
+            raise SlipwayError("Reaching a cluster needs this Python package on the controller: pip install urllib3")
         # A login in a URL is never sent, and messages name the server.
         self.servers = list(dict.fromkeys(re.sub(r"^(https?://).*@", r"\1", server).rstrip("/") for server in servers))
         self.access = access
@@ -70,13 +71,9 @@ class Connection:
         }
         if access.tls.verify_mode == ssl.CERT_NONE:
             options["cert_reqs"] = "CERT_NONE"
-        try:
-            self._pool = (
-                urllib3.ProxyManager(access.proxy, **options) if access.proxy else urllib3.PoolManager(**options)
-            )
-        except ValueError:
-            # It is not quoted, since it may hold a password.
-            raise SlipwayError("The proxy in the kubeconfig or in HTTPS_PROXY is not an http or https URL.") from None
+        proxy_of = {server: access.proxy_for(server) for server in self.servers if tunnel.SCHEME not in server}
+        pools = {proxy: proxies.pool(proxy, options) for proxy in set(proxy_of.values())}
+        self._pools = {server: pools[proxy] for server, proxy in proxy_of.items()}
         self._tunnels = {server: tunnel.pool(argv, options) for server, argv in (access.tunnels or {}).items()}
 
     @classmethod
@@ -178,14 +175,9 @@ class Connection:
     def _send(
         self, server: str, method: str, path: str, body: Mapping[str, Any] | None, content_type: str
     ) -> dict[str, Any]:
-        headers = {"Accept": "application/json", "Content-Type": content_type, "User-Agent": "slipway.kube"}
-        if authorization := self.access.authorization and self.access.authorization():
-            headers["Authorization"] = kubeconfig.checked_authorization(authorization)
-        pool, url = (self._tunnels[server], path) if server in self._tunnels else (self._pool, server + path)
-        try:
-            response = pool.request(method, url, body=None if body is None else json.dumps(body), headers=headers)
-        except urllib3.exceptions.HTTPError as error:
-            raise ApiError(f"{server} did not answer: {error.__cause__ or error.__context__ or error}.") from error
+        response, authorization = self._exchange(server, method, path, body, content_type)
+        if response.status == 401 and self.access.login.forget():
+            response, authorization = self._exchange(server, method, path, body, content_type)
         try:
             answer = json.loads(response.data)
         except ValueError:
@@ -201,3 +193,19 @@ class Connection:
         # Kubernetes gives whole seconds, never a date.
         rest = response.headers.get("Retry-After", "") if response.status == 429 else ""
         raise ApiError(message, response.status, status, float(rest) if rest.isdecimal() else 0)
+
+    def _exchange(
+        self, server: str, method: str, path: str, body: Mapping[str, Any] | None, content_type: str
+    ) -> tuple[urllib3.BaseHTTPResponse, str]:
+        """With the credentials that were sent."""
+        fixed = {"Accept": "application/json", "Content-Type": content_type, "User-Agent": "slipway.kube"}
+        headers = HTTPHeaderDict([*fixed.items(), *self.access.impersonation])
+        if authorization := self.access.login.authorization():
+            headers["Authorization"] = authorization
+        pool, url = (self._tunnels[server], path) if server in self._tunnels else (self._pools[server], server + path)
+        try:
+            return pool.request(
+                method, url, body=None if body is None else json.dumps(body), headers=headers
+            ), authorization
+        except urllib3.exceptions.HTTPError as error:
+            raise ApiError(f"{server} did not answer: {error.__cause__ or error.__context__ or error}.") from error

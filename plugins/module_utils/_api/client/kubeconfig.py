@@ -1,21 +1,20 @@
-"""Private to slipway.kube. Turns a user's kubeconfig into what a connection needs."""
+"""Private to slipway.kube. Turns a user's kubeconfig into what a connection needs, as kubectl would."""
 
 from __future__ import annotations
 
-import base64
 import contextlib
-import os
-import re
 import ssl
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
+from urllib.parse import quote, urlsplit
 
 from ..._base.errors import SlipwayError
-from ..._system.document_files import read_documents
-from ..._system.tls import Credentials, client_context
-
-_AUTHORITY, _PAIR = "certificate-authority-data", ("client-certificate-data", "client-key-data")
+from ..._system.tls import load_pair
+from . import kubeconfig_files, proxies
+from .exec_plugin import ExecPlugin
+from .kubeconfig_files import Entry
+from .login import Fixed, Login, TokenFile, basic, bearer
+from .oidc import Oidc
 
 
 class Access(NamedTuple):
@@ -23,8 +22,11 @@ class Access(NamedTuple):
 
     tls: ssl.SSLContext
     server_name: str | None = None
-    authorization: Callable[[], str | None] | None = None
-    proxy: str | None = None
+    login: Login = Login()
+    # The headers that make a request another user's.
+    impersonation: Sequence[tuple[str, str]] = ()
+    # From a server's URL to its proxy's, which is empty for none.
+    proxy_for: Callable[[str], str] = lambda _server: ""
     # For a server that is named ssh://HOST, the command that connects to it.
     tunnels: Mapping[str, Sequence[str]] | None = None
 
@@ -33,99 +35,101 @@ class NoSuchContext(SlipwayError):
     """The kubeconfig is sound, but not for this cluster."""
 
 
-def checked_authorization(header: str) -> str:
-    """Without the white space around its token, as kubectl reads a file. An HTTP library would quote a bad header."""
-    scheme, _space, token = header.partition(" ")
-    if not re.fullmatch(r"[!-~]+", token := token.strip().removeprefix("\ufeff")):
-        raise SlipwayError(
-            "The kubeconfig's token is empty, or has a space, a line break or a character outside ASCII within it. "
-            "Its token, tokenFile or exec plugin must give one token and nothing else."
-        )
-    return f"{scheme} {token}"
-
-
 def context_names(path: str) -> list[str]:
     """Empty if the file cannot be read, which `load` will explain."""
-    with contextlib.suppress(SlipwayError, ValueError, KeyError, TypeError):
-        [content] = read_documents(path)
-        return [each["name"] for each in content["contexts"]]
+    with contextlib.suppress(SlipwayError):
+        return [name for kind, name in kubeconfig_files.read(path).entries if kind == "context"]
     return []
 
 
-def _load_plain(path: str, context: str | None) -> tuple[str, Access] | None:
-    """Most kubeconfigs hold all their credentials. The library takes a second to import, in every step of a run."""
-    try:
-        [content] = read_documents(path)
-        clusters, users, contexts = (
-            {each["name"]: each[kind] for each in content[f"{kind}s"]} for kind in ("cluster", "user", "context")
-        )
-    except (SlipwayError, ValueError, KeyError, TypeError):
-        return None
-    if context and context not in contexts:
-        raise NoSuchContext(f"The kubeconfig {path} has no context {context}. See slipway_kubeconfig_context.")
-    with contextlib.suppress(SlipwayError, ValueError, KeyError, TypeError, AttributeError):
-        chosen = contexts[context or content["current-context"]]
-        cluster, user = clusters[chosen["cluster"]], users[chosen["user"]]
-        if cluster.keys() - {"tls-server-name"} == {"server", _AUTHORITY} and user.keys() in ({"token"}, set(_PAIR)):
-            encoded = cluster[_AUTHORITY], *(user.get(key, "") for key in _PAIR)
-            tls = client_context(Credentials(*(base64.b64decode(each).decode() for each in encoded)))
-            bearer = f"Bearer {user['token']}" if "token" in user else None
-            # Whether a proxy applies is for the library to say.
-            if not any(name.lower() in ("https_proxy", "http_proxy") for name in os.environ):
-                return cluster["server"], Access(tls, cluster.get("tls-server-name"), lambda: bearer)
-    return None
+def load(kubeconfig: str | Mapping[str, object] | None, context: str | None = None) -> tuple[str, Access]:
+    """The kubeconfig's server, and the way in."""
+    cluster, user = _chosen(kubeconfig_files.read(kubeconfig), context)
+    server, proxy = _server(cluster), cluster.text("proxy-url")
+    impersonation = _impersonation(user)
+    if server.startswith("http://"):
+        # No credentials go out in the clear.
+        user = user._replace(fields={})
+    tls = _tls(cluster, user)
+    proxy_for = (lambda _server: proxy) if proxy else proxies.from_environment
+    return server, Access(
+        tls, cluster.text("tls-server-name") or None, _login(user, cluster, tls), impersonation, proxy_for
+    )
 
 
-def load(kubeconfig: str | Mapping[str, Any] | None, context: str | None = None) -> tuple[str, Access]:
-    """The kubeconfig's server, and the way in. The client library handles tokens, exec plugins and OIDC."""
-    if isinstance(kubeconfig, str) and (found := _load_plain(os.path.expanduser(kubeconfig), context)):
-        return found
-    try:
-        from kubernetes import client, config
-    except ImportError as error:
-        raise SlipwayError("Reading a kubeconfig needs the Python package: pip install kubernetes") from error
+def _chosen(merged: kubeconfig_files.Merged, context: str | None) -> tuple[Entry, Entry]:
+    if not (name := context or merged.current):
+        raise SlipwayError(f"{merged.source} has no current-context. Set one, or name the context to use.")
+    if not (chosen := merged.entries.get(("context", name))):
+        kind = NoSuchContext if context else SlipwayError
+        raise kind(f"{merged.source} has no context {name}. See slipway_kubeconfig_context.")
+    for part in ("cluster", "user") if chosen.text("user") else ("cluster",):
+        if (part, chosen.text(part)) not in merged.entries:
+            raise chosen.fault(f"there is no {part} {chosen.text(part)!r}.")
+    nobody = Entry(name, {}, chosen.file)
+    return merged.entries["cluster", chosen.text("cluster")], merged.entries.get(("user", chosen.text("user")), nobody)
 
-    settings = client.Configuration()
-    # The library unpacks embedded keys into files, so they get a folder in memory that is gone in a moment.
-    memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
-    source = "The kubeconfig"
-    with tempfile.TemporaryDirectory(dir=memory) as folder:
-        options = {"context": context, "client_configuration": settings, "persist_config": False}
+
+def _server(cluster: Entry) -> str:
+    server = given if "://" in (given := cluster.text("server")) else f"http://{given}"
+    with contextlib.suppress(ValueError):
+        if (parts := urlsplit(server)).scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return server
+    raise cluster.fault("server must be a URL such as https://api.example.com:6443.")
+
+
+def _tls(cluster: Entry, user: Entry) -> ssl.SSLContext:
+    tls, authority = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), cluster.pem("certificate-authority")
+    if cluster.flag("insecure-skip-tls-verify"):
+        if authority:
+            raise cluster.fault("has both a CA and insecure-skip-tls-verify. Keep one.")
+        tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+    elif authority:
         try:
-            if isinstance(kubeconfig, Mapping):
-                config.load_kube_config_from_dict(dict(kubeconfig), temp_file_path=folder, **options)
-            else:
-                path = os.path.expanduser(kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config")
-                source = f"The kubeconfig {path}"
-                if not any(os.path.exists(part) for part in path.split(os.pathsep)):
-                    raise SlipwayError(f"{source} does not exist.")
-                config.load_kube_config(path, temp_file_path=folder, **options)
-            tls = _context(settings)
-        except SlipwayError:
-            raise
-        except (config.ConfigException, OSError) as error:
-            raise SlipwayError(f"{source} cannot be used: {str(error).partition(' in {')[0]}") from None
-        except Exception as error:
-            # Other messages may quote the file, keys included.
-            mark = getattr(error, "problem_mark", None)
-            where = f", line {mark.line + 1}" if mark else ""
-            raise SlipwayError(f"{source} is not a valid kubeconfig ({type(error).__name__}{where}).") from None
-
-    def authorization() -> str | None:
-        return next((entry["value"] for entry in settings.auth_settings().values()), None)
-
-    return settings.host, Access(tls, settings.tls_server_name, authorization, settings.proxy)
-
-
-def _context(settings: Any) -> ssl.SSLContext:
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    if not settings.verify_ssl:
-        tls.check_hostname = False
-        tls.verify_mode = ssl.CERT_NONE
-    elif settings.ssl_ca_cert:
-        tls.load_verify_locations(settings.ssl_ca_cert)
+            # The library takes only ASCII, which a comment between the certificates need not be.
+            tls.load_verify_locations(cadata=authority.encode("ascii", "ignore").decode())
+        except ssl.SSLError:
+            raise cluster.fault("its CA is no certificate in PEM form.") from None
     else:
         tls.load_default_certs()
-    if settings.cert_file:
-        tls.load_cert_chain(settings.cert_file, settings.key_file)
+    if certificate := user.pem("client-certificate"):
+        load_pair(tls, certificate, user.pem("client-key"))
     return tls
+
+
+def _login(user: Entry, cluster: Entry, tls: ssl.SSLContext) -> Login:
+    provider, has_token = user.part("auth-provider"), bool(user.text("token") or user.text("tokenFile"))
+    if (has_token and user.text("username")) or (provider.fields and user.fields.get("exec")):
+        raise user.fault("has two ways to log in. Keep one.")
+    if user.text("tokenFile") and (not user.text("token") or kubeconfig_files.existing(user.path("tokenFile"))):
+        return TokenFile(user.path("tokenFile"))
+    if has_token:
+        return Fixed(bearer(user.text("token")))
+    if user.text("username"):
+        return Fixed(basic(user.text("username"), user.text("password")))
+    if provider.fields:
+        if provider.text("name") != "oidc":
+            raise user.fault(f"kubectl has no auth-provider {provider.text('name')} any more. Use its exec plugin.")
+        return Oidc(user)
+    if user.fields.get("exec") and not user.pem("client-certificate"):
+        return ExecPlugin(user.part("exec"), cluster, tls)
+    return Login()
+
+
+def _impersonation(user: Entry) -> list[tuple[str, str]]:
+    extra = user.part("as-user-extra")
+    headers = [
+        *(
+            (f"Impersonate-{name}", user.text(key))
+            for name, key in (("User", "as"), ("Uid", "as-uid"))
+            if user.text(key)
+        ),
+        *(("Impersonate-Group", group) for group in user.texts("as-groups")),
+        *((f"Impersonate-Extra-{quote(str(key), safe='')}", each) for key in extra.fields for each in extra.texts(key)),
+    ]
+    if headers and not user.text("as"):
+        raise user.fault("as-groups, as-uid and as-user-extra need a user in `as`.")
+    if not all(value.isprintable() for _name, value in headers):
+        raise user.fault("a name to impersonate has a line break.")
+    # The HTTP library writes Latin-1, and the server reads UTF-8.
+    return [(name, value.encode().decode("latin-1")) for name, value in headers]

@@ -74,8 +74,11 @@ def _delete_claim(api: Connection, claim: Json, node: Json | None, consent: Cons
     pods = nodes.pods_on(api, [name])
     if held := karpenter.protection(claim, node, pods, now):
         raise SlipwayError(f"{name} stays: {held}")
-    allowed = consent["evict_bare_pods"], consent["evict_emptydir_pods"]
-    if lost := [loss for pod in pods for loss in eviction.losses(pod, *allowed)]:
+    if running := [
+        eviction.pod_name(pod) for pod in pods if eviction.is_alive(pod) and eviction.is_awaited(pod, consent)
+    ]:
+        raise SlipwayError(f"{name} stays until its pod {listing(running)} has finished. Run the job again then.")
+    if lost := [message for pod in pods for _reason, message in eviction.losses(pod, consent)]:
         raise SlipwayError(" ".join(lost))
     settle.note_baseline(api, [name])
     api.request("DELETE", f"{_KARPENTER}/nodeclaims/{metadata['name']}", {"preconditions": {"uid": metadata["uid"]}})

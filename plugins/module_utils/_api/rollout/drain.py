@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 from ..._base.errors import SlipwayError
 from ..._base.json_data import Json
 from ..._base.wording import listing
 from ..._kube.workloads import eviction
+from ..._kube.workloads.successors import Successors
 from ..._model.node_objects import is_ready
-from ..._model.settings import Consent
+from ..._model.settings import Consent, PodChoice
 from .. import nodes
 from ..client.connection import ApiError, Connection, ignoring
 from ..lock import Lock
@@ -46,9 +48,10 @@ def drain(
                 cordoned += [name] * nodes.cordon(api, name, lock.holder["name"])
         # A node that a run left cordoned may be down for want of the very change that follows.
         needed = [] if repair else [name for name in cordoned if name not in known_down]
-        waiting = _empty(lock, names, needed, timeout, consent, repair, _evict)
-        if waiting and consent["bypass_budgets"]:
-            waiting = _empty(lock, names, needed, timeout, consent, repair, _delete)
+        emptying = _Emptying(lock, names, needed, consent, repair)
+        waiting = emptying.run(timeout, bypass=False)
+        if waiting and emptying.may_bypass():
+            waiting = emptying.run(timeout, consent["bypass_budgets"])
         if waiting:
             raise SlipwayError(
                 f"After {timeout:g} s, {listing(names)} still has {listing(waiting)}. Make room or relax the PDB, "
@@ -61,64 +64,81 @@ def drain(
         raise
 
 
-def _empty(
-    lock: Lock,
-    names: Sequence[str],
-    needed: Collection[str],
-    timeout: float,
-    consent: Consent,
-    repair: Repair | None,
-    remove: Callable[[Connection, Json, bool], str],
-) -> list[str]:
-    """Returns what is left when the time is up. Any node may die meanwhile, but the `needed` ones must be alive."""
-    waiting: list[str] = []
-    last_alive = time.monotonic()
+class _Emptying:
+    """Any node may die meanwhile, but the `needed` ones must be alive."""
 
-    def losses(pod: Json) -> list[str]:
-        return list(eviction.losses(pod, consent["evict_bare_pods"], consent["evict_emptydir_pods"]))
+    def __init__(
+        self, lock: Lock, names: Sequence[str], needed: Collection[str], consent: Consent, repair: Repair | None
+    ) -> None:
+        self._lock, self._names, self._needed, self._consent, self._repair = lock, names, needed, consent, repair
+        self._successors = Successors()
+        self._pods: list[Json] = []
+        self._living: dict[str, Json] = {}
 
-    def obstacle(pod: Json) -> str:
+    def may_bypass(self) -> bool:
+        return any(
+            eviction.is_chosen(pod, self._consent["bypass_budgets"]) and not self._is_awaited(pod) for pod in self._pods
+        )
+
+    def run(self, timeout: float, bypass: PodChoice) -> list[str]:
+        """Returns what is left when the time is up."""
+        waiting: list[str] = []
+        last_alive = time.monotonic()
+        with ThreadPoolExecutor(16) as pool:
+            for _tick in self._lock.ticks(timeout):
+                present = self._look()
+                if dead := [name for name in self._needed if name not in self._living]:
+                    waiting = [f"{name} not Ready" for name in dead]
+                    if time.monotonic() - last_alive > _SILENCE:
+                        raise SlipwayError(
+                            f"{listing(dead)} stopped being Ready, so its pods cannot end. Repair or remove it, or run "
+                            "the job again to skip it."
+                        )
+                    continue
+                last_alive = time.monotonic()
+                reasons = zip(self._pods, pool.map(partial(self._obstacle, bypass), self._pods))
+                waiting = [f"pod {eviction.pod_name(pod)} ({reason})" for pod, reason in reasons if reason] or [
+                    volume for node in self._living.values() for volume in _attached(node, present)
+                ]
+                if not waiting:
+                    break
+        return waiting
+
+    def _look(self) -> list[Json]:
+        """Listed anew each time, which also catches a pod that was placed just before the cordon."""
+        api, repair = self._lock.api, self._repair
+        read = {name: api.find(f"{nodes.NODES}/{name}") for name in self._names}
+        if not repair and (gone := [name for name, node in read.items() if not node]):
+            raise SlipwayError(f"The Node {listing(gone)} was deleted. Run the job again, to plan without it.")
+        self._living = {name: node for name, node in read.items() if node and is_ready(node)}
+        present, erasing = nodes.pods_on(api, self._names), bool(repair and not repair.data_survives)
+        self._pods = self._successors.without_them([pod for pod in present if eviction.is_evicted(pod, erasing)])
+        evicted = (pod for pod in self._pods if not self._is_awaited(pod))
+        lost = [message for pod in evicted for _reason, message in eviction.losses(pod, self._consent)]
+        if lost and not (repair and repair.data_survives):
+            raise SlipwayError(" ".join(lost))
+        return present
+
+    def _is_awaited(self, pod: Json) -> bool:
+        """A dead kubelet would never report its end."""
+        return pod["spec"]["nodeName"] in self._living and eviction.is_awaited(pod, self._consent)
+
+    def _obstacle(self, bypass: PodChoice, pod: Json) -> str:
         """A pod that stays is stopped all the same, so its PDB is asked too."""
-        stays, alive = bool(losses(pod)), pod["spec"]["nodeName"] in living
+        stays, alive = any(eviction.losses(pod, self._consent)), pod["spec"]["nodeName"] in self._living
         if terminating := _terminating(pod):
             return terminating if alive else ""
-        if (answer := remove(lock.api, pod, stays)) == _TERMINATING:
+        if self._is_awaited(pod):
+            return "it has not finished"
+        remove = _delete if eviction.is_chosen(pod, bypass) else _evict
+        if (answer := remove(self._lock.api, pod, stays)) == _TERMINATING:
             return answer if alive and not stays else ""
         # A dead kubelet ends no pod and detaches no volume. Only a pod that still serves is worth its PDB.
         return answer if alive or is_ready(pod) else ""
 
-    with ThreadPoolExecutor(16) as pool:
-        for _tick in lock.ticks(timeout):
-            # Listed anew each time, which also catches a pod that was placed just before the cordon.
-            present = nodes.pods_on(lock.api, names)
-            pods = [pod for pod in present if eviction.is_evicted(pod)]
-            if not (repair and repair.data_survives) and (lost := [loss for pod in pods for loss in losses(pod)]):
-                raise SlipwayError(" ".join(lost))
-            read = {name: lock.api.find(f"{nodes.NODES}/{name}") for name in names}
-            if not repair and (gone := [name for name, node in read.items() if not node]):
-                raise SlipwayError(f"The Node {listing(gone)} was deleted. Run the job again, to plan without it.")
-            living = {name: node for name, node in read.items() if node and is_ready(node)}
-            if dead := [name for name in needed if name not in living]:
-                waiting = [f"{name} not Ready" for name in dead]
-                if time.monotonic() - last_alive > _SILENCE:
-                    raise SlipwayError(
-                        f"{listing(dead)} stopped being Ready, so its pods cannot end. Repair or remove it, or run "
-                        "the job again to skip it."
-                    )
-                continue
-            last_alive = time.monotonic()
-            waiting = [
-                f"pod {eviction.pod_name(pod)} ({reason})"
-                for pod, reason in zip(pods, pool.map(obstacle, pods))
-                if reason
-            ] or [volume for node in living.values() for volume in _attached(node, present)]
-            if not waiting:
-                break
-    return waiting
-
 
 def _attached(node: Json, pods: Sequence[Json]) -> list[str]:
-    """A DaemonSet's pod stays, and so may the volumes in use."""
+    """Some pods stay, as a DaemonSet's does, and so may the volumes in use."""
     name, status = node["metadata"]["name"], node["status"]
     own = (pod for pod in pods if pod["spec"]["nodeName"] == name and pod["status"].get("phase") == "Running")
     claims = any(
@@ -175,7 +195,8 @@ def _evict(api: Connection, pod: Json, dry_run: bool) -> str:
         passing = error.status in (404, 409, 429, 500, 502, 503, 504) or any(
             cause.get("reason") == "NamespaceTerminating" for cause in causes
         )
-        if not passing:
+        # An operator's webhook may refuse with any status, and then move the pod itself.
+        if not passing and not str(error.body.get("message")).startswith("admission webhook"):
             raise SlipwayError(f"Pod {eviction.pod_name(pod)} cannot be evicted: {error}") from None
         return " ".join(cause.get("message", "") for cause in causes) or str(error)
     return _TERMINATING

@@ -95,7 +95,7 @@ def _warnings(planner: PoolPlanner) -> list[str]:
 
 def judge_drains(situation: Situation, names: Collection[str], plan: Plan) -> None:
     if names and (live := situation.live):
-        scope, workloads = Scope(**situation.settings.consent), Workloads(live.pods, live.pdbs, live.webhooks)
+        scope, workloads = Scope(consent=situation.settings.consent), Workloads.of(live)
         findings = drain_findings(set(names), scope, workloads)
         plan.problems += messages(findings.blockers)
         plan.warnings += messages(findings.warnings)

@@ -71,6 +71,8 @@ def plan_upgrade(situation: Situation, acting: bool = True) -> Plan:
         now=situation.now,
         scope=scope,
         webhooks=live.webhooks,
+        volumes=live.local_volumes,
+        jobs=live.jobs,
         components=running,
     )
     outline = rollout["steps"]
@@ -252,7 +254,7 @@ def _scope(situation: Situation, live: Cluster, members: list[Host]) -> Scope:
         refresh=[host.node_name for host in observed if host.selected and _needs_drain(host, situation.node(host))],
         control_plane_only=settings.control_plane_only,
         passed=live.route,
-        **settings.consent,
+        consent=settings.consent,
     )
 
 

@@ -5,6 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..._base.selectors import matches
+from ..._model.settings import Consent, PodChoice
+
+SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+SAFE_VOLUMES = f"{SAFE_TO_EVICT}-local-volumes"
+DRAIN_LABEL = "cluster.x-k8s.io/drain"
+
 
 def pod_name(pod: Mapping[str, Any]) -> str:
     return f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
@@ -29,11 +36,37 @@ def is_alive(pod: Mapping[str, Any]) -> bool:
     return not _is_finished(pod) and not pod["metadata"].get("deletionTimestamp")
 
 
-def is_evicted(pod: Mapping[str, Any]) -> bool:
-    """Static and DaemonSet pods belong to their node, and finished pods hold nothing but their logs."""
+def annotation(pod: Mapping[str, Any], name: str) -> str:
+    return str((pod["metadata"].get("annotations") or {}).get(name, ""))
+
+
+def _drain_label(pod: Mapping[str, Any]) -> str:
+    return str((pod["metadata"].get("labels") or {}).get(DRAIN_LABEL, ""))
+
+
+def is_evicted(pod: Mapping[str, Any], erasing: bool = True) -> bool:
+    """Static and DaemonSet pods belong to their node, and finished pods hold nothing but their logs.
+
+    One that asks to be skipped stays too, but not on a node that we are `erasing`.
+    """
     if "kubernetes.io/config.mirror" in (pod["metadata"].get("annotations") or {}):
         return False
+    if not erasing and _drain_label(pod) == "skip":
+        return False
     return not _is_finished(pod) and (controller_of(pod) or {}).get("kind") != "DaemonSet"
+
+
+def is_chosen(pod: Mapping[str, Any], choice: PodChoice) -> bool:
+    if isinstance(choice, bool):
+        return choice
+    namespace, labels = pod["metadata"]["namespace"], pod["metadata"].get("labels") or {}
+    return any(each["namespace"] in (None, namespace) and matches(each["selector"], labels) for each in choice)
+
+
+def is_awaited(pod: Mapping[str, Any], consent: Consent) -> bool:
+    """A drain lets it finish."""
+    of_job = (controller_of(pod) or {}).get("kind") == "Job"
+    return _drain_label(pod) == "wait-completed" or (of_job and is_chosen(pod, consent["wait_for_jobs"]))
 
 
 def tolerates(pod: Mapping[str, Any], taint: str) -> bool:
@@ -45,12 +78,18 @@ def tolerates(pod: Mapping[str, Any], taint: str) -> bool:
     )
 
 
-def losses(pod: Mapping[str, Any], bare_pods: bool, emptydir_pods: bool) -> Iterator[str]:
-    """What evicting the pod would destroy without the user's consent."""
-    if not is_evicted(pod) or pod["metadata"].get("deletionTimestamp"):
+def losses(pod: Mapping[str, Any], consent: Consent) -> Iterator[tuple[str, str]]:
+    """What evicting the pod would destroy without the user's consent, each with its reason."""
+    if not is_evicted(pod) or pod["metadata"].get("deletionTimestamp") or annotation(pod, SAFE_TO_EVICT) == "true":
         return
-    where = f"Pod {pod_name(pod)} on {pod['spec'].get('nodeName')}"
-    if not bare_pods and not controller_of(pod):
-        yield f"{where} has no controller to bring it back. Delete it, or set slipway_evict_bare_pods=true."
-    if not emptydir_pods and any("emptyDir" in volume for volume in pod["spec"].get("volumes") or []):
-        yield f"{where} would lose its emptyDir data. Move it, or set slipway_evict_emptydir_pods=true."
+    where, namespace = f"Pod {pod_name(pod)} on {pod['spec'].get('nodeName')}", pod["metadata"]["namespace"]
+    to = f"to true, or to a list that has {namespace}"
+    if not controller_of(pod) and not is_chosen(pod, consent["evict_bare_pods"]):
+        yield "BarePod", f"{where} has no controller to bring it back. Delete it, or set slipway_evict_bare_pods {to}."
+    disposable = [name.strip() for name in annotation(pod, SAFE_VOLUMES).split(",")]
+    scratch = (volume for volume in pod["spec"].get("volumes") or [] if volume.get("emptyDir") is not None)
+    on_disk = (volume for volume in scratch if not volume["emptyDir"].get("medium"))
+    if any(each.get("name") not in disposable for each in on_disk) and not is_chosen(
+        pod, consent["evict_emptydir_pods"]
+    ):
+        yield "EmptyDirData", f"{where} would lose its emptyDir data. Move it, or set slipway_evict_emptydir_pods {to}."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from ..._base.json_data import Json, field_at
 from ..._base.wording import listing
@@ -12,6 +12,17 @@ from .placement import Placement
 
 # As kubernetes.io/hostname, topology.topolvm.io/node and openebs.io/nodeid. A zone's disk outlives its nodes.
 _NODE_KEY = re.compile(r"[/.](hostname|node|nodename|nodeid)$")
+
+
+def among(volumes: Iterable[Json]) -> list[LocalVolume]:
+    return list(filter(None, map(as_local, volumes)))
+
+
+def claims_of(pod: Json) -> Iterator[str]:
+    metadata = pod["metadata"]
+    for volume in pod["spec"].get("volumes") or ():
+        if name := field_at(volume, "persistentVolumeClaim.claimName"):
+            yield f"{metadata['namespace']}/{name}"
 
 
 def as_local(volume: Json) -> LocalVolume | None:
@@ -24,7 +35,9 @@ def as_local(volume: Json) -> LocalVolume | None:
 
 
 def _node_keys(affinity: Json) -> set[str]:
-    keys = (rule["key"] for term in affinity["nodeSelectorTerms"] for rule in term.get("matchExpressions") or ())
+    keys = (
+        rule["key"] for term in affinity.get("nodeSelectorTerms", ()) for rule in term.get("matchExpressions") or ()
+    )
     return set(filter(_NODE_KEY.search, keys))
 
 

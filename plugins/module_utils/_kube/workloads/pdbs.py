@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..._base.amounts import parse_amount
@@ -12,9 +12,9 @@ from ..._base.selectors import matches, validate_selector
 from ..._base.wording import listing
 from ..._model.findings import Findings
 from ..._model.node_objects import is_ready
-from .eviction import is_alive, is_evicted, pod_name
-
-_BYPASS = "or set slipway_bypass_budgets=true"
+from ..._model.settings import PodChoice
+from .eviction import is_alive, is_chosen, pod_name
+from .operators import Operators
 
 # A namespace, a label's key and its value. None stands for any.
 _Key = tuple[str, "str | None", "str | None"]
@@ -29,41 +29,56 @@ class Pdb(NamedTuple):
 
 
 def assess_pdbs(
-    pdbs: Sequence[Json], pods: Sequence[Json], drained: Collection[str], bypass: bool, findings: Findings
+    pdbs: Sequence[Json], pods: Sequence[Json], leaving: Sequence[Json], bypass: PodChoice, findings: Findings
 ) -> list[Pdb]:
-    refuse = findings.warn if bypass else findings.block
-    way_out = "but slipway_bypass_budgets lets the drain go on" if bypass else _BYPASS
+    """`leaving` are those of the pods that the drains evict."""
+
+    def refuse(reason: str, subject: str, held: Sequence[Json], words: str) -> None:
+        if all(is_chosen(pod, bypass) for pod in held):
+            findings.warn(reason, subject, f"{words}, but slipway_bypass_budgets lets the drain go on.")
+        else:
+            to = f"to true, or to a list that has {held[0]['metadata']['namespace']}"
+            findings.block(reason, subject, f"{words}, or set slipway_bypass_budgets {to}.")
+
+    asking = {id(pod) for pod in leaving if pod.get("status", {}).get("phase") != "Pending"}
     selected: list[list[Json]] = [[] for _budget in pdbs]
     for pod, indexes in _selections(pdbs, pods):
         for index in indexes:
             selected[index].append(pod)
-        if len(indexes) > 1 and _asks_pdbs(pod, drained):
+        if len(indexes) > 1 and id(pod) in asking:
             names = listing(sorted(pod_name(pdbs[index]) for index in indexes))
             refuse(
                 "PodUnderSeveralBudgets",
                 pod_name(pod),
+                [pod],
                 f"Pod {pod_name(pod)} on {pod['spec']['nodeName']} is selected by the PodDisruptionBudgets {names}, "
-                f"and the API evicts no pod that has more than one. Narrow their selectors, {way_out}.",
+                "and the API evicts no pod that has more than one. Narrow their selectors",
             )
 
-    assessed = []
+    assessed, operators = [], Operators(pods)
     for pdb, own in zip(pdbs, selected):
         name = pod_name(pdb)
         allowed, never = _disruptions_allowed(pdb, own)
         lenient = (pdb.get("spec") or {}).get("unhealthyPodEvictionPolicy") == "AlwaysAllow"
-        guarded = Counter(
-            pod["spec"]["nodeName"] for pod in own if _asks_pdbs(pod, drained) and (not lenient or is_ready(pod))
-        )
-        if not guarded:
+        if not (held := [pod for pod in own if id(pod) in asking and (not lenient or is_ready(pod))]):
             continue
+        guarded = Counter(pod["spec"]["nodeName"] for pod in held)
         assessed.append(Pdb(name, allowed, guarded))
         where = listing(sorted(guarded))
-        if never:
+        if never and (operator := operators.who_may_open(pdb, held, own)):
+            findings.warn(
+                "BudgetLeftToOperator",
+                name,
+                f"PodDisruptionBudget {name} allows no eviction from {where} until {operator} acts. The drain "
+                "waits for that, for up to slipway_drain_timeout.",
+            )
+        elif never:
             refuse(
                 "BudgetNeverAllowsEviction",
                 name,
+                held,
                 f"PodDisruptionBudget {name} can never allow an eviction from {where}: {never}. "
-                f"Loosen it or add replicas, {way_out}.",
+                "Loosen it or add replicas",
             )
         elif allowed < 1:
             findings.warn(
@@ -73,11 +88,6 @@ def assess_pdbs(
                 "pods are Ready.",
             )
     return assessed
-
-
-def _asks_pdbs(pod: Json, drained: Collection[str]) -> bool:
-    pending = pod.get("status", {}).get("phase") == "Pending"
-    return pod["spec"].get("nodeName") in drained and not pending and is_evicted(pod)
 
 
 def _disruptions_allowed(pdb: Json, pods: Sequence[Json]) -> tuple[int, str]:

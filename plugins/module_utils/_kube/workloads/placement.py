@@ -61,6 +61,10 @@ class Placement:
         return nodes
 
 
+def tolerates_cordon(pod: Json) -> bool:
+    return any(_tolerates(each, _CORDON_TAINT, "", "NoSchedule") for each in pod["spec"].get("tolerations") or ())
+
+
 def _tolerates(toleration: Json, key: str, value: str, effect: str) -> bool:
     return (
         (toleration.get("key") or key) == key

@@ -1,4 +1,4 @@
-"""Private to slipway.kube. Checks Nodes, Pods and PDBs, and keeps only the fields that a plan reads."""
+"""Private to slipway.kube. Checks the API's objects, and keeps only the fields that a plan reads."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 
 from ..._base.errors import SlipwayError
 from ..._base.json_data import Json
+from .eviction import SAFE_TO_EVICT, SAFE_VOLUMES
 
 _Trim = Callable[[Any], Any]
 _TYPE_NAMES = {dict: "a mapping", list: "a list", str: "text", int: "a whole number", bool: "true or false"}
@@ -81,6 +82,7 @@ def _map(inner: _Trim) -> _Trim:
 _ANNOTATIONS = (
     *("kubernetes.io/config.mirror", "slipway.kube/cordon", "slipway.kube/machine", "karpenter.sh/do-not-disrupt"),
     *("cluster.x-k8s.io/machine", "cluster.x-k8s.io/owner-kind", "cluster.x-k8s.io/owner-name"),
+    *(SAFE_TO_EVICT, SAFE_VOLUMES),
 )
 
 
@@ -97,7 +99,7 @@ _METADATA_FIELDS: dict[str, _Trim] = {
     "annotations": _annotations,
     "deletionTimestamp": _as_is,
     "generation": _plain(int),
-    "ownerReferences": _list(_fields(kind=_text, name=_text, controller=_plain(bool))),
+    "ownerReferences": _list(_fields(apiVersion=_text, kind=_text, name=_text, controller=_plain(bool))),
 }
 _METADATA = _fields("name", **_METADATA_FIELDS)
 _READY = _list(_fields("status", type=_text, status=_text), lambda condition: condition.get("type") == "Ready")
@@ -106,6 +108,11 @@ _RESOURCES = _fields(requests=_AMOUNTS, limits=_AMOUNTS)
 _CONTAINERS = _list(_fields(resources=_RESOURCES, restartPolicy=_text))
 _RULES = _list(_fields("key", "operator", key=_text, operator=_text, values=_list(_text)))
 _TERMS = _fields(nodeSelectorTerms=_list(_fields(matchExpressions=_RULES, matchFields=_RULES)))
+_FAILURE_RULE = _fields(
+    action=_text,
+    onExitCodes=_fields(operator=_text, values=_list(_plain(int))),
+    onPodConditions=_list(_fields(type=_text, status=_text)),
+)
 _SHAPES = {
     "Node": _fields(
         "metadata",
@@ -127,7 +134,10 @@ _SHAPES = {
             initContainers=_CONTAINERS,
             resources=_RESOURCES,
             overhead=_AMOUNTS,
-            volumes=_list(_fields(emptyDir=_fields()), lambda volume: volume.get("emptyDir") is not None),
+            volumes=_list(
+                _fields(name=_text, emptyDir=_fields(medium=_text), persistentVolumeClaim=_fields(claimName=_text)),
+                lambda volume: volume.get("emptyDir") is not None or volume.get("persistentVolumeClaim"),
+            ),
         ),
         status=_fields(phase=_text, startTime=_as_is, conditions=_READY),
     ),
@@ -143,8 +153,29 @@ _SHAPES = {
             conditions=_list(_fields(reason=_text)),
         ),
     ),
+    "Job": _fields(
+        "metadata",
+        metadata=_fields("name", name=_text, namespace=_text),
+        spec=_fields(
+            backoffLimit=_plain(int),
+            backoffLimitPerIndex=_plain(int),
+            podFailurePolicy=_fields(rules=_list(_FAILURE_RULE)),
+        ),
+        status=_fields(failed=_plain(int)),
+    ),
+    "PersistentVolume": _fields(
+        "metadata",
+        metadata=_fields("name", name=_text),
+        spec=_fields(
+            local=_fields(),
+            hostPath=_fields(),
+            claimRef=_fields("namespace", "name", namespace=_text, name=_text),
+            nodeAffinity=_fields(required=_TERMS),
+        ),
+        status=_fields(phase=_text),
+    ),
 }
-KINDS = {"Node": "nodes", "Pod": "pods", "PodDisruptionBudget": "budgets"}
+KINDS = {"Node": "nodes", "Pod": "pods", "PodDisruptionBudget": "budgets", "Job": "jobs", "PersistentVolume": "volumes"}
 
 
 def trim(kind: str, item: Json, where: str) -> Json:
@@ -156,14 +187,14 @@ def trim(kind: str, item: Json, where: str) -> Json:
     except _Misshapen as error:
         name = item["metadata"].get("name") or "" if isinstance(item.get("metadata"), dict) else ""
         raise SlipwayError(f"{where}: {f'{kind} {name}'.strip()}: {str(error)[1:]}.") from None
-    if kind != "Node":
+    if kind not in ("Node", "PersistentVolume"):
         kept["metadata"].setdefault("namespace", "default")
     kept.setdefault("spec", {})
     return kept
 
 
 def sort_objects(items: Iterable[tuple[object, Json, str]]) -> dict[str, list[Json]]:
-    """From (kind, object, where) to trimmed `nodes`, `pods` and `budgets`. Other kinds are left out."""
+    """From (kind, object, where) to the trimmed lists that KINDS names. Other kinds are left out."""
     found: dict[str, dict[tuple[str, str], Json]] = {kind: {} for kind in KINDS}
     for kind, item, where in items:
         if not isinstance(kind, str):

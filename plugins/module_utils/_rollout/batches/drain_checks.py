@@ -5,29 +5,85 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
+from ..._base.errors import suggestion
 from ..._base.json_data import Json
-from ..._kube.workloads.eviction import controller_of, is_alive, is_evicted, losses, pod_name
+from ..._kube.workloads.eviction import (
+    SAFE_TO_EVICT,
+    annotation,
+    controller_of,
+    is_alive,
+    is_awaited,
+    is_evicted,
+    losses,
+    pod_name,
+)
 from ..._kube.workloads.fit import homeless_pods
+from ..._kube.workloads.jobs import failure_by
+from ..._kube.workloads.local_volumes import claims_of
+from ..._kube.workloads.placement import tolerates_cordon
+from ..._model.cluster import LocalVolume
 from ..._model.findings import Findings
-from ..route.fleet import Fleet, Scope
+from ..._model.settings import Consent
+from ..route.fleet import Fleet
 
 
-def check_pods(pods: Sequence[Json], drained: Collection[str], scope: Scope, findings: Findings) -> None:
-    alive = [(pod, _workload(pod)) for pod in pods if is_alive(pod)]
-    replicas = Counter(workload for _pod, workload in alive)
-    for pod, workload in alive:
-        node = pod["spec"].get("nodeName")
-        if node not in drained or not is_evicted(pod):
+def leaving_pods(pods: Sequence[Json], drained: Collection[str], erasing: bool) -> list[Json]:
+    return [
+        pod for pod in pods if pod["spec"].get("nodeName") in drained and is_alive(pod) and is_evicted(pod, erasing)
+    ]
+
+
+def check_pods(pods: Sequence[Json], leaving: Sequence[Json], consent: Consent, findings: Findings) -> None:
+    replicas = Counter(_workload(pod) for pod in pods if is_alive(pod))
+    for pod in leaving:
+        name, node, workload = pod_name(pod), pod["spec"]["nodeName"], _workload(pod)
+        if is_awaited(pod, consent):
+            message = f"The drain of {node} waits for pod {name} to finish, for up to slipway_drain_timeout."
+            findings.warn("PodAwaited", name, message)
             continue
-        for message in losses(pod, scope.evict_bare_pods, emptydir_pods=True):
-            findings.block("BarePod", pod_name(pod), message)
-        for message in losses(pod, True, scope.evict_emptydir_pods):
-            findings.block("EmptyDirData", pod_name(pod), message)
+        for reason, message in losses(pod, consent):
+            findings.block(reason, name, message)
+        if (safety := annotation(pod, SAFE_TO_EVICT)) not in ("", "true"):
+            message = f"Pod {name} has safe-to-evict: {safety} for the cluster autoscaler, but is evicted from {node}."
+            findings.warn("NotSafeToEvict", name, message)
         if workload and replicas[workload] == 1:
             findings.warn(
                 "SingleReplica",
                 workload,
                 f"{workload} has one replica, {pod['metadata']['name']}, so it is down while {node} is drained.",
+            )
+
+
+def check_choices(pods: Sequence[Json], consent: Consent, findings: Findings) -> None:
+    namespaces = {pod["metadata"]["namespace"] for pod in pods}
+    for name, choice in consent.items():
+        for namespace in (
+            {each["namespace"] for each in choice} - {None, *namespaces} if isinstance(choice, list) else ()
+        ):
+            hint = suggestion(namespace, namespaces)
+            findings.warn("UnknownNamespace", namespace, f"slipway_{name} names {namespace}, which has no pod.{hint}")
+
+
+def check_jobs(jobs: Iterable[Json], evicted: Sequence[Json], findings: Findings) -> None:
+    owners = ((pod, controller_of(pod) or {}) for pod in evicted)
+    evictions = Counter(
+        f"{pod['metadata']['namespace']}/{owner.get('name')}" for pod, owner in owners if owner.get("kind") == "Job"
+    )
+    for job in jobs:
+        if (name := pod_name(job)) in evictions and (why := failure_by(job, evictions[name])):
+            message = f"Evicting its pod fails the Job {name}, since {why}. slipway_wait_for_jobs lets it finish first."
+            findings.warn("JobWillFail", name, message)
+
+
+def check_volumes(volumes: Iterable[LocalVolume], leaving: Sequence[Json], findings: Findings) -> None:
+    by_claim = {volume.claim: volume.name for volume in volumes}
+    for pod in leaving if by_claim else ():
+        for volume in filter(None, map(by_claim.get, claims_of(pod))):
+            findings.warn(
+                "PodTiedToNode",
+                pod_name(pod),
+                f"Pod {pod_name(pod)} cannot move, since its local volume {volume} is on {pod['spec']['nodeName']}. "
+                "It is down while that node is drained.",
             )
 
 
@@ -59,7 +115,9 @@ def _workload(pod: Json) -> str:
 
 def check_fit(fleet: Fleet, pods: Sequence[Json], batches: Iterable[Sequence[str]], findings: Findings) -> None:
     serving = [member.node for member in fleet.members.values() if not member.down and not member.cordoned]
-    for pod, why in homeless_pods(serving, pods, batches):
+    # One that tolerates the cordon can come back to its own node.
+    homeless = homeless_pods(serving, pods, batches)
+    for pod, why in (each for each in homeless if is_evicted(each[0], erasing=False) and not tolerates_cordon(each[0])):
         findings.warn(
             "PodWillNotFit",
             pod_name(pod),

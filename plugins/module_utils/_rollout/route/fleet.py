@@ -18,6 +18,7 @@ from ..._model.node_objects import (
     kubelet_version,
 )
 from ..._model.owners import Owner, owner_of
+from ..._model.settings import Consent, Settings
 
 Components = Mapping[str, Mapping[str, str]]
 
@@ -32,9 +33,7 @@ class Scope:
     unfinished: Mapping[str, str] = field(default_factory=dict)
     refresh: Collection[str] = ()
     control_plane_only: bool = False
-    evict_bare_pods: bool = False
-    evict_emptydir_pods: bool = False
-    bypass_budgets: bool = False
+    consent: Consent = field(default_factory=lambda: Settings().consent)
     passed: Sequence[str] = ()
     owners: Mapping[str, Owner] | None = None
     job: str = "upgrade"

@@ -13,12 +13,15 @@ from ..._base.errors import suggestion
 from ..._base.json_data import Json
 from ..._base.versions import Version
 from ..._base.wording import listing
-from ..._kube.workloads.pdbs import assess_pdbs
+from ..._kube.workloads.eviction import is_awaited
+from ..._kube.workloads.pdbs import Pdb, assess_pdbs
+from ..._model.cluster import Cluster, LocalVolume
 from ..._model.findings import Findings, fold
 from ..._model.outline import Outline, SkippedNode, Stage
 from ..._model.owners import POOL, Owner
+from ..._model.settings import Consent
+from ..batches import drain_checks
 from ..batches.batcher import Batcher, read_limits
-from ..batches.drain_checks import check_fit, check_pods, check_webhooks
 from ..batches.packing import Bins
 from .fleet import Components, Fleet, Member, Scope, fleet_of
 from .moves import Move, check_start, find_route
@@ -39,6 +42,8 @@ def plan_rollout(
     now: datetime,
     scope: Scope = _EVERYTHING,
     webhooks: Iterable[Json] = (),
+    volumes: Sequence[LocalVolume] = (),
+    jobs: Sequence[Json] = (),
     components: Components | None = None,
 ) -> Outline:
     """`components` may hold `kube_proxies`, `controller_managers` and `schedulers`, each from node to version."""
@@ -51,7 +56,7 @@ def plan_rollout(
 
     rounds = [move.nodes for move in moves if move.action == "kubelet"]
     drained = {name for names in rounds for name in names}
-    workloads = Workloads(pods, budgets, list(webhooks))
+    workloads = Workloads(pods, budgets, list(webhooks), volumes, jobs)
     batches = iter(split_rounds(fleet, rounds, drained, limits, scope, workloads, findings))
     if replaced := {name for move in moves if move.owner for name in move.nodes}:
         drain_findings(replaced, scope, workloads, findings)
@@ -88,6 +93,12 @@ class Workloads(NamedTuple):
     pods: Sequence[Json]
     pdbs: Sequence[Json]
     webhooks: Iterable[Json]
+    volumes: Sequence[LocalVolume] = ()
+    jobs: Sequence[Json] = ()
+
+    @classmethod
+    def of(cls, live: Cluster) -> Workloads:
+        return cls(live.pods, live.pdbs, live.webhooks, live.local_volumes, live.jobs)
 
 
 def split_rounds(
@@ -101,13 +112,13 @@ def split_rounds(
 ) -> list[Bins]:
     """The batches of each round. What stands in the way of the drains goes into `findings`."""
     pods = workloads.pods
-    pdbs = assess_pdbs(workloads.pdbs, pods, drained, scope.bypass_budgets, findings)
+    leaving = drain_checks.leaving_pods(pods, drained, erasing=False)
+    pdbs = _judge_evictions(drained, leaving, scope.consent, workloads, findings)
     split = list(map(Batcher(fleet, limits, pdbs, findings).split, rounds))
     if drained:
-        check_pods(pods, drained, scope, findings)
-        check_webhooks(workloads.webhooks, drained, findings)
+        drain_checks.check_volumes(workloads.volumes, leaving, findings)
         emptied = ([name for name in batch if name in drained] for batches in split for batch in batches)
-        check_fit(fleet, pods, filter(None, emptied), findings)
+        drain_checks.check_fit(fleet, pods, filter(None, emptied), findings)
     return split
 
 
@@ -116,10 +127,22 @@ def drain_findings(
 ) -> Findings:
     """For nodes that are replaced. Their successors make room for the pods."""
     findings = findings or Findings()
-    assess_pdbs(workloads.pdbs, workloads.pods, names, scope.bypass_budgets, findings)
-    check_pods(workloads.pods, names, scope, findings)
-    check_webhooks(workloads.webhooks, names, findings)
+    leaving = drain_checks.leaving_pods(workloads.pods, names, erasing=True)
+    _judge_evictions(names, leaving, scope.consent, workloads, findings)
     return findings
+
+
+def _judge_evictions(
+    drained: Collection[str], leaving: Sequence[Json], consent: Consent, workloads: Workloads, findings: Findings
+) -> list[Pdb]:
+    evicted = [pod for pod in leaving if not is_awaited(pod, consent)]
+    pdbs = assess_pdbs(workloads.pdbs, workloads.pods, evicted, consent["bypass_budgets"], findings)
+    if drained:
+        drain_checks.check_choices(workloads.pods, consent, findings)
+        drain_checks.check_pods(workloads.pods, leaving, consent, findings)
+        drain_checks.check_jobs(workloads.jobs, evicted, findings)
+        drain_checks.check_webhooks(workloads.webhooks, drained, findings)
+    return pdbs
 
 
 def minors_to_resolve(
