@@ -6,6 +6,8 @@ plugin_routing:
       action_plugin: slipway.kube.on_host
     kubeadm:
       action_plugin: slipway.kube.on_host
+    node_adoption:
+      action_plugin: slipway.kube.node_packages
     node_repair:
       action_plugin: slipway.kube.on_host
     node_reset:

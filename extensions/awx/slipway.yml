@@ -132,6 +132,8 @@ job_templates:
      natural_key: {<<: *template, name: Slipway renew_certificates}, related: *locking}
   - {<<: *job, name: Slipway defragment, playbook: playbooks/defragment.yml,
      natural_key: {<<: *template, name: Slipway defragment}, related: *locking}
+  - {<<: *job, name: Slipway adopt, playbook: playbooks/adopt.yml,
+     natural_key: {<<: *template, name: Slipway adopt}, related: *locking}
   - {<<: *job, name: Slipway mirror, playbook: playbooks/mirror.yml,
      natural_key: {<<: *template, name: Slipway mirror},
      related: {survey_spec: {<<: *survey, spec: [*version, *mirror]}}}

@@ -29,6 +29,7 @@ from ..module_utils._model.steps.hosts import Switch
 from ..module_utils._model.steps.machines import Round
 from ..module_utils._model.steps.node_actions import TakeLock
 from ..module_utils._nodespec.agent_config import runs_agent
+from ..module_utils._nodespec.reserved_fields import disagreements
 from ..module_utils._report import cluster_state
 from ..module_utils._rollout.batches.headroom import out_of_service
 from ..module_utils._rollout.takeover import wait_for_leftovers
@@ -100,7 +101,7 @@ class ActionModule(ControllerAction):
         if (
             problems := self._inventory.problems
             or list(requirements.missing(settings))
-            or list(inventory_problems(situation))
+            or [*inventory_problems(situation), *self._reserved_fields(situation)]
         ):
             return Plan(problems=problems)
         # A round sees the control plane anew, since the last has changed it.
@@ -140,6 +141,9 @@ class ActionModule(ControllerAction):
             access["servers"] = sorted(access["servers"], key=last.__contains__)
         return plan
 
+    def _reserved_fields(self, situation: Situation) -> list[str]:
+        return list(dict.fromkeys(disagreements(situation))) if self._job.needed_documents is None else []
+
     def _lock_founders(self, situation: Situation, plan: Plan) -> None:
         """A round has no work for all hosts at once, so its first steps take their locks."""
         if plan.host_locks and not plan.problems:
@@ -165,6 +169,11 @@ class ActionModule(ControllerAction):
         settings, path = situation.settings, situation.settings.kubeconfig
         if self._job.backs_up and settings.backup_dir and not settings.backup_host:
             _check_writable(f"{settings.backup_dir}/archive", "backup_dir")
+        if self._job.adopts:
+            situation.adopt_vars = settings.adopt_vars or os.path.abspath(f"adopted-{situation.name}.yml")
+            if os.path.isdir(situation.adopt_vars):
+                raise SlipwayError(f"slipway_adopt_vars {situation.adopt_vars} is a folder. Name a file.")
+            _check_writable(situation.adopt_vars, "adopt_vars")
         if settings.report_dir:
             _check_writable(f"{settings.report_dir}/report", "report_dir")
         if self._arguments["cluster"]["shares_nodes"]:

@@ -15,7 +15,7 @@ from ..module_utils._jobs.table import JOBS
 from ..module_utils._model.job import Job
 from ..module_utils._model.plan import Plan
 from ..module_utils._model.settings import PoolSpec, Settings
-from ..module_utils._nodespec.mirror_query import mirror_query
+from ..module_utils._nodespec.mirror_query import mirror_query, sources_of
 from ..module_utils._settings.reading import read_settings
 from ..module_utils._settings.variables import PREFIX, SHARED, VARIABLES
 from ..plugin_utils._action import CONTROL_PLANE, ENTRIES, WORKERS, ControllerAction, plain
@@ -64,6 +64,7 @@ class ActionModule(ControllerAction):
             "creates": job.creates,
             "problems": problems,
             "mirror": None if problems else mirror_query(job, settings, CONTROL_PLANE in groups),
+            "survey": sources_of(settings) if job.adopts else None,
             "observe": needed and not problems,
             "observe_control_planes": control_planes,
             "pools": [] if problems else settings.machine_pools,

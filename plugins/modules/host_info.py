@@ -19,6 +19,9 @@ options:
   mirror:
     description: The version and sources to look for on the mirror.
     type: dict
+  survey:
+    description: For C(adopt), where the host would get kubeadm from. It then also says how its node is put together.
+    type: dict
   await_work:
     description: Wait first for a kubeadm or an update of the system that is still running.
     type: bool
@@ -46,10 +49,13 @@ error:
 """
 
 import time
+from dataclasses import asdict, replace
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._model.sources import Sources
+from ..module_utils._node.adoption.survey import survey
 from ..module_utils._node.install import network
 from ..module_utils._node.observe.facts import documents, observe
 from ..module_utils._system.module import conclude
@@ -60,6 +66,7 @@ def main() -> None:
         argument_spec={
             **network.OPTION,
             "mirror": {"type": "dict"},
+            "survey": {"type": "dict"},
             "await_work": {"type": "bool", "default": False},
         },
         supports_check_mode=True,
@@ -68,6 +75,8 @@ def main() -> None:
     def work() -> dict[str, Any]:
         started = time.time()
         facts = observe(module.params["mirror"], module.params["await_work"])
+        if module.params["survey"] and facts.joined:
+            facts = replace(facts, as_found=asdict(survey(Sources(**module.params["survey"]))))
         return {"changed": False, "facts": {**vars(facts), "clock": [started, time.time()]}, "documents": documents()}
 
     network.use(module.params["network"])

@@ -47,6 +47,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._node import host_lock, transfer
+from ..module_utils._node.adoption import etcd_move
 from ..module_utils._node.backup import backup, backup_folder, handover, restore
 from ..module_utils._node.control_plane import control_plane, etcd_care, renewal
 from ..module_utils._node.install import host, images, store
@@ -65,6 +66,8 @@ _ACTIONS: dict[str, Callable[..., Any]] = {
     "install": host.install,
     "balance": balancer.point_at,
     "admit": firewalls.admit,
+    "fetch_etcd": etcd_move.fetch,
+    "move_etcd": etcd_move.move,
     "retire": control_plane.retire,
     "remove_member": etcd_care.remove,
     "compact": etcd_care.compact,

@@ -99,7 +99,8 @@ def check_network() -> None:
 def etcdctl(host: str, *words: str) -> Any:
     """Without the API, which may be down."""
     task = sh(host, "ctr -n k8s.io tasks list | awk -v pid=$(pgrep -x etcd) '$2 == pid {print $1}'")
-    files = "--cacert=ca.crt --cert=server.crt --key=server.key".replace("=", "=/etc/kubernetes/pki/etcd/")
+    folder = sh(host, "realpath /etc/kubernetes/pki/etcd")
+    files = "--cacert=ca.crt --cert=server.crt --key=server.key".replace("=", f"={folder}/")
     return json.loads(
         sh(host, f"ctr -n k8s.io tasks exec --exec-id $$ {task} etcdctl {files} -w json {' '.join(words)}")
     )

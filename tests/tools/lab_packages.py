@@ -12,15 +12,28 @@ from pathlib import Path
 from lab_client import LAB, lab
 
 SOURCE = "deb [trusted=yes] http://10.77.0.1/extra ./"
-_KUBELET_UNIT = """[Service]
-EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
-ExecStart=/usr/bin/kubelet --config=/var/lib/kubelet/config.yaml --kubeconfig=/etc/kubernetes/kubelet.conf \\
-  --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf $KUBELET_KUBEADM_ARGS
+# As in upstream's packages, the kubelet has a bare unit, and kubeadm a drop-in with the real command.
+_UNITS = {
+    "kubelet": {
+        "usr/lib/systemd/system/kubelet.service": """[Service]
+ExecStart=/usr/bin/kubelet
 Restart=always
 RestartSec=2
 [Install]
 WantedBy=multi-user.target
 """
+    },
+    "kubeadm": {
+        "usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf": """[Service]
+Environment="CONFIG=--config=/var/lib/kubelet/config.yaml"
+EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
+EnvironmentFile=-/etc/default/kubelet
+ExecStart=
+ExecStart=/usr/bin/kubelet $CONFIG --kubeconfig=/etc/kubernetes/kubelet.conf \\
+  --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS
+"""
+    },
+}
 
 
 def publish_package(
@@ -56,6 +69,5 @@ def publish_kubernetes(version: str) -> None:
         files: dict[str, str | bytes] = {
             f"usr/bin/{name}": subprocess.check_output([LAB, "run", "--", "python3", "-c", script])
         }
-        if name == "kubelet":
-            files["usr/lib/systemd/system/kubelet.service"] = _KUBELET_UNIT
+        files.update(_UNITS.get(name, {}))
         publish_package(name, f"{version}-1.1", files, f"core:/stable:/v{version.rpartition('.')[0]}/deb")

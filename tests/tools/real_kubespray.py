@@ -119,13 +119,21 @@ def install(version: str) -> None:
         for name, host in group["hosts"].items():
             _prepare(name, host["ansible_host"])
     logins = {key: value for key, value in own["vars"].items() if key.startswith("ansible_")}
+    # Kubespray sets the common arguments itself, and its ssh_args forget the hosts' keys.
+    logins["ansible_ssh_args"] = logins.pop("ansible_ssh_common_args")
     children = {**groups, "etcd": groups["kube_control_plane"]}
     (folder / "hosts.json").write_text(json.dumps({"all": {"vars": logins, "children": children}}))
     (folder / "lab.json").write_text(json.dumps({**_downloads(version), **_for_the_lab()}))
-    environment = ["env", "-u", "ANSIBLE_COLLECTIONS_PATH", f"ANSIBLE_CONFIG={checkout}/ansible.cfg"]
+    environment = [
+        "env",
+        "-u",
+        "ANSIBLE_COLLECTIONS_PATH",
+        "ANSIBLE_CACHE_PLUGIN=memory",
+        f"ANSIBLE_CONFIG={checkout}/ansible.cfg",
+    ]
     playbook = [f"{checkout}/.venv/bin/ansible-playbook", "-b", "-i", f"{folder}/hosts.json", f"-e@{folder}/lab.json"]
     with (folder / "log").open("w") as log:
         argv = [LAB, "run", "--", *environment, *playbook, "cluster.yml"]
         result = subprocess.run(argv, cwd=checkout, stdin=subprocess.DEVNULL, stdout=log, stderr=log, check=False)
     if result.returncode:
-        raise RuntimeError(f"Kubespray failed:\n{(folder / 'log').read_text()[-6000:]}")
+        raise RuntimeError(f"Kubespray failed:\n{(folder / 'log').read_text()[-12000:]}")

@@ -14,11 +14,13 @@ from .._kube.workloads.placement import Placement
 from .._model.node_objects import (
     CONTROL_PLANE_LABEL,
     CORDON_ANNOTATION,
+    KEPT_ANNOTATION,
     cordoned_by,
     is_cordoned,
     is_our_cordon,
     is_ready,
     kubelet_version,
+    taint_name,
 )
 from . import addons
 from .client.connection import ApiError, Connection
@@ -98,8 +100,11 @@ def relabel(api: Connection, name: str, change: Mapping[str, Any]) -> bool:
         if "tainted" in change:
             taints = [taint for taint in taints if taint["key"] != CONTROL_PLANE_LABEL]
             taints += [{"key": CONTROL_PLANE_LABEL, "effect": "NoSchedule"}] if change["tainted"] else []
+        replaced = {*change.get("untainted", ()), *map(taint_name, change.get("taints", ()))}
+        taints = [*(each for each in taints if taint_name(each) not in replaced), *change.get("taints", ())]
         present = node["metadata"].get("annotations") or {}
         lacking = {key: value for key, value in change.get("annotations", {}).items() if key not in present}
+        lacking |= {KEPT_ANNOTATION: json.dumps({"format": 1, **change["kept"]})} if "kept" in change else {}
         return {"metadata": {"labels": change.get("labels", {}), "annotations": lacking}, "spec": {"taints": taints}}
 
     return update(api, name, patch)

@@ -9,6 +9,11 @@ def host_port(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
+def reachable(bound: str) -> str:
+    """Where a Go server answers on its own host. One that is bound to :: takes IPv4 too, and IPv6 may be off."""
+    return "127.0.0.1" if bound in ("", "0.0.0.0", "::") else bound
+
+
 def proxy_environment(proxy: str | None, no_proxy: Sequence[str] | None) -> dict[str, str]:
     if not proxy:
         return {}

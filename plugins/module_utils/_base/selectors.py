@@ -65,10 +65,18 @@ def validate_selector(selector: Any, path: str) -> None:
     refuse(_problems_of_values(selector, path))
 
 
+def validate_labels(labels: Mapping[str, object], path: str) -> None:
+    refuse(_problems_of_labels(labels, path))
+
+
+def _problems_of_labels(labels: Mapping[str, object], path: str) -> Iterator[str]:
+    for key, value in labels.items():
+        yield from problems(key, _key, path)
+        yield from problems(value, _value, f"{path}.{key}")
+
+
 def _problems_of_values(selector: Mapping[str, Any], path: str) -> Iterator[str]:
-    for key, value in (selector.get("matchLabels") or {}).items():
-        yield from problems(key, _key, f"{path}.matchLabels")
-        yield from problems(value, _value, f"{path}.matchLabels.{key}")
+    yield from _problems_of_labels(selector.get("matchLabels") or {}, f"{path}.matchLabels")
     for index, term in enumerate(selector.get("matchExpressions") or ()):
         if bool(term.get("values")) != (term["operator"] in ("In", "NotIn")):
             fault = "takes no values" if term.get("values") else "needs at least one value"

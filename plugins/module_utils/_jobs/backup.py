@@ -62,7 +62,7 @@ def plan_backup(situation: Situation) -> Plan:
     return plan
 
 
-def before_upgrade(situation: Situation, source: Host, version: str) -> tuple[Step, str]:
+def before_change(situation: Situation, source: Host, version: str) -> tuple[Step, str]:
     """The step, and what to tell the user if the upgrade then fails."""
     path = f"{SNAPSHOTS}/{backup_files.snapshot_name(version, situation.now)}"
     step = Snapshot(
@@ -100,6 +100,7 @@ def _about(situation: Situation, source: Host) -> Json:
         "node": source.facts.node_name,
         "address": source.facts.api_address,
         "ours": bool(source.record),
+        **({"adopted": True} if source.is_adopted or situation.settings.adopted else {}),
         "external_etcd": source.facts.external_etcd,
         "nodes": {name: {"control_plane": is_control_plane(node)} for name, node in live.nodes.items()},
         "configuration": live.configuration,

@@ -9,12 +9,14 @@ from .._base.wording import by_message, listing
 from .._model import preflight_errors
 from .._model.cluster import Cluster
 from .._model.host import Host
+from .._model.node_objects import KEPT_ANNOTATION, record_on
 from .._model.plan import Plan
 from .._model.preflight_errors import Finding
 from .._model.situation import Situation
 from .._model.steps.base import Step
 from .._nodespec import layout
-from .._rollout import firewall_steps, maintenance
+from .._nodespec.preflight import manifest_copies
+from .._rollout import firewall_steps, maintenance, steps
 from .._rollout.drift.comparison import Comparison, encryption_problems
 from .._rollout.drift.correction import apply_drift, due
 
@@ -56,13 +58,21 @@ def plan_configure(situation: Situation) -> Plan:
     maintenance.Maintenance("configure", situation, live, plan).roll(
         levels, partial(apply_drift, situation, drifts, comparison.pools)
     )
-    closing = _closing(situation, live, comparison, plan)
+    marked = [
+        host
+        for host in hosts
+        if (node := situation.node(host))
+        and (host.settings.labels or host.settings.taints or record_on(node, KEPT_ANNOTATION))
+    ]
+    closing = [*steps.relabel(situation, marked), *_closing(situation, live, comparison, plan)]
     plan.steps += closing
     plan.summary += [f"{step.title}." for step in (*opening, *closing)]
     return plan
 
 
 def _hand_edits(host: Host) -> Iterator[Finding]:
+    if host.drift_check.settings.get("files"):
+        yield from manifest_copies(host)
     if edited := host.drift_check.settings.get("edited"):
         yield (
             "ManifestEdits",

@@ -19,7 +19,7 @@ from .._model.steps.api import DeleteNodes
 from .._model.steps.base import Step
 from .._model.steps.node_actions import Retire
 from .._nodespec import layout
-from .._nodespec.node_config import LOCAL_ENDPOINT
+from .._nodespec.node_config import has_balancers
 from .._rollout import steps
 
 
@@ -165,7 +165,7 @@ def _advice(situation: Situation, host: Host) -> Iterator[str]:
 def _add_balancers(situation: Situation, leaving: Sequence[Host], staying: Sequence[Host], plan: Plan) -> None:
     if len(staying) % 2 == 0:
         plan.warnings.append(f"{len(staying)} control-plane nodes survive no more failures than {len(staying) - 1}.")
-    if layout.cluster_configuration(situation).get("controlPlaneEndpoint") != LOCAL_ENDPOINT:
+    if not has_balancers(situation.settings, layout.cluster_configuration(situation).get("controlPlaneEndpoint")):
         plan.warnings.append(f"Take {listing(plan.leaving)} out of your load balancer.")
         return
     known = layout.member_addresses(situation)
@@ -180,4 +180,5 @@ def _add_balancers(situation: Situation, leaving: Sequence[Host], staying: Seque
     }
     if missed := sorted(situation.live.nodes.keys() - covered) if situation.live else []:
         plan.warnings.append(f"The load balancer on {listing(missed)} was not reached.")
-    plan.warnings.append("Run slipway.kube.configure to take the old addresses out of the certificates.")
+    if not situation.settings.adopted:
+        plan.warnings.append("Run slipway.kube.configure to take the old addresses out of the certificates.")

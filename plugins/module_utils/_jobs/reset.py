@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 from .._base.json_data import Json
 from .._base.wording import by_message, listing
-from .._kube import identity, membership
+from .._kube import identity, membership, quorum
 from .._model.node_objects import is_ready
 from .._model.owners import controller_of
 from .._model.plan import Plan
@@ -30,7 +30,10 @@ def plan_reset(situation: Situation) -> Plan:
         situation, f"reset erases {erased}, with the data of their pods and of etcd."
     )
     plan.problems += by_message(
-        (host.name, "is a node that slipway.kube did not set up, so it cannot tell what to remove.")
+        (
+            host.name,
+            "is a node that slipway.kube did not set up. Run slipway.kube.adopt first.",
+        )
         for host in situation.selected
         if host.facts.ca and not host.record
     )
@@ -68,6 +71,14 @@ def plan_reset(situation: Situation) -> Plan:
         # Last, since the cluster's CA is what tells its workers and machines from another's.
         plan.steps += [steps.reset(situation, host) for host in hosts if host.control_plane]
         plan.summary += [f"Delete {listing(doomed)}."] if doomed else []
+    if adopted := [host.name for host in hosts if host.is_adopted]:
+        plan.warnings.append(
+            f"{listing(adopted)} keeps the runtime, packages and services that it had before it was adopted."
+        )
+    if hosts and plan.ends_cluster and quorum.has_external_etcd(situation):
+        plan.warnings.append(
+            "etcd is external, so it runs on, with the cluster's Secrets. Erase it the way that it was built."
+        )
     if hosts:
         plan.summary.append(f"Return {listing(host.name for host in hosts)} to bare.")
     return plan

@@ -24,7 +24,7 @@ from .._model.steps.base import Step
 from .._model.steps.node_actions import ConfirmNodes, ConfirmRestored, StartRestored, StopControlPlane, UnpackBackup
 from .._model.work import Recipe
 from .._nodespec import addresses, artifacts, kubeadm_config, layout
-from .._nodespec.node_config import LOCAL_ENDPOINT, Layout, runtime_source
+from .._nodespec.node_config import Layout, has_balancers, runtime_source
 from .._nodespec.work import host_work
 from .._rollout import firewall_steps, steps
 from .._rollout.pool_machines import is_named_for
@@ -129,6 +129,12 @@ def _problems(situation: Situation) -> Iterator[str]:
     yield from membership.unconfirmed(situation, f"restore takes the whole cluster back to {backup['name']}.")
     if backup["external_etcd"]:
         yield f"etcd is external, so restore it the way that it was built, from etcd.db in {backup['name']}."
+    if backup.get("adopted") and not situation.settings.adopted:
+        yield f"{backup['name']} is of an adopted cluster, and this run lacks the variables that adopt wrote."
+    endpoint = backup["configuration"].get("controlPlaneEndpoint", "").rpartition(":")[0].strip("[]")
+    addresses = {text.partition("/")[0] for host in situation.control_planes for text in host.facts.addresses}
+    if endpoint == backup.get("address") and endpoint not in addresses:
+        yield f"The cluster's endpoint is {endpoint}, which no control-plane host has. Give one of them that address."
     for host in situation.control_planes:
         if not host.selected:
             yield f"This run leaves out {host.name}, but all control-plane hosts are restored together."
@@ -142,7 +148,7 @@ def _problems(situation: Situation) -> Iterator[str]:
         elif _is_rebuilt(host, backup) and (host.installation or not backup["ours"]):
             flag = f" and with --encryption-provider-config {backup.get('encryption') or 'unset'}"
             wanted = backup["version"] + flag * _encrypts_otherwise(host, backup)
-            yield f"{host.name} needs its control plane, at {wanted}: slipway.kube did not build this one."
+            yield f"{host.name} needs its control plane, at {wanted}: it was neither built nor adopted by us."
     yield from (
         f"{name} is a working control-plane Node, but not in kube_control_plane. It would keep the old data alive."
         for name, node in membership.unlisted_control_planes(situation).items()
@@ -176,7 +182,7 @@ def _add_work(situation: Situation, shared: Layout, plan: Plan) -> None:
         if host.control_plane and host.settings.push and (image := _etcdutl_image(backup)):
             work = plan.work.setdefault(host.name, {"mode": "balance"})
             work["other_images"] = [*work.get("other_images", ()), image]
-        if host.record and shared.endpoint == LOCAL_ENDPOINT:
+        if host.record and has_balancers(host.settings, shared.endpoint):
             plan.work.setdefault(host.name, {"mode": "balance"})["api_addresses"] = shared.api_addresses
 
 
@@ -274,7 +280,7 @@ def _add_reconnection(situation: Situation, younger: Sequence[Host], plan: Plan)
         plan.steps.append(Label("Set labels and taints", changes=changes))
     if any(host.node_name not in nodes for host in servers):
         plan.warnings.append("Run slipway.kube.configure to store the new addresses in the cluster's settings.")
-    if gone and situation.backup["configuration"].get("controlPlaneEndpoint") != LOCAL_ENDPOINT:
+    if gone and not has_balancers(situation.settings, situation.backup["configuration"].get("controlPlaneEndpoint")):
         plan.warnings.append("Point your load balancer at the new control-plane hosts, or the nodes cannot reconnect.")
 
 

@@ -22,6 +22,7 @@ from .._model.node_objects import (
 from .._model.owners import owner_of
 from .._model.plan import Plan
 from .._model.situation import Situation
+from .._nodespec.preflight import manifest_copies
 from .._rollout.drift.agent_pools import report_of
 from .._rollout.drift.comparison import Comparison
 from .._rollout.pool_machines import Census
@@ -37,6 +38,7 @@ def plan_status(situation: Situation) -> Plan:
     comparison = None if plan.warnings else _comparison(situation, plan)
     if comparison and comparison.work and not situation.drift_checked:
         return Plan(work={name: {**work, "read_only": True} for name, work in comparison.work.items()}, again=True)
+    plan.warnings += by_message((host.name, text) for host in situation.hosts for _name, text in manifest_copies(host))
     nodes = situation.live.nodes if situation.live else {}
     rows = [_row(host.node_name, host, situation) for host in situation.hosts]
     if situation.whole:
@@ -62,6 +64,9 @@ def plan_status(situation: Situation) -> Plan:
 def _comparison(situation: Situation, plan: Plan) -> Comparison | None:
     """The table matters most on a bad day, so nothing that is wrong with the configuration may cost it."""
     if not situation.live or not situation.live.configuration or not _has_ours(situation):
+        return None
+    if any(host.is_adopted for host in situation.hosts) and not situation.settings.adopted:
+        plan.warnings.append("Drift is unknown without the variables that slipway.kube.adopt wrote.")
         return None
     if _lacks_configuration(situation):
         plan.warnings.append("Drift is unknown, since a document is faulty.")

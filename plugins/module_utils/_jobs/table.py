@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from .._model.job import Job, Reads
+from .adopt.planner import plan_adopt
 from .backup import plan_backup
 from .configure import plan_configure
 from .defragment import plan_defragment
@@ -55,6 +56,16 @@ _ALL = (
         leaves_machines="all",
         tends_pools=True,
         downloads="install",
+    ),
+    Job(
+        "adopt",
+        "adoption",
+        plan_adopt,
+        _STORED,
+        adopts=True,
+        control_plane_only="refused",
+        in_place=True,
+        leaves_machines="all",
     ),
     _UPGRADE,
     replace(

@@ -6,12 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from .._base.json_data import Json
+from .._base.json_data import Json, field_at
 from .._base.wording import by_message, listing
 from .._model.host import Host
 from .._model.node_objects import internal_addresses, is_control_plane, is_ready, kubelet_version
 from .._model.situation import Situation
 from .quorum import member_name
+
+_VARIABLES = "Put that file in group_vars, or pass it with -e @FILE. adopt writes it again if it is lost."
 
 
 def duplicates(values: Mapping[str, Sequence[str]], what: str, advice: str) -> Iterator[str]:
@@ -85,7 +87,17 @@ def member_problems(situation: Situation, ours_only: bool = True) -> list[str]:
         if not host.facts or not is_member(host, situation):
             continue
         if ours_only and not host.record:
-            found.append((host.name, "is a node that slipway.kube did not set up, so this job cannot manage it."))
+            found.append((host.name, "is a node that slipway.kube did not set up. Run slipway.kube.adopt first."))
+        elif host.is_adopted and not situation.settings.adopted:
+            found.append((host.name, f"was adopted, and this run lacks the variables that adopt wrote. {_VARIABLES}"))
+        elif situation.settings.adopted and host.record.get("pod_network", "found") != "found":
+            found.append((host.name, "was not adopted, so slipway_adopted is another cluster's. Take that file away."))
+        elif host.facts.component_flags.get("etcd") and field_at(
+            situation.live and situation.live.configuration, "etcd.external"
+        ):
+            found.append(
+                (host.name, "has a move of etcd that is unfinished. Run slipway.kube.adopt with slipway_move_etcd.")
+            )
         elif bool(host.components) != host.control_plane:
             role = "a control-plane node" if host.components else "a worker"
             found.append((host.name, f"is {role}, but its groups say otherwise. A node cannot change its role."))

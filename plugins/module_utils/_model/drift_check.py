@@ -48,5 +48,7 @@ class DriftCheck:
     # By resource, the API server's keys as names and digests: now, with the new files, and with the new flags too.
     encryption: Sequence[dict[str, list[list[str]]] | None] = ()
     os: OsUpdates | None = None
+    # For `adopt`, by component, the static pod that kubeadm would write from the new settings.
+    rehearsed: dict[str, str] = field(default_factory=dict)
     # Why it could not compare.
     error: str = ""

@@ -63,6 +63,13 @@ class Certificates(TypedDict):
     renewal: Renewal
 
 
+class Runtime(TypedDict):
+    """`name` is its unit's."""
+
+    name: str
+    socket: str
+
+
 class NodeRecord(TypedDict, total=False):
     """What this collection last wrote about the host, in /etc/slipway/node.json."""
 
@@ -71,6 +78,11 @@ class NodeRecord(TypedDict, total=False):
     pod_network: Literal["routes", "manifests", "found"]
     runtime_source: str
     firewall: FirewallMode
+    # The runtime that the node had when it was adopted, which stays its owner's.
+    adopted: Runtime
+    # In an adopted cluster: where its certificates are, and the proxy on loopback that a worker's kubelet uses.
+    certificates: str
+    api_proxy: str
     versions: dict[str, str]
 
 
@@ -158,6 +170,8 @@ class HostFacts:
     node_name: str | None = None
     joined: bool = False
     api_servers: list[str] = field(default_factory=list)
+    # The API servers that a proxy of the user's own on this host knows.
+    proxied_servers: list[str] = field(default_factory=list)
     record: NodeRecord | None = None
     traces: bool = False
     installation: Installation | None = None
@@ -180,6 +194,8 @@ class HostFacts:
     components: dict[str, Component] = field(default_factory=dict)
     # Static pods that are no YAML, or no Pod. What they would say is missing below.
     damaged_manifests: list[str] = field(default_factory=list)
+    # Other files in that folder, such as backups, that the kubelet takes for a component's pod.
+    manifest_copies: list[str] = field(default_factory=list)
     api_address: str | None = None
     api_port: int = 6443
     api_image_tag: str = ""
@@ -212,6 +228,9 @@ class HostFacts:
     unreadable_after_restart: list[str] = field(default_factory=list)
     removed_apis: dict[str, str] = field(default_factory=dict)
     missing_images: list[str] = field(default_factory=list)
+
+    # Read only for `adopt`: the fields of AsFound.
+    as_found: Json = field(default_factory=dict, repr=False)
 
     def __bool__(self) -> bool:
         return self.was_read

@@ -10,6 +10,7 @@ from .._base.json_data import Json
 from .drift_check import DriftCheck
 from .facts import Binary, Component, HostFacts, Installation, NodeRecord
 from .node_objects import POOL_LABEL, ZONE_LABEL
+from .places import CRI_SOCKET
 from .settings import PoolSpec, Settings
 
 
@@ -84,7 +85,18 @@ class Host:
     @property
     def labels(self) -> dict[str, str]:
         wanted = {POOL_LABEL: self.settings.pool, ZONE_LABEL: self.settings.zone}
-        return {key: value for key, value in wanted.items() if value}
+        return {**self.settings.labels, **{key: value for key, value in wanted.items() if value}}
+
+    def keeps_taint(self, key: str) -> bool:
+        return any(taint["key"] == key for taint in self.settings.taints)
+
+    @property
+    def is_adopted(self) -> bool:
+        return "adopted" in self.record
+
+    @property
+    def runtime_socket(self) -> str:
+        return self.record["adopted"]["socket"] if self.is_adopted else self.installation.get("socket", CRI_SOCKET)
 
     @property
     def components(self) -> dict[str, Component]:

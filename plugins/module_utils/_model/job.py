@@ -65,6 +65,8 @@ class Job:
     creates: bool = False
     # It runs on a schedule: it looks only at the hosts that are ill, and stands aside for any other run.
     repairs: bool = False
+    # It takes nodes over, and so has each host say how it is put together.
+    adopts: bool = False
     backs_up: bool = False
     # It brings back a backup's cluster, whatever the hosts hold, and so ends the etcd that has the Lease.
     restores: bool = False

@@ -12,6 +12,8 @@ CONTROL_PLANE_LABEL = "node-role.kubernetes.io/control-plane"
 POOL_LABEL = "slipway.kube/pool"
 ZONE_LABEL = "topology.kubernetes.io/zone"
 CORDON_ANNOTATION = "slipway.kube/cordon"
+# The keys of the labels and taints that the inventory has put there.
+KEPT_ANNOTATION = "slipway.kube/kept"
 # The API server takes it from our User-Agent.
 FIELD_MANAGER = "slipway.kube"
 
@@ -61,3 +63,7 @@ def kubelet_version(node: Mapping[str, Any]) -> str:
 def internal_addresses(node: Mapping[str, Any]) -> list[str]:
     addresses = node.get("status", {}).get("addresses") or []
     return [entry["address"] for entry in addresses if entry["type"] == "InternalIP"]
+
+
+def taint_name(taint: Mapping[str, object]) -> str:
+    return f"{taint['key']}:{taint.get('effect')}"

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 RECORD = "/etc/slipway/node.json"
+# What an adopted node had before, and what is known of how its files came about.
+BEFORE_ADOPTION, ADOPTION = "/var/lib/slipway/before-adoption", "/var/lib/slipway/adoption.json"
 BALANCER = "/etc/slipway/haproxy.cfg"
 ROUTE_AGENT = "/etc/slipway/routes.py"
 AGENT_TOKEN = "/etc/slipway/agent.token"

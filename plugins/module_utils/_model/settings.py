@@ -38,6 +38,12 @@ class Consent(TypedDict):
     wait_for_jobs: PodChoice
 
 
+class Taint(TypedDict):
+    key: str
+    value: str
+    effect: str
+
+
 class PoolSpec(TypedDict):
     """An entry of slipway_machine_pools. Its provider sees it as `provider_pool`."""
 
@@ -71,6 +77,8 @@ class Settings(Sources):
     address: list[str] = field(default_factory=list)
     pool: str | None = None
     zone: str | None = None
+    labels: dict[str, str] = field(default_factory=dict)
+    taints: list[Taint] = field(default_factory=list)
     kubeconfig: str | None = None
     kubeconfig_context: str | None = None
     api_endpoint: str | None = None
@@ -79,6 +87,12 @@ class Settings(Sources):
     cni_manifests: list[Json] = field(default_factory=list)
     firewall_api_clients: list[str] = field(default_factory=list)
     firewall_node_port_clients: list[str] = field(default_factory=list)
+
+    adopt_vars: str | None = None
+    move_etcd: bool = False
+    adopted: bool = False
+    api_proxy: str | None = None
+    api_port: int = 6443
 
     kubeadm_config: list[Json] = field(default_factory=list)
     os_configs: list[Json] = field(default_factory=list)

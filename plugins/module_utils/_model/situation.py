@@ -28,6 +28,8 @@ class Situation:
     firewall_program: dict[str, str] = field(default_factory=dict)
     # Where to write the administrator's kubeconfig, if that was asked for and is not done.
     export_to: str | None = None
+    # Where `adopt` writes its variables.
+    adopt_vars: str = ""
     # In base64, if a host runs it.
     node_agent: str = ""
     # For `restore`, the manifest of the archive, which has been checked, with its `name`.

@@ -32,7 +32,7 @@ class Checks(TypedDict):
 class Work(TypedDict, total=False):
     """What all hosts do at once, before the steps."""
 
-    mode: Literal["none", "lock", "install", "stage", "check_drift", "check_os", "balance", "reset"]
+    mode: Literal["none", "lock", "install", "stage", "check_drift", "check_os", "balance", "reset", "adopt"]
     lock: Json
     # What makes the host run its versions, once they are downloaded.
     version: str
@@ -52,5 +52,7 @@ class Work(TypedDict, total=False):
     settings: Json | None
     read_only: bool
     update: Json
+    # For the action `rehearse` of the module node_adoption.
+    rehearsal: Json
     api_addresses: Sequence[str]
     proof: Identity

@@ -9,7 +9,7 @@ import re
 from .._system.files import read_text
 from .._system.tls import FIELDS, Credentials, embedded
 
-KUBELET = "/etc/kubernetes/kubelet.conf"
+KUBELET, ADMIN = "/etc/kubernetes/kubelet.conf", "/etc/kubernetes/admin.conf"
 
 
 def server(path: str) -> str | None:

@@ -105,7 +105,7 @@ def servers(plan: Mapping[str, Json]) -> list[str]:
     """A new machine has no load balancer of its own yet."""
     shared = Layout(**plan["layout"])
     if shared.endpoint in (LOCAL_ENDPOINT, "") or shared.endpoint.startswith(("127.", "localhost:", "[::1]")):
-        return [host_port(address, 6443) for address in shared.api_addresses]
+        return [host_port(address, plan["pool"]["settings"]["api_port"]) for address in shared.api_addresses]
     return [shared.endpoint]
 
 

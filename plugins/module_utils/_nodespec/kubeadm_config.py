@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .._base.durations import parse_duration
 from .._base.errors import SlipwayError, suggestion
-from .._base.json_data import Json
+from .._base.json_data import Json, field_at
+from .._base.validation import refuse
 from .._base.versions import parse_version
 from .._model.host import Host
-from .._model.places import CRI_SOCKET
+from .._model.node_objects import CONTROL_PLANE_LABEL
+from .._model.places import CRI_SOCKET, PKI
 from .._model.settings import Settings
+from .reserved_fields import UNUSED_KINDS, without_ours
 
 TOKEN_DESCRIPTION = "slipway.kube join"
 # kubeadm gives the kubelet this resolvConf where systemd-resolved runs.
@@ -29,55 +32,44 @@ _API_VERSIONS = {
 GRACEFUL_SHUTDOWN = {"shutdownGracePeriod": "30s", "shutdownGracePeriodCriticalPods": "10s"}
 _DURATION = re.compile(r"([0-9]{1,6}(h|m|s|ms)){1,4}")
 _ARGUMENT_LISTS = ("extraArgs", "kubeletExtraArgs")
-_OURS = {
-    "ClusterConfiguration.kubernetesVersion": "Use slipway_version.",
-    "ClusterConfiguration.controlPlaneEndpoint": "Use slipway_api_endpoint.",
-    "ClusterConfiguration.clusterName": "Use slipway_cluster.",
-    "ClusterConfiguration.networking.podSubnet": "Use slipway_pod_subnets.",
-    "ClusterConfiguration.networking.serviceSubnet": "Use slipway_service_subnets.",
-    "ClusterConfiguration.certificatesDir": "Certificates stay in /etc/kubernetes/pki.",
-    "ClusterConfiguration.etcd.external": "etcd runs on the control-plane hosts.",
-    "InitConfiguration.nodeRegistration.name": "Use slipway_node_name.",
-    "InitConfiguration.localAPIEndpoint": "Use slipway_address. API servers listen on port 6443.",
-    "InitConfiguration.bootstrapTokens": "Tokens are made for each run.",
-    "InitConfiguration.certificateKey": "Keys are made for each run.",
-    "JoinConfiguration.nodeRegistration.name": "Use slipway_node_name.",
-    "JoinConfiguration.controlPlane": "Use the kube_control_plane group, and slipway_address.",
-    "JoinConfiguration.discovery": "Tokens are made for each run.",
-}
 
 
 def validate(document: Mapping[str, Any], source: str) -> None:
     """What we rely on. kubeadm checks the rest, on the hosts, before they change."""
     kind = str(document.get("kind"))
+    if kind in UNUSED_KINDS:
+        return
     if kind not in _API_VERSIONS:
         raise SlipwayError(
             f"{source}: kind {kind} is not one of {', '.join(_API_VERSIONS)}.{suggestion(kind, _API_VERSIONS)}"
         )
     if document.get("apiVersion", _API_VERSIONS[kind]) != _API_VERSIONS[kind]:
         raise SlipwayError(f"{source}: {kind} must be {_API_VERSIONS[kind]}. `kubeadm config migrate` converts it.")
-    _validate_fields(document, kind, source)
+    refuse(f"{source}: {problem}" for problem in _field_problems(document, kind))
 
 
-def _validate_fields(fields: Mapping[str, Any], parent: str, source: str) -> None:
+def _field_problems(fields: Mapping[str, Any], parent: str) -> Iterator[str]:
     for key, value in fields.items():
         path = f"{parent}.{key}"
-        if path in _OURS:
-            raise SlipwayError(f"{source}: {path} cannot be set here. {_OURS[path]}")
         if value is None:
             continue
-        if key in _ARGUMENT_LISTS and not (
-            isinstance(value, list)
-            and all(isinstance(item, Mapping) and set(item) == {"name", "value"} for item in value)
-        ):
-            raise SlipwayError(f"{source}: {path} must be a list of entries with a name and a value.")
-        for argument in value if key in _ARGUMENT_LISTS else ():
-            if not isinstance(argument["value"], (str, int)) or not isinstance(argument["name"], str):
-                raise SlipwayError(f"{source}: {path}: put the value of {argument['name']} in quotes.")
-        if isinstance(value, Mapping):
-            _validate_fields(value, path, source)
+        if key in _ARGUMENT_LISTS:
+            yield from _argument_problems(value, path)
+        elif isinstance(value, Mapping):
+            yield from _field_problems(value, path)
         elif key in ("nodeRegistration", "networking", "apiServer", "etcd", "local", "dns", "patches"):
-            raise SlipwayError(f"{source}: {path} must be a mapping.")
+            yield f"{path} must be a mapping."
+
+
+def _argument_problems(arguments: object, path: str) -> Iterator[str]:
+    if not isinstance(arguments, list) or not all(
+        isinstance(each, Mapping) and set(each) == {"name", "value"} for each in arguments
+    ):
+        yield f"{path} must be a list of entries with a name and a value."
+        return
+    for argument in arguments:
+        if not isinstance(argument["value"], (str, int)) or not isinstance(argument["name"], str):
+            yield f"{path}: put the value of {argument['name']} in quotes."
 
 
 def merge(base: Any, extra: Any, key: str = "") -> Any:
@@ -105,7 +97,7 @@ def users(host: Host, kind: str, base: Json | None = None) -> Json:
     merged = {"apiVersion": _API_VERSIONS[kind], "kind": kind, **(base or {})}
     for document in host.settings.kubeadm_config:
         if document["kind"] == kind:
-            merged = merge(merged, document)
+            merged = merge(merged, without_ours(document))
     return merged
 
 
@@ -117,7 +109,8 @@ def changeable(host: Host, names: Sequence[str]) -> dict[str, Json]:
         "extraArgs": [{"name": "shutdown-send-retry-after", "value": "true"}],
     }
     ours: Json = {"ClusterConfiguration": {"apiServer": server}, "KubeletConfiguration": {"cgroupDriver": "systemd"}}
-    return {kind: users(host, kind, base) for kind, base in ours.items()}
+    # Ours would restart an adopted cluster's API servers, for settings that nobody asked for.
+    return {kind: users(host, kind, None if host.settings.adopted else base) for kind, base in ours.items()}
 
 
 def sets_shutdown(kubelet: Json) -> bool:
@@ -158,7 +151,9 @@ def for_join(host: Host, version: str, addresses: Sequence[str], again: bool = F
     """A node that joins `again` gets the kubelet flags that it had, so that a repair applies no pending edit."""
     own: Json = {"nodeRegistration": _registration(host, addresses)}
     if host.control_plane:
-        own["controlPlane"] = {"localAPIEndpoint": {"advertiseAddress": addresses[0]}}
+        own["controlPlane"] = {"localAPIEndpoint": _api_endpoint(host, addresses[0])}
+        if host.settings.adopted and (folder := patches_folder(host)):
+            own["patches"] = {"directory": folder}
     join = users(host, "JoinConfiguration", own)
     accepted = host.facts.accepted_kubelet_flags if again else None
     if line := re.search(r'^KUBELET_KUBEADM_ARGS="--(.*)"$', accepted or "", re.M):
@@ -167,7 +162,7 @@ def for_join(host: Host, version: str, addresses: Sequence[str], again: bool = F
     return [for_release(join, version)]
 
 
-def for_upload(version: str, address: str) -> list[Json]:
+def for_upload(version: str, address: str, cluster: Mapping[str, Any] | None = None) -> list[Json]:
     """Without a version and an address, kubeadm would ask the internet for one and guess the other."""
     documents: list[Json] = [
         {
@@ -177,6 +172,10 @@ def for_upload(version: str, address: str) -> list[Json]:
         },
         {"kind": "ClusterConfiguration", "kubernetesVersion": f"v{version}"},
     ]
+    if external := field_at(cluster, "etcd.external"):
+        documents[1]["etcd"] = {"external": external}
+    if (folder := field_at(cluster, "certificatesDir")) not in (None, PKI):
+        documents[1]["certificatesDir"] = folder
     if ":" in address:
         documents[1]["networking"] = {"serviceSubnet": "fd00::/112"}
     return [for_release({"apiVersion": _V1BETA4, **document}, version) for document in documents]
@@ -187,8 +186,8 @@ def for_running(host: Host, version: str, address: str, documents: Sequence[Json
     init: Json = {
         "apiVersion": _V1BETA4,
         "kind": "InitConfiguration",
-        "localAPIEndpoint": {"advertiseAddress": address},
-        "nodeRegistration": {"name": host.node_name, "criSocket": CRI_SOCKET},
+        "localAPIEndpoint": _api_endpoint(host, address),
+        "nodeRegistration": {"name": host.node_name, "criSocket": host.runtime_socket},
     }
     if patches := patches_folder(host):
         init["patches"] = {"directory": patches}
@@ -258,12 +257,21 @@ def patches_folder(host: Host) -> str | None:
 def _registration(host: Host, addresses: Sequence[str]) -> Json:
     registration: Json = {
         "name": host.node_name,
-        "criSocket": CRI_SOCKET,
+        "criSocket": host.runtime_socket,
         "kubeletExtraArgs": [{"name": "node-ip", "value": ",".join(addresses)}],
     }
-    if host.worker:
-        registration["taints"] = []
+    if host.worker or host.settings.taints:
+        reserved = [{"key": CONTROL_PLANE_LABEL, "effect": "NoSchedule"}] * (not host.worker)
+        registration["taints"] = [
+            *host.settings.taints,
+            *(each for each in reserved if not host.keeps_taint(each["key"])),
+        ]
     return registration
+
+
+def _api_endpoint(host: Host, address: str) -> Json:
+    port = host.settings.api_port
+    return {"advertiseAddress": address, **({} if port == Settings.api_port else {"bindPort": port})}
 
 
 def for_release(document: Json, version: str) -> Json:

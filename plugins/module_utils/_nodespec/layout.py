@@ -9,6 +9,7 @@ from .._base.versions import parse_version
 from .._kube.membership import members_of
 from .._model.host import Host
 from .._model.node_objects import internal_addresses, is_control_plane
+from .._model.places import PKI
 from .._model.situation import Situation
 from . import firewall, kubeadm_config
 from .node_config import LOCAL_ENDPOINT, Layout
@@ -55,7 +56,8 @@ def member_addresses(situation: Situation) -> dict[str, list[str]]:
 def has_foreign_network(situation: Situation) -> bool:
     """A cluster that was made by hand has a pod network of its own."""
     ours = any(host.record.get("pod_network", "found") != "found" for host in situation.hosts)
-    return bool(situation.pools and situation.live and not situation.live.network_digest and not ours)
+    found = situation.pools and situation.live and not situation.live.network_digest and not ours
+    return situation.settings.adopted or bool(found)
 
 
 def layout_of(situation: Situation, addresses: dict[str, list[str]]) -> Layout:
@@ -78,6 +80,7 @@ def layout_of(situation: Situation, addresses: dict[str, list[str]]) -> Layout:
         opens_firewalls=all("firewall" in record for record in records)
         if records
         else not (situation.live and situation.live.nodes),
+        certificates=cluster_configuration(situation).get("certificatesDir", PKI),
         node_ports=firewall.node_ports(cluster_configuration(situation)),
     )
 
@@ -95,7 +98,8 @@ def fixed_at_creation(situation: Situation) -> Iterator[str]:
         "service_subnets": subnets(situation, "serviceSubnet"),
     }
     for key, asked in settings.pick(*built).items():
-        if asked != (value := built[key]):
+        # An adopted cluster may have no range for its pods, and no port in its endpoint.
+        if asked not in ((value := built[key]), f"{value}:6443") and (value or not settings.adopted):
             yield (
                 f"slipway_{key} is {asked or 'unset'}, but cluster {situation.name} was built with "
                 f"{value or 'it unset'}. It cannot change: set it back."

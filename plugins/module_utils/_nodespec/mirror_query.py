@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import fields
 
+from .._base.json_data import Json
 from .._model.job import Job
 from .._model.settings import Settings
 from .._model.sources import MirrorQuery, Sources
@@ -21,5 +22,9 @@ def mirror_query(job: Job, settings: Settings, control_plane: bool) -> MirrorQue
         "push": settings.push,
         "control_plane": control_plane,
         "upgrade": job.downloads == "upgrade",
-        "sources": {each.name: getattr(sources, each.name) for each in fields(Sources)},
+        "sources": sources_of(sources),
     }
+
+
+def sources_of(settings: Sources) -> Json:
+    return {each.name: getattr(settings, each.name) for each in fields(Sources)}

@@ -12,7 +12,7 @@ from .._base.json_data import Json
 from .._base.versions import parse_version
 from .._model import preflight_errors
 from .._model.host import Host
-from .._model.places import BALANCER, RECORD, ROUTE_AGENT, RUNC, SYSCTLS
+from .._model.places import BALANCER, PKI, RECORD, ROUTE_AGENT, RUNC, SYSCTLS
 from .._model.settings import Settings
 from . import artifacts, closed_network, firewall, host_setup, selinux, swap
 from .agent_config import runs_agent, with_agent
@@ -107,7 +107,7 @@ global
   group haproxy
 
 listen api
-  bind 127.0.0.1:6444
+  bind {place}
   mode tcp
   timeout connect 2s
   timeout check 5s
@@ -150,6 +150,7 @@ class Layout:
     firewall_program: Mapping[str, str] = field(default_factory=dict)
     opens_firewalls: bool = False
     node_ports: str = firewall.NODE_PORTS
+    certificates: str = PKI
 
 
 def node_config(host: Host, layout: Layout, versions: Mapping[str, str], with_host_setup: bool = True) -> list[Json]:
@@ -161,6 +162,7 @@ def node_config(host: Host, layout: Layout, versions: Mapping[str, str], with_ho
         "runtime_source": runtime_source(host),
         "versions": dict(versions),
     }
+    record.update(_of_adopted_cluster(host, layout))
     if with_host_setup and (firewall_mode := firewall.mode(host, layout.opens_firewalls)):
         record["firewall"] = firewall_mode
     sysctls = ["net.ipv4.ip_forward", "net.bridge.bridge-nf-call-iptables"]
@@ -180,13 +182,11 @@ def node_config(host: Host, layout: Layout, versions: Mapping[str, str], with_ho
     ]
     units = [
         _unit("slipway-kernel.service", _KERNEL_UNIT, SYSCTLS),
-        _unit("containerd.service", _CONTAINERD_UNIT, "/usr/local/bin/containerd")
-        if "containerd" in versions
-        else {"name": "containerd.service", "enable": True, "command": "start"},
+        *_runtime_units(host, versions),
         _unit("kubelet.service", _KUBELET_UNIT, "/usr/local/bin/kubelet"),
     ]
-    if layout.endpoint == LOCAL_ENDPOINT:
-        files.append(_file(BALANCER, balancer_config(layout.api_addresses)))
+    if port := balancer_port(host, layout):
+        files.append(_file(BALANCER, balancer_config(layout.api_addresses, port, host.settings.api_port)))
         units.append(_unit("slipway-haproxy.service", _HAPROXY_UNIT, BALANCER))
     if layout.route_agent:
         options = {"node": host.node_name, "endpoint": layout.endpoint, "pod_subnets": list(layout.pod_subnets)}
@@ -196,20 +196,48 @@ def node_config(host: Host, layout: Layout, versions: Mapping[str, str], with_ho
         ]
         unit = _ROUTES_UNIT.format(python=host.facts.python.replace("%", "%%"))
         units.append(_unit("slipway-routes.service", unit, ROUTE_AGENT, "/etc/slipway/routes.json"))
-    containerd = {
-        "registries": registries(host.settings),
-        # Debian's package looks elsewhere, but pod networks install their plugins here.
-        "plugins": [{"path": ["io.containerd.grpc.v1.cri", "cni"], "values": {"bin_dir": "/opt/cni/bin"}}],
-    }
-    cri = {"name": "containerd", "cgroupDriver": "systemd", "containerd": containerd}
-    ours = {"kind": "OperatingSystemConfig", "spec": {"files": files, "units": units, "criConfig": cri}}
+    ours = {"kind": "OperatingSystemConfig", "spec": {"files": files, "units": units, **_runtime_settings(host)}}
     documents = [
         ours,
         *(_host_setup(host, layout) if with_host_setup else ()),
         *closed_network.documents(host.settings),
         *host.settings.os_configs,
     ]
+    if host.is_adopted and host.record["adopted"]["name"] != "containerd":
+        documents = list(map(_without_containerd, documents))
     return with_agent(host, documents, layout.node_agent, OWN_FILES) if runs_agent(host) else documents
+
+
+def _of_adopted_cluster(host: Host, layout: Layout) -> Json:
+    found = {
+        "adopted": host.record.get("adopted"),
+        "certificates": layout.certificates != PKI and layout.certificates,
+        "api_proxy": not host.control_plane and host.settings.api_proxy,
+    }
+    return {key: value for key, value in found.items() if value}
+
+
+def _runtime_units(host: Host, versions: Mapping[str, str]) -> list[Json]:
+    if "containerd" in versions:
+        return [_unit("containerd.service", _CONTAINERD_UNIT, "/usr/local/bin/containerd")]
+    return [] if host.is_adopted else [{"name": "containerd.service", "enable": True, "command": "start"}]
+
+
+def _runtime_settings(host: Host) -> Json:
+    """An adopted node's runtime works as it is, so it gets only what the user asks for."""
+    mirrors = registries(host.settings)
+    if host.is_adopted:
+        return {"criConfig": {"name": "containerd", "containerd": {"registries": mirrors}}} if mirrors else {}
+    # Debian's package looks elsewhere, but pod networks install their plugins here.
+    plugins = [{"path": ["io.containerd.grpc.v1.cri", "cni"], "values": {"bin_dir": "/opt/cni/bin"}}]
+    containerd = {"registries": mirrors, "plugins": plugins}
+    return {"criConfig": {"name": "containerd", "cgroupDriver": "systemd", "containerd": containerd}}
+
+
+def _without_containerd(document: Json) -> Json:
+    spec = {key: value for key, value in (document.get("spec") or {}).items() if key != "criConfig"}
+    units = [unit for unit in spec.get("units") or () if unit["name"] != "containerd.service"]
+    return {**document, "spec": {**spec, "units": units}} if spec or "spec" in document else document
 
 
 def _host_setup(host: Host, layout: Layout) -> Iterator[Json]:
@@ -221,8 +249,22 @@ def _host_setup(host: Host, layout: Layout) -> Iterator[Json]:
         yield firewall.document(host, mode, layout.firewall_program, *network)
 
 
-def balancer_config(addresses: Sequence[str]) -> str:
-    return _HAPROXY_CONFIG + "".join(f"  server {each} {host_port(each, 6443)}\n" for each in sorted(addresses))
+def balancer_port(host: Host, layout: Layout) -> int | None:
+    """On which our HAProxy listens there. An adopted node has its own proxy, and an API server may be in its place."""
+    if layout.endpoint == LOCAL_ENDPOINT:
+        return 6444
+    port = int(proxy.rpartition(":")[2]) if (proxy := host.settings.api_proxy) and not host.is_adopted else None
+    return None if host.control_plane and port == host.settings.api_port else port
+
+
+def has_balancers(settings: Settings, endpoint: str | None) -> bool:
+    """Whether the nodes each know the API servers' addresses."""
+    return endpoint == LOCAL_ENDPOINT or bool(settings.api_proxy)
+
+
+def balancer_config(addresses: Sequence[str], port: int = 6444, api_port: int = 6443) -> str:
+    servers = "".join(f"  server {each} {host_port(each, api_port)}\n" for each in sorted(addresses))
+    return _HAPROXY_CONFIG.format(place=f"127.0.0.1:{port}") + servers
 
 
 def registries(settings: Settings) -> list[Json]:
@@ -232,7 +274,10 @@ def registries(settings: Settings) -> list[Json]:
 
 def runtime_source(host: Host) -> str:
     """A node keeps the source it was built with."""
-    return host.record.get("runtime_source") or host.settings.runtime_source
+    if kept := host.record.get("runtime_source"):
+        return kept
+    # A reset leaves an adopted node's runtime where it is.
+    return "existing" if host.settings.adopted and host.facts.containerd else host.settings.runtime_source
 
 
 def next_containerd(host: Host) -> str:
@@ -245,10 +290,12 @@ def next_containerd(host: Host) -> str:
 
 def programs(host: Host, layout: Layout, versions: Mapping[str, str]) -> list[str]:
     """What must come from the distribution."""
+    if host.is_adopted:
+        return []
     needed = ["iptables"]
     if parse_version(versions["kubeadm"])[:2] < (1, 32):
         needed.append("conntrack")
-    if layout.endpoint == LOCAL_ENDPOINT:
+    if balancer_port(host, layout):
         needed.append("haproxy")
     if runtime_source(host) == "distribution":
         needed += artifacts.RUNTIME

@@ -10,9 +10,10 @@ from collections.abc import Iterator, Sequence
 
 from .._base.json_data import Json
 from .._base.versions import parse_version
+from .._base.wording import listing
 from .._model.host import Host
 from .._model.preflight_errors import Finding
-from .node_config import LOCAL_ENDPOINT, Layout, runtime_source
+from .node_config import Layout, balancer_port, runtime_source
 
 MAX_CLOCK_OFFSET = 5
 MIN_FREE_MIB = {"/opt": 1024, "/var/lib": 2048}
@@ -30,6 +31,15 @@ def for_release(host: Host, version: str, kubelet: Json) -> Iterator[Finding]:
     for path, needed in MIN_FREE_MIB.items():
         if facts.free_mib[path] < needed:
             yield "Disk", f"{path} has {facts.free_mib[path]} MiB free, and needs {needed}."
+
+
+def manifest_copies(host: Host) -> Iterator[Finding]:
+    if copies := host.facts.manifest_copies:
+        yield (
+            "ManifestCopies",
+            f"the kubelet runs {listing(copies)} too, whatever its name ends in, and may prefer it to the real static "
+            "pod. Move it out of that folder.",
+        )
 
 
 def for_new_node(host: Host, layout: Layout, version: str, kubelet: Json) -> Iterator[Finding]:
@@ -62,9 +72,9 @@ def _resources(host: Host) -> Iterator[Finding]:
 
 
 def _ports(host: Host, layout: Layout) -> Iterator[Finding]:
-    ports = [6444] if layout.endpoint == LOCAL_ENDPOINT and not host.record else []
+    ports = [own] if (own := balancer_port(host, layout)) and not host.record else []
     if not host.facts.unfinished:
-        ports += [10250, 10256, *([2379, 2380, 6443, 10257, 10259] if host.control_plane else [])]
+        ports += [10250, 10256, *([2379, 2380, host.settings.api_port, 10257, 10259] if host.control_plane else [])]
     for port in sorted(set(ports) & set(host.facts.listening)):
         yield f"Port-{port}", f"port {port} is in use. `ss -ltnp` shows by what."
 

@@ -19,12 +19,12 @@ POLICY = f"""\
   (filecon "{STORE}/runc-[^/]+/bin/runc" file (system_u object_r container_runtime_exec_t ((s0) (s0))))
   (optional node_kubelet
     (filecon "{STORE}/kubelet-[^/]+/bin/kubelet" file (system_u object_r kubelet_exec_t ((s0) (s0))))))
-; HAProxy listens on port 6444, and reaches the API servers on 6443. PCRE compiles its health check's pattern.
+; HAProxy listens on port 6444 or 6443, and reaches API servers on 6443. PCRE compiles its health check's pattern.
 (optional node_haproxy
   (allow haproxy_t unreserved_port_t (tcp_socket (name_bind name_connect)))
   (allow haproxy_t self (process (execmem)))
   (optional node_haproxy_api
-    (allow haproxy_t kubernetes_port_t (tcp_socket (name_connect)))))
+    (allow haproxy_t kubernetes_port_t (tcp_socket (name_bind name_connect)))))
 ; Under Debian's policy our services run as initrc_t, whose questions systemd-networkd may not answer.
 (optional node_networkd
   (allow systemd_networkd_t initrc_t (dbus (send_msg))))

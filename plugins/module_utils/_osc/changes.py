@@ -11,7 +11,7 @@ from .containerd import config as containerd
 from .document import content_of, essence_of
 from .entry import fingerprint, image_fingerprint
 from .unit_rules import CONTAINERD, goal_of, is_defined_by
-from .wanted import also_right, entry_of, files_for, generated
+from .wanted import also_right, edits_containerd, entry_of, files_for, generated
 
 
 def changes(old: dict[str, Any] | None, new: dict[str, Any], hostname: str) -> tuple[list[str], list[str]]:
@@ -50,8 +50,11 @@ def changes_since(applied: Applied, new: dict[str, Any]) -> tuple[list[str], lis
     given = files.get(CONTAINERD_CONFIG, {"content": {}})
     base = content_of(given) if "inline" in given["content"] else found
     major, minor = applied["containerd_release"]
-    is_same = containerd.is_edit_of(base, spec["criConfig"], (major, minor), now)
-    wanted[CONTAINERD_CONFIG] = present.get(CONTAINERD_CONFIG) if is_same else ""
+    if edits_containerd(spec) and not (
+        CONTAINERD_CONFIG not in present and containerd.has_settings(now, spec["criConfig"])
+    ):
+        is_same = containerd.is_edit_of(base, spec["criConfig"], (major, minor), now)
+        wanted[CONTAINERD_CONFIG] = present.get(CONTAINERD_CONFIG) if is_same else ""
     written = sorted(path for path in wanted if wanted[path] != present.get(path))
     dropped = sorted(present.keys() - wanted.keys())
     started = {unit["name"]: bool(goal_of(unit).running) for unit in spec["units"] if "@." not in unit["name"]}

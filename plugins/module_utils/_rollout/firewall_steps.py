@@ -41,6 +41,12 @@ def admit(
             yield Admit(f"Open {host.name}'s firewall to the hosts that join", host.name, sorted(nodes), members)
 
 
+def admit_api_servers(shared: Layout, joining: Sequence[Host]) -> Iterator[Step]:
+    """A worker learns of them only some time after it has joined, and until then its kubelet would not be reached."""
+    for host in (each for each in joining if not each.control_plane and is_opened(each, shared)):
+        yield Admit(f"Open {host.name}'s firewall to the API servers", host.name, sorted(shared.api_addresses), [])
+
+
 def _next_addresses(situation: Situation, host: Host) -> list[str]:
     """Those that its kubelet will register. If they cannot be picked, it is one of all that the host has."""
     try:

@@ -9,10 +9,9 @@ from .._kube import identity
 from .._kube.quorum import member_name
 from .._model.facts import EtcdMember
 from .._model.host import Host
-from .._model.node_objects import CONTROL_PLANE_LABEL
-from .._model.places import CRI_SOCKET
+from .._model.node_objects import CONTROL_PLANE_LABEL, KEPT_ANNOTATION, record_on, taint_name
 from .._model.situation import Situation
-from .._model.steps.api import AwaitNodes, AwaitSilence, CheckLock, Drain, IssueToken, RememberSettings, Uncordon
+from .._model.steps.api import AwaitNodes, AwaitSilence, CheckLock, Drain, IssueToken, Label, RememberSettings, Uncordon
 from .._model.steps.base import Step
 from .._model.steps.hosts import AwaitControlPlane, ReadCredentials, Reset, Restart
 from .._model.steps.node_actions import RemoveMember
@@ -79,18 +78,39 @@ def node_change(host: Host, node: Json | None, returning: bool = False, register
     taints = [taint["key"] for taint in (node or {}).get("spec", {}).get("taints") or []]
     returning = (returning or bool(host.components)) and CONTROL_PLANE_LABEL not in labels
     wanted = {**host.labels, **({CONTROL_PLANE_LABEL: ""} if returning else {})}
-    change: Json = {}
-    if missing := {key: value for key, value in wanted.items() if labels.get(key) != value}:
+    change, before = _kept_taints(host, node), record_on(node, KEPT_ANNOTATION).get("labels", ())
+    dropped = dict.fromkeys(key for key in before if key in labels and key not in wanted)
+    if missing := {**dropped, **{key: value for key, value in wanted.items() if labels.get(key) != value}}:
         change["labels"] = missing
     if registered_alone and host.facts:
         # Without it, kubeadm up to 1.33 does not upgrade the node.
-        socket = host.installation.get("socket", CRI_SOCKET)
-        change["annotations"] = {"kubeadm.alpha.kubernetes.io/cri-socket": socket}
-    if host.worker and CONTROL_PLANE_LABEL in taints:
+        change["annotations"] = {"kubeadm.alpha.kubernetes.io/cri-socket": host.runtime_socket}
+    if host.worker and CONTROL_PLANE_LABEL in taints and not host.keeps_taint(CONTROL_PLANE_LABEL):
         change["tainted"] = False
     elif returning and not host.worker:
         change["tainted"] = True
     return change
+
+
+def _kept_taints(host: Host, node: Json | None) -> Json:
+    """With the record by which a later run knows what the inventory has dropped."""
+    present = {taint_name(each): each.get("value", "") for each in (node or {}).get("spec", {}).get("taints") or ()}
+    wanted, before = {taint_name(each): each for each in host.settings.taints}, record_on(node, KEPT_ANNOTATION)
+    kept = {"labels": sorted(host.settings.labels), "taints": sorted(wanted)}
+    change = {
+        "taints": [each for name, each in wanted.items() if present.get(name) != each["value"]],
+        "untainted": [name for name in before.get("taints", ()) if name in present and name not in wanted],
+        "kept": any(before.get(key, []) != names for key, names in kept.items()) and kept,
+    }
+    return {key: value for key, value in change.items() if value}
+
+
+def relabel(situation: Situation, hosts: Sequence[Host], vanished: Sequence[Host] = ()) -> list[Label]:
+    changes = {
+        host.node_name: node_change(host, situation.node(host), registered_alone=host in vanished) for host in hosts
+    }
+    due = {name: change for name, change in changes.items() if change}
+    return [Label("Set labels and taints", changes=due)] if due else []
 
 
 def drain(hosts: Sequence[Host], title: str, leaving: bool = False) -> Step:

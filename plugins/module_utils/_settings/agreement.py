@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from .._base.wording import listing
 from .._kube.membership import duplicates
+from .._model.settings import Settings
 from .._model.situation import Situation
 from .variables import SHARED
 
@@ -17,6 +18,9 @@ def inventory_problems(situation: Situation) -> Iterator[str]:
     for key in SHARED:
         if others := [host.name for host in voices if host.settings.pick(key) != voices[0].settings.pick(key)]:
             yield f"slipway_{key} differs between {voices[0].name} and {listing(others)}. Set it once for the cluster."
+    settings = situation.settings
+    if not settings.adopted and (settings.api_proxy or settings.api_port != Settings.api_port):
+        yield "slipway_api_proxy and slipway_api_port are only for a cluster that slipway.kube.adopt has described."
     names = {host.name: [host.node_name] for host in situation.hosts}
     yield from duplicates(names, "Node name", "Each must be a different machine, with its own slipway_node_name.")
 

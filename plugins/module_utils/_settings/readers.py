@@ -179,6 +179,12 @@ def as_endpoint(value: Any, name: str) -> str:
     return host_port(host, port)
 
 
+def as_port(value: Any, name: str) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,4}", text := str(value).strip()) or int(text) > 65535:
+        raise SlipwayError(f"{name} must be a port from 1 to 65535, not {value!r}.")
+    return int(text)
+
+
 def as_networks(value: Any, name: str) -> list[str]:
     if None in as_list(value, name):
         raise SlipwayError(f"{name} has an empty entry. Fill it in, or take it out.")

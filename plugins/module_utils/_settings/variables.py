@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from . import readers
+from .node_marks import as_labels, as_taints
 from .pod_choices import as_pod_choice
 from .pools import as_pools
 
@@ -51,6 +52,8 @@ BY_SUBJECT = {
         ),
         Variable("pool", readers.as_label, "Becomes the Node's label `slipway.kube/pool`."),
         Variable("zone", readers.as_label, "Becomes the Node's label `topology.kubernetes.io/zone`."),
+        Variable("labels", as_labels, "Labels to keep on the host's Node. One that is dropped here is removed there."),
+        Variable("taints", as_taints, "Taints to keep there likewise, each with `key`, `effect` and perhaps `value`."),
         Variable(
             "kubeconfig",
             readers.as_text,
@@ -103,6 +106,34 @@ BY_SUBJECT = {
             "Addresses and ranges to which firewalld or ufw opens the NodePorts, besides nodes and pods. For "
             "anyone, give `0.0.0.0/0` and `::/0`.",
         ),
+    ],
+    "Adoption": [
+        Variable(
+            "adopt_vars",
+            readers.as_text,
+            "Where on the controller `adopt` writes the variables that describe the cluster. The default is "
+            "`adopted-CLUSTER.yml`, in the working folder.",
+            shared=True,
+        ),
+        Variable(
+            "move_etcd",
+            readers.as_flag,
+            "Have `adopt` move an adopted cluster's etcd from services on its hosts into static pods.",
+            shared=True,
+        ),
+        Variable(
+            "adopted",
+            readers.as_flag,
+            "`adopt` writes this. The cluster keeps its pod network, and gets none of our settings for kubeadm.",
+            shared=True,
+        ),
+        Variable(
+            "api_proxy",
+            readers.as_endpoint,
+            "`adopt` writes this. The place on each node's loopback where a proxy leads to the API servers.",
+            shared=True,
+        ),
+        Variable("api_port", readers.as_port, "`adopt` writes this. The API servers' port.", shared=True),
     ],
     "A node's configuration": [
         Variable(

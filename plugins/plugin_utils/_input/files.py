@@ -60,7 +60,7 @@ class Inputs:
         }
         paths = {
             key: settings[key] and self.locate(settings[key], inventory_folder)
-            for key in ("kubeconfig", "management_kubeconfig", "report_dir", *_TASK_FILES)
+            for key in ("kubeconfig", "management_kubeconfig", "report_dir", "adopt_vars", *_TASK_FILES)
             if key in settings
         }
         for key in paths.keys() & set(_TASK_FILES):

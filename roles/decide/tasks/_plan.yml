@@ -2,6 +2,7 @@
 - name: Observe the hosts that the plan needs
   slipway.kube.host_info:
     mirror: "{{ hostvars[item].__observe_settings.mirror | default(omit, true) if __decide_asks_mirror else omit }}"
+    survey: "{{ hostvars[item].__observe_settings.survey | default(omit, true) }}"
     await_work: "{{ __decide_waits | default(false) }}"
   vars:
     __decide_asks_mirror: "{{ __observe_settings.creates or __decide_round is undefined }}"

@@ -14,6 +14,7 @@ argument_specs:
         type: str
         required: true
         choices:
+          - adopt
           - backup
           - bootstrap
           - configure
@@ -54,6 +55,13 @@ argument_specs:
       slipway_zone:
         description: Becomes the Node's label C(topology.kubernetes.io/zone).
         type: str
+      slipway_labels:
+        description: Labels to keep on the host's Node. One that is dropped here is removed there.
+        type: dict
+      slipway_taints:
+        description: Taints to keep there likewise, each with C(key), C(effect) and perhaps C(value).
+        type: list
+        elements: raw
       slipway_kubeconfig:
         description: A kubeconfig on the controller. C(bootstrap) writes the administrator's there if
           the file does not exist. Without it, credentials are read from a control-plane host and kept
@@ -94,6 +102,28 @@ argument_specs:
           and pods. For anyone, give C(0.0.0.0/0) and C(::/0).
         type: list
         elements: str
+      slipway_adopt_vars:
+        description: Where on the controller C(adopt) writes the variables that describe the cluster.
+          The default is C(adopted-CLUSTER.yml), in the working folder.
+        type: str
+      slipway_move_etcd:
+        description: Have C(adopt) move an adopted cluster's etcd from services on its hosts into static
+          pods.
+        type: bool
+        default: false
+      slipway_adopted:
+        description: C(adopt) writes this. The cluster keeps its pod network, and gets none of our settings
+          for kubeadm.
+        type: bool
+        default: false
+      slipway_api_proxy:
+        description: C(adopt) writes this. The place on each node's loopback where a proxy leads to the
+          API servers.
+        type: str
+      slipway_api_port:
+        description: C(adopt) writes this. The API servers' port.
+        type: int
+        default: 6443
       slipway_kubeadm_config:
         description: Paths or inline documents, merged into the generated configuration of kubeadm (v1beta4),
           the kubelet and kube-proxy. C(extraArgs) merge by name.

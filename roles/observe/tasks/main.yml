@@ -8,6 +8,7 @@
 - name: Observe the host
   slipway.kube.host_info:
     mirror: "{{ __observe_settings.mirror or omit }}"
+    survey: "{{ __observe_settings.survey or omit }}"
   become: true
   when: __observe_settings.observe
   register: __observe_host

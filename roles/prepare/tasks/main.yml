@@ -32,7 +32,7 @@
         images: "{{ __decide_work.images }}"
         validate: "{{ __decide_work.validate | default([]) | to_json }}"
       become: true
-      when: __decide_work.mode in ('install', 'stage')
+      when: __decide_work.mode in ('install', 'stage', 'adopt')
       register: __prepare_downloads
 
     # Its drift is repaired later, one node at a time.

@@ -4,3 +4,4 @@ __prepare_files:
   install: _install.yml
   check_os: _check_os.yml
   reset: _reset.yml
+  adopt: _rehearse.yml

@@ -26,6 +26,8 @@ def state_problems(situation: Situation, members: Sequence[Host]) -> Iterator[st
             f"{situation.api_error}"
         )
     elif not members:
+        if situation.settings.adopted:
+            yield "slipway_adopted describes a cluster that is gone. Restore it, or take that file away for a new one."
         for host in situation.control_planes:
             if not host.facts:
                 yield f"{host.name} may hold the cluster already, so none is created until it answers: {host.error}"
@@ -65,7 +67,7 @@ def joinable(situation: Situation, members: Sequence[Host], plan: Plan) -> list[
 
 def old_member(situation: Situation, host: Host) -> EtcdMember | None:
     """What etcd still has of a host that was reinstalled."""
-    return quorum.member_on(host, quorum.members(situation), situation)
+    return None if quorum.has_external_etcd(situation) else quorum.member_on(host, quorum.members(situation), situation)
 
 
 def can_be_checked(host: Host, members: Sequence[Host], plan: Plan) -> bool:
@@ -97,12 +99,15 @@ def version_to_install(situation: Situation, new: Sequence[Host], running: bool,
 
 
 def cluster_problems(situation: Situation, known: dict[str, list[str]]) -> Iterator[str]:
-    yield from addresses.range_problems(situation.settings.pod_subnets, situation.settings.service_subnets)
+    if not situation.settings.adopted:
+        yield from addresses.range_problems(situation.settings.pod_subnets, situation.settings.service_subnets)
     listed = {host.node_name for host in situation.hosts}
     nodes = situation.live.nodes if situation.live else {}
     unlisted = {f"Node {name}": internal_addresses(node) for name, node in nodes.items() if name not in listed}
     advice = "If they have several interfaces, set slipway_address to the range that they share."
     yield from membership.duplicates({**known, **unlisted}, "address", advice)
+    if situation.settings.adopted:
+        return
     if not (manifests := situation.settings.cni_manifests):
         yield from pod_network.capacity_problems(layout.cluster_configuration(situation), len(known) + len(unlisted))
     elif not situation.live or situation.live.network_digest != pod_network.digest(manifests):
@@ -114,7 +119,7 @@ def host_findings(
     situation: Situation, new: Sequence[Host], known: dict[str, list[str]], shared: Layout, version: str | None
 ) -> Iterator[tuple[str, str]]:
     ranges = {
-        "slipway_pod_subnets": situation.settings.pod_subnets,
+        "slipway_pod_subnets": shared.pod_subnets if situation.settings.adopted else situation.settings.pod_subnets,
         "slipway_service_subnets": situation.settings.service_subnets,
     }
     clocks = preflight.clock_offsets(situation.hosts)
@@ -147,7 +152,8 @@ def host_findings(
 
 def foreign_etcd_data(situation: Situation, new: Sequence[Host]) -> Iterator[tuple[str, str]]:
     """kubeadm refuses any other folder that is not empty by itself, and `reset` leaves it alone."""
-    if field_at(layout.cluster_configuration(situation), "etcd.local.dataDir") in (None, "/var/lib/etcd"):
+    folder = field_at(layout.cluster_configuration(situation), "etcd.local.dataDir")
+    if folder in (None, "/var/lib/etcd") and not quorum.has_external_etcd(situation):
         for host in (each for each in new if each.control_plane and each.facts.foreign_etcd_data):
             yield host.name, "/var/lib/etcd holds data that is not this cluster's. Move it away, or set a dataDir."
 

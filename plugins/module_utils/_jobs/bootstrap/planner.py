@@ -12,9 +12,11 @@ from ..._model.host import Host
 from ..._model.node_objects import is_ready
 from ..._model.plan import Plan
 from ..._model.situation import Situation
-from ..._model.steps.api import ApplyNetwork, AwaitDns, AwaitProxies, DeleteNodes, ExportKubeconfig, Label, RevokeTokens
+from ..._model.steps.adoption import ShareFiles
+from ..._model.steps.api import ApplyNetwork, AwaitDns, AwaitProxies, DeleteNodes, ExportKubeconfig, RevokeTokens
 from ..._model.steps.base import Step
 from ..._model.steps.kubeadm import KubeadmAccept, KubeadmInit, KubeadmJoin, KubeadmUploadCerts, KubeadmWait
+from ..._model.steps.node_actions import Balance
 from ..._nodespec import addresses, artifacts, kubeadm_config, layout, pod_network
 from ..._nodespec.node_config import LOCAL_ENDPOINT, Layout, runtime_source
 from ..._nodespec.work import host_work
@@ -86,6 +88,7 @@ def plan_bootstrap(situation: Situation) -> Plan:
     plan.steps += firewall_steps.right_to_list_nodes(situation, shared)
     _add_network(situation, plan)
     _add_joins(situation, joining, first, version, known, shared, plan)
+    _add_proxies(situation, present, shared, plan)
     pools = Pools(situation, {name: work["config"] for name, work in plan.work.items()})
     drifts = drift.found_on(situation, present)
     vanished = [host for host in present if not situation.node(host)]
@@ -105,7 +108,10 @@ def plan_bootstrap(situation: Situation) -> Plan:
         own = shared.endpoint if shared.endpoint != LOCAL_ENDPOINT else None
         plan.summary.append(f"Write the administrator's kubeconfig to {export_to}.")
         plan.steps.append(ExportKubeconfig("Write the kubeconfig", path=export_to, endpoint=own))
-    if members and any(host.control_plane and not situation.node(host) for host in new):
+    grows = members and any(host.control_plane and not situation.node(host) for host in new)
+    if grows and situation.settings.adopted and not situation.settings.api_proxy:
+        plan.warnings.append("Add the new control-plane hosts to your load balancer, if you have one.")
+    elif grows and not situation.settings.adopted:
         plan.warnings.append("Run slipway.kube.configure to put the new addresses in every API server's certificate.")
     plan.warnings += checks.warnings(situation, bool(members))
     return plan
@@ -158,13 +164,17 @@ def _add_joins(
     plan.steps += firewall_steps.admit(
         situation, shared, joining, known, built=joining if situation.live else [helper, *joining]
     )
+    plan.steps += firewall_steps.admit_api_servers(shared, workers)
     starts = [join(host) for host in workers]
     finishes = [finish(host) for host in workers]
     if len(joining) == len(workers) == 1:
         # Nothing could fill its wait.
         starts, finishes = [replace(starts[0], title=f"Join {workers[0].name}", wait=True)], []
+    for host in control_planes if situation.settings.adopted else ():
+        title = f"Give {host.name} the control plane's own files"
+        plan.steps.append(ShareFiles(title, host.name, helper.name, kubeadm_config.patches_folder(host)))
     if control_planes:
-        config = kubeadm_config.for_upload(version, known[helper.name][0])
+        config = kubeadm_config.for_upload(version, known[helper.name][0], layout.cluster_configuration(situation))
         release = "" if helper.installation else version
         plan.steps.append(
             KubeadmUploadCerts("Share the certificates, encrypted", *steps.kubeadm_on(helper, release), config=config)
@@ -209,11 +219,15 @@ def _add_finish(
         plan.steps.append(AwaitProxies("Wait for kube-proxy", names=names, timeout=timeout))
     if not situation.live or resumed:
         plan.steps.append(AwaitDns("Wait for cluster DNS", timeout=situation.settings.node_timeout))
-    changes = {
-        host.node_name: change
-        for host in [*new, *present]
-        if (change := steps.node_change(host, situation.node(host), registered_alone=host in vanished))
-    }
-    if changes:
-        plan.summary.append(f"Set labels and taints on {listing(changes)}.")
-        plan.steps.append(Label("Set labels and taints", changes=changes))
+    for step in steps.relabel(situation, [*new, *present], vanished):
+        plan.summary.append(f"Set labels and taints on {listing(step.changes)}.")
+        plan.steps.append(step)
+
+
+def _add_proxies(situation: Situation, present: Sequence[Host], shared: Layout, plan: Plan) -> None:
+    """An adopted node's proxy is no part of its configuration. It learns of an API server once that has joined."""
+    addresses = sorted(shared.api_addresses)
+    behind = [host.name for host in present if host.facts.proxied_servers not in ([], addresses)]
+    if behind and situation.settings.api_proxy:
+        plan.summary.append(f"Point the API proxy on {listing(behind)} at {listing(addresses)}.")
+        plan.steps += [Balance(f"Tell {name} of the API servers", name, addresses=addresses) for name in behind]

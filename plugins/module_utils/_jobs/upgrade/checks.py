@@ -108,6 +108,7 @@ def _control_plane(host: Host, target: Version, outline: Sequence[Stage]) -> Ite
                 f"{api} is gone in {release}, and has been requested since this API server started. Move its "
                 "clients to the newer version, and then ignore this check.",
             )
+    yield from preflight.manifest_copies(host)
     if damaged := host.facts.damaged_manifests:
         yield "ManifestDamaged", f"{listing(damaged)} cannot be read as a Pod, so its flags may be lost. Correct it."
     # The host compares with the patches that it finds, and does not know the inventory's.

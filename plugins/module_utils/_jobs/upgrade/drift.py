@@ -39,7 +39,7 @@ def refused(host: Host, layout: node_config.Layout) -> Iterator[str]:
             yield still_named(path, applied["readers"][path])
         elif path == applied["encryption_file"]:
             yield f"the encryption keys in {path} differ from the inventory. Run slipway.kube.configure first."
-    if applied["containerd_release"][0] < 2 and node_config.next_containerd(host):
+    if applied["containerd_release"][0] < 2 and not host.is_adopted and node_config.next_containerd(host):
         yield from _lost_with_new_containerd(host, layout, applied["containerd"]["found"])
 
 

@@ -117,7 +117,7 @@ class Expansion:
         # A half-upgraded node may have no etcd to ask.
         source = next((other for other in (host, *self._control_planes) if not other.components["etcd"]["error"]), None)
         if first and source:
-            snapshot, self._advice = backup.before_upgrade(self._situation, source, version)
+            snapshot, self._advice = backup.before_change(self._situation, source, version)
             yield snapshot
         elif first:
             self._advice = f"etcd's earlier snapshots are in {SNAPSHOTS} on the control-plane hosts."

@@ -69,7 +69,10 @@ class SkipRemediation(NodesStep, effect=Effect.RECORDS):
 
 @dataclass(frozen=True)
 class Label(ApiStep, effect=Effect.RECORDS):
-    """By Node: its `labels`, its `annotations`, and whether it is `tainted` as a control-plane node."""
+    """By Node: its `labels`, its `annotations`, and whether it is `tainted` as a control-plane node.
+
+    `taints` are to be set and `untainted` to go, and `kept` is the record of the inventory's labels and taints.
+    """
 
     changes: dict[str, Json]
 

@@ -15,12 +15,12 @@ from typing import IO, NamedTuple
 from ..._base.errors import SlipwayError
 from ..._base.json_data import Json
 from ..._kube import encryption
+from ..._model.adoption import HOSTS_OWN
 from ..._model.facts import Identity
 from ..._model.places import RECORD
 from ..._model.work import Recipe
 from ..._nodespec import artifacts
 from ..._osc.entry import Entry
-from ..._osc.schema import KUBEADM_OWNS
 from ..._system import archive as archives
 from ..._system.commands import run, which
 from ..._system.files import make_folders, read_text, remove, write_atomically, write_record
@@ -180,7 +180,7 @@ def start(
     if recipe["reverted"]:
         _revert(backup, version)
     if documents:
-        _rebuild(version, documents, fresh)
+        _rebuild(version, documents, fresh, backup.manifest["certificates"])
     elif min(renewal.observe()["expiries"].values()) < time.time():
         renewal.sign_again({}, kubelet=True, urgent=False)
         remove(renewal.RECORD)
@@ -199,13 +199,19 @@ def confirm(version: str, revision: int, timeout: float) -> bool:
 def _put_files(backup: _Unpacked, fresh: bool, new_pods: bool, aside: str) -> None:
     """The keys that the data needs. Where the host lacks them, also what its new static pods name, or if fresh, all."""
     manifest = backup.manifest
+    manifests.link_certificates(manifest["certificates"])
     then = named_files.View(Disk("/"), {path: Entry(content) for path, content in backup.files.items()})
     # The flag has the path in the container, which may be mounted from anywhere.
     keys = named_files.flagged(then, "kube-apiserver", encryption.FLAG)
     named = {path for name in manifests.COMPONENTS for path in named_files.read_by(then, name)} if new_pods else set()
     for path, content in backup.files.items():
         needed = path == keys or re.fullmatch(f"{re.escape(manifest['certificates'])}/({_SHARED})", path)
-        lacking = not (os.path.exists(path) or KUBEADM_OWNS.fullmatch(path) or path == RECORD)
+        own = (
+            path == RECORD
+            or HOSTS_OWN in os.path.basename(path)
+            or manifests.is_kubeadms(path, manifest["certificates"])
+        )
+        lacking = not (os.path.exists(path) or own)
         if needed or (lacking and (fresh or path in named)):
             if path == keys and os.path.exists(path):
                 shutil.copy2(path, f"{aside}/encryption-config")
@@ -221,10 +227,10 @@ def _revert(backup: _Unpacked, version: str) -> None:
     remove(kubeadm.UNFINISHED)
 
 
-def _rebuild(version: str, documents: Sequence[Json], fresh: bool) -> None:
+def _rebuild(version: str, documents: Sequence[Json], fresh: bool, certificates: str) -> None:
     kubeadm.begin("restore", version)
-    for path in Path("/etc/kubernetes").rglob("*"):
-        if KUBEADM_OWNS.fullmatch(str(path)) and not re.search(f"/({_SHARED})$", str(path)):
+    for path in [*Path("/etc/kubernetes").rglob("*"), *Path(certificates).rglob("*")]:
+        if manifests.is_kubeadms(str(path), certificates) and not re.search(f"/({_SHARED})$", str(path)):
             remove(str(path))
     for phase in ("certs all", "kubeconfig all", "etcd local", "control-plane all"):
         kubeadm.ask(version, ["init", "phase", *phase.split()], documents)

@@ -13,7 +13,9 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
+from urllib.parse import urlsplit
 
+from ..._base.addresses import host_port, reachable
 from ..._base.errors import SlipwayError
 from ..._base.json_data import Json
 from ..._model.facts import Component
@@ -22,11 +24,12 @@ from ..._system.files import read_text, remove
 from ..._system.tls import client_context, embedded_credentials
 from ..._system.waiting import await_none
 from .. import certificates
+from ..kubeconfigs import ADMIN
 from ..node_health import log_tail
+from ..observe import installation
 from . import etcd, manifests
 from .manifests import COMPONENTS, flag
 
-ADMIN = "/etc/kubernetes/admin.conf"
 _PORTS = {"kube-apiserver": 6443, "kube-controller-manager": 10257, "kube-scheduler": 10259}
 _MARKS = {
     "etcd": "cert-file",
@@ -44,8 +47,7 @@ def _tls() -> ssl.SSLContext:
 
 
 def connect(component: str) -> http.client.HTTPSConnection:
-    address = flag(component, "bind-address") or "0.0.0.0"
-    address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    address = reachable(flag(component, "bind-address") or "")
     port = int(flag(component, "secure-port") or _PORTS[component])
     return http.client.HTTPSConnection(address, port, context=_tls(), timeout=5)
 
@@ -94,12 +96,8 @@ def ask(component: str) -> Component:
 
 
 def _ask_etcd(answer: Component) -> None:
-    url = (flag("etcd", "listen-metrics-urls") or "http://127.0.0.1:2381").split(",")[0].replace("0.0.0.0", "127.0.0.1")
-    scheme, _separator, address = url.partition("://")
-    if scheme == "https":
-        connection: http.client.HTTPConnection = http.client.HTTPSConnection(address, context=etcd.tls(), timeout=5)
-    else:
-        connection = http.client.HTTPConnection(address, timeout=5)
+    url = urlsplit((flag("etcd", "listen-metrics-urls") or "http://127.0.0.1:2381").split(",")[0])
+    connection = etcd.connect(f"{url.scheme}://{host_port(reachable(url.hostname or ''), url.port or 2381)}")
     # A linearizable read: it passes only if this member is part of a quorum.
     _get(connection, "/health")
     running = re.search(r'^etcd_server_version\{server_version="([^"]+)"', _get(connection, "/metrics"), re.M)
@@ -118,9 +116,11 @@ def _get(connection: http.client.HTTPConnection, path: str) -> str:
 
 def static_pods() -> dict[str, Json]:
     """By component, as the kubelet has read them from their manifests."""
-    pods = json.loads(_get(http.client.HTTPSConnection("127.0.0.1", 10250, context=_tls(), timeout=5), "/pods"))
+    address, port = installation.kubelet_place(("address", "address"), ("port", "port"), 10250)
+    pods = json.loads(_get(http.client.HTTPSConnection(address, port, context=_tls(), timeout=5), "/pods"))
     return {
-        pod["spec"]["containers"][0]["name"]: pod
+        # A patch may have put a sidecar first.
+        min((each["name"] for each in pod["spec"]["containers"]), key=lambda name: name not in COMPONENTS): pod
         for pod in pods["items"] or []
         if pod["metadata"]["annotations"].get("kubernetes.io/config.source") == "file"
     }

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 
 from ..._model.places import PKI
-from ..._system.files import read_text
+from ..._osc.schema import KUBEADM_OWNS
+from ..._system.files import link_atomically, make_folders, read_text
 from ..osc.disk import Disk
 from ..osc.named_files import COMPONENTS as _COMPONENTS
 from ..osc.named_files import View, manifest_of, read_by, uncommented
@@ -35,6 +37,35 @@ def image_of(component: str) -> tuple[str, str]:
 
 def _uncommented(component: str) -> str:
     return uncommented(text_of(component) or "")
+
+
+def copies() -> list[str]:
+    """The kubelet runs every file in that folder whose name starts with no dot, whatever it ends in."""
+    folder, named = os.path.dirname(path_of("etcd")), rf"\bname\W+({'|'.join(COMPONENTS)})(?![-\w])"
+    others = (
+        path
+        for path in sorted(glob.glob(f"{folder}/*"))
+        if path not in map(path_of, COMPONENTS) and os.path.isfile(path)
+    )
+    return [
+        path
+        for path in others
+        if re.search(named, text := uncommented(read_text(path) or "")) and "control-plane" in text
+    ]
+
+
+def is_kubeadms(path: str, certificates: str) -> bool:
+    """Whether kubeadm writes it, on a host that has its certificates in that folder."""
+    return bool(
+        KUBEADM_OWNS.fullmatch(PKI + path.removeprefix(certificates) if path.startswith(f"{certificates}/") else path)
+    )
+
+
+def link_certificates(folder: str) -> None:
+    """Some of kubeadm's commands, and our services, look only in the usual place."""
+    if folder != PKI and not os.path.lexists(PKI):
+        make_folders(folder)
+        link_atomically(PKI, folder)
 
 
 def named_files() -> list[str]:

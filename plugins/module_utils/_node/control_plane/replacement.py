@@ -13,6 +13,7 @@ import time
 from collections.abc import Collection, Iterator
 from urllib.parse import urlsplit
 
+from ..._base.addresses import reachable
 from ..._base.errors import SlipwayError
 from ..._system.commands import run
 from ..._system.files import read_text
@@ -67,7 +68,10 @@ def _nudge(component: str) -> bool:
 
 def _etcd_listens() -> bool:
     url = urlsplit((manifests.flag("etcd", "listen-client-urls") or "https://127.0.0.1:2379").split(",")[0])
-    with contextlib.suppress(ConnectionError), socket.create_connection((url.hostname, url.port or 2379), timeout=1):
+    with (
+        contextlib.suppress(ConnectionError),
+        socket.create_connection((reachable(url.hostname or ""), url.port or 2379), timeout=1),
+    ):
         return True
     return False
 

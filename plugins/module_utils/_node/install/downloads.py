@@ -6,6 +6,8 @@ import os
 from collections.abc import Mapping, Sequence
 
 from ..._base.json_data import Json
+from ..._model.places import RECORD
+from ..._system.files import read_record
 from ..kubeadm import kubeadm
 from . import images, store
 
@@ -24,6 +26,8 @@ def provide(
     for version in (each for each in named if os.path.exists(kubeadm.program(each))):
         if documents:
             kubeadm.validate(version, documents)
+        if "adopted" in read_record(RECORD):
+            continue
         containerd = {"sandboxImage": images.sandbox(version, named[version])}
         config[version].append({"spec": {"criConfig": {"name": "containerd", "containerd": containerd}}})
     return {"changed": bool(lacking), "sandbox_config": config}

@@ -38,7 +38,7 @@ def stage(downloads: Sequence[Download]) -> None:
     try:
         with tempfile.TemporaryDirectory(dir=STORE, prefix=".partial-") as scratch:
             with ThreadPoolExecutor(4) as pool:
-                unpacked = list(pool.map(lambda download: _unpack(download, scratch), downloads))
+                unpacked = list(pool.map(lambda download: unpack(download, scratch), downloads))
             # A release that is in its place counts as whole.
             sync_filesystems(STORE)
             for download, source in zip(downloads, unpacked):
@@ -78,7 +78,7 @@ def put_in_place(versions: Mapping[str, str]) -> None:
     systemd.systemctl("restart", "kubelet.service")
 
 
-def _unpack(download: Download, scratch: str) -> str:
+def unpack(download: Download, scratch: str) -> str:
     name = download["name"]
     binaries = f"{scratch}/{name}-{download['version']}/bin"
     make_folders(binaries)

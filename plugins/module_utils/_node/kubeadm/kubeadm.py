@@ -16,11 +16,11 @@ from typing import Any
 
 from ..._base.errors import SlipwayError
 from ..._base.versions import parse_version
-from ..._model.places import CGROUP_V2
+from ..._model.places import CGROUP_V2, PKI, RECORD
 from ..._nodespec.artifacts import folder
 from ..._system.commands import run
 from ..._system.files import publish, read_record, read_text, remove, sync_filesystems, write_atomically, write_record
-from .. import systemd
+from .. import kubeconfigs, systemd
 from ..control_plane import control_plane, etcd_data, manifests
 from ..control_plane.replacement import Hastener
 from ..observe import installation
@@ -33,9 +33,9 @@ UNFINISHED, FINISHED = "/var/lib/slipway/kubeadm-unfinished.json", "/var/lib/sli
 # The static pods as kubeadm last left them.
 CHECKSUMS = "/var/lib/slipway/manifests.sha256"
 # The kubelet's flags, and a copy of them as kubeadm last left them.
-_FLAGS, _ACCEPTED_FLAGS = "/var/lib/kubelet/kubeadm-flags.env", "/var/lib/slipway/kubeadm-flags.env"
+FLAGS, ACCEPTED_FLAGS = "/var/lib/kubelet/kubeadm-flags.env", "/var/lib/slipway/kubeadm-flags.env"
 _WRITTEN = ("/etc/kubernetes", "/var/lib/kubelet", "/var/lib/slipway")
-RECORDS = (UNFINISHED, FINISHED, CHECKSUMS, _ACCEPTED_FLAGS)
+RECORDS = (UNFINISHED, FINISHED, CHECKSUMS, ACCEPTED_FLAGS)
 # Tokens and keys stay in memory, and the unit removes them however it ends.
 _CONFIG, _DISCOVERY, _LOG = (f"/run/slipway/kubeadm-{name}" for name in ("config", "discovery", "log"))
 _COMMANDS = {
@@ -59,7 +59,9 @@ Documents = Sequence[Any]
 
 
 def program(version: str | None) -> str:
-    """Without a version, the one that the host has installed."""
+    """Without a version, the one that the host has installed. A path stands for itself."""
+    if version and version.startswith("/"):
+        return version
     return f"{folder('kubeadm', version)}/kubeadm" if version else installation.path_of("kubeadm") or "kubeadm"
 
 
@@ -82,7 +84,7 @@ def edited_manifests() -> list[str]:
 
 
 def accepted_kubelet_flags() -> str | None:
-    return read_text(_ACCEPTED_FLAGS) or read_text(_FLAGS)
+    return read_text(ACCEPTED_FLAGS) or read_text(FLAGS)
 
 
 def wait_until_idle() -> bool:
@@ -134,15 +136,24 @@ def start(
     argv += [f"--{name}={value}" for name, value in flags.items() if value]
     for path, text in {**files, _LOG: ""}.items():
         write_atomically(path, text.encode(), 0o600)
+    record = read_record(RECORD) if command == "join" else {}
+    manifests.link_certificates(record.get("certificates", PKI))
     begin(command, version)
     written = " ".join(map(manifests.path_of, manifests.COMPONENTS))
+    proxy = record.get("api_proxy")
     properties = [
         "Type=oneshot",
         f"TimeoutStartSec={TIMEOUT}",
         f"StandardOutput=file:{_LOG}",
         f"ExecStartPost=-/bin/sh -c 'sha256sum {written} >{CHECKSUMS} 2>/dev/null'",
-        f"ExecStartPost=-/usr/bin/install -m 600 {_FLAGS} {_ACCEPTED_FLAGS}",
-        *(["ExecStartPost=-/bin/systemctl restart kubelet.service"] if then_restart_kubelet else []),
+        f"ExecStartPost=-/usr/bin/install -m 600 {FLAGS} {ACCEPTED_FLAGS}",
+        # kubeadm gives the kubelet the cluster's endpoint, which may be one API server.
+        *(
+            [f"ExecStartPost=/bin/sed -i 's|server: .*|server: https://{proxy}|' {kubeconfigs.KUBELET}"]
+            if proxy
+            else []
+        ),
+        *(["ExecStartPost=-/bin/systemctl restart kubelet.service"] if then_restart_kubelet or proxy else []),
         # kubeadm syncs nothing, and the record must not outlast what it vouches for.
         f"ExecStartPost=-/bin/sync --file-system {' '.join(_WRITTEN)}",
         f"ExecStartPost=/bin/mv {UNFINISHED} {FINISHED}",
@@ -237,6 +248,13 @@ def rehearse(version: str | None, phase: Sequence[str], documents: Documents) ->
                 f"kubeadm refuses the configuration. Check slipway_kubeadm_config. {result.stderr[-2000:]}"
             )
         return {path.name: path.read_bytes() for path in Path(scratch).rglob("*") if path.is_file()}
+
+
+def static_pods(version: str | None, documents: Documents) -> dict[str, str]:
+    """By component, what it would write. etcd is among them if it runs in a static pod here."""
+    written = rehearse(version, ["control-plane", "all"], documents)
+    written |= rehearse(version, ["etcd", "local"], documents) if manifests.text_of("etcd") else {}
+    return {name: written[f"{name}.yaml"].decode() for name in manifests.COMPONENTS if f"{name}.yaml" in written}
 
 
 def record_manifests(paths: Collection[str]) -> None:

@@ -6,11 +6,14 @@ Python reads no YAML, so values stay text, and only the keys that lead to them a
 
 from __future__ import annotations
 
+import contextlib
 import re
 import textwrap
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from ..._base.durations import parse_duration
+from ..._base.errors import SlipwayError
 from ..._nodespec.kubeadm_config import RESOLVED_CONF
 from ..._system.files import read_record, write_record
 
@@ -58,21 +61,40 @@ def _overlap(one: str, other: str) -> bool:
     return f"{one}.".startswith(f"{other}.") or f"{other}.".startswith(f"{one}.")
 
 
-def merge(new: str, present: str, given_before: Collection[str]) -> Merged:
-    """`new` is what kubeadm would write. The text is the `present` one if that says the same."""
-    theirs, ours = settings_in(new), settings_in(present)
+def overruled_by(present: str, new: str) -> dict[str, str]:
+    """The settings of `new` that a node which is being adopted has otherwise, or lacks."""
+
+    def meaning(value: str) -> object:
+        with contextlib.suppress(SlipwayError):
+            return parse_duration(value.strip(" \"'"), "")
+        return [word.strip("\"'") for word in value.split()]
+
+    ours = settings_in(present)
+    theirs = ((path, value) for path, value in settings_in(new).items() if _is_set(path, value))
+    return {".".join(path): value for path, value in theirs if meaning(value) != meaning(ours.get(path, ""))}
+
+
+def merge(new: str, present: str, given_before: Collection[str], overruled: Mapping[str, str] | None = None) -> Merged:
+    """`new` is what kubeadm would write. The text is the `present` one if that says the same.
+
+    The node keeps its own in place of each `overruled` setting, until the cluster gives that another value.
+    """
+    written, ours = settings_in(new), settings_in(present)
+    theirs = {path: value for path, value in written.items() if (overruled or {}).get(".".join(path)) != value}
+    pinned = [".".join(path) for path in written if path not in theirs]
+    given_before = [name for name in given_before if not any(_overlap(name, each) for each in pinned)]
     given = sorted(".".join(path) for path, value in theirs.items() if _is_set(path, value))
     own = {
         path: value
         for path, value in ours.items()
         if _is_set(path, value)
-        and value.strip() != RESOLVED_CONF
+        and (value.strip() != RESOLVED_CONF or "resolvConf" in pinned)
         and not any(_overlap(".".join(path), name) for name in (*given, *given_before))
     }
     kept = sorted(map(".".join, own))
     merged = {path: value for path, value in theirs.items() if not any(_overlap(".".join(path), name) for name in kept)}
     merged.update(own)
-    return Merged(present if merged == ours else _render(merged) if own else new, kept, given)
+    return Merged(present if merged == ours else _render(merged) if own or pinned else new, kept, given)
 
 
 def given_before() -> list[str]:

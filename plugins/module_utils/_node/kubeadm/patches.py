@@ -10,11 +10,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..._base.errors import SlipwayError
+from ..._model.sources import Sources
 from ..._system.files import make_folders, read_record, write_atomically, write_record
 from .. import node_api
 from ..control_plane import control_plane, manifests
 from ..observe import installation
-from . import kubeadm
+from . import kubeadm, matching
 
 _STAGED = "/run/slipway/kubeadm-patches"
 # Beside the static pods, so that it goes with them.
@@ -28,8 +29,18 @@ class Explanation(NamedTuple):
     unexplained: list[str]
 
 
-def explain(first: str | None) -> Explanation:
+def explain(first: str | None, sources: Sources) -> Explanation:
     """A folder's name proves nothing, so kubeadm rehearses with each, and with none."""
+    try:
+        with matching.kubeadm_for(manifests.image_of("kube-apiserver")[1].removeprefix("v"), sources) as program:
+            return explained_by(program, first)
+    except SlipwayError as error:
+        return Explanation(
+            first or last_used(), [f"its static pods, if there are any: they cannot be compared ({error})"]
+        )
+
+
+def explained_by(program: str | None, first: str | None) -> Explanation:
     named, guessed = installation.patch_folders()
     # No static pod shows a patch for CoreDNS, so such a folder needs only to do them no harm.
     likely = [folder for folder in guessed if any(name.startswith("coredns") for name in os.listdir(folder))]
@@ -37,7 +48,10 @@ def explain(first: str | None) -> Explanation:
     fault = ""
     for folder in dict.fromkeys([*named, *likely, None, *guessed, first, last_used()]):
         try:
-            tried[folder] = _differences(folder)
+            written = rehearsed(program, folder)
+            tried[folder] = {
+                name: differing(manifests.text_of(name) or "", written.get(name, "")) for name in manifests.COMPONENTS
+            }
         except (SlipwayError, LookupError, ValueError) as error:
             fault = fault if folder else " ".join(str(error).split())[-300:]
             continue
@@ -51,12 +65,10 @@ def explain(first: str | None) -> Explanation:
     return Explanation(best, [f"{path} ({', '.join(keys[:5])})" for path, keys in found if keys])
 
 
-def _differences(folder: str | None) -> dict[str, set[str]]:
+def rehearsed(program: str | None, folder: str | None) -> dict[str, str]:
+    """By component, what kubeadm writes from the cluster's settings, for the version that runs here."""
     stored = json.loads(control_plane.read_api("/api/v1/namespaces/kube-system/configmaps/kubeadm-config"))
     cluster = stored["data"]["ClusterConfiguration"]
-    # The kubeadm that last wrote here, for the version that runs here. Another node may be ahead.
-    version = (kubeadm.unfinished() or kubeadm.finished()).get("version")
-    version = version if os.path.exists(kubeadm.program(version)) else None
     if re.fullmatch(r"v\d+\.\d+\.\d+", tag := manifests.image_of("kube-apiserver")[1]):
         cluster = re.sub(r"(?m)^kubernetesVersion:.*", f"kubernetesVersion: {tag}", cluster)
     init = {
@@ -69,12 +81,7 @@ def _differences(folder: str | None) -> dict[str, set[str]]:
         "nodeRegistration": {"name": node_api.node_name(), "criSocket": installation.runtime_socket()},
         **({"patches": {"directory": folder}} if folder else {}),
     }
-    written = kubeadm.rehearse(version, ["control-plane", "all"], [init, cluster])
-    written |= kubeadm.rehearse(version, ["etcd", "local"], [init, cluster]) if manifests.text_of("etcd") else {}
-    return {
-        name: differing(manifests.text_of(name) or "", written.get(f"{name}.yaml", b"").decode())
-        for name in manifests.COMPONENTS
-    }
+    return kubeadm.static_pods(program, [init, cluster])
 
 
 def differing(one: str, other: str) -> set[str]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ..._base.errors import RolledBack, SlipwayError
 from ..._base.json_data import Json
-from ..._model.places import KUBELET_CONFIG, PKI
+from ..._model.places import KUBELET_CONFIG
 from ..._osc.entry import Entry
 from ..._system.files import read_record, remove, write_atomically, write_record
 from ..._system.waiting import await_none
@@ -48,7 +48,9 @@ class Difference(NamedTuple):
 
     def result(self) -> Json:
         begun = unfinished()
-        paths = sorted({*self.changed, *begun, *(f"{PKI}/{name}.crt" for name in self.certificates)})
+        paths = sorted(
+            {*self.changed, *begun, *(f"{manifests.certificate_folder()}/{name}.crt" for name in self.certificates)}
+        )
         edited = [path for path in kubeadm.edited_manifests() if path in self.changed and path not in begun]
         return {"changed": bool(paths), "files": paths, "edited": edited, "kept": self.kubelet.kept}
 
@@ -154,7 +156,7 @@ def _restart_kubelet_with(files: Files) -> None:
 
 def _put(files: Files, timeout: float, stepwise: bool) -> None:
     """Going back is not `stepwise`, since each part may need another to be repaired."""
-    _write({path: content for path, content in files.items() if path.startswith(PKI)})
+    _write({path: content for path, content in files.items() if path.startswith(f"{manifests.certificate_folder()}/")})
     if kubelet := {path: content for path, content in files.items() if path.startswith("/var/lib/kubelet/")}:
         _restart_kubelet_with(kubelet)
     changed = [name for name in manifests.COMPONENTS if manifests.path_of(name) in files]
@@ -165,5 +167,5 @@ def _put(files: Files, timeout: float, stepwise: bool) -> None:
         await_none(replacement.faults, timeout, "The control plane is not healthy", steady=3)
     if kubelet:
         node_health.await_ready(timeout, new_kubelet=True)
-    if f"{PKI}/apiserver.crt" in files:
+    if f"{manifests.certificate_folder()}/apiserver.crt" in files:
         await_none(control_plane.certificate_faults, timeout, "The API server has not taken its certificate")

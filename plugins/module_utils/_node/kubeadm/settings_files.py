@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import ipaddress
 import os
 import re
@@ -10,14 +11,14 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ..._model.places import KUBELET_CONFIG, PKI
-from ..._system.files import read_text
+from ..._model.places import ADOPTION, KUBELET_CONFIG
+from ..._system.files import read_record, read_text
 from .. import certificates
 from ..control_plane import manifests
 from ..osc.named_files import View, uncommented
 from . import kubeadm, kubelet_edits
 
-# For each certificate, by its path below PKI without the ending, the names that are `wanted` and `dropped`.
+# For each certificate, by its path in their folder without the ending, the names that are `wanted` and `dropped`.
 Names = Mapping[str, Mapping[str, Sequence[str]]]
 
 
@@ -38,20 +39,29 @@ def with_patches_of(view: View, documents: kubeadm.Documents) -> Iterator[kubead
 
 def kubelet_config(version: str, documents: kubeadm.Documents, asked_before: Sequence[str]) -> kubelet_edits.Merged:
     new = kubeadm.rehearse(version, ["kubelet-start"], documents)["config.yaml"].decode()
-    return kubelet_edits.merge(new, read_text(KUBELET_CONFIG) or "", [*asked_before, *kubelet_edits.given_before()])
+    given, overruled = [*asked_before, *kubelet_edits.given_before()], read_record(ADOPTION).get("overruled", {})
+    return kubelet_edits.merge(new, read_text(KUBELET_CONFIG) or "", given, overruled)
 
 
 def changed_files(version: str, documents: kubeadm.Documents, components: bool, kubelet: str) -> dict[str, bytes]:
-    texts = {KUBELET_CONFIG: kubelet}
-    if components:
-        written = {
-            **kubeadm.rehearse(version, ["control-plane", "all"], documents),
-            **kubeadm.rehearse(version, ["etcd", "local"], documents),
-        }
-        for name in manifests.COMPONENTS:
-            text = keep_identity(written[f"{name}.yaml"].decode(), manifests.text_of(name) or "")
-            texts[manifests.path_of(name)] = text
-    return {path: text.encode() for path, text in texts.items() if _meant(text) != _meant(read_text(path) or "")}
+    texts = {KUBELET_CONFIG: kubelet, **(static_pods(version, documents) if components else {})}
+    # An adopted static pod was proved to mean what kubeadm writes, though its owner has written it otherwise.
+    alike = read_record(ADOPTION).get("alike", {})
+    present = {path: read_text(path) or "" for path in texts}
+    differing = (path for path, text in texts.items() if _meant(text) != _meant(present[path]))
+    return {path: texts[path].encode() for path in differing if alike.get(path) != digest(texts[path], present[path])}
+
+
+def static_pods(version: str, documents: kubeadm.Documents) -> dict[str, str]:
+    """By path."""
+    written = kubeadm.static_pods(version, documents)
+    return {
+        manifests.path_of(name): keep_identity(text, manifests.text_of(name) or "") for name, text in written.items()
+    }
+
+
+def digest(written: str, present: str) -> str:
+    return hashlib.sha256(repr([_meant(written), _meant(present)]).encode()).hexdigest()
 
 
 def _meant(text: str) -> list[str]:
@@ -69,7 +79,9 @@ def keep_identity(new: str, old: str) -> str:
 
 def outdated_certificates(names: Names) -> list[str]:
     def is_outdated(name: str) -> bool:
-        covered = set(map(_spelling, certificates.names(certificates.read(f"{PKI}/{name}.crt"))))
+        covered = set(
+            map(_spelling, certificates.names(certificates.read(f"{manifests.certificate_folder()}/{name}.crt")))
+        )
         wanted, dropped = (set(map(_spelling, names[name][key])) for key in ("wanted", "dropped"))
         return not wanted <= covered or bool(dropped & covered)
 
@@ -85,13 +97,14 @@ def _spelling(name: str) -> str:
 
 def issue(version: str, documents: kubeadm.Documents, name: str) -> dict[str, bytes]:
     """A new certificate and key, made in a folder that has only the CA."""
+    folder = manifests.certificate_folder()
     with tempfile.TemporaryDirectory(dir="/run") as scratch:
         os.mkdir(f"{scratch}/etcd")
         for authority in ("ca.crt", "ca.key", "etcd/ca.crt", "etcd/ca.key"):
-            os.symlink(f"{PKI}/{authority}", f"{scratch}/{authority}")
+            os.symlink(f"{folder}/{authority}", f"{scratch}/{authority}")
         moved = [
             {**each, "certificatesDir": scratch} if each["kind"] == "ClusterConfiguration" else each
             for each in documents
         ]
         kubeadm.ask(version, ["init", "phase", "certs", name.replace("/", "-")], moved)
-        return {f"{PKI}/{name}.{end}": Path(f"{scratch}/{name}.{end}").read_bytes() for end in ("key", "crt")}
+        return {f"{folder}/{name}.{end}": Path(f"{scratch}/{name}.{end}").read_bytes() for end in ("key", "crt")}

@@ -15,7 +15,7 @@ from ..._base.errors import SlipwayError
 from ..._kube import encryption
 from ..._model.facts import Checksum, HostFacts
 from ..._model.places import AGENT_TOKEN, CGROUP_V2, RECORD
-from ..._model.sources import MirrorQuery
+from ..._model.sources import MirrorQuery, Sources
 from ..._nodespec import artifacts
 from ..._system.commands import architecture, which
 from ..._system.files import read_text
@@ -27,7 +27,7 @@ from ..kubeadm import kubeadm
 from ..os import firewalls
 from ..osc import named_files
 from ..osc.disk import Disk
-from ..repair import accepted
+from ..repair import accepted, api_proxy
 from . import background, identity, installation, interfaces, upgrade_facts
 
 _SERVICES = ("slipway-haproxy", "slipway-routes", "kubelet", "slipway-agent")
@@ -56,7 +56,7 @@ def observe(wanted: MirrorQuery | None, await_work: bool) -> HostFacts:
         facts = _add_etcd(facts)
     if wanted and wanted["upgrade"] and facts.joined:
         missing = images.missing(facts.mirror["versions"] if facts.mirror else [], wanted["registry_mirrors"])
-        facts = replace(upgrade_facts.add_to(facts), missing_images=missing)
+        facts = replace(upgrade_facts.add_to(facts, Sources(**wanted["sources"])), missing_images=missing)
     return facts
 
 
@@ -136,6 +136,8 @@ def _add_node(facts: HostFacts) -> HostFacts:
         ca=ca,
         node_name=node_name,
         api_servers=identity.api_servers(),
+        proxied_servers=api_proxy.servers() if found or "adopted" in (record or ()) else [],
+        manifest_copies=manifests.copies(),
         foreign_etcd_data=etcd_data.is_foreign(),
         has_accepted=accepted.exists(),
         accepted_kubelet_flags=kubeadm.accepted_kubelet_flags(),
@@ -149,6 +151,6 @@ def _add_node(facts: HostFacts) -> HostFacts:
         migrated=kubeadm.finished().get("version"),
         components=control_plane.observe(),
         encryption_file=_encryption_file(),
-        admin=read_text(control_plane.ADMIN),
+        admin=read_text(kubeconfigs.ADMIN),
         agent_token=hashlib.sha256(token.encode()).hexdigest() if (token := read_text(AGENT_TOKEN)) else None,
     )

@@ -7,6 +7,7 @@ import glob
 import os
 import re
 
+from ..._base.addresses import reachable
 from ..._model.facts import Installation
 from ..._model.places import CRI_SOCKET, KUBELET_CONFIG, RECORD
 from ..._system.commands import run, which
@@ -54,13 +55,13 @@ def uncommented(path: str) -> str:
 
 
 def kubelet_flag(name: str) -> str | None:
-    texts = map(uncommented, flag_files()) if is_foreign() else ()
+    texts = map(uncommented, flag_files()) if os.path.exists(kubeconfigs.KUBELET) else ()
     values = [value for text in texts for value in re.findall(rf"--{name}[= ]([^\s'\"\\]+)", text)]
     return values[-1] if values else None
 
 
 def kubelet_config() -> str:
-    return kubelet_flag("config") or KUBELET_CONFIG
+    return (is_foreign() and kubelet_flag("config")) or KUBELET_CONFIG
 
 
 def kubelet_setting(name: str) -> str | None:
@@ -72,9 +73,23 @@ def kubelet_setting(name: str) -> str | None:
     return next((value for text in texts for value in re.findall(pattern, text)), None)
 
 
+def kubelet_place(address: tuple[str, str], port: tuple[str, str], default: int) -> tuple[str, int]:
+    """Where it listens, from the flag or else the setting of each name. Port 0 means that it does not."""
+    host, number = (kubelet_flag(flag) or kubelet_setting(setting) for flag, setting in (address, port))
+    return reachable(host or ""), int(number or default)
+
+
 def runtime_socket() -> str:
+    if own := _adopted_socket():
+        return own
     found = is_foreign() and (kubelet_flag("container-runtime-endpoint") or kubelet_setting("containerRuntimeEndpoint"))
     return f"unix://{found.removeprefix('unix://')}" if found else CRI_SOCKET
+
+
+def _adopted_socket() -> str:
+    """A damaged record must not keep the host from being observed."""
+    found = re.search(r'"socket": "(unix://[^"]+)"', read_text(RECORD) or "")
+    return found[1] if found else ""
 
 
 def runtime() -> str:

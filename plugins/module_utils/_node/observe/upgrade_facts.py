@@ -10,6 +10,7 @@ from ..._base.errors import SlipwayError
 from ..._kube import removals
 from ..._model.facts import Applied, HostFacts
 from ..._model.places import KUBELET_CONFIG
+from ..._model.sources import Sources
 from ..._system.commands import run, which
 from ..._system.files import read_text
 from ..control_plane import control_plane
@@ -21,13 +22,13 @@ from ..osc.named_files import View
 from . import installation
 
 
-def add_to(facts: HostFacts) -> HostFacts:
+def add_to(facts: HostFacts, sources: Sources) -> HostFacts:
     components, folder = facts.components, facts.patches
     serving = "kube-apiserver" in components and not components["kube-apiserver"]["error"]
     has_containerd = installation.runtime() == "containerd" and which("containerd")
     runtime = re.search(r" v?(\d+\.\d+\.\d+)", run(["containerd", "--version"]).stdout) if has_containerd else None
     # A worker has no static pod to prove a folder by, and needs none: its kubelet's settings are kept as they are.
-    found = patches.explain(folder) if serving and installation.is_foreign() else patches.Explanation(None, [])
+    found = patches.explain(folder, sources) if serving and installation.is_foreign() else patches.Explanation(None, [])
     view = View(Disk("/"))
     return replace(
         _add_runtime_updates(facts),

@@ -9,16 +9,16 @@ from __future__ import annotations
 import contextlib
 import os
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ..._base.errors import RolledBack, SlipwayError
 from ..._base.json_data import Json
-from ..._model.places import CONTAINERD_CONFIG, SYSCTLS
+from ..._model.places import CONTAINERD_CONFIG, RECORD, SYSCTLS
 from ..._osc import showing
 from ..._osc.changes import still_named
-from ..._osc.containerd.config import HOSTS
+from ..._osc.containerd.config import HOSTS, has_settings
 from ..._osc.document import merge, refuse
 from ..._osc.entry import Entry, parents
 from ..._osc.unit_rules import CONTAINERD, FOLDER, SETTLE_SECONDS, Goal, goal_of, is_defined_by
@@ -106,7 +106,7 @@ class Change:
         wanted = wanted_files(spec, socket.gethostname(), self._from_image)
         wanted |= {path: entry for path, entry in also_right(spec).items() if self.disk.read(path) == entry}
         self._defer_silent_mirrors(spec, wanted)
-        self._containerd = self._plan_containerd(spec, wanted) if edits_containerd(spec) else None
+        self._containerd = self._plan_containerd(spec, wanted) if self._edits_containerd(spec, wanted) else None
         wanted |= {CONTAINERD_CONFIG: self._containerd.config} if self._containerd else {}
         self._refuse_overlaps(wanted)
         is_applied = any(SYSCTLS in unit.get("filePaths", ()) and goal_of(unit).running for unit in spec["units"])
@@ -125,6 +125,16 @@ class Change:
         self.hidden |= {path for path in self.paths if showing.holds_keys(self.before[path], self.after[path])}
         self.created = self.disk.missing_folders(path for path in self.paths if self.after[path])
         self.new.folders = sorted({*old.folders, *self.created})
+
+    def _edits_containerd(self, spec: Json, wanted: dict[str, Entry]) -> bool:
+        """An adopted node's file stays its owner's until it lacks something that is asked for."""
+        if not edits_containerd(spec):
+            return False
+        is_adopted = RECORD in wanted and b'"adopted": {' in wanted[RECORD].data
+        if not is_adopted or CONTAINERD_CONFIG in {*wanted, *self.old.files}:
+            return True
+        present = self.disk.read(CONTAINERD_CONFIG, follow=True)
+        return not has_settings(present.data if present else b"", spec["criConfig"])
 
     def _plan_containerd(self, spec: Json, wanted: dict[str, Entry]) -> ContainerdFiles:
         after = {**{path: self._without_us(path) for path in self.old.files if path not in wanted}, **wanted}
@@ -237,6 +247,14 @@ class Change:
         gone = {name for name in goals if name not in self.units and self.statuses[name]["LoadState"] == "not-found"}
         goals.update({name: Goal(None, goals[name].running and None) for name in gone})
         self.steps = units.plan(goals, self.statuses, self.stale)
+
+    def take_over(self, unit: str, paths: Iterable[str]) -> None:
+        """The unit runs on, since its new files mean what the old ones did. It and they count as ours from now on."""
+        self.stale.discard(unit)
+        self.steps.restart = [name for name in self.steps.restart if name != unit]
+        self.new.units[unit] = units.record(self.units[unit], units.Status(LoadState="not-found"), None)
+        for path in paths:
+            self.new.files[path]["original"] = None
 
     def predict(self) -> Outcome:
         def exists(path: str) -> bool:

@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Sequence
 
 from ..._model.places import BALANCER
 from ..._nodespec.node_config import balancer_config
+from ..._osc.unit_rules import FOLDER
 from ..._system.files import read_text, write_atomically
 from .. import systemd
 from ..osc.apply import opened
+from . import api_proxy
 
 
 def point_at(addresses: Sequence[str]) -> bool:
     """The file is as the node's whole configuration would write it, so the next apply finds no drift."""
-    text = balancer_config(addresses)
+    ports = re.findall(r"(?m)^  (?:bind|server) .*:(\d+)$", read_text(BALANCER) or "")
+    if not ports and not os.path.exists(f"{FOLDER}/slipway-haproxy.service"):
+        return api_proxy.point_at(addresses)
+    text = balancer_config(addresses, *map(int, ports[:2]))
     with opened("/", "node") as store:
         if read_text(BALANCER) == text:
             return False

@@ -102,10 +102,10 @@ def _hangs(name: str) -> bool:
 
 
 def _kubelet_answers() -> bool:
-    if not (port := int(installation.kubelet_setting("healthzPort") or 10248)):
+    names = ("healthz-bind-address", "healthzBindAddress"), ("healthz-port", "healthzPort")
+    address, port = installation.kubelet_place(*names, 10248)
+    if not port:
         return True
-    connection = http.client.HTTPConnection(
-        installation.kubelet_setting("healthzBindAddress") or "127.0.0.1", port, timeout=5
-    )
+    connection = http.client.HTTPConnection(address, port, timeout=5)
     connection.request("GET", "/healthz")
     return connection.getresponse().status == 200

@@ -11,13 +11,14 @@ import signal
 from collections.abc import Sequence
 
 from ..._base.errors import SlipwayError
-from ..._model.places import RECORD
+from ..._model.places import ADOPTION, BEFORE_ADOPTION, RECORD
 from ..._nodespec import agent_protocol, selinux, swap
 from ..._nodespec.artifacts import BEFORE_RESTORE, SNAPSHOTS, STORE
 from ..._nodespec.node_config import API_NAME
 from ..._system.commands import run, which
 from ..._system.files import read_record, read_text, remove, write_atomically, write_record
 from .. import host_lock, kubeconfigs, route_agent, systemd, transfer
+from ..adoption import takeover, users_files
 from ..backup import backup, restore
 from ..control_plane import manifests, renewal
 from ..install import images, packages
@@ -52,6 +53,7 @@ def reset() -> list[str]:
     erase_node()
     kubelet_config.tidy()
     _undo_preparation()
+    remove(takeover.OLD_UNIT)
     remove_all(name=agent_protocol.TOKEN_OWNER)
     remove_all()
     # Nothing holds the host's swap back any more.
@@ -70,6 +72,8 @@ def reset() -> list[str]:
         os_update.RECORD,
         renewal.RECORD,
         host_lock.PATH,
+        ADOPTION,
+        users_files.THROUGH_REJOIN,
         packages.LEDGER,
     ):
         remove(path)
@@ -89,7 +93,15 @@ def _undo_preparation() -> None:
 
 def _erase_copies() -> None:
     """The downloads, and whatever else may hold the cluster's keys or data."""
-    for path in (STORE, SNAPSHOTS, backup.SCRATCH, restore.STAGE, transfer.FOLDER, *glob.glob(f"{BEFORE_RESTORE}*")):
+    for path in (
+        STORE,
+        SNAPSHOTS,
+        BEFORE_ADOPTION,
+        backup.SCRATCH,
+        restore.STAGE,
+        transfer.FOLDER,
+        *glob.glob(f"{BEFORE_RESTORE}*"),
+    ):
         _erase(path)
 
 

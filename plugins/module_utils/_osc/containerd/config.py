@@ -119,6 +119,18 @@ def is_edit_of(base: bytes, cri: Json, release: Release, present: bytes) -> bool
     return any(parse(CONFIG, edit(base, each, release, whole).data) == settings for each, whole in ways)
 
 
+def has_settings(base: bytes, cri: Json) -> bool:
+    """Whether the file says all that `cri` names, even if it lacks what an edit would add unasked."""
+    try:
+        present = Plugins({"version": 1, **parse(CONFIG, base)})
+    except SlipwayError:
+        return False
+    asked, settings = Plugins(copy.deepcopy(present.config)), cri.get("containerd", {})
+    _add_named(asked, cri)
+    folders = str(present.get((*REGISTRY, "config_path"))).split(":")
+    return asked.config == present.config and (HOSTS in folders or not settings.get("registries"))
+
+
 def for_verifiers(cri: Json) -> Json:
     """`cri` for a host that has image verifiers, which need no setting to run."""
     settings, unsynced = cri.get("containerd", {}), {"path": [CRI], "values": {_SYNCED_PULLS[1]: False}}
@@ -134,6 +146,18 @@ def _with_settings(found: Json, cri: Json, release: Release) -> Plugins:
         config["disabled_plugins"] = [name for name in config["disabled_plugins"] if name not in ("cri", *CRI_PLUGINS)]
 
     plugins, settings = Plugins(config), cri.get("containerd", {})
+    _add_named(plugins, cri)
+    _use_hosts_files(plugins, bool(settings.get("registries")), release)
+    # containerd 1.7 drops its built-in runc entry as soon as the file names any runtime.
+    default = plugins.get(DEFAULT_RUNTIME) or "runc"
+    uses_runc = plugins.get((*RUNTIMES, "runc")) is not None or (plugins.get(RUNTIMES) and default == "runc")
+    if uses_runc and not plugins.get((*RUNTIMES, "runc", "runtime_type")):
+        plugins.add((*RUNTIMES, "runc", "runtime_type"), RUNC_TYPE)
+    return plugins
+
+
+def _add_named(plugins: Plugins, cri: Json) -> None:
+    settings = cri.get("containerd", {})
     if "cgroupDriver" in cri:
         plugins.add(cgroup_driver_of("runc"), cri["cgroupDriver"] == "systemd")
     if "sandboxImage" in settings:
@@ -143,13 +167,6 @@ def _with_settings(found: Json, cri: Json, release: Release) -> Plugins:
             plugins.remove(tuple(patch["path"]))
         else:
             plugins.add(tuple(patch["path"]), values_of(patch.get("values", {})))
-    _use_hosts_files(plugins, bool(settings.get("registries")), release)
-    # containerd 1.7 drops its built-in runc entry as soon as the file names any runtime.
-    default = plugins.get(DEFAULT_RUNTIME) or "runc"
-    uses_runc = plugins.get((*RUNTIMES, "runc")) is not None or (plugins.get(RUNTIMES) and default == "runc")
-    if uses_runc and not plugins.get((*RUNTIMES, "runc", "runtime_type")):
-        plugins.add((*RUNTIMES, "runc", "runtime_type"), RUNC_TYPE)
-    return plugins
 
 
 def _add_defaults(plugins: Plugins, cri: Json, release: Release) -> None:

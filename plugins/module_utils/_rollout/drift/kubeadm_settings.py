@@ -114,6 +114,8 @@ class KubeadmSettings:
         names = {}
         if host.control_plane:
             for name, path in _NAMES.items():
+                if name != "apiserver" and host.facts.external_etcd:
+                    continue
                 wanted, had = field_at(cluster, path) or [], field_at(self._stored[_CLUSTER], path) or []
                 names[name] = {"wanted": wanted, "dropped": [each for each in had if each not in wanted]}
         else:
