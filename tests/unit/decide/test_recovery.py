@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._api import reconnection
 from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
-from ansible_collections.slipway.kube.plugins.module_utils._jobs.backup import before_upgrade, plan_backup
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.backup import before_change, plan_backup
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.defragment import plan_defragment
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.renew_certificates import plan_renewal
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.restore import plan_restore
@@ -129,7 +129,7 @@ def test_a_backup_comes_from_a_host_that_has_room():
 def test_a_failed_upgrade_is_taken_back_with_its_snapshot():
     situation = restorable()
     live = cluster()
-    step, advice = before_upgrade(live, live.hosts[0], "1.34.3")
+    step, advice = before_change(live, live.hosts[0], "1.34.3")
     assert advice.splitlines()[-1] == (
         "ansible-playbook slipway.kube.restore --limit cp1,cp2,cp3 -e slipway_backup_host=cp1 "
         f"-e slipway_backup={step.path} -e slipway_confirm=kubernetes"
