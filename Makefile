@@ -46,6 +46,10 @@ lab-test-long: $(READY)
 	tests/tools/molecule.sh default
 	$(BIN)/pytest -v tests/integration -m long
 
+kubespray-test: $(READY)
+	@test -d "$(KUBESPRAY)" || { echo "KUBESPRAY must name a checkout. See docs/lab.md."; exit 2; }
+	KUBESPRAY=$(abspath $(KUBESPRAY)) $(BIN)/pytest -v tests/integration/test_kubespray.py
+
 vm-test: $(READY)
 	SEED=$(SEED) $(BIN)/pytest -v -rP tests/integration -m vm
 

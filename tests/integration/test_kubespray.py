@@ -28,6 +28,7 @@ pytestmark = pytest.mark.long
 OLD, NEW = "1.33.4", "1.34.3"
 SERVERS = ["cp1", "cp2", "cp3"]
 HOSTS = [*SERVERS, "w1"]
+ANYWHERE = {"key": "node-role.kubernetes.io/control-plane", "operator": "Exists"}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -57,6 +58,8 @@ def test_before_adoption_a_job_says_what_it_needs():
     kubectl("-n", "kube-system", "rollout", "status", "daemonset/pod-network")
     kubectl("label", "--overwrite", "node/w1", "team=shop")
     deploy_web()
+    kubectl("patch", "deployment/web", "-p", json.dumps({"spec": {"template": {"spec": {"tolerations": [ANYWHERE]}}}}))
+    kubectl("rollout", "status", "deployment/web")
     assert_refused(attempt("configure", *only_an_inventory(adopted=False)), "Run slipway.kube.adopt")
     output = play("adopt", "--check", *only_an_inventory(adopted=False)).output
     assert all(words in output for words in ("become ours", "its API proxy stays yours", "slipway_move_etcd")), output
@@ -66,7 +69,7 @@ def test_before_adoption_a_job_says_what_it_needs():
 def test_adopt_restarts_nothing_and_finishes_after_a_kill():
     before = processes(HOSTS)
     with requests_from("w1") as load:
-        kill_after("Set labels and taints", "adopt", *only_an_inventory(adopted=False), seconds=5)
+        kill_after("Set labels and taints", "adopt", *only_an_inventory(adopted=False), seconds=1.5)
         play("adopt", *only_an_inventory(adopted=False))
     assert (load[-1].startswith("Failed requests: 0 of"), processes(HOSTS)) == (True, before), load
     described = yaml.safe_load(variables_file().read_text())

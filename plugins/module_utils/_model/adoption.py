@@ -61,5 +61,7 @@ class Takeover(TypedDict):
 
     rehearsal: Rehearsal
     kubelet_config: str
+    # Its settings that the cluster asks for too. kubeadm omits some, such as a port of 0.
+    shared_settings: list[str]
     kubelet_flags: list[str]
     document: Json

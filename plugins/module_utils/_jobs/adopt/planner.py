@@ -33,6 +33,7 @@ from ..._settings.readers import NEWEST, OLDEST
 from . import kubelets, static_pods
 from .description import Description
 from .etcd_move import plan_etcd_move
+from .values import common, leaves
 
 # How many hosts are taken over side by side.
 _BATCH = 20
@@ -226,8 +227,11 @@ class _Adoption:
     def _takeover(self, host: Host) -> Takeover:
         ours, found = self._hosts[host.name], self._found[host.name]
         documents = node_config.node_config(ours, layout.of_members(self._situation), ours.versions)
+        asked = kubeadm_config.users(self._situation.control_planes[0], "KubeletConfiguration")
+        shared = common([dict(leaves(each)) for each in (asked, kubelets.config_of(found))])
         return {
             "rehearsal": self._rehearsal(host),
+            "shared_settings": [".".join(path) for path in shared],
             "kubelet_config": kubelets.text_of(found),
             "kubelet_flags": kubelets.flags_of(host, found, ours.versions["kubelet"]),
             "document": merge(documents),

@@ -68,7 +68,8 @@ def _write_kubelet_files(takeover: Takeover) -> dict[str, str]:
     """Returns the cluster's settings that this node has otherwise."""
     rehearsal, own = takeover["rehearsal"], takeover["kubelet_config"]
     new = kubeadm.rehearse(rehearsal["version"], ["kubelet-start"], rehearsal["documents"])["config.yaml"].decode()
-    merged = kubelet_edits.merge(new, own, [], overruled := kubelet_edits.overruled_by(own, new))
+    overruled = kubelet_edits.overruled_by(own, new)
+    merged = kubelet_edits.merge(new, own, takeover["shared_settings"], overruled)
     flags = f'KUBELET_KUBEADM_ARGS="{" ".join(takeover["kubelet_flags"])}"\n'
     for path, text in ((KUBELET_CONFIG, merged.text), (kubeadm.FLAGS, flags)):
         keep_copy(path)
