@@ -113,12 +113,8 @@ def test_etcd_moves_into_static_pods_and_finishes_after_a_kill():
     kill_after("Verify cp1", "adopt", *only_an_inventory(), seconds=10, move_etcd=True)
     assert_refused(attempt("configure", *only_an_inventory()), "move of etcd that is unfinished")
     play("adopt", *only_an_inventory(), move_etcd=True)
-    assert (
-        everywhere(
-            "systemctl is-enabled etcd; grep -c ssl/etcd/ssl /etc/kubernetes/manifests/kube-apiserver.yaml", SERVERS
-        )
-        == ["masked\n0"] * 3
-    )
+    old = "readlink /etc/systemd/system/etcd.service; grep ssl/etcd/ssl /etc/kubernetes/manifests/*"
+    assert everywhere(old, SERVERS) == ["/dev/null"] * 3
     assert (etcd_members("cp1"), "before-the-move" in kubectl("get", "configmaps")) == (SERVERS, True)
     assert (play("configure", *only_an_inventory()).changed, leftovers()) == (0, [])
 

@@ -256,7 +256,7 @@ def check_command(words):
         check_script(words)
     elif program == "pip":
         assert all((ROOT / name).exists() for name in values_of("-r", words))
-    elif program not in {*OTHER_PROGRAMS, "cp", "pytest"}:
+    elif program not in {*OTHER_PROGRAMS, "cp", "mv", "pytest"}:
         pytest.fail(f"No rule covers {program}.")
 
 

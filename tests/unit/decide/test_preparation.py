@@ -90,6 +90,7 @@ def test_the_control_plane_lets_a_host_in_before_it_joins():
     admitted = {
         step.host: (step.nodes, step.members) for step in steps[: kinds.index("kubeadm_join")] if step.kind == "admit"
     }
+    assert admitted.pop("w2")[0] == ["10.0.0.11", "10.0.0.12"]
     assert admitted == dict.fromkeys(("cp1", "cp2"), (["10.0.0.102", "10.0.0.12"], ["10.0.0.11", "10.0.0.12"]))
     assert decide("bootstrap", behind_ufw(running("cp1 w1"), "found")).steps == []
 

@@ -1,4 +1,5 @@
 import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._node.control_plane import manifests
 from ansible_collections.slipway.kube.plugins.module_utils._node.kubeadm import patches
 from ansible_collections.slipway.kube.plugins.module_utils._node.observe import installation
 
@@ -12,14 +13,14 @@ def explain(monkeypatch, tmp_path):
             (tmp_path / name).mkdir()
             (tmp_path / name / "kube-scheduler.yaml").write_text(line)
 
-        def differences(folder):
-            added = {(tmp_path / folder / "kube-scheduler.yaml").read_text()} if folder else set()
-            return {"kube-scheduler": added ^ running}
+        def rehearsed(_program, folder):
+            return {"kube-scheduler": (tmp_path / folder / "kube-scheduler.yaml").read_text() if folder else ""}
 
         monkeypatch.setattr(installation, "_KUBEADM_FILES", ())
         monkeypatch.setattr(installation, "_PATCH_FOLDERS", (f"{tmp_path}/*patch*",))
-        monkeypatch.setattr(patches, "_differences", differences)
-        folder, unexplained = patches.explain(None)
+        monkeypatch.setattr(patches, "rehearsed", rehearsed)
+        monkeypatch.setattr(manifests, "text_of", {"kube-scheduler": "\n".join(running)}.get)
+        folder, unexplained = patches.explained_by("kubeadm", None)
         return folder and folder.rpartition("/")[2], unexplained
 
     return run

@@ -30,7 +30,7 @@ def certificate(tmp_path, monkeypatch):
     builder = builder.add_extension(x509.BasicConstraints(False, None), critical=True)
     built = builder.add_extension(x509.SubjectAlternativeName(names), critical=False).sign(key, None)
     (tmp_path / "apiserver.crt").write_bytes(built.public_bytes(serialization.Encoding.PEM))
-    monkeypatch.setattr(settings_files, "PKI", str(tmp_path))
+    monkeypatch.setattr(settings_files.manifests, "certificate_folder", lambda: str(tmp_path))
     return certificates.read(str(tmp_path / "apiserver.crt"))
 
 
