@@ -33,7 +33,6 @@ _NODE_DATA = (
     "/var/lib/kubelet",
     "/var/log/pods",
     "/var/log/containers",
-    "/etc/cni/net.d",
     "/var/lib/cni",
     "/run/slipway",
     "/usr/libexec/kubernetes",
@@ -42,6 +41,7 @@ _NODE_DATA = (
 _PLACES = "/var/lib/slipway/reset.json"
 # The kubelet writes it for its graceful shutdown.
 _SHUTDOWN_DELAY = "/etc/systemd/logind.conf.d/99-kubelet.conf"
+_CNI_CONFIGS = "/etc/cni/net.d"
 _RUNTIME_DATA = ("/var/lib/containerd", "/run/containerd", "/opt/containerd")
 _OUR_RULE = re.compile(rf"\b(KUBE|CNI)-[A-Z0-9]|--comment \"?{route_agent.COMMENT}")
 
@@ -127,13 +127,15 @@ def erase_node() -> None:
     _remove_pods_and_secrets(record["versions"]["kubeadm"])
     for path in _NODE_DATA:
         _erase(path)
+    # A runtime that goes on running watches this folder, and would never see a new one.
+    _empty(_CNI_CONFIGS)
     _clear_network()
     if record["pod_network"] != "routes":
         _remove_interfaces()
     alone = record["runtime_source"] == "upstream" and not os.path.exists("/usr/bin/containerd")
     if alone or "containerd" in packages.read_ledger()["packages"]:
         systemd.systemctl("stop", "containerd.service", check=False)
-        for path in _RUNTIME_DATA:
+        for path in (*_RUNTIME_DATA, _CNI_CONFIGS):
             _erase(path)
 
 
@@ -200,7 +202,14 @@ def _unmount_below(path: str) -> None:
 
 
 def _erase(path: str) -> None:
-    """Never reaches into a mount, which may be a pod's persistent volume. A folder with its own disk is emptied."""
+    """A folder with its own disk is only emptied."""
+    _empty(path)
+    with contextlib.suppress(OSError):
+        os.rmdir(path)
+
+
+def _empty(path: str) -> None:
+    """Never reaches into a mount, which may be a pod's persistent volume."""
     _unmount_below(path)
     real = os.path.realpath(path)
     if not os.path.isdir(real):
@@ -210,8 +219,6 @@ def _erase(path: str) -> None:
             shutil.rmtree(entry.path)
         else:
             os.unlink(entry.path)
-    with contextlib.suppress(OSError):
-        os.rmdir(path)
 
 
 def _clear_network() -> None:
