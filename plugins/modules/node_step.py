@@ -47,7 +47,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._node import host_lock, transfer
-from ..module_utils._node.adoption import etcd_move
+from ..module_utils._node.adoption import endpoint, etcd_move
 from ..module_utils._node.backup import backup, backup_folder, handover, restore
 from ..module_utils._node.control_plane import control_plane, etcd_care, renewal
 from ..module_utils._node.install import host, images, store
@@ -68,6 +68,7 @@ _ACTIONS: dict[str, Callable[..., Any]] = {
     "admit": firewalls.admit,
     "fetch_etcd": etcd_move.fetch,
     "move_etcd": etcd_move.move,
+    "leave_endpoint": endpoint.leave,
     "retire": control_plane.retire,
     "remove_member": etcd_care.remove,
     "compact": etcd_care.compact,

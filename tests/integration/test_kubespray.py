@@ -119,6 +119,14 @@ def test_etcd_moves_into_static_pods_and_finishes_after_a_kill():
     assert (play("configure", *only_an_inventory()).changed, leftovers()) == (0, [])
 
 
+def test_the_first_host_is_replaced_though_it_was_the_endpoint():
+    play("remove_node", *only_an_inventory(), nodes="cp1")
+    assert "https://10.77.0.12:6443" in kubectl("-n", "kube-public", "get", "configmap/cluster-info", "-o=yaml")
+    lab("reinstall", "cp1")
+    play("bootstrap", *only_an_inventory())
+    assert (sorted(etcd_members("cp1")), node_states()) == (SERVERS, dict.fromkeys(HOSTS, f"Ready v{OLD}"))
+
+
 def test_a_worker_joins_again_with_its_proxy():
     sh("w1", "rm /var/lib/kubelet/pki/kubelet-client-*; systemctl restart kubelet")
     eventually(lambda: node_states()["w1"].startswith("NotReady"))

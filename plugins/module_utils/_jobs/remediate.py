@@ -29,7 +29,7 @@ from .._model.steps.machines import MarkJoined, Round
 from .._nodespec import kubeadm_config, layout
 from .._nodespec.addresses import pick_addresses
 from .._nodespec.work import host_work
-from .._rollout import firewall_steps, steps
+from .._rollout import endpoint, firewall_steps, steps
 from .._rollout.pool_machines import Census
 from .replace.planner import selected_pools
 from .replace.pool_round import rounds_from
@@ -263,7 +263,7 @@ def _patient(situation: Situation, host: Host) -> Json:
                 "", *steps.kubeadm_on(host, versions["kubeadm"]), config=config, endpoint=shared.endpoint
             )
             patient["join"] = join.as_data()
-    if not patient["join"] or identity.unproved_hosts(situation, [host]):
+    if not patient["join"] or endpoint.is_down(situation) or identity.unproved_hosts(situation, [host]):
         patient["host"]["settings"]["repair_ladder"] = [
             repair_step for repair_step in host.settings.repair_ladder if repair_step != "rejoin"
         ]

@@ -20,7 +20,7 @@ from .._model.steps.base import Step
 from .._model.steps.node_actions import Retire
 from .._nodespec import layout
 from .._nodespec.node_config import has_balancers
-from .._rollout import steps
+from .._rollout import endpoint, steps
 
 
 def plan_removal(situation: Situation) -> Plan:
@@ -67,6 +67,8 @@ def removal_of(
     if servers and not helpers:
         return plan
 
+    if servers:
+        plan.steps += endpoint.keep_working(situation, leaving).steps
     for host in leaving:
         drain = steps.drain([host], f"Drain {host.name}", leaving=True)
         acts = [*([drain] if host in drained else []), *_steps(host, own[host.node_name], helpers), *dispose(host)]
@@ -129,14 +131,16 @@ def _control_plane_problems(
     if not members and not quorum.has_external_etcd(situation):
         yield f"{names} cannot be removed: no etcd member could say who the members are."
     for host in servers:
+        if membership.is_half_moved(host, situation):
+            yield f"{host.name} {membership.HALF_MOVED}"
         if member := own[host.node_name]:
             if obstacle := quorum.shrinking_obstacle(members, member):
                 yield f"{host.name} cannot be removed: {obstacle} Remove or repair those first."
             members = [each for each in members if each is not member]
-        endpoint = layout.cluster_configuration(situation).get("controlPlaneEndpoint", "")
+        place = layout.cluster_configuration(situation).get("controlPlaneEndpoint", "")
         own_names = {host.node_name, *internal_addresses(situation.node(host) or {})}
-        if not own_names.isdisjoint({endpoint, endpoint.rpartition(":")[0].strip("[]")}):
-            yield f"{host.name} is the cluster's controlPlaneEndpoint, {endpoint}. Point that elsewhere first."
+        if own_names & {place, place.rpartition(":")[0].strip("[]")} and not situation.settings.endpoint_moves:
+            yield f"{host.name} is the cluster's controlPlaneEndpoint, {place}. Point that elsewhere first."
 
 
 def _steps(host: Host, member: EtcdMember | None, helpers: Sequence[Host]) -> Iterator[Step]:

@@ -13,6 +13,7 @@ from .._model.node_objects import internal_addresses, is_control_plane, is_ready
 from .._model.situation import Situation
 from .quorum import member_name
 
+HALF_MOVED = "has a move of etcd that is unfinished. Run slipway.kube.adopt with slipway_move_etcd."
 _VARIABLES = "Put that file in group_vars, or pass it with -e @FILE. adopt writes it again if it is lost."
 
 
@@ -92,12 +93,8 @@ def member_problems(situation: Situation, ours_only: bool = True) -> list[str]:
             found.append((host.name, f"was adopted, and this run lacks the variables that adopt wrote. {_VARIABLES}"))
         elif situation.settings.adopted and host.record.get("pod_network", "found") != "found":
             found.append((host.name, "was not adopted, so slipway_adopted is another cluster's. Take that file away."))
-        elif host.facts.component_flags.get("etcd") and field_at(
-            situation.live and situation.live.configuration, "etcd.external"
-        ):
-            found.append(
-                (host.name, "has a move of etcd that is unfinished. Run slipway.kube.adopt with slipway_move_etcd.")
-            )
+        elif is_half_moved(host, situation):
+            found.append((host.name, HALF_MOVED))
         elif bool(host.components) != host.control_plane:
             role = "a control-plane node" if host.components else "a worker"
             found.append((host.name, f"is {role}, but its groups say otherwise. A node cannot change its role."))
@@ -183,3 +180,9 @@ def unconfirmed(situation: Situation, consequence: str) -> Iterator[str]:
     if (given := situation.settings.confirm) != situation.name:
         mismatch = f"This cluster is {situation.name}, not {given}. " if given else ""
         yield f"{mismatch}{consequence} To go ahead, give the cluster's name: -e slipway_confirm={situation.name}"
+
+
+def is_half_moved(host: Host, situation: Situation) -> bool:
+    """Its member is in a static pod, while the cluster still counts etcd as external."""
+    stored = situation.live and situation.live.configuration
+    return bool(host.facts.component_flags.get("etcd") and field_at(stored, "etcd.external"))

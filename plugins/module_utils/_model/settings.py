@@ -93,6 +93,7 @@ class Settings(Sources):
     adopted: bool = False
     api_proxy: str | None = None
     api_port: int = 6443
+    host_defaults: Json = field(default_factory=dict)
 
     kubeadm_config: list[Json] = field(default_factory=list)
     os_configs: list[Json] = field(default_factory=list)
@@ -167,6 +168,11 @@ class Settings(Sources):
     # All of them, as one PEM text.
     ca_certificates: str | None = None
     registry_credentials: dict[str, dict[str, str]] | None = field(default=None, repr=False)
+
+    @property
+    def endpoint_moves(self) -> bool:
+        """The controlPlaneEndpoint is one API server's address, and only hosts that join use it."""
+        return bool(self.api_proxy and not self.api_endpoint)
 
     @property
     def consent(self) -> Consent:

@@ -93,7 +93,7 @@ def fixed_at_creation(situation: Situation) -> Iterator[str]:
     settings = situation.settings
     endpoint = cluster_configuration(situation).get("controlPlaneEndpoint")
     built: dict[str, Sequence[str] | None] = {
-        "api_endpoint": None if endpoint == LOCAL_ENDPOINT else endpoint,
+        "api_endpoint": None if endpoint == LOCAL_ENDPOINT or settings.endpoint_moves else endpoint,
         "pod_subnets": subnets(situation, "podSubnet"),
         "service_subnets": subnets(situation, "serviceSubnet"),
     }

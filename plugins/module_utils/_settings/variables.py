@@ -134,6 +134,12 @@ BY_SUBJECT = {
             shared=True,
         ),
         Variable("api_port", readers.as_port, "`adopt` writes this. The API servers' port.", shared=True),
+        Variable(
+            "host_defaults",
+            readers.as_mapping,
+            "`adopt` writes this. The host's `node_name`, `address`, `pool`, `zone`, `labels` and `taints`, where the "
+            "variables of those names do not say otherwise.",
+        ),
     ],
     "A node's configuration": [
         Variable(

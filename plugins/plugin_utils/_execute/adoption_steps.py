@@ -1,4 +1,4 @@
-"""Private to slipway.kube. Writes the variables that describe an adopted cluster."""
+"""Private to slipway.kube. Writes the variables that describe an adopted cluster, and moves its endpoint."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ from collections import defaultdict
 
 import yaml
 
+from ...module_utils._api import endpoint
 from ...module_utils._base.errors import SlipwayError
 from ...module_utils._base.json_data import Json
 from ...module_utils._model.results import StepResult
-from ...module_utils._model.steps.adoption import WriteVariables
+from ...module_utils._model.steps.adoption import MoveEndpoint, WriteVariables
 from ...module_utils._system.files import read_text, write_atomically
 from .executor import Running, execute
 
@@ -43,12 +44,9 @@ def text_of(cluster: str, variables: Json, by_host: dict[str, Json]) -> str:
     parts = [_HEADER.format(cluster=cluster), yaml.dump(named, Dumper=_Dumper, sort_keys=False)]
     if hosts:
         parts += [
-            "\n# What the hosts differ in. A new host can have an entry too.\n",
+            "\n# What the hosts differ in. The inventory's own variables go before these.\n",
             yaml.dump({"adopted_hosts": dict(hosts)}, Dumper=_Dumper),
-        ]
-        parts += [
-            f'slipway_{name}: "{{{{ adopted_hosts[inventory_hostname].{name} | default(none) }}}}"\n'
-            for name in by_host
+            'slipway_host_defaults: "{{ adopted_hosts[inventory_hostname] | default({}) }}"\n',
         ]
     return "".join(parts)
 
@@ -68,3 +66,9 @@ def _write_variables(step: WriteVariables, run: Running) -> StepResult:
     # A file on AWX's disk does not outlast the job.
     summary = text.splitlines() if step.shown else []
     return {"changed": True, "outcome": {"summary": summary, "repaired": [], "warnings": warnings, "shortfalls": []}}
+
+
+@execute.register
+def _move_endpoint(step: MoveEndpoint, run: Running) -> StepResult:
+    endpoint.move(run.api, step.old, step.new)
+    return {"changed": True}

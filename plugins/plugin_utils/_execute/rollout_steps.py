@@ -9,6 +9,7 @@ from ...module_utils._api.repair import histories, machine_orders
 from ...module_utils._api.rollout import drain, owed_hooks, settle, soak
 from ...module_utils._api.rollout.gates import await_open
 from ...module_utils._base.errors import SlipwayError
+from ...module_utils._base.wording import listing
 from ...module_utils._model.node_objects import is_ready
 from ...module_utils._model.results import StepResult, paused
 from ...module_utils._model.steps.api import (
@@ -58,11 +59,14 @@ def _end_batch(step: EndBatch, run: Running) -> StepResult:
 @execute.register
 def _drain(step: Drain, run: Running) -> StepResult:
     with run.noting_failure(step, step.names):
-        _drain_nodes(step, run)
-    return {"changed": True}
+        left = _drain_nodes(step, run)
+    if not left:
+        return {"changed": True}
+    warning = f"Pod {listing(left)} came back to {listing(step.names)} despite the cordon, and was left there."
+    return {"changed": True, "outcome": {"summary": [], "repaired": [], "warnings": [warning], "shortfalls": []}}
 
 
-def _drain_nodes(step: Drain, run: Running) -> None:
+def _drain_nodes(step: Drain, run: Running) -> list[str]:
     names, known = step.names, run.context["out_of_service"]
     if most := step.max_unavailable:
         settle.await_none(run.lock, step.timeout, lambda: shortages(nodes.listed(run.api), names, known, most))
@@ -72,7 +76,7 @@ def _drain_nodes(step: Drain, run: Running) -> None:
     run.note(names, "DrainStarted", "Its drain begins.")
     manner = drain.Repair(data_survives=False) if step.leaving else None
     try:
-        drain.drain(run.lock, names, step.timeout, step.consent, manner, known)
+        return drain.drain(run.lock, names, step.timeout, step.consent, manner, known)
     except SlipwayError:
         machine_orders.shield(run.api, names, wanted=False)
         raise

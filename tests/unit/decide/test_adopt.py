@@ -11,7 +11,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._nodespec.reserved_fi
 from ansible_collections.slipway.kube.plugins.plugin_utils._execute.adoption_steps import text_of
 from hypothesis import given
 from hypothesis import strategies as st
-from situations import address, decide, edit, etcd_members, host_of, kinds, running, titles
+from situations import address, decide, edit, etcd_members, host_of, kinds, running, settings, titles
 
 SECRET = "planted-secret"
 NAME = "kube-scheduler"
@@ -64,7 +64,7 @@ def test_what_all_hosts_share_is_described_and_what_is_a_hosts_own_is_not():
     assert documents["ClusterConfiguration"]["scheduler"] == {"extraArgs": [{"name": "v", "value": "3"}]}
     assert documents["KubeletConfiguration"] == {"kind": "KubeletConfiguration", "maxPods": 99, "readOnlyPort": 0}
     assert documents["JoinConfiguration"]["nodeRegistration"]["kubeletExtraArgs"] == [{"name": "v", "value": "2"}]
-    assert written.variables["api_proxy"] == "localhost:6443"
+    assert (written.variables["api_proxy"], "api_endpoint" in written.variables) == ("localhost:6443", False)
     assert written.by_host == {
         "labels": {"w1": {"team": "shop"}},
         "taints": {"w1": [{"key": "gpu", "value": "", "effect": "NoSchedule"}]},
@@ -106,6 +106,7 @@ def test_a_job_that_needs_it_says_to_adopt(job):
         pod(f"--cloud-token={SECRET}"),
         pod(f"--webhook=https://me:{SECRET}@example.com"),
         pod(env=[{"name": "A", "value": SECRET}]),
+        pod() + f"metadata: {{annotations: {{checks: {SECRET}}}}}",
         pod(livenessProbe={"httpGet": {"httpHeaders": [{"name": "A", "value": SECRET}]}}),
     ],
 )
@@ -124,6 +125,53 @@ def test_a_flag_with_a_hosts_address_is_that_hosts_own():
         [],
         [f"{NAME}~host-bind-address+json.json"],
     )
+
+
+def test_what_all_hosts_have_is_shared_though_one_has_more():
+    env = [{"name": "A", "value": "1"}]
+    edits = express(
+        cp1=pod("--etcd-servers=10.0.0.11", env=env, resources={"limits": {"cpu": 1}}),
+        cp2=pod("--etcd-servers=10.0.0.11", env=env),
+    )
+    shared = json.loads(edits.patches["cp2"].pop(f"{NAME}~z~shared+strategic.json"))
+    assert (shared, edits.patches["cp2"]) == ({"spec": {"containers": [{"name": NAME, "env": env}]}}, {})
+    assert ([host for host, _text in edits.warnings], edits.findings) == (["cp1"], [])
+
+
+def test_the_file_has_the_labels_of_hosts_that_are_adopted_later():
+    situation = foreign("cp1 w1 w2")
+    host_of(situation, "w2").selected = False
+    situation.live.nodes["w2"]["metadata"]["labels"] = {"team": "db", "kubevirt.io/schedulable": "true"}
+    situation.live.nodes["w2"]["spec"]["taints"] = [
+        {"key": key, "effect": "NoSchedule"} for key in ("nvidia.com/gpu", "weave.works/kured-node-reboot")
+    ]
+    found = decide("adopt", situation).steps[0].by_host
+    assert (found["labels"], [each["key"] for each in found["taints"]["w2"]]) == (
+        {"w2": {"team": "db"}},
+        ["nvidia.com/gpu"],
+    )
+
+
+def test_the_inventory_goes_before_what_was_found_and_adds_labels():
+    found = {
+        "node_name": "a",
+        "address": ["10.0.0.1"],
+        "labels": {"a": "1", "b": "1"},
+        "taints": [{"key": "t", "effect": "NoSchedule"}],
+    }
+    read = settings("w1", host_defaults=found, address="10.0.0.2", labels={"b": "2"})
+    assert (read.node_name, read.address, read.labels, len(read.taints)) == (
+        "a",
+        ["10.0.0.2/32"],
+        {"a": "1", "b": "2"},
+        1,
+    )
+
+
+def test_a_control_plane_that_uses_its_own_server_has_no_proxy_for_the_workers():
+    situation = foreign()
+    edit(host_of(situation, "w1").facts, as_found=found_on("w1", server="https://lb.example:6443"))
+    assert "api_proxy" not in decide("adopt", situation).steps[0].variables
 
 
 def test_a_flag_that_kubeadm_would_put_back_is_an_obstacle():
@@ -154,7 +202,7 @@ def test_mirrors_are_described_but_never_their_logins():
     config += f'configs."r.example".auth.password = "{SECRET}"'
     registries = {
         "docker.io": '[host."https://m.example"]\ncapabilities = ["pull", "resolve"]',
-        "quay.io": '[host."https://m.example"]\nskip_verify = true',
+        "quay.io": '[host."https://m.example"]\nskip_verify = true # ' + f"{SECRET}\n  # {SECRET}",
         "r.example": f'[host."https://m.example".header]\nauthorization = "Basic {SECRET}"',
     }
     found = runtimes.describe(
@@ -210,6 +258,41 @@ def test_a_member_that_is_down_goes_first_if_a_killed_run_left_it_so_and_else_bl
         first,
         not first,
     )
+
+
+def test_members_that_differ_in_a_quota_do_not_move():
+    situation = with_etcd_services()
+    host_of(situation, "cp2").facts.as_found["etcd_service"]["flags"]["quota-backend-bytes"] = "8"
+    assert "differ in quota-backend-bytes" in decide("adopt", situation).problems[0]
+
+
+def test_a_member_that_has_moved_is_not_erased_before_the_others_have():
+    situation = behind_proxies("10.0.0.12:6443", nodes="cp1")
+    situation.live.configuration["etcd"] = {"external": {"endpoints": ["https://e"]}}
+    edit(host_of(situation, "cp1").facts, component_flags={"etcd": {"name": "cp1"}})
+    assert "move of etcd that is unfinished" in " ".join(decide("remove_node", situation).problems)
+
+
+def behind_proxies(endpoint, **given):
+    situation = running("cp1 cp2 cp3 w1", adopted=True, api_proxy="localhost:6443", **given)
+    situation.live.configuration["controlPlaneEndpoint"] = endpoint
+    for host in situation.hosts:
+        host.record["pod_network"] = "found"
+        edit(host.facts, etcd_members=[{**each, "healthy": True} for each in etcd_members("cp1 cp2 cp3")])
+    return situation
+
+
+@pytest.mark.parametrize(("leaving", "moves"), [("cp1", ["10.0.0.12:6443"]), ("cp2", []), ("w1", [])])
+def test_an_endpoint_that_only_joins_use_moves_before_its_host_goes(leaving, moves):
+    plan = decide("remove_node", behind_proxies("10.0.0.11:6443", nodes=leaving))
+    before_the_drain = plan.steps[: kinds(plan).index("drain")]
+    assert [step.new for step in before_the_drain if step.kind == "move_endpoint"] == moves
+
+
+def test_a_host_joins_through_another_server_while_the_endpoint_is_gone():
+    plan = decide("bootstrap", behind_proxies("10.0.0.19:6443", new="w2"))
+    join = kinds(plan).index("kubeadm_join")
+    assert ("move_endpoint" in kinds(plan)[:join], plan.steps[join].endpoint) == (True, "10.0.0.11:6443")
 
 
 def test_labels_and_taints_follow_the_inventory_and_others_stay():

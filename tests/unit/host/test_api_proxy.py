@@ -42,12 +42,14 @@ def test_only_the_lines_for_servers_change(proxy):
 
 
 def test_a_new_server_gets_a_name_and_the_options_of_the_first(proxy):
-    path = proxy("haproxy", HAPROXY)
+    path = proxy("haproxy", text := HAPROXY.replace("none", "none backup", 1))
     api_proxy.point_at(["10.0.0.1", "10.0.0.2", "10.0.0.3"])
-    assert path.read_text() == HAPROXY + "  server 10.0.0.3 10.0.0.3:6443 check verify none\n"
+    assert path.read_text() == text + "  server 10.0.0.3 10.0.0.3:6443 check verify none\n"
 
 
-@pytest.mark.parametrize("text", [NGINX.replace("127.0.0.1:6443", "127.0.0.1:80"), NGINX + "server 10.0.0.9:8080;\n"])
+@pytest.mark.parametrize(
+    "text", [NGINX.replace("127.0.0.1:6443", "127.0.0.1:80"), NGINX + "upstream other {\n server 10.0.0.9:6443;\n}"]
+)
 def test_a_proxy_that_serves_something_else_is_left_alone(proxy, text):
     path = proxy("nginx", text)
     assert (api_proxy.point_at(["10.0.0.3"]), path.read_text()) == (False, text)

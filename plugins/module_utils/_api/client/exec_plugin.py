@@ -56,6 +56,8 @@ class ExecPlugin(Login):
         # What it printed to its standard output may be a token.
         if done.returncode:
             raise plugin.fault(f"its exec plugin {command} failed with status {done.returncode}. {_end(done.stderr)}")
+        if not done.stdout.strip():
+            raise plugin.fault(f"its exec plugin {command} printed no ExecCredential. {_end(done.stderr)}")
         return done.stdout.decode(errors="replace")
 
     def _environment(self) -> dict[str, str]:

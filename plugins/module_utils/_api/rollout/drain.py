@@ -37,8 +37,11 @@ def drain(
     consent: Consent,
     repair: Repair | None = None,
     known_down: Collection[str] = (),
-) -> None:
-    """A drain that fails takes back the cordons that it made. The plan has allowed for the nodes in `known_down`."""
+) -> list[str]:
+    """Returns the successors that it left. The plan has allowed for the nodes in `known_down`.
+
+    A drain that fails takes back the cordons that it made.
+    """
     api = lock.api
     cordoned: list[str] = []
     try:
@@ -62,6 +65,7 @@ def drain(
             with ignoring(404):
                 nodes.uncordon(api, name, lock.holder["name"].partition(" ")[0])
         raise
+    return emptying.left
 
 
 class _Emptying:
@@ -73,6 +77,7 @@ class _Emptying:
         self._lock, self._names, self._needed, self._consent, self._repair = lock, names, needed, consent, repair
         self._successors = Successors()
         self._pods: list[Json] = []
+        self.left: list[str] = []
         self._living: dict[str, Json] = {}
 
     def may_bypass(self) -> bool:
@@ -112,7 +117,9 @@ class _Emptying:
             raise SlipwayError(f"The Node {listing(gone)} was deleted. Run the job again, to plan without it.")
         self._living = {name: node for name, node in read.items() if node and is_ready(node)}
         present, erasing = nodes.pods_on(api, self._names), bool(repair and not repair.data_survives)
-        self._pods = self._successors.without_them([pod for pod in present if eviction.is_evicted(pod, erasing)])
+        leaving = [pod for pod in present if eviction.is_evicted(pod, erasing)]
+        self._pods = self._successors.without_them(leaving)
+        self.left = sorted({*map(eviction.pod_name, leaving)} - {*map(eviction.pod_name, self._pods)})
         evicted = (pod for pod in self._pods if not self._is_awaited(pod))
         lost = [message for pod in evicted for _reason, message in eviction.losses(pod, self._consent)]
         if lost and not (repair and repair.data_survives):

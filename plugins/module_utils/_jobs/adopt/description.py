@@ -24,10 +24,29 @@ from . import kubelets, runtimes, static_pods
 from .values import Path, leaves, may_be_secret, nested
 
 # Kubernetes or a controller keeps these.
-_AUTOMATIC = re.compile(
-    r"((beta|node|topology|failure-domain\.beta|feature\.node|node\.cloudprovider)\.)?kubernetes\.io/.*"
-    r"|node-role\.kubernetes\.io/(control-plane|master)|[\w.-]*(csi|nvidia|longhorn|topolvm|openebs|cilium|calico)[\w.-]*/.*"
-    r"|slipway\.kube/.*|\w+ByClusterAutoscaler|DeletionCandidateOfClusterAutoscaler"
+_CONTROLLERS = "|".join(
+    (
+        "csi",
+        "longhorn",
+        "topolvm",
+        "openebs",
+        "cilium",
+        "calico",
+        "kubevirt",
+        "medik8s",
+        "karpenter",
+        "x-k8s",
+        r"weave\.works",
+        "node-termination",
+        r"slipway\.kube",
+    )
+)
+_AUTOMATIC_TAINT = re.compile(
+    rf"(node|node\.cloudprovider)\.kubernetes\.io/.*|node-role\.kubernetes\.io/(control-plane|master)"
+    rf"|[\w.-]*({_CONTROLLERS})[\w.-]*/.*|\w+(By|Of)ClusterAutoscaler"
+)
+_AUTOMATIC_LABEL = re.compile(
+    rf"{_AUTOMATIC_TAINT.pattern}|((beta|failure-domain\.beta|feature\.node)\.)?kubernetes\.io/.*|nvidia\.com/.*|{ZONE_LABEL}"
 )
 # A kubelet with protectKernelDefaults does not start without these.
 _KERNEL_DEFAULTS = {
@@ -69,10 +88,12 @@ class Description:
             "criConfig": {"containerd": {"plugins": self.runtimes.plugins}},
         }
         spec = nested(dict(leaves(spec)))
+        proxy = self._api_proxy(endpoint)
+        servers = [host_port(host.facts.api_address or "", host.facts.api_port) for host in self._hosts]
         variables = {
             "adopted": True,
-            "api_endpoint": endpoint,
-            "api_proxy": self._api_proxy(endpoint),
+            "api_endpoint": not (proxy and endpoint in servers) and endpoint,
+            "api_proxy": proxy,
             "api_port": self._first.facts.api_port != Settings.api_port and self._first.facts.api_port,
             "pod_subnets": layout.subnets(self._situation, "podSubnet"),
             "service_subnets": layout.subnets(self._situation, "serviceSubnet"),
@@ -108,8 +129,9 @@ class Description:
         return next((each.named_addresses[name] for each in self._found.values() if name in each.named_addresses), name)
 
     def _api_proxy(self, endpoint: str) -> str | None:
-        """A control-plane node's kubelet may use its own API server, in the place where a worker has a proxy."""
-        servers = (self._found[host.name].server for host in sorted(self._hosts, key=lambda host: host.control_plane))
+        """A control-plane node's kubelet may use its own API server, which says nothing of the workers."""
+        asked = [host for host in self._hosts if not host.control_plane] or self._hosts
+        servers = (self._found[host.name].server for host in asked)
         for server in (f"https://{endpoint}", *servers):
             name = urlsplit(server).hostname or ""
             # Debian gives a host's own name the address 127.0.1.1.
@@ -130,7 +152,12 @@ class Description:
             yield _at_boot("kernel-defaults", "What protectKernelDefaults asks for", f"-/usr/sbin/sysctl -w {values}")
 
     def _by_host(self) -> dict[str, Json]:
-        values = {host.name: dict(self._of_host(host, self._situation.node(host) or {})) for host in self._hosts}
+        """Also of the hosts that this run does not reach, since the file is written once."""
+        values = {
+            host.name: dict(self._of_host(host, node))
+            for host in self._situation.hosts
+            if (node := self._situation.node(host))
+        }
         names = sorted({name for own in values.values() for name in own})
         return {name: {host: own[name] for host, own in values.items() if name in own} for name in names}
 
@@ -144,14 +171,14 @@ class Description:
             {"key": each["key"], "value": each.get("value", ""), "effect": each["effect"]}
             for each in node.get("spec", {}).get("taints") or ()
             # bootstrap would take the control plane's off a host that is in kube_node too.
-            if not _AUTOMATIC.fullmatch(each["key"]) or (host.worker and each["key"] == CONTROL_PLANE_LABEL)
+            if not _AUTOMATIC_TAINT.fullmatch(each["key"]) or (host.worker and each["key"] == CONTROL_PLANE_LABEL)
         ]
         values = {
             "node_name": host.node_name != host.name.lower() and host.node_name,
-            "address": not set(picked) & set(own.values()) and sorted(own.values()),
+            "address": bool(host.facts) and not set(picked) & set(own.values()) and sorted(own.values()),
             "pool": labels.get(POOL_LABEL),
             "zone": labels.get(ZONE_LABEL),
-            "labels": {key: value for key, value in labels.items() if not _AUTOMATIC.fullmatch(key)},
+            "labels": {key: value for key, value in labels.items() if not _AUTOMATIC_LABEL.fullmatch(key)},
             "taints": taints,
         }
         return ((name, value) for name, value in values.items() if value)

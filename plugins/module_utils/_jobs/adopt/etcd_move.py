@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..._base.addresses import host_port
@@ -25,6 +26,9 @@ _KEPT = (
     *("auto-compaction-mode", "auto-compaction-retention", "cipher-suites", "election-timeout", "heartbeat-interval"),
     *("listen-metrics-urls", "log-level", "max-request-bytes", "max-snapshots", "max-txn-ops", "max-wals", "metrics"),
     *("quota-backend-bytes", "snapshot-count", "tls-min-version"),
+)
+_KUBEADMS = re.compile(
+    r"name|data-dir|initial-.*|(advertise|listen)-(client|peer)-urls|.*-file|.*client-cert-auth|proxy|enable-v2|.*-(corrupt-check|notify-interval)"
 )
 _NAMING_ETCD = ("etcd-servers", "etcd-servers-overrides", "etcd-cafile", "etcd-certfile", "etcd-keyfile")
 
@@ -67,6 +71,12 @@ def plan_etcd_move(situation: Situation, live: Cluster) -> Plan:
     plan.steps.append(
         KubeadmUploadConfig(title, *steps.kubeadm_on(servers[0], version), config=documents[servers[0].name])
     )
+    carried = [each["name"] for each in _stacked(services)["local"]["extraArgs"]]
+    names = {name for each in services.values() for name in each["flags"] if not _KUBEADMS.fullmatch(name)}
+    if dropped := sorted(names - {*carried}):
+        plan.warnings.append(
+            f"etcd loses its {listing(dropped, 20)}. Give those that you need in slipway_kubeadm_config."
+        )
     if len(servers) < 3:
         plan.warnings.append("With fewer than three members, the API is away for some seconds while one moves.")
     return plan
@@ -112,6 +122,9 @@ def _cluster_problems(
         yield f"etcd's member {listing(others)} is on no control-plane host, so it can have no static pod."
     if len({each["flags"].get("data-dir") for each in services.values()}) > 1:
         yield "etcd's members have their data in different folders, and kubeadm has one for all."
+    alike = (name for name in _KEPT if name != "listen-metrics-urls")
+    if unlike := [name for name in alike if len({each["flags"].get(name) for each in services.values()}) > 1]:
+        yield f"etcd's members differ in {listing(unlike)}, and kubeadm has one value for all. Make them agree."
     arguments = field_at(kubeadm_config.as_v1beta4(live.configuration), "apiServer.extraArgs") or ()
     if own := [f"--{each['name']}" for each in arguments if each["name"] in _NAMING_ETCD]:
         yield f"The API servers' {listing(own)} would go on naming the services. Take that out first."

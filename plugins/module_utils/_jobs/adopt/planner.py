@@ -59,7 +59,7 @@ def plan_adopt(situation: Situation) -> Plan:
         if host.name in found
         for text in _faults(situation, host, found[host.name])
     ]
-    plan.problems = [*_cluster_problems(situation, live, adopted), *by_message(faults)]
+    plan.problems = [*dict.fromkeys(_cluster_problems(situation, live)), *by_message(faults)]
     readable_hosts = {name: each for name, each in found.items() if _has_config(each)}
     if not (live.configuration and readable_hosts and any(host.facts.api_address for host in situation.control_planes)):
         return plan
@@ -74,10 +74,13 @@ def plan_adopt(situation: Situation) -> Plan:
     plan.problems += by_message((host.name, text) for host in foreign for text in adoption.unproved(host))
     plan.summary += _summary(situation, description, foreign)
     plan.warnings += _warnings(situation, description)
-    title = f"Write {situation.adopt_vars}"
-    plan.steps = [
-        WriteVariables(title, situation.adopt_vars, description.variables, description.by_host, situation.ephemeral)
-    ]
+    if not (adopted and situation.settings.adopted):
+        path, names = situation.adopt_vars, [f"slipway_{name}" for name in description.variables]
+        plan.summary.insert(0, f"Write {listing(names, 20)} to {path}. Every later job needs that file.")
+        plan.steps.append(
+            WriteVariables(f"Write {path}", path, description.variables, description.by_host, situation.ephemeral)
+        )
+        plan.warnings += _given_twice(situation, description)
     plan.steps += adoption.steps()
     return plan
 
@@ -89,7 +92,7 @@ def _has_config(found: AsFound) -> bool:
         return False
 
 
-def _cluster_problems(situation: Situation, live: Cluster, adopted: bool) -> Iterator[str]:
+def _cluster_problems(situation: Situation, live: Cluster) -> Iterator[str]:
     as_described = [
         replace(host, settings=replace(host.settings, adopted=True, cni_manifests=[])) for host in situation.hosts
     ]
@@ -102,12 +105,17 @@ def _cluster_problems(situation: Situation, live: Cluster, adopted: bool) -> Ite
     if situation.settings.cni_manifests:
         yield "slipway_cni_manifests is set, but an adopted cluster's pod network stays yours. Take it out."
     for host in (each for each in membership.members_of(situation) if each.control_plane):
-        if not host.selected and not (adopted and host.record):
+        if not host.selected and not host.record:
             yield f"This run leaves out {host.name}, but the control plane is adopted first, and as a whole."
+        elif not host.selected and not situation.settings.adopted:
+            yield "To adopt more workers, give this run the variables that the first one wrote."
         elif faults := membership.unhealthy_components(host):
             yield f"The control plane on {host.name} is unhealthy: {faults[0]} Repair it first."
         elif version and (own := host.components["kube-apiserver"]["version"]) != str(version):
             yield f"{host.name} runs {own}, and kubeadm's settings say {version}. Finish the upgrade first."
+    workers = [host for host in membership.members_of(situation) if not host.control_plane]
+    if workers and not situation.settings.adopted and not any(host.selected and host.facts for host in workers):
+        yield "This run reaches no worker, but one is needed to describe how workers find the API. Include one."
     if len({host.facts.api_port for host in situation.control_planes if host.components}) > 1:
         yield "The API servers listen on different ports. Make them agree."
 
@@ -212,7 +220,9 @@ class _Adoption:
                     title, *steps.kubeadm_on(first, self._version), config=_without_patches(documents)
                 )
             yield steps.remember_settings(kubeadm_config.changeable(first, ()))
-        yield from steps.relabel(self._situation, [self._hosts[host.name] for host in self._foreign])
+        # Only what the user's file has may be recorded as ours, or the next job would take the rest away.
+        labelled = (host if host.settings.adopted else self._hosts[host.name] for host in self._foreign)
+        yield from steps.relabel(self._situation, list(labelled))
         hosts = sorted(self._foreign, key=lambda host: not host.control_plane)
         for start in range(0, len(hosts), _BATCH):
             batch: Json = {host.name: self._takeover(host) for host in hosts[start : start + _BATCH]}
@@ -244,12 +254,16 @@ def _without_patches(documents: Sequence[Json]) -> list[Json]:
 
 
 def _summary(situation: Situation, description: Description, foreign: Sequence[Host]) -> list[str]:
-    variables = [f"slipway_{name}" for name in (*description.variables, *description.by_host)]
-    lines = [f"Write {listing(variables, 20)} to {situation.adopt_vars}. Every later job needs that file."]
     if not foreign:
-        return lines
+        return []
     ours = "the kubelet's unit, flags and settings, Kubernetes' binaries and kubeadm's static pods"
-    lines.append(f"{listing(host.name for host in foreign)}: {ours} become ours. Nothing restarts.")
+    lines = [f"{listing(host.name for host in foreign)}: {ours} become ours. Nothing restarts."]
+    taints = description.by_host.get("taints", {}).items()
+    lines += by_message(
+        (name, f"keeps the taint {each['key']}, until you take it out of the file.")
+        for name, own in taints
+        for each in own
+    )
     lines += description.edits.summary
     lines += [f"kubeadm goes on applying the patches in {description.patches}."] * bool(description.patches)
     lines += by_message((host.name, text) for host in foreign for text in _yours(host))
@@ -265,11 +279,15 @@ def _yours(host: Host) -> Iterator[str]:
         yield "its API proxy stays yours, and is told when API servers come and go."
 
 
-def _warnings(situation: Situation, description: Description) -> Iterator[str]:
-    yield from description.runtimes.warnings
+def _given_twice(situation: Situation, description: Description) -> Iterator[str]:
     for name, value in description.variables.items():
         if getattr(situation.settings, name) not in (value, getattr(Settings(), name)):
             yield f"The inventory sets slipway_{name} too, and only one of the two will count. Join them in one place."
+
+
+def _warnings(situation: Situation, description: Description) -> Iterator[str]:
+    yield from description.runtimes.warnings
+    yield from by_message(description.edits.warnings)
     if description.variables.get("api_proxy"):
         workers = (host for host in situation.selected if host.installation and not host.control_plane)
         if unknown := [host.name for host in workers if not host.facts.proxied_servers]:

@@ -34,8 +34,10 @@ def describe(found: Sequence[AsFound]) -> Runtimes:
     using = [each for each in found if each.containerd_defaults]
     settings = nested(common(list(map(_own_settings, using))))
     described = Runtimes({}, [], [{"path": [name], "values": values} for name, values in settings.items()], [])
-    for registry, text in common([each.registries if _reads_hosts_files(each) else {} for each in using]).items():
-        if re.search(r"(?im)^[^#]*(header|\bca\b|\bclient\b)", text) or may_be_secret("", text):
+    for registry, whole in common([each.registries if _reads_hosts_files(each) else {} for each in using]).items():
+        # A comment may hold an old login.
+        text = re.sub(r"""(?m)^[ \t]*#.*\n?|^((?:[^#"'\n]|"[^"\n]*"|'[^'\n]*')+)#.*""", r"\1", whole)
+        if re.search(r"(?i)header|\b(ca|client) *=", text) or may_be_secret("", text):
             described.warnings.append(f"{HOSTS}/{registry} has a login or certificates, which new nodes will lack.")
         elif urls := _plain_mirrors(registry, text):
             described.mirrors[registry] = urls

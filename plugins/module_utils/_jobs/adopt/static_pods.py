@@ -8,7 +8,7 @@ from __future__ import annotations
 import copy
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -32,6 +32,10 @@ _CA_FOLDERS = re.compile(r"ca-certs|etc-pki.*|.*-ca-certificates")
 _LISTS = re.compile(
     r"authorization-mode|\w+-admission-plugins|etcd-servers|feature-gates|tls-cipher-suites|runtime-config|controllers"
     r"|kubelet-preferred-address-types|requestheader-.*(names|headers|prefix)|service-account-(issuer|key-file)|api-audiences"
+)
+# No secret fits in these.
+_PUBLIC_FIELDS = re.compile(
+    r"spec|containers|name|resources|requests|limits|cpu|memory|\w+Probe|\w+Seconds|\w+Threshold|priority\w*|imagePullPolicy"
 )
 Flags = Mapping[str, tuple[str, ...]]
 
@@ -118,6 +122,7 @@ class Edits:
     cluster: Json
     patches: dict[str, dict[str, str]]
     findings: list[tuple[str, str]] = field(default_factory=list)
+    warnings: list[tuple[str, str]] = field(default_factory=list)
     summary: list[str] = field(default_factory=list)
 
 
@@ -144,6 +149,14 @@ def express(cluster: Json, found: Mapping[str, AsFound], addresses: Mapping[str,
                 section = section.setdefault(key, {})
             edits.findings += _express_flags(name, section, pairs, addresses, edits)
             _express_rest(name, section, pairs, edits)
+            own = (
+                host
+                for host in pairs
+                if any(each.startswith(name) and HOSTS_OWN in each for each in edits.patches[host])
+            )
+            edits.warnings += [
+                (host, f"{name} has edits of its own there, which a new host will lack.") for host in own
+            ]
     return edits
 
 
@@ -167,9 +180,9 @@ def _express_flags(
             values = present.flags.get(flag, ())
             if values == written.flags.get(flag):
                 continue
-            same = flag in shared and not any(
-                re.search(rf"{re.escape(addresses[host])}(?!\w)", each) for each in values
-            )
+            # With one host, only its address in a value shows that the value is no other's.
+            own = len(pairs) == 1 and re.search(rf"{re.escape(addresses[host])}(?!\w)", " ".join(values))
+            same = flag in shared and not (own and flag != "service-account-issuer")
             if same and not any(may_be_secret(flag, each) for each in values):
                 wanted[flag] = values
             elif values and not (_LISTS.fullmatch(flag) and flag in written.flags):
@@ -202,18 +215,35 @@ def _express_rest(name: str, section: Json, pairs: Mapping[str, _Pair], edits: E
         for holder, key in ((rest["spec"], "volumes"), (_container(name, rest), "volumeMounts")):
             holder[key] = [each for each in holder[key] if each["name"] not in volumes]
         patches[host] = _patch(written.rest, rest)
-    same = all(patch == next(iter(patches.values())) for patch in patches.values())
+    shared = _shared_part(name, list(patches.values()))
+    # They sort after the patches of flags, which count on the component's container being the first.
     for host, patch in patches.items():
-        if patch:
-            text = json.dumps(patch, indent=2, sort_keys=True) + "\n"
-            private = (
-                re.search(r'"(env|command|args|httpHeaders)"', text)
-                or may_be_secret("", text)
-                or re.search("(?i)token|passw|secret", text)
-            )
-            mark = HOSTS_OWN if not same else SHARED if private else DESCRIBED
-            # It sorts after the patches of flags, which count on the component's container being the first.
-            edits.patches[host][f"{name}~z{mark}+strategic.json"] = text
+        parts = {DESCRIBED if _is_public(shared) else SHARED: shared, HOSTS_OWN: patch != shared and patch}
+        for mark, part in (each for each in parts.items() if each[1]):
+            edits.patches[host][f"{name}~z{mark}+strategic.json"] = json.dumps(part, indent=2, sort_keys=True) + "\n"
+
+
+def _shared_part(name: str, values: Sequence[Any], key: str = "") -> Any:
+    """What all these patches have. A variable, a volume or a sidecar counts only as a whole."""
+    first = values[0]
+    if all(each == first for each in values):
+        return first
+    if isinstance(first, dict) and all(isinstance(each, dict) for each in values):
+        keys = [each for each in first if all(each in other for other in values)]
+        parts = {each: _shared_part(name, [other[each] for other in values], each) for each in keys}
+        return {each: part for each, part in parts.items() if part not in ({}, [])}
+    if key in _MERGE_KEYS and all(isinstance(each, list) for each in values):
+        alike = [item for item in first if all(item in other for other in values)]
+        own = [item for each in values for item in each if key == "containers" and item["name"] == name]
+        part = _shared_part(name, own) if len(own) == len(values) and own[0] not in alike else {}
+        return [*alike, *[part] * (len(part) > 1)]
+    return {}
+
+
+def _is_public(patch: object) -> bool:
+    if isinstance(patch, dict):
+        return all(_PUBLIC_FIELDS.fullmatch(key) and _is_public(value) for key, value in patch.items())
+    return all(map(_is_public, patch)) if isinstance(patch, list) else True
 
 
 def _container(name: str, pod: Json) -> Json:

@@ -20,7 +20,7 @@ from ..._model.steps.node_actions import Balance
 from ..._nodespec import addresses, artifacts, kubeadm_config, layout, pod_network
 from ..._nodespec.node_config import LOCAL_ENDPOINT, Layout, runtime_source
 from ..._nodespec.work import host_work
-from ..._rollout import firewall_steps, steps
+from ..._rollout import endpoint, firewall_steps, steps
 from ..._rollout.drift.agent_pools import Pools
 from . import checks, drift, preparation
 
@@ -140,10 +140,12 @@ def _add_joins(
     shared: Layout,
     plan: Plan,
 ) -> None:
+    address, move = endpoint.keep_working(situation, joining)
+
     def join(host: Host) -> KubeadmJoin:
         config = kubeadm_config.for_join(host, version, known[host.name])
         title = f"Start joining {host.name}"
-        return KubeadmJoin(title, *steps.kubeadm_on(host, version), config=config, endpoint=shared.endpoint, wait=False)
+        return KubeadmJoin(title, *steps.kubeadm_on(host, version), config=config, endpoint=address, wait=False)
 
     def finish(host: Host) -> Step:
         return KubeadmWait(f"Finish joining {host.name}", *steps.kubeadm_on(host, version))
@@ -152,7 +154,7 @@ def _add_joins(
     control_planes = [host for host in joining if host.control_plane]
     if joining:
         plan.summary.append(f"Join {listing(host.name for host in joining)} at {version}.")
-        plan.steps.append(steps.token())
+        plan.steps += [*move, steps.token()]
     for host in control_planes:
         if not host.facts.unfinished and (old := checks.old_member(situation, host)):
             plan.summary.append(f"{host.name} was reinstalled, so its old etcd member goes first.")

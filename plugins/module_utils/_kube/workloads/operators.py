@@ -34,11 +34,8 @@ class Operators:
         cousins = [each for each in kin if each["spec"].get("nodeName") not in (None, pod["spec"]["nodeName"])]
         siblings = [each for each in cousins if (controller_of(each) or {}).get("name") == name]
         if owners:
-            alone = (
-                not siblings
-                and kind != _MIGRATING
-                and any((each.get("kind"), each.get("name")) == (kind, name) for each in owners)
-            )
+            own = any((each.get("kind"), each.get("name")) == (kind, name) for each in owners)
+            alone = kind != _MIGRATING and not (siblings if own else cousins)
             return "" if alone else f"the operator of {owners[0].get('kind')} {owners[0].get('name')}"
         if controller and _is_operators(controller):
             return f"the operator of {kind} {name}" if cousins else ""

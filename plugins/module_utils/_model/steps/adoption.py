@@ -48,3 +48,19 @@ class MoveEtcd(NodeAction, effect=Effect.RESTARTS):
     version: str
     documents: list[Json]
     timeout: int
+
+
+@dataclass(frozen=True)
+class LeaveEndpoint(NodeAction, effect=Effect.CHANGES):
+    """Points a control-plane host's kubeconfigs at its `own` API server, where they name the `old` endpoint."""
+
+    old: str
+    own: str
+
+
+@dataclass(frozen=True)
+class MoveEndpoint(ApiStep, effect=Effect.RECORDS):
+    """Tells kubeadm, and so the hosts that join."""
+
+    old: str
+    new: str

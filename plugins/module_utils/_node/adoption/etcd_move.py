@@ -64,11 +64,12 @@ def move(version: str, documents: Sequence[Json], timeout: float) -> bool:
         if os.path.realpath(f"{FOLDER}/{etcd_service.UNIT}") == os.devnull:
             return _point_api_server(version, documents, timeout)
         try:
-            _certify(service, version, documents)
-            _replace_service(version, documents, timeout)
+            if not _pod_serves():
+                _certify(service, version, documents)
+                _replace_service(version, documents, timeout)
         except SlipwayError as error:
-            _go_back()
-            raise SlipwayError(f"{error}\nThe member is back in {etcd_service.UNIT}.") from None
+            raise SlipwayError(f"{error}\n{_go_back()}") from None
+        kubeadm.record_manifests([manifests.path_of("etcd")])
         _retire_service()
         _point_api_server(version, documents, timeout)
     return True
@@ -95,19 +96,29 @@ def _replace_service(version: str, documents: Sequence[Json], timeout: float) ->
             yield f"{error}{control_plane.log_of('etcd')}"
 
     await_none(faults, timeout, "etcd's static pod does not serve", steady=3)
-    kubeadm.record_manifests([manifests.path_of("etcd")])
 
 
-def _go_back() -> None:
-    if manifests.text_of("etcd"):
+def _pod_serves() -> bool:
+    stopped = systemd.systemctl("is-active", etcd_service.UNIT, check=False).returncode
+    return bool(manifests.text_of("etcd") and stopped and not control_plane.ask("etcd")["error"])
+
+
+def _go_back() -> str:
+    """Says what is left."""
+    systemd.systemctl("enable", etcd_service.UNIT)
+    if pod := manifests.text_of("etcd"):
         remove(manifests.path_of("etcd"))
         await_none(lambda: ["Its pod runs on."] * ("etcd" in control_plane.static_pods()), 120, "etcd does not stop")
-    folder = manifests.certificate_folder()
+    if systemd.systemctl("start", etcd_service.UNIT, check=False).returncode and pod:
+        # A newer etcd may have raised the data's version.
+        write_atomically(manifests.path_of("etcd"), pod.encode(), 0o600)
+        systemd.systemctl("disable", "--now", etcd_service.UNIT)
+        return f"{etcd_service.UNIT} does not start either, so the static pod stays. Once it serves, run this again."
     # It is the sign of a member in a static pod.
-    remove(f"{folder}/etcd/peer.crt")
-    remove(f"{folder}/etcd/peer.key")
-    systemd.systemctl("enable", "--now", etcd_service.UNIT)
+    for name in ("peer.crt", "peer.key"):
+        remove(f"{manifests.certificate_folder()}/etcd/{name}")
     write_record(ADOPTION, {key: value for key, value in read_record(ADOPTION).items() if key != "etcd_service"})
+    return f"The member is back in {etcd_service.UNIT}."
 
 
 def _retire_service() -> None:

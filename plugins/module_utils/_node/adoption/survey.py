@@ -49,7 +49,8 @@ def _kubelet_faults(arguments: list[str], environment: Mapping[str, str]) -> Ite
         yield "its kubelet is not running as kubelet.service, so its flags are unknown. Start it."
         return
     # Our unit gives the kubelet these, whether or not the old one did.
-    later = re.findall(r"""(?m)^KUBELET_EXTRA_ARGS=["']?(.*?)["']?\s*$""", read_text("/etc/default/kubelet") or "")
+    texts = "\n".join(read_text(f"/etc/{folder}/kubelet") or "" for folder in ("default", "sysconfig"))
+    later = re.findall(r"""(?m)^KUBELET_EXTRA_ARGS=["']?(.*?)["']?\s*$""", texts)
     words = (later[-1] if later else environment.get("KUBELET_EXTRA_ARGS", "")).split()
     if unused := [word.partition("=")[0] for word in words if word not in arguments and word.startswith("-")]:
         yield f"KUBELET_EXTRA_ARGS has {', '.join(unused)}, which the kubelet does not run with. Restart it."

@@ -6,12 +6,11 @@ import contextlib
 import os
 import re
 import signal
-import stat
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..._base.addresses import host_port
-from ..._system.files import read_text, write_atomically
+from ..._system.files import read_text
 from .. import kubeconfigs
 
 _CONFIGS = {"nginx": "/etc/nginx/nginx.conf", "haproxy": "/etc/haproxy/haproxy.cfg"}
@@ -31,7 +30,9 @@ def _find() -> _Proxy | None:
     ports = {(kubeconfigs.server(path) or "").rpartition(":")[2] for path in (kubeconfigs.KUBELET, kubeconfigs.ADMIN)}
     for program, path in _CONFIGS.items():
         lines = list(_SERVER.finditer(text := read_text(path) or ""))
-        if len({line[4] for line in lines}) == 1 and ports & set(_LISTENER.findall(text)):
+        between = _SERVER.sub("", text[lines[0].start() : lines[-1].end()]) if lines else ""
+        together = not re.search(r"(?m)^\s*[^\s#]", between)
+        if together and len({line[4] for line in lines}) == 1 and ports & set(_LISTENER.findall(text)):
             return _Proxy(program, text, lines)
     return None
 
@@ -45,15 +46,19 @@ def point_at(addresses: Sequence[str]) -> bool:
     if not (proxy := _find()) or servers() == sorted(addresses):
         return False
     first, present = proxy.lines[0], {line[3]: line[0] for line in proxy.lines}
+    options = re.sub(r" +(backup|down|disabled)\b", "", first[5])
     lines = (
-        present.get(each) or f"{first[1]}{f'{each} ' * bool(first[2])}{host_port(each, int(first[4]))}{first[5]}"
+        present.get(each) or f"{first[1]}{f'{each} ' * bool(first[2])}{host_port(each, int(first[4]))}{options}"
         for each in addresses
     )
     text = proxy.text[: first.start()] + "".join(lines) + _SERVER.sub("", proxy.text[first.start() :])
     # The file and the reload must not be parted by a lost connection, or the next run would see nothing to do.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    path = _CONFIGS[proxy.program]
-    write_atomically(path, text.encode(), stat.S_IMODE(os.stat(path).st_mode))
+    # In place, since a pod may mount this one file.
+    with open(_CONFIGS[proxy.program], "r+b") as file:
+        file.write(text.encode())
+        file.truncate()
+        os.fsync(file.fileno())
     for pid in _masters(proxy.program, text):
         os.kill(pid, _RELOAD[proxy.program])
     return True

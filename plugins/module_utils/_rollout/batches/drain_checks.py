@@ -13,6 +13,7 @@ from ..._kube.workloads.eviction import (
     controller_of,
     is_alive,
     is_awaited,
+    is_chosen,
     is_evicted,
     losses,
     pod_name,
@@ -62,6 +63,9 @@ def check_choices(pods: Sequence[Json], consent: Consent, findings: Findings) ->
         ):
             hint = suggestion(namespace, namespaces)
             findings.warn("UnknownNamespace", namespace, f"slipway_{name} names {namespace}, which has no pod.{hint}")
+        for index, each in enumerate(choice if isinstance(choice, list) else ()):
+            if each["selector"] and not any(is_chosen(pod, [each]) for pod in pods):
+                findings.warn("UnusedSelector", f"{name}[{index}]", f"A selector in slipway_{name} matches no pod.")
 
 
 def check_jobs(jobs: Iterable[Json], evicted: Sequence[Json], findings: Findings) -> None:
