@@ -7,7 +7,7 @@ WORKERS := auto
 # The integration tests that need real API servers, containerd or a browser, but no lab.
 HOSTLESS := $(patsubst %,tests/integration/test_%.py,autonode containerd kubectl owned report_page)
 
-.PHONY: test unit playbook-test node-unit lint hostless-test molecule lab-test lab-test-long vm-test soak demo bench variables
+.PHONY: test unit playbook-test node-unit lint hostless-test molecule lab-test lab-test-long kubespray-test vm-test soak demo bench variables
 .NOTPARALLEL:
 
 # The checks run beside the lab, which mostly waits.
@@ -42,12 +42,11 @@ molecule: $(READY)
 lab-test: $(READY)
 	$(BIN)/pytest -v tests/integration -m "not long and not vm" $(addprefix --ignore=,$(HOSTLESS))
 
-lab-test-long: $(READY)
+lab-test-long: kubespray-test
 	tests/tools/molecule.sh default
-	$(BIN)/pytest -v tests/integration -m long
+	$(BIN)/pytest -v tests/integration -m long --ignore=tests/integration/test_kubespray.py
 
 kubespray-test: $(READY)
-	@test -d "$(KUBESPRAY)" || { echo "KUBESPRAY must name a checkout. See docs/lab.md."; exit 2; }
 	KUBESPRAY=$(abspath $(KUBESPRAY)) $(BIN)/pytest -v tests/integration/test_kubespray.py
 
 vm-test: $(READY)

@@ -9,6 +9,7 @@ from lab_checks import check_network, node_states, started
 from lab_client import ROOT, assert_refused, attempt, eventually, kubectl, lab, objects, play, running_lab, sh
 from lab_packages import publish_kubernetes
 
+pytestmark = pytest.mark.long
 OLD, NEW = "1.33.4", "1.34.3"
 HOSTS = ["cp1", "w1"]
 PLANTED = "planted-secret"

@@ -24,7 +24,6 @@ from lab_client import (
     sh,
 )
 
-pytestmark = pytest.mark.long
 OLD, NEW = "1.33.4", "1.34.3"
 SERVERS = ["cp1", "cp2", "cp3"]
 HOSTS = [*SERVERS, "w1"]
@@ -108,6 +107,7 @@ def test_hosts_join_and_the_proxies_learn_of_them():
     assert proxied() == ["10.77.0.11", "10.77.0.12", "10.77.0.13"]
 
 
+@pytest.mark.long
 def test_etcd_moves_into_static_pods_and_finishes_after_a_kill():
     kubectl("create", "configmap", "before-the-move")
     kill_after("Verify cp1", "adopt", *only_an_inventory(), seconds=10, move_etcd=True)
@@ -119,6 +119,7 @@ def test_etcd_moves_into_static_pods_and_finishes_after_a_kill():
     assert (play("configure", *only_an_inventory()).changed, leftovers()) == (0, [])
 
 
+@pytest.mark.long
 def test_the_first_host_is_replaced_though_it_was_the_endpoint():
     play("remove_node", *only_an_inventory(), nodes="cp1")
     assert "https://10.77.0.12:6443" in kubectl("-n", "kube-public", "get", "configmap/cluster-info", "-o=yaml")
@@ -127,6 +128,7 @@ def test_the_first_host_is_replaced_though_it_was_the_endpoint():
     assert (sorted(etcd_members("cp1")), node_states()) == (SERVERS, dict.fromkeys(HOSTS, f"Ready v{OLD}"))
 
 
+@pytest.mark.long
 def test_a_worker_joins_again_with_its_proxy():
     sh("w1", "rm /var/lib/kubelet/pki/kubelet-client-*; systemctl restart kubelet")
     eventually(lambda: node_states()["w1"].startswith("NotReady"))
@@ -135,12 +137,14 @@ def test_a_worker_joins_again_with_its_proxy():
     assert "localhost:6443" in sh("w1", "grep server: /etc/kubernetes/kubelet.conf")
 
 
+@pytest.mark.long
 def test_it_is_upgraded():
     play("upgrade", *only_an_inventory(), version=NEW)
     assert node_states() == dict.fromkeys(HOSTS, f"Ready v{NEW}")
     assert play("configure", *only_an_inventory()).changed == 0
 
 
+@pytest.mark.long
 def test_it_is_restored_on_fresh_hosts_and_reset():
     backups = str(beside_the_inventory("backups"))
     play("backup", *only_an_inventory(), backup_dir=backups)

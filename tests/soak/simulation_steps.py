@@ -32,7 +32,7 @@ BEYOND_THE_MODEL = (
     *("take_backup", "store_backup", "clear_leftovers", "unpack_backup", "stop_control_plane", "start_restored"),
     *("confirm_restored", "confirm_nodes", "compact", "defragment", "clear_alarms"),
     *("delete_claims", "check_successors", "roll_deployment", "repair_machine"),
-    *("write_variables", "adopt", "share_files", "fetch_etcd", "move_etcd"),
+    *("write_variables", "adopt", "share_files", "fetch_etcd", "move_etcd", "leave_endpoint", "move_endpoint"),
     # No planner makes these: they are parts of other steps, or of taking the lock.
     *("await_silence", "issue_machine_tokens", "take_lock"),
 )

@@ -9,7 +9,7 @@ import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._base.documents import parse_documents
 from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
 from ansible_collections.slipway.kube.plugins.module_utils._health.evaluation import default_policy, validate_policy
-from ansible_collections.slipway.kube.plugins.module_utils._health.policy import Rule, read_check
+from ansible_collections.slipway.kube.plugins.module_utils._health.policy import Rule, read_check, without_templates
 from ansible_collections.slipway.kube.plugins.module_utils._health.schema import (
     CAPI_V1BETA1,
     CAPI_V1BETA2,
@@ -114,3 +114,8 @@ def test_any_value_anywhere_is_read_or_refused_in_words(document, value):
         with suppress(SlipwayError):
             validate_policy(document, "file")
         holder[key] = original
+
+
+def test_a_remediation_template_may_share_the_checks_file():
+    check, template = policy(MEDIK8S), {"kind": "SelfNodeRemediationTemplate"}
+    assert (without_templates([template, check]), without_templates([template])) == ([check], [template])
