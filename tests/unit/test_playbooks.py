@@ -49,6 +49,12 @@ def refusal(tmp_path):
     return run
 
 
+def test_kubesprays_older_groups_count(refusal, tmp_path):
+    (tmp_path / "old.ini").write_text("[kube-master]\nm1\n[kube-node]\nn1\n")
+    output = refusal("old.ini")
+    assert ("m1" in output, "No route to host" in output, "is ignored" in output) == (True, True, False)
+
+
 def test_a_mistyped_inventory_fails(refusal):
     assert "kube_control_plane is empty or missing" in refusal("nosuch.yml")
 
