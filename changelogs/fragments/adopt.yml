@@ -1,6 +1,4 @@
 ---
-major_changes:
-  - The playbook ``adopt`` takes over a running cluster that Kubespray or plain kubeadm built, and can move its etcd into static pods.
 breaking_changes:
   - The controller needs the Python packages ``urllib3`` and, for a SOCKS proxy, ``PySocks``, and no longer ``kubernetes``. Run ``pip install -r
     requirements.txt``.
@@ -12,6 +10,7 @@ breaking_changes:
     memory, without further consent. Give such a pod a PodDisruptionBudget to hold it.
   - A second file for one of kubeadm's static pods blocks an upgrade, as ``ManifestCopies``. Move it out of ``/etc/kubernetes/manifests``.
 minor_changes:
+  - The playbook ``adopt`` takes over a running cluster that Kubespray or plain kubeadm built, and can move its etcd into static pods.
   - Consent to evictions can be given by namespace or selector, and ``slipway_wait_for_jobs`` lets Jobs finish. Cluster API's label
     ``cluster.x-k8s.io/drain`` is honoured.
   - A PodDisruptionBudget that an operator may open gets a timed attempt, and no longer blocks.

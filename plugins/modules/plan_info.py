@@ -265,7 +265,7 @@ def main() -> None:
             **{name: {"type": "list", "elements": "dict"} for name in GIVEN.values()},
             "src": {"type": "path"},
             "control_plane_only": {"type": "bool", "default": False},
-            **{name: {"type": "raw", "default": False} for name in CHOICES},
+            **{name: {"type": "raw", "default": False, "no_log": False} for name in CHOICES},
             "now": {"type": "str"},
         },
         mutually_exclusive=[("src", name) for name in GIVEN.values()],
