@@ -32,6 +32,8 @@ _questions:
   - &repairs {<<: *optional, variable: slipway_max_repairs, question_name: Repairs at once in a cluster}
   - &unlock {<<: *optional, variable: slipway_break_lock, question_name: Take a dead job's lock (true or false)}
   - &nodes {<<: *optional, variable: slipway_nodes, question_name: Nodes (with commas between them)}
+  - &named {type: text, required: true, variable: slipway_nodes, question_name: Nodes (with commas between them)}
+  - &reason {<<: *optional, variable: slipway_reason, question_name: The reason}
   - &keep {<<: *optional, variable: slipway_backup_keep, question_name: Backups to keep}
   - &archive {<<: *optional, variable: slipway_backup, question_name: The backup's name}
   - &manager {<<: *optional, variable: slipway_management_kubeconfig, question_name: Path of Cluster API's kubeconfig}
@@ -110,6 +112,14 @@ job_templates:
      natural_key: {<<: *template, name: Slipway configure}, related: *rolling}
   - {<<: *job, name: Slipway patch, playbook: playbooks/patch.yml,
      natural_key: {<<: *template, name: Slipway patch}, related: *rolling}
+  - {<<: *job, name: Slipway reboot, playbook: playbooks/reboot.yml,
+     natural_key: {<<: *template, name: Slipway reboot}, related: *rolling}
+  - {<<: *job, name: Slipway drain, playbook: playbooks/drain.yml,
+     natural_key: {<<: *template, name: Slipway drain},
+     related: {credentials: *credentials, survey_spec: {<<: *survey, spec: [*named, *reason, *drain, *unlock]}}}
+  - {<<: *job, name: Slipway uncordon, playbook: playbooks/uncordon.yml,
+     natural_key: {<<: *template, name: Slipway uncordon},
+     related: {credentials: *credentials, survey_spec: {<<: *survey, spec: [*named, *unlock]}}}
   - {<<: *job, name: Slipway replace, playbook: playbooks/replace.yml,
      natural_key: {<<: *template, name: Slipway replace},
      related: {credentials: *credentials, survey_spec: {<<: *survey, spec: [*nodes, *pace, *drain, *unlock]}}}

@@ -16,6 +16,7 @@ from ..module_utils._model.job import Job
 from ..module_utils._model.plan import Plan
 from ..module_utils._model.settings import PoolSpec, Settings
 from ..module_utils._nodespec.mirror_query import mirror_query, sources_of
+from ..module_utils._settings.additions import base_of
 from ..module_utils._settings.reading import read_settings
 from ..module_utils._settings.variables import PREFIX, SHARED, VARIABLES
 from ..plugin_utils._action import CONTROL_PLANE, ENTRIES, WORKERS, ControllerAction, plain
@@ -32,7 +33,7 @@ class ActionModule(ControllerAction):
     def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
         self._inputs, self._folder = Inputs(self._loader, variables), variables.get("inventory_dir")
         given = {
-            name: plain(self._templar.template(variables[name])) if name in VARIABLES else None
+            name: plain(self._templar.template(variables[name])) if base_of(name) in VARIABLES else None
             for name in variables
             if name.startswith(PREFIX)
         }
@@ -113,7 +114,7 @@ class ActionModule(ControllerAction):
         """With its provider's place, and the settings that its `vars` change. Returns the problems."""
         own = {name: value for name, value in pool["vars"].items() if not name.startswith("ansible_")}
         settings, problems = self._read({**given, **own}, "machine")
-        keys = [name.removeprefix(PREFIX) for name in own if name in VARIABLES]
+        keys = sorted({base_of(name).removeprefix(PREFIX) for name in own if base_of(name) in VARIABLES})
         problems += [f"{PREFIX}{key} cannot be set for one pool." for key in keys if key in _NOT_FOR_POOLS]
         pool["cluster"], pool["overrides"] = cluster, settings.pick(*keys)
         try:

@@ -18,11 +18,12 @@ options:
     description:
       - V(check) also downloads, unless in check mode.
       - V(reboot) acts if the update needs it, and V(reboot_configured) if the configuration has changed since the boot.
+      - V(reboot_once) acts if the host is still on the given C(boot).
       - V(await_boot) ends when the Node is Ready on this boot. V(confirm) also checks what the update has left.
       - V(update_runtime) updates the runtime's packages, and returns once the node starts pods with them.
     type: str
     required: true
-    choices: [check, start, await_end, reboot, reboot_configured, await_boot, confirm, update_runtime]
+    choices: [check, start, await_end, reboot, reboot_configured, reboot_once, await_boot, confirm, update_runtime]
   update:
     description: As one JSON text, the OperatingSystemConfig's C(command) and C(version), or the C(packages).
     type: str
@@ -58,7 +59,23 @@ from ..module_utils._node.install import network
 from ..module_utils._node.os import boot, next_boot, os_update, runtime_packages
 from ..module_utils._system.module import conclude
 
-_PHASES = ["check", "start", "await_end", "reboot", "reboot_configured", "await_boot", "confirm", "update_runtime"]
+_PHASES = [
+    "check",
+    "start",
+    "await_end",
+    "reboot",
+    "reboot_configured",
+    "reboot_once",
+    "await_boot",
+    "confirm",
+    "update_runtime",
+]
+
+
+def _needs_reboot(phase: str, update: dict[str, Any]) -> bool:
+    if phase == "reboot_once":
+        return bool(update["boot"] == boot.identity())
+    return os_update.needs_reboot() if phase == "reboot" else any(boot.changed_since().values())
 
 
 def _take(phase: str, update: dict[str, Any], check_mode: bool) -> dict[str, Any]:
@@ -73,7 +90,7 @@ def _take(phase: str, update: dict[str, Any], check_mode: bool) -> dict[str, Any
     if phase == "await_end":
         return {"awaited": os_update.await_end(command)}
     if phase.startswith("reboot"):
-        if needed := os_update.needs_reboot() if phase == "reboot" else any(boot.changed_since().values()):
+        if needed := _needs_reboot(phase, update):
             next_boot.reboot()
         return {"changed": needed}
     if not (awaited := os_update.await_boot()) and phase == "confirm":

@@ -25,7 +25,7 @@ NO_EFFECT = (
     *("publish_to_agents", "withdraw_from_agents", "export_kubeconfig", "skip_remediation", "move_proxy", "balance"),
     "admit",
 )
-# The model has no agents, certificates, backups, adoption, Karpenter or Cluster API, so only the lab takes these.
+# The model has no agents, certificates, backups, adoption, maintenance, Karpenter or Cluster API.
 BEYOND_THE_MODEL = (
     *("configure_by_agents", "release_to_agents", "revoke_agent_token", "remove_agent_token"),
     *("sign_certificates", "load_certificates", "confirm_certificates", "enrol_kubelet"),
@@ -33,6 +33,7 @@ BEYOND_THE_MODEL = (
     *("confirm_restored", "confirm_nodes", "compact", "defragment", "clear_alarms"),
     *("delete_claims", "check_successors", "roll_deployment", "repair_machine"),
     *("write_variables", "adopt", "share_files", "fetch_etcd", "move_etcd", "leave_endpoint", "move_endpoint"),
+    *("keep_out", "let_back", "remember_boots", "os_reboot_once"),
     # No planner makes these: they are parts of other steps, or of taking the lock.
     *("await_silence", "issue_machine_tokens", "take_lock"),
 )

@@ -20,6 +20,8 @@ _RULES = [
     "Every playbook reads all of these, and refuses any other variable that starts with `slipway_`.",
     "An empty value means the default, but an empty extra variable means the inventory's value.",
     "A number or a boolean may be given as text, and a list of one as that one item.",
+    "A variable `NAME__SUFFIX`, such as `slipway_os_configs__gpu`, is added to the list or map `NAME`.",
+    "So each group can give a part. They count in the order of their suffixes, and in a map the last wins.",
 ]
 # A user gives these in another form than a plan has them in.
 _AS_GIVEN = {"ca_certificates": "list[str]", "results": "dict"}

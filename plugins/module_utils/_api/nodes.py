@@ -15,6 +15,7 @@ from .._model.node_objects import (
     CONTROL_PLANE_LABEL,
     CORDON_ANNOTATION,
     KEPT_ANNOTATION,
+    MAINTENANCE_ANNOTATION,
     cordoned_by,
     is_cordoned,
     is_our_cordon,
@@ -74,7 +75,7 @@ def update(api: Connection, name: str, change: Callable[[Json], Json | None]) ->
 
 def cordon(api: Connection, name: str, holder: str) -> bool:
     """A cordon that is already there stays its owner's."""
-    mark = {"annotations": {CORDON_ANNOTATION: json.dumps({"format": 1, "by": holder})}}
+    mark = {"annotations": {CORDON_ANNOTATION: json.dumps({"format": 1, "by": holder}), MAINTENANCE_ANNOTATION: None}}
     return update(
         api, name, lambda node: None if is_cordoned(node) else {"metadata": mark, "spec": {"unschedulable": True}}
     )

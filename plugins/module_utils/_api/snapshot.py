@@ -17,7 +17,7 @@ from .client.connection import ApiError, Connection
 from .lock import Lock
 from .pools import agents
 from .repair import histories, machines
-from .rollout import owed_hooks
+from .rollout import owed_hooks, reboots
 from .workloads import read_workloads
 
 
@@ -55,6 +55,8 @@ def read_live(lock: Lock, job: Job, policies: Sequence[Json], drift_checked: boo
         live.leftover_tokens = bool(tokens.described_as(api))
     if Reads.WORKLOADS in reads or (Reads.WORKLOADS_AFTER_DRIFT_CHECK in reads and drift_checked):
         read_for_drains(api, live)
+    if Reads.REBOOTS in reads:
+        live.reboots = reboots.recall(api)
     if Reads.OWED_HOOKS in reads:
         live.owed_hooks = owed_hooks.read(api, job.name)
     return live

@@ -13,7 +13,7 @@ from .._base.json_data import Json, section
 from .._kube import quorum
 from .._model.cluster import Cluster
 from .._model.host import Access, Host
-from .._model.node_objects import is_control_plane, is_cordoned, is_our_cordon, is_ready
+from .._model.node_objects import is_control_plane, is_cordoned, is_our_cordon, is_ready, why_kept_out
 from .._model.situation import Situation
 from .assessment import Assessment
 from .repair_history import GAVE_UP, RECOVERED, REPAIRING, History, history_of
@@ -114,6 +114,8 @@ def _reason_to_leave(situation: Situation, live: Cluster, assessment: Assessment
     node = situation.node(host)
     if host.node_name in assessment.held:
         return assessment.held[host.node_name]
+    if kept_out := why_kept_out(node):
+        return f"it is {kept_out}."
     if node and is_cordoned(node) and not is_our_cordon(node):
         return "someone else has cordoned it."
     if not in_control_plane(situation, host):

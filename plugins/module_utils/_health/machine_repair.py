@@ -9,7 +9,7 @@ from .._base.json_data import Json, section
 from .._kube.workloads import local_volumes
 from .._kube.workloads.eviction import controller_of
 from .._model.cluster import Cluster, Watch
-from .._model.node_objects import is_control_plane, is_cordoned, is_our_cordon
+from .._model.node_objects import is_control_plane, is_cordoned, is_our_cordon, why_kept_out
 from .._model.situation import Situation
 from .assessment import Assessment, annotations_of, assess, objection
 from .policy import CLUSTER_LABEL, read_check
@@ -117,6 +117,8 @@ def _unfit(live: Cluster, row: Json, machine: Json) -> str:
         return f"it is owned by {f'a {owner}' if owner else 'nothing'}, so no MachineSet would replace it."
     if node and is_control_plane(node):
         return "it is a control-plane node."
+    if kept_out := why_kept_out(node):
+        return f"its Node is {kept_out}."
     if node and is_cordoned(node) and not is_our_cordon(node):
         return "someone else has cordoned its Node."
     return ""

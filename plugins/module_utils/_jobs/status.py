@@ -18,6 +18,7 @@ from .._model.node_objects import (
     is_our_cordon,
     is_ready,
     kubelet_version,
+    why_kept_out,
 )
 from .._model.owners import owner_of
 from .._model.plan import Plan
@@ -188,7 +189,9 @@ def _notes(host: Host | None, node: Json, listed: bool) -> Iterator[str]:
             yield f"kubeadm {host.facts.unfinished} unfinished"
     if host and host.name != host.node_name:
         yield f"{host.name} in the inventory"
-    if is_our_cordon(node):
+    if kept_out := why_kept_out(node):
+        yield kept_out
+    elif is_our_cordon(node):
         yield "cordoned by slipway.kube"
     for condition in node.get("status", {}).get("conditions") or []:
         if condition["type"] != "Ready" and condition["status"] == "True":

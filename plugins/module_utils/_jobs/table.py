@@ -10,7 +10,9 @@ from .adopt.planner import plan_adopt
 from .backup import plan_backup
 from .configure import plan_configure
 from .defragment import plan_defragment
+from .drain import plan_drain, plan_uncordon
 from .patch import plan_patch
+from .reboot import plan_reboot
 from .remediate import plan_remediate
 from .remove_node import plan_removal
 from .renew_certificates import plan_renewal
@@ -98,6 +100,17 @@ _ALL = (
         in_place=True,
         leaves_machines="all",
     ),
+    Job(
+        "reboot",
+        "reboot",
+        plan_reboot,
+        _ROLLING | Reads.WORKLOADS | Reads.REBOOTS,
+        rolls=True,
+        control_plane_only="narrows",
+        in_place=True,
+    ),
+    Job("drain", "drain", plan_drain, Reads.CONFIGURATION | Reads.WORKLOADS, urgent=True),
+    Job("uncordon", "uncordoning", plan_uncordon),
     Job(
         "replace",
         "replacement",

@@ -99,3 +99,5 @@ class Cluster:
     local_volumes: list[LocalVolume] = field(default_factory=list)
     # By hook, after_node or after_batch: the nodes for which an earlier run of this job did not get to it.
     owed_hooks: dict[str, list[str]] = field(default_factory=dict)
+    # By Node, the boot that an unfinished `reboot` was to end.
+    reboots: dict[str, str] = field(default_factory=dict)

@@ -30,6 +30,7 @@ class Reads(Flag):
     WORKLOADS = auto()
     WORKLOADS_AFTER_DRIFT_CHECK = auto()
     OWED_HOOKS = auto()
+    REBOOTS = auto()
     GATES = auto()
     # The objects of Karpenter and Cluster API.
     OWNERS = auto()

@@ -12,6 +12,8 @@ CONTROL_PLANE_LABEL = "node-role.kubernetes.io/control-plane"
 POOL_LABEL = "slipway.kube/pool"
 ZONE_LABEL = "topology.kubernetes.io/zone"
 CORDON_ANNOTATION = "slipway.kube/cordon"
+# Why, by whom and since when a node is kept out of service.
+MAINTENANCE_ANNOTATION = "slipway.kube/maintenance"
 # The keys of the labels and taints that the inventory has put there.
 KEPT_ANNOTATION = "slipway.kube/kept"
 # The API server takes it from our User-Agent.
@@ -45,6 +47,26 @@ def cordoned_by(node: Mapping[str, Any] | None) -> str:
     """The job that left the node cordoned, if one of ours did. Only that job takes the cordon back."""
     ours = node and is_our_cordon(node)
     return str(record_on(node, CORDON_ANNOTATION).get("by", "")).partition(" ")[0] if ours else ""
+
+
+def maintenance_of(node: Mapping[str, Any] | None) -> Json:
+    """Its record outlasts `kubectl uncordon`, and then counts no more. A drain that is unfinished has none yet."""
+    held = node and is_cordoned(node) and cordoned_by(node) in ("", "drain")
+    return record_on(node, MAINTENANCE_ANNOTATION) if held else {}
+
+
+def why_kept_out(node: Mapping[str, Any] | None) -> str:
+    """Empty unless `drain` keeps it out of service."""
+    if not (record := maintenance_of(node)):
+        return "in maintenance, with its drain unfinished" * (is_cordoned(node or {}) and cordoned_by(node) == "drain")
+    reason = f": {record['reason']}" if record.get("reason") else ""
+    return " ".join(f"in maintenance since {record.get('since')}, by {record.get('by')}{reason}".split())
+
+
+def foreign_cordon(node: Mapping[str, Any] | None) -> str:
+    """Why the node's cordon is not for `drain` or `uncordon` to take: another job has yet to finish there."""
+    job = cordoned_by(node) if node and is_cordoned(node) else ""
+    return f"was left cordoned by {job}. Run that job again, or uncordon it with kubectl." * (job not in ("", "drain"))
 
 
 def record_on(node: Mapping[str, Any] | None, annotation: str) -> Json:

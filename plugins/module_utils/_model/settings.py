@@ -97,11 +97,14 @@ class Settings(Sources):
 
     kubeadm_config: list[Json] = field(default_factory=list)
     os_configs: list[Json] = field(default_factory=list)
+    sysctls: dict[str, str] = field(default_factory=dict)
+    kernel_modules: list[str] = field(default_factory=list)
     disruption_rules: list[dict[str, str]] = field(default_factory=list)
     agent: bool = False
     ignore_preflight_errors: list[str] = field(default_factory=list)
 
     nodes: list[str] = field(default_factory=list)
+    reason: str | None = None
     confirm: str | None = None
     control_plane_only: bool = False
     break_lock: bool = False

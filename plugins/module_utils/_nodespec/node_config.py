@@ -14,7 +14,7 @@ from .._model import preflight_errors
 from .._model.host import Host
 from .._model.places import BALANCER, PKI, RECORD, ROUTE_AGENT, RUNC, SYSCTLS
 from .._model.settings import Settings
-from . import artifacts, closed_network, firewall, host_setup, selinux, swap
+from . import artifacts, closed_network, firewall, host_setup, kernel, selinux, swap
 from .agent_config import runs_agent, with_agent
 
 API_NAME = "api.slipway.internal"
@@ -201,6 +201,7 @@ def node_config(host: Host, layout: Layout, versions: Mapping[str, str], with_ho
         ours,
         *(_host_setup(host, layout) if with_host_setup else ()),
         *closed_network.documents(host.settings),
+        *kernel.documents(host.settings),
         *host.settings.os_configs,
     ]
     if host.is_adopted and host.record["adopted"]["name"] != "containerd":

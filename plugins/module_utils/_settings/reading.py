@@ -7,19 +7,20 @@ from collections.abc import Collection, Iterable, Mapping
 from .._base.errors import SlipwayError, suggestion
 from .._base.json_data import Json
 from .._model.settings import Settings
+from .additions import added_up, base_of
 from .variables import PREFIX, VARIABLES
 
 _HOST_DEFAULTS = ("node_name", "address", "pool", "zone", "labels", "taints")
 
 
 def strangers(names: Iterable[str]) -> list[str]:
-    unknown = sorted(name for name in names if name.startswith(PREFIX) and name not in VARIABLES)
-    return [f"{name} is not a variable of slipway.kube.{suggestion(name, VARIABLES)}" for name in unknown]
+    unknown = sorted(name for name in names if name.startswith(PREFIX) and base_of(name) not in VARIABLES)
+    return [f"{name} is not a variable of slipway.kube.{suggestion(base_of(name), VARIABLES)}" for name in unknown]
 
 
 def read_settings(variables: Mapping[str, object], host: str) -> tuple[Settings, list[str]]:
     """With every problem. A variable that has one keeps its default."""
-    given = {name: value for name, value in variables.items() if name in VARIABLES and value not in (None, "")}
+    given, faulty_parts = added_up(variables)
     values, problems = _read({f"{PREFIX}node_name": host.lower(), **given}, "")
     if found := values.pop("host_defaults", None):
         known = {f"{PREFIX}{name}": value for name, value in found.items() if name in _HOST_DEFAULTS}
@@ -33,7 +34,7 @@ def read_settings(variables: Mapping[str, object], host: str) -> tuple[Settings,
     # The default would make the host one of another cluster's.
     if f"{PREFIX}cluster" in given:
         values.setdefault("cluster", "(unknown)")
-    return Settings(**values), [*strangers(variables), *problems]
+    return Settings(**values), [*strangers(variables), *faulty_parts, *problems]
 
 
 def _read(given: Mapping[str, object], where: str) -> tuple[Json, list[str]]:

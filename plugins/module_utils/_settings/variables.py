@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from . import readers
+from .kernel import as_kernel_modules, as_sysctls
 from .node_marks import as_labels, as_taints
 from .pod_choices import as_pod_choice
 from .pools import as_pools
@@ -153,6 +154,8 @@ BY_SUBJECT = {
             readers.as_sources,
             "Your OperatingSystemConfigs, and their Secrets, as paths or inline documents.",
         ),
+        Variable("sysctls", as_sysctls, "Kernel settings by name, applied at once and at each boot."),
+        Variable("kernel_modules", as_kernel_modules, "Kernel modules, loaded at once and at each boot."),
         Variable(
             "disruption_rules",
             readers.as_sources,
@@ -178,6 +181,7 @@ BY_SUBJECT = {
             "`--limit`. Use their names in the inventory or in the cluster.",
             shared=True,
         ),
+        Variable("reason", readers.as_text, "Why `drain` keeps the nodes out. `status` shows it.", shared=True),
         Variable("confirm", readers.as_text, "The cluster's name, which `reset` and `restore` require.", shared=True),
         Variable(
             "control_plane_only",

@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 
 from ...module_utils._api import events, nodes
 from ...module_utils._api.repair import histories, machine_orders
-from ...module_utils._api.rollout import drain, owed_hooks, settle, soak
+from ...module_utils._api.rollout import drain, keeping_out, owed_hooks, reboots, settle, soak
 from ...module_utils._api.rollout.gates import await_open
 from ...module_utils._base.errors import SlipwayError
 from ...module_utils._base.wording import listing
@@ -22,7 +22,10 @@ from ...module_utils._model.steps.api import (
     DeleteNodes,
     Drain,
     EndBatch,
+    KeepOut,
+    LetBack,
     OweHook,
+    RememberBoots,
     RememberRoute,
     SkipRemediation,
     Uncordon,
@@ -88,6 +91,25 @@ def _uncordon(step: Uncordon, run: Running) -> StepResult:
     if freed := [name for name in step.names if nodes.uncordon(run.api, name, run.job.name)]:
         run.note(freed, "Uncordoned", "It takes pods again.")
     return {"changed": bool(freed)}
+
+
+@execute.register
+def _keep_out(step: KeepOut, run: Running) -> StepResult:
+    by = run.lock.holder["name"].partition(" by ")[2].partition(",")[0]
+    return {"changed": sum(keeping_out.keep_out(run.api, name, by, step.reason) for name in step.names) > 0}
+
+
+@execute.register
+def _let_back(step: LetBack, run: Running) -> StepResult:
+    if freed := [name for name in step.names if keeping_out.let_back(run.api, name)]:
+        run.note(freed, "Uncordoned", "It takes pods again.")
+    return {"changed": bool(freed)}
+
+
+@execute.register
+def _remember_boots(step: RememberBoots, run: Running) -> StepResult:
+    reboots.remember(run.api, step.boots)
+    return {"changed": True}
 
 
 @execute.register

@@ -8,6 +8,9 @@ argument_specs:
       - Every playbook reads all of these, and refuses any other variable that starts with C(slipway_).
       - An empty value means the default, but an empty extra variable means the inventory's value.
       - A number or a boolean may be given as text, and a list of one as that one item.
+      - A variable C(NAME__SUFFIX), such as C(slipway_os_configs__gpu), is added to the list or map C(NAME).
+      - So each group can give a part. They count in the order of their suffixes, and in a map the last
+        wins.
     options:
       observe_job:
         description: The job that will follow. The playbooks set it.
@@ -19,8 +22,10 @@ argument_specs:
           - bootstrap
           - configure
           - defragment
+          - drain
           - patch
           - plan
+          - reboot
           - remediate
           - remove_node
           - renew_certificates
@@ -28,6 +33,7 @@ argument_specs:
           - reset
           - restore
           - status
+          - uncordon
           - upgrade
       slipway_version:
         description: Kubernetes, as C("1.34.3"), C("v1.34.3"), or C("1.34") for that minor's newest patch.
@@ -137,6 +143,13 @@ argument_specs:
         description: Your OperatingSystemConfigs, and their Secrets, as paths or inline documents.
         type: list
         elements: raw
+      slipway_sysctls:
+        description: Kernel settings by name, applied at once and at each boot.
+        type: dict
+      slipway_kernel_modules:
+        description: Kernel modules, loaded at once and at each boot.
+        type: list
+        elements: str
       slipway_disruption_rules:
         description: What a change needs, as rules with an C(action) and either a C(path) or a C(unit),
           inline or in files. The action is C(none), C(restart), C(drain) or C(reboot).
@@ -156,6 +169,9 @@ argument_specs:
           to them, as by C(--limit). Use their names in the inventory or in the cluster.
         type: list
         elements: str
+      slipway_reason:
+        description: Why C(drain) keeps the nodes out. C(status) shows it.
+        type: str
       slipway_confirm:
         description: The cluster's name, which C(reset) and C(restore) require.
         type: str

@@ -56,6 +56,24 @@ class Uncordon(NodesStep, effect=Effect.RECORDS):
     pass
 
 
+@dataclass(frozen=True)
+class KeepOut(NodesStep, effect=Effect.RECORDS):
+    """Records that their drain is done, and that they are in maintenance."""
+
+    reason: str | None
+
+
+class LetBack(NodesStep, effect=Effect.RECORDS):
+    """Ends their maintenance, and uncordons them."""
+
+
+@dataclass(frozen=True)
+class RememberBoots(ApiStep, effect=Effect.RECORDS):
+    """By Node, the boot that a reboot under way is to end."""
+
+    boots: dict[str, str]
+
+
 class DeleteNodes(NodesStep, effect=Effect.ERASES):
     pass
 

@@ -152,6 +152,10 @@ class OsRebootConfigured(OsStep, effect=Effect.DISTURBS):
     """If the configuration has changed since the boot."""
 
 
+class OsRebootOnce(OsStep, effect=Effect.DISTURBS):
+    """If the host is still on the boot that it is told."""
+
+
 class OsAwaitBoot(OsStep, effect=Effect.READS):
     pass
 

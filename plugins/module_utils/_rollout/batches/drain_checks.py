@@ -25,7 +25,6 @@ from ..._kube.workloads.placement import tolerates_cordon
 from ..._model.cluster import LocalVolume
 from ..._model.findings import Findings
 from ..._model.settings import Consent
-from ..route.fleet import Fleet
 
 
 def leaving_pods(pods: Sequence[Json], drained: Collection[str], erasing: bool) -> list[Json]:
@@ -117,8 +116,9 @@ def _workload(pod: Json) -> str:
     return f"{kind} {pod['metadata']['namespace']}/{name}"
 
 
-def check_fit(fleet: Fleet, pods: Sequence[Json], batches: Iterable[Sequence[str]], findings: Findings) -> None:
-    serving = [member.node for member in fleet.members.values() if not member.down and not member.cordoned]
+def check_fit(
+    serving: Sequence[Json], pods: Sequence[Json], batches: Iterable[Sequence[str]], findings: Findings
+) -> None:
     # One that tolerates the cordon can come back to its own node.
     homeless = homeless_pods(serving, pods, batches)
     for pod, why in (each for each in homeless if is_evicted(each[0], erasing=False) and not tolerates_cordon(each[0])):

@@ -17,6 +17,7 @@ from ..._kube.workloads.eviction import is_awaited
 from ..._kube.workloads.pdbs import Pdb, assess_pdbs
 from ..._model.cluster import Cluster, LocalVolume
 from ..._model.findings import Findings, fold
+from ..._model.node_objects import is_cordoned, is_ready
 from ..._model.outline import Outline, SkippedNode, Stage
 from ..._model.owners import POOL, Owner
 from ..._model.settings import Consent
@@ -118,8 +119,22 @@ def split_rounds(
     if drained:
         drain_checks.check_volumes(workloads.volumes, leaving, findings)
         emptied = ([name for name in batch if name in drained] for batches in split for batch in batches)
-        drain_checks.check_fit(fleet, pods, filter(None, emptied), findings)
+        serving = [member.node for member in fleet.members.values() if not member.down and not member.cordoned]
+        drain_checks.check_fit(serving, pods, filter(None, emptied), findings)
     return split
+
+
+def judge_drain(
+    names: Sequence[str], nodes: Iterable[Json], consent: Consent, workloads: Workloads, findings: Findings
+) -> None:
+    """For nodes that are drained together, and stay in the cluster."""
+    leaving = drain_checks.leaving_pods(workloads.pods, names, erasing=False)
+    _judge_evictions(names, leaving, consent, workloads, findings)
+    drain_checks.check_volumes(workloads.volumes, leaving, findings)
+    serving = [
+        node for node in nodes if (is_ready(node) and not is_cordoned(node)) or node["metadata"]["name"] in names
+    ]
+    drain_checks.check_fit(serving, workloads.pods, [names], findings)
 
 
 def drain_findings(

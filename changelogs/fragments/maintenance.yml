@@ -1,0 +1,5 @@
+---
+minor_changes:
+  - The playbooks ``drain``, ``uncordon`` and ``reboot``, and the module ``node_drain``.
+  - The variables ``slipway_sysctls`` and ``slipway_kernel_modules``.
+  - A variable ``NAME__SUFFIX`` is added to the list or map ``NAME``, so that a host's groups can each give a part.

@@ -1,0 +1,5 @@
+---
+- name: Reboot nodes, a batch at a time
+  ansible.builtin.import_playbook: _job.yml
+  vars:
+    __slipway_job: reboot
