@@ -90,7 +90,7 @@ def test_pods_that_come_back_or_ask_to_stay_do_not_hold_a_drain_up():
     before = set(running())
     assert_refused(drain_w1("1", evict_emptydir_pods="kube-system"), "Pod default/cache-", "emptyDir")
     run = drain_w1("1", evict_emptydir_pods=[{"selector": "app=cache"}], drain_timeout=60)
-    assert run.status == 0, run
+    assert (run.status, "despite the cordon" in run.output) == (0, True), run
     assert [name.split("-")[0] for name in before & set(running())] == ["skipped"]
     kubectl("delete", "deployments", "--all")
 

@@ -80,6 +80,8 @@ def test_adopt_restarts_nothing_and_finishes_after_a_kill():
 
 def test_with_its_variables_nothing_changes():
     assert_refused(attempt("configure", *only_an_inventory(adopted=False)), "lacks the variables that adopt wrote")
+    variables_file().write_text(variables_file().read_text() + "# mine\n")
+    assert "adopted.yml.new" in play("adopt", *only_an_inventory(adopted=False)).output
     for job in ("configure", "bootstrap", "adopt"):
         run = play(job, *only_an_inventory())
         assert run.changed == 0, run
@@ -122,6 +124,7 @@ def test_etcd_moves_into_static_pods_and_finishes_after_a_kill():
 @pytest.mark.long
 def test_the_first_host_is_replaced_though_it_was_the_endpoint():
     play("remove_node", *only_an_inventory(), nodes="cp1")
+    assert sh("cp1", "grep -rl 'PRIVATE KEY' /etc/ssl/etcd /etc/kubernetes", check=False) == ""
     assert "https://10.77.0.12:6443" in kubectl("-n", "kube-public", "get", "configmap/cluster-info", "-o=yaml")
     lab("reinstall", "cp1")
     play("bootstrap", *only_an_inventory())

@@ -1,3 +1,5 @@
+import contextlib
+import gzip
 import io
 import json
 import multiprocessing
@@ -6,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import pyrage
@@ -17,7 +20,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._system import archiv
 from ansible_collections.slipway.kube.plugins.module_utils._system.waiting import await_none
 from ansible_collections.slipway.kube.plugins.plugin_utils._backup import age, staging
 from ansible_collections.slipway.kube.plugins.plugin_utils._backup.store import BackupStore
-from hypothesis import given, seed, settings
+from hypothesis import assume, given, seed, settings
 from hypothesis import strategies as st
 
 
@@ -77,6 +80,9 @@ def test_no_cut_and_no_changed_byte_goes_unnoticed(archive, share, cut):
     else:
         # Past gzip's own header, which says nothing of the content.
         data[30 + int(share * (len(data) - 30))] ^= 0xFF
+        # A match may be found at another distance, with the same result.
+        with contextlib.suppress(OSError, EOFError, zlib.error):
+            assume(gzip.decompress(data) != gzip.decompress(archive.read_bytes()))
     archive.with_name("damaged").write_bytes(data)
     with pytest.raises(SlipwayError, match="cut short, damaged or no backup"):
         archives.read(str(archive.with_name("damaged")), "file")

@@ -10,6 +10,7 @@ from .._model import preflight_errors
 from .._model.cluster import Cluster
 from .._model.host import Host
 from .._model.node_objects import KEPT_ANNOTATION, record_on
+from .._model.places import KUBELET_CONFIG
 from .._model.plan import Plan
 from .._model.preflight_errors import Finding
 from .._model.situation import Situation
@@ -19,6 +20,8 @@ from .._nodespec.preflight import manifest_copies
 from .._rollout import firewall_steps, maintenance, steps
 from .._rollout.drift.comparison import Comparison, encryption_problems
 from .._rollout.drift.correction import apply_drift, due
+
+_ALWAYS_A_NODES_OWN = ("address", "containerRuntimeEndpoint", "providerID")
 
 
 def plan_configure(situation: Situation) -> Plan:
@@ -47,9 +50,9 @@ def plan_configure(situation: Situation) -> Plan:
     )
     plan.problems += encryption_problems(situation)
     plan.warnings += by_message(
-        (host.name, f"the kubelet keeps its own {listing(kept)}.")
+        (host.name, f"the kubelet keeps its own {listing(kept)}, from {KUBELET_CONFIG} there.")
         for host in comparison.reached
-        if (kept := host.drift_check.settings.get("kept"))
+        if (kept := [name for name in host.drift_check.settings.get("kept", ()) if name not in _ALWAYS_A_NODES_OWN])
     )
     plan.warnings += [*comparison.settings.warnings(), *_settings_withheld(comparison)]
     opening = list(comparison.pools.opening([host for host in comparison.pulled if host.name in drifts]))

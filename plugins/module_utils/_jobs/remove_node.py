@@ -67,8 +67,9 @@ def removal_of(
     if servers and not helpers:
         return plan
 
-    if servers:
-        plan.steps += endpoint.keep_working(situation, leaving).steps
+    if servers and (move := endpoint.keep_working(situation, leaving).steps):
+        plan.steps += move
+        plan.summary.append(f"{move[-1].title}. Change any kubeconfig of yours that has the old one.")
     for host in leaving:
         drain = steps.drain([host], f"Drain {host.name}", leaving=True)
         acts = [*([drain] if host in drained else []), *_steps(host, own[host.node_name], helpers), *dispose(host)]

@@ -69,6 +69,9 @@ def _comparison(situation: Situation, plan: Plan) -> Comparison | None:
     if any(host.is_adopted for host in situation.hosts) and not situation.settings.adopted:
         plan.warnings.append("Drift is unknown without the variables that slipway.kube.adopt wrote.")
         return None
+    if moved := [host.name for host in situation.hosts if membership.is_half_moved(host, situation)]:
+        plan.warnings.append(f"{listing(moved)} {membership.HALF_MOVED}")
+        return None
     if _lacks_configuration(situation):
         plan.warnings.append("Drift is unknown, since a document is faulty.")
         return None

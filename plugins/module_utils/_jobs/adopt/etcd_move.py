@@ -17,6 +17,7 @@ from ..._model.situation import Situation
 from ..._model.steps.adoption import FetchEtcd, MoveEtcd
 from ..._model.steps.kubeadm import KubeadmUploadConfig
 from ..._nodespec import kubeadm_config
+from ..._nodespec.artifacts import SNAPSHOTS
 from ..._rollout import steps
 from .. import backup
 from .values import common
@@ -35,7 +36,7 @@ _NAMING_ETCD = ("etcd-servers", "etcd-servers-overrides", "etcd-cafile", "etcd-c
 
 def plan_etcd_move(situation: Situation, live: Cluster) -> Plan:
     if not field_at(live.configuration, "etcd.external"):
-        return Plan(summary=["etcd runs in static pods already."])
+        return Plan()
     servers = [host for host in membership.members_of(situation) if host.control_plane]
     found = {host.name: AsFound(**host.facts.as_found) for host in servers}
     services = {name: each.etcd_service for name, each in found.items() if each.etcd_service}
@@ -62,6 +63,8 @@ def plan_etcd_move(situation: Situation, live: Cluster) -> Plan:
         snapshot, advice = backup.before_change(situation, servers[0], version)
         plan.steps.append(snapshot)
         plan.summary.append(advice)
+    else:
+        plan.summary.append(f"The snapshot from before the move is in {SNAPSHOTS}, on the host that went first.")
     for host in servers:
         title = f"Move etcd's member on {host.name}"
         plan.steps += [] if membership.unhealthy_components(host) else steps.check_quorum_without(host, servers, title)

@@ -50,7 +50,6 @@ def plan_adopt(situation: Situation) -> Plan:
         shortfalls=by_message((host.name, f"was not adopted: {host.error}") for host in members if not host.facts)
     )
     if not foreign and (situation.settings.adopted or not adopted):
-        plan.summary.append("Every node that was reached is ours already.")
         return plan
     found = {host.name: AsFound(**host.facts.as_found) for host in members if host.installation or host.is_adopted}
     faults = [

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from ..._base.documents import parse_documents
 from ..._base.errors import SlipwayError
 from ..._base.json_data import Json
-from ..._base.wording import listing
+from ..._base.wording import by_message, listing
 from ..._model.adoption import DESCRIBED, HOSTS_OWN, SHARED, AsFound
 from ..upgrade.kept import SECTIONS
 from .values import common, leaves, may_be_secret
@@ -111,7 +111,15 @@ def differences(name: str, present: str, written: str) -> list[str]:
     flags = [
         f"--{flag}" for flag in sorted({*ours.flags, *theirs.flags}) if ours.flags.get(flag) != theirs.flags.get(flag)
     ]
-    fields = [".".join(path) for path, _value in leaves(_patch(theirs.rest, ours.rest))] or ["its fields"]
+    patch = _patch(theirs.rest, ours.rest)
+    containers = patch.get("spec", {}).pop("containers", ())
+    inner = (
+        key if each["name"] == name else f"container {each['name']}"
+        for each in containers
+        for key in each
+        if key != "name"
+    )
+    fields = [*dict.fromkeys(inner), *(".".join(path) for path, _value in leaves(patch))] or ["its fields"]
     return [*flags, *fields * (ours.rest != theirs.rest), *["its image or program"] * (ours.launch != theirs.launch)]
 
 
@@ -138,12 +146,10 @@ def express(cluster: Json, found: Mapping[str, AsFound], addresses: Mapping[str,
             except SlipwayError as error:
                 edits.findings.append((host, str(error)))
         if edited := [host for host, pair in pairs.items() if pair.present != pair.written]:
-            words = {
-                word
-                for host in edited
-                for word in differences(name, found[host].static_pods[name], found[host].rehearsed[name])
-            }
-            edits.summary.append(f"{listing(edited)}: {name} keeps its edits: {listing(sorted(words))}.")
+            words = (
+                (host, differences(name, found[host].static_pods[name], found[host].rehearsed[name])) for host in edited
+            )
+            edits.summary += by_message((host, f"{name} keeps its edits: {listing(own)}.") for host, own in words)
             section = edits.cluster
             for key in path.split("."):
                 section = section.setdefault(key, {})

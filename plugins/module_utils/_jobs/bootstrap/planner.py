@@ -154,6 +154,7 @@ def _add_joins(
     control_planes = [host for host in joining if host.control_plane]
     if joining:
         plan.summary.append(f"Join {listing(host.name for host in joining)} at {version}.")
+        plan.summary += [f"{step.title}." for step in move[-1:]]
         plan.steps += [*move, steps.token()]
     for host in control_planes:
         if not host.facts.unfinished and (old := checks.old_member(situation, host)):

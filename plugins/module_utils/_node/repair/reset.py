@@ -18,7 +18,7 @@ from ..._nodespec.node_config import API_NAME
 from ..._system.commands import run, which
 from ..._system.files import read_record, read_text, remove, write_atomically, write_record
 from .. import host_lock, kubeconfigs, route_agent, systemd, transfer
-from ..adoption import takeover, users_files
+from ..adoption import etcd_service, takeover, users_files
 from ..backup import backup, restore
 from ..control_plane import manifests, renewal
 from ..install import images, packages
@@ -51,6 +51,7 @@ def reset() -> list[str]:
     if installation.is_foreign():
         return _leave()
     erase_node()
+    warnings = etcd_service.erase_keys()
     kubelet_config.tidy()
     _undo_preparation()
     remove(takeover.OLD_UNIT)
@@ -79,7 +80,7 @@ def reset() -> list[str]:
         remove(path)
     with contextlib.suppress(OSError):
         os.rmdir(os.path.dirname(packages.LEDGER))
-    return [f"Other packages need {', '.join(kept)}, which stay installed."] if kept else []
+    return [*warnings, *[f"Other packages need {', '.join(kept)}, which stay installed."] * bool(kept)]
 
 
 def _undo_preparation() -> None:
