@@ -50,7 +50,7 @@ def test_kubeadm_builds_it_and_it_is_edited_by_hand():
         OLD,
     )
     kubectl("apply", "-f", str(real_kubespray.POD_NETWORK))
-    kubectl("taint", "node/w1", "team=shop:PreferNoSchedule")
+    kubectl("taint", "node", "w1", "team=shop:PreferNoSchedule")
     sh("w1", "sed -i 's/^syncFrequency:.*/syncFrequency: 11s/' /var/lib/kubelet/config.yaml")
     sh("w1", "echo KUBELET_EXTRA_ARGS=--max-pods=77 >/etc/default/kubelet; systemctl restart kubelet")
     sh(
