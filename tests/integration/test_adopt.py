@@ -69,7 +69,7 @@ def test_every_obstacle_is_named_at_once():
     sh("cp1", "rm /etc/kubernetes/manifests/*.bak; touch /etc/kubernetes/manifests/*")
     sh("w1", "echo KUBELET_EXTRA_ARGS=--max-pods=77 >/etc/default/kubelet")
     assert_refused(run, "kube-scheduler.yaml.bak", "KUBELET_EXTRA_ARGS has --v, --max-pods")
-    eventually(is_settled)
+    eventually(lambda: is_settled() and attempt("adopt", "--check", *only_an_inventory(adopted=False)).status == 0)
 
 
 def test_adopt_keeps_the_edits_and_restarts_nothing():
