@@ -5,7 +5,7 @@ import json
 import pytest
 import real_kubespray
 from lab_adoption import only_an_inventory, processes, variables_file
-from lab_checks import check_network, node_states, started
+from lab_checks import check_network, everywhere, node_states, started
 from lab_client import ROOT, assert_refused, attempt, eventually, kubectl, lab, objects, play, running_lab, sh
 from lab_packages import publish_kubernetes
 
@@ -106,3 +106,13 @@ def test_a_second_control_plane_host_joins_with_the_same_edits():
     assert (PLANTED in pods["kube-controller-manager-spare1"], "150m" in pods["kube-scheduler-spare1"]) == (True, True)
     assert set(node_states().values()) == {f"Ready v{OLD}"}
     check_network()
+
+
+def test_it_is_upgraded_with_its_edits_and_reset():
+    play("remove_node", *only_an_inventory(["spare1"]), nodes="spare1", agent=True)
+    play("upgrade", *only_an_inventory(), version=NEW, agent=True)
+    assert node_states() == dict.fromkeys(HOSTS, f"Ready v{NEW}")
+    eventually(is_settled)
+    assert play("configure", *only_an_inventory(), agent=True).changed == 0
+    play("reset", *only_an_inventory(), confirm="kubernetes")
+    assert everywhere("pgrep -x 'kube.*|pause'; ls -d /var/lib/slipway /opt/slipway", HOSTS) == ["", ""]
