@@ -38,6 +38,7 @@ items:
           - kube-root-ca.crt
           - kubeadm-config
           - kubelet-config
+          - slipway-history
           - slipway-network
           - slipway-repairs
           - slipway-settings

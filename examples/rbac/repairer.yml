@@ -22,6 +22,7 @@ items:
       - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
       - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [slipway-lock], verbs: [update, delete]}
       - {apiGroups: [""], resources: [configmaps], resourceNames: [slipway-repairs], verbs: [create, patch, delete]}
+      - {apiGroups: [""], resources: [configmaps], resourceNames: [slipway-history], verbs: [create, patch]}
 
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: Role

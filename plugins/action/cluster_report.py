@@ -7,7 +7,7 @@ import contextlib
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils._api import nodes
+from ..module_utils._api import nodes, run_history
 from ..module_utils._base.errors import SlipwayError
 from ..module_utils._base.json_data import Json
 from ..module_utils._jobs.table import JOBS
@@ -49,7 +49,16 @@ class ActionModule(ControllerAction):
             "batches": batches,
         }
         changed = report.changes(record, facts["state"], len(run.progress["due"]), progress) if acted else ""
+        # Nodes that could not be listed mean that the API is away.
+        if acted and context["access"] and record["health"] and not JOBS[context["job"]].backs_up:
+            _note_in_history(context, record, changed)
         return {"record": {**record, "changed": changed}}
+
+
+def _note_in_history(context: Json, record: Json, changed: str) -> None:
+    job, _by, who = context["holder"]["name"].partition(" by ")
+    api = _access.connect(context["access"], patience=2)
+    run_history.add(api, ended=record["ended"], job=job, by=who, outcome=record["outcome"], changed=changed)
 
 
 def _state_now(context: Json, acted: bool) -> Json:

@@ -35,6 +35,7 @@ _DECIDING = (
     "checksums",
     "mirrors",
     "cni_manifests",
+    "addons",
     "kubeadm_config",
     "_dir",
     "_from",
@@ -67,7 +68,7 @@ class ActionModule(ControllerAction):
         versions = [*first, *on_the_way(start, goal, settings.versions, newest)]
         local, images = (
             artifacts.in_folder(settings, folder),
-            pod_network.images(settings.cni_manifests),
+            pod_network.images([settings.cni_manifests, settings.addons]),
         )
         for version in versions:
             wanted = artifacts.wanted_versions(settings, version, True, settings.runtime_source)

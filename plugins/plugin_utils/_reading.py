@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 
-from ..module_utils._api import snapshot
+from ..module_utils._api import addon_objects, snapshot
 from ..module_utils._api.client.connection import ApiError, ignoring
 from ..module_utils._api.client.kubeconfig import NoSuchContext
 from ..module_utils._api.client.kubeconfig_files import existing
@@ -81,6 +81,8 @@ def _read_more(situation: Situation, live: Cluster, lock: Lock, context: Json, j
         with contextlib.suppress(ApiError):
             # Only foresight: each batch looks again.
             live.pause = soak.pause_note(api)
+    if Reads.ADDON_OBJECTS in job.reads and (addons := situation.settings.addons) is not None:
+        live.addon_state = addon_objects.survey(api, addons)
     if Reads.OWNERS in job.reads:
         live.owners = owned.read_owners(api, live, lambda: _access.management(context, api))
     if Reads.HEALTH_CHECKS in job.reads and situation.pools:

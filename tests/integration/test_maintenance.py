@@ -1,4 +1,6 @@
-"""Maintenance by hand, and settings that several groups add to, on 1+2 hosts."""
+"""Maintenance by hand, sysctls, add-ons and the history of runs, on 1+2 hosts."""
+
+import re
 
 import pytest
 from lab_checks import boots, leftovers
@@ -19,12 +21,20 @@ from lab_client import (
 
 pytestmark = pytest.mark.long
 HOSTS = ["cp1", "w1", "w2"]
+FIRST_ADDONS = [
+    {
+        "apiVersion": "rbac.authorization.k8s.io/v1",
+        "kind": "ClusterRole",
+        "metadata": {"name": name, "labels": {"a": "b"}},
+    }
+    for name in ("first", "cluster-admin")
+]
 
 
 @pytest.fixture(scope="module", autouse=True)
 def cluster():
     with running_lab(control_planes=1, workers=2):
-        play("bootstrap", version="1.34.3")
+        play("bootstrap", version="1.34.3", addons=FIRST_ADDONS)
         deploy_web()
         yield
 
@@ -35,6 +45,12 @@ def web_nodes():
 
 def cordoned():
     return [name for name, node in objects("nodes").items() if node["spec"].get("unschedulable")]
+
+
+def test_bootstrap_applies_add_ons_and_what_kubeadm_made_is_never_pruned():
+    assert [play(job, addons=FIRST_ADDONS).changed for job in ("bootstrap", "configure")] == [0, 0]
+    play("configure", addons=[])
+    assert list(objects("clusterroles", "--selector=a=b")) == ["cluster-admin"]
 
 
 def test_a_drained_node_stays_out_until_uncordon():
@@ -104,3 +120,53 @@ def test_sysctls_of_several_groups_add_up_and_one_that_the_kernel_lacks_is_taken
         "60000",
     ]
     assert play("configure", "--limit=w1", **parts).changed == 0
+    play("configure", "--limit=w1")
+
+
+def addon(kind, name, api="v1", namespace="tools", **fields):
+    return {"apiVersion": api, "kind": kind, "metadata": {"name": name, "namespace": namespace}, **fields}
+
+
+def test_add_ons_are_applied_awaited_and_pruned():
+    def server(image):
+        pod = {"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "a", "image": image}]}}
+        return addon("Deployment", "server", "apps/v1", spec={"selector": {"matchLabels": {"a": "b"}}, "template": pod})
+
+    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}
+    spec = {
+        "group": "lab.test",
+        "scope": "Cluster",
+        "names": {"kind": "Widget", "plural": "widgets"},
+        "versions": [version],
+    }
+    kubectl("create", "configmap", "theirs")
+    rest = [
+        addon("Widget", "one", "lab.test/v1", None),
+        addon("Secret", "login", stringData={"a": "planted-secret"}),
+        addon("ConfigMap", "theirs", namespace="default", data={"a": "b"}),
+        addon("CustomResourceDefinition", "widgets.lab.test", "apiextensions.k8s.io/v1", None, spec=spec),
+        addon("Namespace", "tools", namespace=None),
+    ]
+    good = [server("lab.test/web"), *rest]
+    assert_refused(
+        attempt("configure", addons=[addon("ConfigMap", "a", namespace="default", dtaa={})]),
+        "dtaa",
+        "nothing was changed",
+    )
+    assert "planted-secret" not in play("configure", "-vvv", "--diff", addons=good).output
+    assert objects("deployments", "-n", "tools")["server"]["status"]["availableReplicas"] == 1
+    assert [play("configure", **given).changed for given in ({"addons": good}, {})] == [0, 0]
+    broken = attempt("configure", addons=[server("lab.test/none"), *rest[2:]], node_timeout=5)
+    assert_refused(broken, "from lab.test/web to lab.test/none", "tools/server has not rolled out")
+    assert "login" in objects("secrets", "-n", "tools")
+    assert "Namespace/tools, which stays" in play("configure", addons=[]).output
+    assert (
+        kubectl("get", "widgets,deployments,secrets", "-n", "tools", "-o=name"),
+        "theirs" in objects("configmaps"),
+    ) == ("", True)
+    play("configure", addons=[], prune="Namespace/tools,CustomResourceDefinition/widgets.lab.test")
+    eventually(lambda: "tools" not in objects("namespaces"))
+
+
+def test_status_lists_the_last_runs():
+    assert re.findall(r"Z +configure +(\w+)", play("status").output)[-3:] == ["failed", "done", "done"]

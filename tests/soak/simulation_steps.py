@@ -23,7 +23,7 @@ NO_EFFECT = (
     *("check_lock", "snapshot", "read_credentials", "label", "await_dns", "remember_settings", "warn", "await_ssh"),
     *("await_gates", "await_proxies", "kubeadm_upload_config", "owe_hook", "node_hook", "batch_hook"),
     *("publish_to_agents", "withdraw_from_agents", "export_kubeconfig", "skip_remediation", "move_proxy", "balance"),
-    "admit",
+    *("admit", "converge_addons"),
 )
 # The model has no agents, certificates, backups, adoption, maintenance, Karpenter or Cluster API.
 BEYOND_THE_MODEL = (

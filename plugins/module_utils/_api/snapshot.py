@@ -12,7 +12,7 @@ from .._kube.workloads import local_volumes
 from .._model.cluster import Cluster
 from .._model.job import Job, Reads
 from .._system.tls import fingerprint
-from . import addons, manifests, nodes, tokens
+from . import addons, manifests, nodes, run_history, tokens
 from .client.connection import ApiError, Connection
 from .lock import Lock
 from .pools import agents
@@ -55,6 +55,8 @@ def read_live(lock: Lock, job: Job, policies: Sequence[Json], drift_checked: boo
         live.leftover_tokens = bool(tokens.described_as(api))
     if Reads.WORKLOADS in reads or (Reads.WORKLOADS_AFTER_DRIFT_CHECK in reads and drift_checked):
         read_for_drains(api, live)
+    if Reads.RUNS in reads:
+        live.runs = run_history.read(api)
     if Reads.REBOOTS in reads:
         live.reboots = reboots.recall(api)
     if Reads.OWED_HOOKS in reads:

@@ -14,10 +14,11 @@ from .._model.places import KUBELET_CONFIG
 from .._model.plan import Plan
 from .._model.preflight_errors import Finding
 from .._model.situation import Situation
+from .._model.steps.api import EndBatch
 from .._model.steps.base import Step
 from .._nodespec import layout
 from .._nodespec.preflight import manifest_copies
-from .._rollout import firewall_steps, maintenance, steps
+from .._rollout import addon_steps, firewall_steps, maintenance, sequence, steps
 from .._rollout.drift.comparison import Comparison, encryption_problems
 from .._rollout.drift.correction import apply_drift, due
 
@@ -70,6 +71,8 @@ def plan_configure(situation: Situation) -> Plan:
     closing = [*steps.relabel(situation, marked), *_closing(situation, live, comparison, plan)]
     plan.steps += closing
     plan.summary += [f"{step.title}." for step in (*opening, *closing)]
+    if _is_whole(situation, live) and (addons := addon_steps.converge(situation, plan)):
+        plan.steps += [sequence.checkpoint(situation.settings, "the add-ons", []), *addons, EndBatch("End the add-ons")]
     return plan
 
 
@@ -91,9 +94,13 @@ def _settings_withheld(comparison: Comparison) -> Iterator[str]:
         yield f"The kubelet's settings need SSH, so {listing(host.name for host in comparison.pulled)} will lack them."
 
 
+def _is_whole(situation: Situation, live: Cluster) -> bool:
+    return not situation.limited or live.nodes.keys() <= {host.node_name for host in situation.selected}
+
+
 def _closing(situation: Situation, live: Cluster, comparison: Comparison, plan: Plan) -> list[Step]:
     """A run that leaves nodes out is a trial: what the cluster stores for all of them stays as it is."""
-    whole = not situation.limited or live.nodes.keys() <= {host.node_name for host in situation.selected}
+    whole = _is_whole(situation, live)
     changes = comparison.settings.changes()
     servers = [host for host in comparison.reached if host.control_plane and comparison.work[host.name]["settings"]]
     storing = whole and servers

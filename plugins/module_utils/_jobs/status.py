@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from .._base.errors import SlipwayError
 from .._base.json_data import Json
@@ -57,9 +57,16 @@ def plan_status(situation: Situation) -> Plan:
             plan.summary += _drift(situation, comparison)
             drift_checked = (host for host in (*comparison.reached, *comparison.pulled) if not host.drift_check.error)
             plan.drift = {host.name: host.node_name for host in drift_checked if comparison.drift(host)}
+        plan.summary += _last_runs(situation.live.runs)
         if situation.live.lock_holder:
             plan.summary.append(f"Locked by {situation.live.lock_holder}.")
     return plan
+
+
+def _last_runs(runs: Sequence[Mapping[str, str]]) -> list[str]:
+    keys = ("ended", "job", "outcome", "changed", "by")
+    rows = [[" ".join(str(run.get(key) or "-").split()) for key in keys] for run in runs[-5:]]
+    return table([key.upper() for key in keys], rows) if rows else []
 
 
 def _comparison(situation: Situation, plan: Plan) -> Comparison | None:

@@ -46,6 +46,7 @@ _ALL = (
         "bootstrap",
         plan_scaled_bootstrap,
         _STORED
+        | Reads.ADDON_OBJECTS
         | Reads.AGENT_DOCUMENTS
         | Reads.JOIN_TOKENS
         | Reads.OWED_HOOKS
@@ -83,7 +84,12 @@ _ALL = (
         "configure",
         "configuration",
         plan_configure,
-        _ROLLING | _STORED | Reads.AGENT_DOCUMENTS | Reads.PROXY_CONFIGURATION | Reads.WORKLOADS_AFTER_DRIFT_CHECK,
+        _ROLLING
+        | _STORED
+        | Reads.ADDON_OBJECTS
+        | Reads.AGENT_DOCUMENTS
+        | Reads.PROXY_CONFIGURATION
+        | Reads.WORKLOADS_AFTER_DRIFT_CHECK,
         rolls=True,
         control_plane_only="narrows",
         in_place=True,
@@ -138,7 +144,7 @@ _ALL = (
         "status",
         "status",
         plan_status,
-        Reads.DRIFT_IF_ALLOWED,
+        Reads.DRIFT_IF_ALLOWED | Reads.RUNS,
         changes=False,
         needs="nothing",
         tends_pools=True,

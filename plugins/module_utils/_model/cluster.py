@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .._base.json_data import Json
+from .addon_objects import AddonState
 
 
 @dataclass
@@ -99,5 +100,8 @@ class Cluster:
     local_volumes: list[LocalVolume] = field(default_factory=list)
     # By hook, after_node or after_batch: the nodes for which an earlier run of this job did not get to it.
     owed_hooks: dict[str, list[str]] = field(default_factory=dict)
+    addon_state: AddonState = field(default_factory=AddonState)
+    # The last runs that changed it, oldest first.
+    runs: list[dict[str, str]] = field(default_factory=list)
     # By Node, the boot that an unfinished `reboot` was to end.
     reboots: dict[str, str] = field(default_factory=dict)

@@ -31,6 +31,9 @@ class Reads(Flag):
     WORKLOADS_AFTER_DRIFT_CHECK = auto()
     OWED_HOOKS = auto()
     REBOOTS = auto()
+    # How the objects of slipway_addons stand.
+    ADDON_OBJECTS = auto()
+    RUNS = auto()
     GATES = auto()
     # The objects of Karpenter and Cluster API.
     OWNERS = auto()

@@ -85,6 +85,8 @@ class Settings(Sources):
     pod_subnets: list[str] = field(default_factory=lambda: ["10.244.0.0/16"])
     service_subnets: list[str] = field(default_factory=lambda: ["10.96.0.0/12"])
     cni_manifests: list[Json] = field(default_factory=list)
+    addons: list[Json] | None = field(default=None, repr=False)
+    prune: list[str] = field(default_factory=list)
     firewall_api_clients: list[str] = field(default_factory=list)
     firewall_node_port_clients: list[str] = field(default_factory=list)
 

@@ -26,7 +26,7 @@ def host_work(host: Host, layout: Layout, versions: Mapping[str, str], cluster: 
     return {
         **configuration(host, layout, versions),
         "control_plane": host.control_plane,
-        "other_images": pod_network.images(host.settings.cni_manifests),
+        "other_images": pod_network.images([host.settings.cni_manifests, host.settings.addons]),
         "downloads": artifacts.downloads(host.settings, versions, host.facts.arch),
         "images": {versions["kubeadm"]: kubeadm_config.for_images(cluster, versions["kubeadm"])},
     }

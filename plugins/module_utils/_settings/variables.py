@@ -96,6 +96,19 @@ BY_SUBJECT = {
             shared=True,
         ),
         Variable(
+            "addons",
+            readers.as_sources,
+            "Manifests, as paths or inline objects, that `configure` applies, waits for, and prunes once they are "
+            "dropped. Unset, it prunes nothing.",
+            shared=True,
+        ),
+        Variable(
+            "prune",
+            readers.as_words,
+            "Consent to prune a dropped Namespace, definition, volume or pod network, each as `Kind/name`.",
+            shared=True,
+        ),
+        Variable(
             "firewall_api_clients",
             readers.as_networks,
             "Addresses and ranges to which firewalld or ufw opens the API, besides nodes and pods. The default is "

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from ...module_utils._api import addons, events, manifests, nodes, tokens
+from ...module_utils._api import addon_objects, addons, events, manifests, nodes, tokens
 from ...module_utils._api.rollout import settle
 from ...module_utils._model.results import StepResult
 from ...module_utils._model.steps.api import (
@@ -12,6 +12,7 @@ from ...module_utils._model.steps.api import (
     AwaitAddons,
     AwaitDns,
     AwaitProxies,
+    ConvergeAddons,
     ExportKubeconfig,
     IssueToken,
     Label,
@@ -51,6 +52,12 @@ def _apply_network(step: ApplyNetwork, run: Running) -> StepResult:
     # Last, so that an interrupted run applies them again.
     if step.digest:
         manifests.remember(run.api, manifests.NETWORK_RECORD, {"digest": step.digest})
+    return {"changed": True}
+
+
+@execute.register
+def _converge_addons(step: ConvergeAddons, run: Running) -> StepResult:
+    addon_objects.converge(run.lock, step.documents, step.kept, step.pruned, step.timeout)
     return {"changed": True}
 
 

@@ -27,6 +27,7 @@ _VALIDATORS: Mapping[str, Callable[[dict[str, Any], str], None]] = {
     "kubeadm_config": kubeadm_config.validate,
     "os_configs": lambda document, source: osc.validate(within_limits(document, source), source),
     "cni_manifests": pod_network.validate_manifest,
+    "addons": pod_network.validate_manifest,
     "health_checks": validate_policy,
     "gates": gates.validate,
     "disruption_rules": disruption.validate_rule,
@@ -56,7 +57,7 @@ class Inputs:
         loaded = {
             key: list(self.documents(key, settings[key] or [], inventory_folder))
             for key in _VALIDATORS
-            if key in settings
+            if settings.get(key, None) is not None
         }
         paths = {
             key: settings[key] and self.locate(settings[key], inventory_folder)

@@ -98,6 +98,16 @@ argument_specs:
           they change. The default is built-in host routes, for nodes on one subnet.
         type: list
         elements: raw
+      slipway_addons:
+        description: Manifests, as paths or inline objects, that C(configure) applies, waits for, and
+          prunes once they are dropped. Unset, it prunes nothing.
+        type: list
+        elements: raw
+      slipway_prune:
+        description: Consent to prune a dropped Namespace, definition, volume or pod network, each as
+          C(Kind/name).
+        type: list
+        elements: str
       slipway_firewall_api_clients:
         description: Addresses and ranges to which firewalld or ufw opens the API, besides nodes and pods.
           The default is anyone, if the firewall was on when the node was built.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..._base.json_data import Json
+from ..addon_objects import Applied
 from ..settings import Consent, Share, Window
 from .base import Effect, Step
 
@@ -153,6 +154,16 @@ class RevokeTokens(ApiStep, effect=Effect.RECORDS):
 class ExportKubeconfig(ApiStep, effect=Effect.RECORDS):
     path: str
     endpoint: str | None
+
+
+@dataclass(frozen=True)
+class ConvergeAddons(ApiStep, effect=Effect.RECORDS):
+    """`kept` is what the cluster is to remember afterwards."""
+
+    documents: list[Json]
+    kept: list[Applied]
+    pruned: list[Applied]
+    timeout: int
 
 
 @dataclass(frozen=True)

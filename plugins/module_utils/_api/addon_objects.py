@@ -1,0 +1,138 @@
+"""Private to slipway.kube. Compares, applies, awaits and prunes the objects of slipway_addons."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+
+from .._base.errors import SlipwayError
+from .._base.json_data import Json, field_at
+from .._model.addon_objects import AddonState, Applied, entry_for, group_kind, key_of, title_of
+from .._model.node_objects import FIELD_MANAGER
+from . import manifests
+from .client.connection import ApiError, Connection, ignoring
+from .lock import Lock
+from .rollout.settle import await_none
+
+_RECORD = "slipway-addons"
+_THE_SERVERS = ("managedFields", "resourceVersion", "generation", "status", "deployment.kubernetes.io/revision")
+
+
+def _path(api: Connection, entry: Applied) -> str | None:
+    return manifests.object_path(api, entry["apiVersion"], entry["kind"], entry["namespace"], entry["name"])
+
+
+def survey(api: Connection, documents: Sequence[Json]) -> AddonState:
+    """The server says, in a dry run, what each would change."""
+    record = manifests.recall(api, _RECORD)
+    state = AddonState(json.loads(record.get("objects", "[]")), record.get("unfinished") == "true")
+    for document in documents:
+        if not (path := _path(api, entry := entry_for(document, state))):
+            continue
+        if "/namespaces/" not in path.rsplit("/", 2)[0]:
+            state.cluster_wide.add(group_kind(entry["apiVersion"], entry["kind"]))
+            entry = entry_for(document, state)
+        if present := api.find(path):
+            state.present.add(key_of(entry))
+        try:
+            future = api.apply(path, document, dry_run=True)
+            state.changes[key_of(entry)] = list(_changes(present, future, "", entry["kind"])) if present else []
+        except ApiError as error:
+            # Its namespace, its definition's new fields or its webhook may come with this very run.
+            if error.status in (400, 403, 422) and not _is_redefined(entry, documents):
+                state.problems.append(f"slipway_addons: {_refusal(entry, error)}")
+            state.changes[key_of(entry)] = ["its fields"]
+    return state
+
+
+def _is_redefined(entry: Applied, documents: Sequence[Json]) -> bool:
+    return any(field_at(each, "spec.names.kind") == entry["kind"] for each in documents)
+
+
+def _refusal(entry: Applied, error: ApiError) -> str:
+    """The server quotes a value that it does not like."""
+    return f"{title_of(entry)} is refused" + (
+        f" with status {error.status}." if entry["kind"] == "Secret" else f": {error}"
+    )
+
+
+def _changes(old: object, new: object, path: str, kind: str) -> Iterator[str]:
+    """With the values only of numbers, switches and images. Any other text may be a secret."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in sorted(
+            {*old, *new} - {*_THE_SERVERS} if path in ("", ".metadata", ".metadata.annotations") else {*old, *new}
+        ):
+            yield from _changes(old.get(key), new.get(key), f"{path}.{key}", kind)
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for index, pair in enumerate(zip(old, new)):
+            yield from _changes(*pair, f"{path}[{index}]", kind)
+    elif old != new:
+        shown = kind != "Secret" and (path.endswith("].image") or all(isinstance(each, int) for each in (old, new)))
+        yield path[1:] + f" from {old} to {new}" * shown
+
+
+def converge(
+    lock: Lock, documents: Sequence[Json], kept: Sequence[Applied], pruned: Sequence[Applied], timeout: float
+) -> None:
+    """What is dropped goes last, and the record comes first, so that a killed run loses track of nothing."""
+    known = manifests.recall(lock.api, _RECORD)
+    # The plan for a new cluster could not see what kubeadm would make.
+    for entry in (each for each in kept if each["created"] and not known):
+        entry["created"] = not ((path := _path(lock.api, entry)) and lock.api.find(path))
+    _remember(lock.api, [*kept, *pruned], unfinished=True)
+    paths = [_apply(lock, document, timeout) for document in documents]
+    await_none(lock, timeout, lambda: filter(None, (_unavailable(lock.api.find(path) or {}) for path in paths)))
+    for entry in (each for each in pruned if _path(lock.api, each) not in paths):
+        _prune(lock.api, entry)
+    _remember(lock.api, kept, unfinished=False)
+
+
+def _remember(api: Connection, entries: Sequence[Applied], unfinished: bool) -> None:
+    record = {"objects": json.dumps(list(entries)), "unfinished": json.dumps(unfinished)}
+    manifests.remember(api, _RECORD, record if entries or unfinished else None)
+
+
+def _apply(lock: Lock, document: Json, timeout: float) -> str:
+    """Again and again while its kind, its namespace or its webhook is still on its way."""
+    entry = entry_for(document, AddonState())
+    fault = f"the cluster has no kind {entry['kind']} in {entry['apiVersion']}."
+    for _tick in lock.ticks(timeout, pause=1):
+        try:
+            if path := _path(lock.api, entry):
+                lock.api.apply(path, document)
+                return path
+        except ApiError as error:
+            if error.status != 404 and error.status < 500:
+                raise SlipwayError(_refusal(entry, error)) from None
+            fault = _refusal(entry, error)
+    raise SlipwayError(f"After {timeout:g} s, {fault}")
+
+
+def _unavailable(found: Json) -> str:
+    kind, status = found.get("kind"), found.get("status") or {}
+    if found.get("apiVersion") != "apps/v1" or kind not in ("Deployment", "StatefulSet", "DaemonSet"):
+        return ""
+    spec, metadata = found["spec"], found["metadata"]
+    fields = (
+        ("updatedNumberScheduled", "numberAvailable")
+        if kind == "DaemonSet"
+        else ("updatedReplicas", "availableReplicas")
+    )
+    wanted = status.get("desiredNumberScheduled", 0) if kind == "DaemonSet" else spec["replicas"]
+    by_hand = field_at(spec, "updateStrategy.type") == "OnDelete" or field_at(
+        spec, "updateStrategy.rollingUpdate.partition"
+    )
+    # An old pod that is left may be the one that counts as available.
+    count = min(status.get(name, 0) for name in fields[bool(by_hand) :])
+    if status.get("observedGeneration") == metadata["generation"] and count >= max(wanted, status.get("replicas", 0)):
+        return ""
+    return f"{kind} {metadata['namespace']}/{metadata['name']} has not rolled out to {wanted} available pods"
+
+
+def _prune(api: Connection, entry: Applied) -> None:
+    """Not one that somebody else has made anew."""
+    found = api.find(path) if (path := _path(api, entry)) else None
+    if found and any(each.get("manager") == FIELD_MANAGER for each in found["metadata"].get("managedFields") or ()):
+        with ignoring(404, 409):
+            options = {"preconditions": {"uid": found["metadata"]["uid"]}, "propagationPolicy": "Background"}
+            api.request("DELETE", path or "", options)

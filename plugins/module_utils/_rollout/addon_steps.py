@@ -1,0 +1,112 @@
+"""Private to slipway.kube. Decides which objects of slipway_addons are applied, and which are pruned."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from .._base.json_data import Json
+from .._base.wording import listing
+from .._model.addon_objects import AddonState, Applied, entry_for, group_kind, key_of, title_of
+from .._model.plan import Plan
+from .._model.situation import Situation
+from .._model.steps.api import ConvergeAddons
+
+_ORDER = (
+    ("Namespace", "CustomResourceDefinition"),
+    ("ServiceAccount", "ClusterRole", "Role", "PriorityClass", "StorageClass", "RuntimeClass", "LimitRange"),
+    (
+        "ClusterRoleBinding",
+        "RoleBinding",
+        "Secret",
+        "ConfigMap",
+        "PersistentVolume",
+        "PersistentVolumeClaim",
+        "Service",
+    ),
+    ("Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob", "Pod"),
+    ("APIService", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"),
+)
+# Others' objects or data go with each of these.
+_PRECIOUS = ("Namespace", "CustomResourceDefinition", "PersistentVolumeClaim", "PersistentVolume")
+
+
+def _rank(kind: str) -> int:
+    return next((index for index, kinds in enumerate(_ORDER) if kind in kinds), len(_ORDER))
+
+
+def converge(situation: Situation, plan: Plan) -> list[ConvergeAddons]:
+    """Adds its words to the plan. An unset variable changes nothing."""
+    settings, state = situation.settings, situation.live.addon_state if situation.live else AddonState()
+    if settings.addons is None:
+        return []
+    documents = sorted(settings.addons, key=lambda document: _rank(document["kind"]))
+    state.cluster_wide |= _cluster_wide(documents, state)
+    entries = [entry_for(document, state) for document in documents]
+    # The plan for a new cluster could not know which kinds have no namespace.
+    for entry in state.applied:
+        if group_kind(entry["apiVersion"], entry["kind"]) in state.cluster_wide:
+            entry["namespace"] = ""
+    earlier = _by_key(state.applied)
+    for entry in entries:
+        entry["created"] = key_of(entry) not in state.present or earlier.get(key_of(entry), entry)["created"]
+    plan.problems += [*state.problems, *_twice(entries)]
+    network = (entry_for(document, state) for document in settings.cni_manifests)
+    dropped = earlier.keys() - {*map(key_of, entries), *map(key_of, network)}
+    pruned, held = _judge_dropped([earlier[key] for key in sorted(dropped)], settings.prune, plan)
+    lines = [*_describe(entries, state), *[f"Prune {listing(map(title_of, pruned), 20)}."] * bool(pruned)]
+    kept = [*entries, *held]
+    if not (lines or state.unfinished or _by_key(kept) != earlier):
+        return []
+    plan.summary += lines
+    return [ConvergeAddons("Apply slipway_addons, and wait for them", documents, kept, pruned, settings.node_timeout)]
+
+
+def _by_key(entries: Sequence[Applied]) -> Mapping[str, Applied]:
+    return {key_of(entry): entry for entry in entries}
+
+
+def _cluster_wide(documents: Sequence[Json], state: AddonState) -> set[str]:
+    """Of the kinds that the cluster could not be asked about."""
+    definitions = (each.get("spec") or {} for each in documents if each["kind"] == "CustomResourceDefinition")
+    defined = (
+        f"{each.get('names', {}).get('kind')}.{each.get('group')}"
+        for each in definitions
+        if each.get("scope") == "Cluster"
+    )
+    return {
+        *defined,
+        *(group_kind(each["apiVersion"], each["kind"]) for each in state.applied if not each["namespace"]),
+    }
+
+
+def _twice(entries: Sequence[Applied]) -> Iterator[str]:
+    counts = Counter(map(key_of, entries))
+    for key, entry in _by_key(entries).items():
+        if counts[key] > 1:
+            yield f"slipway_addons has {title_of(entry)} {counts[key]} times. Keep one."
+
+
+def _describe(entries: Sequence[Applied], state: AddonState) -> Iterator[str]:
+    if new := [title_of(entry) for entry in entries if key_of(entry) not in state.present]:
+        yield f"Create {listing(new, 20)}."
+    for entry in entries:
+        if key_of(entry) in state.present and (changes := state.changes[key_of(entry)]):
+            yield f"Change {title_of(entry)}: {listing(changes)}."
+
+
+def _judge_dropped(
+    dropped: Sequence[Applied], consent: Sequence[str], plan: Plan
+) -> tuple[list[Applied], list[Applied]]:
+    """Those to prune, and those that wait for consent."""
+    if found := [title_of(entry) for entry in dropped if not entry["created"]]:
+        plan.warnings.append(f"{listing(found)} was there before slipway_addons had it, so it stays.")
+    ours = sorted((entry for entry in dropped if entry["created"]), key=lambda entry: -_rank(entry["kind"]))
+    guarded = (entry for entry in ours if entry["kind"] in _PRECIOUS or entry["pod_network"])
+    held = [entry for entry in guarded if f"{entry['kind']}/{entry['name']}" not in consent]
+    if held:
+        names = listing((f"{entry['kind']}/{entry['name']}" for entry in held), 20)
+        plan.warnings.append(f"slipway_addons has dropped {names}, which stays until slipway_prune names it.")
+    # Nothing says which of the others the pod network needs.
+    held = ours if any(entry["pod_network"] for entry in held) else held
+    return [entry for entry in ours if entry not in held], held
