@@ -110,6 +110,7 @@ def test_a_second_control_plane_host_joins_with_the_same_edits():
 
 def test_it_is_upgraded_with_its_edits_and_reset():
     play("remove_node", *only_an_inventory(["spare1"]), nodes="spare1", agent=True)
+    assert "kube-apiserver-spare1" not in objects("pods", "-n", "kube-system")
     play("upgrade", *only_an_inventory(), version=NEW, agent=True)
     assert node_states() == dict.fromkeys(HOSTS, f"Ready v{NEW}")
     eventually(is_settled)

@@ -107,6 +107,7 @@ def test_hosts_join_and_the_proxies_learn_of_them():
     assert_refused(attempt("adopt", *grown, move_etcd=True), "spare1: runs no etcd")
     play("remove_node", *grown, nodes="spare1,spare2")
     assert proxied() == ["10.77.0.11", "10.77.0.12", "10.77.0.13"]
+    assert "kube-apiserver-spare1" not in kubectl("get", "pods", "-n", "kube-system")
 
 
 @pytest.mark.long

@@ -24,7 +24,7 @@ from .._model.node_objects import (
     taint_name,
 )
 from . import addons
-from .client.connection import ApiError, Connection
+from .client.connection import ApiError, Connection, ignoring
 from .lock import Lock
 
 NODES = "/api/v1/nodes"
@@ -54,6 +54,15 @@ def listed(api: Connection) -> list[Json]:
 
 def pods_on(api: Connection, names: Sequence[str]) -> list[Json]:
     return [pod for name in names for pod in api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={name}")]
+
+
+def delete_api_server_pods(api: Connection, names: Sequence[str]) -> None:
+    """They outlast their Node by a minute, and kubeadm upgrades no add-on while it sees one of an old version."""
+    for name in names:
+        with ignoring(404):
+            api.request(
+                "DELETE", f"/api/v1/namespaces/kube-system/pods/kube-apiserver-{name}", {"gracePeriodSeconds": 0}
+            )
 
 
 def update(api: Connection, name: str, change: Callable[[Json], Json | None]) -> bool:

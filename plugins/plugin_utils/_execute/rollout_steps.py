@@ -115,6 +115,7 @@ def _remember_boots(step: RememberBoots, run: Running) -> StepResult:
 @execute.register
 def _delete_nodes(step: DeleteNodes, run: Running) -> StepResult:
     histories.forget(run.api, step.names)
+    nodes.delete_api_server_pods(run.api, step.names)
     if deleted := [name for name in step.names if run.api.delete(f"{nodes.NODES}/{name}")]:
         run.note(deleted, "NodeRemoved", "The Node is deleted.")
     return {"changed": bool(deleted)}
