@@ -114,6 +114,6 @@ def test_it_is_upgraded_with_its_edits_and_reset():
     play("upgrade", *only_an_inventory(), version=NEW, agent=True)
     assert node_states() == dict.fromkeys(HOSTS, f"Ready v{NEW}")
     eventually(is_settled)
-    assert play("configure", *only_an_inventory(), agent=True).changed == 0
+    assert "No drift on 2 nodes" in play("status", *only_an_inventory(), agent=True).output
     play("reset", *only_an_inventory(), confirm="kubernetes")
     assert everywhere("pgrep -x 'kube.*|pause'; ls -d /var/lib/slipway /opt/slipway", HOSTS) == ["", ""]
