@@ -102,6 +102,7 @@ from ..module_utils._kube.workloads.local_volumes import among
 from ..module_utils._model.findings import Findings, messages
 from ..module_utils._model.node_objects import foreign_cordon, is_cordoned, is_ready, maintenance_of
 from ..module_utils._model.settings import Consent
+from ..module_utils._rollout.batches.drain_checks import needing_a_drain
 from ..module_utils._rollout.route.outline import Workloads, judge_drain
 from ..module_utils._settings.pod_choices import as_pod_choice
 from ..module_utils._system.module import conclude
@@ -135,7 +136,7 @@ def converge(module: AnsibleModule, lock: Lock, by: str) -> Json:
             keeping_out.let_back(lock.api, name)
     else:
         records = {name: maintenance_of(present[name]) for name in names}
-        if due := [name for name in names if not records[name]]:
+        if due := needing_a_drain(records, nodes.pods_on(lock.api, names)):
             empty(module, lock, due, present)
         changed = [name for name in names if name in due or (reason and reason != records[name].get("reason"))]
         for name in () if module.check_mode else changed:

@@ -159,9 +159,9 @@ def test_add_ons_are_applied_awaited_and_pruned():
     broken = attempt("configure", addons=[server("lab.test/none"), *rest[2:]], node_timeout=5)
     assert_refused(broken, "from lab.test/web to lab.test/none", "tools/server has not rolled out")
     assert "login" in objects("secrets", "-n", "tools")
-    assert "Namespace/tools, which stays" in play("configure", addons=[]).output
+    assert "until slipway_prune names it" in play("configure", addons=[]).output
     assert (
-        kubectl("get", "widgets,deployments,secrets", "-n", "tools", "-o=name"),
+        kubectl("get", "deployments,secrets", "-n", "tools", "-o=name"),
         "theirs" in objects("configmaps"),
     ) == ("", True)
     play("configure", addons=[], prune="Namespace/tools,CustomResourceDefinition/widgets.lab.test")

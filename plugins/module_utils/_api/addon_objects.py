@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Sequence
+from urllib.parse import quote
 
 from .._base.errors import SlipwayError
 from .._base.json_data import Json, field_at
+from .._base.wording import listing
 from .._model.addon_objects import AddonState, Applied, entry_for, group_kind, key_of, title_of
 from .._model.node_objects import FIELD_MANAGER
 from . import manifests
@@ -15,6 +18,7 @@ from .lock import Lock
 from .rollout.settle import await_none
 
 _RECORD = "slipway-addons"
+_OTHER_OWNERS = {"meta.helm.sh/release-name", "argocd.argoproj.io/tracking-id"}
 _THE_SERVERS = ("managedFields", "resourceVersion", "generation", "status", "deployment.kubernetes.io/revision")
 
 
@@ -25,7 +29,13 @@ def _path(api: Connection, entry: Applied) -> str | None:
 def survey(api: Connection, documents: Sequence[Json]) -> AddonState:
     """The server says, in a dry run, what each would change."""
     record = manifests.recall(api, _RECORD)
-    state = AddonState(json.loads(record.get("objects", "[]")), record.get("unfinished") == "true")
+    state = AddonState(
+        json.loads(record.get("objects", "[]")), record.get("unfinished") == "true", "finished" in record
+    )
+    listed = {key_of(entry_for(document, state)) for document in documents}
+    for applied in (each for each in state.applied if each["created"] and key_of(each) not in listed):
+        if _owns_claims(api, applied):
+            state.owning_claims.add(key_of(applied))
     for document in documents:
         if not (path := _path(api, entry := entry_for(document, state))):
             continue
@@ -34,26 +44,46 @@ def survey(api: Connection, documents: Sequence[Json]) -> AddonState:
             entry = entry_for(document, state)
         if present := api.find(path):
             state.present.add(key_of(entry))
+            state.uids[key_of(entry)] = present["metadata"]["uid"]
         try:
             future = api.apply(path, document, dry_run=True)
             state.changes[key_of(entry)] = list(_changes(present, future, "", entry["kind"])) if present else []
         except ApiError as error:
             # Its namespace, its definition's new fields or its webhook may come with this very run.
-            if error.status in (400, 403, 422) and not _is_redefined(entry, documents):
+            if _is_final(error) and not _is_redefined(entry, documents):
                 state.problems.append(f"slipway_addons: {_refusal(entry, error)}")
             state.changes[key_of(entry)] = ["its fields"]
     return state
+
+
+def _owns_claims(api: Connection, entry: Applied) -> bool:
+    """Those would go with it."""
+    claims = (
+        api.items(f"/api/v1/namespaces/{quote(entry['namespace'])}/persistentvolumeclaims")
+        if entry["namespace"]
+        else ()
+    )
+    owners = (owner for claim in claims for owner in claim["metadata"].get("ownerReferences") or ())
+    return any((owner["kind"], owner["name"]) == (entry["kind"], entry["name"]) for owner in owners)
 
 
 def _is_redefined(entry: Applied, documents: Sequence[Json]) -> bool:
     return any(field_at(each, "spec.names.kind") == entry["kind"] for each in documents)
 
 
+def _is_final(error: ApiError) -> bool:
+    """A misspelt field gives 500."""
+    return error.status in (400, 403, 422) or "failed to create typed patch" in str(error)
+
+
 def _refusal(entry: Applied, error: ApiError) -> str:
-    """The server quotes a value that it does not like."""
-    return f"{title_of(entry)} is refused" + (
-        f" with status {error.status}." if entry["kind"] == "Secret" else f": {error}"
-    )
+    """The server quotes the values that it does not like, so only their fields are named."""
+    causes = field_at(error.body, "details.causes") or ()
+    faults = [f"{each['field']} ({each.get('reason')})" for each in causes if each.get("field")]
+    faults += re.findall(r"(?<= )\.\S+: (?:field not declared|expected \w+|duplicate entries)", str(error))
+    harmless = entry["kind"] != "Secret" and error.status not in (400, 422) and "typed patch" not in str(error)
+    why = listing(faults) or (str(error) if harmless or "admission webhook" in str(error) else f"status {error.status}")
+    return f"{title_of(entry)} is refused: {why.rstrip('.')}."
 
 
 def _changes(old: object, new: object, path: str, kind: str) -> Iterator[str]:
@@ -81,6 +111,9 @@ def converge(
         entry["created"] = not ((path := _path(lock.api, entry)) and lock.api.find(path))
     _remember(lock.api, [*kept, *pruned], unfinished=True)
     paths = [_apply(lock, document, timeout) for document in documents]
+    for entry in (each for each in kept if each["created"] and not each["uid"]):
+        entry["uid"] = field_at(lock.api.find(path) if (path := _path(lock.api, entry)) else None, "metadata.uid") or ""
+    _remember(lock.api, [*kept, *pruned], unfinished=True)
     await_none(lock, timeout, lambda: filter(None, (_unavailable(lock.api.find(path) or {}) for path in paths)))
     for entry in (each for each in pruned if _path(lock.api, each) not in paths):
         _prune(lock.api, entry)
@@ -88,8 +121,10 @@ def converge(
 
 
 def _remember(api: Connection, entries: Sequence[Applied], unfinished: bool) -> None:
-    record = {"objects": json.dumps(list(entries)), "unfinished": json.dumps(unfinished)}
-    manifests.remember(api, _RECORD, record if entries or unfinished else None)
+    ever = {"finished": "true"} if not unfinished or "finished" in manifests.recall(api, _RECORD) else {}
+    manifests.remember(
+        api, _RECORD, {"objects": json.dumps(list(entries)), "unfinished": json.dumps(unfinished), **ever}
+    )
 
 
 def _apply(lock: Lock, document: Json, timeout: float) -> str:
@@ -102,7 +137,7 @@ def _apply(lock: Lock, document: Json, timeout: float) -> str:
                 lock.api.apply(path, document)
                 return path
         except ApiError as error:
-            if error.status != 404 and error.status < 500:
+            if _is_final(error):
                 raise SlipwayError(_refusal(entry, error)) from None
             fault = _refusal(entry, error)
     raise SlipwayError(f"After {timeout:g} s, {fault}")
@@ -130,9 +165,12 @@ def _unavailable(found: Json) -> str:
 
 
 def _prune(api: Connection, entry: Applied) -> None:
-    """Not one that somebody else has made anew."""
+    """Not one that somebody else has made anew, or that Helm or Argo CD has taken on."""
     found = api.find(path) if (path := _path(api, entry)) else None
-    if found and any(each.get("manager") == FIELD_MANAGER for each in found["metadata"].get("managedFields") or ()):
+    metadata = found["metadata"] if found else {}
+    ours = any(each.get("manager") == FIELD_MANAGER for each in metadata.get("managedFields") or ())
+    taken_on = not _OTHER_OWNERS.isdisjoint(metadata.get("annotations") or ())
+    if found and ours and not taken_on and entry["uid"] in ("", metadata["uid"]):
         with ignoring(404, 409):
             options = {"preconditions": {"uid": found["metadata"]["uid"]}, "propagationPolicy": "Background"}
             api.request("DELETE", path or "", options)

@@ -13,13 +13,19 @@ _RECORD = "slipway-history"
 _MOST_RUNS, _LONGEST = 50, 200
 
 
-def read(api: Connection) -> list[dict[str, str]]:
-    with contextlib.suppress(SlipwayError, ValueError, TypeError):
+def _stored(api: Connection) -> list[dict[str, str]]:
+    with contextlib.suppress(ValueError, TypeError):
         return [dict(run) for run in json.loads(manifests.recall(api, _RECORD).get("runs", "[]"))]
     return []
 
 
-def add(api: Connection, **run: str) -> None:
-    runs = [*read(api), {key: text[:_LONGEST] for key, text in run.items()}]
+def read(api: Connection) -> list[dict[str, str]]:
     with contextlib.suppress(SlipwayError):
+        return _stored(api)
+    return []
+
+
+def add(api: Connection, **run: str) -> None:
+    with contextlib.suppress(SlipwayError):
+        runs = [*_stored(api), {key: text[:_LONGEST] for key, text in run.items()}]
         manifests.remember(api, _RECORD, {"runs": json.dumps(runs[-_MOST_RUNS:])})

@@ -10,7 +10,7 @@ from .._base.durations import parse_time
 from .._base.errors import SlipwayError
 from .._base.json_data import Json, section
 from .._model.cluster import Cluster
-from .._model.node_objects import CORDON_ANNOTATION, is_our_cordon
+from .._model.node_objects import CORDON_ANNOTATION, is_our_cordon, why_kept_out
 from .targets import REMEDIATE
 
 ANNOTATION = "slipway.kube/repair"
@@ -81,7 +81,7 @@ def node_patch(node: Json, old: History, new: History) -> Json:
     if new.state == GAVE_UP and old.state != GAVE_UP:
         # Without our mark no job takes this cordon back, so only a person returns the node to service.
         spec["unschedulable"], marks[CORDON_ANNOTATION] = True, None
-    elif old.cordoned and not new.cordoned and is_our_cordon(node):
+    elif old.cordoned and not new.cordoned and is_our_cordon(node) and not why_kept_out(node):
         spec["unschedulable"] = marks[CORDON_ANNOTATION] = None
     if new.state in (RECOVERED, GAVE_UP) and old.state != new.state:
         marks[REMEDIATE] = None

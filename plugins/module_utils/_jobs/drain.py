@@ -11,6 +11,7 @@ from .._model.plan import Plan
 from .._model.situation import Situation
 from .._model.steps.api import Drain, KeepOut, LetBack
 from .._rollout import sequence
+from .._rollout.batches.drain_checks import needing_a_drain
 from .._rollout.route.outline import Workloads, judge_drain
 
 
@@ -32,7 +33,7 @@ def plan_drain(situation: Situation) -> Plan:
     if not (hosts := _named(situation, "drain", plan)) or not live:
         return plan
     records = {host.node_name: maintenance_of(situation.node(host)) for host in hosts}
-    if full := [name for name, record in records.items() if not record]:
+    if full := needing_a_drain(records, live.pods):
         judge_drain(full, live.nodes.values(), settings.consent, Workloads.of(live), findings := Findings())
         plan.problems += messages(findings.blockers)
         plan.warnings += messages(findings.warnings)
@@ -44,7 +45,7 @@ def plan_drain(situation: Situation) -> Plan:
         ]
     reason = settings.reason
     if unrecorded := [
-        name for name, record in records.items() if not record or reason not in (None, record.get("reason"))
+        name for name, record in records.items() if name in full or reason not in (None, record.get("reason"))
     ]:
         plan.steps.append(KeepOut(f"Record the maintenance of {listing(unrecorded)}", unrecorded, reason))
     return plan

@@ -8,6 +8,7 @@ from .._base.json_data import field_at
 from .._base.wording import by_message, listing
 from .._kube import membership
 from .._model.host import Host
+from .._model.node_objects import why_kept_out
 from .._model.plan import Plan
 from .._model.situation import Situation
 from .._model.steps.api import RememberBoots
@@ -30,6 +31,12 @@ def plan_reboot(situation: Situation) -> Plan:
         return Plan(work={host.name: {"mode": "check_os", "update": _NO_UPDATE} for host in hosts}, again=True)
 
     maintenance.left_out(situation, hosts, plan)
+    if not situation.settings.nodes:
+        kept_out = {host.name: why for host in hosts if (why := why_kept_out(situation.node(host)))}
+        plan.shortfalls += [
+            f"{name} is skipped, unless slipway_nodes names it. It is {why}." for name, why in kept_out.items()
+        ]
+        hosts = [host for host in hosts if host.name not in kept_out]
     now = {host.node_name: field_at(situation.node(host), "status.nodeInfo.bootID") or "" for host in hosts}
     boots = {**now, **live.reboots}
     done = [

@@ -16,6 +16,8 @@ class Applied(TypedDict):
     namespace: str
     name: str
     created: bool
+    # Of the object that it created, once that is known.
+    uid: str
     pod_network: bool
 
 
@@ -25,7 +27,11 @@ class AddonState:
 
     applied: list[Applied] = field(default_factory=list)
     unfinished: bool = False
+    # Any run, ever.
+    has_finished: bool = False
     present: set[str] = field(default_factory=set)
+    uids: dict[str, str] = field(default_factory=dict)
+    owning_claims: set[str] = field(default_factory=set)
     changes: dict[str, list[str]] = field(default_factory=dict)
     # The kinds that have no namespace, with their groups.
     cluster_wide: set[str] = field(default_factory=set)
@@ -55,5 +61,6 @@ def entry_for(document: Json, state: AddonState) -> Applied:
         namespace=namespace,
         name=metadata["name"],
         created=False,
+        uid="",
         pod_network=installs_cni or group_kind(version, kind) == "Installation.operator.tigera.io",
     )

@@ -33,6 +33,9 @@ def added_up(variables: Mapping[str, object]) -> tuple[dict[str, object], list[s
     """The variables that are set, and the faults of their parts."""
     given = {name: value for name, value in variables.items() if base_of(name) in VARIABLES and value not in (None, "")}
     whole, problems = {name: value for name, value in given.items() if name in VARIABLES}, []
+    parts = [name for name in variables if base_of(name) == f"{PREFIX}addons"]
+    if (blank := [name for name in parts if name not in given]) and len(blank) < len(parts):
+        problems.append(f"{blank[0]} is empty, so its add-ons would be pruned. If that is meant, give an empty list.")
     for name in sorted(given.keys() - whole.keys()):
         try:
             VARIABLES[base := base_of(name)].read(given[name], name)

@@ -19,6 +19,11 @@ def inventory_problems(situation: Situation) -> Iterator[str]:
         if others := [host.name for host in voices if host.settings.pick(key) != voices[0].settings.pick(key)]:
             yield f"slipway_{key} differs between {voices[0].name} and {listing(others)}. Set it once for the cluster."
     settings = situation.settings
+    needed = ("net.ipv6.conf.all.forwarding", "net.bridge.bridge-nf-call-ip6tables")
+    sysctls = (pair for host in voices for pair in host.settings.sysctls.items())
+    off = [key for key, value in sysctls if key.replace("/", ".") in needed and value != "1"]
+    if off and any(":" in subnet for subnet in settings.pod_subnets):
+        yield f"slipway_sysctls.{off[0]} must be 1, or pods have no IPv6."
     if not settings.adopted and (settings.api_proxy or settings.api_port != Settings.api_port):
         yield "slipway_api_proxy and slipway_api_port are only for a cluster that slipway.kube.adopt has described."
     names = {host.name: [host.node_name] for host in situation.hosts}

@@ -105,7 +105,8 @@ BY_SUBJECT = {
         Variable(
             "prune",
             readers.as_words,
-            "Consent to prune a dropped Namespace, definition, volume or pod network, each as `Kind/name`.",
+            "Consent to prune a dropped Namespace, definition, volume or pod network, each as `Kind/name` or "
+            "`Kind/namespace/name`.",
             shared=True,
         ),
         Variable(

@@ -105,7 +105,7 @@ argument_specs:
         elements: raw
       slipway_prune:
         description: Consent to prune a dropped Namespace, definition, volume or pod network, each as
-          C(Kind/name).
+          C(Kind/name) or C(Kind/namespace/name).
         type: list
         elements: str
       slipway_firewall_api_clients:

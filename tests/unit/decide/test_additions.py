@@ -38,6 +38,7 @@ def test_a_part_is_added(name, parts, whole):
     [
         ({"nodes__a": "w1"}, "nothing can be added to slipway_nodes"),
         ({"version__a": "1.34"}, "nothing can be added to slipway_version"),
+        ({"addons": "", "addons__a": []}, "would be pruned"),
         ({"lables__a": {}}, "slipway_labels"),
         ({"labels__gpu": ["a"]}, "slipway_labels__gpu must be a mapping"),
         ({"sysctls": {"vm.swappiness; id": 1}}, "not a sysctl's name"),

@@ -1,5 +1,8 @@
+from dataclasses import replace
+
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._api.addon_objects import _changes, _unavailable
+from ansible_collections.slipway.kube.plugins.module_utils._api.addon_objects import _changes, _refusal, _unavailable
+from ansible_collections.slipway.kube.plugins.module_utils._api.client.connection import ApiError
 from ansible_collections.slipway.kube.plugins.module_utils._model.addon_objects import AddonState, entry_for, key_of
 from ansible_collections.slipway.kube.plugins.module_utils._model.plan import Plan
 from ansible_collections.slipway.kube.plugins.module_utils._rollout.addon_steps import converge
@@ -19,9 +22,12 @@ THINGS = [*map(thing, ("Widget", "Deployment", "Secret", "Namespace", "Persisten
 def decide(wanted, earlier=(), created=True, unfinished=False, **given):
     situation, plan = running("cp1", **given), Plan()
     edit(situation.settings, addons=wanted)
-    applied = [{**entry_for(each, AddonState()), "created": created} for each in earlier]
+    state = AddonState(cluster_wide={"Namespace."})
+    applied = [{**entry_for(each, state), "created": created} for each in earlier]
     keys = set(map(key_of, applied))
-    situation.live.addon_state = AddonState(applied, unfinished, keys, {key: [] for key in keys})
+    situation.live.addon_state = replace(
+        state, applied=applied, unfinished=unfinished, present=keys, changes={key: [] for key in keys}
+    )
     return next(iter(converge(situation, plan)), None), plan
 
 
@@ -46,11 +52,35 @@ def test_nothing_precious_or_foreign_goes_without_consent(wanted, created):
 
 
 def test_consent_names_each_object():
-    step, plan = decide([], THINGS, prune="DaemonSet/cni,Namespace/a")
-    assert (kinds(step.kept), "PersistentVolumeClaim/a, which stays" in plan.warnings[0]) == (
+    step, plan = decide([], THINGS, prune="DaemonSet/default/cni,Namespace/a,PersistentVolumeClaim/other/a")
+    assert (kinds(step.kept), "PersistentVolumeClaim/default/a, which stays" in plan.warnings[0]) == (
         ["PersistentVolumeClaim"],
         True,
     )
+
+
+def test_a_database_waits_with_its_namespace_and_a_namespace_in_use_is_never_pruned():
+    namespace, database = thing("Namespace", "default"), thing("Cluster", api="db.io/v1")
+    assert decide([], [namespace, database])[0] is None
+    assert "cannot be pruned" in decide([database], [namespace, database], prune="Namespace/default")[1].problems[0]
+
+
+def test_a_charts_uninstall_job_is_refused():
+    job = thing("Job")
+    job["metadata"]["annotations"] = {"helm.sh/hook": "pre-delete"}
+    assert "--no-hooks" in decide([job])[1].problems[0]
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        ApiError("planted", 422, {"details": {"causes": [{"field": ".spec.a", "message": "planted"}]}}),
+        ApiError("failed to create typed patch object (a): .spec.a: expected string, got {Value:planted}", 500),
+    ],
+)
+def test_a_refusal_names_the_field_and_not_its_value(error):
+    words = _refusal(entry_for(thing("Job"), AddonState()), error)
+    assert (".spec.a" in words, "planted" in words) == (True, False)
 
 
 def test_another_version_of_its_api_is_the_same_object():

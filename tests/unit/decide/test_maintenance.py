@@ -36,6 +36,17 @@ def test_a_second_drain_changes_only_the_reason(reason, steps):
     assert kinds(decide("drain", keep_out(naming("w1", reason=reason), "w1"))) == steps
 
 
+def test_an_old_record_does_not_pass_for_a_drain():
+    situation = keep_out(naming("w1", evict_bare_pods=True), "w1")
+    situation.live.pods = [{"metadata": {"name": "a", "namespace": "a"}, "spec": {"nodeName": "w1"}, "status": {}}]
+    assert "drain" in kinds(decide("drain", situation))
+
+
+def test_a_node_in_maintenance_is_not_rebooted_unasked():
+    plan = decide("reboot", keep_out(booted(), "w1"))
+    assert (sorted(ended(plan)), "in maintenance" in plan.shortfalls[0]) == (["cp1", "w2"], True)
+
+
 def test_a_killed_drain_is_finished():
     cordon(situation := naming("w1"), "w1", "drain")
     assert (kinds(decide("drain", situation))[0], "unfinished" in why_kept_out(situation.live.nodes["w1"])) == (

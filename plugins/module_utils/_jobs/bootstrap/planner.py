@@ -20,7 +20,7 @@ from ..._model.steps.node_actions import Balance
 from ..._nodespec import addresses, artifacts, kubeadm_config, layout, pod_network
 from ..._nodespec.node_config import LOCAL_ENDPOINT, Layout, runtime_source
 from ..._nodespec.work import host_work
-from ..._rollout import addon_steps, endpoint, firewall_steps, steps
+from ..._rollout import endpoint, firewall_steps, steps
 from ..._rollout.drift.agent_pools import Pools
 from . import checks, drift, preparation
 
@@ -104,7 +104,6 @@ def plan_bootstrap(situation: Situation) -> Plan:
     enrolment = [*pools.opening(), *pools.closing(promote=False)]
     plan.steps += enrolment
     plan.summary += [f"{step.title}." for step in enrolment]
-    _add_addons(situation, plan)
     if export_to := situation.export_to:
         own = shared.endpoint if shared.endpoint != LOCAL_ENDPOINT else None
         plan.summary.append(f"Write the administrator's kubeconfig to {export_to}.")
@@ -116,15 +115,6 @@ def plan_bootstrap(situation: Situation) -> Plan:
         plan.warnings.append("Run slipway.kube.configure to put the new addresses in every API server's certificate.")
     plan.warnings += checks.warnings(situation, bool(members))
     return plan
-
-
-def _add_addons(situation: Situation, plan: Plan) -> None:
-    """Only the first time. A change to them heeds the waves and windows, which is for `configure`."""
-    state = situation.live.addon_state if situation.live else None
-    if not (state and state.applied and not state.unfinished) and not (situation.live and situation.limited):
-        plan.steps += addon_steps.converge(situation, plan)
-    elif addon_steps.converge(situation, Plan()):
-        plan.warnings.append("The cluster differs from slipway_addons. Run slipway.kube.configure.")
 
 
 def _add_network(situation: Situation, plan: Plan) -> None:

@@ -18,7 +18,7 @@ from ..._model.plan import Plan
 from ..._model.situation import Situation
 from ..._model.steps.machines import Round
 from ..._nodespec import layout
-from ..._rollout import gate, leaving, sequence
+from ..._rollout import addon_steps, gate, leaving, sequence
 from ..._rollout.pool_machines import Census
 from ..._rollout.route.fleet import Scope
 from ..._rollout.route.outline import Workloads, drain_findings
@@ -121,6 +121,8 @@ def plan_scaled_bootstrap(situation: Situation) -> Plan:
             plan.summary.append(f"Pool {pool.name}: grow to the size {pool.spec['size']}.")
             plan.steps.append(rounds_from(asked))
     judge_drains(situation, drained, plan)
+    if not plan.problems:
+        addon_steps.first_time(situation, plan)
     return plan
 
 

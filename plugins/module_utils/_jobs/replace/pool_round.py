@@ -14,7 +14,7 @@ from ..._health.repair_history import REPAIRING, history_of, on_node
 from ..._model import owners
 from ..._model.cluster import Cluster
 from ..._model.host import MachinePool
-from ..._model.node_objects import POOL_LABEL, ZONE_LABEL, is_ready
+from ..._model.node_objects import POOL_LABEL, ZONE_LABEL, is_ready, why_kept_out
 from ..._model.plan import Plan
 from ..._model.situation import Situation
 from ..._model.steps.base import Step
@@ -67,7 +67,9 @@ class PoolPlanner:
 
     def _reason(self, machine: Machine) -> str:
         rolling = self.asked.aim == "roll" and not self.asked.named
-        return self.compulsion(machine) or (self.outdated(machine) if rolling else "")
+        return self.compulsion(machine) or (
+            self.outdated(machine) if rolling and not why_kept_out(machine.node) else ""
+        )
 
     def compulsion(self, machine: Machine) -> str:
         """Why this very machine is to go, whatever it runs."""
@@ -92,7 +94,10 @@ class PoolPlanner:
 
     def _most_dispensable(self) -> Machine:
         zones = Counter(each.zone for each in self.staying)
-        return min(self.staying, key=lambda each: (each.is_available, not self.outdated(each), -zones[each.zone]))
+        in_service = [each for each in self.staying if not why_kept_out(each.node)]
+        return min(
+            in_service or self.staying, key=lambda each: (each.is_available, not self.outdated(each), -zones[each.zone])
+        )
 
     def describe(self) -> Iterator[str]:
         title = f"Pool {self.pool.name}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ..._base.errors import suggestion
 from ..._base.json_data import Json
@@ -31,6 +31,13 @@ def leaving_pods(pods: Sequence[Json], drained: Collection[str], erasing: bool) 
     return [
         pod for pod in pods if pod["spec"].get("nodeName") in drained and is_alive(pod) and is_evicted(pod, erasing)
     ]
+
+
+def needing_a_drain(records: Mapping[str, Json], pods: Sequence[Json]) -> list[str]:
+    """`records` are of the nodes' maintenance. One may be left from before a node was uncordoned by hand."""
+    leaving = leaving_pods(pods, records, erasing=False)
+    full = {pod["spec"]["nodeName"] for pod in leaving if not tolerates_cordon(pod)}
+    return [name for name, record in records.items() if not record or name in full]
 
 
 def check_pods(pods: Sequence[Json], leaving: Sequence[Json], consent: Consent, findings: Findings) -> None:
