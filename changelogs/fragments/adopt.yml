@@ -20,6 +20,7 @@ minor_changes:
   - A kubeadm file may keep a field that has a variable of its own, if the two agree. One run names all that do not.
   - Typed lists such as a ``NodeList`` are read, and a health check may share its file with its remediation template.
 bugfixes:
+  - A drain waits until a CSI driver has really detached the node's volumes.
   - An upgrade just after a control-plane node's removal no longer waits in vain for kube-proxy and CoreDNS.
   - A node whose containerd is not ours gets its pod network back after ``rejoin``.
   - A drain no longer evicts, without end, the successors of a pod that tolerates the cordon.

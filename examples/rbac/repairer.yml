@@ -13,6 +13,7 @@ items:
     rules:
       - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
       - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+      - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list]}
 
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: Role

@@ -192,7 +192,7 @@ def test_a_stateful_sets_volume_must_detach():
 
     with controller(attacher):
         eventually(lambda: holders() == ["w1"])
-        assert_refused(drain_w1("4", drain_timeout=20), f"volume kubernetes.io/csi/{DRIVER}^disk attached")
+        assert_refused(drain_w1("4", drain_timeout=20), "disk attached")
         detaches.set()
         assert drain_w1("4").status == 0
         eventually(lambda: holders() == ["w2"])

@@ -102,9 +102,11 @@ class _Emptying:
                     continue
                 last_alive = time.monotonic()
                 reasons = zip(self._pods, pool.map(partial(self._obstacle, bypass), self._pods))
-                waiting = [f"pod {eviction.pod_name(pod)} ({reason})" for pod, reason in reasons if reason] or [
-                    volume for node in self._living.values() for volume in _attached(node, present)
-                ]
+                waiting = (
+                    [f"pod {eviction.pod_name(pod)} ({reason})" for pod, reason in reasons if reason]
+                    or [volume for node in self._living.values() for volume in _attached(node, present)]
+                    or _detaching(self._lock.api, self._living, present)
+                )
                 if not waiting:
                     break
         return waiting
@@ -144,15 +146,27 @@ class _Emptying:
         return answer if alive or is_ready(pod) else ""
 
 
-def _attached(node: Json, pods: Sequence[Json]) -> list[str]:
+def _keeps_claims(name: str, pods: Sequence[Json]) -> bool:
     """Some pods stay, as a DaemonSet's does, and so may the volumes in use."""
-    name, status = node["metadata"]["name"], node["status"]
     own = (pod for pod in pods if pod["spec"]["nodeName"] == name and pod["status"].get("phase") == "Running")
-    claims = any(
-        {"persistentVolumeClaim", "ephemeral"} & set(volume)
-        for pod in own
-        for volume in pod["spec"].get("volumes") or []
-    )
+    volumes = (volume for pod in own for volume in pod["spec"].get("volumes") or [])
+    return any({"persistentVolumeClaim", "ephemeral"} & set(volume) for volume in volumes)
+
+
+def _detaching(api: Connection, names: Collection[str], pods: Sequence[Json]) -> list[str]:
+    """A Node stops listing a volume before its driver has begun to detach it."""
+    with ignoring(403, 404):
+        return [
+            f"volume {each['spec']['source'].get('persistentVolumeName') or each['metadata']['name']} attached"
+            for each in api.items("/apis/storage.k8s.io/v1/volumeattachments")
+            if (name := each["spec"]["nodeName"]) in names and each.get("status", {}).get("attached")
+            if each["metadata"].get("deletionTimestamp") or not _keeps_claims(name, pods)
+        ]
+    return []
+
+
+def _attached(node: Json, pods: Sequence[Json]) -> list[str]:
+    status, claims = node["status"], _keeps_claims(node["metadata"]["name"], pods)
     staying = status.get("volumesInUse") or [] if claims else []
     return [
         f"volume {volume['name']} attached"
