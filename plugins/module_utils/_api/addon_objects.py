@@ -168,9 +168,11 @@ def _prune(api: Connection, entry: Applied) -> None:
     """Not one that somebody else has made anew, or that Helm or Argo CD has taken on."""
     found = api.find(path) if (path := _path(api, entry)) else None
     metadata = found["metadata"] if found else {}
-    ours = any(each.get("manager") == FIELD_MANAGER for each in metadata.get("managedFields") or ())
+    # A run that was killed has recorded no uid.
+    applied = any(each.get("manager") == FIELD_MANAGER for each in metadata.get("managedFields") or ())
+    ours = entry["uid"] == metadata.get("uid") if entry["uid"] else applied
     taken_on = not _OTHER_OWNERS.isdisjoint(metadata.get("annotations") or ())
-    if found and ours and not taken_on and entry["uid"] in ("", metadata["uid"]):
+    if found and ours and not taken_on:
         with ignoring(404, 409):
             options = {"preconditions": {"uid": found["metadata"]["uid"]}, "propagationPolicy": "Background"}
             api.request("DELETE", path or "", options)
