@@ -25,7 +25,7 @@ from ..plugin_utils._input.files import Inputs
 
 # For the playbooks that only read the inventory.
 _NO_JOB = Job("", "", lambda _situation: Plan())
-_PASSPHRASE = "slipway_backup_passphrase"
+_BACKUP_KEYS = ("slipway_backup_passphrase", "slipway_backup_recipients")
 _NOT_FOR_POOLS = (*SHARED, "cluster", "node_name", "pool", "zone", "agent")
 
 
@@ -44,9 +44,9 @@ class ActionModule(ControllerAction):
             given.update(slipway_cluster=given.get("slipway_cluster") or name, slipway_node_name="entry")
         settings, problems = self._read(given, name)
         problems += filter(None, [slicing.refusal(variables)])
-        if job.backs_up and self._has_empty_passphrase(given, variables):
+        for empty in (each for each in _BACKUP_KEYS if job.backs_up and self._is_left_empty(each, given, variables)):
             problems.append(
-                f"{_PASSPHRASE} is empty, as after a lookup that found nothing. Give it a value, or remove the "
+                f"{empty} is empty, as after a lookup that found nothing. Give it a value, or remove the "
                 "variable for a backup that is not encrypted."
             )
         problems += self._slips(job, given, settings, variables)
@@ -86,11 +86,11 @@ class ActionModule(ControllerAction):
             # It may be half of a passphrase, so it is not shown.
             yield "-e has a word that belongs to no variable. Put commas between names, and use JSON for spaces."
 
-    def _has_empty_passphrase(self, given: Json, variables: Mapping[str, Any]) -> bool:
-        if _PASSPHRASE not in given or str(given[_PASSPHRASE] or "").strip():
+    def _is_left_empty(self, name: str, given: Json, variables: Mapping[str, Any]) -> bool:
+        if name not in given or str(given[name] or "").strip():
             return False
         # Under AWX it may be only a survey's question that was not answered.
-        return not variables.get("awx_job_id") or _PASSPHRASE in variables["hostvars"][variables["inventory_hostname"]]
+        return not variables.get("awx_job_id") or name in variables["hostvars"][variables["inventory_hostname"]]
 
     def _beneath_blanks(self, variables: Mapping[str, Any]) -> Json:
         """An unanswered survey question is an empty extra variable, which hides the inventory's value."""

@@ -1,7 +1,9 @@
-"""Maintenance by hand, sysctls, add-ons and the history of runs, on 1+2 hosts."""
+"""Maintenance by hand, sysctls, add-ons, the history of runs and backups to public keys, on 1+2 hosts."""
 
+import gzip
 import re
 
+import pyrage
 import pytest
 from lab_checks import boots, leftovers
 from lab_client import (
@@ -170,3 +172,14 @@ def test_add_ons_are_applied_awaited_and_pruned():
 
 def test_status_lists_the_last_runs():
     assert re.findall(r"Z +configure +(\w+)", play("status").output)[-3:] == ["failed", "done", "done"]
+
+
+def test_a_backup_to_a_public_key_needs_the_secret_one_only_to_be_restored(tmp_path):
+    identity, place = pyrage.x25519.Identity.generate(), {"backup_dir": str(tmp_path)}
+    for _again in range(2):
+        play("backup", **place, backup_recipients=str(identity.to_public()), backup_keep=1)
+    [archive] = tmp_path.glob("*.age")
+    assert b"etcd.db" in gzip.decompress(pyrage.decrypt(archive.read_bytes(), [identity]))
+    assert_refused(attempt("restore", "--check", **place, confirm="kubernetes"), "Set slipway_backup_identity")
+    run = play("restore", "--check", "-vvv", **place, confirm="kubernetes", backup_identity=str(identity))
+    assert (archive.name in run.output, str(identity) in run.output) == (True, False)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pyrage
 import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._base import age_keys
 from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
 from ansible_collections.slipway.kube.plugins.module_utils._jobs import backup_files
 from ansible_collections.slipway.kube.plugins.module_utils._node.backup import backup_folder
@@ -45,6 +46,30 @@ def decrypted(data, passphrase="pässword"):
 def test_another_implementation_of_age_reads_ours(size):
     data = os.urandom(size)
     assert pyrage.passphrase.decrypt(encrypted(data), "pässword") == decrypted(encrypted(data)) == data
+
+
+def keys(identity):
+    public, secret = f"# mine\r\n{identity.to_public()}\r\n", str(identity)
+    return age_keys.keys_in(public, age_keys.PUBLIC, "")[0], age_keys.keys_in(secret, age_keys.SECRET, "")[0]
+
+
+def test_public_keys_work_with_another_implementation_both_ways():
+    first, second, stranger = (pyrage.x25519.Identity.generate() for _each in range(3))
+    age.encrypt_to(io.BytesIO(b"data"), ours := io.BytesIO(), [keys(first)[0], keys(second)[0]])
+    assert pyrage.decrypt(ours.getvalue(), [second]) == b"data"
+    theirs = pyrage.encrypt(b"data", [first.to_public(), second.to_public()])
+    age.decrypt(io.BytesIO(theirs), opened := io.BytesIO(), None, "file", [keys(second)[1]])
+    assert opened.getvalue() == b"data"
+    with pytest.raises(SlipwayError, match="Set slipway_backup_identity"):
+        age.decrypt(io.BytesIO(theirs), io.BytesIO(), "pässword", "file", [keys(stranger)[1]])
+
+
+def test_a_mistyped_key_or_a_secret_one_is_no_recipient_and_is_not_shown():
+    public, secret = str((identity := pyrage.x25519.Identity.generate()).to_public()), str(identity)
+    for text in (public[:9] + "pq"[public[9] == "p"] + public[10:], public[:-1], secret):
+        with pytest.raises(SlipwayError, match="mistyped") as raised:
+            age_keys.keys_in(text, age_keys.PUBLIC, "")
+        assert text not in str(raised.value)
 
 
 def test_a_wrong_passphrase_is_told_from_damage():

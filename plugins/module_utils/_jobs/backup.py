@@ -35,7 +35,12 @@ def plan_backup(situation: Situation) -> Plan:
 
     source = min(sources, key=_drawbacks)
     ca = source.facts.ca or ""
-    encrypted, keep, keeper = bool(settings.backup_passphrase), settings.backup_keep, settings.backup_host
+    encrypted = bool(settings.backup_passphrase or settings.backup_recipients)
+    keep, keeper = settings.backup_keep, settings.backup_host
+    if settings.backup_passphrase and settings.backup_recipients:
+        plan.problems.append(
+            "age takes slipway_backup_passphrase or slipway_backup_recipients, but not both. Drop one."
+        )
     name = backup_files.backup_name(situation.name, ca, situation.now, encrypted)
     place = f"{settings.backup_dir}/{name}" + (f" on {keeper}" if keeper else "")
     plan.summary.append(f"Back up etcd, the keys and the configuration from {source.name} to {place}.")

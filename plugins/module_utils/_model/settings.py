@@ -160,6 +160,8 @@ class Settings(Sources):
     backup_dir: str | None = None
     backup_host: str | None = None
     backup_passphrase: str | None = field(default=None, repr=False)
+    backup_recipients: list[str] = field(default_factory=list)
+    backup_identity: str | None = field(default=None, repr=False)
     backup_keep: int | None = None
     backup: str | None = None
 

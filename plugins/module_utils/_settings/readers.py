@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
-from .._base import schedules
+from .._base import age_keys, schedules
 from .._base.addresses import host_port
 from .._base.durations import parse_duration
 from .._base.errors import SlipwayError, each_of, suggestion
@@ -311,3 +311,15 @@ def _as_time_zone(value: object, name: str) -> str:
 
 def ignored(_value: object, _name: str) -> None:
     """For what an earlier AWX job hands on unasked."""
+
+
+def as_recipients(value: Any, name: str) -> list[str]:
+    texts = [as_secret(each, name) for each in as_list(value, name)]
+    for text in texts:
+        age_keys.keys_in(text, age_keys.PUBLIC, name)
+    return texts
+
+
+def as_identity(value: Any, name: str) -> str:
+    age_keys.keys_in(text := as_secret(value, name), age_keys.SECRET, name)
+    return text

@@ -442,6 +442,15 @@ BY_SUBJECT = {
             shared=True,
         ),
         Variable(
+            "backup_recipients",
+            readers.as_recipients,
+            "Public keys of `age` to encrypt the backups to, in place of a passphrase.",
+            shared=True,
+        ),
+        Variable(
+            "backup_identity", readers.as_identity, "The secret key with which `restore` opens those.", shared=True
+        ),
+        Variable(
             "backup_keep", readers.as_count, "How many of a cluster's backups stay. The default is all.", shared=True
         ),
         Variable(

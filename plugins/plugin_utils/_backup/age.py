@@ -1,4 +1,4 @@
-"""Private to slipway.kube. Passphrase encryption in the format of age, so that `age -d` opens a backup without us.
+"""Private to slipway.kube. Encryption in the format of age, so that `age -d` opens a backup without us.
 
 pyrage, which the tests hold this against, takes a passphrase only for data that is wholly in memory. A backup may have
 gigabytes, and picking one of many must read only each one's start.
@@ -13,7 +13,7 @@ import io
 import itertools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import IO
 
 from ...module_utils._base.errors import SlipwayError
@@ -23,15 +23,21 @@ from ...module_utils._system.archive import ENCRYPTED
 with contextlib.suppress(ImportError):
     from cryptography.exceptions import InvalidTag
     from cryptography.hazmat.primitives import hashes
+    from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
     from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
     from cryptography.hazmat.primitives.kdf.hkdf import HKDF
     from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
+    from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 MAGIC = ENCRYPTED
 # As powers of two. scrypt takes a KiB for each.
 WORK, _MOST_WORK = 18, 20
 _CHUNK, _TAG = 2**16, 16
-_HEADER = re.compile(rb"(%s\n-> scrypt ([\w+/]{22}) ([1-9]\d?)\n([\w+/]{43})\n---) ([\w+/]{43})\n" % re.escape(MAGIC))
+_MOST_LINES = 1000
+_PASSPHRASE_STANZA = re.compile(
+    rb"%s\n-> scrypt ([A-Za-z\d+/]{22}) ([1-9]\d?)\n([A-Za-z\d+/]{43})\n---" % re.escape(MAGIC)
+)
+_KEY_STANZA = re.compile(rb"\n-> X25519 ([A-Za-z\d+/]{43})\n([A-Za-z\d+/]{43})(?=\n)")
 
 
 def _text(data: bytes) -> bytes:
@@ -40,6 +46,15 @@ def _text(data: bytes) -> bytes:
 
 def _wrapper(passphrase: str, salt: bytes, work: int) -> ChaCha20Poly1305:
     return ChaCha20Poly1305(Scrypt(MAGIC + b"/scrypt" + salt, 32, 2**work, 8, 1).derive(passphrase.encode()))
+
+
+def _key_wrapper(secret: bytes, peer: bytes, share: bytes, recipient: bytes) -> ChaCha20Poly1305:
+    agreed = X25519PrivateKey.from_private_bytes(secret).exchange(X25519PublicKey.from_public_bytes(peer))
+    return ChaCha20Poly1305(_derive(agreed, share + recipient, MAGIC + b"/X25519"))
+
+
+def public_key(secret: bytes) -> bytes:
+    return X25519PrivateKey.from_private_bytes(secret).public_key().public_bytes(Encoding.Raw, PublicFormat.Raw)
 
 
 def _derive(key: bytes, salt: bytes, purpose: bytes) -> bytes:
@@ -62,17 +77,32 @@ def _chunks(source: IO[bytes], size: int) -> Iterator[tuple[bytes, bytes]]:
 
 def encrypt(source: IO[bytes], target: IO[bytes], passphrase: str, work: int | None = None) -> None:
     work = work or WORK
-    key, salt, nonce = (os.urandom(16) for _each in range(3))
+    key, salt = os.urandom(16), os.urandom(16)
     wrapped = _wrapper(passphrase, salt, work).encrypt(bytes(12), key, None)
-    header = b"%s\n-> scrypt %s %d\n%s\n---" % (MAGIC, _text(salt), work, _text(wrapped))
+    _write(source, target, key, b"-> scrypt %s %d\n%s\n" % (_text(salt), work, _text(wrapped)))
+
+
+def encrypt_to(source: IO[bytes], target: IO[bytes], recipients: Sequence[bytes]) -> None:
+    key, stanzas = os.urandom(16), b""
+    for recipient in recipients:
+        share = public_key(secret := os.urandom(32))
+        wrapped = _key_wrapper(secret, recipient, share, recipient).encrypt(bytes(12), key, None)
+        stanzas += b"-> X25519 %s\n%s\n" % (_text(share), _text(wrapped))
+    _write(source, target, key, stanzas)
+
+
+def _write(source: IO[bytes], target: IO[bytes], key: bytes, stanzas: bytes) -> None:
+    header, nonce = b"%s\n%s---" % (MAGIC, stanzas), os.urandom(16)
     target.write(b"%s %s\n%s" % (header, _seal(key, header), nonce))
     cipher = ChaCha20Poly1305(_derive(key, nonce, b"payload"))
     for counter, chunk in _chunks(source, _CHUNK):
         target.write(cipher.encrypt(counter, chunk, None))
 
 
-def decrypt(source: IO[bytes], target: IO[bytes], passphrase: str, title: str) -> None:
-    target.writelines(_decrypted(source, passphrase, title))
+def decrypt(
+    source: IO[bytes], target: IO[bytes], passphrase: str | None, title: str, identities: Sequence[bytes] = ()
+) -> None:
+    target.writelines(_decrypted(source, passphrase, title, identities))
 
 
 def first_chunk(head: bytes, passphrase: str) -> bytes:
@@ -83,17 +113,40 @@ def first_chunk(head: bytes, passphrase: str) -> bytes:
         return b""
 
 
-def _decrypted(source: IO[bytes], passphrase: str, title: str) -> Iterator[bytes]:
-    damaged = SlipwayError(f"{title} is cut short or damaged, or was not encrypted with a passphrase.")
-    header = _HEADER.fullmatch(b"".join(source.readline(100) for _line in range(4)))
-    if not header or int(header[3]) > _MOST_WORK or b"_" in header[0]:
-        raise damaged
-    salt, wrapped = (base64.b64decode(header[group] + b"==") for group in (2, 4))
+def _key_by_passphrase(stanza: re.Match[bytes], passphrase: str | None, title: str) -> bytes:
+    if not passphrase:
+        raise SlipwayError(f"{title} is encrypted. Set slipway_backup_passphrase.")
+    salt, wrapped = (base64.b64decode(stanza[group] + b"==") for group in (1, 3))
     try:
-        key = _wrapper(passphrase, salt, int(header[3])).decrypt(bytes(12), wrapped, None)
+        return _wrapper(passphrase, salt, int(stanza[2])).decrypt(bytes(12), wrapped, None)
     except InvalidTag:
         raise SlipwayError(f"slipway_backup_passphrase is not the passphrase of {title}.") from None
-    if not hmac.compare_digest(_seal(key, header[1]), header[5]):
+
+
+def _key_by_identity(stanzas: Sequence[tuple[bytes, bytes]], identities: Sequence[bytes], title: str) -> bytes:
+    for stanza, secret in itertools.product(stanzas, identities):
+        share, wrapped = (base64.b64decode(each + b"==") for each in stanza)
+        with contextlib.suppress(InvalidTag, ValueError):
+            return _key_wrapper(secret, share, share, public_key(secret)).decrypt(bytes(12), wrapped, None)
+    raise SlipwayError(f"{title} is encrypted to public keys. Set slipway_backup_identity to the secret key of one.")
+
+
+def _decrypted(
+    source: IO[bytes], passphrase: str | None, title: str, identities: Sequence[bytes] = ()
+) -> Iterator[bytes]:
+    damaged, header = SlipwayError(f"{title} is cut short or damaged, or has a kind of key that we cannot use."), b""
+    for _number in range(_MOST_LINES):
+        if (line := source.readline(1000)).startswith(b"--- "):
+            break
+        header += line
+    header += b"---"
+    if (stanza := _PASSPHRASE_STANZA.fullmatch(header)) and int(stanza[2]) <= _MOST_WORK:
+        key = _key_by_passphrase(stanza, passphrase, title)
+    elif stanzas := _KEY_STANZA.findall(header):
+        key = _key_by_identity(stanzas, identities, title)
+    else:
+        raise damaged
+    if not hmac.compare_digest(b"--- %s\n" % _seal(key, header), line):
         raise damaged
     cipher = ChaCha20Poly1305(_derive(key, source.read(16), b"payload"))
     try:

@@ -10,7 +10,7 @@ import contextlib
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -62,18 +62,21 @@ def _has_ended(pid: int) -> bool:
 
 
 @contextlib.contextmanager
-def encrypted(path: str, passphrase: str | None) -> Iterator[str]:
-    if not passphrase:
+def encrypted(path: str, passphrase: str | None, recipients: Sequence[bytes] = ()) -> Iterator[str]:
+    if not (passphrase or recipients):
         yield path
         return
     with scratch() as result:
         with open(path, "rb") as source, open(result, "wb") as target:
-            age.encrypt(source, target, passphrase)
+            if passphrase:
+                age.encrypt(source, target, passphrase)
+            else:
+                age.encrypt_to(source, target, recipients)
         yield result
 
 
 @contextlib.contextmanager
-def decrypted(path: str, passphrase: str | None, title: str) -> Iterator[str]:
+def decrypted(path: str, passphrase: str | None, title: str, identities: Sequence[bytes] = ()) -> Iterator[str]:
     """A copy, which a change of the original can no longer reach."""
     with scratch() as result:
         with open(path, "rb") as source, open(result, "wb") as target:
@@ -81,10 +84,8 @@ def decrypted(path: str, passphrase: str | None, title: str) -> Iterator[str]:
             source.seek(0)
             if not is_encrypted:
                 shutil.copyfileobj(source, target)
-            elif passphrase:
-                age.decrypt(source, target, passphrase, title)
             else:
-                raise SlipwayError(f"{title} is encrypted. Set slipway_backup_passphrase.")
+                age.decrypt(source, target, passphrase, title, identities)
         yield result
 
 

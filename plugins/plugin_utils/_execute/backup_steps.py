@@ -11,6 +11,7 @@ from typing import Any, TypedDict
 from ansible.errors import AnsibleError
 
 from ...module_utils._api import reconnection
+from ...module_utils._base import age_keys
 from ...module_utils._base.errors import SlipwayError
 from ...module_utils._jobs.restore import data_folder
 from ...module_utils._kube.membership import main_ca
@@ -22,7 +23,7 @@ from ...module_utils._nodespec.artifacts import SNAPSHOTS
 from ...module_utils._system import archive as archives
 from .. import _access
 from .._action import CONTROL_PLANE, plain
-from .._backup import staging
+from .._backup import age, staging
 from .._backup.store import BackupStore
 from .._host_action import HostAction
 
@@ -41,9 +42,16 @@ class BackupSteps:
 
     def take_backup(self, **given: Any) -> Result:
         staging.clear_leftovers()
-        # What is verified is the very file that will be kept.
-        with self._download("take_backup", **given) as archive, staging.encrypted(archive, self._passphrase) as kept:
-            with staging.decrypted(kept, self._passphrase, "The new backup") as again:
+        texts = self._settings.backup_recipients
+        recipients = [key for text in texts for key in age_keys.keys_in(text, age_keys.PUBLIC, "")]
+        # What is verified is the very file that will be kept. So it is also encrypted to a key that is then lost.
+        own = os.urandom(32)
+        recipients += [age.public_key(own)] * bool(recipients)
+        with (
+            self._download("take_backup", **given) as archive,
+            staging.encrypted(archive, self._passphrase, recipients) as kept,
+        ):
+            with staging.decrypted(kept, self._passphrase, "The new backup", [own]) as again:
                 archives.read(again, "The new backup")
             self._stash.put(kept)
         return {"changed": True}
@@ -61,13 +69,15 @@ class BackupSteps:
         staging.clear_leftovers()
         self._host.explain_connection_failures()
         hosts, keeper = self._observed_hosts(), self._settings.backup_host
+        identity = self._settings.backup_identity
+        identities = age_keys.keys_in(identity, age_keys.SECRET, "") if identity else []
         # Workers still know the cluster when its control plane is gone.
         trusting = [Host(host.name, host.settings, control_plane=True, facts=host.facts) for host in hosts]
         try:
             with contextlib.ExitStack() as files:
                 ca = main_ca(hosts) or main_ca(trusting)
                 name, path, passed_over = files.enter_context(self._chosen(ca))
-                archive = files.enter_context(staging.decrypted(path, self._passphrase, name))
+                archive = files.enter_context(staging.decrypted(path, self._passphrase, name, identities))
                 manifest = archives.read(archive, name)
                 self._stash.put(archive)
         except (AnsibleError, OSError) as error:

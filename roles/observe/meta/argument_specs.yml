@@ -378,6 +378,13 @@ argument_specs:
       slipway_backup_passphrase:
         description: Encrypts the backups, in the format of C(age). C(backup) refuses an empty one.
         type: str
+      slipway_backup_recipients:
+        description: Public keys of C(age) to encrypt the backups to, in place of a passphrase.
+        type: list
+        elements: str
+      slipway_backup_identity:
+        description: The secret key with which C(restore) opens those.
+        type: str
       slipway_backup_keep:
         description: How many of a cluster's backups stay. The default is all.
         type: int
