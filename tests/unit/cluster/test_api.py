@@ -231,7 +231,7 @@ class GuardedNode:
     """One node with one pod, whose budget refuses the first `refusals` evictions."""
 
     def __init__(self, refusals, cordoned=False):
-        self.refusals, self.removals = refusals, []
+        self.refusals, self.removals, self.attachments = refusals, [], []
         status = {"conditions": [{"type": "Ready", "status": "True"}]}
         self.node = {
             "metadata": {"name": "w1", "resourceVersion": "1"},
@@ -245,6 +245,8 @@ class GuardedNode:
     def __call__(self, method, path, body):
         if path.startswith("/api/v1/pods"):
             return 200, {"items": self.pods}
+        if "/volumeattachments" in path:
+            return 200, {"items": self.attachments}
         if method == "PATCH":
             self.node["spec"] = body["spec"]
             self.node["metadata"]["annotations"] = {k: v for k, v in body["metadata"]["annotations"].items() if v}
@@ -261,6 +263,17 @@ def drained(serve, cluster, timeout=0.4, repair=None, **consent):
     return drain.drain(
         lock.Lock(connect(serve(cluster)), {"name": "me"}, bool), ["w1"], timeout, {**CONSENT, **consent}, repair
     )
+
+
+def test_a_volume_that_the_node_no_longer_lists_is_waited_for_until_it_is_detached(serve):
+    cluster = GuardedNode(refusals=0)
+    for node in ("w1", "w2"):
+        spec = {"nodeName": node, "source": {"persistentVolumeName": f"of-{node}"}}
+        cluster.attachments.append(
+            {"metadata": {"deletionTimestamp": "now"}, "spec": spec, "status": {"attached": True}}
+        )
+    with pytest.raises(SlipwayError, match=r"still has volume of-w1 attached\."):
+        drained(serve, cluster, timeout=1)
 
 
 def test_an_eviction_is_retried_and_bound_to_the_pod(serve):
