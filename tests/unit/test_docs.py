@@ -128,7 +128,7 @@ def check_variables(variables, host="host"):
     assert not problems
     inputs = Inputs(DataLoader(), {})
     for key in inputs.validators:
-        list(inputs.documents(key, getattr(settings, key), None))
+        list(inputs.documents(key, getattr(settings, key) or [], None))
     if settings.autonode:
         AutoNodeInputs(DataLoader(), {}).settings({name: given.get(name) for name in VARIABLES}, host, None)
 
@@ -174,6 +174,11 @@ def check_yaml(text, desk):
         check_variables(first)
     elif any(key.startswith("slipway.kube.") for key in keys):
         run_tasks(first, desk)
+    elif "tasks" in keys:
+        for name, options in (
+            pair for task in first[0]["tasks"] for pair in task.items() if "slipway.kube." in pair[0]
+        ):
+            assert options.keys() <= plugin_options(f"modules/{name.rpartition('.')[2]}.py")
     elif "provider" in keys:
         as_pools(first, "slipway_machine_pools")
     elif "alert" in keys:
@@ -397,7 +402,7 @@ def test_links_resolve(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_what_the_text_names_exists(page):
     known = {*table.VARIABLES, *OTHER_NAMES, *(PREFIX + name for name in METRICS)}
-    assert set(re.findall(r"\bslipway_\w+", page.read_text())) <= known
+    assert {name.partition("__")[0] for name in re.findall(r"\bslipway_\w+", page.read_text())} <= known
     for text in (token.content for token in inline(page, "code_inline")):
         if re.match(r"make |lab |ansible-(doc|playbook|builder) \S+ |ansible-doc |\.venv/bin/\w+ ", text):
             check_command(shlex.split(text))

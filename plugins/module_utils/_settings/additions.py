@@ -37,8 +37,9 @@ def added_up(variables: Mapping[str, object]) -> tuple[dict[str, object], list[s
     if (blank := [name for name in parts if name not in given]) and len(blank) < len(parts):
         problems.append(f"{blank[0]} is empty, so its add-ons would be pruned. If that is meant, give an empty list.")
     for name in sorted(given.keys() - whole.keys()):
+        base = base_of(name)
         try:
-            VARIABLES[base := base_of(name)].read(given[name], name)
+            VARIABLES[base].read(given[name], name)
             whole[base] = _sum(base, whole.get(base), given[name], name)
         except SlipwayError as error:
             problems.append(str(error))
