@@ -113,13 +113,14 @@ def test_hosts_join_and_the_proxies_learn_of_them():
 @pytest.mark.long
 def test_etcd_moves_into_static_pods_and_finishes_after_a_kill():
     kubectl("create", "configmap", "before-the-move")
+    kubesprays_tokens = set(leftovers())
     kill_after("Verify cp1", "adopt", *only_an_inventory(), seconds=10, move_etcd=True)
     assert_refused(attempt("configure", *only_an_inventory()), "move of etcd that is unfinished")
     play("adopt", *only_an_inventory(), move_etcd=True)
     old = "readlink /etc/systemd/system/etcd.service; grep ssl/etcd/ssl /etc/kubernetes/manifests/*"
     assert everywhere(old, SERVERS) == ["/dev/null"] * 3
     assert (etcd_members("cp1"), "before-the-move" in kubectl("get", "configmaps")) == (SERVERS, True)
-    assert (play("configure", *only_an_inventory()).changed, leftovers()) == (0, [])
+    assert (play("configure", *only_an_inventory()).changed, set(leftovers()) - kubesprays_tokens) == (0, set())
 
 
 @pytest.mark.long
