@@ -20,6 +20,7 @@ from .._model.steps.base import Step
 from .._model.steps.hosts import OsStep
 from . import rollout, sequence, steps
 from .batches.batcher import read_limits
+from .batches.drain_checks import lost_in_a_reboot
 from .pool_machines import unlisted_workers
 from .route.fleet import Scope, fleet_of
 from .route.outline import Workloads, split_rounds
@@ -63,6 +64,11 @@ class Maintenance:
         if not hosts:
             return
         plan.problems += self._control_plane_problems(hosts)
+        # Whether an update needs a reboot is known only afterwards.
+        rebooted = {
+            host.node_name for host in hosts if self._job in ("patch", "reboot") or levels[host.name] == "reboot"
+        }
+        plan.problems += lost_in_a_reboot(self._live.pods, rebooted, settings.consent)
         sequence.judge_gates(self._live, plan)
         batches = self._batches(hosts, drained)
         stages: list[sequence.Batch | Step] = []

@@ -3,7 +3,7 @@ import json
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._model.drift_check import DriftCheck
 from ansible_collections.slipway.kube.plugins.module_utils._model.node_objects import why_kept_out
-from situations import cordon, decide, host_of, kinds, running
+from situations import cordon, decide, edit, host_of, kinds, running
 
 
 def naming(name, **given):
@@ -104,3 +104,13 @@ def test_a_narrowed_run_keeps_the_others_record():
 def test_a_node_that_would_not_come_back_blocks_it():
     host_of(situation := booted(), "w1").drift_check = DriftCheck(os={"boot_problems": ["would boot into swap."]})
     assert "would boot into swap" in decide("reboot", situation).problems[0]
+
+
+@pytest.mark.parametrize("consent", [False, True])
+def test_a_skipped_pods_emptydir_needs_consent_before_a_reboot(consent):
+    situation = booted()
+    edit(situation.settings, evict_emptydir_pods=consent)
+    metadata = {"name": "a", "namespace": "a", "labels": {"cluster.x-k8s.io/drain": "skip"}}
+    spec = {"nodeName": "w1", "volumes": [{"name": "a", "emptyDir": {}}]}
+    situation.live.pods = [{"metadata": metadata, "spec": spec, "status": {}}]
+    assert ["emptyDir" in each for each in decide("reboot", situation).problems] == [True] * (not consent)

@@ -61,6 +61,12 @@ def check_pods(pods: Sequence[Json], leaving: Sequence[Json], consent: Consent, 
             )
 
 
+def lost_in_a_reboot(pods: Sequence[Json], rebooted: Collection[str], consent: Consent) -> list[str]:
+    """A pod that asks a drain to skip it keeps its place, but the reboot erases its emptyDir."""
+    skipped = (pod for pod in leaving_pods(pods, rebooted, erasing=True) if not is_evicted(pod, erasing=False))
+    return [message for pod in skipped for reason, message in losses(pod, consent) if reason == "EmptyDirData"]
+
+
 def check_choices(pods: Sequence[Json], consent: Consent, findings: Findings) -> None:
     namespaces = {pod["metadata"]["namespace"] for pod in pods}
     for name, choice in consent.items():
