@@ -92,7 +92,24 @@ def test_pods_that_come_back_or_ask_to_stay_do_not_hold_a_drain_up():
     run = drain_w1("1", evict_emptydir_pods=[{"selector": "app=cache"}], drain_timeout=60)
     assert (run.status, "despite the cordon" in run.output) == (0, True), run
     assert [name.split("-")[0] for name in before & set(running())] == ["skipped"]
+    assert_refused(attempt("reboot", nodes=["w1"], evict_emptydir_pods=[{"selector": "app=cache"}]), "default/skipped-")
     kubectl("delete", "deployments", "--all")
+
+
+def test_successors_do_not_stand_in_for_their_pdb():
+    on_w1 = {"nodeSelector": {"kubernetes.io/hostname": "w1"}}
+    apply(workload("Deployment", "pair", 2, tolerations=ANYWHERE, **on_w1))
+    kubectl("create", "pdb", "pair", "--selector=app=pair", "--min-available=1")
+    eventually(lambda: len(running("pair")) == 2)
+    assert_refused(drain_w1("pair", drain_timeout=20), "PodDisruptionBudget default/pair cannot spare came back")
+    assert leftovers() == []
+    # One may stay, once the PDB is met elsewhere.
+    on_w2 = {"nodeSelector": {"kubernetes.io/hostname": "w2"}}
+    apply(thing("Pod", "third", metadata={"labels": {"app": "pair"}}, spec=pod_spec(**on_w2)))
+    eventually(lambda: len(running("pair")) == 3)
+    run = drain_w1("pair", drain_timeout=60)
+    assert (run.status, "despite the cordon" in run.output) == (0, True), run
+    kubectl("delete", "deployment/pair", "pod/third", "pdb/pair")
 
 
 def test_a_job_is_warned_of_or_waited_for():

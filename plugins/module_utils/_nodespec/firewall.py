@@ -72,6 +72,8 @@ def document(
     """It names no node, so it stays the same as they come and go."""
     options = {
         "control_plane": host.control_plane,
+        "api_port": str(host.settings.api_port),
+        "kubelet_port": str(kubeadm_config.users(host, "KubeletConfiguration").get("port") or 10250),
         "builtin_network": builtin_network,
         "pod_subnets": list(pod_subnets),
         "service_subnets": host.settings.service_subnets,

@@ -82,7 +82,7 @@ def _ports(host: Host, layout: Layout) -> Iterator[Finding]:
 def _guards(host: Host, layout: Layout) -> Iterator[Finding]:
     facts = host.facts
     if facts.firewall_obstacle:
-        ports = "2379, 2380, 6443 and 10250" if host.control_plane else "10250"
+        ports = f"2379, 2380, {host.settings.api_port} and 10250" if host.control_plane else "10250"
         yield (
             "Firewall",
             f"{facts.firewall_obstacle} To keep the rules yourself, open TCP {ports}, allow input and forwarding from "

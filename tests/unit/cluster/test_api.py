@@ -306,6 +306,40 @@ def test_a_budget_is_bypassed_only_when_told_and_after_waiting(serve):
     assert (cluster.removals[0], cluster.removals[-1]) == (("POST", "u"), ("DELETE", "u"))
 
 
+class ReturningPods(GuardedNode):
+    """Each evicted pod has a Ready successor on the node. A PDB needs one, and `elsewhere` are on w2."""
+
+    def __init__(self, elsewhere, **spec):
+        super().__init__(refusals=0)
+        self.pods[0]["spec"].update(tolerations=[{"operator": "Exists"}], **spec)
+        self.pods[0]["status"]["conditions"] = [{"type": "Ready", "status": "True"}]
+        self.others = [{**self.pods[0], "spec": {"nodeName": "w2"}}] * elsewhere
+
+    def __call__(self, method, path, body):
+        if "/poddisruptionbudgets" in path:
+            pdb = {"metadata": {"namespace": "n", "name": "web"}, "spec": {"selector": {}}}
+            return 200, {"items": [{**pdb, "status": {"desiredHealthy": 1}}]}
+        if path.startswith("/api/v1/namespaces/n/pods?"):
+            return 200, {"items": self.pods + self.others}
+        if path.endswith("/eviction"):
+            self.pods[0]["metadata"]["uid"] += "'"
+            return 200, {}
+        return super().__call__(method, path, body)
+
+
+def test_a_successor_is_left_only_if_its_pdb_is_met_without_it(serve):
+    assert drained(serve, ReturningPods(elsewhere=1), timeout=30) == ["n/p"]
+    with pytest.raises(SlipwayError, match="PodDisruptionBudget n/web cannot spare came back"):
+        drained(serve, ReturningPods(elsewhere=0), timeout=2)
+
+
+def test_a_successor_with_a_claim_is_not_erased_with_its_node(serve):
+    claim = [{"persistentVolumeClaim": {"claimName": "data"}}]
+    assert drained(serve, ReturningPods(1, volumes=claim), timeout=30) == ["n/p"]
+    with pytest.raises(SlipwayError, match="Pods with a volume claim, in n, came back"):
+        drained(serve, ReturningPods(1, volumes=claim), timeout=2, repair=drain.Repair(False))
+
+
 def test_a_drain_waits_for_volumes_to_detach(serve):
     cluster = GuardedNode(refusals=0)
     cluster.node["status"]["volumesAttached"] = [{"name": "disk"}]

@@ -27,6 +27,14 @@ def behind_ufw(situation, mode=None):
     return situation
 
 
+def test_the_firewall_is_given_the_clusters_own_ports():
+    situation = behind_ufw(running("cp1"), "found")
+    kubelet = [{"kind": "KubeletConfiguration", "port": 11250}]
+    edit(situation.hosts[0].settings, api_port=8443, kubeadm_config=kubelet)
+    options = firewall_options(situation, "cp1")
+    assert (options["api_port"], options["kubelet_port"]) == ("8443", "11250")
+
+
 def test_the_api_is_opened_to_anyone_only_on_a_host_that_is_built_behind_its_firewall():
     assert firewall_options(behind_ufw(empty("cp1")), "cp1")["api_clients"] == [""]
     assert firewall_options(behind_ufw(running("cp1"), "found"), "cp1")["api_clients"] == [""]

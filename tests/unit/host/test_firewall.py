@@ -14,6 +14,7 @@ PODS = "10.244.0.0/16"
 
 def options(**given):
     usual = {"control_plane": True, "builtin_network": True, "api_clients": [], "node_port_clients": []}
+    usual.update(api_port="6443", kubelet_port="10250")
     return Options(**{**usual, **given}, pod_subnets=[PODS], service_subnets=["10.96.0.0/12"], node_ports="30000-32767")
 
 
@@ -112,3 +113,8 @@ def test_the_keeper_mends_an_edit_and_takes_a_reload_for_no_end_of_the_firewall(
     assert after(10, {"/etc/ufw/user.rules": ""}) == [["ufw"]]
     assert after(2, {"/etc/ufw/ufw.conf": "ENABLED=no"}) == after(2, {"/etc/ufw/ufw.conf": "ENABLED=yes"}) == []
     assert after(10, {"/etc/ufw/ufw.conf": "ENABLED=no"}) == [[]]
+
+
+def test_the_ports_are_the_clusters_own():
+    wanted = rules.wanted(options(api_port="8443", kubelet_port="11250", api_clients=[""]), Peers(nodes=["10.0.0.2"]))
+    assert (ports_for("10.0.0.2", wanted), ports_for(rules.ANYONE, wanted)) == (["11250", "8443"], ["8443"])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from ..._model.settings import Consent, PodChoice
 from .. import nodes
 from ..client.connection import ApiError, Connection, ignoring
 from ..lock import Lock
+from . import indispensable
 
 _TERMINATING = "terminating"
 # How long a node that was to stay in the cluster may be not Ready, before its drain is given up.
@@ -59,6 +60,10 @@ def drain(
             raise SlipwayError(
                 f"After {timeout:g} s, {listing(names)} still has {listing(waiting)}. Make room or relax the PDB, "
                 "or raise slipway_drain_timeout."
+                + "".join(
+                    f" {each} came back despite the cordon. Steer them to other nodes."
+                    for each in sorted(emptying.returning)
+                )
             )
     except SlipwayError:
         for name in cordoned:
@@ -78,6 +83,7 @@ class _Emptying:
         self._successors = Successors()
         self._pods: list[Json] = []
         self.left: list[str] = []
+        self.returning: set[str] = set()
         self._living: dict[str, Json] = {}
 
     def may_bypass(self) -> bool:
@@ -120,13 +126,27 @@ class _Emptying:
         self._living = {name: node for name, node in read.items() if node and is_ready(node)}
         present, erasing = nodes.pods_on(api, self._names), bool(repair and not repair.data_survives)
         leaving = [pod for pod in present if eviction.is_evicted(pod, erasing)]
-        self._pods = self._successors.without_them(leaving)
+        originals = {pod["metadata"]["uid"] for pod in self._successors.without_them(leaving)}
+        successors = [pod for pod in leaving if pod["metadata"]["uid"] not in originals]
+        going = originals | {pod["metadata"]["uid"] for pod in self._must_go(successors, erasing)}
+        self._pods = [pod for pod in leaving if pod["metadata"]["uid"] in going]
         self.left = sorted({*map(eviction.pod_name, leaving)} - {*map(eviction.pod_name, self._pods)})
         evicted = (pod for pod in self._pods if not self._is_awaited(pod))
         lost = [message for pod in evicted for _reason, message in eviction.losses(pod, self._consent)]
         if lost and not (repair and repair.data_survives):
             raise SlipwayError(" ".join(lost))
         return present
+
+    def _must_go(self, successors: Sequence[Json], erasing: bool) -> Iterator[Json]:
+        """They are evicted again, for the scheduler to have another try."""
+        yield from filter(_terminating, successors)
+        for pod in filter(_has_claim, successors if erasing else ()):
+            self.returning.add(f"Pods with a volume claim, in {pod['metadata']['namespace']},")
+            yield pod
+        guarded = [pod for pod in successors if not eviction.is_chosen(pod, self._consent["bypass_budgets"])]
+        for pod, pdb in indispensable.for_pdbs(self._lock.api, guarded, self._names):
+            self.returning.add(f"Pods that PodDisruptionBudget {pdb} cannot spare")
+            yield pod
 
     def _is_awaited(self, pod: Json) -> bool:
         """A dead kubelet would never report its end."""
@@ -149,8 +169,11 @@ class _Emptying:
 def _keeps_claims(name: str, pods: Sequence[Json]) -> bool:
     """Some pods stay, as a DaemonSet's does, and so may the volumes in use."""
     own = (pod for pod in pods if pod["spec"]["nodeName"] == name and pod["status"].get("phase") == "Running")
-    volumes = (volume for pod in own for volume in pod["spec"].get("volumes") or [])
-    return any({"persistentVolumeClaim", "ephemeral"} & set(volume) for volume in volumes)
+    return any(map(_has_claim, own))
+
+
+def _has_claim(pod: Json) -> bool:
+    return any({"persistentVolumeClaim", "ephemeral"} & set(volume) for volume in pod["spec"].get("volumes") or [])
 
 
 def _detaching(api: Connection, names: Collection[str], pods: Sequence[Json]) -> list[str]:

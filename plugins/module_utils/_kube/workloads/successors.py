@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ..._base.json_data import Json
-from .eviction import controller_of, pod_name
+from ..._base.selectors import matches
+from ..._model.node_objects import is_ready
+from .eviction import controller_of, is_alive, pod_name
 from .placement import tolerates_cordon
 
 
@@ -33,3 +35,14 @@ class Successors:
 def _workload(pod: Json) -> str:
     owner = controller_of(pod)
     return f"{owner['kind']} {pod['metadata']['namespace']}/{owner['name']}" if owner else pod_name(pod)
+
+
+def guarded_by(pdb: Json, pods: Iterable[Json]) -> list[Json]:
+    """Those that the PDB counts as available."""
+    selector, namespace = pdb["spec"].get("selector"), pdb["metadata"]["namespace"]
+    near = (pod for pod in pods if selector is not None and pod["metadata"]["namespace"] == namespace)
+    return [
+        pod
+        for pod in near
+        if is_alive(pod) and is_ready(pod) and matches(selector, pod["metadata"].get("labels") or {})
+    ]

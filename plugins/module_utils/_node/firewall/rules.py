@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from ipaddress import ip_network
 from typing import NamedTuple
 
-API, KUBELET, PROXY_HEALTH, ETCD = "6443", "10250", "10256", "2379-2380"
+PROXY_HEALTH, ETCD = "10256", "2379-2380"
 ANYONE = ""
 
 
@@ -30,6 +30,8 @@ class Options:
     """`api_clients` are those besides nodes and pods. Without `node_ports`, those are left as they are."""
 
     control_plane: bool
+    api_port: str
+    kubelet_port: str
     builtin_network: bool
     pod_subnets: list[str]
     service_subnets: list[str]
@@ -71,7 +73,7 @@ class Peers:
 
 
 def wanted(options: Options, peers: Peers) -> set[Rule]:
-    ports = [KUBELET, *[API] * options.control_plane]
+    ports = [options.kubelet_port, *[options.api_port] * options.control_plane]
     rules = {Rule(pods, port) for pods in options.pod_subnets for port in ports}
     # Another pod network may use any protocol between nodes.
     rules |= {Rule(node, port) for node in peers.every_node for port in (ports if options.builtin_network else [""])}
@@ -80,7 +82,7 @@ def wanted(options: Options, peers: Peers) -> set[Rule]:
         rules |= {Rule(pods, destination=services), Rule(pods, forwarded=True), Rule(destination=pods, forwarded=True)}
     if options.control_plane:
         rules |= {Rule(member, ETCD) for member in peers.every_member}
-        rules |= {Rule(client, API) for client in _sources(options.api_clients)}
+        rules |= {Rule(client, options.api_port) for client in _sources(options.api_clients)}
     for client in _sources(options.node_port_clients):
         rules |= {Rule(client, options.node_ports, protocol) for protocol in ("tcp", "udp")}
         rules.add(Rule(client, PROXY_HEALTH))
