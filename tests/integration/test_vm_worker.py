@@ -20,6 +20,13 @@ printf '%s\\n' [Swap] What=/swapunit [Install] WantedBy=multi-user.target >/etc/
 printf '%s\\n' '#!/bin/sh' 'swapon /swapscript' >/etc/rc.local; chmod +x /etc/rc.local; /etc/rc.local
 systemctl daemon-reload; systemctl enable swapunit.swap; systemctl start swapunit.swap swapfstab.swap dev-zram0.swap
 """
+# The lab's GRUB boots a link. Debian moves that only at a kernel's first unpacking, where update-grub takes the newest.
+NEWEST_FIRST = """#!/bin/sh
+cd /
+for name in vmlinuz initrd.img; do
+  ln -sf $(ls -v boot/$name-* | tail -1) $name; ln -sf $(ls -v boot/$name-* | head -1) $name.old
+done
+"""
 ALL_SWAP = ["/dev/zram0", "/swapfstab", "/swapscript", "/swapunit"]
 ONLY_W1 = "--limit=w1"
 
@@ -94,6 +101,8 @@ def test_a_backup_on_a_host_outlasts_a_power_cut_at_once():
 
 def test_patch_boots_a_new_kernel_after_a_power_cut_in_its_installation():
     old = sh("w1", "uname -r")
+    hook = "/etc/kernel/postinst.d/zz-newest-first"
+    sh("w1", f"cat >{hook} <<'END'\n{NEWEST_FIRST}END\nchmod +x {hook}")
     # The mirror has the real package, which brings the newest kernel.
     publish_package("linux-image-cloud-amd64", "1")
     sh("w1", f"echo '{SOURCE}' >/etc/apt/sources.list.d/extra.list; {INSTALL} linux-image-cloud-amd64=1")
