@@ -13,6 +13,8 @@ items:
     rules:
       - {apiGroups: [""], resources: [nodes, pods], verbs: [list]}
       - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
+      # Only with slipway_hardening.
+      - {apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests], verbs: [list]}
       # The rest only gives warnings: of a pause, and of a Job, a volume's pod or a webhook that a drain would stop.
       - {apiGroups: [batch], resources: [jobs], verbs: [list]}
       - {apiGroups: [""], resources: [persistentvolumes], verbs: [list]}
@@ -38,7 +40,9 @@ items:
           - kube-root-ca.crt
           - kubeadm-config
           - kubelet-config
+          - slipway-coredns
           - slipway-history
+          - slipway-kube-proxy
           - slipway-network
           - slipway-repairs
           - slipway-settings

@@ -14,6 +14,12 @@ items:
       - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
       - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
       - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list]}
+      # Only with slipway_hardening.
+      - {apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests/approval], verbs: [update]}
+      - apiGroups: [certificates.k8s.io]
+        resources: [signers]
+        resourceNames: [kubernetes.io/kubelet-serving]
+        verbs: [approve]
 
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: Role

@@ -34,6 +34,7 @@ _questions:
   - &nodes {<<: *optional, variable: slipway_nodes, question_name: Nodes (with commas between them)}
   - &named {type: text, required: true, variable: slipway_nodes, question_name: Nodes (with commas between them)}
   - &reason {<<: *optional, variable: slipway_reason, question_name: The reason}
+  - &keys {type: text, required: true, variable: slipway_rotate, question_name: Keys (such as ca or encryption_key)}
   - &keep {<<: *optional, variable: slipway_backup_keep, question_name: Backups to keep}
   - &archive {<<: *optional, variable: slipway_backup, question_name: The backup's name}
   - &manager {<<: *optional, variable: slipway_management_kubeconfig, question_name: Path of Cluster API's kubeconfig}
@@ -140,6 +141,9 @@ job_templates:
      related: {credentials: *credentials, survey_spec: {<<: *survey, spec: [*confirm, *archive, *unlock]}}}
   - {<<: *job, name: Slipway renew_certificates, playbook: playbooks/renew_certificates.yml,
      natural_key: {<<: *template, name: Slipway renew_certificates}, related: *locking}
+  - {<<: *job, name: Slipway rotate, playbook: playbooks/rotate.yml,
+     natural_key: {<<: *template, name: Slipway rotate},
+     related: {credentials: *credentials, survey_spec: {<<: *survey, spec: [*keys, *pace, *drain, *unlock]}}}
   - {<<: *job, name: Slipway defragment, playbook: playbooks/defragment.yml,
      natural_key: {<<: *template, name: Slipway defragment}, related: *locking}
   - {<<: *job, name: Slipway adopt, playbook: playbooks/adopt.yml,

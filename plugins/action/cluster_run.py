@@ -35,12 +35,15 @@ class ActionModule(ControllerAction):
 
 
 def _connect(context: Mapping[str, Any], facts: dict[str, Any]) -> dict[str, Any]:
-    """A cluster that this run has just created, or brought back."""
+    """A cluster that this run has just created, brought back, or given new CAs."""
     access = _access.find_access(
         [Host("the control plane", Settings(), control_plane=True, facts=HostFacts(**facts))], None
     )
     if not access:
         raise SlipwayError("The new cluster's credentials could not be read. Run bootstrap again.")
+    if JOBS[context["job"]].rotates:
+        # Only the credentials are new, and that one host is about to restart.
+        access = {**access, "servers": context["access"]["servers"], "tunnels": context["access"]["tunnels"]}
     connected = {**context, "access": access, "leased": True, "locked": True}
     lock = _access.lock(connected, patience=20)
     # A restored Lease is that of the run which took the backup.

@@ -9,11 +9,18 @@ from typing import Any
 from ..module_utils._model.steps.base import from_data
 from ..plugin_utils import _access
 from ..plugin_utils._action import ControllerAction
-from ..plugin_utils._execute import adoption_steps, agent_steps, cluster_steps, machine_steps, rollout_steps
+from ..plugin_utils._execute import (
+    adoption_steps,
+    agent_steps,
+    cluster_steps,
+    machine_steps,
+    rollout_steps,
+    rotation_steps,
+)
 from ..plugin_utils._execute.executor import Running, execute
 
 # Importing them has registered their executors.
-EXECUTORS = (adoption_steps, agent_steps, cluster_steps, machine_steps, rollout_steps)
+EXECUTORS = (adoption_steps, agent_steps, cluster_steps, machine_steps, rollout_steps, rotation_steps)
 
 
 class ActionModule(ControllerAction):

@@ -8,6 +8,7 @@ import os
 import platform
 import tempfile
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -49,6 +50,7 @@ _PACKAGES = (
 class ActionModule(ControllerAction):
     def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
         self._lines: dict[str, bool] = {}
+        self._missed: list[str] = []
         try:
             for settings in _distinct_settings(variables, self._loader):
                 self._fill(settings)
@@ -56,7 +58,7 @@ class ActionModule(ControllerAction):
             raise SlipwayError(f"The mirror cannot be written: {error}.") from None
         verb = "Would fetch" if self._task.check_mode else "Fetched"
         lines = [f"{verb if new else 'Has'} {name}" for name, new in self._lines.items()]
-        return {"changed": any(self._lines.values()), "lines": [*lines, _PACKAGES]}
+        return {"changed": any(self._lines.values()), "lines": [*lines, *self._missed, _PACKAGES]}
 
     def _fill(self, settings: Settings) -> None:
         goal, folder = settings.version or "", settings.mirror_dir or ""
@@ -75,6 +77,12 @@ class ActionModule(ControllerAction):
             for arch in settings.mirror_arch:
                 for source, target in zip(*(artifacts.downloads(each, wanted, arch) for each in (settings, local))):
                     self._note(source["url"], self._save(source, target))
+                for tool in artifacts.optional_downloads(replace(settings, push=False), wanted, arch):
+                    [target] = artifacts.downloads(local, {tool["name"]: tool["version"]}, arch)
+                    try:
+                        self._note(tool["url"], self._save(tool, target))
+                    except SlipwayError as error:
+                        self._missed.append(f"The nodes go without {tool['name']}: {error}")
             images += _images(settings, local, version)
         # Hosts read these to learn what "1.34" means. Of two patches of one minor, the later wins.
         markers = {version.rpartition(".")[0]: f"v{version}" for version in versions}

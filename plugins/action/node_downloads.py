@@ -16,13 +16,24 @@ from ..plugin_utils._host_action import HostAction
 class ActionModule(HostAction):
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         pushing = self.settings.get("push") and not self._task.check_mode
-        if not pushing or not (lacking := self.step("lacking_downloads", downloads=arguments["downloads"])):
+        if not pushing:
             return super().act(arguments)
         sources = artifacts.in_folder(Settings(**plain(self.settings)), self.settings["mirror_dir"])
+
+        def in_folder(download: dict[str, str]) -> dict[str, str]:
+            return artifacts.downloads(sources, {download["name"]: download["version"]}, download["arch"])[0]
+
+        arguments["downloads"] = [
+            each
+            for each in arguments["downloads"]
+            if "optional" not in each or os.path.exists(local_path(in_folder(each)["url"]))
+        ]
+        if not (lacking := self.step("lacking_downloads", downloads=arguments["downloads"])):
+            return super().act(arguments)
         with self.transfers() as folder:
             for number, download in enumerate(arguments["downloads"]):
                 if download in lacking and not download.keys() & {"package", "copy"}:
-                    [local] = artifacts.downloads(sources, {download["name"]: download["version"]}, download["arch"])
+                    local = in_folder(download)
                     # The folder may hold other builds than upstream's, so only the user's own pins count.
                     download.pop("sha256", None)
                     download.update(local)

@@ -71,7 +71,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._node.kubeadm import kubeadm, patches
+from ..module_utils._node.kubeadm import first_settings, kubeadm, patches
 from ..module_utils._node.repair import kubelet_config
 from ..module_utils._system.module import conclude
 
@@ -89,9 +89,15 @@ def _run(params: dict[str, Any]) -> bool:
         kubeadm.ask(version, ["init", "phase", "upload-config", "all"], config, timeout=300)
         return True
     if command != "wait":
-        files = kubeadm.init_files(config) if command == "init" else {}
-        if command == "join":
-            files = kubeadm.join_files(config, params["endpoint"], params["secrets"])
+        files = {}
+        if command == "init":
+            first_settings.for_init(config)
+            files = kubeadm.init_files(config)
+        elif command == "join":
+            # An earlier run's kubeadm may still be reading the patches.
+            if kubeadm.wait_until_idle() and not kubeadm.unfinished() and kubeadm.finished()["version"] == version:
+                return True
+            files = kubeadm.join_files(first_settings.for_join(config), params["endpoint"], params["secrets"])
         folder = params["patches"]
         if command.startswith("upgrade"):
             # An earlier run's kubeadm may still be reading the folder.

@@ -65,9 +65,12 @@ def main() -> None:
     params = module.params
 
     def work() -> dict[str, Any]:
-        return downloads.provide(
+        fetched = downloads.provide(
             params["downloads"], params["images"], json.loads(params["validate"]), module.check_mode
         )
+        for warning in fetched.pop("missed"):
+            module.warn(warning)
+        return fetched
 
     network.use(module.params["network"])
     conclude(module, work)

@@ -60,6 +60,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._base import setting_changes
 from ..module_utils._node.install import downloads, network
 from ..module_utils._node.observe import drift_check
 from ..module_utils._system.module import conclude
@@ -69,9 +70,9 @@ def _check(module: AnsibleModule) -> dict[str, Any]:
     work = json.loads(module.params["work"])
     fetched = downloads.provide(module.params["downloads"], work["images"], [], module.check_mode)
     found = drift_check.compare(work, fetched["sandbox_config"][work["version"]], module.check_mode)
-    for warning in found["osc"].pop("warnings"):
+    for warning in (*fetched.pop("missed"), *found["osc"].pop("warnings")):
         module.warn(warning)
-    diff = found["osc"].pop("diff")
+    diff = [*found["osc"].pop("diff"), *setting_changes.as_diff(found["settings"].get("values", ()))]
     differs = found["packages"] or any(part.get("changed") for part in (fetched, found["osc"], found["settings"]))
     changed = differs and not work.get("read_only")
     return {**fetched, **found, **({"diff": diff} if module._diff else {}), "changed": changed}

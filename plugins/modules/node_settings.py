@@ -35,6 +35,10 @@ files:
   description: The paths that differ. Their content may hold secrets, so there is no diff.
   type: list
   returned: success
+values:
+  description: Each setting that differs, with its old and its new value. One that may be a secret is hidden.
+  type: list
+  returned: success
 kept:
   description: The names of the kubelet's settings that are the node's own, and stay.
   type: list

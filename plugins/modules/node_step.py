@@ -7,7 +7,7 @@ module: node_step
 short_description: Carry out one step of a plan on a host
 version_added: 0.1.0
 description:
-  - Changes etcd's members, renews certificates, takes and restores backups, and keeps the host's own lock.
+  - Changes etcd's members, renews certificates and keys, takes and restores backups, and keeps the host's own lock.
 author: The slipway.kube authors (!UNKNOWN)
 extends_documentation_fragment:
   - slipway.kube._internal
@@ -24,7 +24,7 @@ options:
     description: From M(slipway.kube.cluster_plan). It stays on the controller.
     type: dict
   secrets:
-    description: A join token, for the actions that need one.
+    description: A join token or new keys, for the actions that need them.
     type: dict
 """
 
@@ -53,6 +53,7 @@ from ..module_utils._node.control_plane import control_plane, etcd_care, renewal
 from ..module_utils._node.install import host, images, store
 from ..module_utils._node.os import firewalls
 from ..module_utils._node.repair import balancer
+from ..module_utils._node.rotation import rewrite, stages, trust
 from ..module_utils._system.module import conclude
 
 _ACTIONS: dict[str, Callable[..., Any]] = {
@@ -78,6 +79,11 @@ _ACTIONS: dict[str, Callable[..., Any]] = {
     "load_certificates": renewal.restart,
     "confirm_certificates": renewal.confirm,
     "enrol_kubelet": renewal.enrol_kubelet,
+    "stage_keys": stages.stage_keys,
+    "advance_rotation": stages.advance,
+    "rewrite_stored": rewrite.rewrite,
+    "trust_bundle": trust.take,
+    "forget_rotation": stages.forget,
     "take_backup": backup.take,
     "clear_leftovers": backup.clear_leftovers,
     **backup_folder.ACTIONS,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 
-from ..module_utils._api import addon_objects, snapshot
+from ..module_utils._api import addon_objects, rotation, serving_requests, snapshot, system_addons
 from ..module_utils._api.client.connection import ApiError, ignoring
 from ..module_utils._api.client.kubeconfig import NoSuchContext
 from ..module_utils._api.client.kubeconfig_files import existing
@@ -29,7 +29,7 @@ def read_cluster(
     situation: Situation, context: Json, job: Job, use_kubeconfig: bool, warnings: list[str]
 ) -> Lock | None:
     """Sets the situation's `live` or its `api_error`, and the context's `access`."""
-    kubeconfig = situation.settings.kubeconfig if use_kubeconfig else None
+    kubeconfig = situation.settings.kubeconfig if use_kubeconfig and not job.rotates else None
     context["management"] = situation.settings.management_kubeconfig
     access = _access.find_access(situation.control_planes, kubeconfig)
     host_errors = "; ".join(f"{host.name}: {host.error}" for host in situation.control_planes if host.error)
@@ -81,8 +81,17 @@ def _read_more(situation: Situation, live: Cluster, lock: Lock, context: Json, j
         with contextlib.suppress(ApiError):
             # Only foresight: each batch looks again.
             live.pause = soak.pause_note(api)
-    if Reads.ADDON_OBJECTS in job.reads and (addons := situation.settings.addons) is not None:
+    if Reads.ADDON_OBJECTS in job.reads and (addons := situation.settings.manifests) is not None:
         live.addon_state = addon_objects.survey(api, addons)
+    if situation.settings.hardening and (job.approves or job.describes):
+        with _if_allowed(job):
+            live.serving_requests = serving_requests.waiting(api, live.nodes)
+    if Reads.SYSTEM_ADDONS in job.reads:
+        with _if_allowed(job):
+            live.proxy_configuration = snapshot.stored_configuration(api, "kube-proxy", "config.conf")
+            live.system_addons = system_addons.read(api)
+    if Reads.ROTATION in job.reads:
+        live.rotated_since, live.long_lived_tokens = rotation.pods_are_new_since(api), rotation.long_lived_tokens(api)
     if Reads.OWNERS in job.reads:
         live.owners = owned.read_owners(api, live, lambda: _access.management(context, api))
     if Reads.HEALTH_CHECKS in job.reads and situation.pools:

@@ -102,7 +102,7 @@ def test_a_backup_on_a_host_outlasts_a_power_cut_at_once():
 def test_patch_boots_a_new_kernel_after_a_power_cut_in_its_installation():
     old = sh("w1", "uname -r")
     hook = "/etc/kernel/postinst.d/zz-newest-first"
-    sh("w1", f"cat >{hook} <<'END'\n{NEWEST_FIRST}END\nchmod +x {hook}")
+    sh("w1", f"cat >{hook} <<'END'\n{NEWEST_FIRST}END\nchmod +x {hook}; sync")
     # The mirror has the real package, which brings the newest kernel.
     publish_package("linux-image-cloud-amd64", "1")
     sh("w1", f"echo '{SOURCE}' >/etc/apt/sources.list.d/extra.list; {INSTALL} linux-image-cloud-amd64=1")

@@ -42,7 +42,7 @@ from rules import CONTROL_PLANE
 SERVERS, WORKERS = ["cp1", "cp2", "cp3"], ["w1", "w2", "w3"]
 HOSTS = [*SERVERS, *WORKERS]
 # A fault comes within this many tasks of a run's first step. A long job takes several, one in each run.
-WINDOWS = {"bootstrap": 12, "remove_node": 3, "remediate": 10, "patch": 18, "upgrade": 24, "replace": 18}
+WINDOWS = {"bootstrap": 12, "remove_node": 3, "remediate": 10, "patch": 18, "upgrade": 24, "rotate": 40, "replace": 18}
 _STEPS, _HOST_WORK, _END = "Take each step", "PLAY [Prepare the hosts]", "TASK [slipway.kube.run : Release the"
 _CRASHES = ("slipway.kube has a fault", "Traceback (most recent call last)")
 POOL_SIZE = 2
@@ -92,6 +92,9 @@ class Campaign:
             if self._due["upgrade"]:
                 self._take("upgrade", 5, version=version)
                 self._verify(HOSTS, version)
+        while self._due["rotate"]:
+            self._take("rotate", 5, rotate="service_account_key,ca")
+            self._verify(HOSTS)
         if self._due["replace"]:
             play("bootstrap", **self._common, **_pool(0))
         while self._due["replace"]:

@@ -33,6 +33,9 @@ class Life:
         self.dice, self.counts = random.Random(seed), counts
         self.world = clusters.healthy(self.dice)
         self.log: list[str] = []
+        # Not by the dice, so that every other seed keeps its story.
+        if self.world.stored and seed % 8 == 5:
+            self.world.job = "rotate"
         self._blunders, self._erred = random.Random(-seed), False
 
     def live(self) -> None:

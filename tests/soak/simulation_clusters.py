@@ -95,6 +95,8 @@ def ask(world: World) -> None:
     dice, minor = world.dice, int(world.stored.split(".")[1])
     if world.job == "upgrade":
         world.settings["version"] = NEWEST_PATCH[min(36, minor + dice.choice([0, 1, 1, 2, 3, 4, 5]))]
+    elif world.job == "rotate":
+        world.settings["rotate"] = "encryption_key,service_account_key,ca"
     elif world.job == "remove_node":
         first = min(world.voters)
         names = [each.name for each in world.nodes if not each.owned and (each.name != first or len(world.voters) > 1)]

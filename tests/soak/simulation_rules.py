@@ -31,6 +31,12 @@ class Watcher:
             each.name for each in world.nodes if each.fault or not each.reachable or each.cordon not in ("", job)
         }
         self.enlisted = Counter(each.pool for each in world.nodes if each.exists and each.annotations)
+        self._cut_off = set[str]()
+        if job == "rotate":
+            keys = world.follow_keys().nodes
+            served = {own.serves for name, own in keys.items() if world.machines[name].server}
+            missed = (name for name, own in keys.items() if not served <= {*own.trusts} & {*own.pod_trusts})
+            self._cut_off = {*missed, *(each.name for each in world.nodes if not each.ready)}
         # Batches follow where the pods were when the plan was made.
         self.planned = [
             (budget.name, max(1, world.allowed(budget)), Counter(pod.node for pod in budget.pods))
@@ -55,6 +61,8 @@ class Watcher:
         return [set(self.world.voters), self.world.proxy, *machines]
 
     def look(self) -> None:
+        if self.job == "rotate":
+            self._keys()
         if self._state() == self.state:
             return
         self._quorum()
@@ -66,6 +74,12 @@ class Watcher:
             if not (machine := self.world.machines[name]).serving and not machine.server:
                 self._unavailable(machine)
         self.remember()
+
+    def _keys(self) -> None:
+        keys = self.world.follow_keys()
+        servers = [name for name in keys.nodes if self.world.machines[name].server]
+        for breach in keys.breaches(servers, self._cut_off):
+            require(False, "keys", breach)
 
     def _quorum(self) -> None:
         world = self.world
@@ -114,7 +128,7 @@ class Watcher:
         peers = [each for each in world.nodes if each.pool == taken.pool and not each.server]
         if self.job == "remediate":
             require(False, "max_unavailable", f"remediate took the healthy {taken.name} out of service")
-        elif taken.owned:
+        elif taken.owned and self.job != "rotate":
             [pool] = (each for each in world.pools if each["name"] == taken.pool)
             surge = scaled(pool["max_surge"], pool["size"], up=True)
             floor = pool["size"] - (scaled(pool["max_unavailable"], pool["size"]) or int(not surge))
@@ -178,5 +192,9 @@ def check_goal(world: World) -> None:
             require(versions == {world.settings["version"]}, "goal", f"{each.name} is left with {sorted(versions)}")
         if world.job == "patch" and each.kubelet and not each.owned:
             require(not each.update, "goal", f"{each.name}'s update is {each.update}")
+        if world.job == "rotate" and (own := world.follow_keys().nodes.get(each.name)):
+            [newest] = world.keys.stored_with
+            held = {*own.trusts, own.kubelet, own.pod_token}
+            require(newest and held == {newest} and not own.rotation, "goal", f"{each.name} is left with {own}")
         if world.job == "bootstrap" and each.exists:
             require(each.kubelet and each.joined, "goal", f"{each.name} has not joined")

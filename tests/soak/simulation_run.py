@@ -12,7 +12,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace import 
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.table import JOBS
 from ansible_collections.slipway.kube.plugins.module_utils._model.plan import Plan
 from ansible_collections.slipway.kube.plugins.module_utils._model.steps.machines import PoolRounds, Round
-from simulation_repairs import RepairSteps
+from simulation_rotation import RotationSteps
 from simulation_rules import Watcher, require
 from simulation_steps import Failed, Moments, expect
 from simulation_world import World
@@ -59,7 +59,7 @@ class Run:
         world.locked, world.token = False, world.token and not self._revokes
 
     def _take(self, plan: Plan) -> Moments:
-        steps = RepairSteps(self.world, self.watcher, plan.shared)
+        steps = RotationSteps(self.world, self.watcher, plan.shared)
         for step in plan.steps:
             self.log.append(f"  {step.title}")
             self.steps, self.within_step = self.steps + 1, True

@@ -23,9 +23,17 @@ NO_EFFECT = (
     *("check_lock", "snapshot", "read_credentials", "label", "await_dns", "remember_settings", "warn", "await_ssh"),
     *("await_gates", "await_proxies", "kubeadm_upload_config", "owe_hook", "node_hook", "batch_hook"),
     *("publish_to_agents", "withdraw_from_agents", "export_kubeconfig", "skip_remediation", "move_proxy", "balance"),
-    *("admit", "converge_addons"),
+    *(
+        "admit",
+        "converge_addons",
+        "change_system_addon",
+        "approve_serving",
+        "make_keys",
+        "read_bundle",
+        "publish_bundle",
+    ),
 )
-# The model has no agents, certificates, backups, adoption, maintenance, Karpenter or Cluster API.
+# The model has no agents' documents, expiry, backups, adoption, maintenance, Karpenter or Cluster API.
 BEYOND_THE_MODEL = (
     *("configure_by_agents", "release_to_agents", "revoke_agent_token", "remove_agent_token"),
     *("sign_certificates", "load_certificates", "confirm_certificates", "enrol_kubelet"),

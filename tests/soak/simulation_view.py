@@ -14,6 +14,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._model.cluster import
 from ansible_collections.slipway.kube.plugins.module_utils._model.drift_check import DriftCheck
 from ansible_collections.slipway.kube.plugins.module_utils._model.facts import HostFacts
 from ansible_collections.slipway.kube.plugins.module_utils._model.host import Access, Host, MachinePool
+from ansible_collections.slipway.kube.plugins.module_utils._model.rotation import ROTATED
 from ansible_collections.slipway.kube.plugins.module_utils._model.settings import Settings
 from ansible_collections.slipway.kube.plugins.module_utils._model.situation import Situation
 from ansible_collections.slipway.kube.plugins.module_utils._settings import pools
@@ -24,6 +25,7 @@ _SUPPORT = runpy.run_path(str(Path(__file__).parents[1] / "unit/support/situatio
 AGENT: str = _SUPPORT["AGENT"]
 _BARE = _SUPPORT["bare"]("w1").facts
 _MEMBER = {server: _SUPPORT["member"]("cp1" if server else "w1", "1.33.4").facts for server in (False, True)}
+_ROTATABLE = _SUPPORT["ROTATABLE"]
 _UPDATES = {"held": [], "versions": ["12"], "runnable": True, "boot_problems": []}
 
 
@@ -41,6 +43,8 @@ def situation(world: World, drift_checked: bool = False) -> Situation:
         found.pools.append(MachinePool({**spec, "overrides": {}}, settings, listed))
     if world.has_api:
         found.live = _live(world, settings)
+        if world.job == "rotate":
+            _add_keys(world, found.live)
     elif world.voters:
         found.api_error = "no answer."
     return found
@@ -93,6 +97,9 @@ def _facts(world: World, machine: Machine) -> Json:
             for name in sorted(world.voters | world.learners)
             if etcd
         ]
+    if world.job == "rotate" and (own := world.follow_keys().nodes.get(machine.name)):
+        facts.update(trusted_cas=own.trusts, kubelet_ca=own.kubelet, **_ROTATABLE if machine.server else {})
+        facts["rotation"] = {**own.rotation, "kinds": sorted(ROTATED)} if own.rotation else None
     return facts
 
 
@@ -128,6 +135,23 @@ def _live(world: World, settings: Settings) -> Cluster:
     )
 
 
+def _add_keys(world: World, live: Cluster) -> None:
+    """A DaemonSet's pod stands for all on its node, and a pool's worker has an agent."""
+    live.rotated_since = {rotation: f"{time:09}" for rotation, time in world.keys.since.items()}
+    for name, own in world.follow_keys().nodes.items():
+        owner = {"kind": "DaemonSet", "name": "all", "controller": True}
+        metadata = {
+            "namespace": "apps",
+            "name": name,
+            "ownerReferences": [owner],
+            "creationTimestamp": f"{own.pods_made:09}",
+        }
+        live.pods.append({"metadata": metadata, "spec": {"nodeName": name, "containers": []}, "status": {}})
+        if world.machines[name].owned and not world.machines[name].server:
+            report = {"format": 1, "reads": name, "trusts": own.trusts, "kubelet_ca": own.kubelet}
+            live.nodes[name]["metadata"]["annotations"]["slipway.kube/agent"] = json.dumps(report)
+
+
 def node(machine: Machine) -> Json:
     labels = {"slipway.kube/pool": machine.pool, "topology.kubernetes.io/zone": machine.zone}
     labels["node-role.kubernetes.io/control-plane"] = "" if machine.server else None
@@ -155,7 +179,7 @@ def _pods(world: World, budget: Budget) -> list[Json]:
     metadata = {"namespace": "apps", "labels": {"app": budget.name}, "ownerReferences": [owner]}
     return [
         {
-            "metadata": {**metadata, "name": f"{budget.name}-{number}"},
+            "metadata": {**metadata, "name": f"{budget.name}-{number}", "creationTimestamp": "later"},
             "spec": {"nodeName": pod.node, "containers": []},
             "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": str(world.is_ready(pod))}]},
         }

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any
 
+from simulation_keys import Keys
+
 THEIRS = "someone"
 
 
@@ -104,6 +106,7 @@ class World:
     proxy: str = ""
     network: str | None = None
     route: list[str] = field(default_factory=list)
+    keys: Keys = field(default_factory=Keys)
     locked: bool = False
     token: bool = False
     with_tokens: set[str] = field(default_factory=set)
@@ -127,6 +130,10 @@ class World:
     @property
     def nodes(self) -> list[Machine]:
         return [each for each in self.machines.values() if each.kubelet]
+
+    def follow_keys(self) -> Keys:
+        self.keys.follow({each.name: each.server for each in self.nodes if each.joined and not each.foreign})
+        return self.keys
 
     def runs_etcd(self, name: str) -> bool:
         """A restart of the kubelet counts as an outage of the member."""

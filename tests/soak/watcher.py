@@ -35,12 +35,17 @@ class Watcher:
         self._folder = folder
         self._addresses = {host.name: host.address for host in topology.load() if topology.CONTROL_PLANE in host.groups}
         self._voters: list[str] = []
-        while True:
-            for name in self._addresses:
-                with contextlib.suppress(*_SILENCE):
-                    self._api, self._etcd = _credentials(disk.etc_of(topology.find(name)) / "kubernetes")
-                    return
+        while not self._read_credentials():
             time.sleep(1)
+
+    def _read_credentials(self) -> bool:
+        """The newest, since a rotation ends the old ones."""
+        with contextlib.suppress(*_SILENCE):
+            folders = [disk.etc_of(topology.find(name)) / "kubernetes" for name in self._addresses]
+            present = (folder for folder in folders if (folder / "admin.conf").exists())
+            self._api, self._etcd = _credentials(max(present, key=lambda each: (each / "admin.conf").stat().st_mtime))
+            return True
+        return False
 
     def _ask(self, host: str, port: int, path: str, body: Any = None) -> Any:
         """None if it gives no good answer."""
@@ -86,6 +91,7 @@ class Watcher:
         last, last_read = rules.Look(), rules.Look()
         minors: dict[str, int] = {}
         for number in itertools.count():
+            self._read_credentials()
             now, state = self.look(number), json.loads((self._folder / "state.json").read_text())
             found = [*rules.quorum(last, now, state["victim"], time.time() - state["since"]), *rules.skew(now)]
             found += rules.hops(minors, now)

@@ -5,6 +5,7 @@ import random
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._base import amounts
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace import pool_round
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.rotate import planner as rotating
 from ansible_collections.slipway.kube.plugins.module_utils._kube import quorum
 from ansible_collections.slipway.kube.plugins.module_utils._model import host
 from ansible_collections.slipway.kube.plugins.module_utils._model.settings import Settings
@@ -15,7 +16,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._rollout.batches impo
 from ansible_collections.slipway.kube.plugins.module_utils._rollout.route import moves, outline
 from simulate import simulate
 from simulation_clusters import JOBS
-from simulation_repairs import RepairSteps
+from simulation_rotation import RotationSteps
 from simulation_rules import Breach, check_leftovers
 from simulation_steps import BEYOND_THE_MODEL, NO_EFFECT
 from simulation_world import World
@@ -25,7 +26,7 @@ def test_no_rule_is_broken():
     counts, breaches = simulate(30, seed=1)
     assert breaches == {}
     assert counts["kills within a step"] > 0
-    assert all(counts[f"clusters for {job}"] for job in JOBS)
+    assert all(counts[f"clusters for {job}"] for job in (*JOBS, "rotate"))
 
 
 RARE = {
@@ -66,6 +67,8 @@ DAMAGE = [
     ("skew", 20, moves, "_violations", gives([])),
     ("cordon on", 4, steps, "uncordon", NOTHING),
     ("leftover: the machine", 12, pool_round, "deletion", NOTHING),
+    ("keys: a server refuses", 5, rotating.Rotating, "_replace_what_has_the_old", gives(True)),
+    ("keys: a server refuses", 5, rotating.Rotating, "_waits_for", gives(False)),
     ("goal", 1, sequence, "_around", gives([])),
 ]
 
@@ -85,5 +88,5 @@ def test_leftovers_are_caught(left):
 
 
 def test_the_simulator_knows_every_kind_of_step():
-    modelled = [kind for kind in KINDS if hasattr(RepairSteps, kind)]
+    modelled = [kind for kind in KINDS if hasattr(RotationSteps, kind)]
     assert sorted([*modelled, *NO_EFFECT, *BEYOND_THE_MODEL, PoolRounds.kind]) == sorted(KINDS)

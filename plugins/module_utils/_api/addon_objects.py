@@ -107,14 +107,14 @@ def converge(
     """What is dropped goes last, and the record comes first, so that a killed run loses track of nothing."""
     known = manifests.recall(lock.api, _RECORD)
     # The plan for a new cluster could not see what kubeadm would make.
-    for entry in (each for each in kept if each["created"] and not known):
+    for entry in (each for each in kept if each["created"] and not (known or each["pod_network"])):
         entry["created"] = not ((path := _path(lock.api, entry)) and lock.api.find(path))
     _remember(lock.api, [*kept, *pruned], unfinished=True)
     paths = [_apply(lock, document, timeout) for document in documents]
     for entry in (each for each in kept if each["created"] and not each["uid"]):
         entry["uid"] = field_at(lock.api.find(path) if (path := _path(lock.api, entry)) else None, "metadata.uid") or ""
     _remember(lock.api, [*kept, *pruned], unfinished=True)
-    await_none(lock, timeout, lambda: filter(None, (_unavailable(lock.api.find(path) or {}) for path in paths)))
+    await_none(lock, timeout, lambda: filter(None, (unavailable(lock.api.find(path) or {}) for path in paths)))
     for entry in (each for each in pruned if _path(lock.api, each) not in paths):
         _prune(lock.api, entry)
     _remember(lock.api, kept, unfinished=False)
@@ -143,7 +143,7 @@ def _apply(lock: Lock, document: Json, timeout: float) -> str:
     raise SlipwayError(f"After {timeout:g} s, {fault}")
 
 
-def _unavailable(found: Json) -> str:
+def unavailable(found: Json) -> str:
     kind, status = found.get("kind"), found.get("status") or {}
     if found.get("apiVersion") != "apps/v1" or kind not in ("Deployment", "StatefulSet", "DaemonSet"):
         return ""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from .._base.json_data import Json
 from .._base.wording import listing
@@ -78,8 +77,9 @@ def _image(daemons: Json) -> str:
 
 def move_kube_proxy(api: Connection, version: str) -> None:
     image = f"{_image(api.get(KUBE_PROXY)).rpartition(':')[0]}:v{version}"
-    change: Any = [{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": image}]
-    api.request("PATCH", KUBE_PROXY, change, "application/json-patch+json")
+    api.patch_by_steps(
+        KUBE_PROXY, [{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": image}]
+    )
 
 
 def kube_proxy_version(api: Connection) -> str | None:

@@ -45,8 +45,6 @@ def read_live(lock: Lock, job: Job, policies: Sequence[Json], drift_checked: boo
         live.offers = agents.read_offers(api)
     if Reads.ADDON_EDITS in reads:
         addons.read_unusual(api, live)
-    if Reads.PROXY_CONFIGURATION in reads:
-        live.proxy_configuration = stored_configuration(api, "kube-proxy", "config.conf")
     if Reads.HEALTH_CHECKS in reads:
         live.watches = [machines.read_watch(api, policy, list(live.nodes.values())) for policy in policies]
     if Reads.REPAIR_HISTORIES in reads:

@@ -11,7 +11,6 @@ from .._model.host import Host
 from .._model.node_objects import is_control_plane
 from .._model.plan import Plan
 from .._model.situation import Situation
-from .._model.steps.base import Step
 from .._model.steps.hosts import Snapshot
 from .._model.steps.node_actions import ClearLeftovers, StoreBackup, TakeBackup
 from .._nodespec import foreign
@@ -67,7 +66,7 @@ def plan_backup(situation: Situation) -> Plan:
     return plan
 
 
-def before_change(situation: Situation, source: Host, version: str) -> tuple[Step, str]:
+def before_change(situation: Situation, source: Host, version: str) -> tuple[Snapshot, str]:
     """The step, and what to tell the user if the upgrade then fails."""
     path = f"{SNAPSHOTS}/{backup_files.snapshot_name(version, situation.now)}"
     step = Snapshot(
@@ -99,6 +98,7 @@ def _about(situation: Situation, source: Host) -> Json:
     return {
         "cluster": situation.name,
         "authority": source.facts.ca,
+        "trusted_cas": source.facts.trusted_cas,
         "created": int(situation.now.timestamp()),
         "version": source.components["kube-apiserver"]["version"] or source.facts.api_image_tag.removeprefix("v"),
         "host": source.name,

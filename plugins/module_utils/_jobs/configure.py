@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterator
 from functools import partial
 
+from .._base.json_data import field_at
 from .._base.wording import by_message, listing
+from .._kube.rotation_state import unfinished
 from .._model import preflight_errors
 from .._model.cluster import Cluster
 from .._model.host import Host
-from .._model.node_objects import KEPT_ANNOTATION, record_on
+from .._model.node_objects import is_ready
 from .._model.places import KUBELET_CONFIG
 from .._model.plan import Plan
 from .._model.preflight_errors import Finding
 from .._model.situation import Situation
-from .._model.steps.api import EndBatch
+from .._model.steps.api import ChangeSystemAddon, EndBatch
 from .._model.steps.base import Step
-from .._nodespec import layout
+from .._nodespec import hardening, layout
 from .._nodespec.preflight import manifest_copies
-from .._rollout import addon_steps, firewall_steps, maintenance, sequence, steps
+from .._rollout import addon_steps, firewall_steps, maintenance, rollout, sequence, serving_certificates, steps
+from .._rollout.drift import system_addons
 from .._rollout.drift.comparison import Comparison, encryption_problems
 from .._rollout.drift.correction import apply_drift, due
+from .bootstrap.checks import network_problems
+from .rotate.planner import Rotating, servers_of
 
 _ALWAYS_A_NODES_OWN = ("address", "containerRuntimeEndpoint", "providerID")
 
@@ -34,6 +40,8 @@ def plan_configure(situation: Situation) -> Plan:
         *layout.fixed_at_creation(situation),
         *comparison.settings.problems(),
         *comparison.pools.problems(),
+        *network_problems(situation),
+        *system_addons.corefile_problems(situation),
     ]
     if plan.problems:
         return plan
@@ -59,18 +67,21 @@ def plan_configure(situation: Situation) -> Plan:
     opening = list(comparison.pools.opening([host for host in comparison.pulled if host.name in drifts]))
     plan.steps += [*firewall_steps.right_to_list_nodes(situation, layout.of_members(situation)), *opening]
     levels = {name: drift.level for name, drift in drifts.items()}
-    maintenance.Maintenance("configure", situation, live, plan).roll(
-        levels, partial(apply_drift, situation, drifts, comparison.pools)
+    # No API server may verify the kubelets before they have their certificates.
+    rolling = maintenance.Maintenance(
+        "configure", situation, live, plan, servers_last=serving_certificates.begins_to_verify(situation)
     )
-    marked = [
-        host
-        for host in hosts
-        if (node := situation.node(host))
-        and (host.settings.labels or host.settings.taints or record_on(node, KEPT_ANNOTATION))
+    rolling.roll(levels, partial(apply_drift, situation, drifts, comparison.pools))
+    marks, closing = (
+        steps.relabel(situation, steps.with_marks(situation, hosts)),
+        _closing(situation, live, comparison, plan),
+    )
+    plan.steps += [*marks, *closing]
+    plan.summary += [line for step in marks for line in steps.describe_marks(situation, step)]
+    plan.summary += [
+        f"{step.title}." for step in (*opening, *closing) if not isinstance(step, ChangeSystemAddon) and step.effect
     ]
-    closing = [*steps.relabel(situation, marked), *_closing(situation, live, comparison, plan)]
-    plan.steps += closing
-    plan.summary += [f"{step.title}." for step in (*opening, *closing)]
+    _begin_encrypting(situation, live, comparison, plan)
     if _is_whole(situation, live) and (addons := addon_steps.converge(situation, plan)):
         plan.steps += [sequence.checkpoint(situation.settings, "the add-ons", []), *addons, EndBatch("End the add-ons")]
     return plan
@@ -103,9 +114,46 @@ def _closing(situation: Situation, live: Cluster, comparison: Comparison, plan: 
     whole = _is_whole(situation, live)
     changes = comparison.settings.changes()
     servers = [host for host in comparison.reached if host.control_plane and comparison.work[host.name]["settings"]]
-    storing = whole and servers
+    addons = list(system_addons.due(situation, live, comparison.settings))
+    down = [name for name, node in live.nodes.items() if not is_ready(node)] if addons else []
+    storing = whole and servers and not down
+    if down and whole:
+        # The pod on such a node would hold its DaemonSet's rollout up.
+        plan.shortfalls.append(f"The cluster's settings wait until {listing(down)} is Ready, or removed.")
     if changes and storing:
         plan.summary.append(f"The cluster's settings change at {listing(changes)}.")
-    elif changes:
-        plan.warnings.append(f"The cluster keeps its old {listing(changes)} until configure runs on all of it.")
-    return [*(comparison.settings.store(servers[0]) if storing else []), *comparison.pools.closing(promote=whole)]
+    elif not storing and (kept := [*changes, *(f"settings of {each.step.name}" for each in addons)]):
+        plan.warnings.append(f"The cluster keeps its old {listing(kept)} until configure runs on all of it.")
+    if whole and (unsigned := comparison.settings.unverifiable):
+        plan.shortfalls.append(
+            f"The API servers do not verify the kubelets yet, since {listing(unsigned)} has no signed certificate. "
+            "Repair or replace it, and run configure again."
+        )
+    stored: list[Step] = []
+    for each in addons if storing else ():
+        plan.summary.append(each.words)
+        stored += rollout.take([sequence.Batch(each.step.name, situation.settings, [], [each.step], changed=[])])
+    return [
+        *stored,
+        *(comparison.settings.store(servers[0]) if storing else []),
+        *comparison.pools.closing(promote=whole),
+    ]
+
+
+def _begin_encrypting(situation: Situation, live: Cluster, comparison: Comparison, plan: Plan) -> None:
+    """A running cluster is hardened with no key, and then rotates to its first."""
+    servers, keyless = servers_of(situation), hashlib.sha256(hardening.KEYLESS.encode()).hexdigest()
+    if hardening.KEY_FILE not in str(field_at(comparison.settings.cluster, "apiServer.extraArgs")):
+        return
+    lacks_key = any(
+        not (file := host.facts.encryption_file) or file["sha256"] == keyless for host in servers if host.facts
+    )
+    begun = unfinished(servers)
+    if begun not in ([], ["encryption_key"]) or not (lacks_key or begun):
+        return
+    if _is_whole(situation, live) and all(
+        host.facts and comparison.work.get(host.name, {}).get("settings") for host in servers
+    ):
+        Rotating(situation, live, ["encryption_key"], plan).add_steps()
+    else:
+        plan.warnings.append("Secrets are encrypted only once configure runs on the whole cluster.")

@@ -5,11 +5,12 @@ from __future__ import annotations
 from .._base.errors import SlipwayError
 from .._base.wording import by_message, listing
 from .._kube import identity
+from .._kube.rotation_state import how_to_finish, unfinished
 from .._model.job import Job
 from .._model.owners import controller_of
 from .._model.plan import Plan
 from .._model.situation import Situation
-from .._rollout import gate, sequence
+from .._rollout import gate, sequence, serving_certificates
 from .._rollout.selection import narrow
 from .._rollout.windows import reason_to_pause
 from .replace.planner import orphans
@@ -28,12 +29,16 @@ def decide(job: Job, situation: Situation) -> Plan:
 
 def _plan(job: Job, situation: Situation) -> Plan:
     kept = _leave_to_their_owners(situation, job) if job.in_place else []
+    if job.needs_one_ca and "ca" in unfinished(situation.control_planes):
+        return Plan(problems=[f"{job.name} must wait, since {how_to_finish(situation.control_planes)}"])
     if situation.selected or job.needs == "nothing" or (situation.pools and job.needs == "pools"):
         plan = job.plan(situation)
     else:
         plan = Plan(skipped="it has no hosts that this job could work on.")
     if not (plan.problems or plan.again or plan.skipped):
         sequence.catch_up(situation, job.name, plan)
+        if job.approves and situation.settings.hardening and not plan.observe:
+            serving_certificates.catch_up(situation, plan)
     plan.warnings += [*kept, *(line for fault in sorted(situation.unread) for line in fault.splitlines())]
     if (job.rolls or job.previews) and plan.steps and situation.live:
         plan.pause = reason_to_pause(situation.settings.maintenance_windows, situation.live.pause, situation.now)

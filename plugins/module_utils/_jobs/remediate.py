@@ -263,7 +263,13 @@ def _patient(situation: Situation, host: Host) -> Json:
                 "", *steps.kubeadm_on(host, versions["kubeadm"]), config=config, endpoint=shared.endpoint
             )
             patient["join"] = join.as_data()
-    if not patient["join"] or endpoint.is_down(situation) or identity.unproved_hosts(situation, [host]):
+    # A control-plane node would lose the keys of a rotation that is under way.
+    if (
+        not patient["join"]
+        or host.facts.rotation
+        or endpoint.is_down(situation)
+        or identity.unproved_hosts(situation, [host])
+    ):
         patient["host"]["settings"]["repair_ladder"] = [
             repair_step for repair_step in host.settings.repair_ladder if repair_step != "rejoin"
         ]

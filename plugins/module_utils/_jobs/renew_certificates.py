@@ -88,7 +88,7 @@ def _renews_kubelet(host: Host, situation: Situation) -> bool:
 
 def _obstacles(host: Host, situation: Situation) -> Iterator[str]:
     if ended := expiring_cas(host, situation):
-        yield f"the CA {listing(sorted(ended))} has expired. Replacing a CA is not supported."
+        yield f"the CA {listing(sorted(ended))} has expired. slipway.kube.rotate replaces only one that still works."
     if not host.facts.certificates["can_sign"]:
         yield "has no ca.key, so the CA is external. Renew the certificates there."
     if host.facts.unfinished:
@@ -102,11 +102,13 @@ def _ailing(situation: Situation, excused: Sequence[Host]) -> Iterator[str]:
             yield f"No control-plane node can be spared while {host.name} is unhealthy: {faults[0]} Repair it first."
 
 
-def _sign(host: Host, situation: Situation, urgent: bool) -> Step:
+def certificate_settings(situation: Situation) -> dict[str, str]:
     cluster = layout.cluster_configuration(situation)
-    stored: dict[str, str] = {
-        key: cluster[key] for key in ("certificateValidityPeriod", "encryptionAlgorithm") if key in cluster
-    }
+    return {key: cluster[key] for key in ("certificateValidityPeriod", "encryptionAlgorithm") if key in cluster}
+
+
+def _sign(host: Host, situation: Situation, urgent: bool) -> Step:
+    stored = certificate_settings(situation)
     title = f"Sign new certificates on {host.name}"
     return SignCertificates(title, host.name, stored=stored, kubelet=_renews_kubelet(host, situation), urgent=urgent)
 

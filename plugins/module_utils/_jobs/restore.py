@@ -16,12 +16,14 @@ from .._model.cluster import Cluster
 from .._model.facts import Identity
 from .._model.host import Host
 from .._model.node_objects import is_control_plane, is_ready, kubelet_version
-from .._model.places import PKI
+from .._model.places import ARCHIVED, PKI
 from .._model.plan import Plan
+from .._model.rotation import SHARED_KEYS
 from .._model.situation import Situation
 from .._model.steps.api import DeleteNodes, Label
 from .._model.steps.base import Step
 from .._model.steps.node_actions import ConfirmNodes, ConfirmRestored, StartRestored, StopControlPlane, UnpackBackup
+from .._model.steps.rotation import PublishBundle
 from .._model.work import Recipe
 from .._nodespec import addresses, artifacts, kubeadm_config, layout
 from .._nodespec.node_config import Layout, has_balancers, runtime_source
@@ -112,6 +114,33 @@ def _encrypts_otherwise(host: Host, backup: Json) -> bool:
     return not _is_fresh(host) and host.facts.encryption_flag != backup.get("encryption")
 
 
+def _has_later_keys(host: Host, backup: Json) -> bool:
+    """Those of a rotation since the backup. A host that has lost one of them takes the backup's."""
+    members, own = backup.get("members", {}), host.facts.shared_keys
+    saved = {
+        name: members.get(f"{ARCHIVED}{backup.get('certificates')}/{name}", {}).get("sha256") for name in SHARED_KEYS
+    }
+    return not _is_fresh(host) and own.keys() == saved.keys() and None not in saved.values() and own != saved
+
+
+def _key_problems(situation: Situation) -> Iterator[str]:
+    backup, servers = situation.backup, [host for host in situation.control_planes if host.facts]
+    later = [host for host in servers if _has_later_keys(host, backup)]
+    agree = all(host.facts.shared_keys == later[0].facts.shared_keys for host in later)
+    if later and not (len(later) == len(servers) and agree) and not all(host.facts.rotation for host in servers):
+        yield (
+            f"{listing(host.name for host in later)} has other keys than {backup['name']}, as after a rotation, and "
+            "not all control-plane hosts have those. Choose a later backup. Or restore only the hosts with the present "
+            "keys, and add the others afterwards."
+        )
+    signing = backup.get("trusted_cas", [0])[0]
+    shut_out = [
+        host.name for host in _joined_workers(situation) if signing not in (host.facts.trusted_cas or [signing])
+    ]
+    if shut_out and not later:
+        yield f"{listing(shut_out)} trusts only a later CA than the backup has. Choose a later one, or reset that node."
+
+
 def _aside(situation: Situation) -> str:
     return f"{artifacts.BEFORE_RESTORE}{situation.now:%Y%m%dT%H%M%SZ}"
 
@@ -127,6 +156,7 @@ def _foreign_archive(situation: Situation) -> Iterator[str]:
 def _problems(situation: Situation) -> Iterator[str]:
     backup = situation.backup
     yield from membership.unconfirmed(situation, f"restore takes the whole cluster back to {backup['name']}.")
+    yield from _key_problems(situation)
     if backup["external_etcd"]:
         yield f"etcd is external, so restore it the way that it was built, from etcd.db in {backup['name']}."
     if backup.get("adopted") and not situation.settings.adopted:
@@ -231,6 +261,7 @@ def _rebuilding(situation: Situation, known: dict[str, list[str]], shared: Layou
             "version": version,
             "images": kubeadm_config.for_images(cluster, version) if _is_rebuilt(host, backup) else None,
             "reverted": _is_reverted(host, backup),
+            "keeps_keys": _has_later_keys(host, backup),
             "options": [f"--name={host.node_name}", f"--initial-advertise-peer-urls={peers[host.node_name]}", *options],
         }
         return host.name, identity.shown_by(host), recipe, backup.get("size", 0)
@@ -255,6 +286,8 @@ def _rebuilding(situation: Situation, known: dict[str, list[str]], shared: Layou
             f"Verify {host.name}", host.name, version, backup["revision"] + bump, host.settings.node_timeout
         )
     yield steps.credentials(servers[0])
+    if any(_has_later_keys(host, backup) for host in servers):
+        yield PublishBundle("Publish the present CAs", None, situation.settings.node_timeout)
 
 
 def _joined_workers(situation: Situation) -> list[Host]:

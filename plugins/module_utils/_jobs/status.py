@@ -9,6 +9,7 @@ from .._base.json_data import Json
 from .._base.tables import table
 from .._base.wording import by_message, listing
 from .._kube import membership
+from .._kube.rotation_state import how_to_finish, unfinished
 from .._kube.skew import judge_skew
 from .._model.host import Access, Host
 from .._model.node_objects import (
@@ -24,6 +25,8 @@ from .._model.owners import owner_of
 from .._model.plan import Plan
 from .._model.situation import Situation
 from .._nodespec.preflight import manifest_copies
+from .._rollout import serving_certificates, steps
+from .._rollout.drift import system_addons
 from .._rollout.drift.agent_pools import report_of
 from .._rollout.drift.comparison import Comparison
 from .._rollout.pool_machines import Census
@@ -52,7 +55,7 @@ def plan_status(situation: Situation) -> Plan:
         plan.summary.append(membership.no_api(situation))
     else:
         plan.summary.append(f"{sum(map(is_ready, nodes.values()))} of {len(nodes)} nodes are Ready.")
-        plan.summary += [*_skew(situation), *_pools(situation, plan)]
+        plan.summary += [*_skew(situation), *_pools(situation, plan), *serving_certificates.describe(situation)]
         if comparison:
             plan.summary += _drift(situation, comparison)
             drift_checked = (host for host in (*comparison.reached, *comparison.pulled) if not host.drift_check.error)
@@ -78,6 +81,9 @@ def _comparison(situation: Situation, plan: Plan) -> Comparison | None:
         return None
     if moved := [host.name for host in situation.hosts if membership.is_half_moved(host, situation)]:
         plan.warnings.append(f"{listing(moved)} {membership.HALF_MOVED}")
+        return None
+    if unfinished(situation.control_planes):
+        plan.warnings.append(f"Drift is unknown, since {how_to_finish(situation.control_planes)}")
         return None
     if _lacks_configuration(situation):
         plan.warnings.append("Drift is unknown, since a document is faulty.")
@@ -108,7 +114,13 @@ def _drift(situation: Situation, comparison: Comparison) -> list[str]:
             found.append((host.name, f"has drifted. configure would {drift.words} (disruption {drift.level})."))
             if reported := report_of(situation, host).get("error"):
                 found.append((host.name, f"its agent reports: {str(reported).splitlines()[0]}"))
-    return by_message(found) or ([f"No drift on {len(hosts)} nodes."] if hosts else [])
+    marks = steps.relabel(situation, steps.with_marks(situation, hosts))
+    shared = [line for step in marks for line in steps.describe_marks(situation, step)]
+    if situation.live and situation.whole:
+        shared += [each.words for each in system_addons.due(situation, situation.live, comparison.settings)]
+    return [*by_message(found), *(f"configure would, on {line}" for line in shared)] or (
+        [f"No drift on {len(hosts)} nodes."] if hosts else []
+    )
 
 
 def _pools(situation: Situation, plan: Plan) -> Iterator[str]:
@@ -179,7 +191,12 @@ def _endings(situation: Situation) -> list[str]:
                 (host.name, f"{listing(sorted(names), 3)} must be renewed. Run slipway.kube.renew_certificates.")
             )
         if names := expiring_cas(host, situation, 365):
-            found.append((host.name, f"the CA {listing(sorted(names))} has less than a year left."))
+            found.append(
+                (
+                    host.name,
+                    f"the CA {listing(sorted(names))} has less than a year left. slipway.kube.rotate replaces it.",
+                )
+            )
     return by_message(found)
 
 

@@ -19,6 +19,7 @@ from .renew_certificates import plan_renewal
 from .replace.planner import plan_replace, plan_scaled_bootstrap
 from .reset import plan_reset
 from .restore import plan_restore
+from .rotate.planner import plan_rotate
 from .status import plan_status
 from .upgrade.planner import plan_upgrade
 
@@ -39,6 +40,8 @@ _UPGRADE = Job(
     in_place=True,
     tends_pools=True,
     downloads="upgrade",
+    approves=True,
+    needs_one_ca=True,
 )
 _ALL = (
     Job(
@@ -59,6 +62,7 @@ _ALL = (
         leaves_machines="all",
         tends_pools=True,
         downloads="install",
+        approves=True,
     ),
     Job(
         "adopt",
@@ -88,13 +92,15 @@ _ALL = (
         | _STORED
         | Reads.ADDON_OBJECTS
         | Reads.AGENT_DOCUMENTS
-        | Reads.PROXY_CONFIGURATION
+        | Reads.SYSTEM_ADDONS
         | Reads.WORKLOADS_AFTER_DRIFT_CHECK,
         rolls=True,
         control_plane_only="narrows",
         in_place=True,
         # Only this job can give the control plane new settings, so it works on its machines too.
         leaves_machines="workers",
+        approves=True,
+        needs_one_ca=True,
     ),
     Job(
         "patch",
@@ -128,6 +134,7 @@ _ALL = (
         control_plane_only="refused",
         needs="nothing",
         tends_pools=True,
+        approves=True,
     ),
     Job(
         "remediate",
@@ -136,6 +143,7 @@ _ALL = (
         Reads.CONFIGURATION | Reads.HEALTH_CHECKS | Reads.REPAIR_HISTORIES,
         urgent=True,
         repairs=True,
+        approves=True,
         makes_tokens=True,
         needs="nothing",
         in_place=True,
@@ -144,7 +152,7 @@ _ALL = (
         "status",
         "status",
         plan_status,
-        Reads.DRIFT_IF_ALLOWED | Reads.RUNS,
+        Reads.DRIFT_IF_ALLOWED | Reads.SYSTEM_ADDONS | Reads.RUNS,
         changes=False,
         needs="nothing",
         tends_pools=True,
@@ -180,6 +188,7 @@ _ALL = (
         recovers=True,
         expects_outage=True,
         restores=True,
+        approves=True,
         makes_certificates=True,
     ),
     Job(
@@ -192,6 +201,19 @@ _ALL = (
         expects_outage=True,
         makes_tokens=True,
         makes_certificates=True,
+        approves=True,
+        needs_one_ca=True,
+    ),
+    Job(
+        "rotate",
+        "rotation",
+        plan_rotate,
+        _ROLLING | _STORED | Reads.WORKLOADS | Reads.ROTATION,
+        rolls=True,
+        rotates=True,
+        approves=True,
+        makes_certificates=True,
+        control_plane_only="refused",
     ),
     Job("defragment", "defragmentation", plan_defragment, urgent=True, recovers=True),
 )

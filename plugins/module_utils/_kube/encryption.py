@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from .._base.json_data import Json
 
@@ -93,3 +93,21 @@ def loses_a_key(old: Keys, new: Keys) -> bool:
 def needs_the_others(old: Keys, new: Keys) -> bool:
     """Only to read with one more key is safe whatever the other API servers do."""
     return loses_a_key(old, new) or any(keys_for(old, each)[0] != keys_for(new, each)[0] for each in {*old, *new})
+
+
+def with_key(
+    configuration: Json, key: Mapping[str, str], place: Literal["last", "first", "alone"], everywhere: bool
+) -> Json:
+    """A resource that is stored in plain stays so, unless the key is for `everywhere`."""
+
+    def providers(entry: Json) -> list[Json]:
+        if PLAIN in entry["providers"][0] and not everywhere:
+            return list(entry["providers"])
+        new = {"secretbox": {"keys": [dict(key)]}}
+        others = [each for each in entry["providers"] if each != new]
+        return {"last": [*others, new], "first": [new, *others], "alone": [new]}[place]
+
+    return {
+        **configuration,
+        "resources": [{**entry, "providers": providers(entry)} for entry in configuration["resources"]],
+    }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from .._base.json_data import Json
 from .addon_objects import AddonState
@@ -57,6 +57,23 @@ class LocalVolume(NamedTuple):
     affinity: Json
 
 
+class SystemAddon(TypedDict):
+    """kube-proxy or CoreDNS. `text` is its configuration, and `original` what that was before the inventory's."""
+
+    text: str
+    image: str
+    original: str
+    unfinished: bool
+
+
+class ServingRequest(NamedTuple):
+    """A kubelet's request for a serving certificate that waits. Without a `fault`, it may be approved."""
+
+    name: str
+    node: str
+    fault: str
+
+
 @dataclass
 class Cluster:
     """A running cluster, as its API shows it."""
@@ -105,3 +122,8 @@ class Cluster:
     runs: list[dict[str, str]] = field(default_factory=list)
     # By Node, the boot that an unfinished `reboot` was to end.
     reboots: dict[str, str] = field(default_factory=dict)
+    system_addons: dict[str, SystemAddon] = field(default_factory=dict)
+    serving_requests: list[ServingRequest] = field(default_factory=list)
+    # By a rotation's id: a pod that was made after this time has its keys.
+    rotated_since: dict[int, str] = field(default_factory=dict)
+    long_lived_tokens: list[str] = field(default_factory=list)

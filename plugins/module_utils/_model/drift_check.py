@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TypedDict
 
+from .._base.setting_changes import Change
+
 
 class OscChanges(TypedDict, total=False):
     changed: bool
@@ -25,6 +27,9 @@ class KubeadmChanges(TypedDict, total=False):
     files: list[str]
     edited: list[str]
     kept: list[str]
+    values: list[Change]
+    # CoreDNS's, by the new settings, if that was asked for.
+    dns_image: str
 
 
 class OsUpdates(TypedDict):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypedDict
 
 from .._base.json_data import Json
+from .rotation import Rotation
 
 # When the node was built, a firewall was on, or none was. Or its rules were the user's, who has handed it over since.
 FirewallMode = Literal["found", "none", "handed over"]
@@ -180,6 +181,9 @@ class HostFacts:
     instance_socket: str | None = None
     certificates: Certificates = field(default_factory=_no_certificates)
     agent_token: str | None = None
+    # The generations of the CAs in its ca.crt, and the oldest that has signed a certificate of its kubelet.
+    trusted_cas: list[int] = field(default_factory=lambda: [0])
+    kubelet_ca: int = 0
 
     # What earlier runs left: a kubeadm command that is `unfinished`, the version that it `attempted`, the one that
     # last finished, and the units that are still `busy`, even though this look has `waited` for them.
@@ -206,6 +210,10 @@ class HostFacts:
     admin: str | None = field(default=None, repr=False)
     encryption_flag: str | None = None
     encryption_file: Checksum | None = None
+    rotation: Rotation | None = None
+    # The SHA-256 of each public file that all control-plane hosts share. And the CAs that someone else has signed.
+    shared_keys: dict[str, str] = field(default_factory=dict)
+    intermediate_cas: list[str] = field(default_factory=list)
     external_etcd: bool = False
     foreign_etcd_data: bool = False
     etcd_states: list[EtcdState] = field(default_factory=list)

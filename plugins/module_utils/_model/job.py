@@ -22,7 +22,9 @@ class Reads(Flag):
     DRIFT_IF_ALLOWED = auto()
     AGENT_DOCUMENTS = auto()
     ADDON_EDITS = auto()
-    PROXY_CONFIGURATION = auto()
+    # The settings of kube-proxy and CoreDNS.
+    SYSTEM_ADDONS = auto()
+    ROTATION = auto()
     HEALTH_CHECKS = auto()
     REPAIR_HISTORIES = auto()
     JOIN_TOKENS = auto()
@@ -78,6 +80,12 @@ class Job:
     erases: Literal["", "named", "selected"] = ""
     makes_tokens: bool = False
     makes_certificates: bool = False
+    # In a hardened cluster, it approves the kubelets' serving certificates.
+    approves: bool = False
+    # It has kubeadm write the control plane's files, and kubeadm knows no two CAs.
+    needs_one_ca: bool = False
+    # It replaces the credentials in any kubeconfig, and so takes its own from a host.
+    rotates: bool = False
 
     # slipway_nodes says what to get rid of, and does not narrow the run.
     disposes_of_nodes: bool = False

@@ -16,6 +16,8 @@ CORDON_ANNOTATION = "slipway.kube/cordon"
 MAINTENANCE_ANNOTATION = "slipway.kube/maintenance"
 # The keys of the labels and taints that the inventory has put there.
 KEPT_ANNOTATION = "slipway.kube/kept"
+# Its kubelet has been seen to get a signed serving certificate.
+SERVING_ANNOTATION = "slipway.kube/serving-certificate"
 # The API server takes it from our User-Agent.
 FIELD_MANAGER = "slipway.kube"
 

@@ -13,7 +13,10 @@ CONTAINERD_CONFIG = "/etc/containerd/config.toml"
 CONTAINERD_DROP_INS = "/etc/containerd/conf.d"
 RUNC = "/usr/local/sbin/runc"
 KUBELET_CONFIG = "/var/lib/kubelet/config.yaml"
+KUBELET_FLAGS = "/var/lib/kubelet/kubeadm-flags.env"
 PKI = "/etc/kubernetes/pki"
+# In a backup, a host's file is at its path below this.
+ARCHIVED = "files"
 CGROUP_V2 = "/sys/fs/cgroup/cgroup.controllers"
 SYSCTLS = "/etc/sysctl.d/90-slipway.conf"
 # What pod networks make once on each node, and kube-proxy's and the DNS cache's dummies. A pod's own ends with it.

@@ -86,6 +86,8 @@ class Settings(Sources):
     service_subnets: list[str] = field(default_factory=lambda: ["10.96.0.0/12"])
     cni_manifests: list[Json] = field(default_factory=list)
     addons: list[Json] | None = field(default=None, repr=False)
+    corefile: str | None = field(default=None, repr=False)
+    hardening: bool = False
     prune: list[str] = field(default_factory=list)
     firewall_api_clients: list[str] = field(default_factory=list)
     firewall_node_port_clients: list[str] = field(default_factory=list)
@@ -107,6 +109,7 @@ class Settings(Sources):
 
     nodes: list[str] = field(default_factory=list)
     reason: str | None = None
+    rotate: list[str] = field(default_factory=list)
     confirm: str | None = None
     control_plane_only: bool = False
     break_lock: bool = False
@@ -180,6 +183,11 @@ class Settings(Sources):
     def endpoint_moves(self) -> bool:
         """The controlPlaneEndpoint is one API server's address, and only hosts that join use it."""
         return bool(self.api_proxy and not self.api_endpoint)
+
+    @property
+    def manifests(self) -> list[Json] | None:
+        """All that is kept applied. None leaves everything as it is."""
+        return None if self.addons is None and not self.cni_manifests else [*self.cni_manifests, *(self.addons or ())]
 
     @property
     def consent(self) -> Consent:

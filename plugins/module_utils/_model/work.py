@@ -18,6 +18,8 @@ class Recipe(TypedDict):
     images: Sequence[Json] | None
     # The backup was taken on this very node, which gets its static pods back.
     reverted: bool
+    # The host has the CAs or the key of a later rotation, which its nodes and pods need.
+    keeps_keys: bool
     options: Sequence[str]
 
 

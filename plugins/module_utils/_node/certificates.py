@@ -44,6 +44,11 @@ def common_name(der: bytes) -> str:
     return next((name.decode() for kind, name in attributes if kind == _COMMON_NAME), "")
 
 
+def is_self_signed(der: bytes) -> bool:
+    sequences = [value for tag, value in _fields(der) if tag == _SEQUENCE]
+    return sequences[1] == sequences[3]
+
+
 def names(der: bytes) -> set[str]:
     """The host names and addresses that it covers."""
     extensions = (

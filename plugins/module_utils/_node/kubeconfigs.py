@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import base64
 import json
 import re
 
+from .._base.json_data import Json
 from .._system.files import read_text
-from .._system.tls import FIELDS, Credentials, embedded
+from .._system.tls import FIELDS, Credentials, embedded, encoded
 
 KUBELET, ADMIN = "/etc/kubernetes/kubelet.conf", "/etc/kubernetes/admin.conf"
 
@@ -29,13 +29,17 @@ def credentials(path: str) -> Credentials:
 
 
 def with_token(url: str, authority: str, token: str) -> str:
-    cluster = {"server": url, "certificate-authority-data": base64.b64encode(authority.encode()).decode()}
-    config = {
+    return json.dumps(for_user(url, authority, {"token": token}))
+
+
+def for_user(url: str, authority: str, user: dict[str, str]) -> Json:
+    return {
         "apiVersion": "v1",
         "kind": "Config",
-        "clusters": [{"name": "kubernetes", "cluster": cluster}],
-        "users": [{"name": "token", "user": {"token": token}}],
+        "clusters": [
+            {"name": "kubernetes", "cluster": {"server": url, "certificate-authority-data": encoded(authority)}}
+        ],
+        "users": [{"name": "token", "user": user}],
         "contexts": [{"name": "token", "context": {"cluster": "kubernetes", "user": "token"}}],
         "current-context": "token",
     }
-    return json.dumps(config)

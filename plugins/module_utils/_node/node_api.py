@@ -38,14 +38,15 @@ def own_node() -> dict[str, Any]:
     return ask(f"/api/v1/nodes/{name}") if (name := node_name()) else {}
 
 
-def ask(path: str, patch: Any = None, timeout: float = 5) -> dict[str, Any]:
+def ask(path: str, patch: Any = None, timeout: float = 5, anonymous: bool = False) -> dict[str, Any]:
     """Empty if there is no such object. Of a watch, the first event."""
     if not (server := (kubeconfigs.server(kubeconfigs.KUBELET) or "").removeprefix("https://")):
         raise NoAnswer("The host has not joined a cluster.")
     headers = {"Content-Type": "application/merge-patch+json"}
     try:
         # Read each time, since the kubelet rotates its certificate.
-        tls = client_context(kubeconfigs.credentials(kubeconfigs.KUBELET))
+        own = kubeconfigs.credentials(kubeconfigs.KUBELET)
+        tls = client_context(own._replace(certificate="") if anonymous else own)
         connection = http.client.HTTPSConnection(server, context=tls, timeout=timeout)
         try:
             connection.request("PATCH" if patch else "GET", path, json.dumps(patch) if patch else None, headers)

@@ -6,8 +6,8 @@ import subprocess
 from collections.abc import Sequence
 
 from .._base.errors import SlipwayError
+from .._base.redaction import redact
 from .._system.commands import run
-from .redaction import redact
 
 # One message may fill many lines, and only its beginning shows what it holds.
 _LOOK_BACK = 500

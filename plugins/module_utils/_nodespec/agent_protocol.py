@@ -21,6 +21,8 @@ FOLDER = "/var/lib/slipway/agent"
 LAST_GOOD = f"{FOLDER}/good.pyz"
 # Annotations of a Node. The agent writes the first two, and the controller the third.
 HASH, REPORT, RELEASE = "slipway.kube/osc-hash", "slipway.kube/agent", "slipway.kube/release"
+# The controller asks with this that the node take the CAs of cluster-info.
+TRUST = "slipway.kube/trust"
 # An agent follows `current`, and takes `next` only once a rollout has released its node.
 SLOTS = ("current", "next")
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .._base.json_data import Json
 from .._base.versions import parse_version
+from .._model.settings import Settings
 from .._model.sources import Sources
 
 STORE = "/opt/slipway"
@@ -53,6 +54,17 @@ def wanted_versions(sources: Sources, kubernetes: str, control_plane: bool, runt
 
 def downloads(sources: Sources, versions: Mapping[str, str], arch: str) -> list[dict[str, str]]:
     return [_download(sources, name, version, arch) for name, version in versions.items()]
+
+
+def optional_downloads(settings: Settings, versions: Mapping[str, str], arch: str) -> list[dict[str, str]]:
+    """A host that has a mirror for Kubernetes, and none for crictl, may have no way to upstream."""
+    upstream = Sources()
+    is_closed = settings.release_url != upstream.release_url and settings.crictl_url == upstream.crictl_url
+    if "crictl" in versions or (is_closed and not settings.push):
+        return []
+    return [
+        {**_download(settings, "crictl", f"{parse_version(versions['kubeadm']).series}.0", arch), "optional": "yes"}
+    ]
 
 
 def _download(sources: Sources, name: str, version: str, arch: str) -> dict[str, str]:

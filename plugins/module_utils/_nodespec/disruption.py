@@ -9,18 +9,28 @@ from typing import Any
 from .._base.errors import SlipwayError, suggestion
 from .._base.validation import problems, refuse
 from .._model.levels import LEVELS, worst
-from .._model.places import CONTAINERD_CONFIG, CONTAINERD_DROP_INS, KUBELET_CONFIG, ROUTE_AGENT
+from .._model.places import CONTAINERD_CONFIG, CONTAINERD_DROP_INS, KUBELET_CONFIG, KUBELET_FLAGS, ROUTE_AGENT
 from .._osc import schema
-from . import firewall, host_setup, selinux, swap
+from . import firewall, host_setup, node_tools, selinux, swap
 from .agent_protocol import PROGRAM
 
-_OURS = (*host_setup.PATHS, *swap.PATHS, *selinux.PATHS, *firewall.PATHS, ROUTE_AGENT, PROGRAM, schema.AGENT_CONFIG)
+_OURS = (
+    *host_setup.PATHS,
+    *swap.PATHS,
+    *selinux.PATHS,
+    *firewall.PATHS,
+    *node_tools.PATHS,
+    ROUTE_AGENT,
+    PROGRAM,
+    schema.AGENT_CONFIG,
+)
 # The user's rules come later, and so replace these.
 _DEFAULTS = (
     {"path": "/etc/kubernetes/manifests", "action": "restart"},
     {"path": CONTAINERD_CONFIG, "action": "drain"},
     {"path": CONTAINERD_DROP_INS, "action": "drain"},
     {"path": KUBELET_CONFIG, "action": "drain"},
+    {"path": KUBELET_FLAGS, "action": "drain"},
     # Or a rule for /etc/sysctl.d, say, would let a release of ours reboot every node.
     *({"path": path, "action": "none"} for path in _OURS),
 )

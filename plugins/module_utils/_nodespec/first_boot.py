@@ -20,7 +20,7 @@ from .._osc.wanted import for_host
 from . import artifacts, closed_network, kubeadm_config, layout, node_config
 from .agent_config import without_files
 from .node_config import LOCAL_ENDPOINT, Layout
-from .work import host_work
+from .work import downloads, host_work
 
 MAX_USER_DATA = 16_384
 SEED, SEED_PROGRAM = "/etc/slipway/seed.json", "/etc/slipway/seed.py"
@@ -64,7 +64,7 @@ def digest(situation: Situation, pool: MachinePool, inventory_only: bool = False
         kubeadm_config.users(host, "JoinConfiguration"),
         stored.get("KubeletConfiguration"),
         pool.spec["options"],
-        *filter(None, [host.settings.firewall_node_port_clients]),
+        *filter(None, [host.settings.firewall_node_port_clients, layout.kubelet_overrides(situation, host)]),
     ]
     return hashlib.sha256(json.dumps(essence, sort_keys=True).encode()).hexdigest()[:6]
 
@@ -76,6 +76,7 @@ def blueprint(situation: Situation, pool: MachinePool, version: str) -> Json:
         "layout": asdict(layout.of_members(situation)),
         "cluster": layout.cluster_configuration(situation),
         "version": version,
+        "kubelet": layout.kubelet_overrides(situation, pool.host("machine")),
     }
 
 
@@ -94,8 +95,9 @@ def order(plan: Mapping[str, Json], name: str, zone: str | None) -> Json:
     return {
         "format": 1,
         "installation": installation(host, {**work, "config": [for_host(merge(work["config"]), name)]}),
-        "downloads": {arch: artifacts.downloads(host.settings, versions, arch) for arch in ("amd64", "arm64")},
+        "downloads": {arch: downloads(host, versions, arch) for arch in ("amd64", "arm64")},
         "settings": host.settings.pick("node_name", "address", "kubeadm_config", "ignore_preflight_errors"),
+        "kubelet": plan["kubelet"],
         "endpoint": shared.endpoint,
         "service_subnets": plan["cluster"]["networking"]["serviceSubnet"].split(","),
     }

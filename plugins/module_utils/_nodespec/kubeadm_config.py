@@ -8,13 +8,14 @@ from typing import Any
 
 from .._base.durations import parse_duration
 from .._base.errors import SlipwayError, suggestion
-from .._base.json_data import Json, field_at
+from .._base.json_data import Json, field_at, section
 from .._base.validation import refuse
 from .._base.versions import parse_version
 from .._model.host import Host
 from .._model.node_objects import CONTROL_PLANE_LABEL
 from .._model.places import CRI_SOCKET, PKI
 from .._model.settings import Settings
+from . import hardening
 from .reserved_fields import UNUSED_KINDS, without_ours
 
 TOKEN_DESCRIPTION = "slipway.kube join"
@@ -32,6 +33,11 @@ _API_VERSIONS = {
 GRACEFUL_SHUTDOWN = {"shutdownGracePeriod": "30s", "shutdownGracePeriodCriticalPods": "10s"}
 _DURATION = re.compile(r"([0-9]{1,6}(h|m|s|ms)){1,4}")
 _ARGUMENT_LISTS = ("extraArgs", "kubeletExtraArgs")
+# These kubelet flags name one host, or count only when it registers.
+FIXED_FLAGS = (
+    *("node-ip", "hostname-override", "provider-id", "node-labels", "register-with-taints", "root-dir"),
+    *("cgroup-driver", "container-runtime-endpoint"),
+)
 
 
 def validate(document: Mapping[str, Any], source: str) -> None:
@@ -83,6 +89,9 @@ def merge(base: Any, extra: Any, key: str = "") -> Any:
         names = {argument["name"] for argument in extra}
         kept = [argument for argument in base or [] if argument["name"] not in names]
         return kept + [{"name": argument["name"], "value": _flag_text(argument["value"])} for argument in extra]
+    if key == "extraVolumes" and isinstance(extra, list):
+        taken = {field_at(volume, name) for volume in extra for name in ("name", "mountPath")}
+        return [*(each for each in base or [] if taken.isdisjoint((each.get("name"), each.get("mountPath")))), *extra]
     if key == "certSANs" and isinstance(extra, list):
         return list(dict.fromkeys([*(base or []), *map(str, extra)]))
     return extra
@@ -93,12 +102,50 @@ def _flag_text(value: Any) -> str:
 
 
 def users(host: Host, kind: str, base: Json | None = None) -> Json:
-    """The user's documents of one kind, merged over `base`."""
+    """The user's documents of one kind, merged over `base` and over what slipway_hardening stands for."""
     merged = {"apiVersion": _API_VERSIONS[kind], "kind": kind, **(base or {})}
-    for document in host.settings.kubeadm_config:
+    profile = hardening.kubeadm_config(host.record.get("certificates", PKI)) if host.settings.hardening else []
+    for document in (*profile, *host.settings.kubeadm_config):
         if document["kind"] == kind:
             merged = merge(merged, without_ours(document))
     return merged
+
+
+def beyond(own: Json, shared: Json) -> Json:
+    """The values that `shared` lacks, or has otherwise."""
+    found = {}
+    for key, value in own.items():
+        if isinstance(value, dict):
+            found.update({key: below} if (below := beyond(value, dict(section(shared.get(key))))) else {})
+        elif value != shared.get(key):
+            found[key] = value
+    return found
+
+
+def _flags_in(document: Json) -> list[Json]:
+    return field_at(document, "nodeRegistration.kubeletExtraArgs") or []
+
+
+def kubelet_flags(host: Host) -> list[Json]:
+    """Those that follow edits. A control-plane host has both documents', whether it came first or joined."""
+    kinds = ("JoinConfiguration", "InitConfiguration")[: 1 + host.control_plane]
+    flags: list[Json] = []
+    for kind in kinds:
+        flags = merge(flags, _flags_in(users(host, kind)), "kubeletExtraArgs")
+    return [flag for flag in flags if flag["name"] not in FIXED_FLAGS]
+
+
+def fixed_kubelet_flags(host: Host) -> list[Json]:
+    """Nothing says which document a control-plane host was made with. And an upgrade moves the last of these."""
+    return (
+        []
+        if host.control_plane
+        else [each for each in _flags_in(users(host, "JoinConfiguration")) if each["name"] in FIXED_FLAGS[:-1]]
+    )
+
+
+def _with_flags(host: Host, document: Json) -> Json:
+    return merge(document, {"nodeRegistration": {"kubeletExtraArgs": kubelet_flags(host)}})
 
 
 def changeable(host: Host, names: Sequence[str]) -> dict[str, Json]:
@@ -110,7 +157,9 @@ def changeable(host: Host, names: Sequence[str]) -> dict[str, Json]:
     }
     ours: Json = {"ClusterConfiguration": {"apiServer": server}, "KubeletConfiguration": {"cgroupDriver": "systemd"}}
     # Ours would restart an adopted cluster's API servers, for settings that nobody asked for.
-    return {kind: users(host, kind, None if host.settings.adopted else base) for kind, base in ours.items()}
+    asked = {kind: users(host, kind, None if host.settings.adopted else base) for kind, base in ours.items()}
+    proxy = users(host, "KubeProxyConfiguration")
+    return {**asked, proxy["kind"]: proxy} if proxy.keys() - {"apiVersion", "kind"} else asked
 
 
 def sets_shutdown(kubelet: Json) -> bool:
@@ -139,7 +188,7 @@ def for_init(host: Host, version: str, addresses: Sequence[str], endpoint: str, 
     }
     own = changeable(host, names)
     documents = [
-        users(host, "InitConfiguration", init),
+        _with_flags(host, users(host, "InitConfiguration", init)),
         merge(cluster, own["ClusterConfiguration"]),
         {**({} if sets_shutdown(kubelet := own["KubeletConfiguration"]) else GRACEFUL_SHUTDOWN), **kubelet},
         users(host, "KubeProxyConfiguration"),
@@ -147,19 +196,22 @@ def for_init(host: Host, version: str, addresses: Sequence[str], endpoint: str, 
     return [for_release(document, version) for document in documents]
 
 
-def for_join(host: Host, version: str, addresses: Sequence[str], again: bool = False) -> list[Json]:
-    """A node that joins `again` gets the kubelet flags that it had, so that a repair applies no pending edit."""
-    own: Json = {"nodeRegistration": _registration(host, addresses)}
+def for_join(
+    host: Host, version: str, addresses: Sequence[str], again: bool = False, own: Json | None = None
+) -> list[Json]:
+    """`own` are its kubelet's overrides. One that joins `again` gets the flags that it had, and so no pending edit."""
+    base: Json = {"nodeRegistration": _registration(host, addresses)}
     if host.control_plane:
-        own["controlPlane"] = {"localAPIEndpoint": _api_endpoint(host, addresses[0])}
+        base["controlPlane"] = {"localAPIEndpoint": _api_endpoint(host, addresses[0])}
         if host.settings.adopted and (folder := patches_folder(host)):
-            own["patches"] = {"directory": folder}
-    join = users(host, "JoinConfiguration", own)
+            base["patches"] = {"directory": folder}
+    join = _with_flags(host, users(host, "JoinConfiguration", base))
     accepted = host.facts.accepted_kubelet_flags if again else None
     if line := re.search(r'^KUBELET_KUBEADM_ARGS="--(.*)"$', accepted or "", re.M):
         flags = (flag.partition("=") for flag in line[1].split(" --"))
         join["nodeRegistration"]["kubeletExtraArgs"] = [{"name": name, "value": value} for name, _is, value in flags]
-    return [for_release(join, version)]
+    kubelet = {"apiVersion": _API_VERSIONS["KubeletConfiguration"], "kind": "KubeletConfiguration", **(own or {})}
+    return [for_release(join, version), *[kubelet] * bool(own)]
 
 
 def for_upload(version: str, address: str, cluster: Mapping[str, Any] | None = None) -> list[Json]:
@@ -217,8 +269,8 @@ def without(stored: Any, dropped: Any, key: str = "") -> Any:
             name: without(value, dropped[name], name) if name in dropped else value for name, value in stored.items()
         }
         return {name: value for name, value in left.items() if value is not None} or None
-    if key in _ARGUMENT_LISTS:
-        return [each for each in stored if each["name"] not in {argument["name"] for argument in dropped}] or None
+    if key in (*_ARGUMENT_LISTS, "extraVolumes"):
+        return [each for each in stored if each["name"] not in {entry.get("name") for entry in dropped}] or None
     return [name for name in stored if name not in dropped] or None if key == "certSANs" else None
 
 
@@ -234,8 +286,8 @@ def dotted(settings: Json) -> list[str]:
 def for_images(cluster: Mapping[str, Any], version: str) -> list[Json]:
     """The part of a ClusterConfiguration that names images, which every release reads alike."""
 
-    def image(section: Mapping[str, Any] | None) -> Json:
-        return {key: value for key, value in (section or {}).items() if key in ("imageRepository", "imageTag")}
+    def image(part: Mapping[str, Any] | None) -> Json:
+        return {key: value for key, value in (part or {}).items() if key in ("imageRepository", "imageTag")}
 
     document = {
         "apiVersion": _V1BETA4,

@@ -11,7 +11,7 @@ from .._model.host import Host
 from .._model.node_objects import internal_addresses, is_control_plane
 from .._model.places import PKI
 from .._model.situation import Situation
-from . import firewall, kubeadm_config
+from . import firewall, hardening, kubeadm_config
 from .node_config import LOCAL_ENDPOINT, Layout
 
 
@@ -37,6 +37,12 @@ def kubelet_configuration(situation: Situation) -> Json:
     if situation.live and situation.live.kubelet_configuration:
         return situation.live.kubelet_configuration
     return kubeadm_config.users(_founder(situation), "KubeletConfiguration")
+
+
+def kubelet_overrides(situation: Situation, host: Host) -> Json:
+    """Where a host's KubeletConfiguration differs from the cluster's, which is that of the control plane."""
+    own, shared = (kubeadm_config.users(each, "KubeletConfiguration") for each in (host, _founder(situation)))
+    return kubeadm_config.beyond(own, shared)
 
 
 def subnets(situation: Situation, field: str) -> list[str]:
@@ -91,6 +97,11 @@ def of_members(situation: Situation) -> Layout:
 
 def fixed_at_creation(situation: Situation) -> Iterator[str]:
     settings = situation.settings
+    if hardening.FOLDER in str(cluster_configuration(situation).get("apiServer")) and not settings.hardening:
+        yield (
+            f"Cluster {situation.name} is hardened, and this run lacks slipway_hardening: true. Set it in the "
+            "inventory. To change one of its settings, give that in slipway_kubeadm_config."
+        )
     endpoint = cluster_configuration(situation).get("controlPlaneEndpoint")
     built: dict[str, Sequence[str] | None] = {
         "api_endpoint": None if endpoint == LOCAL_ENDPOINT or settings.endpoint_moves else endpoint,

@@ -14,7 +14,7 @@ from .._model import preflight_errors
 from .._model.host import Host
 from .._model.places import BALANCER, PKI, RECORD, ROUTE_AGENT, RUNC, SYSCTLS
 from .._model.settings import Settings
-from . import artifacts, closed_network, firewall, host_setup, kernel, selinux, swap
+from . import artifacts, closed_network, firewall, hardening, host_setup, kernel, node_tools, selinux, swap
 from .agent_config import runs_agent, with_agent
 
 API_NAME = "api.slipway.internal"
@@ -202,6 +202,7 @@ def node_config(host: Host, layout: Layout, versions: Mapping[str, str], with_ho
         *(_host_setup(host, layout) if with_host_setup else ()),
         *closed_network.documents(host.settings),
         *kernel.documents(host.settings),
+        *[hardening.os_config(host.control_plane)] * host.settings.hardening,
         *host.settings.os_configs,
     ]
     if host.is_adopted and host.record["adopted"]["name"] != "containerd":
@@ -242,7 +243,7 @@ def _without_containerd(document: Json) -> Json:
 
 
 def _host_setup(host: Host, layout: Layout) -> Iterator[Json]:
-    yield from (host_setup.document(), swap.document())
+    yield from (host_setup.document(), swap.document(), node_tools.document(host.control_plane))
     if not preflight_errors.is_ignored(host, "SELinux"):
         yield selinux.document()
     if mode := firewall.mode(host, layout.opens_firewalls):

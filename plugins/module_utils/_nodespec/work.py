@@ -21,12 +21,17 @@ def configuration(host: Host, layout: Layout, versions: Mapping[str, str]) -> Wo
     }
 
 
+def downloads(host: Host, versions: Mapping[str, str], arch: str) -> list[dict[str, str]]:
+    optional = artifacts.optional_downloads(host.settings, versions, arch)
+    return [*artifacts.downloads(host.settings, versions, arch), *optional]
+
+
 def host_work(host: Host, layout: Layout, versions: Mapping[str, str], cluster: Mapping[str, Any]) -> Work:
     """For the role `prepare`. `cluster` is the ClusterConfiguration."""
     return {
         **configuration(host, layout, versions),
         "control_plane": host.control_plane,
         "other_images": pod_network.images([host.settings.cni_manifests, host.settings.addons]),
-        "downloads": artifacts.downloads(host.settings, versions, host.facts.arch),
+        "downloads": downloads(host, versions, host.facts.arch),
         "images": {versions["kubeadm"]: kubeadm_config.for_images(cluster, versions["kubeadm"])},
     }

@@ -38,9 +38,9 @@ def _rank(kind: str) -> int:
 def converge(situation: Situation, plan: Plan, prunes: bool = True) -> list[ConvergeAddons]:
     """Adds its words to the plan. An unset variable changes nothing."""
     settings, state = situation.settings, situation.live.addon_state if situation.live else AddonState()
-    if settings.addons is None:
+    if settings.manifests is None:
         return []
-    documents = sorted(settings.addons, key=lambda document: _rank(document["kind"]))
+    documents = sorted(settings.manifests, key=lambda document: _rank(document["kind"]))
     state.cluster_wide |= _cluster_wide(documents, state)
     entries = [entry_for(document, state) for document in documents]
     # The plan for a new cluster could not know which kinds have no namespace.
@@ -48,21 +48,25 @@ def converge(situation: Situation, plan: Plan, prunes: bool = True) -> list[Conv
         if group_kind(entry["apiVersion"], entry["kind"]) in state.cluster_wide:
             entry["namespace"] = ""
     earlier = _by_key(state.applied)
+    network = {key_of(entry_for(document, state)) for document in settings.cni_manifests}
     for entry in entries:
         before, uid = earlier.get(key_of(entry), entry), state.uids.get(key_of(entry), "")
         entry["created"] = key_of(entry) not in state.present or (before["created"] and before["uid"] in ("", uid))
+        # `bootstrap` makes these early, since the nodes need them.
+        if key_of(entry) in network:
+            entry["created"] = entry["pod_network"] = True
         entry["uid"] = uid if entry["created"] else ""
     plan.problems += [*state.problems, *_twice(entries), *_hooks(documents, entries)]
-    network = (entry_for(document, state) for document in settings.cni_manifests)
-    dropped = earlier.keys() - {*map(key_of, entries), *map(key_of, network)}
-    gone = [earlier[key] for key in sorted(dropped)]
-    pruned, held = _judge_dropped(gone, entries, documents, state, settings.prune, plan) if prunes else ([], gone)
+    gone = [earlier[key] for key in sorted(earlier.keys() - {*map(key_of, entries)})]
+    judged = [entry for entry in gone if prunes and (settings.addons is not None or entry["pod_network"])]
+    pruned, held = _judge_dropped(judged, entries, documents, state, settings.prune, plan)
+    held += [entry for entry in gone if entry not in judged]
     lines = [*_describe(entries, state), *[f"Prune {listing(map(title_of, pruned), 20)}."] * bool(pruned)]
     kept = [*entries, *held]
     if not (lines or state.unfinished or _by_key(kept) != earlier):
         return []
     plan.summary += lines
-    return [ConvergeAddons("Apply slipway_addons, and wait for them", documents, kept, pruned, settings.node_timeout)]
+    return [ConvergeAddons("Apply the manifests, and wait for them", documents, kept, pruned, settings.node_timeout)]
 
 
 def first_time(situation: Situation, plan: Plan) -> None:
@@ -71,7 +75,9 @@ def first_time(situation: Situation, plan: Plan) -> None:
     if not live or not (situation.limited or situation.follows or live.addon_state.has_finished):
         plan.steps += converge(situation, plan, prunes=False)
     elif converge(situation, Plan()):
-        plan.warnings.append("The cluster differs from slipway_addons. Run slipway.kube.configure.")
+        plan.warnings.append(
+            "The cluster differs from slipway_addons or slipway_cni_manifests. Run slipway.kube.configure."
+        )
 
 
 def _by_key(entries: Sequence[Applied]) -> Mapping[str, Applied]:
@@ -151,7 +157,7 @@ def _judge_dropped(
     ]
     if guarded:
         names = listing(map(_consent_for, guarded), 20)
-        plan.warnings.append(f"slipway_addons has dropped {names}, which stays until slipway_prune names it.")
+        plan.warnings.append(f"The inventory has dropped {names}, which stays until slipway_prune names it.")
     # A database's operator would take its data along.
     custom = (each for each in ours if _rank(each["kind"]) == len(_ORDER) and _consent_for(each) not in consent)
     held = [

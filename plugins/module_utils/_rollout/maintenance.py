@@ -47,9 +47,10 @@ class Maintenance:
         plan: Plan,
         joined: Sequence[Host] = (),
         revives: bool = False,
+        servers_last: bool = False,
     ) -> None:
         """The hosts in `joined` are nodes by the time of its steps. If it `revives`, it drains a NotReady node too."""
-        self._revives = revives
+        self._revives, self._servers_last = revives, servers_last
         self._joined = [host for host in joined if host.control_plane]
         self._job, self._situation, self._live, self._plan = job, situation, live, plan
         self._members = membership.members_of(situation)
@@ -149,6 +150,7 @@ class Maintenance:
                 batch[0].name not in self._ailing,
                 batch[0].node_name not in resumed,
                 batch is not canary,
+                self._servers_last and batch[0].control_plane,
             )
         )
         return batches + [[by_node[name]] for name in last]

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._base.json_data import Json
+from .._base.json_data import Json, field_at
+from .._base.setting_changes import UNSET
+from .._base.wording import by_message, listing
 from .._kube import identity
 from .._kube.quorum import member_name
 from .._model.facts import EtcdMember
@@ -111,6 +113,40 @@ def relabel(situation: Situation, hosts: Sequence[Host], vanished: Sequence[Host
     }
     due = {name: change for name, change in changes.items() if change}
     return [Label("Set labels and taints", changes=due)] if due else []
+
+
+def with_marks(situation: Situation, hosts: Sequence[Host]) -> list[Host]:
+    """Those whose Nodes have, or had, labels or taints from the inventory."""
+    nodes = ((host, situation.node(host)) for host in hosts)
+    return [
+        host
+        for host, node in nodes
+        if node and (host.settings.labels or host.settings.taints or record_on(node, KEPT_ANNOTATION))
+    ]
+
+
+def describe_marks(situation: Situation, step: Label) -> list[str]:
+    """Labels and taints hold no secret."""
+    found = []
+    for name, change in step.changes.items():
+        node = situation.live.nodes.get(name) if situation.live else None
+        labels = field_at(node, "metadata.labels") or {}
+        taints = {taint_name(each): each.get("value", "") for each in field_at(node, "spec.taints") or ()}
+        wanted = {
+            **{taint_name(each): each["value"] for each in change.get("taints", ())},
+            **dict.fromkeys(change.get("untainted", ())),
+        }
+        words = [
+            f"{what} {key} from {_mark(old.get(key))} to {_mark(value)}"
+            for what, old, new in (("label", labels, change.get("labels", {})), ("taint", taints, wanted))
+            for key, value in new.items()
+        ]
+        found.append((name, f"set {listing(words) or 'labels and taints'}."))
+    return by_message(found)
+
+
+def _mark(value: str | None) -> str:
+    return UNSET if value is None else value or '""'
 
 
 def drain(hosts: Sequence[Host], title: str, leaving: bool = False) -> Step:

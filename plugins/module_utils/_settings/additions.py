@@ -18,6 +18,7 @@ _WHOLE = (
     "repair_ladder",
     "nodes",
     "plan_hash",
+    "rotate",
     "results",
     "host_defaults",
 )

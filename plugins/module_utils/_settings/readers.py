@@ -19,6 +19,7 @@ from .._base.schedules import time_zone
 from .._base.validation import require
 from .._base.versions import parse_wanted
 from .._health.ladder import REPAIR_STEPS
+from .._model.rotation import ROTATED
 from .._nodespec.artifacts import BINARIES
 
 Reader = Callable[[Any, str], Any]
@@ -323,3 +324,14 @@ def as_recipients(value: Any, name: str) -> list[str]:
 def as_identity(value: Any, name: str) -> str:
     age_keys.keys_in(text := as_secret(value, name), age_keys.SECRET, name)
     return text
+
+
+def as_corefile(value: object, name: str) -> str:
+    text = as_text(value, name).replace("\r\n", "\n").removeprefix("\ufeff")
+    if "{" not in text:
+        raise SlipwayError(f"{name} must be a Corefile's text. For a file, use lookup('ansible.builtin.file', PATH).")
+    return f"{text.strip()}\n"
+
+
+def as_rotated(value: object, name: str) -> list[str]:
+    return sorted({one_of(*ROTATED)(word, name) for word in as_words(value, name)})

@@ -91,7 +91,7 @@ BY_SUBJECT = {
         Variable(
             "cni_manifests",
             readers.as_sources,
-            "Your pod network, as paths or inline objects. `bootstrap` applies them whenever they change. The "
+            "Your pod network, as paths or inline objects. They are kept applied like `slipway_addons`. The "
             "default is built-in host routes, for nodes on one subnet.",
             shared=True,
         ),
@@ -100,6 +100,19 @@ BY_SUBJECT = {
             readers.as_sources,
             "Manifests, as paths or inline objects, that `configure` applies, waits for, and prunes once they are "
             "dropped. Unset, it prunes nothing.",
+            shared=True,
+        ),
+        Variable(
+            "corefile",
+            readers.as_corefile,
+            "The text of CoreDNS's Corefile. Once it is dropped, the earlier one is back.",
+            shared=True,
+        ),
+        Variable(
+            "hardening",
+            readers.as_flag,
+            "Encrypt Secrets, keep an audit log, sign the kubelets' serving certificates, and follow the CIS "
+            "Kubernetes Benchmark. It cannot be turned off again.",
             shared=True,
         ),
         Variable(
@@ -196,6 +209,12 @@ BY_SUBJECT = {
             shared=True,
         ),
         Variable("reason", readers.as_text, "Why `drain` keeps the nodes out. `status` shows it.", shared=True),
+        Variable(
+            "rotate",
+            readers.as_rotated,
+            "What `rotate` replaces: any of `encryption_key`, `service_account_key` and `ca`.",
+            shared=True,
+        ),
         Variable("confirm", readers.as_text, "The cluster's name, which `reset` and `restore` require.", shared=True),
         Variable(
             "control_plane_only",
@@ -484,7 +503,11 @@ BY_SUBJECT = {
             "The release of the CNI plugins, for new nodes and for `upgrade`.",
         ),
         Variable("cni_plugins_url", readers.as_url, "Where the CNI plugins' releases come from."),
-        Variable("crictl_url", readers.as_url, "Where crictl comes from. Only kubeadm 1.29 and 1.30 need it."),
+        Variable(
+            "crictl_url",
+            readers.as_url,
+            "Where crictl comes from. A node goes without it if it is not there, unless its kubeadm is 1.30 or older.",
+        ),
         Variable(
             "checksums",
             readers.as_checksums,

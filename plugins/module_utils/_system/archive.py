@@ -16,8 +16,9 @@ from typing import IO
 
 from .._base.errors import SlipwayError
 from .._base.json_data import Json
+from .._model.places import ARCHIVED
 
-MANIFEST, SNAPSHOT, FILES = "manifest.json", "etcd.db", "files"
+MANIFEST, SNAPSHOT, FILES = "manifest.json", "etcd.db", ARCHIVED
 # How an encrypted one starts, and how much of either kind tells whose it is: age's header and first chunk.
 ENCRYPTED, HEAD = b"age-encryption.org/v1", 2**16 + 512
 _MAX_MANIFEST = 16 * 2**20

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import hashlib
 import os
 import re
@@ -29,6 +30,10 @@ def embedded(kubeconfig: str, field: str) -> str:
         return base64.b64decode(match[1]).decode("ascii") if match else ""
     except ValueError:
         return ""
+
+
+def encoded(pem: str) -> str:
+    return base64.b64encode(pem.encode()).decode()
 
 
 def embedded_credentials(kubeconfig: str, source: str) -> Credentials:
@@ -76,7 +81,38 @@ def first_certificate(pem: str) -> str:
     return match[0]
 
 
+def certificates_in(pem: str) -> list[str]:
+    return [
+        f"{each}\n" for each in re.findall(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", pem, re.DOTALL)
+    ]
+
+
+def ca_mark(identity: str, generation: int) -> str:
+    """In the subject of a CA that `rotate` makes, and so in the issuer of all that it signs."""
+    return f"slipway.kube {identity} {generation}."
+
+
+def _mark_in(pem: str) -> re.Match[bytes] | None:
+    with contextlib.suppress(ValueError, IndexError):
+        der = base64.b64decode(certificates_in(pem)[0].split("-----")[2])
+        return re.search(rb"slipway\.kube ([0-9a-f]{16}) (\d+)\.", der)
+    return None
+
+
+def generations(pem: str) -> list[int]:
+    """Of each certificate's CA. It is 0 for a cluster's first."""
+    return [int(mark[2]) if (mark := _mark_in(each)) else 0 for each in certificates_in(pem)]
+
+
 def fingerprint(pem: str) -> str:
-    """Identifies a cluster by the first certificate of its CA."""
+    """Identifies a cluster by its first CA, which every later one names."""
+    if mark := _mark_in(pem):
+        return mark[1].decode()
     match = re.search(r"-----BEGIN CERTIFICATE-----(.*?)-----END", pem, re.DOTALL)
     return hashlib.sha256("".join((match.group(1) if match else pem).split()).encode()).hexdigest()[:16]
+
+
+def with_embedded(kubeconfig: str, field: str, pem: str, old: str | None = None) -> str:
+    """In place of each such field, or only of those that hold the `old` text."""
+    value = re.escape(encoded(old)) if old else "[A-Za-z0-9+/=]+"
+    return re.sub(rf'({field}-data"?:\s*"?){value}', lambda found: found[1] + encoded(pem), kubeconfig)

@@ -4,14 +4,25 @@ from __future__ import annotations
 
 import json
 
-from ...module_utils._api import addon_objects, addons, events, manifests, nodes, tokens
+from ...module_utils._api import (
+    addon_objects,
+    addons,
+    events,
+    manifests,
+    nodes,
+    serving_requests,
+    system_addons,
+    tokens,
+)
 from ...module_utils._api.rollout import settle
 from ...module_utils._model.results import StepResult
 from ...module_utils._model.steps.api import (
     ApplyNetwork,
+    ApproveServing,
     AwaitAddons,
     AwaitDns,
     AwaitProxies,
+    ChangeSystemAddon,
     ConvergeAddons,
     ExportKubeconfig,
     IssueToken,
@@ -59,6 +70,17 @@ def _apply_network(step: ApplyNetwork, run: Running) -> StepResult:
 def _converge_addons(step: ConvergeAddons, run: Running) -> StepResult:
     addon_objects.converge(run.lock, step.documents, step.kept, step.pruned, step.timeout)
     return {"changed": True}
+
+
+@execute.register
+def _change_system_addon(step: ChangeSystemAddon, run: Running) -> StepResult:
+    system_addons.change(run.lock, step.name, step.text, step.image, step.owned, step.timeout)
+    return {"changed": True}
+
+
+@execute.register
+def _approve_serving(step: ApproveServing, run: Running) -> StepResult:
+    return {"changed": serving_requests.approve(run.lock, step.awaited, step.timeout)}
 
 
 @execute.register

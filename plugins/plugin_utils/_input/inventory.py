@@ -19,6 +19,7 @@ from ...module_utils._nodespec.mirror_query import mirror_query
 from ...module_utils._report.record import cause_of
 from ...module_utils._rollout.pool_machines import is_named_for
 from ...module_utils._settings import pools
+from ...module_utils._settings.additions import added_up, base_of
 from .._action import CONTROL_PLANE, ENTRIES, WORKERS, plain
 from . import providers
 from .files import Inputs
@@ -96,7 +97,8 @@ class Inventory:
         """A host that --limit leaves out is only looked at. Its name matters, and what it asks of the whole cluster."""
         for name in self._cluster["outside"]:
             own = self._variables["hostvars"][name]
-            asked = plain(own.get("slipway_kubeadm_config"))
+            parts = {key: plain(own[key]) for key in own if base_of(key) == "slipway_kubeadm_config"}
+            asked = added_up(parts)[0].get("slipway_kubeadm_config")
             sources = asked if isinstance(asked, list) else [asked or []]
             borrowed = replace(
                 settings,

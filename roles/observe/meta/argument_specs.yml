@@ -32,6 +32,7 @@ argument_specs:
           - replace
           - reset
           - restore
+          - rotate
           - status
           - uncordon
           - upgrade
@@ -94,8 +95,8 @@ argument_specs:
         default:
           - 10.96.0.0/12
       slipway_cni_manifests:
-        description: Your pod network, as paths or inline objects. C(bootstrap) applies them whenever
-          they change. The default is built-in host routes, for nodes on one subnet.
+        description: Your pod network, as paths or inline objects. They are kept applied like C(slipway_addons).
+          The default is built-in host routes, for nodes on one subnet.
         type: list
         elements: raw
       slipway_addons:
@@ -103,6 +104,14 @@ argument_specs:
           prunes once they are dropped. Unset, it prunes nothing.
         type: list
         elements: raw
+      slipway_corefile:
+        description: The text of CoreDNS's Corefile. Once it is dropped, the earlier one is back.
+        type: str
+      slipway_hardening:
+        description: Encrypt Secrets, keep an audit log, sign the kubelets' serving certificates, and
+          follow the CIS Kubernetes Benchmark. It cannot be turned off again.
+        type: bool
+        default: false
       slipway_prune:
         description: Consent to prune a dropped Namespace, definition, volume or pod network, each as
           C(Kind/name) or C(Kind/namespace/name).
@@ -182,6 +191,10 @@ argument_specs:
       slipway_reason:
         description: Why C(drain) keeps the nodes out. C(status) shows it.
         type: str
+      slipway_rotate:
+        description: 'What C(rotate) replaces: any of C(encryption_key), C(service_account_key) and C(ca).'
+        type: list
+        elements: str
       slipway_confirm:
         description: The cluster's name, which C(reset) and C(restore) require.
         type: str
@@ -427,7 +440,8 @@ argument_specs:
         type: str
         default: https://github.com/containernetworking/plugins/releases/download
       slipway_crictl_url:
-        description: Where crictl comes from. Only kubeadm 1.29 and 1.30 need it.
+        description: Where crictl comes from. A node goes without it if it is not there, unless its kubeadm
+          is 1.30 or older.
         type: str
         default: https://github.com/kubernetes-sigs/cri-tools/releases/download
       slipway_checksums:

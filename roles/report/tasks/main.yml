@@ -23,6 +23,13 @@
     aggregate: false
   run_once: true
 
+- name: Hand them to the plays that follow  # noqa: run-once[task]
+  ansible.builtin.set_fact:
+    report_results: "{{ __report_fleet.stats.slipway_results }}"
+  delegate_to: localhost
+  delegate_facts: true
+  run_once: true
+
 - name: Fail if anything is left undone
   ansible.builtin.fail:
     msg: "{{ __report_fleet.failures[__observe_cluster.name] }}"

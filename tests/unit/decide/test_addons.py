@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._api.addon_objects import _changes, _refusal, _unavailable
+from ansible_collections.slipway.kube.plugins.module_utils._api.addon_objects import _changes, _refusal, unavailable
 from ansible_collections.slipway.kube.plugins.module_utils._api.client.connection import ApiError
 from ansible_collections.slipway.kube.plugins.module_utils._model.addon_objects import AddonState, entry_for, key_of
 from ansible_collections.slipway.kube.plugins.module_utils._model.plan import Plan
@@ -101,4 +101,4 @@ def test_an_old_pod_does_not_make_a_rollout_available(pods, available, done):
     status = {"observedGeneration": 2, "replicas": pods, "updatedReplicas": 1, "availableReplicas": available}
     found = thing("Deployment", api="apps/v1", spec={"replicas": 1}, status=status)
     found["metadata"].update(namespace="a", generation=2)
-    assert (_unavailable(found) == "") == done
+    assert (unavailable(found) == "") == done

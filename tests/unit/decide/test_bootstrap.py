@@ -234,5 +234,5 @@ def test_a_control_plane_node_that_registers_again_gets_its_label_and_taint():
 
 
 def test_a_manifest_may_have_numbers_for_keys():
-    manifest = {"kind": "ConfigMap", "data": {9000: "a", "b": "c"}}
+    manifest = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {9000: "a", "b": "c"}}
     assert "Apply the pod network" in titles(plan(empty("cp1", version="1.34.3", cni_manifests=[manifest])))

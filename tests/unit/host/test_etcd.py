@@ -134,7 +134,14 @@ def test_scratch_goes_with_a_process_that_is_killed(tmp_path, own_files):
 def test_no_step_of_a_restore_touches_another_host_than_the_observed(monkeypatch, tmp_path, observed, now):
     held, identity = backup.take(ABOUT, None, LOGIN), dict(zip(("ca", "node_name"), observed), orphan=False)
     (member := tmp_path / "etcd/member").mkdir(parents=True)
-    recipe = {"data": str(member.parent), "version": "1.33.4", "images": None, "reverted": False, "options": []}
+    recipe = {
+        "data": str(member.parent),
+        "version": "1.33.4",
+        "images": None,
+        "reverted": False,
+        "keeps_keys": False,
+        "options": [],
+    }
     monkeypatch.setattr(restore, "_etcd_image", lambda recipe, files: "etcd")
     monkeypatch.setattr(restore.installation, "ctr", lambda: None)
     monkeypatch.setattr(restore.manifests, "etcd_data", lambda: None)
@@ -183,7 +190,14 @@ def test_a_rehearsal_keeps_nothing_and_a_start_puts_the_nodes_own_static_pods_ba
     (tmp_path / "data/member/old").mkdir(parents=True)
     restore.kubeadm.begin("upgrade_apply", "1.34.3")
     identity, before = {"ca": "ours", "node_name": "cp1", "orphan": False}, sorted(tmp_path.rglob("*"))
-    recipe = {"data": str(tmp_path / "data"), "version": "1.33.4", "images": None, "reverted": True, "options": []}
+    recipe = {
+        "data": str(tmp_path / "data"),
+        "version": "1.33.4",
+        "images": None,
+        "reverted": True,
+        "keeps_keys": False,
+        "options": [],
+    }
     restore.rehearse(first, identity, recipe)
     assert sorted(tmp_path.rglob("*")) == before
     restore.start(second, identity, recipe, str(tmp_path / "aside"), None, fresh=False)

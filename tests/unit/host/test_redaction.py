@@ -2,8 +2,8 @@ import json
 import subprocess
 
 import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._base.redaction import redact
 from ansible_collections.slipway.kube.plugins.module_utils._node import systemd
-from ansible_collections.slipway.kube.plugins.module_utils._node.redaction import redact
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -1,5 +1,6 @@
 """Builds the planners' input: fit hosts and a healthy cluster, which a test then spoils."""
 
+import hashlib
 from dataclasses import replace
 from datetime import datetime, timezone
 
@@ -142,3 +143,25 @@ def titles(plan):
 
 def kinds(plan):
     return [step.kind for step in plan.steps]
+
+
+_FLAGS = {
+    "service-account-key-file": "sa.pub",
+    "service-account-signing-key-file": "sa.key",
+    "client-ca-file": "ca.crt",
+    "tls-cert-file": "apiserver.crt",
+    "requestheader-client-ca-file": "front-proxy-ca.crt",
+    "etcd-cafile": "etcd/ca.crt",
+}
+_VALUES = {
+    **{flag: f"/etc/kubernetes/pki/{name}" for flag, name in _FLAGS.items()},
+    "service-account-issuer": "https://kubernetes.default.svc.cluster.local",
+}
+# The facts of a control-plane host on which nothing refuses a rotation.
+ROTATABLE = {
+    "component_flags": {
+        "kube-apiserver": {flag: hashlib.sha256(value.encode()).hexdigest() for flag, value in _VALUES.items()}
+    },
+    "encryption_file": {"path": "/etc/kubernetes/hardening/encryption.json", "sha256": "with a key"},
+    "certificates": {"expiries": {}, "ca_expiries": {}, "can_sign": True, "renewal": {}},
+}

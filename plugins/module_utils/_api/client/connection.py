@@ -88,6 +88,11 @@ class Connection:
     def get(self, path: str) -> dict[str, Any]:
         return self.request("GET", path)
 
+    def text(self, path: str) -> str:
+        """Such as a pod's log. Empty if the server refuses."""
+        response = self._exchange(self.servers[0], "GET", path, None, "application/json")[0]
+        return response.data.decode(errors="replace") if response.status == 200 else ""
+
     def find(self, path: str) -> dict[str, Any] | None:
         with ignoring(404):
             return self.get(path)
@@ -113,6 +118,9 @@ class Connection:
 
     def patch(self, path: str, changes: Mapping[str, Any]) -> dict[str, Any]:
         return self.request("PATCH", path, changes, "application/merge-patch+json")
+
+    def patch_by_steps(self, path: str, steps: Any) -> dict[str, Any]:
+        return self.request("PATCH", path, steps, "application/json-patch+json")
 
     def apply(self, path: str, document: Mapping[str, Any], dry_run: bool = False) -> dict[str, Any]:
         query = "fieldManager=slipway.kube&force=true&fieldValidation=Strict" + "&dryRun=All" * dry_run

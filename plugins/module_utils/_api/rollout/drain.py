@@ -159,7 +159,7 @@ class _Emptying:
             return terminating if alive else ""
         if self._is_awaited(pod):
             return "it has not finished"
-        remove = _delete if eviction.is_chosen(pod, bypass) else _evict
+        remove = delete if eviction.is_chosen(pod, bypass) else evict
         if (answer := remove(self._lock.api, pod, stays)) == _TERMINATING:
             return answer if alive and not stays else ""
         # A dead kubelet ends no pod and detaches no volume. Only a pod that still serves is worth its PDB.
@@ -214,7 +214,7 @@ def _options(pod: Json, dry_run: bool) -> Json:
     return {"preconditions": {"uid": pod["metadata"]["uid"]}, **({"dryRun": ["All"]} if dry_run else {})}
 
 
-def _delete(api: Connection, pod: Json, dry_run: bool) -> str:
+def delete(api: Connection, pod: Json, dry_run: bool) -> str:
     try:
         api.request("DELETE", _path(pod), _options(pod, dry_run))
     except ApiError as error:
@@ -223,7 +223,7 @@ def _delete(api: Connection, pod: Json, dry_run: bool) -> str:
     return _TERMINATING
 
 
-def _evict(api: Connection, pod: Json, dry_run: bool) -> str:
+def evict(api: Connection, pod: Json, dry_run: bool) -> str:
     """Returns what the pod is waiting for."""
     metadata = pod["metadata"]
     request = {

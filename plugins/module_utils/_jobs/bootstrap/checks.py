@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from ..._base.json_data import field_at
 from ..._base.wording import listing
 from ..._kube import membership, quorum
+from ..._kube.rotation_state import how_to_finish, unfinished
 from ..._model import preflight_errors
 from ..._model.facts import EtcdMember
 from ..._model.host import Host
@@ -50,6 +51,8 @@ def joinable(situation: Situation, members: Sequence[Host], plan: Plan) -> list[
                 plan.warnings.append(f"{host.name} was left as it is: {host.error}")
         elif not host.facts:
             plan.shortfalls.append(f"{host.name} has not joined: {host.error}")
+        elif host.control_plane and unfinished(members):
+            plan.shortfalls.append(f"{host.name} has not joined, since {how_to_finish(members)}")
         elif host.control_plane and ailing:
             plan.shortfalls.append(
                 f"{host.name} has not joined: etcd may not grow while {listing(ailing)} is unhealthy."
@@ -108,9 +111,14 @@ def cluster_problems(situation: Situation, known: dict[str, list[str]]) -> Itera
     yield from membership.duplicates({**known, **unlisted}, "address", advice)
     if situation.settings.adopted:
         return
-    if not (manifests := situation.settings.cni_manifests):
+    if not situation.settings.cni_manifests:
         yield from pod_network.capacity_problems(layout.cluster_configuration(situation), len(known) + len(unlisted))
-    elif not situation.live or situation.live.network_digest != pod_network.digest(manifests):
+    yield from network_problems(situation)
+
+
+def network_problems(situation: Situation) -> Iterator[str]:
+    manifests = [] if situation.settings.adopted else situation.settings.cni_manifests
+    if manifests and not (situation.live and situation.live.network_digest == pod_network.digest(manifests)):
         found = (("PodRange", text) for text in pod_network.range_problems(manifests, situation.settings.pod_subnets))
         yield from (text for _name, text in preflight_errors.unignored(Host("", situation.settings), found))
 

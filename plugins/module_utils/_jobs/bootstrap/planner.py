@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from ..._base.errors import SlipwayError
+from ..._base.json_data import Json
 from ..._base.wording import by_message, listing
 from ..._kube import membership
 from ..._model.host import Host
@@ -21,6 +22,7 @@ from ..._nodespec import addresses, artifacts, kubeadm_config, layout, pod_netwo
 from ..._nodespec.node_config import LOCAL_ENDPOINT, Layout, runtime_source
 from ..._nodespec.work import host_work
 from ..._rollout import endpoint, firewall_steps, steps
+from ..._rollout.drift import system_addons
 from ..._rollout.drift.agent_pools import Pools
 from . import checks, drift, preparation
 
@@ -61,7 +63,7 @@ def plan_bootstrap(situation: Situation) -> Plan:
             **host_work(host, shared, versions, cluster),
             "mode": "install",
             "pull": [version] if host.control_plane or host.settings.push else [],
-            "validate": kubeadm_config.for_join(host, version, known[host.name]),
+            "validate": _join_config(situation, host, version, known),
         }
 
     plan.summary += preparation.summary(new, shared, layout.kubelet_configuration(situation))
@@ -100,6 +102,9 @@ def plan_bootstrap(situation: Situation) -> Plan:
     plan.again = bool(present) and not situation.drift_checked
     if not members:
         plan.steps.append(steps.remember_settings(kubeadm_config.changeable(first, shared.api_addresses)))
+    if (corefile := situation.settings.corefile) and not members:
+        plan.problems += system_addons.corefile_problems(situation)
+        plan.steps.append(system_addons.step("coredns", corefile, None, situation))
     plan.problems += pools.problems()
     enrolment = [*pools.opening(), *pools.closing(promote=False)]
     plan.steps += enrolment
@@ -115,6 +120,10 @@ def plan_bootstrap(situation: Situation) -> Plan:
         plan.warnings.append("Run slipway.kube.configure to put the new addresses in every API server's certificate.")
     plan.warnings += checks.warnings(situation, bool(members))
     return plan
+
+
+def _join_config(situation: Situation, host: Host, version: str, known: dict[str, list[str]]) -> list[Json]:
+    return kubeadm_config.for_join(host, version, known[host.name], own=layout.kubelet_overrides(situation, host))
 
 
 def _add_network(situation: Situation, plan: Plan) -> None:
@@ -143,7 +152,7 @@ def _add_joins(
     address, move = endpoint.keep_working(situation, joining)
 
     def join(host: Host) -> KubeadmJoin:
-        config = kubeadm_config.for_join(host, version, known[host.name])
+        config = _join_config(situation, host, version, known)
         title = f"Start joining {host.name}"
         return KubeadmJoin(title, *steps.kubeadm_on(host, version), config=config, endpoint=address, wait=False)
 
@@ -173,7 +182,7 @@ def _add_joins(
     if len(joining) == len(workers) == 1:
         # Nothing could fill its wait.
         starts, finishes = [replace(starts[0], title=f"Join {workers[0].name}", wait=True)], []
-    for host in control_planes if situation.settings.adopted else ():
+    for host in control_planes if situation.settings.adopted or situation.settings.hardening else ():
         title = f"Give {host.name} the control plane's own files"
         plan.steps.append(ShareFiles(title, host.name, helper.name, kubeadm_config.patches_folder(host)))
     if control_planes:
@@ -223,7 +232,7 @@ def _add_finish(
     if not situation.live or resumed:
         plan.steps.append(AwaitDns("Wait for cluster DNS", timeout=situation.settings.node_timeout))
     for step in steps.relabel(situation, [*new, *present], vanished):
-        plan.summary.append(f"Set labels and taints on {listing(step.changes)}.")
+        plan.summary += steps.describe_marks(situation, step)
         plan.steps.append(step)
 
 

@@ -59,7 +59,15 @@ def _is_same(value: object, other: object) -> bool:
 
 def patches_for(host: Host, live: Cluster) -> dict[str, str]:
     """By kubeadm's target."""
-    own = own_kubelet_settings(host, live)
+    # kubeadm leaves many a `false` out of the node's file, which would then get the cluster's `true`.
+    asked = kubeadm_config.users(host, "KubeletConfiguration") if host.record and not host.control_plane else {}
+    written = parse_documents(host.facts.kubelet_config or "{}", KUBELET_CONFIG)[0] if asked else {}
+    off = {
+        key: value
+        for key, value in asked.items()
+        if not value and key not in written and live.kubelet_configuration.get(key)
+    }
+    own = {**off, **own_kubelet_settings(host, live)}
     kept = {"kubeletconfiguration": json.dumps(own, default=str)} if own else {}
     if host.control_plane and live.coredns_patch:
         kept["corednsdeployment"] = json.dumps(live.coredns_patch)
@@ -67,8 +75,8 @@ def patches_for(host: Host, live: Cluster) -> dict[str, str]:
 
 
 def warnings(host: Host, live: Cluster) -> Iterator[str]:
-    if own := own_kubelet_settings(host, live):
-        names = listing(kubeadm_config.dotted(own))
+    asked = kubeadm_config.dotted(kubeadm_config.users(host, "KubeletConfiguration")) if host.record else []
+    if names := listing(each for each in kubeadm_config.dotted(own_kubelet_settings(host, live)) if each not in asked):
         yield f"the kubelet keeps its own {names}, whatever the ConfigMap kubelet-config says."
 
 

@@ -93,3 +93,13 @@ def losses(pod: Mapping[str, Any], consent: Consent) -> Iterator[tuple[str, str]
         pod, consent["evict_emptydir_pods"]
     ):
         yield "EmptyDirData", f"{where} would lose its emptyDir data. Move it, or set slipway_evict_emptydir_pods {to}."
+
+
+def is_older(pod: Mapping[str, Any], since: str) -> bool:
+    """Whether it runs with the token and the CA from before that time. A static pod has neither."""
+    is_static = annotation(pod, "kubernetes.io/config.mirror")
+    return (
+        not (is_static or _is_finished(pod))
+        and bool(pod["spec"].get("nodeName"))
+        and str(pod["metadata"]["creationTimestamp"]) <= since
+    )

@@ -124,7 +124,7 @@ _SHAPES = {
     ),
     "Pod": _fields(
         "metadata",
-        metadata=_METADATA,
+        metadata=_fields("name", **_METADATA_FIELDS, creationTimestamp=_as_is),
         spec=_fields(
             nodeName=_text,
             nodeSelector=_map(_text),

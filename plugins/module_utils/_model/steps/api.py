@@ -183,6 +183,25 @@ class MoveProxy(ApiStep, effect=Effect.RECORDS):
 
 
 @dataclass(frozen=True)
+class ChangeSystemAddon(ApiStep, effect=Effect.RECORDS):
+    """Gives `kube-proxy` or `coredns` a new text or image, or else the old back. An `owned` text is the inventory's."""
+
+    name: str
+    text: str | None
+    image: str | None
+    owned: bool
+    timeout: int
+
+
+@dataclass(frozen=True)
+class ApproveServing(ApiStep, effect=Effect.RECORDS):
+    """Approves the kubelets' rightful requests for serving certificates, and waits for those of the `awaited`."""
+
+    awaited: list[str]
+    timeout: int
+
+
+@dataclass(frozen=True)
 class RememberSettings(ApiStep, effect=Effect.RECORDS):
     asked: dict[str, Json]
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ..._model.adoption import HOSTS_OWN
 from ..._model.places import PKI, RECORD
+from ..._nodespec.hardening import KEY_FILE
 from ..._system.files import read_record, remove, write_atomically, write_record
 from ..control_plane import manifests
 
@@ -48,12 +49,14 @@ def accept(files: Files) -> bool:
 
 @contextlib.contextmanager
 def kept_through_rejoin() -> Iterator[None]:
-    """An adopted node's static pods and pod network have nobody to put them back."""
+    """An adopted node's static pods and pod network have nobody to put them back. Nor has the encryption key."""
     if "adopted" in (record := read_record(RECORD)) and not os.path.exists(THROUGH_REJOIN):
         folder = record.get("certificates", PKI)
         found = (str(path) for top in ("/etc/kubernetes", "/etc/cni/net.d") for path in Path(top).rglob("*"))
         erased = f"{folder}/", f"{PKI}/", "/etc/kubernetes/tmp/", "/etc/kubernetes/kubelet.conf"
         write_record(THROUGH_REJOIN, {"files": _read((path for path in found if not path.startswith(erased)), folder)})
+    elif os.path.exists(KEY_FILE) and not os.path.exists(THROUGH_REJOIN):
+        write_record(THROUGH_REJOIN, {"files": _read([KEY_FILE], PKI)})
     yield
     if saved := read_record(THROUGH_REJOIN):
         accept(saved["files"])

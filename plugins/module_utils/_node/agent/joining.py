@@ -13,7 +13,7 @@ from ..._model.settings import Settings
 from ..._nodespec import addresses, kubeadm_config
 from ..._system.commands import architecture
 from ..install import host as install
-from ..kubeadm import kubeadm
+from ..kubeadm import first_settings, kubeadm
 from ..observe import interfaces
 
 
@@ -22,10 +22,12 @@ def join(order: Json) -> None:
         raise SlipwayError(f"it is {architecture()}. Only amd64 and arm64 are supported.")
     host = Host("", Settings(**order["settings"]), worker=True, facts=interfaces.add_to(HostFacts()))
     given, version = order["installation"], order["installation"]["work"]["version"]
-    config = kubeadm_config.for_join(host, version, addresses.pick_addresses(host, order["service_subnets"]))
+    config = kubeadm_config.for_join(
+        host, version, addresses.pick_addresses(host, order["service_subnets"]), own=order["kubelet"]
+    )
     given["work"].update(downloads=order["downloads"][architecture()], validate=config)
     install.install(**given)
-    files = kubeadm.join_files(config, order["endpoint"], order["secrets"])
+    files = kubeadm.join_files(first_settings.for_join(config), order["endpoint"], order["secrets"])
     kubeadm.start("join", version, host.settings.ignore_preflight_errors, {}, files)
     kubeadm.finish()
 

@@ -12,7 +12,7 @@ from urllib.parse import urlencode
 
 from ..._base.json_data import Json
 from ..._model.node_objects import record_on
-from ..._nodespec.agent_protocol import LAST_GOOD, RELEASE
+from ..._nodespec.agent_protocol import LAST_GOOD, RELEASE, TRUST
 from ..._system import files
 from .. import node_api, node_health
 from ..osc.apply import Change, opened
@@ -76,7 +76,8 @@ def _await_release(seen: Json) -> None:
     while (left := int(deadline - time.monotonic())) > 0:
         try:
             node = node_api.own_node()
-            if record_on(node, RELEASE).get("id") not in (None, taken) or (node and not seen):
+            is_asked = record_on(node, TRUST) not in ({}, record_on(seen, TRUST))
+            if record_on(node, RELEASE).get("id") not in (None, taken) or (node and not seen) or is_asked:
                 return
             name = node["metadata"]["name"]
             since = {"fieldSelector": f"metadata.name={name}", "resourceVersion": node["metadata"]["resourceVersion"]}

@@ -20,16 +20,28 @@ from ..._model.node_objects import record_on
 from ..._model.places import AGENT_TOKEN, RECORD
 from ..._nodespec import disruption
 from ..._nodespec.agent_config import for_this_node
-from ..._nodespec.agent_protocol import FOLDER, HASH, REPORT, SECRETS, TOKEN_OWNER, config_of, node_secret, offers_in
+from ..._nodespec.agent_protocol import (
+    FOLDER,
+    HASH,
+    REPORT,
+    SECRETS,
+    TOKEN_OWNER,
+    TRUST,
+    config_of,
+    node_secret,
+    offers_in,
+)
 from ..._osc.showing import scrub
 from ..._osc.wanted import entry_of
 from ..._system import files
+from ..._system.tls import embedded
 from .. import node_api
 from ..node_health import without_log_tails
 from ..os import boot, next_boot
 from ..osc.apply import Change, opened, remove_all
 from ..osc.guard import guard
 from ..osc.state import Store
+from ..rotation import trust
 from .choice import Choice, choose, notice_other_applies
 
 _MEMORY = f"{FOLDER}/memory.json"
@@ -63,6 +75,7 @@ def take(program: bytes) -> None:
         except node_api.NoAnswer as error:
             logging.warning("%s Drift is still repaired.", error)
             blind = str(error)
+        _follow_rotation(record_on(node, TRUST))
         memory = files.read_record(_MEMORY)
         before, current = dict(memory), config_of(offers.get("current")).get("hash")
         if current:
@@ -80,6 +93,20 @@ def take(program: bytes) -> None:
         elif node and (applied := _applied()):
             found["agent"] = hashlib.sha256(program).hexdigest()[:16]
             _report(node, config_of(applied), found, {**memory, "error": blind, "code": ""} if blind else memory)
+
+
+def _follow_rotation(asked: Json) -> None:
+    """The CAs come from an API server that those which the node has now have vouched for."""
+    try:
+        if asked and (asked["trusts"] != trust.trusted() or asked["generation"] not in (None, trust.kubelet_ca())):
+            published = node_api.ask("/api/v1/namespaces/kube-public/configmaps/cluster-info", anonymous=True)
+            trust.take(
+                {"authority": embedded(published["data"]["kubeconfig"], "certificate-authority")},
+                asked["generation"],
+                120,
+            )
+    except SlipwayError as error:
+        logging.error("%s", error)
 
 
 def _applied() -> Json | None:
@@ -153,6 +180,8 @@ def _report(node: Json, config: Json, found: Json, memory: Json) -> None:
         **{key: memory.get(key, "") for key in ("release", "error", "code")},
         "reads": node_secret(node["metadata"]["name"]),
         "boot": boot.identity(),
+        "trusts": trust.trusted(),
+        "kubelet_ca": trust.kubelet_ca(),
         "hostname": socket.gethostname(),
         "python": sys.executable,
         "record": files.read_record(RECORD),

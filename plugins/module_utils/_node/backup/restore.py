@@ -34,6 +34,7 @@ from ..observe.identity import presented, prove
 from ..os import cri
 from ..osc import named_files
 from ..osc.disk import Disk
+from ..rotation import stages
 from . import handover
 
 STAGE, _IMAGE = "/var/lib/slipway/restore", "/run/slipway/etcd-image"
@@ -176,7 +177,7 @@ def start(
         if os.path.exists(f"{data}/member"):
             shutil.move(f"{data}/member", f"{aside}/member")
         shutil.move(f"{STAGE}/data/member", f"{data}/member")
-    _put_files(backup, fresh, bool(documents) or recipe["reverted"], aside)
+    _put_files(backup, fresh, bool(documents) or recipe["reverted"], recipe["keeps_keys"], aside)
     if recipe["reverted"]:
         _revert(backup, version)
     if documents:
@@ -184,6 +185,7 @@ def start(
     elif min(renewal.observe()["expiries"].values()) < time.time():
         renewal.sign_again({}, kubelet=True, urgent=False)
         remove(renewal.RECORD)
+    stages.start_over()
     os.sync()
     systemd.systemctl("restart", "kubelet.service")
     return True
@@ -196,7 +198,7 @@ def confirm(version: str, revision: int, timeout: float) -> bool:
     return False
 
 
-def _put_files(backup: _Unpacked, fresh: bool, new_pods: bool, aside: str) -> None:
+def _put_files(backup: _Unpacked, fresh: bool, new_pods: bool, keeps_keys: bool, aside: str) -> None:
     """The keys that the data needs. Where the host lacks them, also what its new static pods name, or if fresh, all."""
     manifest = backup.manifest
     manifests.link_certificates(manifest["certificates"])
@@ -205,7 +207,8 @@ def _put_files(backup: _Unpacked, fresh: bool, new_pods: bool, aside: str) -> No
     keys = named_files.flagged(then, "kube-apiserver", encryption.FLAG)
     named = {path for name in manifests.COMPONENTS for path in named_files.read_by(then, name)} if new_pods else set()
     for path, content in backup.files.items():
-        needed = path == keys or re.fullmatch(f"{re.escape(manifest['certificates'])}/({_SHARED})", path)
+        shared = re.fullmatch(f"{re.escape(manifest['certificates'])}/({_SHARED})", path)
+        needed = path == keys or (shared and not keeps_keys)
         own = (
             path == RECORD
             or HOSTS_OWN in os.path.basename(path)

@@ -130,6 +130,9 @@ def _unsettled() -> dict[str, str]:
     """A new kubelet may replace the static pods some seconds after it starts. Until then the old ones answer well."""
     try:
         pods = static_pods()
+    except ssl.SSLError:
+        # It serves nobody until its request for a certificate is approved.
+        return {}
     except (OSError, ValueError, http.client.HTTPException) as error:
         return dict.fromkeys(COMPONENTS, f"the kubelet does not say whether it runs: {error}.")
     own = COMPONENTS[1:] if manifests.has_external_etcd() else COMPONENTS

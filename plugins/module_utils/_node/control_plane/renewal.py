@@ -12,6 +12,7 @@ from typing import cast
 from ..._base.errors import SlipwayError
 from ..._base.json_data import Json
 from ..._model.facts import Certificates, Renewal
+from ..._model.rotation import CAS
 from ..._nodespec.kubeadm_config import for_upload
 from ..._system.files import link_atomically, read_record, read_text, remove, write_atomically, write_record
 from ..._system.tls import embedded_credentials
@@ -22,19 +23,18 @@ from ..observe import installation
 from . import control_plane, manifests
 
 RECORD = "/var/lib/slipway/renewed.json"
-_AUTHORITIES = ("ca", "front-proxy-ca", "etcd/ca")
 _SIGNED = ("apiserver", "apiserver-kubelet-client", "front-proxy-client")
 _SIGNED_FOR_ETCD = ("apiserver-etcd-client", "etcd/server", "etcd/peer", "etcd/healthcheck-client")
-_KUBECONFIGS = ("admin.conf", "super-admin.conf", "controller-manager.conf", "scheduler.conf")
+KUBECONFIGS = ("admin.conf", "super-admin.conf", "controller-manager.conf", "scheduler.conf")
 
 
 def _ends() -> Iterator[tuple[str, str]]:
     yield "kubelet", node_api.identity()
     if manifests.text_of("kube-apiserver"):
         own_etcd = _SIGNED_FOR_ETCD if manifests.text_of("etcd") else ()
-        for name in (*_AUTHORITIES, *_SIGNED, *own_etcd):
+        for name in (*CAS, *_SIGNED, *own_etcd):
             yield name, read_text(f"{manifests.certificate_folder()}/{name}.crt") or ""
-        yield from ((name, kubeconfigs.credentials(f"/etc/kubernetes/{name}").certificate) for name in _KUBECONFIGS)
+        yield from ((name, kubeconfigs.credentials(f"/etc/kubernetes/{name}").certificate) for name in KUBECONFIGS)
 
 
 def observe() -> Certificates:
@@ -43,8 +43,8 @@ def observe() -> Certificates:
         with contextlib.suppress(IndexError, ValueError):
             ends[name] = certificates.expiry(certificates.parse(pem))
     return {
-        "expiries": {name: end for name, end in ends.items() if name not in _AUTHORITIES},
-        "ca_expiries": {name: end for name, end in ends.items() if name in _AUTHORITIES},
+        "expiries": {name: end for name, end in ends.items() if name not in CAS},
+        "ca_expiries": {name: end for name, end in ends.items() if name in CAS},
         "can_sign": os.path.exists(f"{manifests.certificate_folder()}/ca.key"),
         "renewal": cast(Renewal, read_record(RECORD)),
     }
@@ -60,15 +60,20 @@ def _documents(stored: Mapping[str, str]) -> list[Json]:
     ]
 
 
-def sign_again(stored: Mapping[str, str], kubelet: bool, urgent: bool) -> bool:
-    """Only the files. A rerun finds them valid, so the record tells it what must still restart."""
-    write_record(RECORD, {"urgent": urgent, "kubelet": kubelet})
+def reissue(stored: Mapping[str, str]) -> None:
+    """All but the kubelet's."""
     documents = _documents(stored)
     for name in observe()["expiries"].keys() - {"kubelet"}:
         kubeadm.ask(None, ["certs", "renew", name.replace("/", "-")], documents)
+
+
+def sign_again(stored: Mapping[str, str], kubelet: bool, urgent: bool) -> bool:
+    """Only the files. A rerun finds them valid, so the record tells it what must still restart."""
+    write_record(RECORD, {"urgent": urgent, "kubelet": kubelet})
+    reissue(stored)
     if kubelet:
         words = ["kubeconfig", "user", "--org=system:nodes", f"--client-name=system:node:{node_api.node_name()}"]
-        signed = kubeadm.ask(None, words, documents)[0]
+        signed = kubeadm.ask(None, words, _documents(stored))[0]
         adopt_identity(signed)
     return True
 

@@ -59,8 +59,16 @@ def prune(keep: Sequence[Download]) -> None:
     wanted = [*live.items(), *((download["name"], download["version"]) for download in keep)]
     kept = {os.path.dirname(folder(name, version)) for name, version in wanted}
     for entry in os.scandir(STORE) if os.path.isdir(STORE) else []:
-        if entry.path not in kept and entry.is_dir(follow_symlinks=False):
+        # Any crictl is better than none.
+        if entry.path not in kept and entry.is_dir(follow_symlinks=False) and not entry.name.startswith("crictl-"):
             shutil.rmtree(entry.path)
+
+
+def drop_others(download: Download) -> None:
+    for path in set(Path(STORE).glob(f"{download['name']}-*")) - {
+        Path(folder(download["name"], download["version"])).parent
+    }:
+        shutil.rmtree(path)
 
 
 def put_in_place(versions: Mapping[str, str]) -> None:

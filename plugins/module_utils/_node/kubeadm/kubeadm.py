@@ -16,7 +16,7 @@ from typing import Any
 
 from ..._base.errors import SlipwayError
 from ..._base.versions import parse_version
-from ..._model.places import CGROUP_V2, PKI, RECORD
+from ..._model.places import CGROUP_V2, KUBELET_FLAGS, PKI, RECORD
 from ..._nodespec.artifacts import folder
 from ..._system.commands import run
 from ..._system.files import publish, read_record, read_text, remove, sync_filesystems, write_atomically, write_record
@@ -33,7 +33,7 @@ UNFINISHED, FINISHED = "/var/lib/slipway/kubeadm-unfinished.json", "/var/lib/sli
 # The static pods as kubeadm last left them.
 CHECKSUMS = "/var/lib/slipway/manifests.sha256"
 # The kubelet's flags, and a copy of them as kubeadm last left them.
-FLAGS, ACCEPTED_FLAGS = "/var/lib/kubelet/kubeadm-flags.env", "/var/lib/slipway/kubeadm-flags.env"
+FLAGS, ACCEPTED_FLAGS = KUBELET_FLAGS, "/var/lib/slipway/kubeadm-flags.env"
 _WRITTEN = ("/etc/kubernetes", "/var/lib/kubelet", "/var/lib/slipway")
 RECORDS = (UNFINISHED, FINISHED, CHECKSUMS, ACCEPTED_FLAGS)
 # Tokens and keys stay in memory, and the unit removes them however it ends.

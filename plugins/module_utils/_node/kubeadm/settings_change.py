@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 from ..._base.errors import RolledBack, SlipwayError
 from ..._base.json_data import Json
-from ..._model.places import KUBELET_CONFIG
+from ..._model.places import KUBELET_CONFIG, KUBELET_FLAGS
+from ..._nodespec import hardening
 from ..._osc.entry import Entry
-from ..._system.files import read_record, remove, write_atomically, write_record
+from ..._system.files import read_record, read_text, remove, write_atomically, write_record
 from ..._system.waiting import await_none
 from .. import node_health, systemd
 from ..control_plane import control_plane, manifests
@@ -22,7 +23,7 @@ from ..os import boot
 from ..osc import encryption_guard
 from ..osc.disk import Disk
 from ..osc.named_files import View
-from . import kubeadm, kubelet_edits, settings_files
+from . import kubeadm, kubelet_edits, kubelet_flags, settings_files
 
 # The files as they last worked, while a change is under way.
 UNDO = "/var/lib/slipway/settings-undo.json"
@@ -43,6 +44,7 @@ class Difference(NamedTuple):
     changed: dict[str, bytes]
     certificates: list[str]
     kubelet: kubelet_edits.Merged
+    flags: list[str]
     # The host's files afterwards.
     view: View
 
@@ -52,11 +54,14 @@ class Difference(NamedTuple):
             {*self.changed, *begun, *(f"{manifests.certificate_folder()}/{name}.crt" for name in self.certificates)}
         )
         edited = [path for path in kubeadm.edited_manifests() if path in self.changed and path not in begun]
-        return {"changed": bool(paths), "files": paths, "edited": edited, "kept": self.kubelet.kept}
+        values = [each for path, new in self.changed.items() for each in settings_files.values(path, new.decode())]
+        return {"changed": bool(paths), "files": paths, "edited": edited, "kept": self.kubelet.kept, "values": values}
 
     def note_if_settled(self) -> None:
         if KUBELET_CONFIG not in self.changed:
             kubelet_edits.note_given(self.kubelet.given)
+        if KUBELET_FLAGS not in self.changed:
+            kubelet_flags.note_given(self.flags)
 
 
 def compare(wanted: Json, view: View) -> Difference:
@@ -67,10 +72,28 @@ def compare(wanted: Json, view: View) -> Difference:
     with settings_files.with_patches_of(view, wanted["documents"]) as documents:
         kubelet = settings_files.kubelet_config(version, documents, wanted["asked_before"])
         changed = settings_files.changed_files(version, documents, wanted["components"], kubelet.text)
-    then = _with(view, changed)
-    if manifests.path_of(encryption_guard.SERVER) in changed and (problems := encryption_guard.problems(view, then)):
+    kubelet_flags.refuse_edits(wanted["fixed_flags"])
+    present = read_text(KUBELET_FLAGS) or ""
+    if (flags := kubelet_flags.merge(present, wanted["flags"], kubelet_flags.given_before())) != present:
+        changed[KUBELET_FLAGS] = flags.encode()
+    if manifests.path_of(encryption_guard.SERVER) in changed:
+        changed |= _key_file(view, changed)
+    names = [flag["name"] for flag in wanted["flags"]]
+    return Difference(
+        changed, settings_files.outdated_certificates(wanted["names"]), kubelet, names, _with(view, changed)
+    )
+
+
+def _key_file(view: View, changed: Files) -> dict[str, bytes]:
+    """Refuses what the API server could not read. A running cluster begins to encrypt with no key, and rotates it."""
+    problems = encryption_guard.problems(view, then := _with(view, changed))
+    keyless = {hardening.KEY_FILE: hardening.KEYLESS.encode()}
+    begins = encryption_guard.file_in(then) == hardening.KEY_FILE != encryption_guard.file_in(view)
+    if problems and begins and not encryption_guard.problems(view, _with(then, keyless)):
+        return keyless
+    if problems:
         raise SlipwayError("\n".join(f"slipway_kubeadm_config: {problem}" for problem in problems))
-    return Difference(changed, settings_files.outdated_certificates(wanted["names"]), kubelet, then)
+    return {}
 
 
 def _with(view: View, files: Files) -> View:
@@ -86,13 +109,18 @@ def converge(wanted: Json, check_mode: bool, timeout: float = 300) -> Json:
         # Both the old and the new first, since a killed run may leave either file.
         given, before = kubelet_edits.given_before(), _read(KUBELET_CONFIG)
         kubelet_edits.note_given(sorted({*given, *found.kubelet.given}))
+        flags = kubelet_flags.given_before()
+        kubelet_flags.note_given([*flags, *found.flags])
         try:
             change(changed, timeout)
-        except SlipwayError:
+        except SlipwayError as error:
+            if isinstance(error, RolledBack):
+                kubelet_flags.note_given(flags)
             if _read(KUBELET_CONFIG) == before:
                 kubelet_edits.note_given(given)
             raise
         kubelet_edits.note_given(found.kubelet.given)
+        kubelet_flags.note_given(found.flags)
     return result
 
 
@@ -118,6 +146,8 @@ def change(wanted: Files, timeout: float) -> None:
     boot.note_changes(boot.changed_since(), wanted)
     if written := [path for path in wanted if "/manifests/" in path]:
         kubeadm.record_manifests(written)
+    if flags := wanted.get(KUBELET_FLAGS):
+        write_atomically(kubeadm.ACCEPTED_FLAGS, flags, 0o600)
     remove(UNDO)
 
 
@@ -156,7 +186,8 @@ def _restart_kubelet_with(files: Files) -> None:
 
 def _put(files: Files, timeout: float, stepwise: bool) -> None:
     """Going back is not `stepwise`, since each part may need another to be repaired."""
-    _write({path: content for path, content in files.items() if path.startswith(f"{manifests.certificate_folder()}/")})
+    keys = f"{manifests.certificate_folder()}/", hardening.KEY_FILE
+    _write({path: content for path, content in files.items() if path.startswith(keys)})
     if kubelet := {path: content for path, content in files.items() if path.startswith("/var/lib/kubelet/")}:
         _restart_kubelet_with(kubelet)
     changed = [name for name in manifests.COMPONENTS if manifests.path_of(name) in files]

@@ -11,15 +11,17 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ..._model.places import ADOPTION, KUBELET_CONFIG
+from ..._base import setting_changes
+from ..._model.places import ADOPTION, KUBELET_CONFIG, KUBELET_FLAGS
 from ..._system.files import read_record, read_text
 from .. import certificates
 from ..control_plane import manifests
 from ..osc.named_files import View, uncommented
-from . import kubeadm, kubelet_edits
+from . import kubeadm, kubelet_edits, kubelet_flags
 
 # For each certificate, by its path in their folder without the ending, the names that are `wanted` and `dropped`.
 Names = Mapping[str, Mapping[str, Sequence[str]]]
+_FLAG = re.compile(r"""(?m)^\s*- ["']?--([\w-]+)=(.*?)["']?$""")
 
 
 @contextlib.contextmanager
@@ -58,6 +60,19 @@ def static_pods(version: str, documents: kubeadm.Documents) -> dict[str, str]:
     return {
         manifests.path_of(name): keep_identity(text, manifests.text_of(name) or "") for name, text in written.items()
     }
+
+
+def values(path: str, new: str) -> list[setting_changes.Change]:
+    """The settings that differ in one of the files."""
+
+    def settings(text: str) -> dict[str, str]:
+        if path == KUBELET_CONFIG:
+            return {".".join(key): value.strip() for key, value in kubelet_edits.settings_in(text).items()}
+        flags = kubelet_flags.values_in(text) if path == KUBELET_FLAGS else dict(_FLAG.findall(uncommented(text)))
+        return {f"--{name}": value for name, value in flags.items()}
+
+    owner = "kubelet" if path in (KUBELET_CONFIG, KUBELET_FLAGS) else Path(path).stem
+    return setting_changes.between(settings(read_text(path) or ""), settings(new), f"{owner} ")
 
 
 def digest(written: str, present: str) -> str:

@@ -10,7 +10,7 @@ from ..._base.errors import SlipwayError
 from ..._base.json_data import Json, field_at
 from ..._osc.document import merge
 from ..install import images, packages, registry
-from ..kubeadm import settings_change
+from ..kubeadm import kubeadm, settings_change
 from ..os import boot
 from ..osc import encryption_guard
 from ..osc.apply import Change, opened
@@ -36,6 +36,9 @@ def compare(work: Json, sandbox: Sequence[Json], check_mode: bool) -> Json:
     if wanted:
         found = settings_change.compare(wanted, change.view)
         last, settings = found.view, found.result()
+        if wanted["names_dns_image"]:
+            named = kubeadm.images(wanted["version"], wanted["documents"])
+            settings["dns_image"] = next((each for each in named if "/coredns:" in each), "")
         if not check_mode:
             found.note_if_settled()
     return {

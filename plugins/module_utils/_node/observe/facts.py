@@ -28,6 +28,7 @@ from ..os import firewalls
 from ..osc import named_files
 from ..osc.disk import Disk
 from ..repair import accepted, api_proxy
+from ..rotation import record as rotation_record
 from . import background, identity, installation, interfaces, upgrade_facts
 
 _SERVICES = ("slipway-haproxy", "slipway-routes", "kubelet", "slipway-agent")
@@ -48,7 +49,7 @@ def observe(wanted: MirrorQuery | None, await_work: bool) -> HostFacts:
         firewall=firewall,
         firewall_obstacle=obstacle,
     )
-    facts = _add_node(interfaces.add_to(_add_machine(facts)))
+    facts = rotation_record.add_to(_add_node(interfaces.add_to(_add_machine(facts))))
     # The controller looks for what it will push.
     if wanted and not wanted["push"]:
         facts = replace(facts, mirror=look_up(wanted, facts))

@@ -6,6 +6,7 @@ import contextlib
 import json
 
 from ..._base.errors import SlipwayError
+from ..._base.json_data import Json
 from ..._kube import encryption
 from ..._kube.encryption import Key, Keys
 from ..._system.commands import run
@@ -25,14 +26,18 @@ def keys_in(view: View) -> Keys | None:
     """None if the file is missing, or is no EncryptionConfiguration."""
     if not (path := file_in(view)):
         return {}
-    text = view.text(path)
-    # A host's Python reads no YAML. No error is passed on, since it could quote a key.
+    # No error is passed on, since it could quote a key.
     with contextlib.suppress(SlipwayError, ValueError, LookupError, TypeError, AttributeError):
-        with contextlib.suppress(ValueError):
-            return encryption.keys_in(json.loads(text))
-        converted = run([installation.path_of("kubectl") or "kubectl", *_TO_JSON], stdin=text).stdout
-        return encryption.keys_in(json.loads(converted))
+        return encryption.keys_in(parse(view.text(path)))
     return None
+
+
+def parse(text: str) -> Json:
+    """A host's Python reads no YAML."""
+    with contextlib.suppress(ValueError):
+        return json.loads(text)
+    converted = run([installation.path_of("kubectl") or "kubectl", *_TO_JSON], stdin=text, check=False)
+    return json.loads(converted.stdout)
 
 
 def _content(view: View) -> str | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ..._base import setting_changes
 from ..._base.wording import listing
 from ..._kube import encryption, membership
 from ..._model import levels
@@ -110,7 +111,10 @@ def _drift(host: Host, osc: OscChanges, settings: Sequence[str], differs: bool, 
         return None
     files, units = [*osc.get("files", []), *settings], [*osc.get("restarted", []), *osc.get("stopped", [])]
     level = levels.worst([disruption.level_of(files, units, host.settings.disruption_rules), owed])
-    return Drift(level, _words(osc, files, host.drift_check.packages, owed), differs, bool(settings))
+    words = _words(osc, files, host.drift_check.packages, owed)
+    if values := host.drift_check.settings.get("values"):
+        words += f"; set {listing(setting_changes.in_words(values), 30)}"
+    return Drift(level, words, differs, bool(settings))
 
 
 def _words(osc: OscChanges, files: Sequence[str], packages: bool, owed: str) -> str:

@@ -11,7 +11,7 @@ from ..._model.steps.agents import Release, ReleaseToAgents
 from ..._model.steps.base import Step
 from ..._model.steps.hosts import Configure, ConfigureByAgents, OsAwaitBoot, OsRebootConfigured
 from ..._model.work import Checks
-from .. import maintenance, steps
+from .. import maintenance, serving_certificates, steps
 from ..maintenance import os_step
 from .agent_pools import Pools
 from .comparison import Drift
@@ -45,6 +45,10 @@ def apply_drift(
     for (level, configuration, settings, timeout), names in alike.items():
         checks = Checks(settle=settle, check_node=True, timeout=timeout)
         yield Configure(f"Configure {', '.join(names)}", names, level, configuration, settings, checks, undone)
+    values = {host.node_name: host.drift_check.settings.get("values", ()) for host in batch}
+    asking = [name for name, own in values.items() if any(each[0] == "kubelet serverTLSBootstrap" for each in own)]
+    if asking and situation.settings.hardening:
+        yield serving_certificates.approval(situation, asking)
     if pulled := [host for host in batch if not host.facts]:
         releases: dict[str, Release] = {
             host.node_name: {

@@ -7,18 +7,19 @@ merged in. So a setting that the inventory drops goes, and one that was made by 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from ..._base.json_data import Json, field_at
-from ..._base.wording import listing
+from ..._base.wording import by_message, listing
 from ..._model.cluster import Cluster
 from ..._model.host import Host
 from ..._model.situation import Situation
 from ..._model.steps.base import Step
 from ..._model.steps.kubeadm import KubeadmUploadConfig
-from ..._nodespec import kubeadm_config, layout
-from .. import steps
+from ..._nodespec import hardening, kubeadm_config, layout
+from .. import serving_certificates, steps
 
-_CLUSTER, _KUBELET = "ClusterConfiguration", "KubeletConfiguration"
+_CLUSTER, _KUBELET, _PROXY = "ClusterConfiguration", "KubeletConfiguration", "KubeProxyConfiguration"
 _NAMES = {
     "apiserver": "apiServer.certSANs",
     "etcd/server": "etcd.local.serverCertSANs",
@@ -41,6 +42,7 @@ class KubeadmSettings:
         self._situation, self._live = situation, live
         self._addresses = layout.member_addresses(situation)
         self._stored = {_CLUSTER: kubeadm_config.as_v1beta4(live.configuration), _KUBELET: live.kubelet_configuration}
+        self.unverifiable = serving_certificates.out_of_reach(situation)
         self._asked = self._asked_by(situation.control_planes[0])
         self._before = {kind: live.asked_before.get(kind, {}) for kind in self._stored}
         if kubeadm_config.sets_shutdown(self._asked[_KUBELET]):
@@ -54,7 +56,21 @@ class KubeadmSettings:
 
     def _asked_by(self, host: Host) -> dict[str, Json]:
         members = (self._addresses.get(each.name) for each in self._situation.control_planes)
-        return kubeadm_config.changeable(host, [addresses[0] for addresses in members if addresses])
+        asked = kubeadm_config.changeable(host, [addresses[0] for addresses in members if addresses])
+        if self.unverifiable:
+            asked[_CLUSTER] = kubeadm_config.without(asked[_CLUSTER], hardening.verifying())
+        return asked
+
+    @property
+    def cluster(self) -> Json:
+        """The new ClusterConfiguration."""
+        return self._new[_CLUSTER]
+
+    def _kubelet_of(self, host: Host) -> Json:
+        shared, own = self._new[_KUBELET], layout.kubelet_overrides(self._situation, host)
+        if kubeadm_config.sets_shutdown(own):
+            shared = {key: value for key, value in shared.items() if not kubeadm_config.sets_shutdown({key: value})}
+        return kubeadm_config.merge(shared, own)
 
     def problems(self) -> Iterator[str]:
         first, *others = self._situation.control_planes
@@ -65,6 +81,14 @@ class KubeadmSettings:
                 built = field_at(self._stored[kind], path) or default
                 if (field_at(self._new[kind], path) or default) != built:
                     yield f"slipway_kubeadm_config: {kind}.{path} cannot change. Set it back to {built or 'nothing'}."
+        for host in self._situation.selected:
+            own = layout.kubelet_overrides(self._situation, host)
+            if fixed := [
+                key
+                for key, usual in _FIXED[_KUBELET].items()
+                if own.get(key) not in (None, self._stored[_KUBELET].get(key, usual))
+            ]:
+                yield f"slipway_kubeadm_config: {host.name} cannot have its own {listing(fixed)}. Take it out."
         old, new = (
             {each["name"]: each["value"] for each in field_at(documents[_CLUSTER], "etcd.local.extraArgs") or []}
             for documents in (self._stored, self._new)
@@ -72,22 +96,23 @@ class KubeadmSettings:
         for name in _ETCD_IDENTITY:
             if old.get(name) != new.get(name):
                 yield f"slipway_kubeadm_config: etcd's {name} cannot change. Its members would lose their data."
+        yield from by_message(each for host in self._situation.selected for each in self._unused(host))
+
+    def _unused(self, host: Host) -> Iterator[tuple[str, str]]:
+        """A worker may repeat the cluster's documents, but has none of its own."""
+        for kind in (_CLUSTER, _PROXY) if not host.control_plane else ():
+            own, shared = (kubeadm_config.users(each, kind) for each in (host, self._situation.control_planes[0]))
+            if paths := kubeadm_config.dotted(kubeadm_config.beyond(own, shared)):
+                yield host.name, f"a cluster has one {kind}, so set {listing(paths)} for kube_control_plane."
 
     def warnings(self) -> Iterator[str]:
-        first = self._situation.control_planes[0]
-        kubelet = kubeadm_config.users(first, _KUBELET)
-        own = (
-            host
-            for host in self._situation.selected
-            if any(each["kind"] == _KUBELET for each in host.settings.kubeadm_config)
-        )
-        if unlike := [host.name for host in own if kubeadm_config.users(host, _KUBELET) != kubelet]:
-            yield f"A cluster has one KubeletConfiguration, here {first.name}'s. That of {listing(unlike)} is not used."
-        proxy = kubeadm_config.users(first, "KubeProxyConfiguration")
-        paths = kubeadm_config.differences(proxy, self._live.proxy_configuration or proxy, "KubeProxyConfiguration")
-        paths += [path for path in self.changes() if path.startswith((f"{_CLUSTER}.dns", f"{_CLUSTER}.proxy"))]
-        if paths:
-            yield f"configure does not change kube-proxy or CoreDNS, so they lack {listing(paths)}."
+        if switched := [path for path in self.changes() if path.endswith(("dns.disabled", "proxy.disabled"))]:
+            yield f"{listing(switched)} only tells kubeadm what to upgrade. Add or delete that add-on yourself."
+        for host in self._situation.selected:
+            taints = field_at(kubeadm_config.users(host, "JoinConfiguration"), "nodeRegistration.taints") or ()
+            present = {each["key"] for each in field_at(self._situation.node(host), "spec.taints") or ()}
+            if self._situation.node(host) and any(each.get("key") not in present for each in taints):
+                yield f"{host.name} lacks a taint that nodeRegistration gives only at a join. Use slipway_taints."
 
     def changes(self) -> list[str]:
         """The paths at which the cluster's stored settings differ."""
@@ -96,6 +121,10 @@ class KubeadmSettings:
             found += kubeadm_config.differences(self._new[kind], stored, kind)
             found += kubeadm_config.differences(stored, self._new[kind], kind)
         return sorted(set(found))
+
+    @cached_property
+    def moves_dns_image(self) -> bool:
+        return any(path.startswith((f"{_CLUSTER}.dns.image", f"{_CLUSTER}.imageRepository")) for path in self.changes())
 
     def version_for(self, host: Host) -> str:
         """The kubeadm that last wrote the host's files."""
@@ -124,12 +153,17 @@ class KubeadmSettings:
             # kubeadm would take its CA without a key for an external one, and ask for all certificates.
             cluster = {**kept, "kubernetesVersion": f"v{version}", "certificatesDir": "/nonexistent"}
         address = host.facts.api_address or self._addresses[host.name][0]
-        documents = kubeadm_config.for_running(host, version, address, [cluster, self._new[_KUBELET]])
+        # kube-proxy would pass over a misspelt field, which kubeadm names.
+        proxy = [self._asked[_PROXY]] if host.control_plane and _PROXY in self._asked else []
+        documents = kubeadm_config.for_running(host, version, address, [cluster, self._kubelet_of(host), *proxy])
         return {
             "version": version,
             "documents": documents,
             "components": host.control_plane,
             "names": names,
+            "flags": kubeadm_config.kubelet_flags(host),
+            "fixed_flags": kubeadm_config.fixed_kubelet_flags(host),
+            "names_dns_image": host.control_plane and self.moves_dns_image,
             "asked_before": kubeadm_config.dotted(self._before[_KUBELET]),
         }
 

@@ -1,0 +1,39 @@
+"""Private to slipway.kube. What a host needs of the inventory's settings before kubeadm makes it a node."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+
+from ..._base.json_data import field_at
+from ..._kube import encryption
+from ..._nodespec import hardening, kubeadm_config
+from ..._system.files import write_atomically
+from . import kubeadm, kubelet_edits, kubelet_flags, patches
+
+
+def for_init(documents: kubeadm.Documents) -> None:
+    _note_flags(documents)
+    arguments = field_at(documents[1], "apiServer.extraArgs")
+    if hardening.KEY_FILE in json.dumps(arguments) and not os.path.exists(hardening.KEY_FILE):
+        key = {"name": "slipway-0", "secret": base64.b64encode(os.urandom(32)).decode()}
+        text = json.dumps(encryption.with_key(json.loads(hardening.KEYLESS), key, "alone", everywhere=True))
+        write_atomically(hardening.KEY_FILE, text.encode(), 0o600)
+
+
+def for_join(documents: kubeadm.Documents) -> kubeadm.Documents:
+    """A second document has the node's own kubelet settings. kubeadm takes those only as a patch."""
+    join, *own = documents
+    _note_flags(documents)
+    if not own:
+        return documents
+    settings = {key: value for key, value in own[0].items() if key not in ("apiVersion", "kind")}
+    kubelet_edits.note_given(kubeadm_config.dotted(settings))
+    folder = patches.stage(field_at(join, "patches.directory"), {"kubeletconfiguration": json.dumps(settings)})
+    return [{**join, "patches": {"directory": folder}}]
+
+
+def _note_flags(documents: kubeadm.Documents) -> None:
+    flags = kubeadm_config.as_v1beta4(documents[0])["nodeRegistration"].get("kubeletExtraArgs") or ()
+    kubelet_flags.note_given({flag["name"] for flag in flags} - {*kubeadm_config.FIXED_FLAGS})
