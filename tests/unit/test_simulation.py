@@ -30,6 +30,7 @@ def test_no_rule_is_broken():
 
 
 RARE = {
+    621: "a pool's machine is down during a rotation",
     1174: "a Node returns during its repair",
     1383: "a pool is left behind",
     2338: "a machine recovers once its successor has a token",

@@ -121,7 +121,8 @@ class Maintenance:
         situation, live, findings = self._situation, self._live, Findings()
         settings, by_node = situation.settings, {host.node_name: host for host in hosts}
         resumed = [name for name, host in by_node.items() if cordoned_by(situation, host) == self._job]
-        scope = Scope(only=list(by_node), refresh=resumed, job=self._job, consent=settings.consent)
+        # Nothing is replaced here, so a pool's machine that is down counts like any other node.
+        scope = Scope(only=list(by_node), refresh=resumed, job=self._job, consent=settings.consent, owners={})
         version = live.configuration["kubernetesVersion"]
         fleet = fleet_of({host.node_name: version for host in self._control_planes}, live.nodes.values(), scope)
         # A node that is not Ready proves nothing as a canary, and must not hold up the others.
