@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._kube import encryption
 from ansible_collections.slipway.kube.plugins.module_utils._model.steps.rotation import MakeKeys
@@ -28,13 +30,14 @@ def test_a_new_ca_names_its_cluster(algorithm):
 
 
 def kubeconfig(authority, user):
-    fields = {"certificate-authority": authority, "client-certificate": "old", "client-key": "old"}
-    return f"name: {user}\n" + "".join(f"{field}-data: {encoded(pem)}\n" for field, pem in fields.items())
+    pair = dict.fromkeys(("client-certificate-data", "client-key-data"), encoded("old"))
+    clusters = [{"name": "shop", "cluster": {"certificate-authority-data": encoded(authority)}}]
+    return json.dumps({"clusters": clusters, "users": [{"name": user, "user": pair}]})
 
 
 @pytest.mark.parametrize(
     ("identity", "user", "trusts", "holds"),
-    [(OURS, "admin@shop", [2], "new"), (OURS, "someone", [2], "old"), (THEIRS, "admin@shop", [1], "old")],
+    [(OURS, "admin@shop", [2], "new"), (OURS, "oidc-admin@shop", [2], "old"), (THEIRS, "admin@shop", [1], "old")],
 )
 def test_a_kubeconfig_follows_only_its_own_cluster_and_gains_no_rights(tmp_path, identity, user, trusts, holds):
     (path := tmp_path / "config").write_text(kubeconfig(ca(identity, 1), user))
@@ -55,5 +58,6 @@ def test_servers_one_stage_apart_read_each_other(providers, everywhere):
         files.append(encryption.with_key(files[-1], {"name": "new", "secret": "new"}, place, everywhere))
     keys = list(map(encryption.keys_in, files))
     assert not any(encryption.misread(a, b) or encryption.misread(b, a) for a, b in zip(keys, keys[1:]))
+    kind = "aescbc" if "aescbc" in providers[0] else "secretbox"
     exempt = "identity" in providers[0] and not everywhere
-    assert files[-1] == files[0] if exempt else [key.name for key in keys[-1]["secrets."]] == ["secretbox:v1:new"]
+    assert files[-1] == files[0] if exempt else [key.name for key in keys[-1]["secrets."]] == [f"{kind}:v1:new"]

@@ -10,15 +10,16 @@ from datetime import datetime, timedelta, timezone
 from .._base.durations import parse_time
 from .._base.errors import SlipwayError
 from .._base.json_data import Json, field_at
+from .._base.wording import listing
 from .._kube.serving_names import Asked, Judge
 from .._model.cluster import ServingRequest
-from .._model.node_objects import SERVING_ANNOTATION, is_ready
+from .._model.node_objects import SERVING_ANNOTATION, is_ready, serves_signed
 from . import nodes, snapshot
 from .client.connection import Connection, ignoring
 from .lock import Lock
 
 _REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
-# A kubelet that has not asked by then has a certificate already.
+# A new Node's kubelet that has not asked by then has a certificate already.
 _SECONDS_TO_ASK = 30
 _YOUNG = timedelta(minutes=10)
 
@@ -76,27 +77,30 @@ def approve(lock: Lock, awaited: Collection[str], timeout: float) -> bool:
             changed = True
         newest = {_node_of(each): each for each in requests}
         signed = {name for name, each in newest.items() if field_at(each, "status.certificate") and name in known}
-        for name in (each for each in signed if not _is_marked(known[each])):
+        for name in (each for each in signed if not serves_signed(known[each])):
             with ignoring(404):
                 api.patch(f"{nodes.NODES}/{name}", {"metadata": {"annotations": {SERVING_ANNOTATION: "signed"}}})
         lacking = {*awaited, *(name for name, node in known.items() if _is_new(node))} - signed
-        if not rightful and (not lacking or time.monotonic() - began > _SECONDS_TO_ASK):
+        pending = {each.node for each in judged.values() if each.fault}
+        is_late = time.monotonic() - began > _SECONDS_TO_ASK and (lacking & {*awaited}) <= pending
+        if not rightful and (not lacking or is_late):
             break
     if refused := [each for each in judged.values() if each.fault and each.node in lacking]:
         raise SlipwayError(
             f"The kubelet of {refused[-1].node} has no serving certificate. Its request {refused[-1].name} is not "
             f"approved, since {refused[-1].fault}. Check it, and use `kubectl certificate approve` if it is right."
         )
+    if silent := sorted(lacking & {*awaited}):
+        raise SlipwayError(
+            f"After {timeout:g} s, the kubelet of {listing(silent)} has no signed serving certificate. It asks for "
+            "none if it has a tlsCertFile of its own."
+        )
     return changed
-
-
-def _is_marked(node: Json) -> bool:
-    return SERVING_ANNOTATION in (node["metadata"].get("annotations") or {})
 
 
 def _is_new(node: Json) -> bool:
     age = datetime.now(timezone.utc) - parse_time(node["metadata"]["creationTimestamp"], "A Node's creationTimestamp")
-    return age < _YOUNG and is_ready(node) and not _is_marked(node)
+    return age < _YOUNG and is_ready(node) and not serves_signed(node)
 
 
 def _approve(api: Connection, request: Json) -> None:

@@ -13,6 +13,8 @@ from .._base.errors import RolledBack, SlipwayError
 from .._base.json_data import Json, field_at
 from .._base.redaction import redact
 from .._model.cluster import SystemAddon
+from .._model.steps.api import ChangeSystemAddon
+from .._nodespec.kubeadm_config import merge
 from . import addons, manifests
 from .addon_objects import unavailable
 from .client.connection import ApiError, Connection
@@ -58,32 +60,41 @@ def read(api: Connection) -> dict[str, SystemAddon]:
         if state := _state(api, name):
             record = manifests.recall(api, _record(name))
             found[name] = SystemAddon(
-                text=state.text, image=state.image, original=record.get("original", ""), unfinished="undo" in record
+                text=state.text,
+                image=state.image,
+                original=record.get("original", ""),
+                asked=json.loads(record.get("asked", "{}")),
+                unfinished="undo" in record,
             )
     return found
 
 
-def change(lock: Lock, name: str, text: str | None, image: str | None, owned: bool, timeout: float) -> None:
+def change(lock: Lock, step: ChangeSystemAddon) -> None:
     """What last worked is recorded first, so that a killed run's successor can still go back to it."""
-    api, record = lock.api, manifests.recall(lock.api, _record(name))
+    api, name = lock.api, step.name
     if not (now := _state(api, name)):
         raise SlipwayError(f"kube-system has no {name}, so its settings cannot be applied.")
+    record = manifests.recall(api, _record(name))
     old = _State(*json.loads(record["undo"])) if "undo" in record else now
-    before = {"original": record["original"]} if "original" in record else {}
-    manifests.remember(api, _record(name), {**before, "undo": json.dumps(old)})
-    new = _State(text or now.text, image or now.image, datetime.now(timezone.utc).isoformat(timespec="seconds"))
+    original = {"original": record.get("original", old.text)} if step.owned or "original" in record else {}
+    asked = {"asked": json.dumps(merge(json.loads(record.get("asked", "{}")), step.asked))}
+    manifests.remember(api, _record(name), {**original, **asked, "undo": json.dumps(old)})
+    new = _State(
+        step.text or now.text, step.image or now.image, datetime.now(timezone.utc).isoformat(timespec="seconds")
+    )
     try:
         _put(api, name, new)
-        _await(lock, name, new.stamp, timeout)
+        _await(lock, name, new.stamp, step.timeout)
     except SlipwayError as error:
         _put(api, name, old)
         try:
-            _await(lock, name, None, timeout)
+            _await(lock, name, None, step.timeout)
         except SlipwayError as second:
             raise SlipwayError(f"{error}\nThe old settings are back, but have not helped yet: {second}") from None
-        manifests.remember(api, _record(name), before or None)
+        kept = {} if original.get("original") == old.text else original
+        manifests.remember(api, _record(name), {**kept, "asked": record.get("asked", "{}")})
         raise RolledBack(f"{error}\n{name} was rolled back to its old settings, and works again.") from None
-    manifests.remember(api, _record(name), {"original": old.text, **before} if owned else None)
+    manifests.remember(api, _record(name), {**(original if step.owned else {}), "asked": json.dumps(step.asked)})
 
 
 def _put(api: Connection, name: str, state: _State) -> None:

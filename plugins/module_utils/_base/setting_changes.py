@@ -12,12 +12,14 @@ from .json_data import Json
 Change = tuple[str, str, str]
 UNSET, HIDDEN = "unset", "(hidden)"
 _SECRET_NAME = re.compile(r"token|passw|secret|credential|key$|header", re.I)
-# A switch, an amount, a duration or a path.
-_HARMLESS = r"true|false|(\d{1,8}(\.\d+)?(%|[kKMGT]i?|[mun]?s|[hm])?){1,3}(?<!\d{9})|/[\w./+-]*"
-# Only what has a known shape is shown: words, a feature gate, a cipher, an address or a plain URL.
+_SWITCH_OR_DURATION = r"true|false|(\d{1,6}(\.\d+)?([mun]?s|[hm])){1,3}"
+_PATH = r"(/[a-z0-9._-]+)+/?"
+_ADDRESS = r"(\d+\.){3}\d+|\[?[0-9a-f]{,4}(:[0-9a-f]{,4}){2,7}\]?"
+# Only what has a known shape is shown: an amount, a path, words, a feature gate, a cipher, an address or a plain URL.
 _PLAIN = (
-    rf"{_HARMLESS}|([A-Z][a-z]+|[A-Z]{{2,5}})+(=(true|false))?|[a-z]{{1,12}}:?|TLS_\w+|VersionTLS1\d|\d+-\d+"
-    r"|(\d+\.){3}\d+([:/]\d+)?|(https?://)?([a-z0-9-]+\.)+[a-z]{2,8}(:\d+)?"
+    rf"{_SWITCH_OR_DURATION}|{_PATH}|([a-z.-]+[=<])?-?\d{{1,8}}(\.\d+)?(%|[kKMGT]i?|m)?|\d+-\d+|TLS_\w+|VersionTLS1\d"
+    r"|([A-Z][a-z]+|[A-Z]{2,5})+(=(true|false))?|[a-z]{1,12}(-[a-z]{1,12}){,2}:?"
+    rf"|(https?://)?({_ADDRESS}|([a-z0-9-]+\.)+[a-z]{{2,8}})([:/]\d{{1,5}})?(/[a-z]{{1,12}}){{,3}}/?"
 )
 
 
@@ -25,7 +27,9 @@ def _shown(name: str, value: str | None) -> str:
     if value is None:
         return UNSET
     words = re.findall(r"""[^\s,"'\[\]]+""", re.sub(r"(?m)^\s*- ", "", value))
-    pattern = _HARMLESS if _SECRET_NAME.search(name) else _PLAIN
+    pattern = _PLAIN
+    if _SECRET_NAME.search(name):
+        pattern = _PATH if name.lower().endswith("file") else _SWITCH_OR_DURATION
     is_plain = len(value) < 1000 and all(len(word) < 64 and re.fullmatch(pattern, word) for word in words)
     return (",".join(words) or '""') if is_plain else HIDDEN
 
@@ -40,7 +44,7 @@ def flattened(document: Json, prefix: str = "") -> Iterator[tuple[str, str]]:
     for key, value in document.items():
         if isinstance(value, dict):
             yield from flattened(value, f"{prefix}{key}.")
-        elif value not in (None, ""):
+        elif value not in (None, "", []):
             yield prefix + key, value if isinstance(value, str) else json.dumps(value, default=str)
 
 

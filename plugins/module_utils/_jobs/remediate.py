@@ -15,6 +15,7 @@ from .._health.assessment import Assessment, assess
 from .._health.ladder import Kind, Move
 from .._health.repair_history import history_of
 from .._kube import identity, membership
+from .._kube.rotation_state import unfinished
 from .._model import owners
 from .._model.cluster import Cluster
 from .._model.host import Host
@@ -266,7 +267,7 @@ def _patient(situation: Situation, host: Host) -> Json:
     # A control-plane node would lose the keys of a rotation that is under way.
     if (
         not patient["join"]
-        or host.facts.rotation
+        or unfinished([host])
         or endpoint.is_down(situation)
         or identity.unproved_hosts(situation, [host])
     ):

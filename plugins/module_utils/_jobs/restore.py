@@ -11,6 +11,7 @@ from .._base.errors import SlipwayError
 from .._base.json_data import Json, field_at
 from .._base.wording import by_message, listing
 from .._kube import encryption, identity, membership
+from .._kube.rotation_state import unfinished
 from .._kube.skew import unsupported
 from .._model.cluster import Cluster
 from .._model.facts import Identity
@@ -120,14 +121,20 @@ def _has_later_keys(host: Host, backup: Json) -> bool:
     saved = {
         name: members.get(f"{ARCHIVED}{backup.get('certificates')}/{name}", {}).get("sha256") for name in SHARED_KEYS
     }
-    return not _is_fresh(host) and own.keys() == saved.keys() and None not in saved.values() and own != saved
+    # A restore that was cut short has left them as they were.
+    was_member = not _is_fresh(host) or host.facts.unfinished == "restore"
+    return was_member and own.keys() == saved.keys() and None not in saved.values() and own != saved
 
 
 def _key_problems(situation: Situation) -> Iterator[str]:
     backup, servers = situation.backup, [host for host in situation.control_planes if host.facts]
     later = [host for host in servers if _has_later_keys(host, backup)]
     agree = all(host.facts.shared_keys == later[0].facts.shared_keys for host in later)
-    if later and not (len(later) == len(servers) and agree) and not all(host.facts.rotation for host in servers):
+    if (
+        later
+        and not (len(later) == len(servers) and agree)
+        and not (unfinished(servers) and all(host.facts.rotation for host in servers))
+    ):
         yield (
             f"{listing(host.name for host in later)} has other keys than {backup['name']}, as after a rotation, and "
             "not all control-plane hosts have those. Choose a later backup. Or restore only the hosts with the present "

@@ -103,7 +103,8 @@ def with_key(
     def providers(entry: Json) -> list[Json]:
         if PLAIN in entry["providers"][0] and not everywhere:
             return list(entry["providers"])
-        new = {"secretbox": {"keys": [dict(key)]}}
+        kind = next((name for name in entry["providers"][0] if name != PLAIN), "secretbox")
+        new = {kind: {"keys": [dict(key)]}}
         others = [each for each in entry["providers"] if each != new]
         return {"last": [*others, new], "first": [new, *others], "alone": [new]}[place]
 

@@ -42,7 +42,7 @@ class Judge:
                 self._holders[_spelling(claimed)].add(name)
         endpoint = (cluster.get("controlPlaneEndpoint") or "").rsplit(":", 1)[0].strip("[]")
         self._of_the_api = {_spelling(each) for each in (endpoint, *(field_at(cluster, "apiServer.certSANs") or ()))}
-        ranges = (field_at(cluster, "networking.serviceSubnet") or "").split(",")
+        ranges = ",".join(field_at(cluster, f"networking.{name}Subnet") or "" for name in ("service", "pod")).split(",")
         self._ranges = [ip_network(each, strict=False) for each in (*filter(None, ranges), "127.0.0.0/8", "::1/128")]
 
     def fault(self, asked: Asked) -> str:
@@ -65,5 +65,9 @@ class Judge:
             return False
         with contextlib.suppress(ValueError):
             return not any(ip_address(name) in each for each in self._ranges)
-        labels = name.split(".")
-        return not ("*" in name or "svc" in labels[2:3] or name in ("localhost", "kubernetes", "kubernetes.default"))
+        # A cloud names a machine by its address too, as in ec2-192-0-2-7.
+        addresses = (each["address"] for each in field_at(self._nodes[node], "status.addresses") or ())
+        dashed = tuple(f"-{each.replace('.', '-')}" for each in addresses if each.replace(".", "").isdecimal())
+        first, *others = name.split(".")
+        is_its_name = first == node.partition(".")[0] or first.endswith(dashed)
+        return is_its_name and first not in ("localhost", "kubernetes") and {"svc", "pod"}.isdisjoint(others)

@@ -63,6 +63,7 @@ class SystemAddon(TypedDict):
     text: str
     image: str
     original: str
+    asked: Json
     unfinished: bool
 
 

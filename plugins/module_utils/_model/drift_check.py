@@ -28,6 +28,8 @@ class KubeadmChanges(TypedDict, total=False):
     edited: list[str]
     kept: list[str]
     values: list[Change]
+    # With the new settings, the kubelet asks for its first serving certificate.
+    will_ask: bool
     # CoreDNS's, by the new settings, if that was asked for.
     dns_image: str
 

@@ -91,3 +91,7 @@ def internal_addresses(node: Mapping[str, Any]) -> list[str]:
 
 def taint_name(taint: Mapping[str, object]) -> str:
     return f"{taint['key']}:{taint.get('effect')}"
+
+
+def serves_signed(node: Mapping[str, Any] | None) -> bool:
+    return SERVING_ANNOTATION in (field_at(node, "metadata.annotations") or {})

@@ -135,13 +135,16 @@ def kubelet_flags(host: Host) -> list[Json]:
     return [flag for flag in flags if flag["name"] not in FIXED_FLAGS]
 
 
-def fixed_kubelet_flags(host: Host) -> list[Json]:
-    """Nothing says which document a control-plane host was made with. And an upgrade moves the last of these."""
-    return (
-        []
-        if host.control_plane
-        else [each for each in _flags_in(users(host, "JoinConfiguration")) if each["name"] in FIXED_FLAGS[:-1]]
-    )
+def fixed_kubelet_flags(host: Host) -> dict[str, list[str | None]]:
+    """By name, the values that the running kubelet may have.
+
+    Nothing says which document a control-plane host was made with, or for which host the first three are. And an
+    upgrade moves the last.
+    """
+    kinds = ("JoinConfiguration", "InitConfiguration")[: 1 + host.control_plane]
+    given = [{flag["name"]: flag["value"] for flag in _flags_in(users(host, kind))} for kind in kinds]
+    names = FIXED_FLAGS[3 * host.control_plane : -1]
+    return {name: [each.get(name) for each in given] for name in names if any(name in each for each in given)}
 
 
 def _with_flags(host: Host, document: Json) -> Json:
@@ -260,6 +263,11 @@ def as_v1beta4(stored: Any, key: str = "") -> Any:
         return [{"name": name, "value": value} for name, value in stored.items()]
     converted = {name: as_v1beta4(value, name) for name, value in stored.items()}
     return {**converted, "apiVersion": _V1BETA4} if stored.get("kind") == "ClusterConfiguration" else converted
+
+
+def api_server_flag(cluster: Json, name: str) -> str | None:
+    flags = field_at(as_v1beta4(cluster), "apiServer.extraArgs") or ()
+    return {each["name"]: each["value"] for each in flags}.get(name)
 
 
 def without(stored: Any, dropped: Any, key: str = "") -> Any:

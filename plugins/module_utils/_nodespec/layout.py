@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from .._base.json_data import Json
+from .._base.json_data import Json, field_at
 from .._base.versions import parse_version
 from .._kube.membership import members_of
 from .._model.host import Host
@@ -97,7 +97,8 @@ def of_members(situation: Situation) -> Layout:
 
 def fixed_at_creation(situation: Situation) -> Iterator[str]:
     settings = situation.settings
-    if hardening.FOLDER in str(cluster_configuration(situation).get("apiServer")) and not settings.hardening:
+    volumes = field_at(cluster_configuration(situation), "apiServer.extraVolumes") or ()
+    if any(each.get("hostPath") == hardening.FOLDER for each in volumes) and not settings.hardening:
         yield (
             f"Cluster {situation.name} is hardened, and this run lacks slipway_hardening: true. Set it in the "
             "inventory. To change one of its settings, give that in slipway_kubeadm_config."

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from .._base.json_data import field_at
 from .._base.wording import by_message, listing
-from .._model.node_objects import SERVING_ANNOTATION, is_ready
+from .._model.node_objects import is_ready, serves_signed
 from .._model.plan import Plan
 from .._model.situation import Situation
 from .._model.steps.api import ApproveServing
+from .._nodespec import kubeadm_config
 from .._nodespec.hardening import VERIFYING_FLAG
 
 
@@ -18,18 +18,23 @@ def approval(situation: Situation, awaited: Sequence[str] = ()) -> ApproveServin
 
 
 def begins_to_verify(situation: Situation) -> bool:
-    stored = field_at(situation.live and situation.live.configuration, "apiServer.extraArgs")
-    return situation.settings.hardening and VERIFYING_FLAG not in str(stored)
+    stored = situation.live.configuration if situation.live else {}
+    return situation.settings.hardening and not kubeadm_config.api_server_flag(stored, VERIFYING_FLAG)
 
 
 def out_of_reach(situation: Situation) -> list[str]:
     """The Nodes that this run cannot give a certificate. An API server that verified them would show no pod's log."""
     if not (situation.live and begins_to_verify(situation)):
         return []
-    reached = {host.node_name for host in situation.selected if host.record and is_ready(situation.node(host))}
-    nodes = situation.live.nodes.items()
-    signed = {name for name, node in nodes if SERVING_ANNOTATION in (node["metadata"].get("annotations") or {})}
-    return sorted(situation.live.nodes.keys() - reached - signed)
+    asking = (
+        host
+        for host in situation.selected
+        if kubeadm_config.users(host, "KubeletConfiguration").get("serverTLSBootstrap")
+    )
+    reached = {host.node_name for host in asking if host.record and is_ready(situation.node(host))}
+    return [
+        name for name, node in sorted(situation.live.nodes.items()) if name not in reached and not serves_signed(node)
+    ]
 
 
 def describe(situation: Situation) -> Iterator[str]:

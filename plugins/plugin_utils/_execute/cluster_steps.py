@@ -74,7 +74,7 @@ def _converge_addons(step: ConvergeAddons, run: Running) -> StepResult:
 
 @execute.register
 def _change_system_addon(step: ChangeSystemAddon, run: Running) -> StepResult:
-    system_addons.change(run.lock, step.name, step.text, step.image, step.owned, step.timeout)
+    system_addons.change(run.lock, step)
     return {"changed": True}
 
 

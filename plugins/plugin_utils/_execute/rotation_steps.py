@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 from base64 import b64decode
 
+import yaml
+from ansible.module_utils.common.yaml import yaml_load
+
 from ...module_utils._api import ca_bundles, rotation
+from ...module_utils._base.json_data import section
 from ...module_utils._base.wording import listing
 from ...module_utils._model.results import StepResult
 from ...module_utils._model.steps.rotation import (
@@ -22,7 +25,6 @@ from ...module_utils._system.files import read_text, write_atomically
 from ...module_utils._system.tls import (
     FIELDS,
     Credentials,
-    embedded,
     embedded_credentials,
     fingerprint,
     generations,
@@ -59,24 +61,36 @@ def _publish_bundle(step: PublishBundle, run: Running) -> StepResult:
 
 
 def follow(path: str, admin: Credentials, cluster: str) -> list[str]:
-    """Gives a kubeconfig this cluster's CAs. Only one that `bootstrap` wrote gets the new admin certificate."""
+    """Gives a kubeconfig this cluster's CAs. Only the user that `bootstrap` wrote gets the new admin certificate."""
     real = os.path.realpath(path)
     try:
         text = before = read_text(real) or ""
-        for old in (
-            b64decode(each).decode() for each in re.findall(r'certificate-authority-data"?:\s*"?([\w+/=]+)', text)
-        ):
-            if fingerprint(old) == fingerprint(admin.authority):
-                text = with_embedded(text, FIELDS[0], admin.authority, old)
-        is_ours = text != before and f"admin@{cluster}" in text and text.count(f"{FIELDS[1]}-data") == 1
-        if is_ours and embedded(text, FIELDS[0]) == admin.authority:
-            text = with_embedded(with_embedded(text, FIELDS[1], admin.certificate), FIELDS[2], admin.key)
+        config = section(yaml_load(text))
+        clusters, users = (
+            {each["name"]: each[kind] for each in config.get(f"{kind}s") or ()} for kind in ("cluster", "user")
+        )
+        ours = {
+            name: old
+            for name, each in clusters.items()
+            if fingerprint(old := _held(each, FIELDS[0])) == fingerprint(admin.authority)
+        }
+        for old in ours.values():
+            text = with_embedded(text, FIELDS[0], admin.authority, old)
+        for field, pem in zip(FIELDS[1:], admin[1:]) if cluster in ours else ():
+            if old := _held(users.get(f"admin@{cluster}"), field):
+                text = with_embedded(text, field, pem, old)
         if text != before:
             status = os.stat(real)
             write_atomically(real, text.encode(), status.st_mode & 0o777, (status.st_uid, status.st_gid))
-    except (OSError, ValueError) as error:
-        return [f"slipway_kubeconfig {path} could not be given the new CA: {error}."]
+    except OSError as error:
+        return [f"slipway_kubeconfig {path} could not be given the new CA: {error.strerror}."]
+    except (yaml.YAMLError, ValueError, LookupError, TypeError):
+        return [f"slipway_kubeconfig {path} is no kubeconfig, so it was not given the new CA."]
     return []
+
+
+def _held(entry: object, field: str) -> str:
+    return b64decode(section(entry).get(f"{field}-data") or "").decode()
 
 
 @execute.register

@@ -22,7 +22,18 @@ def test_a_nodes_own_names_pass():
 
 
 @pytest.mark.parametrize(
-    "name", ["w2", "10.0.0.102", "10.96.0.1", "127.0.0.1", "api.example", "kubernetes", "a.b.svc", "*.example"]
+    "name",
+    [
+        "w2",
+        "10.0.0.102",
+        "10.96.0.1",
+        "127.0.0.1",
+        "api.example",
+        "kubernetes",
+        "w1.db.prod.svc",
+        "login.example.com",
+        "*.example",
+    ],
 )
 def test_a_kubelet_gains_nothing_by_claiming_an_address_in_its_node(name):
     assert "not that node's alone" in fault([name], names=[name])
@@ -47,12 +58,7 @@ def to_harden(**given):
     situation = running("cp1 cp2 cp3 w1 w2", hardening=True, **given)
     situation.drift_checked = True
     for host in situation.hosts:
-        host.drift_check = DriftCheck(
-            settings={
-                "files": ["/var/lib/kubelet/config.yaml"],
-                "values": [["kubelet serverTLSBootstrap", "unset", "true"]],
-            }
-        )
+        host.drift_check = DriftCheck(settings={"files": ["/var/lib/kubelet/config.yaml"], "will_ask": True})
     return situation
 
 

@@ -64,8 +64,9 @@ def with_addons(asked=(), before=(), **given):
     situation = running("cp1 w1", kubeadm_config=[{"kind": "KubeProxyConfiguration", **dict(asked)}], **given)
     situation.drift_checked, live = True, situation.live
     live.proxy_configuration = {"kind": "KubeProxyConfiguration", "mode": "ipvs", "byHand": 1, "sync": "1m0s"}
+    live.proxy_configuration["apiVersion"] = "kubeproxy.config.k8s.io/v1alpha1"
     live.asked_before = {"KubeProxyConfiguration": dict(before)}
-    found = {"text": ".:53 {}", "image": "own/a:1", "original": "", "unfinished": False}
+    found = {"text": ".:53 {}", "image": "own/a:1", "original": "", "asked": {}, "unfinished": False}
     live.system_addons = {"kube-proxy": dict(found), "coredns": dict(found)}
     return situation
 
@@ -76,6 +77,7 @@ def rolled(situation):
 
 def test_kube_proxy_follows_edits_and_keeps_what_was_made_by_hand():
     assert rolled(with_addons({"mode": "ipvs", "sync": "60s"})) == {}
+    assert json.loads(rolled(with_addons({"maxPerCore": 0}))["kube-proxy"])["maxPerCore"] == 0
     dropped = json.loads(rolled(with_addons(before={"mode": "ipvs"}))["kube-proxy"])
     assert ("mode" in dropped, dropped["byHand"]) == (False, 1)
 
@@ -107,7 +109,8 @@ def test_a_corefile_that_would_find_no_service_is_refused():
         ("token-ttl", "5m", "5m"),
         ("a", "- x\n- y", "x,y"),
         *(("a", each, "(hidden)") for each in ("https://u:p@a.example", "hunter2", "1234567890", "planted-in-a-file")),
-        ("password", "hunter", "(hidden)"),
+        *(("password", each, "(hidden)") for each in ("hunter", "1234", "/abc")),
+        *(("a", each, each) for each in ("single-numa-node", "cpu=500m", "https://10.0.0.1:2379", "fd00::/56")),
     ],
 )
 def test_only_a_value_of_a_known_shape_is_shown(name, value, shown):

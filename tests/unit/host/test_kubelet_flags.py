@@ -7,7 +7,8 @@ PRESENT = 'KUBELET_KUBEADM_ARGS="--node-ip=10.0.0.1 --v=1 --by-hand"\n'
 
 @pytest.fixture(autouse=True)
 def effective_flags(monkeypatch):
-    monkeypatch.setattr(kubelet_flags.installation, "kubelet_flag", {"v": "1", "max-pods": "9"}.get)
+    monkeypatch.setattr(kubelet_flags.installation, "flag_files", lambda: ['KUBELET_EXTRA_ARGS="--max-pods 9 --a"'])
+    monkeypatch.setattr(kubelet_flags.installation, "uncommented", str)
 
 
 def merge(given_before=(), **wanted):

@@ -152,6 +152,9 @@ _FLAGS = {
     "tls-cert-file": "apiserver.crt",
     "requestheader-client-ca-file": "front-proxy-ca.crt",
     "etcd-cafile": "etcd/ca.crt",
+    "service-account-private-key-file": "sa.key",
+    "root-ca-file": "ca.crt",
+    "cluster-signing-key-file": "ca.key",
 }
 _VALUES = {
     **{flag: f"/etc/kubernetes/pki/{name}" for flag, name in _FLAGS.items()},
@@ -160,7 +163,8 @@ _VALUES = {
 # The facts of a control-plane host on which nothing refuses a rotation.
 ROTATABLE = {
     "component_flags": {
-        "kube-apiserver": {flag: hashlib.sha256(value.encode()).hexdigest() for flag, value in _VALUES.items()}
+        name: {flag: hashlib.sha256(value.encode()).hexdigest() for flag, value in _VALUES.items()}
+        for name in KUBERNETES
     },
     "encryption_file": {"path": "/etc/kubernetes/hardening/encryption.json", "sha256": "with a key"},
     "certificates": {"expiries": {}, "ca_expiries": {}, "can_sign": True, "renewal": {}},

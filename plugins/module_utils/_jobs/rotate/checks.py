@@ -13,21 +13,28 @@ from ..._model.host import Host
 from ..._model.node_objects import record_on
 from ..._model.places import PKI
 from ..._model.preflight_errors import Finding
-from ..._model.rotation import ROTATED, Stage
+from ..._model.rotation import ROTATED, Rotation, Stage
 from ..._model.situation import Situation
 from ..._nodespec import layout
 from ..._nodespec.agent_protocol import REPORT, uses_token
 from ..._osc.document import merge
 
-# The files that are replaced, by the API server's flag that must name each.
+_SERVER, _MANAGER = "kube-apiserver", "kube-controller-manager"
+# The files that are replaced, each with a component's flag that must name it.
 _NAMED = {
-    "service_account_key": {"service-account-key-file": "sa.pub", "service-account-signing-key-file": "sa.key"},
-    "ca": {
-        "client-ca-file": "ca.crt",
-        "tls-cert-file": "apiserver.crt",
-        "requestheader-client-ca-file": "front-proxy-ca.crt",
-        "etcd-cafile": "etcd/ca.crt",
-    },
+    "service_account_key": [
+        (_SERVER, "service-account-key-file", "sa.pub"),
+        (_SERVER, "service-account-signing-key-file", "sa.key"),
+        (_MANAGER, "service-account-private-key-file", "sa.key"),
+    ],
+    "ca": [
+        (_SERVER, "client-ca-file", "ca.crt"),
+        (_SERVER, "tls-cert-file", "apiserver.crt"),
+        (_SERVER, "requestheader-client-ca-file", "front-proxy-ca.crt"),
+        (_SERVER, "etcd-cafile", "etcd/ca.crt"),
+        (_MANAGER, "root-ca-file", "ca.crt"),
+        (_MANAGER, "cluster-signing-key-file", "ca.key"),
+    ],
 }
 _BY_HAND = "add the new key second, make it the first, rewrite the stored objects, and drop the old key"
 
@@ -44,15 +51,15 @@ def problems(situation: Situation, servers: Sequence[Host], kinds: Sequence[str]
         each for host in servers for each in preflight_errors.unignored(host, _of_server(situation, host, kinds))
     )
     yield from filter(None, [membership.stray_etcd_members([host for host in servers if host.facts])])
-    stages = {
-        record["stage"] for host in servers if (record := host.facts.rotation) and record["id"] == running.get("id")
-    }
-    unaware = [
-        host.name for host in servers if host.facts and (host.facts.rotation or {}).get("id") != running.get("id")
-    ]
-    if running and unaware and stages != {Stage.DROPPED}:
+    yield from (*lost_keys(servers), *_of_agents(situation, kinds))
+
+
+def lost_keys(servers: Sequence[Host]) -> Iterator[str]:
+    running = under_way(servers)
+    records = {host.name: host.facts.rotation or Rotation() for host in servers if host.facts}
+    unaware = [name for name, record in records.items() if record.get("id") != running.get("id")]
+    if running and unaware and any(each["stage"] < Stage.DROPPED for each in records.values() if each):
         yield f"{listing(unaware)} has lost this rotation's keys. Run remove_node, and add it again afterwards."
-    yield from _of_agents(situation, kinds)
 
 
 def _digest(value: str) -> str:
@@ -74,13 +81,14 @@ def _of_server(situation: Situation, host: Host, kinds: Sequence[str]) -> Iterat
         yield "", "its etcd is external, and has a CA that is not ours to replace. adopt can move it into static pods."
     elif "ca" in kinds and (host.facts.intermediate_cas or not host.facts.certificates["can_sign"]):
         yield "", "its CA comes from another authority, which has to replace it."
-    cluster, flags = layout.cluster_configuration(situation), host.facts.component_flags.get("kube-apiserver", {})
+    cluster, flags = layout.cluster_configuration(situation), host.facts.component_flags
     folder = cluster.get("certificatesDir", PKI)
-    for flag, name in (pair for kind in kinds for pair in _NAMED.get(kind, {}).items()):
-        if flags.get(flag) != _digest(f"{folder}/{name}") and not (host.facts.external_etcd and flag == "etcd-cafile"):
-            yield "", f"its API server's --{flag} is not {folder}/{name}, which is the file that rotate replaces."
+    for component, flag, name in (row for kind in kinds for row in _NAMED.get(kind, ())):
+        is_usual = flags.get(component, {}).get(flag) == _digest(f"{folder}/{name}")
+        if not is_usual and not (host.facts.external_etcd and flag == "etcd-cafile"):
+            yield "", f"{component}'s --{flag} is not {folder}/{name}, which is the file that rotate replaces."
     issuer = f"https://kubernetes.default.svc.{cluster.get('networking', {}).get('dnsDomain') or 'cluster.local'}"
-    if "service_account_key" in kinds and flags.get("service-account-issuer") != _digest(issuer):
+    if "service_account_key" in kinds and flags.get(_SERVER, {}).get("service-account-issuer") != _digest(issuer):
         yield (
             "ExternalIssuer",
             "its tokens have an issuer outside the cluster, whose copy of the keys would lack the new one. If that "

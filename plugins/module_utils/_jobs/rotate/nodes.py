@@ -10,7 +10,7 @@ from ..._kube import membership
 from ..._kube.workloads.eviction import is_evicted, is_older, losses
 from ..._model.cluster import Cluster
 from ..._model.host import Host
-from ..._model.node_objects import POOL_LABEL, is_ready, record_on
+from ..._model.node_objects import POOL_LABEL, is_ready, record_on, serves_signed
 from ..._model.plan import Plan
 from ..._model.situation import Situation
 from ..._model.steps.base import Step
@@ -92,7 +92,9 @@ class NodePass:
             yield from self._trust(lacking, self._generation)
             yield steps.await_nodes(lacking, "Wait until the kubelet is back", heartbeat=True)
         if lacking and self._live.kubelet_configuration.get("serverTLSBootstrap"):
-            yield serving_certificates.approval(self._situation, names)
+            yield serving_certificates.approval(
+                self._situation, [host.node_name for host in lacking if serves_signed(self._situation.node(host))]
+            )
         yield RenewPods(
             f"Replace the pods that are left on {', '.join(names)}",
             names,

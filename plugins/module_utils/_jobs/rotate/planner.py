@@ -50,12 +50,27 @@ _TEN_YEARS = "87600h"
 
 
 def plan_rotate(situation: Situation) -> Plan:
+    if not situation.live and (stopped := list(_half_done(situation))):
+        again = "The API was down, so only the step that had been cut short was finished. Run rotate again."
+        return Plan(steps=[*stopped], host_locks=[step.host for step in stopped], shortfalls=[again])
     plan, kinds = Plan(problems=maintenance.refusals(situation)), situation.settings.rotate
     if situation.live:
         plan.problems += checks.problems(situation, servers_of(situation), kinds)
     if situation.live and not plan.problems:
         Rotating(situation, situation.live, kinds, plan).add_steps()
     return plan
+
+
+def _half_done(situation: Situation) -> Iterator[AdvanceRotation]:
+    for host in situation.control_planes:
+        record = host.facts.rotation
+        if host.selected and record and record["begun"] > record["stage"] and membership.unhealthy_components(host):
+            yield _advance(situation, host, Stage(record["begun"]))
+
+
+def _advance(situation: Situation, host: Host, stage: Stage) -> AdvanceRotation:
+    title = _TITLES[stage].format(host.name)
+    return AdvanceRotation(title, host.name, int(stage), certificate_settings(situation), host.settings.node_timeout)
 
 
 def servers_of(situation: Situation) -> list[Host]:
@@ -138,7 +153,10 @@ class Rotating:
     def _staging(self) -> Iterator[Step]:
         stored = self._live.configuration
         snapshot, _way_back = backup.before_change(self._situation, self._servers[0], backup_files.ROTATION)
-        self._plan.summary.append(f"Back up first, to {snapshot.path} on {snapshot.host}.")
+        self._plan.warnings.append(
+            f"The backup from before is {snapshot.path} on {snapshot.host}. It has the old keys and every Secret, so "
+            "delete it once you need no way back."
+        )
         yield snapshot
         algorithm, lifetime = (
             stored.get("encryptionAlgorithm") or "RSA-2048",
@@ -154,10 +172,7 @@ class Rotating:
         due = [host for host in self._servers if self._reached(host) < stage]
         due.sort(key=lambda host: (host.facts.rotation or {}).get("begun") != stage)
         for host in due:
-            title = _TITLES[stage].format(host.name)
-            advance = AdvanceRotation(
-                title, host.name, int(stage), certificate_settings(self._situation), host.settings.node_timeout
-            )
+            title = (advance := _advance(self._situation, host, stage)).title
             acts = [*steps.check_quorum_without(host, self._servers, title), advance]
             yield from rollout.take([sequence.Batch(title, host.settings, [host.node_name], acts, changed=[])])
 

@@ -184,12 +184,16 @@ class MoveProxy(ApiStep, effect=Effect.RECORDS):
 
 @dataclass(frozen=True)
 class ChangeSystemAddon(ApiStep, effect=Effect.RECORDS):
-    """Gives `kube-proxy` or `coredns` a new text or image, or else the old back. An `owned` text is the inventory's."""
+    """Gives `kube-proxy` or `coredns` a new text or image, or else the old back.
+
+    An `owned` text is wholly the inventory's. Of any other, `asked` has the settings that are.
+    """
 
     name: str
     text: str | None
     image: str | None
     owned: bool
+    asked: Json
     timeout: int
 
 

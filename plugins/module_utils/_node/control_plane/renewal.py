@@ -14,7 +14,15 @@ from ..._base.json_data import Json
 from ..._model.facts import Certificates, Renewal
 from ..._model.rotation import CAS
 from ..._nodespec.kubeadm_config import for_upload
-from ..._system.files import link_atomically, read_record, read_text, remove, write_atomically, write_record
+from ..._system.files import (
+    link_atomically,
+    read_record,
+    read_text,
+    remove,
+    sync_filesystems,
+    write_atomically,
+    write_record,
+)
 from ..._system.tls import embedded_credentials
 from ..._system.waiting import await_none
 from .. import certificates, kubeconfigs, node_api, systemd
@@ -65,6 +73,16 @@ def reissue(stored: Mapping[str, str]) -> None:
     documents = _documents(stored)
     for name in observe()["expiries"].keys() - {"kubelet"}:
         kubeadm.ask(None, ["certs", "renew", name.replace("/", "-")], documents)
+    sync_filesystems(manifests.certificate_folder(), "/etc/kubernetes")
+
+
+def reissued_files() -> list[str]:
+    pairs = (
+        f"{manifests.certificate_folder()}/{name}.{end}"
+        for name in (*_SIGNED, *_SIGNED_FOR_ETCD)
+        for end in ("crt", "key")
+    )
+    return [*pairs, *(f"/etc/kubernetes/{name}" for name in KUBECONFIGS)]
 
 
 def sign_again(stored: Mapping[str, str], kubelet: bool, urgent: bool) -> bool:

@@ -15,8 +15,9 @@ from . import kubeadm, kubelet_edits, kubelet_flags, patches
 
 def for_init(documents: kubeadm.Documents) -> None:
     _note_flags(documents)
-    arguments = field_at(documents[1], "apiServer.extraArgs")
-    if hardening.KEY_FILE in json.dumps(arguments) and not os.path.exists(hardening.KEY_FILE):
+    if kubeadm_config.api_server_flag(documents[1], encryption.FLAG) == hardening.KEY_FILE and not os.path.exists(
+        hardening.KEY_FILE
+    ):
         key = {"name": "slipway-0", "secret": base64.b64encode(os.urandom(32)).decode()}
         text = json.dumps(encryption.with_key(json.loads(hardening.KEYLESS), key, "alone", everywhere=True))
         write_atomically(hardening.KEY_FILE, text.encode(), 0o600)

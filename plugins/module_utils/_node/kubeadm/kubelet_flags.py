@@ -28,23 +28,27 @@ def values_in(text: str) -> dict[str, str]:
     return {_name(word): word.partition("=")[2] for word in _words(text)}
 
 
+def _extra() -> dict[str, str]:
+    """These come last on the kubelet's command line, and win."""
+    texts = map(installation.uncommented, installation.flag_files())
+    lines = (line for text in texts for line in re.findall(r"KUBELET_EXTRA_ARGS=(.*)", text))
+    return {
+        name: value or "true"
+        for line in lines
+        for name, value in re.findall(r"""--([\w-]+)(?:[= ](?!-)([^\s"']+))?""", line)
+    }
+
+
 def merge(present: str, wanted: Flags, given_before: Collection[str]) -> str:
     """The text is the `present` one if that says the same."""
-    words, own = _words(present), values_in(present)
-    # An adopted node may have a flag in KUBELET_EXTRA_ARGS, which comes last and wins.
-    elsewhere = {
-        name: value
-        for name in (flag["name"] for flag in wanted)
-        if (value := installation.kubelet_flag(name)) not in (None, own.get(name))
-    }
-    asked = [
-        f"--{flag['name']}={flag['value']}" for flag in wanted if flag["name"] not in elsewhere or flag["name"] in own
-    ]
+    words, own, extra = _words(present), values_in(present), _extra()
     for flag in wanted:
-        if elsewhere.get(flag["name"], flag["value"]) != flag["value"] and flag["name"] not in own:
+        if extra.get(flag["name"], flag["value"]) != flag["value"]:
             raise SlipwayError(
                 f"slipway_kubeadm_config: KUBELET_EXTRA_ARGS overrules --{flag['name']}. Drop one of them."
             )
+    # An adopted node may have it there already.
+    asked = [f"--{each['name']}={each['value']}" for each in wanted if each["name"] in own or each["name"] not in extra]
     replaced = {*given_before, *map(_name, asked)}
     merged = [*(word for word in words if _name(word) not in replaced), *asked]
     if sorted(merged) == sorted(words):
@@ -54,12 +58,12 @@ def merge(present: str, wanted: Flags, given_before: Collection[str]) -> str:
     return f'KUBELET_KUBEADM_ARGS="{" ".join(merged)}"\n'
 
 
-def refuse_edits(fixed: Flags) -> None:
+def refuse_edits(fixed: Mapping[str, Collection[str | None]]) -> None:
     """Of the flags that count only when a node joins."""
-    for flag in fixed:
-        if installation.kubelet_flag(flag["name"]) != flag["value"]:
+    for name, allowed in fixed.items():
+        if installation.kubelet_flag(name) not in allowed:
             raise SlipwayError(
-                f"slipway_kubeadm_config: the kubelet's --{flag['name']} cannot change on a running node. Set it back, "
+                f"slipway_kubeadm_config: the kubelet's --{name} cannot change on a running node. Set it back, "
                 "or remove the node and add it again. For labels and taints, use slipway_labels and slipway_taints."
             )
 

@@ -55,7 +55,9 @@ class Difference(NamedTuple):
         )
         edited = [path for path in kubeadm.edited_manifests() if path in self.changed and path not in begun]
         values = [each for path, new in self.changed.items() for each in settings_files.values(path, new.decode())]
-        return {"changed": bool(paths), "files": paths, "edited": edited, "kept": self.kubelet.kept, "values": values}
+        asks = ["serverTLSBootstrap: true" in text for text in (read_text(KUBELET_CONFIG) or "", self.kubelet.text)]
+        found = {"files": paths, "edited": edited, "kept": self.kubelet.kept, "values": values}
+        return {"changed": bool(paths), **found, "will_ask": asks == [False, True]}
 
     def note_if_settled(self) -> None:
         if KUBELET_CONFIG not in self.changed:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from dataclasses import replace
 
 from ..._model.facts import HostFacts
@@ -19,7 +20,7 @@ PATH = "/etc/kubernetes/slipway-rotation.json"
 
 def add_to(facts: HostFacts) -> HostFacts:
     facts = replace(facts, trusted_cas=trust.trusted(), kubelet_ca=trust.kubelet_ca())
-    if not manifests.text_of("kube-apiserver"):
+    if not os.path.exists(f"{manifests.certificate_folder()}/sa.pub"):
         return facts
     texts = {name: read_text(f"{manifests.certificate_folder()}/{name}") or "" for name in SHARED_KEYS}
     record = read_record(PATH)

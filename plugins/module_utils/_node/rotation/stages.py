@@ -57,7 +57,9 @@ def stage_keys(secrets: Mapping[str, str], kinds: Sequence[str], id: int) -> boo
         raise SlipwayError(f"{missing[0]} is missing, so it cannot be replaced.")
     record = {"id": id, "kinds": kinds, "stage": Stage.STAGED, "begun": Stage.STAGED, "old": old, "new": secrets}
     if "encryption_key" in kinds:
-        _encryption_file(record, Stage.TRUSTING)
+        [(path, text)] = _encryption_file(record, Stage.TRUSTING).items()
+        if secrets["encryption_key"] not in text:
+            raise SlipwayError(f"{path} has `identity` first for every resource, so no key is in use.")
     write_record(PATH, record)
     return True
 
@@ -68,10 +70,13 @@ def advance(stage: int, stored: Mapping[str, str], timeout: float) -> bool:
         raise SlipwayError("The rotation is not where the plan saw it. Run rotate again.")
     kinds = record["kinds"]
     files = {**_key_files(record, stage), **(_encryption_file(record, stage) if "encryption_key" in kinds else {})}
+    if stage == Stage.REISSUED and record["begun"] != stage:
+        record["issued"] = {path: text for path in renewal.reissued_files() if (text := read_text(path))}
     write_record(PATH, {**record, "begun": stage})
     if "ca" in kinds and stage < Stage.DROPPED:
         _sign_with(record["new" if stage >= Stage.SIGNING else "old"]["ca.crt"])
-    for path, text in files.items():
+    # kubeadm may have been cut short, and it takes each certificate's names from the one before.
+    for path, text in {**(record["issued"] if stage == Stage.REISSUED else {}), **files}.items():
         write_atomically(path, text.encode(), 0o644 if path.endswith(".crt") else 0o600)
     if "ca" in kinds:
         if stage == Stage.REISSUED:

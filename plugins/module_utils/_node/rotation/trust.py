@@ -27,7 +27,7 @@ def trusted() -> list[int]:
 
 
 def kubelet_ca() -> int:
-    serving = read_text(f"{os.path.dirname(node_api.IDENTITY)}/kubelet-server-current.pem") or ""
+    serving = read_text(_current("server")) or ""
     return min([*(generations(node_api.identity())[:1] or [0]), *generations(serving)[:1]])
 
 
@@ -48,13 +48,16 @@ def take(secrets: Mapping[str, str], generation: int | None, timeout: float) -> 
         _renew(bundle, generation, timeout)
     elif generation is not None:
         systemd.systemctl("restart", "kubelet.service")
+    # A killed run may have left it, with the old key.
+    remove(_BOOTSTRAP)
     return True
 
 
 def _renew(bundle: str, generation: int, timeout: float) -> None:
     """A kubelet without a certificate asks for one, and the old one proves who it is. So its new key stays here."""
     link, old = _current("client"), kubeconfigs.credentials(kubeconfigs.KUBELET)
-    target, kubeconfig = os.path.realpath(link), read_text(kubeconfigs.KUBELET) or ""
+    targets = {path: os.path.realpath(path) for path in (_current("server"), link) if os.path.exists(path)}
+    kubeconfig = read_text(kubeconfigs.KUBELET) or ""
     if old.certificate:
         user = {f"{field}-data": encoded(pem) for field, pem in zip(FIELDS[1:], old[1:])}
         server = kubeconfigs.server(kubeconfigs.KUBELET) or ""
@@ -67,7 +70,7 @@ def _renew(bundle: str, generation: int, timeout: float) -> None:
     try:
         systemd.systemctl("stop", "kubelet.service")
         try:
-            for path in (_current("server"), link):
+            for path in targets:
                 remove(path)
             # An old kubeadm has embedded the first certificate.
             if old.certificate and link not in kubeconfig:
@@ -77,8 +80,9 @@ def _renew(bundle: str, generation: int, timeout: float) -> None:
         await_none(faults, timeout, "The kubelet has no certificate from the new CA")
     except SlipwayError:
         if old.certificate and not os.path.exists(link):
-            link_atomically(link, target)
+            for path, target in targets.items():
+                link_atomically(path, target)
+            remove(_BOOTSTRAP)
             write_atomically(kubeconfigs.KUBELET, kubeconfig.encode(), 0o600)
             systemd.systemctl("restart", "kubelet.service")
         raise
-    remove(_BOOTSTRAP)

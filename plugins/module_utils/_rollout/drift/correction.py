@@ -45,9 +45,8 @@ def apply_drift(
     for (level, configuration, settings, timeout), names in alike.items():
         checks = Checks(settle=settle, check_node=True, timeout=timeout)
         yield Configure(f"Configure {', '.join(names)}", names, level, configuration, settings, checks, undone)
-    values = {host.node_name: host.drift_check.settings.get("values", ()) for host in batch}
-    asking = [name for name, own in values.items() if any(each[0] == "kubelet serverTLSBootstrap" for each in own)]
-    if asking and situation.settings.hardening:
+    asking = [host.node_name for host in batch if host.drift_check.settings.get("will_ask")]
+    if (asking and situation.settings.hardening) or serving_certificates.begins_to_verify(situation):
         yield serving_certificates.approval(situation, asking)
     if pulled := [host for host in batch if not host.facts]:
         releases: dict[str, Release] = {

@@ -27,7 +27,8 @@ class Due(NamedTuple):
 def step(name: str, text: str | None, image: str | None, situation: Situation) -> ChangeSystemAddon:
     title = f"Roll out the settings of {name}"
     owned = name == "coredns" and bool(situation.settings.corefile)
-    return ChangeSystemAddon(title, name, text, image, owned, situation.settings.node_timeout)
+    asked = kubeadm_config.users(situation.control_planes[0], _PROXY) if name == "kube-proxy" else {}
+    return ChangeSystemAddon(title, name, text, image, owned, asked, situation.settings.node_timeout)
 
 
 def corefile_problems(situation: Situation) -> Iterator[str]:
@@ -52,12 +53,14 @@ def due(situation: Situation, live: Cluster, settings: KubeadmSettings) -> Itera
 def _proxy(situation: Situation, live: Cluster, settings: KubeadmSettings) -> tuple[str | None, str | None, list[str]]:
     stored = live.proxy_configuration
     asked = kubeadm_config.users(situation.control_planes[0], _PROXY)
-    new: Json = kubeadm_config.merge(kubeadm_config.without(stored, live.asked_before.get(_PROXY, {})), asked)
-    paths = {*kubeadm_config.differences(new, stored, ""), *kubeadm_config.differences(stored, new, "")}
-    old_values, new_values = (
-        {name: value for name, value in setting_changes.flattened(each) if f".{name}".startswith(tuple(paths))}
-        for each in (stored, new)
-    )
+    # A run that stopped after kube-proxy has not recorded its settings with the others.
+    earlier = kubeadm_config.merge(live.asked_before.get(_PROXY, {}), live.system_addons["kube-proxy"]["asked"])
+    new: Json = kubeadm_config.merge(kubeadm_config.without(stored, earlier), asked)
+    old_values, new_values = (dict(setting_changes.flattened(each)) for each in (stored, new))
+    # kubeadm stores a duration in its own spelling. And here an unset value is not 0 or false, but a default.
+    for name in old_values.keys() & new_values.keys():
+        if not kubeadm_config.differences(new_values[name], old_values[name], name):
+            new_values[name] = old_values[name]
     words = list(setting_changes.in_words(setting_changes.between(old_values, new_values, "")))
     before, after = (
         each.get("imageRepository") or "registry.k8s.io" for each in (live.configuration, settings.cluster)
