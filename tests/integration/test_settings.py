@@ -1,9 +1,12 @@
-"""Kubelet settings by group, kube-proxy's and CoreDNS's, the tools on nodes, and hardening a running 1+2 cluster."""
+"""Kubelet settings by group, kube-proxy's and CoreDNS's, the tools on nodes, hardening, and Helm, on 1+2 hosts."""
 
 import base64
 import json
 import re
+import subprocess
+import sys
 import time
+import zipfile
 
 import pytest
 import yaml
@@ -20,11 +23,13 @@ from lab_client import (
     inventory,
     kill_after,
     kubectl,
+    lab,
     objects,
     play,
     running_lab,
     sh,
 )
+from slipway_lab.machine import conda
 
 pytestmark = pytest.mark.long
 HARDENED = {"hardening": True}
@@ -57,6 +62,10 @@ def flags_of(host):
 
 def with_config(*documents):
     return {"kubeadm_config": [*inventory()["all"]["vars"]["slipway_kubeadm_config"], *documents]}
+
+
+def example(page, heading):
+    return re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / page).read_text().partition(heading)[2], re.S)[0]
 
 
 def stored(name, key):
@@ -213,10 +222,7 @@ def test_the_manuals_oidc_example_lets_a_user_in():
         "t.load_cert_chain(p + '.crt', p + '.key'); s.socket = t.wrap_socket(s.socket, True); s.serve_forever()"
     )
     sh("cp1", f'systemd-run --working-directory=/srv python3 -c "{serve}"')
-    example = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/hardening.md").read_text().partition("## OIDC")[2], re.S)[
-        0
-    ]
-    variables = yaml.safe_load(example.replace("https://login.example.com", issuer))
+    variables = yaml.safe_load(example("hardening.md", "## OIDC").replace("https://login.example.com", issuer))
     variables["slipway_kubeadm_config__oidc"][0]["apiServer"]["extraArgs"].append(
         {"name": "oidc-ca-file", "value": "/etc/kubernetes/pki/ca.crt"}
     )
@@ -233,3 +239,42 @@ def test_the_manuals_oidc_example_lets_a_user_in():
     as_user = f"kubectl --kubeconfig=/dev/null -s https://127.0.0.1:6443 --insecure-skip-tls-verify --token={token}"
     eventually(lambda: "namespace/default" in sh("cp1", f"{as_user} get namespaces -o name", check=False), 60)
     assert "Forbidden" in sh("cp1", f"{as_user} get secrets 2>&1 || true")
+
+
+def test_the_manuals_helm_example_installs_a_chart():
+    (work := beside_the_inventory("helm")).mkdir()
+    subprocess.run(
+        [
+            conda(),
+            "create",
+            "-qy",
+            "-p",
+            work / "helm",
+            "--override-channels",
+            "-c",
+            "conda-forge",
+            "kubernetes-helm=3",
+        ],
+        check=True,
+    )
+    # Ansible's own package has the collection.
+    subprocess.run(
+        [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", work, "ansible==12.*"], check=True
+    )
+    with zipfile.ZipFile(next(work.glob("ansible-*.whl"))) as wheel:
+        wheel.extractall(work / "collections", [each for each in wheel.namelist() if "/kubernetes/core/" in each[:40]])
+    (templates := work / "charts/shop/templates").mkdir(parents=True)
+    (templates.parent / "Chart.yaml").write_text("{apiVersion: v2, name: shop, version: 1.0.0}")
+    (templates / "web.yml").write_text((ROOT / "tests/demo/web.yml").read_text())
+    (work / "site.yml").write_text(example("addons.md", "## Helm"))
+    variables = json.dumps({"slipway_hardening": True, "slipway_kubeconfig": str(work / "kubeconfig")})
+    lab(
+        "run",
+        "--",
+        "sh",
+        "-c",
+        'PATH=$PATH:$0/helm/bin HELM_CACHE_HOME=$0 ansible-playbook $0/site.yml -e "$1"',
+        str(work),
+        variables,
+    )
+    assert objects("deployments", "-n", "shop")["web"]["status"]["readyReplicas"] == 3

@@ -179,6 +179,9 @@ def check_yaml(text, desk):
             pair for task in first[0]["tasks"] for pair in task.items() if "slipway.kube." in pair[0]
         ):
             assert options.keys() <= plugin_options(f"modules/{name.rpartition('.')[2]}.py")
+    elif "ansible.builtin.import_playbook" in keys:
+        # The rest needs a cluster, so test_settings.py runs such a playbook.
+        assert first[0]["ansible.builtin.import_playbook"].removeprefix("slipway.kube.") in PLAYBOOKS
     elif "provider" in keys:
         as_pools(first, "slipway_machine_pools")
     elif "alert" in keys:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import os
 import re
 from collections.abc import Mapping
@@ -193,6 +194,10 @@ def _put(files: Files, timeout: float, stepwise: bool) -> None:
     if kubelet := {path: content for path, content in files.items() if path.startswith("/var/lib/kubelet/")}:
         _restart_kubelet_with(kubelet)
     changed = [name for name in manifests.COMPONENTS if manifests.path_of(name) in files]
+    if kubelet and changed:
+        # Until a new kubelet has found the old pods, it would start the new ones beside them, on the same ports.
+        with contextlib.suppress(SlipwayError):
+            node_health.await_ready(30, new_kubelet=True)
     # etcd goes first, or the API server would crash for want of it.
     for group in filter(None, [changed[:1], changed[1:]] if stepwise and "etcd" in changed else [changed]):
         replacement = Replacement(group)
