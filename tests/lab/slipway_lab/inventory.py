@@ -45,7 +45,7 @@ WORKAROUNDS = {
     "slipway_kubeadm_config": KUBEADM_CONFIG,
     "slipway_os_configs": [OS_CONFIG],
 }
-# A cluster has one KubeletConfiguration, so beside virtual hosts the containers get its settings as flags.
+# Every node gets the control plane's KubeletConfiguration, so beside virtual hosts the containers have flags instead.
 _KUBELET_FLAGS = (
     "KUBELET_EXTRA_ARGS=--oom-score-adj=0 --sync-frequency=10s --image-gc-high-threshold=100 "
     "--eviction-hard=nodefs.available<0%,nodefs.inodesFree<0%,imagefs.available<0%\n"
