@@ -7,11 +7,13 @@ import subprocess
 import sys
 import time
 import zipfile
+from ipaddress import ip_address
 
 import pytest
 import yaml
 from cis_controls import MET, unmet
-from cryptography.hazmat.primitives import hashes
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 from lab_checks import check_network, leftovers
 from lab_client import (
@@ -165,12 +167,13 @@ def test_the_controls_that_the_manual_calls_met_are_met():
 
 
 def test_only_a_request_for_a_nodes_own_names_is_approved():
-    sh("w1", "rm /var/lib/kubelet/pki/kubelet-server-current.pem; systemctl restart kubelet")
-    names = "subjectAltName=DNS:w2,IP:10.96.0.1"
-    subject = "/O=system:nodes/CN=system:node:w2"
-    make = f"openssl req -new -newkey rsa:2048 -nodes -keyout /dev/null -subj {subject} -addext {names}"
+    sh("w1", "rm -f /var/lib/kubelet/pki/kubelet-server-current.pem; systemctl restart kubelet")
+    subject = x509.Name.from_rfc4514_string("CN=system:node:w2,O=system:nodes")
+    names = x509.SubjectAlternativeName([x509.DNSName("w2"), x509.IPAddress(ip_address("10.96.0.1"))])
+    asked = x509.CertificateSigningRequestBuilder(subject).add_extension(names, critical=False)
+    pem = asked.sign(rsa.generate_private_key(65537, 2048), hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
     spec = {"signerName": "kubernetes.io/kubelet-serving", "usages": ["digital signature", "server auth"]}
-    spec["request"] = base64.b64encode(sh("w2", f"{make} 2>/dev/null").encode()).decode()
+    spec["request"] = base64.b64encode(pem).decode()
     request = {
         "apiVersion": "certificates.k8s.io/v1",
         "kind": "CertificateSigningRequest",
