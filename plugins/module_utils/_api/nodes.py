@@ -177,4 +177,7 @@ def await_dns(lock: Lock, timeout: float) -> None:
         dns = lock.api.find(addons.COREDNS)
         if not dns or dns["status"].get("availableReplicas", 0) >= min(1, dns["spec"]["replicas"]):
             return
-    raise SlipwayError(f"CoreDNS is not available after {timeout:g} s. See `kubectl -n kube-system describe pods`.")
+    raise SlipwayError(
+        f"CoreDNS is not available after {timeout:g} s. It does not start on a host whose resolv.conf has no "
+        "nameserver. For other causes, see `kubectl -n kube-system logs deployment/coredns`."
+    )

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import secrets
 from datetime import datetime, timedelta, timezone
-
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import ec, rsa
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 
 from ...module_utils._base.durations import parse_duration
 from ...module_utils._model.rotation import CAS
 from ...module_utils._model.steps.rotation import MakeKeys
 from ...module_utils._system.tls import ca_mark
 
-_Key = rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey
+# ansible-core needs it too, but its sanity test imports each file without it.
+with contextlib.suppress(ImportError):
+    from cryptography import x509
+    from cryptography.hazmat.primitives import hashes
+    from cryptography.hazmat.primitives.asymmetric import ec, rsa
+    from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
+
+    _Key = rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey
+
 _COMMON_NAMES = dict(zip(CAS, ("kubernetes", "front-proxy-ca", "etcd-ca")))
 # A host's clock may be behind the controller's.
 _BACKDATED = timedelta(days=1)
