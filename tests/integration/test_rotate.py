@@ -131,14 +131,6 @@ def test_the_old_credentials_are_refused():
     check_network()
 
 
-def test_the_kubeconfig_and_the_pool_are_still_the_clusters_own():
-    before = machines("a")
-    run = play("bootstrap", **{**usual(), "machine_pools": [pool("a", 2)]})
-    assert ("no longer accepted" in run.output, set(before) < set(machines("a"))) == (False, True)
-    assert play("configure", **{**usual(), "machine_pools": [pool("a", 2)]}).changed == 0
-    play("bootstrap", **usual())
-
-
 def test_a_backup_from_before_comes_back_under_the_new_cas():
     authority = sh("cp1", f"cat {PKI}/ca.crt")
     kubectl("delete", "secret", "mine")
@@ -146,6 +138,14 @@ def test_a_backup_from_before_comes_back_under_the_new_cas():
     assert (sh("cp2", f"cat {PKI}/ca.crt"), objects("secrets")["mine"]["data"]) == (authority, {"a": "Yg=="})
     assert old_credentials()[0] == "401"
     check_network()
+
+
+def test_the_kubeconfig_and_the_pool_are_still_the_clusters_own():
+    before = machines("a")
+    run = play("bootstrap", **{**usual(), "machine_pools": [pool("a", 2)]})
+    assert ("no longer accepted" in run.output, set(before) < set(machines("a"))) == (False, True)
+    assert play("configure", **{**usual(), "machine_pools": [pool("a", 2)]}).changed == 0
+    play("bootstrap", **usual())
 
 
 def test_a_node_that_is_down_blocks_the_last_step():
