@@ -150,7 +150,7 @@ def test_it_is_upgraded():
 
 
 @pytest.mark.long
-def test_it_is_restored_on_fresh_hosts_and_reset():
+def test_it_is_restored_on_fresh_hosts():
     backups = str(beside_the_inventory("backups"))
     play("backup", *only_an_inventory(), backup_dir=backups)
     for host in SERVERS:
@@ -158,6 +158,18 @@ def test_it_is_restored_on_fresh_hosts_and_reset():
     play("restore", *only_an_inventory(), backup_dir=backups, confirm="kubernetes")
     assert "before-the-move" in kubectl("get", "configmaps")
     check_network()
+
+
+@pytest.mark.long
+def test_it_is_hardened_and_gets_new_keys():
+    play("configure", *only_an_inventory(), hardening=True)
+    play("rotate", *only_an_inventory(), hardening=True, rotate="service_account_key,ca")
+    check_network()
+    assert play("configure", *only_an_inventory(), hardening=True).changed == 0
+
+
+@pytest.mark.long
+def test_it_is_reset():
     play("reset", *only_an_inventory(), confirm="kubernetes")
     assert (
         everywhere("pgrep -x 'kube.*|pause|nginx'; ls -d /etc/kubernetes /var/lib/slipway /opt/slipway", HOSTS)

@@ -69,19 +69,17 @@ def verifying(certificates: str = PKI) -> Json:
     return {"apiServer": _flags({VERIFYING_FLAG: f"{certificates}/ca.crt"})}
 
 
-def kubeadm_config(certificates: str) -> list[Json]:
-    volumes = [_volume("hardening", FOLDER, read_only=True), _volume("hardening-audit", _LOGS, read_only=False)]
-    cluster = {
-        "apiServer": {**_flags(_SERVER_FLAGS), "extraVolumes": volumes},
+_VOLUMES = [_volume("hardening", FOLDER, read_only=True), _volume("hardening-audit", _LOGS, read_only=False)]
+KUBEADM_CONFIG: list[Json] = [
+    {
+        "kind": "ClusterConfiguration",
+        "apiServer": {**_flags(_SERVER_FLAGS), "extraVolumes": _VOLUMES},
         # The threshold is Kubernetes' own default, which the benchmark wants to see spelt out.
         "controllerManager": _flags({"profiling": "false", "terminated-pod-gc-threshold": "12500"}),
         "scheduler": _flags({"profiling": "false"}),
-    }
-    return [
-        {"kind": "ClusterConfiguration", **cluster},
-        {"kind": "ClusterConfiguration", **verifying(certificates)},
-        {"kind": "KubeletConfiguration", "serverTLSBootstrap": True, "tlsCipherSuites": _CIPHERS},
-    ]
+    },
+    {"kind": "KubeletConfiguration", "serverTLSBootstrap": True, "tlsCipherSuites": _CIPHERS},
+]
 
 
 def os_config(control_plane: bool) -> Json:

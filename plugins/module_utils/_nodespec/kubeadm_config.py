@@ -104,8 +104,7 @@ def _flag_text(value: Any) -> str:
 def users(host: Host, kind: str, base: Json | None = None) -> Json:
     """The user's documents of one kind, merged over `base` and over what slipway_hardening stands for."""
     merged = {"apiVersion": _API_VERSIONS[kind], "kind": kind, **(base or {})}
-    profile = hardening.kubeadm_config(host.record.get("certificates", PKI)) if host.settings.hardening else []
-    for document in (*profile, *host.settings.kubeadm_config):
+    for document in (*hardening.KUBEADM_CONFIG * host.settings.hardening, *host.settings.kubeadm_config):
         if document["kind"] == kind:
             merged = merge(merged, without_ours(document))
     return merged
@@ -151,7 +150,7 @@ def _with_flags(host: Host, document: Json) -> Json:
     return merge(document, {"nodeRegistration": {"kubeletExtraArgs": kubelet_flags(host)}})
 
 
-def changeable(host: Host, names: Sequence[str]) -> dict[str, Json]:
+def changeable(host: Host, names: Sequence[str], certificates: str = PKI) -> dict[str, Json]:
     """By kind, what we and the user ask of a cluster, and `configure` can change later."""
     server = {
         "certSANs": list(names),
@@ -161,6 +160,10 @@ def changeable(host: Host, names: Sequence[str]) -> dict[str, Json]:
     ours: Json = {"ClusterConfiguration": {"apiServer": server}, "KubeletConfiguration": {"cgroupDriver": "systemd"}}
     # Ours would restart an adopted cluster's API servers, for settings that nobody asked for.
     asked = {kind: users(host, kind, None if host.settings.adopted else base) for kind, base in ours.items()}
+    if host.settings.hardening and not api_server_flag(
+        cluster := asked["ClusterConfiguration"], hardening.VERIFYING_FLAG
+    ):
+        asked["ClusterConfiguration"] = merge(cluster, hardening.verifying(certificates))
     proxy = users(host, "KubeProxyConfiguration")
     return {**asked, proxy["kind"]: proxy} if proxy.keys() - {"apiVersion", "kind"} else asked
 

@@ -13,6 +13,7 @@ from ..._base.json_data import Json, field_at
 from ..._base.wording import by_message, listing
 from ..._model.cluster import Cluster
 from ..._model.host import Host
+from ..._model.places import PKI
 from ..._model.situation import Situation
 from ..._model.steps.base import Step
 from ..._model.steps.kubeadm import KubeadmUploadConfig
@@ -56,7 +57,8 @@ class KubeadmSettings:
 
     def _asked_by(self, host: Host) -> dict[str, Json]:
         members = (self._addresses.get(each.name) for each in self._situation.control_planes)
-        asked = kubeadm_config.changeable(host, [addresses[0] for addresses in members if addresses])
+        folder = self._live.configuration.get("certificatesDir", PKI)
+        asked = kubeadm_config.changeable(host, [addresses[0] for addresses in members if addresses], folder)
         if self.unverifiable:
             asked[_CLUSTER] = kubeadm_config.without(asked[_CLUSTER], hardening.verifying())
         return asked
