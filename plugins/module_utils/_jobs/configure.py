@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterator
 from functools import partial
 
 from .._base.wording import by_message, listing
-from .._kube import encryption
-from .._kube.rotation_state import unfinished
 from .._model import preflight_errors
 from .._model.cluster import Cluster
 from .._model.host import Host
@@ -19,17 +16,14 @@ from .._model.preflight_errors import Finding
 from .._model.situation import Situation
 from .._model.steps.api import ChangeSystemAddon, EndBatch
 from .._model.steps.base import Step
-from .._model.steps.kubeadm import KubeadmUploadConfig
-from .._nodespec import hardening, layout
-from .._nodespec.kubeadm_config import api_server_flag
+from .._nodespec import layout
 from .._nodespec.preflight import manifest_copies
 from .._rollout import addon_steps, firewall_steps, maintenance, rollout, sequence, serving_certificates, steps
 from .._rollout.drift import system_addons
 from .._rollout.drift.comparison import Comparison, encryption_problems
 from .._rollout.drift.correction import apply_drift, due
 from .bootstrap.checks import network_problems
-from .rotate.checks import lost_keys
-from .rotate.planner import Rotating, servers_of
+from .rotate import first_key
 
 _ALWAYS_A_NODES_OWN = ("address", "containerRuntimeEndpoint", "providerID")
 
@@ -84,7 +78,7 @@ def plan_configure(situation: Situation) -> Plan:
     plan.summary += [
         f"{step.title}." for step in (*opening, *closing) if not isinstance(step, ChangeSystemAddon) and step.effect
     ]
-    _begin_encrypting(situation, live, comparison, plan)
+    first_key.add_steps(situation, live, comparison, plan, _is_whole(situation, live))
     if _is_whole(situation, live) and (addons := addon_steps.converge(situation, plan)):
         plan.steps += [sequence.checkpoint(situation.settings, "the add-ons", []), *addons, EndBatch("End the add-ons")]
     return plan
@@ -141,26 +135,3 @@ def _closing(situation: Situation, live: Cluster, comparison: Comparison, plan: 
         *(comparison.settings.store(servers[0]) if storing else []),
         *comparison.pools.closing(promote=whole),
     ]
-
-
-def _begin_encrypting(situation: Situation, live: Cluster, comparison: Comparison, plan: Plan) -> None:
-    """A running cluster is hardened with no key, and then rotates to its first."""
-    servers, keyless = servers_of(situation), hashlib.sha256(hardening.KEYLESS.encode()).hexdigest()
-    if api_server_flag(comparison.settings.cluster, encryption.FLAG) != hardening.KEY_FILE:
-        return
-    lacks_key = any(
-        not (file := host.facts.encryption_file) or file["sha256"] == keyless for host in servers if host.facts
-    )
-    begun = unfinished(servers)
-    if begun not in ([], ["encryption_key"]) or not (lacks_key or begun):
-        return
-    # A host that joins gets its flags from what the cluster stores.
-    is_stored = api_server_flag(live.configuration, encryption.FLAG) or any(
-        isinstance(each, KubeadmUploadConfig) for each in plan.steps
-    )
-    settled = all(host.facts and comparison.work.get(host.name, {}).get("settings") for host in servers)
-    if is_stored and settled and _is_whole(situation, live):
-        plan.problems += lost_keys(servers)
-        Rotating(situation, live, ["encryption_key"], plan).add_steps()
-    else:
-        plan.warnings.append("Secrets are encrypted only once configure runs on the whole cluster.")

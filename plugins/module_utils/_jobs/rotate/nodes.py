@@ -31,7 +31,10 @@ class NodePass:
         self, situation: Situation, live: Cluster, rotation: int, generation: int | None, has_switched: bool
     ) -> None:
         self._situation = replace(situation, hosts=[*situation.hosts, *_hostless(situation, live)])
-        self._live, self._since, self._generation = live, live.rotated_since.get(rotation), generation
+        self._live, self._generation, since = live, generation, live.rotated_since.get(rotation)
+        self._with_old_pods = (
+            {pod["spec"]["nodeName"] for pod in live.pods if is_older(pod, since)} if since else {*live.nodes}
+        )
         self._members = [host for host in membership.members_of(self._situation) if situation.node(host)]
         # The old CA is all that is wrong with these.
         self._cut_off = [
@@ -39,7 +42,7 @@ class NodePass:
         ]
         due = [host for host in self._members if self._is_due(host)]
         self._able = [host for host in due if self._can_go(host)]
-        self.left = [host for host in due if host not in self._able]
+        self.left = [host for host in due if not self._can_go(host)]
         self.serving_unreached = [host for host in self.left if is_ready(situation.node(host))]
 
     def _keys(self, host: Host) -> _Keys | None:
@@ -60,11 +63,8 @@ class NodePass:
         )
 
     def _is_due(self, host: Host) -> bool:
-        own = (pod for pod in self._live.pods if pod["spec"].get("nodeName") == host.node_name)
-        has_old_pods = not self._since or any(is_older(pod, self._since) for pod in own)
-        return (
-            has_old_pods or self._lacks_certificates(host) or maintenance.cordoned_by(self._situation, host) == "rotate"
-        )
+        resumed = maintenance.cordoned_by(self._situation, host) == "rotate"
+        return host.node_name in self._with_old_pods or self._lacks_certificates(host) or resumed
 
     def replace_pods(self, plan: Plan) -> None:
         if self._generation is not None:
