@@ -32,7 +32,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 files:
-  description: The paths that differ. Their content may hold secrets, so there is no diff.
+  description: The paths that differ.
   type: list
   returned: success
 values:

@@ -15,7 +15,7 @@ from .._model.node_objects import FIELD_MANAGER
 from . import manifests
 from .client.connection import ApiError, Connection, ignoring
 from .lock import Lock
-from .rollout.settle import await_none
+from .rollout.settle import await_none, has_rolled_out
 
 _RECORD = "slipway-addons"
 _OTHER_OWNERS = {"meta.helm.sh/release-name", "argocd.argoproj.io/tracking-id"}
@@ -114,7 +114,7 @@ def converge(
     for entry in (each for each in kept if each["created"] and not each["uid"]):
         entry["uid"] = field_at(lock.api.find(path) if (path := _path(lock.api, entry)) else None, "metadata.uid") or ""
     _remember(lock.api, [*kept, *pruned], unfinished=True)
-    await_none(lock, timeout, lambda: filter(None, (unavailable(lock.api.find(path) or {}) for path in paths)))
+    await_none(lock, timeout, lambda: filter(None, (_awaited(lock.api, path) for path in paths)))
     for entry in (each for each in pruned if _path(lock.api, each) not in paths):
         _prune(lock.api, entry)
     _remember(lock.api, kept, unfinished=False)
@@ -141,6 +141,13 @@ def _apply(lock: Lock, document: Json, timeout: float) -> str:
                 raise SlipwayError(_refusal(entry, error)) from None
             fault = _refusal(entry, error)
     raise SlipwayError(f"After {timeout:g} s, {fault}")
+
+
+def _awaited(api: Connection, path: str) -> str:
+    """A node that is down must not fail every run that has a DaemonSet."""
+    found = api.find(path) or {}
+    fault = unavailable(found)
+    return "" if fault and found["kind"] == "DaemonSet" and has_rolled_out(api, found) else fault
 
 
 def unavailable(found: Json) -> str:

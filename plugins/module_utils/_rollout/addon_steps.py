@@ -10,7 +10,7 @@ from .._base.wording import listing
 from .._model.addon_objects import AddonState, Applied, entry_for, group_kind, key_of, title_of
 from .._model.plan import Plan
 from .._model.situation import Situation
-from .._model.steps.api import ConvergeAddons
+from .._model.steps.api import ApplyNetwork, ConvergeAddons
 
 _ORDER = (
     ("Namespace", "CustomResourceDefinition"),
@@ -71,8 +71,12 @@ def converge(situation: Situation, plan: Plan, prunes: bool = True) -> list[Conv
 
 def first_time(situation: Situation, plan: Plan) -> None:
     """For `bootstrap`. A change to a running cluster's heeds the waves and windows, which is for `configure`."""
-    live = situation.live
-    if not live or not (situation.limited or situation.follows or live.addon_state.has_finished):
+    live, settings = situation.live, situation.settings
+    if live and settings.addons is None:
+        # Only a pod network that this run applies anyway is waited for.
+        if any(isinstance(step, ApplyNetwork) for step in plan.steps):
+            plan.steps += converge(situation, plan, prunes=False)
+    elif not live or not (situation.limited or situation.follows or live.addon_state.has_finished):
         plan.steps += converge(situation, plan, prunes=False)
     elif converge(situation, Plan()):
         plan.warnings.append(

@@ -102,3 +102,14 @@ def test_an_old_pod_does_not_make_a_rollout_available(pods, available, done):
     found = thing("Deployment", api="apps/v1", spec={"replicas": 1}, status=status)
     found["metadata"].update(namespace="a", generation=2)
     assert (unavailable(found) == "") == done
+
+
+@pytest.mark.parametrize(("consent", "pruned"), [([], []), (["ConfigMap/default/old"], ["ConfigMap"])])
+def test_the_pod_networks_manifests_are_pruned_only_with_consent(consent, pruned):
+    old, situation = thing("ConfigMap", "old"), running("cp1", cni_manifests=[NETWORK], prune=consent)
+    state = situation.live.addon_state
+    state.applied = [
+        {**entry_for(each, state), "created": True, "pod_network": each is old} for each in (old, THINGS[1])
+    ]
+    [step] = converge(situation, Plan())
+    assert (step.documents, kinds(step.pruned), "Deployment" in kinds(step.kept)) == ([NETWORK], pruned, True)

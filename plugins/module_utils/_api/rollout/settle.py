@@ -85,7 +85,7 @@ def _held_by_dead_nodes(api: Connection, owner: Json) -> int:
     )
 
 
-def _has_rolled_out(api: Connection, daemons: Json) -> bool:
+def has_rolled_out(api: Connection, daemons: Json) -> bool:
     """A node that is down can hold up a DaemonSet's rollout for ever. Then only the others' pods must be available."""
     status = daemons["status"]
     wanted, updated, available = (
@@ -106,7 +106,7 @@ def await_addons(lock: Lock, version: str, timeout: float) -> None:
             yield f"kubeadm's stored configuration has {stored}"
         if (proxy := addons.kube_proxy_version(lock.api)) not in (None, version):
             yield f"kube-proxy has {proxy}"
-        if (daemons := lock.api.find(addons.KUBE_PROXY)) and not _has_rolled_out(lock.api, daemons):
+        if (daemons := lock.api.find(addons.KUBE_PROXY)) and not has_rolled_out(lock.api, daemons):
             yield "kube-proxy has not rolled out"
         if dns := lock.api.find(addons.COREDNS):
             status, wanted = dns["status"], dns["spec"]["replicas"]
