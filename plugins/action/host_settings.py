@@ -17,6 +17,7 @@ from ..module_utils._model.plan import Plan
 from ..module_utils._model.settings import PoolSpec, Settings
 from ..module_utils._nodespec.mirror_query import mirror_query, sources_of
 from ..module_utils._settings.additions import base_of
+from ..module_utils._settings.pools import MARKS
 from ..module_utils._settings.reading import read_settings
 from ..module_utils._settings.variables import PREFIX, SHARED, VARIABLES
 from ..plugin_utils._action import CONTROL_PLANE, ENTRIES, WORKERS, ControllerAction, plain
@@ -113,7 +114,13 @@ class ActionModule(ControllerAction):
     def _complete(self, pool: PoolSpec, given: Json, cluster: str) -> list[str]:
         """With its provider's place, and the settings that its `vars` change. Returns the problems."""
         own = {name: value for name, value in pool["vars"].items() if not name.startswith("ansible_")}
-        settings, problems = self._read({**given, **own}, "machine")
+        # The plan adds the labels and taints that all hosts share.
+        inherited = {
+            name: value
+            for name, value in given.items()
+            if base_of(name).removeprefix(PREFIX) not in (*MARKS, "host_defaults")
+        }
+        settings, problems = self._read({**inherited, **own}, "machine")
         keys = sorted({base_of(name).removeprefix(PREFIX) for name in own if base_of(name) in VARIABLES})
         problems += [f"{PREFIX}{key} cannot be set for one pool." for key in keys if key in _NOT_FOR_POOLS]
         pool["cluster"], pool["overrides"] = cluster, settings.pick(*keys)

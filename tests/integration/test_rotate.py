@@ -45,9 +45,11 @@ def cluster():
         yield
 
 
-def usual():
+def usual(size=1):
+    own = {"slipway_labels": {"gpu": "yes"}, "slipway_taints": [{"key": "gpu", "effect": "PreferNoSchedule"}]}
+    own["slipway_kubeadm_config__gpu"] = [{"kind": "KubeletConfiguration", "maxPods": 32}]
     paths = {"kubeconfig": str(beside_the_inventory("own.conf")), "backup_dir": str(beside_the_inventory("backups"))}
-    return {"hardening": True, "machine_pools": [pool("a", 1)], **paths}
+    return {"hardening": True, "machine_pools": [pool("a", size, vars=own)], **paths}
 
 
 def ask(host, port, path, pair="", token=""):
@@ -77,6 +79,11 @@ def test_a_new_cluster_is_hardened_from_the_start():
     kubectl("create", "secret", "generic", "mine", "--from-literal=a=b")
     assert stored_with() == {"slipway-0"}
     assert len({sh(host, "sha256sum /etc/kubernetes/hardening/encryption.json") for host in SERVERS}) == 1
+    [machine] = objects("nodes", "--selector=gpu=yes").values()
+    assert ([each["key"] for each in machine["spec"]["taints"]], machine["status"]["capacity"]["pods"]) == (
+        ["gpu"],
+        "32",
+    )
     # The API server verifies each kubelet for this.
     check_network()
     assert play("configure", **usual()).changed == 0
@@ -142,9 +149,9 @@ def test_a_backup_from_before_comes_back_under_the_new_cas():
 
 def test_the_kubeconfig_and_the_pool_are_still_the_clusters_own():
     before = machines("a")
-    run = play("bootstrap", **{**usual(), "machine_pools": [pool("a", 2)]})
+    run = play("bootstrap", **usual(2))
     assert ("no longer accepted" in run.output, set(before) < set(machines("a"))) == (False, True)
-    assert play("configure", **{**usual(), "machine_pools": [pool("a", 2)]}).changed == 0
+    assert play("configure", **usual(2)).changed == 0
     play("bootstrap", **usual())
 
 

@@ -39,7 +39,7 @@ _WORDS = {
 
 def _type(name: str) -> dict[str, str]:
     """As an argument spec has it. Ansible has no type for a count or a percentage, nor for a path or a document."""
-    outer, _bracket, inner = _TYPES[name].partition("[")
+    outer, _bracket, inner = re.sub("^Json$", "dict", _TYPES[name]).partition("[")
     if outer == "list":
         return {"type": "list", "elements": {"str]": "str", "Window]": "dict", "PoolSpec]": "dict"}.get(inner, "raw")}
     return {"type": outer if outer in _WORDS else "raw"}

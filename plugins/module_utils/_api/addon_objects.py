@@ -36,10 +36,19 @@ def survey(api: Connection, documents: Sequence[Json]) -> AddonState:
     for applied in (each for each in state.applied if each["created"] and key_of(each) not in listed):
         if _owns_claims(api, applied):
             state.owning_claims.add(key_of(applied))
+    for kind, applied in {group_kind(each["apiVersion"], each["kind"]): each for each in state.applied}.items():
+        if (path := _path(api, applied)) and _is_cluster_wide(path):
+            state.cluster_wide.add(kind)
+    homeless, named = [], {(each["kind"], each["metadata"]["name"]) for each in documents}
     for document in documents:
         if not (path := _path(api, entry := entry_for(document, state))):
+            # No definition can add a kind to a group without a dot, such as `apps`.
+            if "." not in entry["apiVersion"]:
+                state.problems.append(
+                    f"slipway_addons: the cluster has no kind {entry['kind']} in {entry['apiVersion']}."
+                )
             continue
-        if "/namespaces/" not in path.rsplit("/", 2)[0]:
+        if _is_cluster_wide(path):
             state.cluster_wide.add(group_kind(entry["apiVersion"], entry["kind"]))
             entry = entry_for(document, state)
         if present := api.find(path):
@@ -52,8 +61,17 @@ def survey(api: Connection, documents: Sequence[Json]) -> AddonState:
             # Its namespace, its definition's new fields or its webhook may come with this very run.
             if _is_final(error) and not _is_redefined(entry, documents):
                 state.problems.append(f"slipway_addons: {_refusal(entry, error)}")
+            elif error.status == 404 and ("Namespace", entry["namespace"]) not in named:
+                homeless.append(f"slipway_addons: {title_of(entry)} is in a namespace that does not exist. Add that.")
             state.changes[key_of(entry)] = ["its fields"]
+    # A new operator may make it.
+    new = (each for each in documents if key_of(entry_for(each, state)) not in state.present)
+    state.problems += [] if any(each["kind"] == "Deployment" for each in new) else homeless
     return state
+
+
+def _is_cluster_wide(path: str) -> bool:
+    return "/namespaces/" not in path.rsplit("/", 2)[0]
 
 
 def _owns_claims(api: Connection, entry: Applied) -> bool:
@@ -82,7 +100,9 @@ def _refusal(entry: Applied, error: ApiError) -> str:
     faults = [f"{each['field']} ({each.get('reason')})" for each in causes if each.get("field")]
     faults += re.findall(r"(?<= )\.\S+: (?:field not declared|expected \w+|duplicate entries)", str(error))
     harmless = entry["kind"] != "Secret" and error.status not in (400, 422) and "typed patch" not in str(error)
-    why = listing(faults) or (str(error) if harmless or "admission webhook" in str(error) else f"status {error.status}")
+    why = listing(dict.fromkeys(faults)) or (
+        str(error) if harmless or "admission webhook" in str(error) else f"status {error.status}"
+    )
     return f"{title_of(entry)} is refused: {why.rstrip('.')}."
 
 

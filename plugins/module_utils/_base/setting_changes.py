@@ -17,7 +17,7 @@ _PATH = r"(/[a-z0-9._-]+)+/?"
 _ADDRESS = r"(\d+\.){3}\d+|\[?[0-9a-f]{,4}(:[0-9a-f]{,4}){2,7}\]?"
 # Only what has a known shape is shown: an amount, a path, words, a feature gate, a cipher, an address or a plain URL.
 _PLAIN = (
-    rf"{_SWITCH_OR_DURATION}|{_PATH}|([a-z.-]+[=<])?-?\d{{1,8}}(\.\d+)?(%|[kKMGT]i?|m)?|\d+-\d+|TLS_\w+|VersionTLS1\d"
+    rf"{_SWITCH_OR_DURATION}|{_PATH}|([a-z.-]+[=<])?-?\d{{1,8}}(\.\d+)?(%|[kKMGT]i?|m)?|\.|\d+-\d+|TLS_\w+|VersionTLS1\d"
     r"|([A-Z][a-z]+|[A-Z]{2,5})+(=(true|false))?|[a-z]{1,12}(-[a-z]{1,12}){,2}:?"
     rf"|(https?://)?({_ADDRESS}|([a-z0-9-]+\.)+[a-z]{{2,8}})([:/]\d{{1,5}})?(/[a-z]{{1,12}}){{,3}}/?"
 )

@@ -53,7 +53,11 @@ def title_of(entry: Applied) -> str:
 
 def entry_for(document: Json, state: AddonState) -> Applied:
     version, kind, metadata = document["apiVersion"], document["kind"], document["metadata"]
-    namespace = "" if group_kind(version, kind) in state.cluster_wide else str(metadata.get("namespace") or "default")
+    namespace = (
+        ""
+        if group_kind(version, kind) in ("Namespace.", *state.cluster_wide)
+        else str(metadata.get("namespace") or "default")
+    )
     installs_cni = kind == "DaemonSet" and "/cni/net.d" in str(document.get("spec"))
     return Applied(
         apiVersion=version,

@@ -65,6 +65,8 @@ def digest(situation: Situation, pool: MachinePool, inventory_only: bool = False
         stored.get("KubeletConfiguration"),
         pool.spec["options"],
         *filter(None, [host.settings.firewall_node_port_clients, layout.kubelet_overrides(situation, host)]),
+        # `configure` keeps those of a control-plane machine.
+        *filter(None, [] if pool.serves else [host.settings.labels, host.settings.taints]),
     ]
     return hashlib.sha256(json.dumps(essence, sort_keys=True).encode()).hexdigest()[:6]
 
@@ -96,7 +98,7 @@ def order(plan: Mapping[str, Json], name: str, zone: str | None) -> Json:
         "format": 1,
         "installation": installation(host, {**work, "config": [for_host(merge(work["config"]), name)]}),
         "downloads": {arch: downloads(host, versions, arch) for arch in ("amd64", "arm64")},
-        "settings": host.settings.pick("node_name", "address", "kubeadm_config", "ignore_preflight_errors"),
+        "settings": host.settings.pick("node_name", "address", "taints", "kubeadm_config", "ignore_preflight_errors"),
         "kubelet": plan["kubelet"],
         "endpoint": shared.endpoint,
         "service_subnets": plan["cluster"]["networking"]["serviceSubnet"].split(","),

@@ -40,7 +40,7 @@ def out_of_reach(situation: Situation) -> list[str]:
 def describe(situation: Situation) -> Iterator[str]:
     requests = situation.live.serving_requests if situation.live else []
     if rightful := sorted({each.node for each in requests if not each.fault}):
-        yield f"The kubelet of {listing(rightful)} waits for its serving certificate. Run slipway.kube.remediate."
+        yield f"The kubelet of {listing(rightful)} waits for a certificate. Run remediate or renew_certificates."
     yield from _refused(situation)
 
 
@@ -62,4 +62,4 @@ def catch_up(situation: Situation, plan: Plan) -> None:
     plan.summary += [f"Approve the serving certificate of {listing(rightful)}."] * bool(rightful)
     plan.warnings += _refused(situation)
     if rightful or plan.steps:
-        plan.steps.append(approval(situation))
+        plan.steps.append(approval(situation, rightful))

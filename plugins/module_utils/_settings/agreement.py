@@ -16,7 +16,7 @@ def inventory_problems(situation: Situation) -> Iterator[str]:
         yield f"Cluster {situation.name} has no host in the group kube_control_plane. It needs 1, 3 or 5."
     voices = [*filter(None, [situation.entry]), *situation.selected]
     for key in SHARED:
-        if others := [host.name for host in voices if host.settings.pick(key) != voices[0].settings.pick(key)]:
+        if others := [host.name for host in voices if _given(host.settings, key) != _given(voices[0].settings, key)]:
             yield f"slipway_{key} differs between {voices[0].name} and {listing(others)}. Set it once for the cluster."
     settings = situation.settings
     needed = ("net.ipv6.conf.all.forwarding", "net.bridge.bridge-nf-call-ip6tables")
@@ -28,6 +28,13 @@ def inventory_problems(situation: Situation) -> Iterator[str]:
         yield "slipway_api_proxy and slipway_api_port are only for a cluster that slipway.kube.adopt has described."
     names = {host.name: [host.node_name] for host in situation.hosts}
     yield from duplicates(names, "Node name", "Each must be a different machine, with its own slipway_node_name.")
+
+
+def _given(settings: Settings, key: str) -> object:
+    """What a pool's `vars` come to depends on the host that has read them."""
+    return (
+        [{**pool, "overrides": {}} for pool in settings.machine_pools] if key == "machine_pools" else settings.pick(key)
+    )
 
 
 def uneven_settings(situation: Situation) -> Iterator[str]:

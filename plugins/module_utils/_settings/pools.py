@@ -17,6 +17,7 @@ from . import readers
 
 MAX_SIZE = 1000
 # Where the hosts differ in one of these, the first by name will do: none of them shapes a machine.
+MARKS = ("labels", "taints")
 _INCIDENTAL = (
     *("node_name", "pool", "zone", "agent", "fence", "before_node", "after_node", "repair_ladder", "report_dir"),
     *("drain_timeout", "node_timeout", "reboot_timeout", "gate_timeout", "address"),
@@ -78,20 +79,42 @@ def as_pools(value: Any, name: str) -> list[Json]:
     return pools
 
 
+def _peers(spec: PoolSpec, entry: Host | None, hosts: Sequence[Host]) -> list[Host]:
+    peers = [host for host in hosts if host.control_plane == (spec["role"] == "control_plane")]
+    return [entry] if entry else sorted(peers or hosts, key=lambda host: host.name)
+
+
+def _undecided(spec: PoolSpec, key: str, first: Host, unlike: Sequence[str]) -> SlipwayError:
+    return SlipwayError(
+        f"Pool {spec['name']} cannot tell which slipway_{key} to use: it differs between {first.name} "
+        f"and {listing(unlike)}. Set it in the pool's vars, and any __SUFFIX part of it that differs too."
+    )
+
+
+def overrides_for(spec: PoolSpec, entry: Host | None, hosts: Sequence[Host]) -> Json:
+    """A part in a pool's `vars` adds to what a host has, so each host has read them in its own way."""
+    peers = _peers(spec, entry, hosts)
+    first, *others = (
+        next((each for each in host.settings.machine_pools if each["name"] == spec["name"]), spec)["overrides"]
+        for host in peers
+    )
+    for key, value in first.items():
+        if unlike := [host.name for host, own in zip(peers[1:], others) if own.get(key) != value]:
+            raise _undecided(spec, key, peers[0], unlike)
+    return first
+
+
 def settings_for(spec: PoolSpec, entry: Host | None, hosts: Sequence[Host]) -> Settings:
     """Those of the cluster's entry, or else of its hosts with the pool's role, under the pool's own."""
-    peers = [host for host in hosts if host.control_plane == (spec["role"] == "control_plane")]
-    first, *others = [entry] if entry else sorted(peers or hosts, key=lambda host: host.name)
-    for key in sorted(vars(first.settings).keys() - {*_INCIDENTAL, *spec["overrides"]}):
+    first, *others = _peers(spec, entry, hosts)
+    for key in sorted(vars(first.settings).keys() - {*_INCIDENTAL, *MARKS, "machine_pools", *spec["overrides"]}):
         if unlike := [host.name for host in others if host.settings.pick(key) != first.settings.pick(key)]:
-            raise SlipwayError(
-                f"Pool {spec['name']} cannot tell which slipway_{key} to use: it differs between {first.name} "
-                f"and {listing(unlike)}. Set it in the pool's vars."
-            )
+            raise _undecided(spec, key, first, unlike)
     # A host's own address is no use to a machine. A range that all of them have is.
     agreed = all(host.settings.address == first.settings.address for host in others)
     ranges = [each for each in first.settings.address if agreed and not each.endswith(("/32", "/128"))]
     settings = replace(first.settings, **{"address": ranges, **spec["overrides"]})
+    settings = _with_marks(settings, spec["overrides"], [first, *others])
     if settings.push:
         raise SlipwayError(f"Pool {spec['name']} cannot use slipway_push: its machines need a mirror to fetch from.")
     if spec["role"] == "control_plane" and not settings.api_endpoint:
@@ -100,6 +123,19 @@ def settings_for(spec: PoolSpec, entry: Host | None, hosts: Sequence[Host]) -> S
             "a load balancer that follows them."
         )
     return settings
+
+
+def _with_marks(settings: Settings, own: Json, peers: Sequence[Host]) -> Settings:
+    """The pool's own labels and taints, and those that all of the hosts have."""
+    first = peers[0].settings
+    labels = {
+        key: value
+        for key, value in first.labels.items()
+        if all(host.settings.labels.get(key) == value for host in peers)
+    }
+    shared = (taint for taint in first.taints if all(taint in host.settings.taints for host in peers))
+    taints = {(each["key"], each["effect"]): each for each in (*shared, *own.get("taints", ()))}
+    return replace(settings, labels={**labels, **own.get("labels", {})}, taints=list(taints.values()))
 
 
 def read_listed(spec: PoolSpec, answer: Mapping[str, Any]) -> dict[str, Json]:

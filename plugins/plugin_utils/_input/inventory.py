@@ -112,7 +112,7 @@ class Inventory:
     def _pool(self, spec: PoolSpec, answer: Json, entry: Host | None, hosts: list[Host]) -> MachinePool:
         providers.check(self._loader, spec)
         folder = self._variables.get("inventory_dir")
-        spec = {**spec, "overrides": self._inputs.load(spec["overrides"], folder)}
+        spec = {**spec, "overrides": self._inputs.load(pools.overrides_for(spec, entry, hosts), folder)}
         error = "failure" in answer and cause_of(answer["failure"])
         listed = pools.read_listed(spec, {**answer, "error": error})
         return MachinePool(spec, pools.settings_for(spec, entry, hosts), listed, self._cluster["whole"])

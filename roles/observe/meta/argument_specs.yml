@@ -152,7 +152,7 @@ argument_specs:
       slipway_host_defaults:
         description: C(adopt) writes this. The host's C(node_name), C(address), C(pool), C(zone), C(labels)
           and C(taints), where the variables of those names do not say otherwise.
-        type: raw
+        type: dict
       slipway_kubeadm_config:
         description: Paths or inline documents, merged into the generated configuration of kubeadm (v1beta4),
           the kubelet and kube-proxy. C(extraArgs) merge by name.

@@ -14,7 +14,7 @@ from ..._health.repair_history import REPAIRING, history_of, on_node
 from ..._model import owners
 from ..._model.cluster import Cluster
 from ..._model.host import MachinePool
-from ..._model.node_objects import POOL_LABEL, ZONE_LABEL, is_ready, why_kept_out
+from ..._model.node_objects import is_ready, why_kept_out
 from ..._model.plan import Plan
 from ..._model.situation import Situation
 from ..._model.steps.base import Step
@@ -119,7 +119,7 @@ class PoolPlanner:
         """For each Node, what makes it the pool's."""
         return {
             each.name: {
-                "labels": {POOL_LABEL: self.pool.name, **({ZONE_LABEL: each.zone} if each.zone else {})},
+                "labels": self.pool.host(each.name, each.zone).labels,
                 "annotations": {owners.RECORD: json.dumps(self._record(each))},
             }
             for each in machines

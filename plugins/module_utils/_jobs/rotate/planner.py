@@ -154,8 +154,8 @@ class Rotating:
         stored = self._live.configuration
         snapshot, _way_back = backup.before_change(self._situation, self._servers[0], backup_files.ROTATION)
         self._plan.warnings.append(
-            f"The backup from before is {snapshot.path} on {snapshot.host}. It has the old keys and every Secret, so "
-            "delete it once you need no way back."
+            f"The backup from before goes to {snapshot.path} on {snapshot.host}. It has the old keys and every Secret, "
+            "so delete it once you need no way back."
         )
         yield snapshot
         algorithm, lifetime = (

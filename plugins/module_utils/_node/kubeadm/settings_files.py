@@ -21,6 +21,7 @@ from . import kubeadm, kubelet_edits, kubelet_flags
 
 # For each certificate, by its path in their folder without the ending, the names that are `wanted` and `dropped`.
 Names = Mapping[str, Mapping[str, Sequence[str]]]
+_VARIABLE = re.compile(r"(?m)^\s*- name: (\w+)\n\s+value: (.*)$")
 _FLAG = re.compile(r"""(?m)^\s*- ["']?--([\w-]+)=(.*?)["']?$""")
 
 
@@ -69,7 +70,9 @@ def values(path: str, new: str) -> list[setting_changes.Change]:
         if path == KUBELET_CONFIG:
             return {".".join(key): value.strip() for key, value in kubelet_edits.settings_in(text).items()}
         flags = kubelet_flags.values_in(text) if path == KUBELET_FLAGS else dict(_FLAG.findall(uncommented(text)))
-        return {f"--{name}": value for name, value in flags.items()}
+        # A variable may hold anything, and with this word it has no shape that is shown.
+        variables = {f"${name}": f"{setting_changes.HIDDEN} {value}" for name, value in _VARIABLE.findall(text)}
+        return {**variables, **{f"--{name}": value for name, value in flags.items()}}
 
     owner = "kubelet" if path in (KUBELET_CONFIG, KUBELET_FLAGS) else Path(path).stem
     return setting_changes.between(settings(read_text(path) or ""), settings(new), f"{owner} ")

@@ -76,7 +76,14 @@ def _dns(situation: Situation, live: Cluster, _settings: KubeadmSettings) -> tup
     image = next(filter(None, (host.drift_check.settings.get("dns_image") for host in situation.control_planes)), None)
     if not wanted or wanted.strip() == present["text"].strip():
         return None, image, []
-    # A plugin's arguments may be secrets.
-    old, new = ({line.strip() for line in text.splitlines()} for text in (present["text"], wanted))
-    plugins = sorted({line.split()[0] for line in old ^ new if line and line[0] not in "#}"})
-    return wanted, image, [f"its Corefile at {listing(plugins) or 'its layout'}"]
+    changes = setting_changes.between(_directives(present["text"]), _directives(wanted), "")
+    return wanted, image, list(setting_changes.in_words(changes)) or ["its Corefile's layout"]
+
+
+def _directives(corefile: str) -> dict[str, str]:
+    """By the first word of each line, the rest."""
+    found: dict[str, str] = {}
+    for name, *words in filter(None, (re.sub(r"#.*|[{}]", "", line).split() for line in corefile.splitlines())):
+        name = name if re.fullmatch(r"[\w.:-]{,30}", name) else "a line"
+        found[name] = " ".join([found.get(name, ""), *words]).strip()
+    return found
