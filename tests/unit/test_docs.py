@@ -154,7 +154,10 @@ def run_tasks(tasks, desk):
 def plugin_options(path):
     source = ast.parse((ROOT / "plugins" / path).read_text())
     text = next(each.value.value for each in source.body if ast.unparse(each).startswith("DOCUMENTATION"))
-    return set(yaml.safe_load(text)["options"])
+    return {
+        *yaml.safe_load(text)["options"],
+        *(("kubeconfig", "context") if "slipway.kube._connection" in text else ()),
+    }
 
 
 def check_alerts(rules):
