@@ -120,7 +120,8 @@ def test_the_inventory_plugin_lists_a_live_cluster(tmp_path):
         f"--cluster={KUBESPRAY}", "label", "node/c3-w1", "slipway.kube/pool=gpu", "topology.kubernetes.io/zone=eu-1"
     )
     kubectl(f"--cluster={KUBESPRAY}", "annotate", "--overwrite", "node/c3-w1", "note={{ 6 * 7 }}")
-    (tmp_path / "admin.conf").write_text(sh("c3-cp1", "cat /etc/kubernetes/admin.conf"))
+    address = inventory()["all"]["children"]["kube_control_plane"]["hosts"]["c3-cp1"]["ansible_host"]
+    (tmp_path / "admin.conf").write_text(sh("c3-cp1", "cat /etc/kubernetes/admin.conf").replace("127.0.0.1", address))
     source = {
         "plugin": "slipway.kube.nodes",
         "kubeconfig": "admin.conf",
