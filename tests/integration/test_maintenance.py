@@ -108,13 +108,15 @@ def test_the_module_does_the_same():
     assert ("CHANGED" in node_drain("state=schedulable"), leftovers()) == (True, [])
 
 
-def test_sysctls_of_several_groups_add_up_and_one_that_the_kernel_lacks_is_taken_back():
+def test_sysctls_of_several_groups_add_up_and_one_that_the_kernel_lacks_stops_the_run():
     parts = {
         "sysctls": {"net.ipv4.tcp_fin_timeout": 31},
         "sysctls__web": {"net.ipv4.ip_local_port_range": "33000 60000"},
     }
     play("configure", "--limit=w1", **parts)
-    assert_refused(attempt("configure", "--limit=w1", **parts, sysctls__typo={"net.ipv4.nosuch": 1}), "net/ipv4/nosuch")
+    typo = {"net.ipv4.nosuch": 1}
+    assert_refused(attempt("configure", "--check", **parts, sysctls__typo=typo), "has no net.ipv4.nosuch")
+    assert_refused(attempt("configure", "--limit=w1", **parts, kernel_modules=["nosuch"]), "nosuch")
     play("reboot", nodes="w1")
     assert sh("w1", "cd /proc/sys/net/ipv4; cat tcp_fin_timeout ip_local_port_range").split() == [
         "31",

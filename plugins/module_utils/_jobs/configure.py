@@ -38,7 +38,7 @@ def plan_configure(situation: Situation) -> Plan:
         *comparison.settings.problems(),
         *comparison.pools.problems(),
         *network_problems(situation),
-        *system_addons.corefile_problems(situation),
+        *system_addons.problems(situation),
     ]
     if plan.problems:
         return plan

@@ -31,6 +31,13 @@ class Checks(TypedDict):
     timeout: int
 
 
+class KernelNeeds(TypedDict):
+    """The inventory's modules, and the file of each of its sysctls."""
+
+    modules: list[str]
+    sysctls: dict[str, str]
+
+
 class Work(TypedDict, total=False):
     """What all hosts do at once, before the steps."""
 
@@ -53,6 +60,7 @@ class Work(TypedDict, total=False):
     # For a drift check: what the module node_settings compares, and whether it may download.
     settings: Json | None
     read_only: bool
+    kernel: KernelNeeds
     update: Json
     # For the action `rehearse` of the module node_adoption.
     rehearsal: Json

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .._base.json_data import Json
 from .._model.settings import Settings
+from .._model.work import KernelNeeds
 
 # sysctl.d is read in the order of its names, and the last file wins.
 _SYSCTLS = "/etc/sysctl.d/zzz-slipway-inventory.conf"
@@ -46,6 +47,10 @@ def documents(settings: Settings) -> list[Json]:
             "spec": {"files": files, "units": [{**unit, "enable": True, "command": "start"}]},
         }
     ] * bool(commands)
+
+
+def needs(settings: Settings) -> KernelNeeds:
+    return {"modules": settings.kernel_modules, "sysctls": {key: f"/proc/sys/{_path(key)}" for key in settings.sysctls}}
 
 
 def _path(key: str) -> str:

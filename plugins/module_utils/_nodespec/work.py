@@ -7,7 +7,7 @@ from typing import Any
 
 from .._model.host import Host
 from .._model.work import Work
-from . import artifacts, kubeadm_config, node_config, pod_network
+from . import artifacts, kernel, kubeadm_config, node_config, pod_network
 from .node_config import Layout
 
 
@@ -31,6 +31,7 @@ def host_work(host: Host, layout: Layout, versions: Mapping[str, str], cluster: 
     return {
         **configuration(host, layout, versions),
         "control_plane": host.control_plane,
+        "kernel": kernel.needs(host.settings),
         "other_images": pod_network.images([host.settings.cni_manifests, host.settings.addons]),
         "downloads": downloads(host, versions, host.facts.arch),
         "images": {versions["kubeadm"]: kubeadm_config.for_images(cluster, versions["kubeadm"])},

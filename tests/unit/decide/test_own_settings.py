@@ -132,3 +132,7 @@ def test_no_key_in_hexadecimal_is_shown(key):
 )
 def test_a_closed_network_does_not_look_for_crictl_upstream(given, tried):
     assert bool(artifacts.optional_downloads(settings("w1", **given), {"kubeadm": "1.34.3"}, "amd64")) == tried
+
+
+def test_a_mode_that_kube_proxy_lacks_is_refused():
+    assert "has no mode 'nftable'" in decide("configure", with_addons({"mode": "nftable"})).problems[0]

@@ -5,7 +5,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._model.host import Ma
 from ansible_collections.slipway.kube.plugins.module_utils._settings.pools import as_pools
 from hypothesis import given
 from hypothesis import strategies as st
-from situations import KUBERNETES, edit, etcd_members, host_of, running, titles, unreachable
+from situations import KUBERNETES, cordon, edit, etcd_members, host_of, running, titles, unreachable
 
 PATCHES = {"1.31": "1.31.4", "1.32": "1.32.3", "1.33": "1.33.4", "1.34": "1.34.3"}
 HA = "cp1 cp2 cp3 w1 w2"
@@ -224,3 +224,10 @@ def test_a_distributions_runtime_is_updated_inside_the_drain():
     kinds = [step.kind for step in plan(situation).steps]
     order = ["drain", "os_update_runtime", "switch", "uncordon"]
     assert [kind for kind in kinds if kind in order] == order
+
+
+def test_an_unreachable_worker_that_still_has_the_upgrades_cordon_fails_the_run():
+    situation = running(HA, version="1.33.4")
+    cordon(situation, "w2", "upgrade")
+    unreachable(situation, "w2")
+    assert "w2 is Unreachable" in plan(situation).shortfalls[0]

@@ -28,3 +28,12 @@ def test_only_what_the_inventory_gave_is_dropped():
 def test_a_flag_that_would_not_arrive_is_refused(wanted, cause):
     with pytest.raises(SlipwayError, match=cause):
         merge(**wanted)
+
+
+def test_a_flag_that_lasts_from_the_join_cannot_be_dropped(host, monkeypatch):
+    monkeypatch.setattr(kubelet_flags.installation, "kubelet_flag", {"root-dir": "/data"}.get)
+    kubelet_flags.note_at_join([], ["root-dir"])
+    kubelet_flags.note_given(["v"])
+    kubelet_flags.refuse_edits({"root-dir": ["/data"]})
+    with pytest.raises(SlipwayError, match="--root-dir cannot change"):
+        kubelet_flags.refuse_edits({})

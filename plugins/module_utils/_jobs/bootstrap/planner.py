@@ -103,7 +103,7 @@ def plan_bootstrap(situation: Situation) -> Plan:
     if not members:
         plan.steps.append(steps.remember_settings(kubeadm_config.changeable(first, shared.api_addresses)))
     if (corefile := situation.settings.corefile) and not members:
-        plan.problems += system_addons.corefile_problems(situation)
+        plan.problems += system_addons.problems(situation)
         plan.steps.append(system_addons.step("coredns", corefile, None, situation))
     plan.problems += pools.problems()
     enrolment = [*pools.opening(), *pools.closing(promote=False)]

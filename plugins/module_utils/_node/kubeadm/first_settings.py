@@ -37,4 +37,8 @@ def for_join(documents: kubeadm.Documents) -> kubeadm.Documents:
 
 def _note_flags(documents: kubeadm.Documents) -> None:
     flags = kubeadm_config.as_v1beta4(documents[0])["nodeRegistration"].get("kubeletExtraArgs") or ()
-    kubelet_flags.note_given({flag["name"] for flag in flags} - {*kubeadm_config.FIXED_FLAGS})
+    names = {flag["name"] for flag in flags}
+    # The others are ours to give too, or have no effect after the join. Which server's an identity is, nothing says.
+    serves = documents[0]["kind"] == "InitConfiguration" or "controlPlane" in documents[0]
+    lasting = {"root-dir", *(() if serves else ("hostname-override", "provider-id"))}
+    kubelet_flags.note_at_join(names - {*kubeadm_config.FIXED_FLAGS}, names & lasting)

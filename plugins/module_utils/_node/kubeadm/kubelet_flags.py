@@ -60,7 +60,8 @@ def merge(present: str, wanted: Flags, given_before: Collection[str]) -> str:
 
 def refuse_edits(fixed: Mapping[str, Collection[str | None]]) -> None:
     """Of the flags that count only when a node joins."""
-    for name, allowed in fixed.items():
+    dropped = {name: [None] for name in read_record(GIVEN).get("lasting", [])}
+    for name, allowed in {**dropped, **fixed}.items():
         if installation.kubelet_flag(name) not in allowed:
             raise SlipwayError(
                 f"slipway_kubeadm_config: the kubelet's --{name} cannot change on a running node. Set it back, "
@@ -74,4 +75,9 @@ def given_before() -> list[str]:
 
 def note_given(names: Collection[str]) -> None:
     if sorted(set(names)) != given_before():
-        write_record(GIVEN, {"names": sorted(set(names))})
+        write_record(GIVEN, {**read_record(GIVEN), "names": sorted(set(names))})
+
+
+def note_at_join(names: Collection[str], lasting: Collection[str]) -> None:
+    """The `lasting` can be neither changed nor dropped afterwards."""
+    write_record(GIVEN, {"names": sorted(names), "lasting": sorted(lasting)})

@@ -11,7 +11,7 @@ from ..._base.json_data import Json, field_at
 from ..._osc.document import merge
 from ..install import images, packages, registry
 from ..kubeadm import kubeadm, settings_change
-from ..os import boot
+from ..os import boot, kernel
 from ..osc import encryption_guard
 from ..osc.apply import Change, opened
 from ..osc.named_files import View
@@ -26,6 +26,8 @@ def compare(work: Json, sandbox: Sequence[Json], check_mode: bool) -> Json:
     with opened("/", "node", check_mode=True) as store:
         change = Change(document, store)
         osc = asdict(change.predict())
+    if osc["changed"]:
+        kernel.refuse_unknown(work["kernel"])
     if osc["changed"] and (own := _containerd(work["config"])).get("sandboxImage"):
         _check_sandbox_image(own)
     if not (osc["changed"] or check_mode):

@@ -17,6 +17,7 @@ from ..._nodespec import kubeadm_config, layout
 from .kubeadm_settings import KubeadmSettings
 
 _PROXY = "KubeProxyConfiguration"
+_MODES = ("iptables", "ipvs", "nftables")
 
 
 class Due(NamedTuple):
@@ -31,7 +32,15 @@ def step(name: str, text: str | None, image: str | None, situation: Situation) -
     return ChangeSystemAddon(title, name, text, image, owned, asked, situation.settings.node_timeout)
 
 
-def corefile_problems(situation: Situation) -> Iterator[str]:
+def problems(situation: Situation) -> Iterator[str]:
+    """kubeadm passes these."""
+    mode = next((kubeadm_config.users(host, _PROXY).get("mode") for host in situation.control_planes), None)
+    if mode and mode not in _MODES:
+        yield f"slipway_kubeadm_config: kube-proxy has no mode {mode!r}. Choose from {listing(_MODES)}."
+    yield from _corefile_problems(situation)
+
+
+def _corefile_problems(situation: Situation) -> Iterator[str]:
     """CoreDNS would start, be Ready, and resolve no Service."""
     domain = field_at(layout.cluster_configuration(situation), "networking.dnsDomain") or "cluster.local"
     if (text := situation.settings.corefile) and not re.search(rf"(?m)^\s*kubernetes\b.*{re.escape(domain)}", text):

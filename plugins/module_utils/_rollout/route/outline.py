@@ -17,7 +17,7 @@ from ..._kube.workloads.eviction import is_awaited
 from ..._kube.workloads.pdbs import Pdb, assess_pdbs
 from ..._model.cluster import Cluster, LocalVolume
 from ..._model.findings import Findings, fold
-from ..._model.node_objects import is_cordoned, is_ready
+from ..._model.node_objects import cordoned_by, is_cordoned, is_ready
 from ..._model.outline import Outline, SkippedNode, Stage
 from ..._model.owners import POOL, Owner
 from ..._model.settings import Consent
@@ -268,7 +268,8 @@ def _left_behind(fleet: Fleet, target: Version, findings: Findings) -> list[Skip
         if member.kubelet and member.kubelet > target >= max(fleet.running) and member.kubelet.minor == target.minor:
             message = f"The kubelet on {name} runs {member.kubelet}, a newer patch than {target}, and keeps it."
             findings.warn("KubeletNewerThanTarget", name, message)
-        if member.down and member.selected and not member.control_plane and _is_behind(member, target):
+        unfinished = _is_behind(member, target) or cordoned_by(member.node) == "upgrade"
+        if member.down and member.selected and not member.control_plane and unfinished:
             message = f"{name} is {member.down}, so it is skipped. Once it is repaired, another run catches it up."
             skipped.append({"node": name, "reason": member.down, "message": message})
             if name not in reported:
