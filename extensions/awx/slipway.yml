@@ -26,6 +26,8 @@ _questions:
     variable: slipway_version
     question_name: Kubernetes version, such as 1.34
     <<: &optional {type: text, required: false, question_description: Leave it empty for the inventory's value.}
+  - &trial {<<: *optional, variable: slipway_trial, question_name: Stop at the trial (true or false)}
+  - &soak {<<: *optional, variable: slipway_trial_soak, question_name: Seconds to watch a trial}
   - &pace {<<: *optional, variable: slipway_max_unavailable, question_name: Workers at once (a count or a percentage)}
   - &drain {<<: *optional, variable: slipway_drain_timeout, question_name: Seconds for a drain}
   - &servers {<<: *optional, variable: slipway_control_plane_only, question_name: Only control planes (true or false)}
@@ -45,7 +47,7 @@ _questions:
 _shared:
   - &template {type: job_template, organization: *organization}
   - &survey {name: Slipway, description: ""}
-  - &upgrading {<<: *survey, spec: [*version, *servers, *pace, *drain, *unlock]}
+  - &upgrading {<<: *survey, spec: [*version, *trial, *soak, *servers, *pace, *drain, *unlock]}
   - &rolling {credentials: *credentials, survey_spec: {<<: *survey, spec: [*pace, *drain, *unlock]}}
   - &locking {credentials: *credentials, survey_spec: {<<: *survey, spec: [*unlock]}}
   - &reporting {credentials: *credentials, survey_spec: {<<: *survey, spec: [*reports]}}
@@ -61,6 +63,8 @@ _shared:
     ask_limit_on_launch: true
     ask_job_type_on_launch: true
   - &workflow {type: workflow_job_template, name: Slipway approved upgrade, organization: *organization}
+  - &tried {type: workflow_job_template, name: Slipway tried upgrade, organization: *organization}
+  - &tried_node {type: workflow_job_template_node, workflow_job_template: *tried}
   - &node {type: workflow_job_template_node, workflow_job_template: *workflow}
 
 credential_types:
@@ -105,10 +109,13 @@ job_templates:
      natural_key: {<<: *template, name: Slipway status}, related: *reporting}
   - {<<: *job, name: Slipway plan, playbook: playbooks/plan.yml,
      natural_key: &plan {<<: *template, name: Slipway plan},
-     related: {credentials: *credentials, survey_spec: {<<: *survey, spec: [*version, *servers, *pace]}}}
+     related: {credentials: *credentials, survey_spec: {<<: *survey, spec: [*version, *trial, *soak, *servers, *pace]}}}
   - {<<: *job, name: Slipway upgrade, playbook: playbooks/upgrade.yml,
      natural_key: &upgrade {<<: *template, name: Slipway upgrade},
      related: {credentials: *credentials, survey_spec: *upgrading}}
+  - {<<: *job, name: Slipway rollback, playbook: playbooks/rollback.yml,
+     natural_key: {<<: *template, name: Slipway rollback},
+     related: {credentials: *credentials, survey_spec: {<<: *survey, spec: [*nodes, *pace, *drain, *unlock]}}}
   - {<<: *job, name: Slipway configure, playbook: playbooks/configure.yml,
      natural_key: {<<: *template, name: Slipway configure}, related: *rolling}
   - {<<: *job, name: Slipway patch, playbook: playbooks/patch.yml,
@@ -177,6 +184,30 @@ workflow_job_templates:
             create_approval_template: {name: Approve the plan, description: Read the plan's output first., timeout: 0}
             success_nodes: [&last {<<: *node, identifier: upgrade}]
         - {identifier: upgrade, natural_key: *last, unified_job_template: *upgrade}
+  - name: Slipway tried upgrade
+    natural_key: *tried
+    organization: *organization
+    survey_enabled: true
+    ask_limit_on_launch: true
+    related:
+      survey_spec: {<<: *survey, spec: [*version, *pace, *drain, *unlock]}
+      workflow_nodes:
+        - identifier: plan
+          natural_key: {<<: *tried_node, identifier: plan}
+          unified_job_template: *plan
+          related: {success_nodes: [&try {<<: *tried_node, identifier: trial}]}
+        - identifier: trial
+          natural_key: *try
+          unified_job_template: *upgrade
+          extra_data: {slipway_trial: "true"}
+          related: {success_nodes: [&judge {<<: *tried_node, identifier: approve}]}
+        - identifier: approve
+          natural_key: *judge
+          related:
+            create_approval_template:
+              {name: Commit the trial, description: If you deny it then launch Slipway rollback., timeout: 0}
+            success_nodes: [&commit {<<: *tried_node, identifier: commit}]
+        - {identifier: commit, natural_key: *commit, unified_job_template: *upgrade, extra_data: {slipway_trial: "false"}}
 
 schedules:
   - name: Slipway every five minutes

@@ -12,12 +12,15 @@ from ..module_utils._base.errors import SlipwayError
 from ..module_utils._base.json_data import Json
 from ..module_utils._jobs.table import JOBS
 from ..module_utils._model.steps.api import Checkpoint
+from ..module_utils._model.steps.trial import Attempt, BeginTrial
 from ..module_utils._report import cluster_state
 from ..module_utils._report import record as report
 from ..module_utils._report.progress import progress_of
 from ..plugin_utils import _access
 from ..plugin_utils._action import ControllerAction, plain
 from ..plugin_utils._execute import journal
+
+_TRYING = (BeginTrial.kind, Attempt.kind)
 
 
 class ActionModule(ControllerAction):
@@ -35,6 +38,8 @@ class ActionModule(ControllerAction):
         failed = any(not task.get("paused") and not task.get("echo") for task in run.failed_tasks)
         progress = progress_of(batches, failed and journal.is_in_batch(cluster["name"]), int(run.rolled_back))
         planned = [plain(step["names"]) for step in result["plan"]["steps"] if step["kind"] == Checkpoint.kind]
+        # Someone else may have the API servers emulate a version too.
+        tried = facts["state"]["trial"] or any(step["kind"] in _TRYING for step in result["plan"]["steps"])
         record = {
             "name": plain(cluster["name"]),
             "wave": plain(cluster["wave"]),
@@ -43,11 +48,12 @@ class ActionModule(ControllerAction):
             "target_version": plain(variables["__observe_settings"]["settings"]["version"]),
             "plan_hash": plan["hash"],
             **facts["state"],
-            **(_state_now(context, acted) if (acted or soaked) and context["access"] else {}),
+            **(_state_now(context, acted, bool(tried)) if (acted or soaked) and context["access"] else {}),
             "drift": None if plan["drift"] is None else progress.drift_left(plan["drift"], planned),
             **report.judge(JOBS[context["job"]], plan, run, check_mode),
             "batches": batches,
         }
+        record["next"] = report.with_trial(record)
         changed = report.changes(record, facts["state"], len(run.progress["due"]), progress) if acted else ""
         # Nodes that could not be listed mean that the API is away.
         if acted and context["access"] and record["health"] and not JOBS[context["job"]].backs_up:
@@ -61,7 +67,7 @@ def _note_in_history(context: Json, record: Json, changed: str) -> None:
     run_history.add(api, ended=record["ended"], job=job, by=who, outcome=record["outcome"], changed=changed)
 
 
-def _state_now(context: Json, acted: bool) -> Json:
+def _state_now(context: Json, acted: bool, tried: bool) -> Json:
     """Only the hosts could tell of new certificates."""
     state = dict(cluster_state.UNKNOWN)
     if not acted or not JOBS[context["job"]].makes_certificates:
@@ -70,6 +76,8 @@ def _state_now(context: Json, acted: bool) -> Json:
         api = _access.connect(context["access"], patience=2)
         present = {node["metadata"]["name"]: node for node in api.items(nodes.NODES)}
         servers = api.items("/api/v1/namespaces/kube-system/pods", labelSelector="component=kube-apiserver")
-        tags = [pod["spec"]["containers"][0]["image"].partition("@")[0].rpartition(":")[2] for pod in servers]
+        containers = [pod["spec"]["containers"][0] for pod in servers]
+        tags = list(map(cluster_state.tag_of, containers))
+        state["trial"] = cluster_state.trial_among(containers) if tried else None
         state.update(cluster_state.of_nodes(present, tags or [api.get("/version")["gitVersion"]]))
     return state

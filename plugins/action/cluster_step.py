@@ -16,11 +16,12 @@ from ..plugin_utils._execute import (
     machine_steps,
     rollout_steps,
     rotation_steps,
+    trial_steps,
 )
 from ..plugin_utils._execute.executor import Running, execute
 
 # Importing them has registered their executors.
-EXECUTORS = (adoption_steps, agent_steps, cluster_steps, machine_steps, rollout_steps, rotation_steps)
+EXECUTORS = (adoption_steps, agent_steps, cluster_steps, machine_steps, rollout_steps, rotation_steps, trial_steps)
 
 
 class ActionModule(ControllerAction):

@@ -48,6 +48,10 @@ options:
     type: list
     elements: str
     default: []
+  keeps_etcd:
+    description: Have an upgrade leave etcd as it is.
+    type: bool
+    default: false
   wait:
     description: Wait for the command to end.
     type: bool
@@ -105,6 +109,7 @@ def _run(params: dict[str, Any]) -> bool:
                 return True
             folder = patches.stage(folder, json.loads(params["kept"] or "{}"))
         flags = {"patches": folder, "skip-phases": ",".join(params["skip_phases"])}
+        flags["etcd-upgrade"] = "false" if params["keeps_etcd"] else None
         rejoining = command == "join" and kubelet_config.prepare_join()
         kubeadm.start(command, version, params["ignore_preflight_errors"], flags, files, rejoining)
     if params["wait"]:
@@ -124,6 +129,7 @@ def main() -> None:
             "patches": {"type": "str"},
             "kept": {"type": "str", "no_log": True},
             "skip_phases": {"type": "list", "elements": "str", "default": []},
+            "keeps_etcd": {"type": "bool", "default": False},
             "wait": {"type": "bool", "default": True},
         }
     )

@@ -49,7 +49,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._node import host_lock, transfer
 from ..module_utils._node.adoption import endpoint, etcd_move
 from ..module_utils._node.backup import backup, backup_folder, handover, restore
-from ..module_utils._node.control_plane import control_plane, etcd_care, renewal
+from ..module_utils._node.control_plane import control_plane, etcd_care, renewal, trial
 from ..module_utils._node.install import host, images, store
 from ..module_utils._node.os import firewalls
 from ..module_utils._node.repair import balancer
@@ -79,6 +79,9 @@ _ACTIONS: dict[str, Callable[..., Any]] = {
     "load_certificates": renewal.restart,
     "confirm_certificates": renewal.confirm,
     "enrol_kubelet": renewal.enrol_kubelet,
+    "begin_trial": trial.begin,
+    "end_trial": trial.end,
+    "commit_trial": trial.announce_commit,
     "stage_keys": stages.stage_keys,
     "advance_rotation": stages.advance,
     "rewrite_stored": rewrite.rewrite,

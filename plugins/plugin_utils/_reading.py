@@ -19,6 +19,7 @@ from ..module_utils._health import machine_repair
 from ..module_utils._health.assessment import policies
 from ..module_utils._jobs.bootstrap.drift import found_on, needs_drain
 from ..module_utils._jobs.table import POOL_ROUND
+from ..module_utils._kube import emulation
 from ..module_utils._model.cluster import Cluster, Owners
 from ..module_utils._model.job import Job, Reads
 from ..module_utils._model.situation import Situation
@@ -75,7 +76,7 @@ def _read_more(situation: Situation, live: Cluster, lock: Lock, context: Json, j
     """What only some inventories need."""
     api = lock.api
     if not situation.control_planes:
-        live.server_version = str(parse_version(api.get("/version").get("gitVersion"), "The API server's version"))
+        live.server_version = str(parse_version(emulation.reported_in(api.get("/version")), "The API server's version"))
     if Reads.GATES in job.reads:
         live.shut_gates = list(gates.shut(api, situation.settings.gates))
         with contextlib.suppress(ApiError):

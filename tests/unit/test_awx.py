@@ -56,7 +56,10 @@ def test_the_import_makes_everything_and_a_second_one_nothing(awx):
         for written in IMPORTED[f"{kind}s"]:
             (stored,) = awx.all(kind, name=written["name"])
             assert {*written, *written.get("related", ())} - {"natural_key", "related", "workflow_nodes"} <= set(stored)
-    (workflow,) = awx.all(WORKFLOW)
+    workflow, tried = awx.all(WORKFLOW)
+    assert edges(awx, tried) == {"plan": ["trial"], "trial": ["approve"], "approve": ["commit"], "commit": []}
+    given = [awx.all(NODE, identifier=name)[0]["extra_data"] for name in ("trial", "commit")]
+    assert given == [{"slipway_trial": "true"}, {"slipway_trial": "false"}]
     assert edges(awx, workflow) == {"plan": ["approve"], "approve": ["upgrade"], "upgrade": []}
     assert "create_approval_template" in awx.all(NODE, identifier="approve")[0]
     for schedule in awx.all("schedule"):
@@ -161,7 +164,7 @@ def test_the_playbook_writes_what_awx_imports(awx, tmp_path):
     assert (generate(), generate()) == (1, 0)
     assert {path.name for path in tmp_path.glob("new/*")} == {f"awx-{job}.yml" for job in ROLLOUTS}
     take(awx, tmp_path / "new/awx-patch.yml")
-    outer, *stages = awx.all(WORKFLOW)[1:]
+    outer, *stages = awx.all(WORKFLOW)[2:]
     assert outer["survey_spec"] == TEMPLATES["Slipway patch"]["related"]["survey_spec"]
     first, second = "wave 1, group 1", "wave 1, group 2"
     assert edges(awx, outer) == {"wave 0": [first], first: [second], second: []}

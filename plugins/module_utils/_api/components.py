@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from .._base.errors import SlipwayError
+from .._kube import emulation
 from .client.connection import ApiError, Connection, ignoring
 
 _PODS = "/api/v1/namespaces/kube-system/pods"
@@ -107,15 +108,18 @@ def _ask_each(api: Connection, endpoints: dict[str, str]) -> tuple[dict[str, str
 
 
 def _ask(api: Connection) -> str:
-    return api.get("/version").get("gitVersion", "")
+    return emulation.reported_in(api.get("/version"))
 
 
 def _image_versions(pods: Sequence[dict[str, Any]], component: str) -> dict[str, str]:
     versions = {}
     for node, pod in _pods_by_node(pods, component).items():
         containers = pod["spec"]["containers"]
-        image = next((item for item in containers if item.get("name") == component), containers[0])["image"]
+        container = next((item for item in containers if item.get("name") == component), containers[0])
+        image = container["image"]
         tag = image.partition("@")[0].rpartition("/")[2].partition(":")[2]
         # A tag cannot hold a +, so Kubernetes writes _. Without a tag, the image shows users what could not be read.
-        versions[node] = tag.replace("_", "+", 1) or image
+        versions[node] = emulation.counted_as(
+            tag.replace("_", "+", 1) or image, emulation.minor_of_container(container)
+        )
     return versions

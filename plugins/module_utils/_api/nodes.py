@@ -17,6 +17,7 @@ from .._model.node_objects import (
     KEPT_ANNOTATION,
     MAINTENANCE_ANNOTATION,
     cordoned_by,
+    cordons_as,
     is_cordoned,
     is_our_cordon,
     is_ready,
@@ -97,7 +98,7 @@ def uncordon(api: Connection, name: str, job: str) -> bool:
     def patch(node: Json) -> Json | None:
         nonlocal freed
         unmarked = {"metadata": {"annotations": {CORDON_ANNOTATION: None}}}
-        if freed := cordoned_by(node) == job:
+        if freed := cordoned_by(node) == cordons_as(job):
             return {**unmarked, "spec": {"unschedulable": None}}
         return unmarked if _is_void(node) else None
 

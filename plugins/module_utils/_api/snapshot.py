@@ -17,7 +17,7 @@ from .client.connection import ApiError, Connection
 from .lock import Lock
 from .pools import agents
 from .repair import histories, machines
-from .rollout import owed_hooks, reboots
+from .rollout import last_upgrade, owed_hooks, reboots
 from .workloads import read_workloads
 
 
@@ -55,6 +55,8 @@ def read_live(lock: Lock, job: Job, policies: Sequence[Json], drift_checked: boo
         read_for_drains(api, live)
     if Reads.RUNS in reads:
         live.runs = run_history.read(api)
+    if Reads.LAST_UPGRADE in reads:
+        live.last_upgrade = last_upgrade.recall(api)
     if Reads.REBOOTS in reads:
         live.reboots = reboots.recall(api)
     if Reads.OWED_HOOKS in reads:

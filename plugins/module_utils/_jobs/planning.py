@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._base.errors import SlipwayError
 from .._base.wording import by_message, listing
-from .._kube import identity
+from .._kube import emulation, identity
 from .._kube.rotation_state import how_to_finish, unfinished
 from .._model.job import Job
 from .._model.owners import controller_of
@@ -31,6 +31,8 @@ def _plan(job: Job, situation: Situation) -> Plan:
     kept = _leave_to_their_owners(situation, job) if job.in_place else []
     if job.needs_one_ca and "ca" in unfinished(situation.control_planes):
         return Plan(problems=[f"{job.name} must wait, since {how_to_finish(situation.control_planes)}"])
+    if job.needs_no_trial and emulation.trial_on(situation.control_planes):
+        return Plan(problems=[f"{job.name} must wait. {' '.join(emulation.describe(situation.control_planes))}"])
     if situation.selected or job.needs == "nothing" or (situation.pools and job.needs == "pools"):
         plan = job.plan(situation)
     else:

@@ -67,6 +67,8 @@ def plan_restore(given: Situation) -> Plan:
         f"Restore {backup['name']}, taken at {when:%Y-%m-%d %H:%M:%S} UTC on {version}.",
         f"All that was written since is lost. On {names}, the old data goes to {_aside(situation)}.",
     ]
+    if tried := backup.get("trial"):
+        plan.summary.append(f"{tried} was on trial then. The cluster comes back without the trial.")
     plan.host_locks = [host.name for host in servers]
     _add_work(situation, shared, plan)
     plan.summary += preparation.summary(fresh, shared, backup["kubelet_configuration"])
@@ -104,7 +106,7 @@ def _needs_static_pods(host: Host, backup: Json) -> bool:
     """Otherwise it keeps its static pods and certificates."""
     return (
         _is_fresh(host)
-        or host.facts.api_image_tag != f"v{backup['version']}"
+        or (f"v{trial['base']}" if (trial := host.facts.trial) else host.facts.api_image_tag) != f"v{backup['version']}"
         or host.facts.unfinished == "upgrade"
         or _encrypts_otherwise(host, backup)
     )

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from .._base.errors import SlipwayError
 from .._base.json_data import Json
 from .._base.tables import table
+from .._base.versions import parse_version
 from .._base.wording import by_message, listing
-from .._kube import membership
+from .._kube import emulation, membership
 from .._kube.rotation_state import how_to_finish, unfinished
 from .._kube.skew import judge_skew
 from .._model.host import Access, Host
@@ -48,7 +49,11 @@ def plan_status(situation: Situation) -> Plan:
     if situation.whole:
         rows += [_row(name, None, situation) for name in nodes.keys() - {row[0] for row in rows}]
     plan.summary = table(_HEADINGS, sorted(rows, key=lambda row: (row[1] == "worker", row[0])))
-    plan.summary += [*defragment.describe(situation), *_endings(situation)]
+    plan.summary += [
+        *defragment.describe(situation),
+        *_endings(situation),
+        *emulation.describe(situation.control_planes),
+    ]
     if situation.api_error:
         plan.shortfalls.append(membership.no_api(situation))
     elif not situation.live:
@@ -161,18 +166,22 @@ def _row(name: str, host: Host | None, situation: Situation) -> list[str]:
         state = "NotJoined"
     else:
         state = "NoNode" if situation.live else "Unknown"
-    server = host.components.get("kube-apiserver") if host else None
     return [
         name,
         "control-plane" if (host.control_plane if host else is_control_plane(node)) else "worker",
         state,
         kubelet_version(node) or "-",
-        (server["version"] or "down") if server else "-",
+        _api_server(host) if host and host.components else "-",
         node.get("status", {}).get("nodeInfo", {}).get("containerRuntimeVersion", "-").replace("://", " "),
         ",".join(internal_addresses(node)) or "-",
         _days_left(host, situation),
         "; ".join(_notes(host, node, bool(situation.hosts))),
     ]
+
+
+def _api_server(host: Host) -> str:
+    binary, behaves = host.components["kube-apiserver"]["version"], emulation.version_on(host, "kube-apiserver")
+    return (binary or "down") if binary == behaves else f"{binary} as {parse_version(behaves).series}"
 
 
 def _days_left(host: Host | None, situation: Situation) -> str:

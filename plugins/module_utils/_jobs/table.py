@@ -19,6 +19,7 @@ from .renew_certificates import plan_renewal
 from .replace.planner import plan_replace, plan_scaled_bootstrap
 from .reset import plan_reset
 from .restore import plan_restore
+from .rollback.planner import plan_rollback
 from .rotate.planner import plan_rotate
 from .status import plan_status
 from .upgrade.planner import plan_upgrade
@@ -33,7 +34,7 @@ _UPGRADE = Job(
     "upgrade",
     "upgrade",
     plan_upgrade,
-    _ROLLING | _REPLACING | Reads.ADDON_EDITS | Reads.OWNERS | Reads.MACHINE_TOKENS,
+    _ROLLING | _REPLACING | Reads.ADDON_EDITS | Reads.LAST_UPGRADE | Reads.OWNERS | Reads.MACHINE_TOKENS,
     rolls=True,
     makes_certificates=True,
     needs="nothing",
@@ -70,6 +71,7 @@ _ALL = (
         plan_adopt,
         _STORED,
         adopts=True,
+        needs_no_trial=True,
         control_plane_only="refused",
         in_place=True,
         leaves_machines="all",
@@ -83,6 +85,21 @@ _ALL = (
         changes=False,
         previews="upgrade",
         rolls=False,
+    ),
+    Job(
+        "rollback",
+        "rollback",
+        plan_rollback,
+        _ROLLING | _STORED | Reads.WORKLOADS | Reads.ADDON_EDITS | Reads.LAST_UPGRADE,
+        rolls=True,
+        recovers=True,
+        expects_outage=True,
+        makes_certificates=True,
+        control_plane_only="narrows",
+        in_place=True,
+        downloads="rollback",
+        approves=True,
+        needs_one_ca=True,
     ),
     Job(
         "configure",
@@ -211,6 +228,7 @@ _ALL = (
         _ROLLING | _STORED | Reads.WORKLOADS | Reads.ROTATION,
         rolls=True,
         rotates=True,
+        needs_no_trial=True,
         approves=True,
         makes_certificates=True,
         control_plane_only="refused",

@@ -11,6 +11,7 @@ from .._base.wording import by_message, listing
 from .._model.host import Host
 from .._model.node_objects import internal_addresses, is_control_plane, is_ready, kubelet_version
 from .._model.situation import Situation
+from . import emulation
 from .quorum import member_name
 
 HALF_MOVED = "has a move of etcd that is unfinished. Run slipway.kube.adopt with slipway_move_etcd."
@@ -128,11 +129,14 @@ def no_api(situation: Situation) -> str:
 
 
 def running_versions(situation: Situation) -> dict[str, dict[str, str]]:
-    """The arguments for the skew guard. Control-plane components were asked directly, on their own hosts."""
+    """The arguments for the skew guard. Control-plane components were asked directly, on their own hosts.
+
+    One that emulates an older minor counts as that.
+    """
 
     def answers(component: str) -> dict[str, str]:
         serving = (host for host in situation.hosts if component in host.components)
-        found = {host.node_name: host.components[component]["version"] for host in serving}
+        found = {host.node_name: emulation.version_on(host, component) for host in serving}
         return {name: version for name, version in found.items() if version}
 
     nodes = situation.live.nodes if situation.live else {}

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypedDict
 
 from .._base.json_data import Json
 from .addon_objects import AddonState
+from .trial import LastUpgrade
 
 
 @dataclass
@@ -128,3 +129,4 @@ class Cluster:
     # By a rotation's id: a pod that was made after this time has its keys.
     rotated_since: dict[int, str] = field(default_factory=dict)
     long_lived_tokens: list[str] = field(default_factory=list)
+    last_upgrade: LastUpgrade | None = None

@@ -8,6 +8,7 @@ from typing import Literal, TypedDict
 
 from .._base.json_data import Json
 from .rotation import Rotation
+from .trial import Trial
 
 # When the node was built, a firewall was on, or none was. Or its rules were the user's, who has handed it over since.
 FirewallMode = Literal["found", "none", "handed over"]
@@ -207,6 +208,9 @@ class HostFacts:
     # By component, the digest of each flag's value.
     component_flags: dict[str, dict[str, str]] = field(default_factory=dict)
     component_gates: dict[str, dict[str, bool]] = field(default_factory=dict)
+    # By component, the minor that its static pod has it emulate. With a `trial`, that is our doing.
+    emulated: dict[str, str] = field(default_factory=dict)
+    trial: Trial | None = None
     admin: str | None = field(default=None, repr=False)
     encryption_flag: str | None = None
     encryption_file: Checksum | None = None
@@ -236,6 +240,9 @@ class HostFacts:
     unreadable_after_restart: list[str] = field(default_factory=list)
     removed_apis: dict[str, str] = field(default_factory=dict)
     missing_images: list[str] = field(default_factory=list)
+    # The alpha gates and APIs that are on, and the static pods that a trial could not change.
+    alpha_features: list[str] = field(default_factory=list)
+    untriable: list[str] = field(default_factory=list)
 
     # Read only for `adopt`: the fields of AsFound.
     as_found: Json = field(default_factory=dict, repr=False)

@@ -37,6 +37,7 @@ class Reads(Flag):
     ADDON_OBJECTS = auto()
     RUNS = auto()
     GATES = auto()
+    LAST_UPGRADE = auto()
     # The objects of Karpenter and Cluster API.
     OWNERS = auto()
     # Which of the pools' machines are on their way to joining.
@@ -84,6 +85,8 @@ class Job:
     approves: bool = False
     # It has kubeadm write the control plane's files, and kubeadm knows no two CAs.
     needs_one_ca: bool = False
+    # It would change the static pods in ways that a trial could not keep.
+    needs_no_trial: bool = False
     # It replaces the credentials in any kubeconfig, and so takes its own from a host.
     rotates: bool = False
 
@@ -98,8 +101,8 @@ class Job:
     leaves_machines: Literal["none", "workers", "all"] = "none"
     # It notices the machines of a pool that the inventory has lost.
     tends_pools: bool = False
-    # What each host looks for on its mirror.
-    downloads: Literal["", "install", "upgrade"] = ""
+    # What each host looks for on its mirror. A `rollback` looks for nothing, but has an upgrade's facts read.
+    downloads: Literal["", "install", "upgrade", "rollback"] = ""
     # It matters most on a bad day, so only a fault in these settings' documents may stop it. None means all.
     needed_documents: tuple[str, ...] | None = None
 

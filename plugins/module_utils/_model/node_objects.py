@@ -48,7 +48,12 @@ def is_our_cordon(node: Mapping[str, Any]) -> bool:
 def cordoned_by(node: Mapping[str, Any] | None) -> str:
     """The job that left the node cordoned, if one of ours did. Only that job takes the cordon back."""
     ours = node and is_our_cordon(node)
-    return str(record_on(node, CORDON_ANNOTATION).get("by", "")).partition(" ")[0] if ours else ""
+    return cordons_as(str(record_on(node, CORDON_ANNOTATION).get("by", "")).partition(" ")[0]) if ours else ""
+
+
+def cordons_as(job: str) -> str:
+    """`upgrade` and `rollback` each finish a node that the other has left."""
+    return "upgrade" if job == "rollback" else job
 
 
 def maintenance_of(node: Mapping[str, Any] | None) -> Json:

@@ -116,6 +116,8 @@ class Settings(Sources):
     report_dir: str | None = None
 
     max_unavailable: Share | dict[str, Share] = 1
+    trial: bool = False
+    trial_soak: int = 0
     plan_hash: list[str] = field(default_factory=list)
     before_node: str | None = None
     after_node: str | None = None

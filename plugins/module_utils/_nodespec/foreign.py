@@ -48,9 +48,13 @@ def patches(host: Host) -> str | None:
     return kubeadm_config.patches_folder(host) or host.facts.patches
 
 
+def has_phases(version: str) -> bool:
+    return parse_version(version)[:2] >= _FIRST_WITH_PHASES
+
+
 def skipped_phases(live: Cluster, version: str) -> list[str]:
     """An older kubeadm leaves out an absent add-on by itself."""
-    return [f"addon/{name}" for name in sorted(live.addons)] if parse_version(version)[:2] >= _FIRST_WITH_PHASES else []
+    return [f"addon/{name}" for name in sorted(live.addons)] if has_phases(version) else []
 
 
 def blockers(live: Cluster, members: Sequence[Host], outline: Sequence[Stage]) -> Iterator[str]:

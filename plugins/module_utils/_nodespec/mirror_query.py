@@ -12,16 +12,17 @@ from . import artifacts
 
 
 def mirror_query(job: Job, settings: Settings, control_plane: bool) -> MirrorQuery | None:
-    if not (job.downloads and settings.version):
+    version = "" if job.downloads == "rollback" else settings.version
+    if not job.downloads or version is None:
         return None
     sources = artifacts.in_folder(settings, settings.mirror_dir) if settings.push and settings.mirror_dir else settings
     return {
-        "version": settings.version,
+        "version": version,
         "versions": settings.versions,
         "registry_mirrors": settings.registry_mirrors,
         "push": settings.push,
         "control_plane": control_plane,
-        "upgrade": job.downloads == "upgrade",
+        "upgrade": job.downloads != "install",
         "sources": sources_of(sources),
     }
 

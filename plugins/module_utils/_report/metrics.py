@@ -25,6 +25,7 @@ METRICS = {
     "cluster_failures": "Failures that were met.",
     "cluster_warnings": "Warnings that were given.",
     "cluster_target_info": "The version that the cluster is to run.",
+    "cluster_trial_info": "The version that the control plane has on trial, and the minor that it emulates.",
     "cluster_api_servers": "API servers at each version.",
     "cluster_kubelets": "Kubelets at each version.",
     "cluster_nodes": "Nodes in the cluster.",
@@ -77,6 +78,8 @@ def _of_cluster(cluster: Mapping[str, Any]) -> Iterator[_Sample]:
         yield "duration_seconds", {}, _duration(cluster)
     if cluster["target_version"]:
         yield "target_info", {"version": cluster["target_version"]}, 1
+    if trial := cluster.get("trial"):
+        yield "trial_info", trial, 1
     if cluster["health"]:
         yield "nodes", {}, cluster["health"]["nodes"]
         yield "ready_nodes", {}, cluster["health"]["ready"]

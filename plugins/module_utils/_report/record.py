@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from .._base.json_data import Json
 from .._base.tables import table
 from .._base.wording import listing
+from .._kube.emulation import BOTH_WAYS
 from .._model.job import Job
 from .._rollout.waves import SUCCESSES
 from .progress import Progress
@@ -91,6 +92,12 @@ def judge(job: Job, plan: Mapping[str, Any], run: Run, check_mode: bool) -> Json
     }
 
 
+def with_trial(record: Mapping[str, Any]) -> str:
+    """What to do next."""
+    trial = record["trial"] and f"{record['trial']['version']} is on trial. {BOTH_WAYS}"
+    return " ".join(filter(None, [record["next"], trial]))
+
+
 def words(job: Job, record: Mapping[str, Any], check_mode: bool) -> tuple[list[str], str]:
     """The lines to print for one cluster, and the message to fail with, if any."""
     title, outcome = f"{job.noun} of cluster {record['name']}", record["outcome"]
@@ -151,6 +158,7 @@ def changes(record: Mapping[str, Any], before: Mapping[str, Any], steps: int, pr
     ]
     if record["health"] and (count := (before["health"] or {"nodes": 0})["nodes"]) != record["health"]["nodes"]:
         found.append(f"{count} > {record['health']['nodes']} nodes")
+    found += ["on trial"] * bool(record["trial"] and not before["trial"])
     found += [f"repaired {listing(record['repaired'], 3)}"] * bool(record["repaired"])
     found += filter(None, [progress.words()])
     return "; ".join(found) or (f"{steps} step{'s' * (steps > 1)}" if steps and record["outcome"] == "done" else "")

@@ -44,7 +44,8 @@ def admit(job: Job, situation: Situation, make_plan: Callable[[], Plan]) -> Plan
 
 def refusals(job: Job, situation: Situation, plan: Plan) -> list[str]:
     walk = _Walk(job, situation, plan)
-    faults = [f"{step.title}: {fault}" for step in plan.steps for fault in walk.take(step)]
+    taken = (each for step in plan.steps for each in (step, *step.parts))
+    faults = [f"{step.title}: {fault}" for step in taken for fault in walk.take(step)]
     faults += walk.take_work()
     found = [
         *(identity.unproved_cluster(situation) if walk.worst >= Effect.DISTURBS else ()),

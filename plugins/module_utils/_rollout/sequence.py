@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .._base.wording import listing
 from .._model.cluster import Cluster
 from .._model.host import Host
-from .._model.node_objects import cordoned_by, is_cordoned, is_ready, record_on
+from .._model.node_objects import cordoned_by, cordons_as, is_cordoned, is_ready, record_on
 from .._model.owners import RECORD as MACHINE
 from .._model.plan import Plan
 from .._model.settings import Settings
@@ -137,7 +137,9 @@ def _catch_up_batch(situation: Situation, owed: Sequence[str], job: str, plan: P
     again = {name for step in plan.steps if isinstance(step, BatchHook) for name in step.batch}
     nodes = {**situation.live.nodes, **{host.name: situation.node(host) for host in situation.hosts}}
     unfinished = {
-        name for name, node in nodes.items() if cordoned_by(node) == job or record_on(node, MACHINE).get("leaving")
+        name
+        for name, node in nodes.items()
+        if cordoned_by(node) == cordons_as(job) or record_on(node, MACHINE).get("leaving")
     }
     scope = set(owed) if situation.whole else {host.name for host in situation.selected}
     if missed := [name for name in owed if name in scope - again - unfinished]:

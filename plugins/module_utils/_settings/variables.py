@@ -241,6 +241,18 @@ BY_SUBJECT = {
             shared=True,
         ),
         Variable(
+            "trial",
+            readers.as_flag,
+            "Have `upgrade` stop once the control plane runs the next minor's binaries, while `rollback` can undo it.",
+            shared=True,
+        ),
+        Variable(
+            "trial_soak",
+            readers.as_seconds,
+            "Seconds for which `upgrade` watches a trial of each minor. It then commits the trial, or rolls it back.",
+            shared=True,
+        ),
+        Variable(
             "plan_hash",
             readers.as_words,
             "The hash that `plan` printed, or a fleet's hashes. `upgrade` then refuses any other plan.",

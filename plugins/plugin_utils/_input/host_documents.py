@@ -12,9 +12,10 @@ import yaml
 from ansible.module_utils.common.yaml import yaml_load
 
 from ...module_utils._base.json_data import Object, section
-from ...module_utils._kube import encryption, removals
+from ...module_utils._kube import emulation, encryption, removals
 from ...module_utils._model.facts import HostFacts
 from ...module_utils._model.places import KUBELET_CONFIG
+from ...module_utils._model.trial import EMULATION_FLAG
 from ...module_utils._node.osc.named_files import COMPONENTS, manifest_of
 
 
@@ -52,6 +53,11 @@ def add_to(facts: HostFacts, texts: Mapping[str, str]) -> HostFacts:
             name: removals.gates_in(each.flags["feature-gates"])
             for name, each in containers.items()
             if "feature-gates" in each.flags
+        },
+        emulated={
+            name: minor
+            for name, each in containers.items()
+            if (minor := emulation.minor_in(each.flags.get(EMULATION_FLAG, "")))
         },
         # A flag's value may be a secret.
         component_flags={

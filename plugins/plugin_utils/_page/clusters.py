@@ -27,7 +27,8 @@ class Cluster:
         self.not_ready: int = data["health"]["nodes"] - data["health"]["ready"] if data["health"] else 0
         self.time_left = moment(data["certificates_expire"]) - now if data["certificates_expire"] else None
         self.expiring = self.time_left is not None and self.time_left <= CERTIFICATE_NOTICE
-        self.needs_attention = bool(self.stopped or self.not_ready or self.expiring or data["drift"])
+        self.trial: dict[str, str] | None = data.get("trial")
+        self.needs_attention = bool(self.stopped or self.not_ready or self.expiring or data["drift"] or self.trial)
 
     def urgency(self) -> tuple[object, ...]:
         return not self.needs_attention, list(OUTCOMES).index(self.outcome), self.data["wave"], natural(self.name)

@@ -32,6 +32,7 @@ argument_specs:
           - replace
           - reset
           - restore
+          - rollback
           - rotate
           - status
           - uncordon
@@ -214,6 +215,16 @@ argument_specs:
           map by pool.
         type: raw
         default: 1
+      slipway_trial:
+        description: Have C(upgrade) stop once the control plane runs the next minor's binaries, while
+          C(rollback) can undo it.
+        type: bool
+        default: false
+      slipway_trial_soak:
+        description: Seconds for which C(upgrade) watches a trial of each minor. It then commits the trial,
+          or rolls it back.
+        type: int
+        default: 0
       slipway_plan_hash:
         description: The hash that C(plan) printed, or a fleet's hashes. C(upgrade) then refuses any other
           plan.

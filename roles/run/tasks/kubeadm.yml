@@ -10,6 +10,7 @@
     patches: "{{ __run_step.patches | default(omit, true) }}"
     kept: "{{ __run_step.kept | to_json if __run_step.kept | default({}) else omit }}"
     skip_phases: "{{ __run_step.skip_phases | default([]) }}"
+    keeps_etcd: "{{ __run_step.keeps_etcd | default(false) }}"
     wait: "{{ __run_step.wait | default(true) }}"
   delegate_to: "{{ __run_step.host }}"
   become: true

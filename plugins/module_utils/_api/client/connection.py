@@ -93,6 +93,13 @@ class Connection:
         response = self._exchange(self.servers[0], "GET", path, None, "application/json")[0]
         return response.data.decode(errors="replace") if response.status == 200 else ""
 
+    def texts(self, path: str) -> Iterator[str]:
+        """From each server that answers, of those that are reached as the best one is."""
+        for server in self.servers:
+            if (server in self._tunnels) == (self.servers[0] in self._tunnels):
+                with contextlib.suppress(ApiError):
+                    yield self._exchange(server, "GET", path, None, "text/plain")[0].data.decode(errors="replace")
+
     def find(self, path: str) -> dict[str, Any] | None:
         with ignoring(404):
             return self.get(path)

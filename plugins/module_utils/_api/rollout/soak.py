@@ -32,7 +32,7 @@ def restart(api: Connection) -> None:
     manifests.remember(api, _RECORD, None)
 
 
-def _comes_or_goes(node: Json) -> bool:
+def comes_or_goes(node: Json) -> bool:
     metadata = node["metadata"]
     age = datetime.now(timezone.utc) - parse_time(metadata["creationTimestamp"], metadata["name"])
     starting = any(taint["key"] == "node.kubernetes.io/not-ready" for taint in node["spec"].get("taints") or [])
@@ -42,7 +42,7 @@ def _comes_or_goes(node: Json) -> bool:
 def _faults(api: Connection, wanted: Sequence[Mapping[str, str]]) -> Iterator[str]:
     try:
         for node in api.items(nodes.NODES):
-            if not is_ready(node) and not _comes_or_goes(node):
+            if not is_ready(node) and not comes_or_goes(node):
                 yield f"{node['metadata']['name']} is not Ready"
         for kind, ready in (("deployments", "availableReplicas"), ("daemonsets", "numberAvailable")):
             for each in api.items(f"/apis/apps/v1/namespaces/kube-system/{kind}"):

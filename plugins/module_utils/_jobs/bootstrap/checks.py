@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from ..._base.json_data import field_at
 from ..._base.wording import listing
-from ..._kube import membership, quorum
+from ..._kube import emulation, membership, quorum
 from ..._kube.rotation_state import how_to_finish, unfinished
 from ..._model import preflight_errors
 from ..._model.facts import EtcdMember
@@ -90,14 +90,15 @@ def version_to_install(situation: Situation, new: Sequence[Host], running: bool,
             plan.problems.append('slipway_version is not set. Set it to the version to install, such as "1.34".')
         return wanted if not wanted or wanted.count(".") == 2 else layout.known_patches(situation).get(wanted)
     version = str(layout.cluster_configuration(situation)["kubernetesVersion"]).removeprefix("v")
-    serving = {host.components["kube-apiserver"]["version"] for host in situation.hosts if host.components} - {None}
-    if wanted and not f"{version}.".startswith(f"{wanted}."):
+    serving, servers = {*membership.running_versions(situation)["apiservers"].values()}, situation.control_planes
+    if wanted and not f"{version}.".startswith(f"{wanted}.") and not emulation.is_on_its_way(servers, wanted):
         plan.problems.append(
             f"Cluster {situation.name} runs {version}, and slipway_version is {wanted}. bootstrap never changes a "
             f'running cluster\'s version: run slipway.kube.upgrade, or set slipway_version to "{version}".'
         )
     elif new and serving - {version}:
-        plan.problems.append(f"The upgrade to {version} is unfinished. Run slipway.kube.upgrade before adding hosts.")
+        unfinished_upgrade = f"The upgrade to {version} is unfinished. Run slipway.kube.upgrade before adding hosts."
+        plan.problems += emulation.not_ours(servers) or [unfinished_upgrade]
     return version
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ..._base.versions import Version, parse_version
 from ..._base.wording import by_message, listing
-from ..._kube import identity, membership
+from ..._kube import emulation, identity, membership
 from ..._kube.skew import unsupported
 from ..._model import owners
 from ..._model.cluster import Cluster
@@ -130,10 +130,9 @@ def _skew_problems(situation: Situation) -> list[str]:
     if not (version := running_version(situation)):
         return []
     servers = membership.running_versions(situation)["apiservers"] or {"": version}
-    return [
-        f"{fault['message']} The upgrade to {version} is unfinished: run slipway.kube.upgrade."
-        for fault in unsupported(servers, {"a new machine": version})
-    ]
+    unfinished = f"The upgrade to {version} is unfinished: run slipway.kube.upgrade."
+    [way_out] = emulation.not_ours(situation.control_planes) or [unfinished]
+    return [f"{fault['message']} {way_out}" for fault in unsupported(servers, {"a new machine": version})]
 
 
 def _version_problems(situation: Situation) -> list[str]:
@@ -144,7 +143,8 @@ def _version_problems(situation: Situation) -> list[str]:
         return [f"Cluster {situation.name} was not made by kubeadm, so no pool's machine could join it."]
     if problems := _skew_problems(situation):
         return problems
-    if wanted and not f"{version}.".startswith(f"{wanted}."):
+    on_its_way = wanted and emulation.is_on_its_way(situation.control_planes, wanted)
+    if wanted and not f"{version}.".startswith(f"{wanted}.") and not on_its_way:
         return [
             f"Machines join at the control plane's version, {version}, and slipway_version is {wanted}. Run "
             f'slipway.kube.upgrade, or set slipway_version to "{version}".'

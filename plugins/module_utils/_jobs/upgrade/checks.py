@@ -24,10 +24,15 @@ def health(members: Sequence[Host]) -> Iterator[str]:
     for host in members:
         if host.control_plane and host.facts and host.facts.unfinished != "upgrade":
             for fault in membership.unhealthy_components(host):
-                yield f"The control plane on {host.name} is unhealthy: {fault} Repair it before upgrading."
+                way_out = "Wait for it, or run rollback." if host.facts.trial else "Repair it before upgrading."
+                yield f"The control plane on {host.name} is unhealthy: {fault} {way_out}"
 
 
 def blockers(situation: Situation, members: Sequence[Host], outline: Sequence[Stage]) -> list[str]:
+    return [*(health(members) if outline else ()), *beyond_health(situation, members, outline)]
+
+
+def beyond_health(situation: Situation, members: Sequence[Host], outline: Sequence[Stage]) -> list[str]:
     touched = {name for step in outline if step["action"] != "replace" for name in step["nodes"]}
     found = [
         (host.name, text)
@@ -56,7 +61,7 @@ def blockers(situation: Situation, members: Sequence[Host], outline: Sequence[St
                 findings += etcd_moves.blockers(host, stored, outline)
             found += preflight_errors.unignored(host, findings)
             found += [(host.name, text) for text in _losses(situation, host, host.node_name in servers)]
-    return [*health(members), *_etcd_membership(situation, members), *by_message(found)]
+    return [*_etcd_membership(situation, members), *by_message(found)]
 
 
 def warnings(situation: Situation, members: Sequence[Host], outline: Sequence[Stage]) -> list[str]:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ..._base.wording import by_message
+from ..._kube import emulation, membership
 from ..._model.cluster import Cluster
 from ..._model.host import Host
 from ..._model.node_objects import cordoned_by, kubelet_version
@@ -15,6 +17,7 @@ from ..._model.steps.api import AwaitAddons, MoveProxy, RememberRoute, SkipRemed
 from ..._model.steps.base import Step
 from ..._model.steps.hosts import OsUpdateRuntime, Switch
 from ..._model.steps.kubeadm import KubeadmUpgradeApply, KubeadmUpgradeNode
+from ..._model.trial import LastUpgrade
 from ..._model.work import Checks, Work
 from ..._nodespec import foreign, kubeadm_config, layout
 from ..._nodespec.artifacts import RUNTIME, SNAPSHOTS
@@ -22,7 +25,7 @@ from ..._nodespec.work import configuration
 from ..._rollout import firewall_steps, rollout, sequence, steps
 from ..._rollout.maintenance import os_step
 from .. import backup
-from . import kept
+from . import kept, record, trial
 from .drift import carried_along, refused
 from .machines import Replacements
 
@@ -31,7 +34,10 @@ _ON_HOSTS = ("control_plane", "kubelet")
 
 
 class Expansion:
-    def __init__(self, situation: Situation, members: Sequence[Host], plan: Plan) -> None:
+    """Going `back`, it leaves etcd, CoreDNS and the runtime's packages alone, and waits for no host that ails."""
+
+    def __init__(self, situation: Situation, members: Sequence[Host], plan: Plan, back: bool = False) -> None:
+        self._back, self._ailing = back, set(membership.ailing(members) if back else ())
         self._situation, self._settings, self._plan = situation, situation.settings, plan
         self._live = situation.live or Cluster({})
         self._hosts = {host.node_name: host for host in members}
@@ -46,19 +52,43 @@ class Expansion:
         self._advice = ""
         self._drift: dict[str, list[str]] = {}
         self._kept: dict[str, dict[str, str]] = {}
+        self._last: LastUpgrade | None = None
+        self._to_try: list[str] = []
+        self._new_minors: list[str] = []
+        self._last_server: dict[str, str] = {}
 
     def expand(self, outline: Sequence[Stage], route: Sequence[str], replacements: Replacements) -> None:
         plan = self._plan
+        self._to_try = trial.to_try(self._situation, outline)
+        self._new_minors = trial.new_minors(self._situation, outline)
+        self._last = record.before(self._situation, outline, route[-1]) if route else None
+        plan.steps.append(RememberRoute("Record the versions on the way", route=list(route)))
+        plan.steps += [record.step("Record the versions to go back to", self._last)] if self._last else []
+        self.roll(outline, replacements.early, bool(self._live.route))
+        plan.steps += [*replacements.last, RememberRoute("Record that the upgrade is over", route=[])]
+
+    def try_only(self, outline: Sequence[Stage], target: str) -> None:
+        """The first new minor's trial, and nothing else."""
+        [version] = trial.to_try(self._situation, outline)
+        last = record.before(self._situation, outline, target)
+        if last and (trying := list(trial.begin(self._situation, version))):
+            for host in self._control_planes:
+                self._download(host, {"kubeadm": version})
+            # Whatever was recorded before, a second `rollback` must not go on to the upgrade before this one.
+            self._plan.steps.append(record.step("Record the versions to go back to", last))
+            self._plan.steps += [*sequence.gates(self._settings), *trying]
+
+    def roll(self, outline: Sequence[Stage], early: dict[str, list[Step]], settle_first: bool) -> None:
+        plan = self._plan
+        self._last_server = {each["version"]: each["nodes"][0] for each in outline if each["action"] == "control_plane"}
         touched = (self._hosts[name] for step in outline if step["action"] in _ON_HOSTS for name in step["nodes"])
         plan.problems += by_message(
             (name, problem)
             for name, host in {host.name: host for host in touched}.items()
             for problem in refused(host, self._layout)
         )
-        plan.steps.append(RememberRoute("Record the versions on the way", route=list(route)))
         plan.steps += firewall_steps.right_to_list_nodes(self._situation, self._layout)
-        plan.steps += rollout.roll(self._settings, self._expanded(outline, replacements), bool(self._live.route))
-        plan.steps += replacements.last
+        plan.steps += rollout.roll(self._settings, self._expanded(outline, early), settle_first)
         plan.warnings += by_message(
             (host.name, warning)
             for host in self._hosts.values()
@@ -66,14 +96,13 @@ class Expansion:
             for warning in kept.warnings(host, self._live)
         )
         plan.warnings += by_message((name, warning) for name in sorted(self._drift) for warning in self._drift[name])
-        plan.steps.append(RememberRoute("Record that the upgrade is over", route=[]))
 
-    def _expanded(self, outline: Sequence[Stage], replacements: Replacements) -> Iterator[sequence.Batch | Step]:
+    def _expanded(self, outline: Sequence[Stage], early: dict[str, list[Step]]) -> Iterator[sequence.Batch | Step]:
         batches = [[self._hosts[name] for name in step["nodes"]] for step in outline if step["action"] == "kubelet"]
         titles = list(rollout.titles(batches))
         for step in outline:
             if step["action"] == "replace":
-                yield from replacements.early.pop(step["version"], [])
+                yield from early.pop(step["version"], [])
                 continue
             version, hosts = step["version"], [self._hosts[name] for name in step["nodes"]]
             if step["action"] == "control_plane":
@@ -103,8 +132,19 @@ class Expansion:
         kind, command = (KubeadmUpgradeApply, "apply") if applying else (KubeadmUpgradeNode, "node")
         title = f"Run kubeadm {version} upgrade {command} on {host.name}"
         skipped = foreign.skipped_phases(self._live, version) if host.control_plane else []
-        ignored = [*host.settings.ignore_preflight_errors, *(_DNS_CHECKS if "addon/coredns" in skipped else ())]
-        return kind(title, host.name, version, ignored, foreign.patches(host), self._kept_on(host), skipped, advice)
+        dns_stays = "addon/coredns" in skipped or self._back
+        ignored = [*host.settings.ignore_preflight_errors, *(_DNS_CHECKS if dns_stays else ())]
+        if host.control_plane:
+            skipped = sorted({*skipped, *self._addons_withheld(host, version)})
+        patches, kept_edits = foreign.patches(host), self._kept_on(host)
+        return kind(title, host.name, version, ignored, patches, kept_edits, skipped, advice, keeps_etcd=self._back)
+
+    def _addons_withheld(self, host: Host, version: str) -> list[str]:
+        """kubeadm moves them once every API server has the new image, which in a trial comes too early."""
+        tried = version in self._to_try or emulation.trial_on(self._control_planes)
+        if tried and host.node_name != self._last_server[version]:
+            return ["addon/coredns", "addon/kube-proxy"]
+        return ["addon/coredns"] if self._back and foreign.has_phases(version) else []
 
     def _kept_on(self, host: Host) -> dict[str, str]:
         if host.name not in self._kept:
@@ -112,19 +152,26 @@ class Expansion:
         return self._kept[host.name]
 
     def _control_plane(self, host: Host, version: str) -> Iterator[Step]:
-        yield sequence.checkpoint(self._settings, f"the control plane on {host.name}, to {version}", [host.node_name])
         first = version not in self._snapshots
+        if first and version in self._to_try:
+            yield from trial.begin(self._situation, version)
+        yield sequence.checkpoint(self._settings, f"the control plane on {host.name}, to {version}", [host.node_name])
         # A half-upgraded node may have no etcd to ask.
         source = next((other for other in (host, *self._control_planes) if not other.components["etcd"]["error"]), None)
         if first and source:
             snapshot, self._advice = backup.before_change(self._situation, source, version)
             yield snapshot
+            if self._last and version in self._new_minors:
+                self._last = replace(self._last, backups={**self._last.backups, version: self._advice})
+                yield record.step("Record where that backup is", self._last)
         elif first:
             self._advice = f"etcd's earlier snapshots are in {SNAPSHOTS} on the control-plane hosts."
         self._snapshots.add(version)
-        yield from steps.check_quorum_without(
-            host, self._control_planes, f"{host.name}'s control plane to {version}, in minutes"
-        )
+        needed = [each for each in self._control_planes if not {host.name, each.name} <= self._ailing]
+        yield from steps.check_quorum_without(host, needed, f"{host.name}'s control plane to {version}, in minutes")
+        self._ailing.discard(host.name)
+        if first:
+            yield from trial.announce_commit([each for each in needed if version in self._to_try or each.facts.trial])
         yield from self._shield(host, wanted=True)
         # `apply` goes first, and can be repeated. The last node to finish also upgrades the add-ons.
         applied = not first or (self._cluster["kubernetesVersion"] == f"v{version}" and len(self._control_planes) > 1)
@@ -173,6 +220,7 @@ class Expansion:
             host
             for host in hosts
             if host.record.get("runtime_source") == "distribution"
+            and not self._back
             and host.name not in self._runtime_updated
             and (host.facts.runtime_updates or cordoned_by(self._situation.node(host) or {}) == "upgrade")
         ]

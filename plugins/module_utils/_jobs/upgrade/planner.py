@@ -5,12 +5,12 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ..._base.json_data import Json
 from ..._base.versions import Version, is_older, parse_version, readable
 from ..._base.wording import by_message, listing
-from ..._kube import membership
+from ..._kube import emulation, membership
 from ..._kube.skew import unsupported
 from ..._model import owners
 from ..._model.cluster import Cluster
@@ -27,7 +27,7 @@ from ..._rollout.pool_machines import Census, unlisted_workers
 from ..._rollout.route.fleet import Scope
 from ..._rollout.route.outline import describe, plan_rollout
 from ..replace import planner
-from . import checks
+from . import checks, trial
 from .expansion import Expansion
 from .machines import Replacements, owners_in
 
@@ -62,7 +62,7 @@ def plan_upgrade(situation: Situation, acting: bool = True) -> Plan:
         )
     rollout = plan_rollout(
         settings.version,
-        layout.known_patches(situation),
+        _patches(situation),
         running["apiservers"],
         live.nodes.values(),
         live.pods,
@@ -82,7 +82,7 @@ def plan_upgrade(situation: Situation, acting: bool = True) -> Plan:
     if not situation.control_planes and any(step["action"] != "replace" for step in outline):
         return _beyond_reach(plan, outline, acting)
     plan.problems += checks.blockers(situation, members, outline)
-    plan.problems += foreign.blockers(live, members, outline)
+    plan.problems += [*foreign.blockers(live, members, outline), *trial.problems(situation, outline)]
     plan.warnings += checks.warnings(situation, members, outline)
     plan.warnings += by_message(
         (host.name, f"its runtime's packages stay as they are, since no update could be looked for: {error}")
@@ -91,6 +91,8 @@ def plan_upgrade(situation: Situation, acting: bool = True) -> Plan:
     )
     plan.shortfalls = [skipped["message"] for skipped in rollout["skipped"]]
     _add_out_of_reach(situation, live, outline, plan)
+    if not trial.new_minors(situation, outline):
+        plan.warnings += emulation.describe(situation.control_planes)
     if plan.problems and not outline:
         return plan
     replacements = Replacements(situation, live, outline)
@@ -104,7 +106,7 @@ def plan_upgrade(situation: Situation, acting: bool = True) -> Plan:
             {**step, "nodes": [names.get(node, node) for node in step["nodes"]]} for step in outline
         ]
         plan.summary = [
-            *describe(by_host),
+            *_with_ways_back(situation, by_host),
             *replacements.plan.summary,
             *foreign.summary(situation, live, members),
             *_runtime_changes(members),
@@ -113,9 +115,42 @@ def plan_upgrade(situation: Situation, acting: bool = True) -> Plan:
         ]
         plan.hash = digest
         plan.problems += _unapproved(situation, digest) if acting or settings.plan_hash else []
-        if not plan.problems:
+        if settings.trial and not plan.problems:
+            _stop_at_the_trial(situation, members, outline, rollout["route"][-1], plan)
+        elif not plan.problems:
             Expansion(situation, members, plan).expand(outline, rollout["route"], replacements)
     return plan
+
+
+def _patches(situation: Situation) -> dict[str, str]:
+    """A commit is of the patch that was tried, whatever has come out since."""
+    running = emulation.trial_on(situation.control_planes)
+    tried = {parse_version(running["version"]).series: running["version"]} if running else {}
+    return {**layout.known_patches(situation), **tried, **situation.settings.versions}
+
+
+def _with_ways_back(situation: Situation, outline: Sequence[Stage]) -> Iterator[str]:
+    ahead, tried = trial.new_minors(situation, outline), trial.to_try(situation, outline)
+    for stage, line in zip(outline, describe(outline)):
+        if stage["action"] == "control_plane" and (version := stage["version"]) in ahead:
+            ahead.remove(version)
+            yield from trial.describe(situation, version) if version in tried else ()
+            yield f"point of no return: after it, only a restore takes the control plane back from {version}"
+        yield line
+
+
+def _stop_at_the_trial(
+    situation: Situation, members: Sequence[Host], outline: Sequence[Stage], target: str, plan: Plan
+) -> None:
+    """The whole upgrade has been judged, so that no trial begins which could not be committed."""
+    plan.summary, plan.shortfalls = plan.summary[-1:], []
+    for version in trial.to_try(situation, outline):
+        Expansion(situation, members, plan).try_only(outline, target)
+        stop = f"stop before the point of no return. {emulation.BOTH_WAYS}"
+        plan.summary[:0] = [*trial.describe(situation, version), stop]
+    if not plan.steps:
+        plan.summary = []
+        plan.warnings += emulation.describe(situation.control_planes)
 
 
 def _add_out_of_reach(situation: Situation, live: Cluster, outline: Sequence[Stage], plan: Plan) -> None:
@@ -262,7 +297,7 @@ def _unfinished(live: Cluster, control_planes: list[Host]) -> dict[str, str]:
     begun = {
         host.node_name: host.facts.attempted or "" for host in control_planes if host.facts.unfinished == "upgrade"
     }
-    versions = {host.components["kube-apiserver"]["version"] for host in control_planes}
+    versions = {emulation.version_on(host, "kube-apiserver") for host in control_planes}
     if begun or len(versions) != 1 or not (version := versions.pop()):
         return begun
     # Every API server has the version, but kubeadm's stored configuration or the add-ons may not.

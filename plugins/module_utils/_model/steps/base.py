@@ -56,6 +56,11 @@ class Step:
         """The hosts or Nodes that it acts on."""
         return []
 
+    @property
+    def parts(self) -> list[Step]:
+        """The steps that it takes in turn, which the safety gate follows too."""
+        return []
+
     def as_data(self) -> Json:
         """As Ansible holds it."""
         return {"kind": self.kind, "runner": self.runner, **{name: as_data(each) for name, each in vars(self).items()}}

@@ -63,6 +63,7 @@ class KubeadmUpgrade(KubeadmStep):
     kept: dict[str, str]
     skip_phases: list[str]
     advice: str = ""
+    keeps_etcd: bool = False
 
 
 class KubeadmUpgradeApply(KubeadmUpgrade, effect=Effect.RESTARTS):

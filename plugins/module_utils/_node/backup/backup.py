@@ -14,7 +14,7 @@ from ..._system import archive as archives
 from ..._system.files import publish, remove
 from ..._system.scratch import erase, erased_afterwards, unnamed
 from .. import transfer
-from ..control_plane import control_plane, etcd, manifests
+from ..control_plane import control_plane, etcd, manifests, trial
 from ..observe import identity, installation
 from ..osc.disk import Disk
 from ..osc.named_files import View, flagged
@@ -53,8 +53,11 @@ def _pack(target: str, folder: str, about: Json, patches: str | None) -> None:
     handover.require_room(folder, 2 * state["size"] + sum(map(os.path.getsize, files)), "the backup")
     # An upgrade is planned before its first minor, so only the host knows the version by now.
     running = control_plane.ask("kube-apiserver")["version"] or manifests.image_of("kube-apiserver")[1]
+    tried = trial.observe()
     own = {
-        "version": running.removeprefix("v"),
+        # During a trial, the data is that of the old version.
+        "version": tried["base"] if tried else running.removeprefix("v"),
+        **({"trial": tried["version"]} if tried else {}),
         "revision": state["revision"],
         "certificates": manifests.certificate_folder(),
         "encryption": manifests.flag("kube-apiserver", encryption.FLAG),

@@ -26,7 +26,7 @@ from ..._system.commands import run, which
 from ..._system.files import make_folders, read_text, remove, write_atomically, write_record
 from ..._system.scratch import erase, erased_afterwards, unnamed
 from .. import kubeconfigs, systemd
-from ..control_plane import control_plane, etcd, etcd_data, manifests, renewal
+from ..control_plane import control_plane, etcd, etcd_data, manifests, renewal, trial
 from ..install import images
 from ..kubeadm import kubeadm
 from ..observe import installation
@@ -180,6 +180,7 @@ def start(
     _put_files(backup, fresh, bool(documents) or recipe["reverted"], recipe["keeps_keys"], aside)
     if recipe["reverted"]:
         _revert(backup, version)
+    trial.abandon()
     if documents:
         _rebuild(version, documents, fresh, backup.manifest["certificates"])
     elif min(renewal.observe()["expiries"].values()) < time.time():

@@ -60,8 +60,12 @@ def observe() -> dict[str, Component]:
         return dict(zip(COMPONENTS, pool.map(ask, COMPONENTS)))
 
 
+def read_from(component: str, path: str) -> str:
+    return _get(connect(component), path)
+
+
 def read_api(path: str) -> str:
-    return _get(connect("kube-apiserver"), path)
+    return read_from("kube-apiserver", path)
 
 
 def removed_apis() -> dict[str, str]:

@@ -51,6 +51,13 @@ class Hastener:
                     self._mirrored.add((component, written))
 
 
+def nudge_mirror_pods(components: Collection[str]) -> bool:
+    """Whether they were all up to date."""
+    with contextlib.suppress(*_FAILURES):
+        return not sum(map(_nudge, components))
+    return False
+
+
 def _nudge(component: str) -> bool:
     """A change to an outdated mirror pod makes the kubelet look at the pod now, and not in up to 90 s."""
     wanted = control_plane.static_pods()[component]["metadata"]

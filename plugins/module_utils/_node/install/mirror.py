@@ -15,7 +15,7 @@ from . import fetch, package_releases, store
 
 def look_up(wanted: MirrorQuery, facts: HostFacts) -> MirrorAnswer | None:
     record, sources = facts.record or NodeRecord(), Sources(**wanted["sources"])
-    if not wanted["upgrade"] and facts.joined and not facts.unfinished:
+    if not wanted["version"] or (not wanted["upgrade"] and facts.joined and not facts.unfinished):
         return None
     own = facts.installation["binaries"] if facts.installation else {}
     found = own.get("kubelet")

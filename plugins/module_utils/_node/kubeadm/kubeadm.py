@@ -21,7 +21,7 @@ from ..._nodespec.artifacts import folder
 from ..._system.commands import run
 from ..._system.files import publish, read_record, read_text, remove, sync_filesystems, write_atomically, write_record
 from .. import kubeconfigs, systemd
-from ..control_plane import control_plane, etcd_data, manifests
+from ..control_plane import control_plane, etcd_data, manifests, trial_pods
 from ..control_plane.replacement import Hastener
 from ..observe import installation
 from . import kubelet_state
@@ -80,7 +80,12 @@ def finished() -> dict[str, Any]:
 
 def edited_manifests() -> list[str]:
     recorded = (line.split() for line in (read_text(CHECKSUMS) or "").splitlines())
-    return [path for digest, path in recorded if hashlib.sha256((read_text(path) or "").encode()).hexdigest() != digest]
+    return [path for digest, path in recorded if _digest(path) != digest]
+
+
+def _digest(path: str) -> str:
+    """A trial is no edit."""
+    return hashlib.sha256(trial_pods.plain(read_text(path) or "").encode()).hexdigest()
 
 
 def accepted_kubelet_flags() -> str | None:
@@ -260,7 +265,7 @@ def static_pods(version: str | None, documents: Documents) -> dict[str, str]:
 def record_manifests(paths: Collection[str]) -> None:
     """These are as kubeadm would write them, so an upgrade erases no edit."""
     lines = [line for line in (read_text(CHECKSUMS) or "").splitlines() if line.split()[1] not in paths]
-    lines += [f"{hashlib.sha256(Path(path).read_bytes()).hexdigest()}  {path}" for path in paths]
+    lines += [f"{_digest(path)}  {path}" for path in paths]
     write_atomically(CHECKSUMS, "".join(f"{line}\n" for line in lines).encode(), 0o644)
 
 

@@ -10,6 +10,7 @@ import base64
 import os
 from collections.abc import Mapping, Sequence
 
+from ..._base.versions import parse_version
 from ..._nodespec.artifacts import folder
 from ..._system.files import read_record, remove, write_atomically, write_record
 from .. import systemd
@@ -79,6 +80,10 @@ def before_switch(old_version: str, version: str) -> bool:
     undone = "migrated" in read_record(SAVED)
     before_migration()
     write_record(SAVED, {**read_record(SAVED), "checkpoints": _read(_CHECKPOINTS), "restarted": version == old_version})
+    if parse_version(version).minor < parse_version(old_version).minor:
+        # The node is drained, and its switch starts the older kubelet, which may not read these.
+        systemd.systemctl("stop", "kubelet.service")
+        _write(dict.fromkeys(_CHECKPOINTS))
     return undone
 
 

@@ -13,7 +13,7 @@ from ..._base.errors import SlipwayError
 from ..._model.sources import Sources
 from ..._system.files import make_folders, read_record, write_atomically, write_record
 from .. import node_api
-from ..control_plane import control_plane, manifests
+from ..control_plane import control_plane, manifests, trial_pods
 from ..observe import installation
 from . import kubeadm, matching
 
@@ -32,7 +32,7 @@ class Explanation(NamedTuple):
 def explain(first: str | None, sources: Sources) -> Explanation:
     """A folder's name proves nothing, so kubeadm rehearses with each, and with none."""
     try:
-        with matching.kubeadm_for(manifests.image_of("kube-apiserver")[1].removeprefix("v"), sources) as program:
+        with matching.kubeadm_for(trial_pods.kubeadms_version(), sources) as program:
             return explained_by(program, first)
     except SlipwayError as error:
         return Explanation(
@@ -45,13 +45,12 @@ def explained_by(program: str | None, first: str | None) -> Explanation:
     # No static pod shows a patch for CoreDNS, so such a folder needs only to do them no harm.
     likely = [folder for folder in guessed if any(name.startswith("coredns") for name in os.listdir(folder))]
     tried: dict[str | None, dict[str, set[str]]] = {}
+    present = {name: trial_pods.plain(manifests.text_of(name) or "") for name in manifests.COMPONENTS}
     fault = ""
     for folder in dict.fromkeys([*named, *likely, None, *guessed, first, last_used()]):
         try:
             written = rehearsed(program, folder)
-            tried[folder] = {
-                name: differing(manifests.text_of(name) or "", written.get(name, "")) for name in manifests.COMPONENTS
-            }
+            tried[folder] = {name: differing(text, written.get(name, "")) for name, text in present.items()}
         except (SlipwayError, LookupError, ValueError) as error:
             fault = fault if folder else " ".join(str(error).split())[-300:]
             continue
@@ -69,8 +68,8 @@ def rehearsed(program: str | None, folder: str | None) -> dict[str, str]:
     """By component, what kubeadm writes from the cluster's settings, for the version that runs here."""
     stored = json.loads(control_plane.read_api("/api/v1/namespaces/kube-system/configmaps/kubeadm-config"))
     cluster = stored["data"]["ClusterConfiguration"]
-    if re.fullmatch(r"v\d+\.\d+\.\d+", tag := manifests.image_of("kube-apiserver")[1]):
-        cluster = re.sub(r"(?m)^kubernetesVersion:.*", f"kubernetesVersion: {tag}", cluster)
+    if re.fullmatch(r"\d+\.\d+\.\d+", version := trial_pods.kubeadms_version()):
+        cluster = re.sub(r"(?m)^kubernetesVersion:.*", f"kubernetesVersion: v{version}", cluster)
     init = {
         "apiVersion": re.findall(r"kubeadm\.k8s\.io/\w+", cluster)[0],
         "kind": "InitConfiguration",

@@ -15,7 +15,7 @@ from ..._base import setting_changes
 from ..._model.places import ADOPTION, KUBELET_CONFIG, KUBELET_FLAGS
 from ..._system.files import read_record, read_text
 from .. import certificates
-from ..control_plane import manifests
+from ..control_plane import manifests, trial_pods
 from ..osc.named_files import View, uncommented
 from . import kubeadm, kubelet_edits, kubelet_flags
 
@@ -83,16 +83,16 @@ def digest(written: str, present: str) -> str:
 
 
 def _meant(text: str) -> list[str]:
-    """A comment is no drift."""
-    return list(filter(str.strip, uncommented(text).splitlines()))
+    """A comment is no drift, and nor is a trial."""
+    return list(filter(str.strip, uncommented(trial_pods.plain(text)).splitlines()))
 
 
 def keep_identity(new: str, old: str) -> str:
-    """`init` knows no other etcd member. And only an upgrade changes a version."""
+    """`init` knows no other etcd member. And only an upgrade changes a version, or ends a trial."""
     for pattern in (r"(?m)^()((?: +- --initial-cluster(?:-state)?=.*\n)+)", r"(?m)^( +image: \S+:)(\S+)$"):
-        if (kept := re.search(pattern, old)) and (place := re.search(pattern, new)):
+        if (kept := re.search(pattern, trial_pods.plain(old))) and (place := re.search(pattern, new)):
             new = new[: place.start(2)] + kept[2] + new[place.end(2) :]
-    return new
+    return trial_pods.like(new, old)
 
 
 def outdated_certificates(names: Names) -> list[str]:

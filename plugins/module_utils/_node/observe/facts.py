@@ -20,7 +20,7 @@ from ..._nodespec import artifacts
 from ..._system.commands import architecture, which
 from ..._system.files import read_text
 from .. import host_lock, kubeconfigs, systemd
-from ..control_plane import control_plane, etcd, etcd_data, manifests, renewal
+from ..control_plane import control_plane, etcd, etcd_data, manifests, renewal, trial
 from ..install import images, package_manager, packages
 from ..install.mirror import look_up
 from ..kubeadm import kubeadm
@@ -58,6 +58,7 @@ def observe(wanted: MirrorQuery | None, await_work: bool) -> HostFacts:
     if wanted and wanted["upgrade"] and facts.joined:
         missing = images.missing(facts.mirror["versions"] if facts.mirror else [], wanted["registry_mirrors"])
         facts = replace(upgrade_facts.add_to(facts, Sources(**wanted["sources"])), missing_images=missing)
+        facts = upgrade_facts.add_runtime_updates(facts) if wanted["version"] else facts
     return facts
 
 
@@ -151,6 +152,7 @@ def _add_node(facts: HostFacts) -> HostFacts:
         attempted=kubeadm.unfinished().get("version"),
         migrated=kubeadm.finished().get("version"),
         components=control_plane.observe(),
+        trial=trial.observe(),
         encryption_file=_encryption_file(),
         admin=read_text(kubeconfigs.ADMIN),
         agent_token=hashlib.sha256(token.encode()).hexdigest() if (token := read_text(AGENT_TOKEN)) else None,

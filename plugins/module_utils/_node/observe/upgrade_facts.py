@@ -13,7 +13,7 @@ from ..._model.places import KUBELET_CONFIG
 from ..._model.sources import Sources
 from ..._system.commands import run, which
 from ..._system.files import read_text
-from ..control_plane import control_plane
+from ..control_plane import control_plane, trial, trial_pods
 from ..kubeadm import kubeadm, patches
 from ..os import runtime_packages
 from ..osc import applied, encryption_guard
@@ -31,7 +31,7 @@ def add_to(facts: HostFacts, sources: Sources) -> HostFacts:
     found = patches.explain(folder, sources) if serving and installation.is_foreign() else patches.Explanation(None, [])
     view = View(Disk("/"))
     return replace(
-        _add_runtime_updates(facts),
+        facts,
         applied=None if installation.is_foreign() else _applied(),
         kubelet_flags={path: _flags(path) for path in installation.flag_files()},
         kubelet_gates={path: gates for path in installation.flag_files() if (gates := _gates(path))},
@@ -43,10 +43,12 @@ def add_to(facts: HostFacts, sources: Sources) -> HostFacts:
         unreadable_after_restart=encryption_guard.problems(view, view) if serving else [],
         kubelet_config=read_text(KUBELET_CONFIG) if installation.kubelet_config() == KUBELET_CONFIG else None,
         removed_apis=control_plane.removed_apis() if serving else {},
+        alpha_features=trial.alpha_features() if serving else [],
+        untriable=trial_pods.unchangeable() if components else [],
     )
 
 
-def _add_runtime_updates(facts: HostFacts) -> HostFacts:
+def add_runtime_updates(facts: HostFacts) -> HostFacts:
     if not facts.record or facts.record["runtime_source"] != "distribution":
         return facts
     try:

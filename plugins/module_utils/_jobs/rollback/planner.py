@@ -1,0 +1,51 @@
+"""Private to slipway.kube. Plans `rollback`: the end of a trial if there is one, or else the last upgrade's undoing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..._base.wording import listing
+from ..._kube import emulation, membership
+from ..._model.host import Host
+from ..._model.plan import Plan
+from ..._model.situation import Situation
+from ..._model.trial import Trial
+from ..._rollout import steps
+from ..upgrade import trial
+from .versions import plan_way_back
+
+
+def plan_rollback(situation: Situation) -> Plan:
+    servers = [host for host in situation.control_planes if host.components or not host.facts]
+    running = emulation.trial_on(servers)
+    if running and not emulation.is_committed(servers, running["version"]):
+        return _end_trial(situation, servers, running)
+    if situation.live:
+        return plan_way_back(situation, situation.live)
+    committed = (
+        [f"The commit of {running['version']} has begun, so only upgrade or restore can go on."] if running else []
+    )
+    return Plan(problems=committed or ["No host that answers has a trial.", membership.no_api(situation)])
+
+
+def _end_trial(situation: Situation, servers: Sequence[Host], running: Trial) -> Plan:
+    hosts = [host for host in servers if host.facts.trial and host.selected]
+    left = [host.name for host in servers if host.facts.trial and not host.selected]
+    if not hosts:
+        return Plan(problems=[f"{running['version']} is on trial on {listing(left)}, which this run leaves out."])
+    names = [host.name for host in hosts]
+    plan = Plan(host_locks=names, steps=list(trial.end(hosts, servers)))
+    plan.summary = [f"Take {listing(names)} from the trial of {running['version']} back to {running['base']}."]
+    plan.warnings += [f"This run leaves out {listing(left)}, where the trial goes on."] * bool(left)
+    for host in (each for each in servers if each.selected):
+        if not host.facts:
+            plan.shortfalls.append(
+                f"{host.name} may still be on trial. Run rollback again once it answers: {host.error}"
+            )
+        elif host in hosts and (error := host.components["etcd"]["error"]):
+            plan.shortfalls.append(f"{host.name} has its old static pods, but cannot serve without its etcd: {error}")
+    proved = next((host for host in hosts if not host.components["etcd"]["error"]), None)
+    if proved and not situation.live:
+        # To clear the lock of a run that has died, and to report.
+        plan.steps.append(steps.credentials(proved))
+    return plan

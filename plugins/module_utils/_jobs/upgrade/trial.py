@@ -1,0 +1,142 @@
+"""Private to slipway.kube. The trial of a minor: what refuses one, and the steps that begin, watch and end it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ..._base.versions import Version, parse_version
+from ..._base.wording import by_message, listing
+from ..._kube import emulation, membership
+from ..._model.host import Host
+from ..._model.outline import Stage
+from ..._model.situation import Situation
+from ..._model.steps.api import EndBatch
+from ..._model.steps.base import Step
+from ..._model.steps.trial import Attempt, BeginTrial, CommitTrial, EndTrial, NoteBaseline, WatchTrial
+from ..._rollout import sequence, steps
+from .. import backup
+from ..backup_files import TRIAL
+
+
+def _servers(situation: Situation) -> list[Host]:
+    return [host for host in membership.members_of(situation) if host.control_plane]
+
+
+def _running(situation: Situation) -> list[Version]:
+    begun = (host.facts.attempted for host in _servers(situation) if host.facts.unfinished == "upgrade")
+    return [parse_version(each) for each in (*membership.running_versions(situation)["apiservers"].values(), *begun)]
+
+
+def new_minors(situation: Situation, outline: Sequence[Stage]) -> list[str]:
+    """The versions on the way whose minor no API server has behaved as."""
+    versions = dict.fromkeys(stage["version"] for stage in outline if stage["action"] == "control_plane")
+    reached = max((each.minor for each in _running(situation)), default=0)
+    return [version for version in versions if parse_version(version).minor > reached]
+
+
+def to_try(situation: Situation, outline: Sequence[Stage]) -> list[str]:
+    settings, ahead = situation.settings, new_minors(situation, outline)
+    return ahead[:1] if settings.trial else ahead if settings.trial_soak else []
+
+
+def problems(situation: Situation, outline: Sequence[Stage]) -> Iterator[str]:
+    servers, settings = _servers(situation), situation.settings
+    moves = [parse_version(stage["version"]) for stage in outline if stage["action"] == "control_plane"]
+    if moves:
+        yield from emulation.not_ours(servers)
+    if (trial := emulation.trial_on(servers)) and moves:
+        tried = parse_version(trial["version"])
+        if trial["stage"] == "ending":
+            yield f"The trial of {tried} is half taken back. Run slipway.kube.rollback first."
+        elif moves[0] < tried:
+            yield (
+                f"{tried} is on trial, so the control plane cannot go to {moves[0]}. Name {tried} or a later version, "
+                "or run slipway.kube.rollback first."
+            )
+    versions = to_try(situation, outline)
+    if settings.trial and outline and not versions:
+        yield (
+            "slipway_trial is set, but no new minor is left to try. Run upgrade without it. A patch needs no trial, "
+            "since slipway.kube.rollback can take it back."
+        )
+    elif settings.trial and versions and str(moves[0]) != versions[0]:
+        yield f"The upgrade to {moves[0]} is unfinished. Finish it first, without slipway_trial."
+    if versions:
+        yield from _cannot_emulate(servers, versions[0])
+
+
+def _cannot_emulate(servers: Sequence[Host], version: str) -> Iterator[str]:
+    if parse_version(version).minor < emulation.FIRST_MINOR:
+        yield (
+            f"{version} cannot be tried: only from 1.{emulation.FIRST_MINOR} on can Kubernetes emulate the minor "
+            f"before it. Upgrade to 1.{emulation.FIRST_MINOR - 1} without slipway_trial and slipway_trial_soak."
+        )
+    yield from by_message(
+        (host.name, f"Kubernetes emulates no alpha feature, and {listing(alpha)} is on. Turn it off, or use no trial.")
+        for host in servers
+        if (alpha := host.facts.alpha_features)
+    )
+    yield from by_message(
+        (host.name, f"a trial needs {listing(paths)} as kubeadm lays it out, with a version's tag and no digest.")
+        for host in servers
+        if (paths := host.facts.untriable)
+    )
+
+
+def _is_tried(host: Host, version: str) -> bool:
+    trial, answers = host.facts.trial, (each["version"] for name, each in host.components.items() if name != "etcd")
+    return bool(trial and trial["stage"] in ("running", "committing") and {trial["version"], *answers} == {version})
+
+
+def describe(situation: Situation, version: str) -> list[str]:
+    due = [host.name for host in _servers(situation) if not _is_tried(host, version)]
+    lines = [f"trial of {version}, which behaves as 1.{parse_version(version).minor - 1}: {listing(due)}"] * bool(due)
+    seconds = situation.settings.trial_soak
+    return lines + [f"watch the trial for {seconds} s, and roll it back if anything goes wrong"] * bool(seconds)
+
+
+def begin(situation: Situation, version: str) -> Iterator[Step]:
+    """Nothing, if it has begun on every host and is not to be watched."""
+    servers, settings, title = _servers(situation), situation.settings, f"the trial of {version}"
+    due = [host for host in servers if not _is_tried(host, version)]
+    if not (due or settings.trial_soak):
+        return
+    yield sequence.checkpoint(settings, title, [host.node_name for host in servers])
+    running = emulation.trial_on(servers)
+    if not running or parse_version(running["version"]).minor != parse_version(version).minor:
+        yield backup.before_change(situation, servers[0], TRIAL)[0]
+        yield NoteBaseline("Note what is amiss before the trial")
+    trying: list[Step] = []
+    # One that a killed run has left may still be starting.
+    for host in sorted(due, key=lambda host: not host.facts.trial):
+        trying += steps.check_quorum_without(host, servers, f"{title} on {host.name}")
+        trying.append(BeginTrial(f"Try {version} on {host.name}", host.name, version, host.settings.node_timeout))
+    if seconds := settings.trial_soak:
+        names = [host.node_name for host in servers]
+        trying.append(steps.check_lock(f"watching {title} for {seconds} s"))
+        trying.append(WatchTrial(f"Watch {title}", version, names, seconds, settings.gates, settings.node_timeout))
+        undone = f"The trial of {version} was rolled back, and every write was kept."
+        trying = [
+            Attempt(f"Try and watch {version}", trying, [*_ailing_first(servers), *end(servers, servers)], undone)
+        ]
+    yield from (*trying, EndBatch(f"End {title}"))
+
+
+def _ailing_first(servers: Sequence[Host]) -> Iterator[Step]:
+    for host in servers:
+        yield EndTrial(f"End the trial on {host.name}, if it ails", host.name, host.settings.node_timeout, True)
+
+
+def end(hosts: Sequence[Host], servers: Sequence[Host]) -> Iterator[Step]:
+    """Those that ail go first. No step needs the cluster's API, only each host's own."""
+    serving = [host for host in servers if not membership.unhealthy_components(host)]
+    for host in sorted(hosts, key=serving.__contains__):
+        for other in (each for each in serving if each is not host and host in serving):
+            yield steps.await_control_plane(other, f"Check that {other.name} serves, before stopping {host.name}")
+        yield EndTrial(f"End the trial on {host.name}", host.name, host.settings.node_timeout)
+        if host not in serving and not host.components["etcd"]["error"]:
+            serving.append(host)
+
+
+def announce_commit(servers: Sequence[Host]) -> list[Step]:
+    return [CommitTrial(f"Tell {host.name} that the trial is committed", host.name) for host in servers]

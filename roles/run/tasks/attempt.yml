@@ -1,0 +1,38 @@
+---
+- name: "{{ __run_next.title }}"
+  ansible.builtin.set_fact:
+    __run_attempt: "{{ __run_step }}"
+  no_log: true
+
+- name: Take the steps, or the way back
+  block:
+    - name: Take each step of the attempt
+      ansible.builtin.include_tasks: "{{ __run_inner.runner }}.yml"
+      loop: "{{ __run_attempt.steps }}"
+      loop_control:
+        loop_var: __run_inner
+        label: "{{ __run_inner.title }}"
+      vars:
+        __run_next: "{{ __run_inner }}"
+        __run_step: "{{ __run_inner }}"
+  rescue:
+    - name: Record the failure
+      ansible.builtin.import_tasks: _record_failure.yml
+
+    - name: Take each step of the way back
+      ansible.builtin.include_tasks: "{{ __run_inner.runner }}.yml"
+      loop: "{{ __run_attempt.way_back }}"
+      loop_control:
+        loop_var: __run_inner
+        label: "{{ __run_inner.title }}"
+      vars:
+        __run_next: "{{ __run_inner }}"
+        __run_step: "{{ __run_inner }}"
+
+    - name: Count the hosts that are as they were
+      ansible.builtin.set_fact:
+        __run_rolled_back: "{{ __run_attempt.way_back | map(attribute='host') | unique | length }}"
+
+    - name: Stop the rollout
+      ansible.builtin.fail:
+        msg: "{{ __run_attempt.undone }}"
