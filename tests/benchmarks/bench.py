@@ -59,6 +59,26 @@ def bootstrap_and_one_minor() -> Iterator[Figure]:
     yield from passes
 
 
+def trial() -> Iterator[Figure]:
+    old, new = "1.33.4", "1.34.3"
+    with running_lab(3, 3):
+        play("bootstrap", version=old)
+        deploy_web()
+        plain = play("upgrade", version=new).seconds
+    with running_lab(3, 3):
+        play("bootstrap", version=old)
+        deploy_web()
+        # Only the first trial has to download.
+        first, rollback = play("upgrade", version=new, trial=True).seconds, play("rollback").seconds
+        second, commit = play("upgrade", version=new, trial=True).seconds, play("upgrade", version=new).seconds
+    yield Figure("one minor 3+3 without a trial, s", plain)
+    yield Figure("trial, s", first)
+    yield Figure("trial with its downloads in place, s", second)
+    yield Figure("rollback, s", rollback, min(first, second))
+    yield Figure("commit, s", commit)
+    yield Figure("trial and commit, against no trial: ratio", (first + commit) / plain, 1.5)
+
+
 def healthy_passes() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         play("bootstrap", kubeconfig=f"{folder}/admin.conf")
@@ -167,6 +187,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
         one_wave,
         restore,
         bootstrap_and_one_minor,
+        trial,
         three_minors,
     )
 }

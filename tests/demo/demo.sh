@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Bootstraps, upgrades and repairs a cluster on the lab, while requests flow. KEEP=1 leaves the lab up.
+# Bootstraps a cluster on the lab, tries an upgrade, takes it back, upgrades and repairs, while requests flow.
+# KEEP=1 leaves the lab up.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 lab=tests/lab/lab
@@ -32,7 +33,14 @@ printf '\nFrom now on, cp1 sends ten requests a second to the service, at %s\n' 
 $lab exec cp1 -- python3 - "$url" <tests/demo/load.py >"$count" &
 load=$!
 
-show $lab run -- ansible-playbook slipway.kube.upgrade -e slipway_version=1.34.3
+show $lab run -- ansible-playbook slipway.kube.upgrade -e slipway_version=1.34.3 -e slipway_trial=true
+show $lab kubectl get --raw /version
+show $lab kubectl create configmap written-during-the-trial
+show $lab run -- ansible-playbook slipway.kube.rollback
+show $lab kubectl get --raw /version
+show $lab kubectl get configmap written-during-the-trial
+
+show $lab run -- ansible-playbook slipway.kube.upgrade -e slipway_version=1.34.3 -e slipway_trial_soak=15
 
 show $lab exec w2 -- systemctl stop kubelet
 show $lab kubectl wait node/w2 --for condition=Ready=Unknown --timeout 2m

@@ -13,7 +13,6 @@ from lab_client import (
     eventually,
     kill_after,
     kubectl,
-    objects,
     play,
     running_lab,
 )
@@ -105,9 +104,7 @@ def test_the_other_jobs_work_during_a_trial_or_say_why_not():
 def test_a_commit_is_finished_after_a_kill():
     with under_load("w1"):
         kill_after("Ask each component on cp1", "upgrade", version=NEW)
-        assert objects("daemonsets", "-A")["kube-proxy"]["spec"]["template"]["spec"]["containers"][0]["image"].endswith(
-            OLD
-        )
+        assert f"kube-proxy:v{OLD}" in kubectl("get", "daemonset/kube-proxy", "-n", "kube-system", "-o=wide")
         assert_refused(attempt("rollback"), "committed to 1.34")
         play("upgrade", version=NEW)
     assert (behaviour(SERVERS), node_states()) == (everyone(NEW, "34"), dict.fromkeys(HOSTS, f"Ready v{NEW}"))

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import itertools
 import json
 import random
 import re
@@ -43,6 +44,7 @@ SERVERS, WORKERS = ["cp1", "cp2", "cp3"], ["w1", "w2", "w3"]
 HOSTS = [*SERVERS, *WORKERS]
 # A fault comes within this many tasks of a run's first step. A long job takes several, one in each run.
 WINDOWS = {"bootstrap": 12, "remove_node": 3, "remediate": 10, "patch": 18, "upgrade": 24, "rotate": 40, "replace": 18}
+WINDOWS |= {"trial": 10, "rollback": 5}
 _STEPS, _HOST_WORK, _END = "Take each step", "PLAY [Prepare the hosts]", "TASK [slipway.kube.run : Release the"
 _CRASHES = ("slipway.kube has a fault", "Traceback (most recent call last)")
 POOL_SIZE = 2
@@ -71,7 +73,8 @@ class Campaign:
         self._tell()
 
     def run(self) -> None:
-        self._take("bootstrap", 2, version=VERSIONS[0] if self._due["upgrade"] else "1.33.4")
+        versions = VERSIONS if self._due["upgrade"] else VERSIONS[2:]
+        self._take("bootstrap", 2, version=versions[0])
         deploy_web()
         self._verify(HOSTS)
         for mistake in self._mistakes:
@@ -88,8 +91,15 @@ class Campaign:
             everywhere("touch /run/reboot-required", HOSTS)
             self._take("patch", 5, reboot_timeout=120)
             self._verify(HOSTS)
-        for version in VERSIONS[1:]:
-            if self._due["upgrade"]:
+        for old, version in itertools.pairwise(versions):
+            # The oldest cannot be emulated.
+            while (self._due["trial"] or self._due["rollback"]) and old != VERSIONS[0]:
+                self._take("trial", 5, version=version, trial=True)
+                self._take("rollback", 5)
+                self._verify(HOSTS, old)
+                if any(everywhere("grep -l emulated /etc/kubernetes/manifests/*", SERVERS)):
+                    raise Breach("the trial is left over")
+            if self._due["upgrade"] or self._due["trial"] or self._due["rollback"]:
                 self._take("upgrade", 5, version=version)
                 self._verify(HOSTS, version)
         while self._due["rotate"]:
@@ -130,7 +140,7 @@ class Campaign:
         self._tell(floors={} if job == "remove_node" else floors)
         for left in range(most, -1, -1):
             lines: list[str] = []
-            run = start(job, **self._common, **variables)
+            run = start("upgrade" if job == "trial" else job, **self._common, **variables)
             (reader := threading.Thread(target=self._follow, args=(run, lines))).start()
             if not (left and self._due[job]) or not self._await_moment(job, run, lines):
                 run.wait()

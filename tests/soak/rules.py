@@ -26,6 +26,11 @@ def minor(version: str) -> int:
     return int(version.split(".")[1])
 
 
+def behaves_as(version: dict[str, str]) -> int:
+    """From an API server's /version. The skew policy goes by the minor that it emulates."""
+    return int(version.get("emulationMinor") or minor(version["gitVersion"]))
+
+
 def is_ready(item: Json) -> bool:
     return _holds(item, "Ready")
 

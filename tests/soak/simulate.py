@@ -20,7 +20,7 @@ from datetime import timedelta
 
 import simulation_clusters as clusters
 from simulation_mistakes import MISTAKES, hand_edit, put_right
-from simulation_rules import Breach, check_goal, check_leftovers, require
+from simulation_rules import Breach, check_goal, check_leftovers, check_taken_back, minor, require
 from simulation_run import Run
 from simulation_steps import join_by_itself
 from simulation_world import THEIRS
@@ -36,6 +36,7 @@ class Life:
         # Not by the dice, so that every other seed keeps its story.
         if self.world.stored and seed % 8 == 5:
             self.world.job = "rotate"
+        self._way_back = {0: "trial", 4: "patch"}.get(seed % 8) if self.world.job == "upgrade" else None
         self._blunders, self._erred = random.Random(-seed), False
 
     def live(self) -> None:
@@ -45,6 +46,8 @@ class Life:
                 require(not self._run("bootstrap").complaints, "goal", "the pools did not grow")
             clusters.wear(world)
             clusters.ask(world)
+            if self._way_back:
+                self._go_up_and_back()
             if self._blunders.random() < 0.3:
                 (mistake := self._blunders.choice(MISTAKES))(world, self._blunders)
                 self.counts[f"mistakes: {mistake.__name__}"] += 1
@@ -78,6 +81,34 @@ class Life:
                 self._run("bootstrap")
         check_leftovers(world)
         check_goal(world)
+
+    def _go_up_and_back(self) -> None:
+        """A trial or a patch upgrade, killed or not, and its rollback. The upgrade that follows soaks if it can."""
+        world, dice, asked = self.world, self.dice, dict(self.world.settings)
+        version, kubelets = world.stored, {each.name: each.kubelet for each in world.nodes}
+        world.settings["trial"] = self._way_back == "trial"
+        world.settings["version"] = clusters.NEWEST_PATCH[minor(version) + world.settings["trial"]]
+        if dice.random() < 0.6:
+            self._kill()
+        else:
+            self._run("upgrade")
+        self._pass_time()
+        if world.last_upgrade:
+            self.counts[f"rollbacks of a {self._way_back}"] += 1
+            world.job = "rollback"
+            if world.settings["trial"] and dice.random() < 0.3:
+                for machine in (each for each in world.nodes if each.tried and each.reachable):
+                    machine.stopped = "kube-apiserver"
+            for _kill in range(dice.choice([0, 1, 2])):
+                self._kill()
+                self._pass_time()
+            if self._run("rollback").complaints:
+                self._mend()
+                if "half replaced" in "".join(self._run("rollback").complaints):
+                    self._run("upgrade")
+                require(not (left := self._run("rollback").complaints), "goal", f"rollback is stuck: {left}")
+            check_taken_back(world, version, kubelets)
+        world.job, world.settings = "upgrade", {**asked, "trial_soak": 60 * (minor(version) >= 32)}
 
     def _run(self, job: str, moments: int | None = None) -> Run:
         self.log.append(f"{job}:")

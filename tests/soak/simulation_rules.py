@@ -26,9 +26,11 @@ class Watcher:
     """Watches one run. It compares each state with the last, so a job is not blamed for what broke by itself."""
 
     def __init__(self, world: World, job: str) -> None:
-        self.world, self.job = world, job
+        self.world, self.job, self.cordon = world, job, "upgrade" if job == "rollback" else job
         self.excused = {
-            each.name for each in world.nodes if each.fault or not each.reachable or each.cordon not in ("", job)
+            each.name
+            for each in world.nodes
+            if each.fault or not each.reachable or each.cordon not in ("", self.cordon)
         }
         self.enlisted = Counter(each.pool for each in world.nodes if each.exists and each.annotations)
         self._cut_off = set[str]()
@@ -108,7 +110,7 @@ class Watcher:
                 require(minor(each.apiserver) - minor(apiserver) in (0, 1), "skew", f"{each.name} left {apiserver}")
             if kubelet and each.kubelet != kubelet:
                 require(minor(each.kubelet) >= minor(kubelet), "skew", f"{each.name}'s kubelet went back")
-                allowed = self.job == "upgrade" or each.kubelet == installed
+                allowed = self.job in ("upgrade", "rollback") or each.kubelet == installed
                 require(allowed, "skew", f"{self.job} changed {each.name}'s version")
 
     def _pods(self) -> None:
@@ -188,7 +190,7 @@ def check_goal(world: World) -> None:
     require(not left, "goal", f"{sorted(left)} is still there")
     for each in world.machines.values():
         if world.job == "upgrade" and each.kubelet:
-            versions = {each.kubelet, each.apiserver, each.controllers, world.stored, world.proxy} - {""}
+            versions = {each.kubelet, each.apiserver, each.controllers, each.tried, world.stored, world.proxy} - {""}
             require(versions == {world.settings["version"]}, "goal", f"{each.name} is left with {sorted(versions)}")
         if world.job == "patch" and each.kubelet and not each.owned:
             require(not each.update, "goal", f"{each.name}'s update is {each.update}")
@@ -198,3 +200,12 @@ def check_goal(world: World) -> None:
             require(newest and held == {newest} and not own.rotation, "goal", f"{each.name} is left with {own}")
         if world.job == "bootstrap" and each.exists:
             require(each.kubelet and each.joined, "goal", f"{each.name} has not joined")
+
+
+def check_taken_back(world: World, version: str, kubelets: dict[str, str]) -> None:
+    """The control plane has its `version` again, and so has each kubelet that only went up by a patch."""
+    for each in world.nodes:
+        versions = {each.apiserver, each.controllers, each.tried, world.stored, world.proxy} - {""}
+        require(versions == {version}, "goal", f"rollback left {each.name} with {sorted(versions)}")
+        if not each.owned and minor(before := kubelets.get(each.name, "1.0")) == minor(version):
+            require(each.kubelet == before and each.cordon != "upgrade", "goal", f"rollback left {each}")

@@ -12,9 +12,9 @@ from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace import 
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.table import JOBS
 from ansible_collections.slipway.kube.plugins.module_utils._model.plan import Plan
 from ansible_collections.slipway.kube.plugins.module_utils._model.steps.machines import PoolRounds, Round
-from simulation_rotation import RotationSteps
 from simulation_rules import Watcher, require
 from simulation_steps import Failed, Moments, expect
+from simulation_trial import TrialSteps
 from simulation_world import World
 
 _MOST_ROUNDS = 100
@@ -59,7 +59,7 @@ class Run:
         world.locked, world.token = False, world.token and not self._revokes
 
     def _take(self, plan: Plan) -> Moments:
-        steps = RotationSteps(self.world, self.watcher, plan.shared)
+        steps = TrialSteps(self.world, self.watcher, plan.shared)
         for step in plan.steps:
             self.log.append(f"  {step.title}")
             self.steps, self.within_step = self.steps + 1, True

@@ -25,6 +25,7 @@ NO_EFFECT = (
     *("publish_to_agents", "withdraw_from_agents", "export_kubeconfig", "skip_remediation", "move_proxy", "balance"),
     *(
         "admit",
+        "note_baseline",
         "converge_addons",
         "change_system_addon",
         "approve_serving",
@@ -120,7 +121,7 @@ class Steps:
         self.watcher.drain(names, consent["bypass_budgets"])
         cordoned = [each for each in self._each(names) if each.kubelet and not each.cordon]
         for machine in cordoned:
-            machine.cordon = self.watcher.job
+            machine.cordon = self.watcher.cordon
             yield
         for budget, pod in ((each, pod) for each in world.budgets for pod in each.pods if pod.node in names):
             if world.allowed(budget) < 1:
@@ -141,7 +142,7 @@ class Steps:
 
     def uncordon(self, names: list[str], **_step: Any) -> Moments:
         for machine in self._each(names):
-            machine.cordon = "" if machine.cordon == self.watcher.job else machine.cordon
+            machine.cordon = "" if machine.cordon == self.watcher.cordon else machine.cordon
             yield
 
     def switch(self, hosts: Json, **_step: Any) -> Moments:
@@ -235,10 +236,12 @@ class Steps:
     def kubeadm_accept(self, host: Machine, **_step: Any) -> None:
         host.unfinished = ""
 
-    def kubeadm_upgrade_apply(self, host: Machine, version: str, **_step: Any) -> Moments:
-        return self.kubeadm_upgrade_node(host, version, applying=True)
+    def kubeadm_upgrade_apply(self, **step: Any) -> Moments:
+        return self.kubeadm_upgrade_node(applying=True, **step)
 
-    def kubeadm_upgrade_node(self, host: Machine, version: str, applying: bool = False, **_step: Any) -> Moments:
+    def kubeadm_upgrade_node(
+        self, host: Machine, version: str, skip_phases: list[str], applying: bool = False, **_step: Any
+    ) -> Moments:
         world = self.world
         host.unfinished, host.attempted = "upgrade", version
         yield
@@ -246,12 +249,15 @@ class Steps:
             host.stopped = "etcd"
             yield
             host.stopped, host.apiserver = "kube-apiserver", version
+            host.tried = host.trial_stage = ""
             yield
             host.stopped = ""
             yield
             host.controllers, world.stored = version, version if applying else world.stored
             yield
-            if all(each.apiserver == version for each in world.nodes if each.apiserver):
+            # kubeadm goes by the images.
+            images = {each.tried or each.apiserver for each in world.nodes if each.apiserver}
+            if images == {version} and "addon/kube-proxy" not in skip_phases:
                 world.proxy = world.stored
         host.unfinished, host.migrated = "", version
 
@@ -265,6 +271,7 @@ class Steps:
 
     def reset(self, host: Machine, **_step: Any) -> Moments:
         host.joined, host.stopped, host.apiserver, host.unfinished, host.migrated = False, "", "", "", ""
+        host.tried = host.trial_stage = ""
         yield
         host.installed = ""
 

@@ -17,6 +17,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._model.host import Ac
 from ansible_collections.slipway.kube.plugins.module_utils._model.rotation import ROTATED
 from ansible_collections.slipway.kube.plugins.module_utils._model.settings import Settings
 from ansible_collections.slipway.kube.plugins.module_utils._model.situation import Situation
+from ansible_collections.slipway.kube.plugins.module_utils._model.trial import LastUpgrade
 from ansible_collections.slipway.kube.plugins.module_utils._settings import pools
 from simulation_world import THEIRS, Budget, Machine, World
 
@@ -92,6 +93,8 @@ def _facts(world: World, machine: Machine) -> Json:
             "kube-controller-manager": _answer(machine.controllers, True),
             "kube-scheduler": _answer(machine.controllers, True),
         }
+        if machine.tried:
+            _add_trial(facts, machine)
         facts["etcd_members"] = [
             {"id": name, "name": name, "addresses": [_address(world.machines[name])], "learner": name in world.learners}
             for name in sorted(world.voters | world.learners)
@@ -101,6 +104,15 @@ def _facts(world: World, machine: Machine) -> Json:
         facts.update(trusted_cas=own.trusts, kubelet_ca=own.kubelet, **_ROTATABLE if machine.server else {})
         facts["rotation"] = {**own.rotation, "kinds": sorted(ROTATED)} if own.rotation else None
     return facts
+
+
+def _add_trial(facts: Json, machine: Machine) -> None:
+    facts["trial"] = {"base": machine.apiserver, "version": machine.tried, "stage": machine.trial_stage}
+    if machine.trial_stage != "ending":
+        tried = [name for name in facts["components"] if name != "etcd"]
+        facts.update(api_image_tag=f"v{machine.tried}", emulated=dict.fromkeys(tried, machine.apiserver[:4]))
+        for answer in (facts["components"][name] for name in tried):
+            answer["version"] = answer["version"] and machine.tried
 
 
 def _answer(version: str, well: bool) -> Json:
@@ -125,6 +137,7 @@ def _live(world: World, settings: Settings) -> Cluster:
         pdbs=[_budget(world, budget) for budget in world.budgets],
         kubelet_configuration={"kind": "KubeletConfiguration"},
         route=world.route,
+        last_upgrade=LastUpgrade(**world.last_upgrade) if world.last_upgrade else None,
         watches=[Watch(policy) for policy in assessment.policies(settings)],
         with_tokens=sorted(world.with_tokens),
         homeless_histories={

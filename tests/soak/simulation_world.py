@@ -29,6 +29,9 @@ class Machine:
     migrated: str = ""
     apiserver: str = ""
     controllers: str = ""
+    # The binaries that behave as `apiserver`, and how far their trial is.
+    tried: str = ""
+    trial_stage: str = ""
     # The kubeadm command that has begun, and its version.
     unfinished: str = ""
     attempted: str = ""
@@ -65,6 +68,7 @@ class Machine:
         self.joined, self.unfinished = True, ""
         self.kubelet = self.installed = self.migrated = version
         self.apiserver = self.controllers = version if self.server else ""
+        self.tried = self.trial_stage = ""
 
     def come_up(self) -> None:
         if self.stopped == "kubelet" and self.kubelet:
@@ -106,6 +110,7 @@ class World:
     proxy: str = ""
     network: str | None = None
     route: list[str] = field(default_factory=list)
+    last_upgrade: dict[str, Any] = field(default_factory=dict)
     keys: Keys = field(default_factory=Keys)
     locked: bool = False
     token: bool = False

@@ -67,7 +67,7 @@ class Watcher:
         with ThreadPoolExecutor() as pool:
             versions = pool.map(partial(self._ask, port=6443, path="/version"), self._addresses)
             up = dict(zip(self._addresses, pool.map(self._listens, self._addresses)))
-        servers = {name: rules.minor(seen["gitVersion"]) for name, seen in zip(self._addresses, versions) if seen}
+        servers = {name: rules.behaves_as(seen) for name, seen in zip(self._addresses, versions) if seen}
         for name in filter(up.get, up):
             if listed := self._ask(name, 2379, "/v3/cluster/member/list", {"linearizable": True}):
                 members = (each for each in listed["members"] if not each.get("isLearner"))

@@ -29,7 +29,7 @@ FIELDS = {
     "job_template": "name project playbook inventory execution_environment job_type forks job_slice_count"
     " allow_simultaneous survey_enabled ask_limit_on_launch ask_job_type_on_launch ask_credential_on_launch",
     WORKFLOW: "name organization survey_enabled ask_limit_on_launch ask_variables_on_launch",
-    NODE: "identifier unified_job_template limit",
+    NODE: "identifier unified_job_template limit extra_data",
     "schedule": "name unified_job_template rrule enabled",
 }
 _REFERENCES = {"organization", "project", "inventory", "execution_environment", "unified_job_template"}

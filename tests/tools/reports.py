@@ -106,6 +106,7 @@ def _cluster(chance: random.Random, index: int, wave: int, outcome: str, start: 
         "kubelets": {version: n for version, n in ((new, moved), (old, total - moved)) if n},
         "health": {"nodes": total, "ready": total, "not_ready": []},
         "drift": chance.choice([None, []]),
+        "trial": None,
         "certificates_expire": _time(_START + timedelta(days=chance.randint(60, 364))),
         "summary": [f"Upgrade from {old} to {new}, in {len(steps)} batches."] * (outcome != "unchanged"),
         "skipped": [],

@@ -16,9 +16,9 @@ from ansible_collections.slipway.kube.plugins.module_utils._rollout.batches impo
 from ansible_collections.slipway.kube.plugins.module_utils._rollout.route import moves, outline
 from simulate import simulate
 from simulation_clusters import JOBS
-from simulation_rotation import RotationSteps
 from simulation_rules import Breach, check_leftovers
 from simulation_steps import BEYOND_THE_MODEL, NO_EFFECT
+from simulation_trial import TrialSteps
 from simulation_world import World
 
 
@@ -89,5 +89,5 @@ def test_leftovers_are_caught(left):
 
 
 def test_the_simulator_knows_every_kind_of_step():
-    modelled = [kind for kind in KINDS if hasattr(RotationSteps, kind)]
+    modelled = [kind for kind in KINDS if hasattr(TrialSteps, kind)]
     assert sorted([*modelled, *NO_EFFECT, *BEYOND_THE_MODEL, PoolRounds.kind]) == sorted(KINDS)

@@ -40,7 +40,7 @@ def kinds_of(family):
 
 
 def blank(kind):
-    return kind(*(None for _field in dataclasses.fields(kind)))
+    return kind(*([] if each.type == "list[Step]" else None for each in dataclasses.fields(kind)))
 
 
 def with_includes(name, seen=()):

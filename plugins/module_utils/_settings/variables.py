@@ -219,7 +219,7 @@ BY_SUBJECT = {
         Variable(
             "control_plane_only",
             readers.as_flag,
-            "Leave the workers out of `upgrade`, `configure` and `patch`.",
+            "Leave the workers out of `upgrade`, `rollback`, `configure` and `patch`.",
             shared=True,
         ),
         Variable(

@@ -200,7 +200,7 @@ argument_specs:
         description: The cluster's name, which C(reset) and C(restore) require.
         type: str
       slipway_control_plane_only:
-        description: Leave the workers out of C(upgrade), C(configure) and C(patch).
+        description: Leave the workers out of C(upgrade), C(rollback), C(configure) and C(patch).
         type: bool
         default: false
       slipway_break_lock:

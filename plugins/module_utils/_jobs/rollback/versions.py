@@ -22,6 +22,7 @@ from ..._rollout import sequence
 from ..._rollout.batches.batcher import read_limits
 from ..._rollout.route.fleet import Scope, fleet_of
 from ..._rollout.route.outline import Workloads, describe, split_rounds
+from ..replace.planner import is_settled
 from ..upgrade import checks
 from ..upgrade.expansion import Expansion
 
@@ -32,6 +33,8 @@ def plan_way_back(situation: Situation, live: Cluster) -> Plan:
     servers = [host for host in members if host.control_plane]
     if not last:
         plan.problems.append("There is no trial, and no record of an upgrade by this release of slipway.kube.")
+    elif not is_settled(situation):
+        plan.problems.append("A machine of the control plane is half replaced. Finish that with upgrade or replace.")
     elif (newest := _newest(servers, live)) > parse_version(last.target):
         plan.problems.append(f"The cluster has reached {newest} by other means, since our upgrade to {last.target}.")
     if plan.problems or not last:

@@ -24,7 +24,7 @@ def health(members: Sequence[Host]) -> Iterator[str]:
     for host in members:
         if host.control_plane and host.facts and host.facts.unfinished != "upgrade":
             for fault in membership.unhealthy_components(host):
-                way_out = "Wait for it, or run rollback." if host.facts.trial else "Repair it before upgrading."
+                way_out = "Wait for it, or run rollback." if host.facts.trial else "Repair it first."
                 yield f"The control plane on {host.name} is unhealthy: {fault} {way_out}"
 
 
