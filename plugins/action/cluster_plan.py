@@ -82,12 +82,14 @@ class ActionModule(ControllerAction):
         machines = [host.name for host in self._inventory.machines if host.observed]
         plan.work = {name: plan.work.get(name, {"mode": "none"}) for name in (*cluster["hosts"], *machines)}
         data = plan.as_data()
+        # Ansible includes an item once for all hosts that have an equal one, at the first host's place.
+        due = ({**outline(step, index), "cluster": cluster["name"]} for index, step in enumerate(data["steps"]))
         return {
             "plan": data,
             "context": self._context,
             "facts": self._facts,
             "hosts": self._inventory.additions(job) if plan.observe else [],
-            "due": [outline(step, index) for index, step in enumerate(data["steps"])] if self._round else [],
+            "due": list(due) if self._round else [],
         }
 
     def _plan(self) -> Plan:

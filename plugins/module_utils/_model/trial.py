@@ -15,7 +15,7 @@ class Trial(TypedDict):
 
     base: str
     version: str
-    # `partial` until all have been changed. `ending` from their return until they have been seen to work.
+    # `partial` until all have been seen to work on the new binaries, and `ending` until they have on the old again.
     stage: Literal["partial", "running", "ending", "committing"]
 
 

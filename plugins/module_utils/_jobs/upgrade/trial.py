@@ -44,15 +44,11 @@ def problems(situation: Situation, outline: Sequence[Stage]) -> Iterator[str]:
     moves = [parse_version(stage["version"]) for stage in outline if stage["action"] == "control_plane"]
     if moves:
         yield from emulation.not_ours(servers)
-    if (trial := emulation.trial_on(servers)) and moves:
-        tried = parse_version(trial["version"])
-        if trial["stage"] == "ending":
-            yield f"The trial of {tried} is half taken back. Run slipway.kube.rollback first."
-        elif moves[0] < tried:
-            yield (
-                f"{tried} is on trial, so the control plane cannot go to {moves[0]}. Name {tried} or a later version, "
-                "or run slipway.kube.rollback first."
-            )
+    if (trial := emulation.trial_on(servers)) and moves and moves[0] < (tried := parse_version(trial["version"])):
+        yield (
+            f"{tried} is on trial, so the control plane cannot go to {moves[0]}. Name {tried} or a later version, or "
+            "run slipway.kube.rollback first."
+        )
     versions = to_try(situation, outline)
     if settings.trial and outline and not versions:
         yield (
@@ -88,6 +84,11 @@ def _is_tried(host: Host, version: str) -> bool:
     return bool(trial and trial["stage"] in ("running", "committing") and {trial["version"], *answers} == {version})
 
 
+def _is_changing(host: Host) -> bool:
+    """A killed run has left it so."""
+    return bool(host.facts.trial and host.facts.trial["stage"] in ("partial", "ending"))
+
+
 def describe(situation: Situation, version: str) -> list[str]:
     due = [host.name for host in _servers(situation) if not _is_tried(host, version)]
     lines = [f"trial of {version}, which behaves as 1.{parse_version(version).minor - 1}: {listing(due)}"] * bool(due)
@@ -107,8 +108,7 @@ def begin(situation: Situation, version: str) -> Iterator[Step]:
         yield backup.before_change(situation, servers[0], TRIAL)[0]
         yield NoteBaseline("Note what is amiss before the trial")
     trying: list[Step] = []
-    # One that a killed run has left may still be starting.
-    for host in sorted(due, key=lambda host: not host.facts.trial):
+    for host in sorted(due, key=lambda host: not _is_changing(host)):
         trying += steps.check_quorum_without(host, servers, f"{title} on {host.name}")
         trying.append(BeginTrial(f"Try {version} on {host.name}", host.name, version, host.settings.node_timeout))
     if seconds := settings.trial_soak:
@@ -130,7 +130,7 @@ def _ailing_first(servers: Sequence[Host]) -> Iterator[Step]:
 def end(hosts: Sequence[Host], servers: Sequence[Host]) -> Iterator[Step]:
     """Those that ail go first. No step needs the cluster's API, only each host's own."""
     serving = [host for host in servers if not membership.unhealthy_components(host)]
-    for host in sorted(hosts, key=serving.__contains__):
+    for host in sorted(hosts, key=lambda host: (host in serving, not _is_changing(host))):
         for other in (each for each in serving if each is not host and host in serving):
             yield steps.await_control_plane(other, f"Check that {other.name} serves, before stopping {host.name}")
         yield EndTrial(f"End the trial on {host.name}", host.name, host.settings.node_timeout)

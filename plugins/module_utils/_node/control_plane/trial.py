@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import http.client
 import json
+import os
 import re
 import time
 from collections.abc import Iterator, Mapping
@@ -25,7 +26,7 @@ from .replacement import Hastener, Replacement, nudge_mirror_pods
 RECORD = "/var/lib/slipway/trial.json"
 # A killed run's module goes on by itself.
 _LOCK = "/run/slipway/trial.lock"
-_MIRROR_SECONDS = 30
+_START_SECONDS, _MIRROR_SECONDS = 120, 30
 
 
 def _texts() -> dict[str, str]:
@@ -61,7 +62,7 @@ def begin(version: str, timeout: float) -> bool:
         new = {name: trial_pods.tried(text, version) for name, text in old.items()}
         replacement = Replacement([name for name in TRIED if new[name] != old[name]])
         _pull(new)
-        remove(RECORD)
+        write_record(RECORD, {"stage": "partial"})
         changed = _write(new)
 
         def faults() -> Iterator[str]:
@@ -78,8 +79,18 @@ def begin(version: str, timeout: float) -> bool:
             except SlipwayError as second:
                 raise SlipwayError(f"{error}\nThe old binaries are back, but have not helped yet: {second}") from None
             raise RolledBack(f"{error}\nThis host is back on its old binaries, and works again.") from None
+        remove(RECORD)
         _refresh_mirror_pods()
         return changed
+
+
+def await_killed_run() -> None:
+    """The components that it has just replaced are not ailing, but starting."""
+    if (trial := observe()) and trial["stage"] in ("partial", "ending"):
+        wanted = trial["version" if trial["stage"] == "partial" else "base"]
+        left = os.path.getmtime(manifests.path_of(TRIED[0])) + _START_SECONDS - time.time()
+        with contextlib.suppress(SlipwayError):
+            await_none(lambda: control_plane.faults(wanted, new_kubelet=False), min(left, _START_SECONDS), "")
 
 
 def _reported() -> dict[str, str]:

@@ -38,6 +38,8 @@ def observe(wanted: MirrorQuery | None, await_work: bool) -> HostFacts:
     has_systemd = os.path.isdir("/run/systemd/system")
     if await_work and has_systemd:
         background.wait()
+    if wanted and wanted["upgrade"] and wanted["version"]:
+        trial.await_killed_run()
     states = _unit_states() if has_systemd else {}
     firewall, obstacle = firewalls.observe() if has_systemd else (None, "")
     facts = HostFacts(
