@@ -45,12 +45,14 @@ def observe() -> Trial | None:
 
 
 def alpha_features() -> list[str]:
-    """Only the running components know which stage each gate has."""
+    """Those that were turned on: 1.32 has one that is on by default. Only a component knows each gate's stage."""
     found = set()
     for name in TRIED:
         with contextlib.suppress(OSError, ValueError, http.client.HTTPException):
             metrics = control_plane.read_from(name, "/metrics")
-            found |= {*re.findall(r'(?m)^kubernetes_feature_enabled\{name="(\w+)",stage="ALPHA"\} 1', metrics)}
+            alpha = {*re.findall(r'(?m)^kubernetes_feature_enabled\{name="(\w+)",stage="ALPHA"\} 1', metrics)}
+            asked = {*re.findall(r"(?i)(\w+) *= *(?:t|1)", manifests.flag(name, "feature-gates") or "")}
+            found |= alpha if "AllAlpha" in asked else alpha & asked
     served = (manifests.flag("kube-apiserver", "runtime-config") or "").split(",")
     apis = [each.partition("=")[0] for each in served if re.search("alpha|api/all", each) and "=false" not in each]
     return [*sorted(found), *apis]
