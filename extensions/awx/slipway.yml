@@ -115,7 +115,8 @@ job_templates:
      related: {credentials: *credentials, survey_spec: *upgrading}}
   - {<<: *job, name: Slipway rollback, playbook: playbooks/rollback.yml,
      natural_key: {<<: *template, name: Slipway rollback},
-     related: {credentials: *credentials, survey_spec: {<<: *survey, spec: [*nodes, *pace, *drain, *unlock]}}}
+     related: {credentials: *credentials, survey_spec: {<<: *survey, spec: [
+       *nodes, {<<: *confirm, required: false}, *pace, *drain, *unlock]}}}
   - {<<: *job, name: Slipway configure, playbook: playbooks/configure.yml,
      natural_key: {<<: *template, name: Slipway configure}, related: *rolling}
   - {<<: *job, name: Slipway patch, playbook: playbooks/patch.yml,

@@ -81,7 +81,7 @@ _ACTIONS: dict[str, Callable[..., Any]] = {
     "enrol_kubelet": renewal.enrol_kubelet,
     "begin_trial": trial.begin,
     "end_trial": trial.end,
-    "commit_trial": trial.announce_commit,
+    "announce_commit": trial.announce_commit,
     "stage_keys": stages.stage_keys,
     "advance_rotation": stages.advance,
     "rewrite_stored": rewrite.rewrite,

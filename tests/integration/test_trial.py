@@ -13,6 +13,7 @@ from lab_client import (
     eventually,
     kill_after,
     kubectl,
+    lab,
     play,
     running_lab,
 )
@@ -52,6 +53,29 @@ def test_a_trial_and_its_rollback_are_each_finished_after_a_kill_and_keep_every_
     assert (fixed_state(SERVERS), play("rollback").changed, leftovers()) == (before, 0, [])
 
 
+def when_watching(act):
+    def wait():
+        eventually(lambda: "watching the trial" in kubectl("get", "events", "-A", check=False), 600)
+        act()
+
+    kubectl("delete", "events", "-A", "--all")
+    (thread := threading.Thread(target=wait)).start()
+    return thread
+
+
+def test_a_soak_goes_back_without_a_host_that_it_has_lost():
+    cutting = when_watching(lambda: lab("power", "off", "cp3"))
+    run = attempt("upgrade", version=OLD, trial_soak=300, node_timeout=90)
+    cutting.join()
+    assert_refused(run, "was rolled back", "cp3 could not be reached")
+    assert behaviour(SERVERS[:2]) == everyone(OLDEST, "32")[:2]
+    assert_refused(attempt("rollback"), "cp3 may still be on trial")
+    lab("power", "on", "cp3")
+    eventually(lambda: node_states()["cp3"].startswith("Ready"), 180)
+    play("rollback")
+    assert (behaviour(SERVERS), leftovers()) == (everyone(OLDEST, "32"), [])
+
+
 def test_a_soak_that_passes_commits():
     with under_load("w1"):
         play("upgrade", version=OLD, trial_soak=20, gates=GATES)
@@ -60,12 +84,7 @@ def test_a_soak_that_passes_commits():
 
 
 def test_a_gate_that_shuts_during_the_soak_causes_the_rollback():
-    def shut():
-        eventually(lambda: "watching the trial" in kubectl("get", "events", "-A", check=False), 600)
-        kubectl("patch", "configmap/gate", "-p", json.dumps({"data": {"open": "no"}}))
-
-    kubectl("delete", "events", "-A", "--all")
-    (shutting := threading.Thread(target=shut)).start()
+    shutting = when_watching(lambda: kubectl("patch", "configmap/gate", "-p", json.dumps({"data": {"open": "no"}})))
     with under_load("w1"):
         run = attempt("upgrade", version=NEW, trial_soak=300, gates=GATES)
     shutting.join()

@@ -35,7 +35,7 @@ class TrialSteps(RotationSteps):
             yield
             host.tried = host.trial_stage = ""
 
-    def commit_trial(self, host: Machine, **_step: object) -> None:
+    def announce_commit(self, host: Machine, **_step: object) -> None:
         host.trial_stage = "committing" * bool(host.tried)
 
     def attempt(self, steps: list[Step], way_back: list[Step], undone: str, **_step: object) -> Moments:

@@ -14,8 +14,8 @@ from .._base.errors import SlipwayError
 ReadCA = Callable[[str], "str | None"]
 # What stays free on a control-plane disk. etcd shares it, and takes 64 MB at a time for its log.
 RESERVE = 256 * 2**20
-# These stand for the version in the name of a snapshot.
-ROTATION, TRIAL = "rotation", "trial"
+# These stand for the version in the name of a snapshot, and take no version's place.
+ROTATION, TRIAL, RESUMING = _OCCASIONS = "rotation", "trial", "resuming"
 _KEPT_VERSIONS = 3
 _TIME = r"\d{8}T\d{6}Z"
 
@@ -91,9 +91,8 @@ def surplus_snapshots(names: Iterable[str]) -> list[str]:
     for name in sorted(names):
         if match := re.fullmatch(rf"etcd-{_TIME}-before-(.+)\.tar\.gz", name):
             tries[match[1]].append(name)
-    # A rotation's or a trial's takes no version's place.
-    versions = [each for name, each in tries.items() if name not in (ROTATION, TRIAL)]
-    others = (tries[name][-1:] for name in (ROTATION, TRIAL))
+    versions = [each for name, each in tries.items() if name not in _OCCASIONS]
+    others = (tries[name][-1:] for name in _OCCASIONS)
     latest = [*sorted(versions, key=lambda each: each[-1])[-_KEPT_VERSIONS:], *filter(None, others)]
     kept = {name for each in latest for name in (each[0], each[-1])}
     return [name for each in tries.values() for name in each if name not in kept]

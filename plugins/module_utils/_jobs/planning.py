@@ -37,12 +37,12 @@ def _plan(job: Job, situation: Situation) -> Plan:
         plan = job.plan(situation)
     else:
         plan = Plan(skipped="it has no hosts that this job could work on.")
-    if not (plan.problems or plan.again or plan.skipped):
+    if not (plan.problems or plan.again or plan.skipped or plan.urgent):
         sequence.catch_up(situation, job.name, plan)
         if job.approves and situation.settings.hardening and not plan.observe:
             serving_certificates.catch_up(situation, plan)
     plan.warnings += [*kept, *(line for fault in sorted(situation.unread) for line in fault.splitlines())]
-    if (job.rolls or job.previews) and plan.steps and situation.live:
+    if (job.rolls or job.previews) and plan.steps and situation.live and not plan.urgent:
         plan.pause = reason_to_pause(situation.settings.maintenance_windows, situation.live.pause, situation.now)
     if job.tends_pools:
         plan.warnings += orphans(situation)

@@ -36,6 +36,8 @@ class Plan:
     skipped: str = ""
     # Why no batch could begin just now.
     pause: str = ""
+    # It ends a trial, so neither a pause nor a hook that an earlier run owes may hold it.
+    urgent: bool = False
     hash: str | None = None
     # The hosts that differ from the inventory, each with its Node's name, if the job has compared them.
     drift: dict[str, str] | None = None

@@ -44,6 +44,7 @@ class Sources:
 class MirrorQuery(TypedDict):
     """What a host looks for on its mirror while it is observed. `sources` has the fields of Sources."""
 
+    # Empty for `rollback`, which learns its versions from the cluster.
     version: str
     versions: dict[str, str]
     registry_mirrors: dict[str, list[str]]

@@ -26,6 +26,8 @@ class LastUpgrade:
     target: str
     control_plane: str
     kubelets: dict[str, str]
+    # When its latest run began, in seconds since 1970.
+    began: int
     # By version, where the backup from before it is, and how to restore that.
     backups: dict[str, str] = field(default_factory=dict)
 

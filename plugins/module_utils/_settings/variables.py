@@ -215,7 +215,12 @@ BY_SUBJECT = {
             "What `rotate` replaces: any of `encryption_key`, `service_account_key` and `ca`.",
             shared=True,
         ),
-        Variable("confirm", readers.as_text, "The cluster's name, which `reset` and `restore` require.", shared=True),
+        Variable(
+            "confirm",
+            readers.as_text,
+            "The cluster's name, which `reset`, `restore` and a late `rollback` require.",
+            shared=True,
+        ),
         Variable(
             "control_plane_only",
             readers.as_flag,

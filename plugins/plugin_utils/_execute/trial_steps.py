@@ -11,7 +11,8 @@ from .executor import Running, execute
 
 @execute.register
 def _remember_upgrade(step: RememberUpgrade, run: Running) -> StepResult:
-    last_upgrade.remember(run.api, LastUpgrade(step.target, step.control_plane, step.kubelets, step.backups))
+    last = LastUpgrade(step.target, step.control_plane, step.kubelets, step.began, step.backups)
+    last_upgrade.remember(run.api, last)
     return {"changed": True}
 
 

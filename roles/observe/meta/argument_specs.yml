@@ -197,7 +197,7 @@ argument_specs:
         type: list
         elements: str
       slipway_confirm:
-        description: The cluster's name, which C(reset) and C(restore) require.
+        description: The cluster's name, which C(reset), C(restore) and a late C(rollback) require.
         type: str
       slipway_control_plane_only:
         description: Leave the workers out of C(upgrade), C(rollback), C(configure) and C(patch).

@@ -1,5 +1,6 @@
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._health import trial_signs
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.backup_files import surplus_snapshots
 from ansible_collections.slipway.kube.plugins.module_utils._kube import emulation
 from ansible_collections.slipway.kube.plugins.module_utils._model.steps.base import Effect
 from ansible_collections.slipway.kube.plugins.module_utils._model.trial import LastUpgrade
@@ -28,9 +29,12 @@ def acts(plan):
     return [(step.kind, *step.targets) for step in plan.steps if step.effect >= Effect.CHANGES]
 
 
-def upgraded(old, new, **given):
+def upgraded(old, new, hours_ago=1, **given):
     situation = running(HA, at=new, **given)
-    situation.live.last_upgrade = LastUpgrade(new, old, dict.fromkeys(HA.split(), old), {new: "The backup is B."})
+    began = int(situation.now.timestamp()) - hours_ago * 3600
+    situation.live.last_upgrade = LastUpgrade(
+        new, old, dict.fromkeys(HA.split(), old), began, {new: "The backup is B."}
+    )
     return situation
 
 
@@ -48,7 +52,7 @@ def test_a_commit_is_announced_first_and_moves_the_add_ons_last():
     assert [(step.version, "addon/kube-proxy" in step.skip_phases) for step in runs] == [(NEW, True)] * 2 + [
         (NEW, False)
     ]
-    assert kinds(plan)[: plan.steps.index(runs[0])].count("commit_trial") == 3
+    assert kinds(plan)[: plan.steps.index(runs[0])].count("announce_commit") == 3
     assert plan.summary[0].startswith("point of no return")
 
 
@@ -122,6 +126,70 @@ def test_a_patch_goes_back_but_for_etcd():
     assert sorted(title for title in titles(plan) if "Switch" in title) == [f"Switch {n} to 1.34.0" for n in HA.split()]
 
 
+@pytest.mark.parametrize(
+    ("hours_ago", "version", "asks"),
+    [
+        (23, NEW, False),
+        (1, "1.34", False),
+        (1, "1.34.0", False),
+        (25, NEW, True),
+        (1, "1.35", True),
+        (1, "1.34.4", True),
+    ],
+)
+def test_a_patch_that_may_not_be_meant_needs_the_clusters_name(hours_ago, version, asks):
+    situation = upgraded("1.34.0", NEW, hours_ago, version=version)
+    assert ("slipway_confirm" in " ".join(decide("rollback", situation).problems)) is asks
+    assert not decide("rollback", upgraded("1.34.0", NEW, hours_ago, version=version, confirm=situation.name)).problems
+
+
+@pytest.mark.parametrize("wanted", ["2.9.1", "1.7.1"])
+def test_a_rollback_leaves_the_runtime_as_it_is(wanted):
+    plan = decide("rollback", upgraded("1.34.0", NEW, containerd_version=wanted))
+    sides = [each for step in plan.steps if step.kind == "switch" for each in step.hosts.values()]
+    assert (plan.problems, {each["new"]["containerd"] == each["old"]["containerd"] for each in sides}) == ([], {True})
+
+
+def test_rollback_does_not_pass_over_a_lost_host_that_may_be_on_trial():
+    situation = running(HA)
+    situation.live.last_upgrade = LastUpgrade(NEW, OLD, {}, 0)
+    unreachable(situation, "cp1")
+    assert "cp1 may still be on trial" in decide("rollback", situation).shortfalls[0]
+
+
+def test_nothing_holds_the_end_of_a_trial_and_a_dead_api_server_goes_first():
+    situation = emulating(running(HA, version=NEW, after_batch="/hook.yml"))
+    situation.live.pause, situation.live.owed_hooks = "by me", {"after_batch": ["w1"]}
+    down(situation, "cp1", "kube-scheduler")
+    down(situation, "cp3")
+    plan = decide("rollback", situation)
+    assert (plan.pause, {*kinds(plan)}) == ("", {"end_trial", "await_control_plane"})
+    assert ([name for _kind, name in acts(plan)], f'Set it to "{OLD}"' in plan.warnings[0]) == (
+        ["cp3", "cp1", "cp2"],
+        True,
+    )
+
+
+@pytest.mark.parametrize("stored", [True, False])
+def test_a_users_flag_that_would_hold_the_new_minor_back_is_refused(stored):
+    for version, refused in ((NEW, True), ("1.33.5", False)):
+        situation = running(HA, version=version)
+        if stored:
+            situation.live.configuration["scheduler"] = {"extraArgs": [{"name": "emulated-version", "value": "1.33"}]}
+        else:
+            edit(host_of(situation, "cp2").facts, emulated={"kube-apiserver": "1.33"})
+        assert ("--emulated-version is set" in " ".join(decide("upgrade", situation).problems)) is refused
+
+
+def test_a_resumed_commit_does_not_displace_the_backup_that_is_recorded():
+    situation = running(HA, version=NEW)
+    situation.live.last_upgrade = LastUpgrade(NEW, OLD, {}, 0, {NEW: "The backup is B."})
+    edit(host_of(situation, "cp1").facts, unfinished="upgrade", attempted=NEW)
+    [path] = [step.path for step in decide("upgrade", situation).steps if step.kind == "snapshot"]
+    tries = [f"etcd-2000010{day}T000000Z-before-{NEW}.tar.gz" for day in (1, 2)]
+    assert surplus_snapshots([*tries, path.rpartition("/")[2]]) == []
+
+
 def test_after_a_commit_only_named_workers_go_back_within_the_policy():
     assert "The backup is B." in decide("rollback", upgraded(OLD, NEW)).problems[0]
     assert "committed to 1.34" in decide("rollback", upgraded(OLD, NEW, nodes="cp1")).problems[0]
@@ -131,7 +199,7 @@ def test_after_a_commit_only_named_workers_go_back_within_the_policy():
 
 def test_rollback_frees_a_node_that_a_killed_upgrade_has_cordoned():
     situation = running(HA, at="1.34.0")
-    situation.live.last_upgrade = LastUpgrade(NEW, "1.34.0", {"w1": "1.34.0"})
+    situation.live.last_upgrade = LastUpgrade(NEW, "1.34.0", {"w1": "1.34.0"}, int(situation.now.timestamp()))
     assert decide("rollback", situation).steps == []
     cordon(situation, "w1", "upgrade")
     assert "Uncordon w1" in titles(decide("rollback", situation))

@@ -57,7 +57,7 @@ def watch(lock: Lock, step: WatchTrial) -> None:
     since: dict[str, float] = {}
     open_at_end: set[str] | None = None
     due = began
-    for _tick in lock.ticks(float("inf"), pause=_PAUSE):
+    for _tick in _ticks(lock):
         if (now := time.monotonic()) < due:
             continue
         fatal, passing = watched.look()
@@ -70,6 +70,14 @@ def watch(lock: Lock, step: WatchTrial) -> None:
             open_at_end = {*since} if open_at_end is None else open_at_end & {*since}
             if not open_at_end:
                 return
+
+
+def _ticks(lock: Lock) -> Iterator[None]:
+    """An API that cannot renew the lock has as long to recover as one that cannot be read."""
+    while True:
+        with contextlib.suppress(ApiError):
+            yield from lock.ticks(float("inf"), pause=_PAUSE)
+        time.sleep(_PAUSE)
 
 
 class _Watch:

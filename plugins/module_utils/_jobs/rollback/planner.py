@@ -12,7 +12,7 @@ from ..._model.situation import Situation
 from ..._model.trial import Trial
 from ..._rollout import steps
 from ..upgrade import trial
-from .versions import plan_way_back
+from .versions import plan_way_back, stale_version
 
 
 def plan_rollback(situation: Situation) -> Plan:
@@ -34,14 +34,13 @@ def _end_trial(situation: Situation, servers: Sequence[Host], running: Trial) ->
     if not hosts:
         return Plan(problems=[f"{running['version']} is on trial on {listing(left)}, which this run leaves out."])
     names = [host.name for host in hosts]
-    plan = Plan(host_locks=names, steps=list(trial.end(hosts, servers)))
+    plan = Plan(host_locks=names, steps=list(trial.end(hosts, servers)), urgent=True)
     plan.summary = [f"Take {listing(names)} from the trial of {running['version']} back to {running['base']}."]
     plan.warnings += [f"This run leaves out {listing(left)}, where the trial goes on."] * bool(left)
+    plan.warnings += stale_version(situation, running["base"])
     for host in (each for each in servers if each.selected):
         if not host.facts:
-            plan.shortfalls.append(
-                f"{host.name} may still be on trial. Run rollback again once it answers: {host.error}"
-            )
+            plan.shortfalls.append(trial.may_go_on(host))
         elif host in hosts and (error := host.components["etcd"]["error"]):
             plan.shortfalls.append(f"{host.name} has its old static pods, but cannot serve without its etcd: {error}")
     proved = next((host for host in hosts if not host.components["etcd"]["error"]), None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timezone
 
 from ..._base.versions import Version, parse_version, readable
 from ..._base.wording import by_message, listing
@@ -23,8 +24,10 @@ from ..._rollout.batches.batcher import read_limits
 from ..._rollout.route.fleet import Scope, fleet_of
 from ..._rollout.route.outline import Workloads, describe, split_rounds
 from ..replace.planner import is_settled
-from ..upgrade import checks
+from ..upgrade import checks, trial
 from ..upgrade.expansion import Expansion
+
+_FRESH_HOURS = 24
 
 
 def plan_way_back(situation: Situation, live: Cluster) -> Plan:
@@ -47,12 +50,20 @@ def plan_way_back(situation: Situation, live: Cluster) -> Plan:
     plan.warnings += [_too_late(last, newest)] * committed
     outline = [] if committed else list(_control_plane(situation, servers, last, plan))
     outline += _batches(situation, live, _kubelets(situation, members, last, plan), plan)
+    if not committed and parse_version(last.target).minor > newest.minor:
+        plan.shortfalls += [
+            trial.may_go_on(host) for host in situation.control_planes if host.selected and not host.facts
+        ]
     if not outline:
         return plan
 
+    plan.problems += [] if committed or live.route else _doubts(situation, last)
     moved = {name for stage in outline if stage["action"] == "control_plane" for name in stage["nodes"]}
     plan.problems += checks.health([host for host in members if host.node_name not in moved])
-    plan.problems += [*checks.beyond_health(situation, members, outline), *foreign.blockers(live, members, outline)]
+    plan.problems += [
+        *checks.beyond_health(situation, members, outline, back=True),
+        *foreign.blockers(live, members, outline),
+    ]
     sequence.judge_gates(live, plan)
     plan.summary = describe(outline)
     plan.warnings += _afterwards(situation, last) if moved else []
@@ -60,6 +71,19 @@ def plan_way_back(situation: Situation, live: Cluster) -> Plan:
         Expansion(situation, members, plan, back=True).roll(outline, {}, settle_first=True)
         plan.steps += [] if committed and live.route else [sequence.OVER]
     return plan
+
+
+def _doubts(situation: Situation, last: LastUpgrade) -> Iterator[str]:
+    """The user may mean a trial that never began, or another cluster's."""
+    hours, wanted = (situation.now.timestamp() - last.began) / 3600, situation.settings.version or last.target
+    target = parse_version(last.target)
+    heads_on = int(wanted.split(".")[1]) > target.minor or (readable(wanted) or target) > target
+    if heads_on or hours > _FRESH_HOURS:
+        day = datetime.fromtimestamp(last.began, timezone.utc).date()
+        yield from membership.unconfirmed(
+            situation,
+            f"There is no trial. This would take back the upgrade from {last.control_plane} to {target}, of {day}.",
+        )
 
 
 def _versions_on(host: Host) -> set[Version]:
@@ -144,8 +168,12 @@ def _batches(situation: Situation, live: Cluster, kubelets: Mapping[str, str], p
         yield from (Stage(action="kubelet", version=old, nodes=list(names)) for names in batches)
 
 
+def stale_version(situation: Situation, old: str) -> Iterator[str]:
+    if (wanted := situation.settings.version) and wanted != old:
+        yield f'slipway_version is {wanted}. Set it to "{old}", or the next upgrade goes up again.'
+
+
 def _afterwards(situation: Situation, last: LastUpgrade) -> Iterator[str]:
-    if (wanted := situation.settings.version) and wanted != last.control_plane:
-        yield f'slipway_version is {wanted}. Set it to "{last.control_plane}", or the next upgrade goes up again.'
+    yield from stale_version(situation, last.control_plane)
     if pools := [pool.name for pool in situation.pools]:
         yield f"Run slipway.kube.replace afterwards, to take the machines of pool {listing(pools)} back."

@@ -32,7 +32,9 @@ def blockers(situation: Situation, members: Sequence[Host], outline: Sequence[St
     return [*(health(members) if outline else ()), *beyond_health(situation, members, outline)]
 
 
-def beyond_health(situation: Situation, members: Sequence[Host], outline: Sequence[Stage]) -> list[str]:
+def beyond_health(
+    situation: Situation, members: Sequence[Host], outline: Sequence[Stage], back: bool = False
+) -> list[str]:
     touched = {name for step in outline if step["action"] != "replace" for name in step["nodes"]}
     found = [
         (host.name, text)
@@ -53,7 +55,7 @@ def beyond_health(situation: Situation, members: Sequence[Host], outline: Sequen
             findings = [
                 *preflight.for_release(host, str(target), _kubelet_settings(situation, host)),
                 *removed.on_kubelet(host, target),
-                *_runtime(host, target),
+                *(() if back else _runtime(host, target)),
             ]
             if host.node_name in servers:
                 findings += _control_plane(host, target, outline)

@@ -29,7 +29,7 @@ def _changes(host: Host, layout: node_config.Layout) -> tuple[list[str], list[st
     return changes_since({**applied, "files": files}, wanted)
 
 
-def refused(host: Host, layout: node_config.Layout) -> Iterator[str]:
+def refused(host: Host, layout: node_config.Layout, new_runtime: bool) -> Iterator[str]:
     """What the host would refuse at its switch, when the control plane has long been upgraded."""
     written, dropped, _units = _changes(host, layout)
     if not (applied := host.facts.applied):
@@ -39,7 +39,12 @@ def refused(host: Host, layout: node_config.Layout) -> Iterator[str]:
             yield still_named(path, applied["readers"][path])
         elif path == applied["encryption_file"]:
             yield f"the encryption keys in {path} differ from the inventory. Run slipway.kube.configure first."
-    if applied["containerd_release"][0] < 2 and not host.is_adopted and node_config.next_containerd(host):
+    if (
+        new_runtime
+        and applied["containerd_release"][0] < 2
+        and not host.is_adopted
+        and node_config.next_containerd(host)
+    ):
         yield from _lost_with_new_containerd(host, layout, applied["containerd"]["found"])
 
 

@@ -25,6 +25,7 @@ from ..._nodespec.work import configuration
 from ..._rollout import firewall_steps, rollout, sequence, steps
 from ..._rollout.maintenance import os_step
 from .. import backup
+from ..backup_files import RESUMING
 from . import kept, record, trial
 from .drift import carried_along, refused
 from .machines import Replacements
@@ -34,7 +35,7 @@ _ON_HOSTS = ("control_plane", "kubelet")
 
 
 class Expansion:
-    """Going `back`, it leaves etcd, CoreDNS and the runtime's packages alone, and waits for no host that ails."""
+    """Going `back`, it leaves etcd, CoreDNS and the runtime alone, and waits for no host that ails."""
 
     def __init__(self, situation: Situation, members: Sequence[Host], plan: Plan, back: bool = False) -> None:
         self._back, self._ailing = back, set(membership.ailing(members) if back else ())
@@ -85,7 +86,7 @@ class Expansion:
         plan.problems += by_message(
             (name, problem)
             for name, host in {host.name: host for host in touched}.items()
-            for problem in refused(host, self._layout)
+            for problem in refused(host, self._layout, new_runtime=not self._back)
         )
         plan.steps += firewall_steps.right_to_list_nodes(self._situation, self._layout)
         plan.steps += rollout.roll(self._settings, self._expanded(outline, early), settle_first)
@@ -159,7 +160,9 @@ class Expansion:
         # A half-upgraded node may have no etcd to ask.
         source = next((other for other in (host, *self._control_planes) if not other.components["etcd"]["error"]), None)
         if first and source:
-            snapshot, self._advice = backup.before_change(self._situation, source, version)
+            # Under the version's name, it could displace the one that the record names.
+            resumed = self._last and version in self._last.backups and version not in self._new_minors
+            snapshot, self._advice = backup.before_change(self._situation, source, RESUMING if resumed else version)
             yield snapshot
             if self._last and version in self._new_minors:
                 self._last = replace(self._last, backups={**self._last.backups, version: self._advice})
@@ -239,6 +242,8 @@ class Expansion:
 
     def _sides(self, host: Host, version: str) -> dict[str, dict[str, str]]:
         new = foreign.versions_at(host, version)
+        if self._back:
+            new |= {name: own for name, own in self._versions[host.name].items() if name in RUNTIME and name in new}
         # After an interrupted switch the links are new, but the Node still names the kubelet that last worked.
         last_worked = self._kubelets[host.name]
         old = {

@@ -27,7 +27,7 @@ from ..._rollout.pool_machines import Census, unlisted_workers
 from ..._rollout.route.fleet import Scope
 from ..._rollout.route.outline import describe, plan_rollout
 from ..replace import planner
-from . import checks, trial
+from . import checks, trial, trial_checks
 from .expansion import Expansion
 from .machines import Replacements, owners_in
 
@@ -82,7 +82,7 @@ def plan_upgrade(situation: Situation, acting: bool = True) -> Plan:
     if not situation.control_planes and any(step["action"] != "replace" for step in outline):
         return _beyond_reach(plan, outline, acting)
     plan.problems += checks.blockers(situation, members, outline)
-    plan.problems += [*foreign.blockers(live, members, outline), *trial.problems(situation, outline)]
+    plan.problems += [*foreign.blockers(live, members, outline), *trial_checks.problems(situation, outline)]
     plan.warnings += checks.warnings(situation, members, outline)
     plan.warnings += by_message(
         (host.name, f"its runtime's packages stay as they are, since no update could be looked for: {error}")

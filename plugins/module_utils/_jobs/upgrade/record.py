@@ -20,12 +20,13 @@ def before(situation: Situation, outline: Sequence[Stage], target: str) -> LastU
     kubelets = {name: own for name, own in running["kubelets"].items() if name in moved and is_older(own, goal)}
     if not kubelets and all(stage["action"] != "control_plane" for stage in outline):
         return None
-    live = situation.live
+    live, now = situation.live, int(situation.now.timestamp())
     if live and (earlier := live.last_upgrade) and earlier.target == target:
         kept = {name: own for name, own in earlier.kubelets.items() if name in live.nodes}
-        return LastUpgrade(target, earlier.control_plane, {**kubelets, **kept}, dict(earlier.backups))
+        return LastUpgrade(target, earlier.control_plane, {**kubelets, **kept}, now, dict(earlier.backups))
     stored = [live.configuration["kubernetesVersion"]] if live and "kubernetesVersion" in live.configuration else []
-    return LastUpgrade(target, str(min(map(parse_version, [*running["apiservers"].values(), *stored]))), kubelets)
+    oldest = min(map(parse_version, [*running["apiservers"].values(), *stored]))
+    return LastUpgrade(target, str(oldest), kubelets, now)
 
 
 def step(title: str, last: LastUpgrade) -> RememberUpgrade:

@@ -1,29 +1,29 @@
-"""Private to slipway.kube. The trial of a minor: what refuses one, and the steps that begin, watch and end it."""
+"""Private to slipway.kube. The steps that begin, watch and end the trial of a minor."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
 from ..._base.versions import Version, parse_version
-from ..._base.wording import by_message, listing
+from ..._base.wording import listing
 from ..._kube import emulation, membership
 from ..._model.host import Host
 from ..._model.outline import Stage
 from ..._model.situation import Situation
 from ..._model.steps.api import EndBatch
 from ..._model.steps.base import Step
-from ..._model.steps.trial import Attempt, BeginTrial, CommitTrial, EndTrial, NoteBaseline, WatchTrial
+from ..._model.steps.trial import AnnounceCommit, Attempt, BeginTrial, EndTrial, NoteBaseline, WatchTrial
 from ..._rollout import sequence, steps
 from .. import backup
 from ..backup_files import TRIAL
 
 
-def _servers(situation: Situation) -> list[Host]:
+def servers_of(situation: Situation) -> list[Host]:
     return [host for host in membership.members_of(situation) if host.control_plane]
 
 
 def _running(situation: Situation) -> list[Version]:
-    begun = (host.facts.attempted for host in _servers(situation) if host.facts.unfinished == "upgrade")
+    begun = (host.facts.attempted for host in servers_of(situation) if host.facts.unfinished == "upgrade")
     return [parse_version(each) for each in (*membership.running_versions(situation)["apiservers"].values(), *begun)]
 
 
@@ -39,46 +39,6 @@ def to_try(situation: Situation, outline: Sequence[Stage]) -> list[str]:
     return ahead[:1] if settings.trial else ahead if settings.trial_soak else []
 
 
-def problems(situation: Situation, outline: Sequence[Stage]) -> Iterator[str]:
-    servers, settings = _servers(situation), situation.settings
-    moves = [parse_version(stage["version"]) for stage in outline if stage["action"] == "control_plane"]
-    if moves:
-        yield from emulation.not_ours(servers)
-    if (trial := emulation.trial_on(servers)) and moves and moves[0] < (tried := parse_version(trial["version"])):
-        yield (
-            f"{tried} is on trial, so the control plane cannot go to {moves[0]}. Name {tried} or a later version, or "
-            "run slipway.kube.rollback first."
-        )
-    versions = to_try(situation, outline)
-    if settings.trial and outline and not versions:
-        yield (
-            "slipway_trial is set, but no new minor is left to try. Run upgrade without it. A patch needs no trial, "
-            "since slipway.kube.rollback can take it back."
-        )
-    elif settings.trial and versions and str(moves[0]) != versions[0]:
-        yield f"The upgrade to {moves[0]} is unfinished. Finish it first, without slipway_trial."
-    if versions:
-        yield from _cannot_emulate(servers, versions[0])
-
-
-def _cannot_emulate(servers: Sequence[Host], version: str) -> Iterator[str]:
-    if parse_version(version).minor < emulation.FIRST_MINOR:
-        yield (
-            f"{version} cannot be tried: only from 1.{emulation.FIRST_MINOR} on can Kubernetes emulate the minor "
-            f"before it. Upgrade to 1.{emulation.FIRST_MINOR - 1} without slipway_trial and slipway_trial_soak."
-        )
-    yield from by_message(
-        (host.name, f"Kubernetes emulates no alpha feature, and {listing(alpha)} is on. Turn it off, or use no trial.")
-        for host in servers
-        if (alpha := host.facts.alpha_features)
-    )
-    yield from by_message(
-        (host.name, f"a trial needs {listing(paths)} as kubeadm lays it out, with a version's tag and no digest.")
-        for host in servers
-        if (paths := host.facts.untriable)
-    )
-
-
 def _is_tried(host: Host, version: str) -> bool:
     trial, answers = host.facts.trial, (each["version"] for name, each in host.components.items() if name != "etcd")
     return bool(trial and trial["stage"] in ("running", "committing") and {trial["version"], *answers} == {version})
@@ -90,7 +50,7 @@ def _is_changing(host: Host) -> bool:
 
 
 def describe(situation: Situation, version: str) -> list[str]:
-    due = [host.name for host in _servers(situation) if not _is_tried(host, version)]
+    due = [host.name for host in servers_of(situation) if not _is_tried(host, version)]
     lines = [f"trial of {version}, which behaves as 1.{parse_version(version).minor - 1}: {listing(due)}"] * bool(due)
     seconds = situation.settings.trial_soak
     return lines + [f"watch the trial for {seconds} s, and roll it back if anything goes wrong"] * bool(seconds)
@@ -98,7 +58,7 @@ def describe(situation: Situation, version: str) -> list[str]:
 
 def begin(situation: Situation, version: str) -> Iterator[Step]:
     """Nothing, if it has begun on every host and is not to be watched."""
-    servers, settings, title = _servers(situation), situation.settings, f"the trial of {version}"
+    servers, settings, title = servers_of(situation), situation.settings, f"the trial of {version}"
     due = [host for host in servers if not _is_tried(host, version)]
     if not (due or settings.trial_soak):
         return
@@ -116,9 +76,8 @@ def begin(situation: Situation, version: str) -> Iterator[Step]:
         trying.append(steps.check_lock(f"watching {title} for {seconds} s"))
         trying.append(WatchTrial(f"Watch {title}", version, names, seconds, settings.gates, settings.node_timeout))
         undone = f"The trial of {version} was rolled back, and every write was kept."
-        trying = [
-            Attempt(f"Try and watch {version}", trying, [*_ailing_first(servers), *end(servers, servers)], undone)
-        ]
+        way_back, to_finish = [*_ailing_first(servers), *end(servers, servers)], "Run slipway.kube.rollback to finish."
+        trying = [Attempt(f"Try and watch {version}", trying, way_back, undone, to_finish)]
     yield from (*trying, EndBatch(f"End {title}"))
 
 
@@ -130,7 +89,7 @@ def _ailing_first(servers: Sequence[Host]) -> Iterator[Step]:
 def end(hosts: Sequence[Host], servers: Sequence[Host]) -> Iterator[Step]:
     """Those that ail go first. No step needs the cluster's API, only each host's own."""
     serving = [host for host in servers if not membership.unhealthy_components(host)]
-    for host in sorted(hosts, key=lambda host: (host in serving, not _is_changing(host))):
+    for host in sorted(hosts, key=lambda host: (_has_api(host), host in serving, not _is_changing(host))):
         for other in (each for each in serving if each is not host and host in serving):
             yield steps.await_control_plane(other, f"Check that {other.name} serves, before stopping {host.name}")
         yield EndTrial(f"End the trial on {host.name}", host.name, host.settings.node_timeout)
@@ -138,5 +97,13 @@ def end(hosts: Sequence[Host], servers: Sequence[Host]) -> Iterator[Step]:
             serving.append(host)
 
 
+def may_go_on(host: Host) -> str:
+    return f"{host.name} may still be on trial. Run rollback again once it answers: {host.error}"
+
+
+def _has_api(host: Host) -> bool:
+    return not host.components["kube-apiserver"]["error"]
+
+
 def announce_commit(servers: Sequence[Host]) -> list[Step]:
-    return [CommitTrial(f"Tell {host.name} that the trial is committed", host.name) for host in servers]
+    return [AnnounceCommit(f"Tell {host.name} that the trial is committed", host.name) for host in servers]

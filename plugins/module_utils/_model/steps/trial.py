@@ -30,7 +30,7 @@ class EndTrial(NodeAction, effect=Effect.RESTARTS):
         return Effect.CHANGES if self.if_ailing else super().effect
 
 
-class CommitTrial(NodeAction, effect=Effect.RECORDS):
+class AnnounceCommit(NodeAction, effect=Effect.RECORDS):
     """Every host learns of the commit before any makes it, since `rollback` may not reach the one that has."""
 
 
@@ -57,16 +57,21 @@ class RememberUpgrade(ApiStep, effect=Effect.RECORDS):
     target: str
     control_plane: str
     kubelets: dict[str, str]
+    began: int
     backups: dict[str, str]
 
 
 @dataclass(frozen=True)
 class Attempt(Step, effect=Effect.READS, runner="attempt"):
-    """If one of its `steps` fails, it takes the `way_back`, and stops the run with the words `undone`."""
+    """If one of its `steps` fails, it takes the `way_back`, and stops the run with the words `undone`.
+
+    The way back leaves lost hosts behind. `to_finish` is said if it has not got to its end.
+    """
 
     steps: list[Step]
     way_back: list[Step]
     undone: str
+    to_finish: str
 
     @property
     def parts(self) -> list[Step]:
