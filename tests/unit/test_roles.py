@@ -13,7 +13,7 @@ def test_no_included_file_is_named_by_a_host_variable(path):
     """Ansible templates the name again for a nested import, and skips the file if that fails."""
     names = re.findall(r"(?:include_tasks|file): (.*)", path.read_text())
     assert all(
-        variable.startswith(("__run_next.", "__run_inner.", "__run_repair."))
+        variable.startswith(("__run_next.", "__run_inner.", "__run_inner[0].", "__run_repair."))
         for name in names
         for variable in re.findall(r"{{ (\S+)", name)
     )
