@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import subprocess
 import sys
 import threading
@@ -12,11 +13,22 @@ import ocm_server
 import pytest
 import yaml
 from ansible.module_utils.testing import patch_module_args
+from ansible_collections.slipway.kube.plugins.module_utils._rosa.schema import foreseen_problems
 from ansible_collections.slipway.kube.plugins.modules import rosa_autonode
 from api_server import Refused, api_server, definition
-from autonode_controllers import CLASSES, PLANE_API, POOLS, controlling, install_karpenter, karpenter, rosa_controller
+from autonode_controllers import (
+    CLASS_API,
+    CLASSES,
+    PLANE_API,
+    POOLS,
+    controlling,
+    install_karpenter,
+    karpenter,
+    rosa_controller,
+)
 from autonode_samples import BROKEN_POOLS, node_class, node_pool
 from lab_client import Run, assert_refused, eventually
+from node_class_generator import generate
 from ocm_server import CLIENT_ID, CLIENT_SECRET, ISSUER, ROLE
 
 POOL = node_pool(limits={"cpu": 100}, weight=10)
@@ -187,6 +199,21 @@ def test_the_server_refuses_before_the_role_or_any_object_changes(play, api, ocm
     run = play(role_arn=f"{ROLE}-2", manifests=[node_class("new"), BROKEN_POOLS[4]])
     assert_refused(run, "NodePool spot was not accepted", "restricted")
     assert (len(ocm.bodies("PATCH")), versions(api)) == (1, before)
+
+
+@needs_definitions
+def test_our_rules_for_a_class_agree_with_its_definition(api):
+    [served] = definition(CLASS_API, "OpenshiftEC2NodeClass", namespaced=False)["spec"]["versions"]
+    schema, dice, verdicts = served["schema"]["openAPIV3Schema"]["properties"]["spec"], random.Random(1), []
+    for _each in range(1500):
+        document, refusal = {**node_class("generated"), "spec": generate(schema, dice)}, ""
+        try:
+            api.request("POST", f"{CLASSES}?dryRun=All&fieldValidation=Strict", document)
+        except Refused as error:
+            refusal = str(error)
+        assert bool(foreseen_problems(document)) == bool(refusal), (document, foreseen_problems(document), refusal)
+        verdicts.append(bool(refusal))
+    assert 400 < sum(verdicts) < 1100
 
 
 def test_the_playbook_finds_the_control_plane_and_leaves_ocm_alone(play, api, ocm):

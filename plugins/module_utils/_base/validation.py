@@ -1,7 +1,8 @@
 """Private to slipway.kube. Checks the shape of what users write: documents, selectors, and variables that have fields.
 
-A rule is a type, a tuple of choices, a list of one rule, a mapping of rules (`*` marks a required field), or a function
-that returns what is wrong. A misspelt field is always a problem: unnoticed, it could widen a selector or lift a limit.
+A rule is a type, a tuple of choices, a list of one rule, a mapping of rules (`*` marks a required field), a function
+that returns what is wrong, or Refined. A misspelt field is always a problem: unnoticed, it could
+widen a selector or lift a limit.
 """
 
 from __future__ import annotations
@@ -16,6 +17,13 @@ from .errors import SlipwayError, suggestion
 MAX_PROBLEMS = 50
 SURROGATE = re.compile(r"[\ud800-\udfff]")
 _KINDS = {str: "text", bool: "true or false", dict: "a mapping", list: "a list"}
+
+
+class Refined:
+    """A rule, and functions that judge only a value which has passed it."""
+
+    def __init__(self, rule: object, *checks: Callable[[Any], str | None]) -> None:
+        self.rule, self.checks = rule, checks
 
 
 def require(value: object, rule: object, where: str = "") -> None:
@@ -44,6 +52,9 @@ def problems(value: Any, rule: Any, where: str = "") -> Iterator[str]:
         if value not in rule:
             choices = " or ".join(", ".join(map(repr, filter(None, rule))).rsplit(", ", 1))
             yield f"{where}: must be {choices}.{suggestion(str(value), rule)}"
+    elif isinstance(rule, Refined):
+        faults = (fault for check in rule.checks for fault in problems(value, check, where))
+        yield from list(itertools.islice(problems(value, rule.rule, where), MAX_PROBLEMS + 1)) or faults
     elif not isinstance(rule, type) and (problem := rule(value)):
         yield f"{where}: {problem}"
 
@@ -66,3 +77,16 @@ def matching(pattern: str, description: str) -> Callable[[object], str | None]:
         return None if isinstance(value, str) and re.fullmatch(pattern, value) else f"{value!r} is not {description}."
 
     return check
+
+
+def whole(least: int, most: int) -> Callable[[Any], str]:
+    def fault(value: Any) -> str:
+        fits = isinstance(value, int) and not isinstance(value, bool) and least <= value <= most
+        return "" if fits else f"must be from {least} to {most}."
+
+    return fault
+
+
+def texts(mapping: Any) -> str:
+    sound = isinstance(mapping, dict) and all(isinstance(value, str) for value in mapping.values())
+    return "" if sound else "must map names to text. Put numbers, true and false in quotes."

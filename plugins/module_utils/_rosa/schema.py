@@ -6,22 +6,15 @@ They come only with AutoNode, which cannot be disabled again. From then on the s
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from .._base.json_data import Json, field_at
-from .._base.validation import matching, problems
+from .._base.validation import matching, problems, texts, whole
+from . import node_class_rules
 from .objects import NODE_CLASS, NODE_POOL, title, wished
 
 _COMPARISONS = ("Gt", "Lt", "Gte", "Lte")
-
-
-def _whole(least: int, most: int) -> Callable[[Any], str]:
-    def fault(value: Any) -> str:
-        fits = isinstance(value, int) and not isinstance(value, bool) and least <= value <= most
-        return "" if fits else f"must be from {least} to {most}."
-
-    return fault
 
 
 def _label_key(key: Any) -> str:
@@ -31,13 +24,8 @@ def _label_key(key: Any) -> str:
     return f"Karpenter does not allow {key}." if reserved or key == "kubernetes.io/hostname" else ""
 
 
-def _texts(mapping: Any) -> str:
-    sound = isinstance(mapping, dict) and all(isinstance(value, str) for value in mapping.values())
-    return "" if sound else "must map names to text. Put numbers, true and false in quotes."
-
-
 def _node_labels(labels: Any) -> str:
-    return _texts(labels) or " ".join(filter(None, map(_label_key, labels)))
+    return texts(labels) or " ".join(filter(None, map(_label_key, labels)))
 
 
 def _limits(limits: Any) -> str:
@@ -52,7 +40,7 @@ _REQUIREMENT = {
     "key*": _label_key,
     "operator*": ("In", "NotIn", "Exists", "DoesNotExist", *_COMPARISONS),
     "values": [str],
-    "minValues": _whole(1, 50),
+    "minValues": whole(1, 50),
 }
 _BUDGET = {
     "nodes": matching(r"(100|[0-9]{1,2})%|[0-9]+", 'a count or a percentage in quotes, such as "2" or "10%"'),
@@ -60,10 +48,10 @@ _BUDGET = {
     "schedule": str,
     "duration": matching(r"([0-9]+[hm]|[0-9]+h[0-9]+m)(0s)?", "hours and minutes, such as 8h or 1h30m"),
 }
-_SPECS: dict[str, Json] = {
+_SPECS: dict[str, object] = {
     NODE_POOL: {
         "template*": {
-            "metadata": {"labels": _node_labels, "annotations": _texts},
+            "metadata": {"labels": _node_labels, "annotations": texts},
             "spec*": {
                 "nodeClassRef*": dict,
                 "requirements*": [_REQUIREMENT],
@@ -80,35 +68,23 @@ _SPECS: dict[str, Json] = {
             "budgets": [_BUDGET],
         },
         "limits": _limits,
-        "weight": _whole(1, 100),
-        "replicas": _whole(0, 2**31),
+        "weight": whole(1, 100),
+        "replicas": whole(0, 2**31),
     },
-    NODE_CLASS: {
-        **dict.fromkeys(
-            ("subnetSelectorTerms", "securityGroupSelectorTerms", "capacityReservationSelectorTerms"), list
-        ),
-        "ipAddressAssociation": ("Public", "SubnetDefault"),
-        "tags": _texts,
-        "blockDeviceMappings": list,
-        "instanceStorePolicy": ("RAID0",),
-        "monitoring": ("Basic", "Detailed"),
-        "metadataOptions": dict,
-        "kubelet": dict,
-        "version": matching(r"[0-9]+\.[0-9]+\.[0-9]+\S*", 'a full OpenShift version, such as "4.22.1"'),
-    },
+    NODE_CLASS: node_class_rules.SPEC,
 }
 _METADATA = {
     "name": matching(
         r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?", "lower-case letters and digits, with - or . between them"
     ),
-    "labels": _texts,
-    "annotations": _texts,
+    "labels": texts,
+    "annotations": texts,
     "ownerReferences": list,
 }
 
 
 def foreseen_problems(document: Json) -> list[str]:
-    rule = {"apiVersion": str, "kind": str, "metadata": _METADATA, "spec": _SPECS[document["kind"]]}
+    rule = {"apiVersion": str, "kind": str, "metadata": _METADATA, "spec*": _SPECS[document["kind"]]}
     found = list(problems(wished(document), rule)) or _problems_between_fields(document)
     return [f"{title(document)}: {problem}" for problem in found]
 

@@ -126,6 +126,11 @@ def test_twins_and_unknown_classes():
     [
         *BROKEN_POOLS,
         node_pool(disruption={"budgets": [{"nodes": "1"}]}),
+        node_class(blockDeviceMappings=[{"ebs": {"volumeSizeGiB": 200, "volumeType": "gp3"}}]),
+        node_class(blockDeviceMappings=[{"ebs": {"volumeType": "GP3"}}]),
+        node_class(subnetSelectorTerms=[{"id": "subnet-0a", "tags": {"a": "b"}}]),
+        node_class(tags={"kubernetes.io/cluster/shop": "owned"}),
+        node_class(kubelet={"evictionSoft": {"memory.available": "1Gi"}}),
         node_pool(disruption={"consolidateAfter": "0s", "consolidationPolicy": "Balanced"}),
     ],
 )
