@@ -145,7 +145,7 @@ steps:
         - V(replace) has the nodes' owner replace them.
       type: str
     owner:
-      description: For V(replace), V(pool), V(karpenter) or V(cluster_api).
+      description: For V(replace), V(pool), V(karpenter), V(cluster_api) or V(openshift).
       type: str
     pool:
       description: For V(replace), what that owner calls these nodes.

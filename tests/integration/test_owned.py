@@ -3,7 +3,7 @@
 import pytest
 from api_server import api_server
 from lab_client import assert_refused, eventually, without_the_lab
-from node_owners import KARPENTER, MACHINES, NODES, Owners
+from node_owners import CLUSTER_API, DEPLOYMENTS, KARPENTER, MACHINES, NODES, Owners
 
 OLD, NEW = "1.33.4", "1.34.3"
 PROTECTED = {"annotations": {"karpenter.sh/do-not-disrupt": "true"}}
@@ -75,6 +75,39 @@ def test_cluster_api_is_given_the_version_under_the_skew_guard(owners, run):
     assert [machine["spec"]["version"] for machine in owners.management.items(MACHINES)] == [f"v{NEW}"] * 2
     again = run("replace", version=NEW, **given)
     assert (again.status, again.changed) == (0, 0)
+
+
+def test_a_machine_of_the_wrong_version_stops_the_rollout_and_a_slow_one_goes_on(owners, run):
+    def kubelets():
+        return sorted(version for name, version in versions(owners).items() if name.startswith("md-"))
+
+    owners.template("old", OLD)
+    owners.template("new", NEW)
+    owners.deployment(OLD, 3, "old")
+    eventually(lambda: kubelets() == [OLD] * 3, 30)
+    given = {"version": NEW, "management_kubeconfig": str(owners.management.kubeconfig)}
+    assert_refused(run("replace", **given), "would get its old image", "slipway_machine_templates")
+    assert_refused(run("replace", machine_templates={"md": {NEW: "nwe"}}, **given), "HostTemplate nwe")
+
+    owners.turns_to_act, before = 9, versions(owners)
+    for words in ("so MachineDeployment md is paused", "with another version"):
+        assert_refused(run("replace", machine_templates={"md": {NEW: "old"}}, **given), words)
+    assert (owners.management.get(f"{DEPLOYMENTS}/md")["spec"]["paused"], len(versions(owners).keys() - before)) == (
+        True,
+        1,
+    )
+
+    slow = run("replace", machine_templates={"md": {NEW: "new"}}, drain_timeout=4, reboot_timeout=4, **given)
+    assert (slow.status, kubelets()) == (0, [NEW] * 3), slow
+    owners.turns_to_act = 1
+
+
+def test_a_paused_cluster_is_refused(owners, run):
+    cluster = {"apiVersion": CLUSTER_API, "kind": "Cluster", "metadata": {"name": "lab"}, "spec": {"paused": True}}
+    owners.management.apply(cluster)
+    result = run("replace", nodes=min(versions(owners)), management_kubeconfig=str(owners.management.kubeconfig))
+    owners.management.delete(owners.management.path(cluster))
+    assert_refused(result, "Cluster lab, which is paused")
 
 
 def test_named_nodes_are_replaced_by_their_owners(owners, run):

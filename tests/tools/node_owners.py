@@ -12,6 +12,8 @@ from api_server import ApiServer, Json
 NODES, KARPENTER = "/api/v1/nodes", "/apis/karpenter.sh/v1"
 CLUSTER_API = "cluster.x-k8s.io/v1beta2"
 MACHINES = f"/apis/{CLUSTER_API}/namespaces/default/machines"
+DEPLOYMENTS, TEMPLATES = f"{MACHINES[:-1]}deployments", "/apis/lab.test/v1/namespaces/default/hosttemplates"
+_ROLLS_OUT = ("version", "infrastructureRef")
 _NODE_CLASS = {"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": "default"}
 _DEPLOYMENT = "cluster.x-k8s.io/deployment-name"
 
@@ -29,8 +31,18 @@ class Owners:
         self._numbers = itertools.count(1)
         for kind in ("NodePool", "NodeClaim"):
             api.define("karpenter.sh/v1", kind, namespaced=False)
-        for kind in ("Machine", "MachineDeployment"):
+        for kind in ("Cluster", "Machine", "MachineDeployment"):
             management.define(CLUSTER_API, kind)
+        management.define("lab.test/v1", "HostTemplate")
+        self.turns_to_act, self._turns = 1, 0
+        self.template("any")
+
+    def template(self, name: str, image: str = "") -> None:
+        """As with a real provider, an `image` decides the kubelet's version, whatever the Machine asks for."""
+        spec = {"template": {"spec": {"image": image}}}
+        self.management.apply(
+            {"apiVersion": "lab.test/v1", "kind": "HostTemplate", "metadata": {"name": name}, "spec": spec}
+        )
 
     def _node(self, name: str, version: str, **metadata: Json) -> None:
         status = {"conditions": [_condition("Ready")], "nodeInfo": {"kubeletVersion": f"v{version}"}}
@@ -57,24 +69,26 @@ class Owners:
         self.api.apply(claim, {"nodeName": name, "conditions": [_condition("Drifted")] * drifted})
         return name
 
-    def deployment(self, version: str, replicas: int) -> None:
+    def deployment(self, version: str, replicas: int, template: str = "any") -> None:
         labels = {_DEPLOYMENT: "md"}
         spec = {
             "clusterName": "lab",
             "replicas": replicas,
             "selector": {"matchLabels": labels},
-            "template": {"metadata": {"labels": labels}, "spec": _machine_spec(version)},
+            "template": {"metadata": {"labels": labels}, "spec": _machine_spec(version, template)},
         }
         self.management.apply(
             {"apiVersion": CLUSTER_API, "kind": "MachineDeployment", "metadata": {"name": "md"}, "spec": spec}
         )
 
-    def _machine(self, version: str) -> None:
+    def _machine(self, spec: Json) -> None:
+        template = self.management.get(f"{TEMPLATES}/{spec['infrastructureRef']['name']}")
+        version = template["spec"]["template"]["spec"]["image"] or spec["version"][1:]
         name = f"md-{next(self._numbers)}"
         marks = {"machine": name, "cluster-namespace": "default", "owner-kind": "MachineSet", "owner-name": "md-1"}
         self._node(name, version, annotations={f"cluster.x-k8s.io/{key}": value for key, value in marks.items()})
         metadata = {"name": name, "labels": {_DEPLOYMENT: "md"}, "finalizers": ["machine.cluster.x-k8s.io"]}
-        machine = {"apiVersion": CLUSTER_API, "kind": "Machine", "metadata": metadata, "spec": _machine_spec(version)}
+        machine = {"apiVersion": CLUSTER_API, "kind": "Machine", "metadata": metadata, "spec": spec}
         self.management.apply(machine, {"nodeRef": {"name": name}})
 
     def _end(self, api: ApiServer, subject: Json) -> None:
@@ -89,13 +103,18 @@ class Owners:
         for claim in going[:1] if self._turns_going > 3 and not self.stalled else ():
             self.claim(self.image)
             self._end(self.api, claim)
-        for deployment in self.management.items(MACHINES.replace("machines", "machinedeployments")):
-            version, machines = deployment["spec"]["template"]["spec"]["version"], self.management.items(MACHINES)
-            old = [each for each in machines if each["spec"]["version"] != version]
+        self._turns += 1
+        for deployment in () if self._turns % self.turns_to_act else self.management.items(DEPLOYMENTS):
+            spec, machines = deployment["spec"]["template"]["spec"], self.management.items(MACHINES)
+            old = [each for each in machines if any(each["spec"][key] != spec[key] for key in _ROLLS_OUT)]
+            old = [] if deployment["spec"].get("paused") else old
             if ending := [each for each in machines if "deletionTimestamp" in each["metadata"]]:
+                # The MachineSet makes the next as soon as there is room.
                 self._end(self.management, ending[0])
+                if len(old) > 1:
+                    self._machine(spec)
             elif len(machines) < deployment["spec"]["replicas"] + bool(old):
-                self._machine(version[1:])
+                self._machine(spec)
             elif old:
                 self.management.delete(self.management.path(old[0]))
 
@@ -115,10 +134,10 @@ class Owners:
             thread.join()
 
 
-def _machine_spec(version: str) -> Json:
+def _machine_spec(version: str, template: str) -> Json:
     return {
         "clusterName": "lab",
         "version": f"v{version}",
         "bootstrap": {"dataSecretName": "none"},
-        "infrastructureRef": {"apiGroup": "lab.test", "kind": "Host", "name": "any"},
+        "infrastructureRef": {"apiGroup": "lab.test", "kind": "HostTemplate", "name": template},
     }

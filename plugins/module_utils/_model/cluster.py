@@ -18,6 +18,9 @@ class Owners:
     claims: list[Json] = field(default_factory=list)
     deployments: list[Json] = field(default_factory=list)
     machines: list[Json] = field(default_factory=list)
+    # The Clusters that the MachineDeployments are in, and the machine templates of the kinds that they use.
+    clusters: list[Json] = field(default_factory=list)
+    templates: list[Json] = field(default_factory=list)
 
 
 @dataclass

@@ -7,10 +7,16 @@ from typing import Any, NamedTuple
 
 from .node_objects import record_on
 
-POOL, KARPENTER, CLUSTER_API = "pool", "karpenter", "cluster_api"
+POOL, KARPENTER, CLUSTER_API, OPENSHIFT = "pool", "karpenter", "cluster_api", "openshift"
 # On the Node of a pool's machine, once it has been seen to work.
 RECORD = "slipway.kube/machine"
 NODE_POOL_LABEL, MACHINE_ANNOTATION = "karpenter.sh/nodepool", "cluster.x-k8s.io/machine"
+_TITLES = {
+    POOL: "pool",
+    KARPENTER: "Karpenter's NodePool",
+    CLUSTER_API: "Cluster API's",
+    OPENSHIFT: "OpenShift's Machine",
+}
 
 
 class Owner(NamedTuple):
@@ -18,8 +24,7 @@ class Owner(NamedTuple):
     name: str
 
     def __str__(self) -> str:
-        title = {POOL: "pool", KARPENTER: "Karpenter's NodePool", CLUSTER_API: "Cluster API's"}[self.kind]
-        return f"{title} {self.name}".strip()
+        return f"{_TITLES[self.kind]} {self.name}".strip()
 
 
 def controller_of(node: Mapping[str, Any] | None) -> Owner | None:
@@ -32,9 +37,14 @@ def controller_of(node: Mapping[str, Any] | None) -> Owner | None:
         or any(each.get("kind") == "NodeClaim" for each in references)
     ):
         return Owner(KARPENTER, labels.get(NODE_POOL_LABEL, ""))
+    # A MachinePool's Node may have no Machine.
+    kind, name = (annotations.get(f"cluster.x-k8s.io/owner-{key}") for key in ("kind", "name"))
+    if kind and name:
+        return Owner(CLUSTER_API, f"{kind} {name}")
     if MACHINE_ANNOTATION in annotations:
-        kind, name = (annotations.get(f"cluster.x-k8s.io/owner-{key}") for key in ("kind", "name"))
-        return Owner(CLUSTER_API, f"{kind} {name}" if kind and name else f"Machine {annotations[MACHINE_ANNOTATION]}")
+        return Owner(CLUSTER_API, f"Machine {annotations[MACHINE_ANNOTATION]}")
+    if machine := annotations.get("machine.openshift.io/machine"):
+        return Owner(OPENSHIFT, machine)
     return None
 
 

@@ -160,6 +160,7 @@ class Settings(Sources):
 
     machine_pools: list[PoolSpec] = field(default_factory=list)
     management_kubeconfig: str | None = None
+    machine_templates: dict[str, dict[str, str]] = field(default_factory=dict)
     autonode: dict[str, object] | None = field(default=None, repr=False)
 
     backup_dir: str | None = None

@@ -107,6 +107,16 @@ def as_patches(value: Any, name: str) -> dict[str, str]:
     return patches
 
 
+def as_machine_templates(value: object, name: str) -> dict[str, dict[str, str]]:
+    return {
+        str(deployment): {
+            as_kubernetes(version, f"A key of {name}.{deployment}"): as_text(template, f"{name}.{deployment}")
+            for version, template in as_mapping(templates, f"{name}.{deployment}").items()
+        }
+        for deployment, templates in as_mapping(value, name).items()
+    }
+
+
 def as_max_unavailable(value: Any, name: str) -> int | str | dict[str, Any]:
     if isinstance(value, Mapping):
         return {str(pool): as_max_unavailable(as_amount(each, f"{name}.{pool}"), name) for pool, each in value.items()}

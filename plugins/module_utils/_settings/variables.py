@@ -456,6 +456,12 @@ BY_SUBJECT = {
             "The kubeconfig of the cluster that has Cluster API's objects. The default is the cluster itself.",
             shared=True,
         ),
+        Variable(
+            "machine_templates",
+            readers.as_machine_templates,
+            'By MachineDeployment, the machine template for each version, as in `{workers: {"1.34.3": workers-34}}`.',
+            shared=True,
+        ),
         Variable("autonode", readers.as_mapping, "What the playbook `autonode` sets up."),
     ],
     "Backups": [

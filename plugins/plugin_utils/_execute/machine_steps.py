@@ -8,7 +8,7 @@ import ssl
 from pathlib import Path
 
 from ...module_utils._api import tokens
-from ...module_utils._api.pools import machine_tokens, owned, pool_nodes
+from ...module_utils._api.pools import deployment_rollout, machine_tokens, owned, pool_nodes
 from ...module_utils._model.results import StepResult
 from ...module_utils._model.steps.machines import (
     AwaitMachines,
@@ -87,6 +87,6 @@ def _check_successors(step: CheckSuccessors, run: Running) -> StepResult:
 def _roll_deployment(step: RollDeployment, run: Running) -> StepResult:
     with run.noting_failure(step, []):
         manager = _access.management(run.context, run.api)
-        owned.roll_deployment(run.lock, manager, step.root, step.name, step.version, step.machine, step.timeout)
+        deployment_rollout.roll(run.lock, manager, step)
     run.note([], "MachineDeploymentRolled", f"{step.title}.")
     return {"changed": True}

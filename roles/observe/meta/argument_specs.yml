@@ -390,6 +390,10 @@ argument_specs:
         description: The kubeconfig of the cluster that has Cluster API's objects. The default is the
           cluster itself.
         type: str
+      slipway_machine_templates:
+        description: 'By MachineDeployment, the machine template for each version, as in C({workers: {"1.34.3":
+          workers-34}}).'
+        type: dict
       slipway_autonode:
         description: What the playbook C(autonode) sets up.
         type: dict

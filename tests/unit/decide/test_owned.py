@@ -4,7 +4,8 @@ import copy
 from datetime import timedelta
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace import karpenter
+from ansible_collections.slipway.kube.plugins.module_utils._base.versions import parse_version
+from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace import deployment_checks, karpenter
 from ansible_collections.slipway.kube.plugins.module_utils._model.cluster import LocalVolume, Owners
 from ansible_collections.slipway.kube.plugins.module_utils._rollout.route.outline import plan_rollout
 from situations import NOW, decide, node, running
@@ -14,6 +15,8 @@ MARKS = [
     {"finalizers": ["karpenter.sh/termination"]},
     {"ownerReferences": [{"kind": "NodeClaim", "name": "any"}]},
     {"annotations": {"cluster.x-k8s.io/machine": "any"}},
+    {"annotations": {"cluster.x-k8s.io/owner-kind": "MachinePool", "cluster.x-k8s.io/owner-name": "any"}},
+    {"annotations": {"machine.openshift.io/machine": "openshift-machine-api/any"}},
 ]
 
 
@@ -99,3 +102,57 @@ def test_a_pod_protects_its_node(value, phase, held):
     metadata = {"name": "job", "namespace": "a", "annotations": {"karpenter.sh/do-not-disrupt": value}}
     pod = {"metadata": metadata, "status": {"phase": phase, "startTime": (NOW - timedelta(minutes=10)).isoformat()}}
     assert bool(karpenter.protection({}, None, [pod], NOW)) == held
+
+
+@pytest.mark.parametrize("mark", MARKS[-2:])
+@pytest.mark.parametrize(("kubelet", "refused"), [("1.33.4", False), ("1.30.1", True)])
+def test_a_node_that_only_its_owner_can_move_holds_the_control_plane_only_at_the_skew_limit(mark, kubelet, refused):
+    situation = running("cp1", version="1.34.3")
+    situation.live.nodes["w1"] = node("w1", kubelet)
+    situation.live.nodes["w1"]["metadata"].update(mark)
+    plan = decide("upgrade", situation)
+    assert (bool(plan.problems), "Have its owner replace it" in plan.shortfalls[0]) == (refused, True)
+
+
+def deployment(labels=None, **spec):
+    reference = {"apiGroup": "any.test", "kind": "HostTemplate", "name": "old"}
+    inner = {"spec": {"version": "v1.33.4", "infrastructureRef": reference}}
+    metadata = {"namespace": "fleet", "name": "md", "labels": labels}
+    return {"metadata": metadata, "spec": {"clusterName": "shop", "template": inner, **spec}}
+
+
+def obstacles(subject, machine=None, named=None):
+    template = {"kind": "HostTemplate", "metadata": {"namespace": "fleet", "name": "old"}}
+    owners = Owners(templates=[{**template, "spec": {"template": {"spec": machine or {}}}}])
+    return " ".join(deployment_checks.against_version(subject, owners, parse_version("1.34.3"), named))
+
+
+@pytest.mark.parametrize(
+    ("machine", "pins"),
+    [
+        ({"ami": {"id": "ami-1"}}, True),
+        ({"template": "ubuntu-kube-v1.33.4"}, True),
+        ({"templateID": 100}, True),
+        ({"image": {"url": "any"}}, True),
+        ({"customImage": "any"}, True),
+        ({"ami": {}, "imageLookupOrg": "1"}, False),
+        ({"ami": {"eksLookupType": "AmazonLinux2023"}}, False),
+    ],
+)
+def test_a_template_that_names_an_image_needs_the_users_word(machine, pins):
+    assert ("old image" in obstacles(deployment(), machine), obstacles(deployment(), machine, "old")) == (pins, "")
+
+
+@pytest.mark.parametrize(
+    ("subject", "words"),
+    [
+        (deployment(strategy={"type": "OnDelete"}), "OnDelete"),
+        (deployment(rollout={"strategy": {"type": "OnDelete"}}), "OnDelete"),
+        (
+            deployment({"topology.cluster.x-k8s.io/owned": ""}),
+            """kubectl -n fleet patch cluster shop --type=merge -p '{"spec": {"topology": {"version": "v1.34.3"}}}'""",
+        ),
+    ],
+)
+def test_a_deployment_that_would_not_roll_is_refused(subject, words):
+    assert words in obstacles(subject)

@@ -1,9 +1,8 @@
-"""Private to slipway.kube. Reads the objects of Karpenter and Cluster API, and has them replace their nodes."""
+"""Private to slipway.kube. Reads the objects of Karpenter and Cluster API, and has Karpenter replace its nodes."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import datetime, timezone
 from urllib.parse import quote
 
@@ -11,14 +10,14 @@ from ..._base.errors import SlipwayError
 from ..._base.json_data import Json
 from ..._base.versions import parse_version
 from ..._base.wording import listing
-from ..._jobs.replace import deployments, karpenter
+from ..._jobs.replace import deployment_checks, deployments, karpenter
 from ..._kube.workloads import eviction
 from ..._model.cluster import Cluster, Owners
 from ..._model.node_objects import kubelet_version
 from ..._model.owners import CLUSTER_API, KARPENTER, NODE_POOL_LABEL, controller_of
 from ..._model.settings import Consent
-from .. import nodes
-from ..client.connection import Connection
+from .. import manifests, nodes
+from ..client.connection import Connection, ignoring
 from ..lock import Lock
 from ..repair.machines import machines_root
 from ..rollout import settle
@@ -37,8 +36,23 @@ def read_owners(api: Connection, live: Cluster, management: Callable[[], Connect
         if root := machines_root(manager := management()):
             scope = f"{root}/namespaces/{quote(namespace, safe='')}"
             found.machines += manager.items(f"{scope}/machines")
-            found.deployments += manager.items(f"{scope}/machinedeployments")
+            found.deployments += (own := manager.items(f"{scope}/machinedeployments"))
+            names = sorted({quote(each["spec"]["clusterName"], safe="") for each in own})
+            found.clusters += filter(None, (manager.find(f"{scope}/clusters/{name}") for name in names))
+            found.templates += _templates(manager, namespace, own)
     return found
+
+
+def _templates(manager: Connection, namespace: str, users: Sequence[Json]) -> Iterator[Json]:
+    """Those that may be read. The planner says if one that it needs is missing."""
+    references = map(deployment_checks.template_reference, users)
+    # v1beta1 names a version too, and v1beta2 only the group.
+    kinds = {(each.get("apiGroup") or each["apiVersion"].partition("/")[0], each["kind"]) for each in references}
+    for group, kind in sorted(kinds):
+        with ignoring(403, 404):
+            version = manager.get(f"/apis/{quote(group, safe='')}")["preferredVersion"]["groupVersion"]
+            if path := manifests.object_path(manager, version, kind, namespace, ""):
+                yield from manager.items(path.rstrip("/"))
 
 
 def _by_name(items: Sequence[Json]) -> dict[str, Json]:
@@ -91,25 +105,3 @@ def check_successors(api: Connection, pool: str, known: Collection[str], version
                 f"The new node {name} runs {kubelet_version(node)}, so replacing more would not help. Give the node "
                 f"class of NodePool {pool} an image for {parse_version(version).series}."
             )
-
-
-def roll_deployment(
-    lock: Lock, manager: Connection, root: str, name: str, version: str, machine: Json | None, timeout: float
-) -> None:
-    """Deletes that one `machine`, or else sets the version. Only a rollout that stands still for `timeout` is late."""
-    path = f"{root}/machinedeployments/{name}"
-    if machine:
-        manager.request("DELETE", f"{root}/machines/{machine['name']}", {"preconditions": {"uid": machine["uid"]}})
-    else:
-        manager.patch(path, {"spec": {"template": {"spec": {"version": f"v{version}"}}}})
-    fewest, since = float("inf"), time.monotonic()
-    for _tick in lock.ticks(float("inf"), pause=2):
-        deployment = manager.get(path)
-        selector = f"{deployments.DEPLOYMENT_LABEL}={name}"
-        machines, present = manager.items(f"{root}/machines", labelSelector=selector), lock.api.items(nodes.NODES)
-        if not (faults := deployments.unfinished(deployment, machines, _by_name(present), "" if machine else version)):
-            return
-        if len(faults) < fewest:
-            fewest, since = len(faults), time.monotonic()
-        elif time.monotonic() - since > timeout:
-            raise SlipwayError(f"MachineDeployment {name} has made no progress for {timeout:g} s: {listing(faults)}.")

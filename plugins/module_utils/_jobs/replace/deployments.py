@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 
 from ..._base.json_data import Json, section
-from ..._base.versions import Version, is_older, readable
+from ..._base.versions import Version, is_older
 from ..._base.wording import by_message, listing
-from ..._health.policy import PAUSED_ANNOTATION
 from ..._kube.skew import unsupported
 from ..._model.cluster import Cluster
-from ..._model.node_objects import is_ready, kubelet_version
-from ..._model.owners import CLUSTER_API, MACHINE_ANNOTATION, controller_of
+from ..._model.node_objects import kubelet_version
+from ..._model.owners import CLUSTER_API, MACHINE_ANNOTATION, OPENSHIFT, controller_of
 from ..._model.plan import Plan
 from ..._model.situation import Situation
 from ..._model.steps.machines import RollDeployment
 from ..._rollout import rollout, sequence
+from . import deployment_checks as checks
+from .deployment_progress import has_wrong_image
 
 DEPLOYMENT_LABEL = "cluster.x-k8s.io/deployment-name"
 NAMESPACE_ANNOTATION = "cluster.x-k8s.io/cluster-namespace"
-
-
-def version_of(deployment: Json) -> Version | None:
-    return readable(section(deployment, "spec", "template", "spec").get("version"))
 
 
 def _key(subject: Json) -> tuple[str, str]:
@@ -33,14 +30,19 @@ def _machines_by_node(live: Cluster) -> dict[str, Json | None]:
     """Both must name each other: another management cluster may have a Machine of the same name."""
     machines, found = {_key(machine): machine for machine in live.owners.machines}, {}
     for name, node in sorted(live.nodes.items()):
-        if (owner := controller_of(node)) and owner.kind == CLUSTER_API:
+        if (owner := controller_of(node)) and owner.kind in (CLUSTER_API, OPENSHIFT):
             marks = node["metadata"]["annotations"]
-            machine = machines.get((marks.get(NAMESPACE_ANNOTATION, "default"), marks[MACHINE_ANNOTATION]))
+            machine = machines.get((marks.get(NAMESPACE_ANNOTATION, "default"), marks.get(MACHINE_ANNOTATION, "")))
             ids = {section(each, "spec").get("providerID") for each in (node, machine)} - {None}
             found[name] = (
                 machine if section(machine, "status", "nodeRef").get("name") == name and len(ids) < 2 else None
             )
     return found
+
+
+def _has_machine(node: Json) -> bool:
+    marks = node["metadata"]["annotations"]
+    return MACHINE_ANNOTATION in marks and marks.get("cluster.x-k8s.io/owner-kind") != "MachinePool"
 
 
 def behind(live: Cluster, version: Version) -> list[str]:
@@ -58,50 +60,69 @@ def add_replacements(
     """`servers` has the API servers' versions at that point. Returns the nodes that will be drained."""
     deployments = {_key(each): each for each in live.owners.deployments}
     due: dict[tuple[str, str], dict[str, Json]] = {}
-    faults = []
+    lost, others = [], []
     for name, machine in _machines_by_node(live).items():
         if not (name in named if named else is_older(kubelet_version(live.nodes[name]), version)):
             continue
         label = section(machine, "metadata", "labels").get(DEPLOYMENT_LABEL)
-        if not machine:
-            faults.append(
+        if machine and (key := (_key(machine)[0], str(label))) in deployments:
+            due.setdefault(key, {})[name] = machine
+        elif machine or not _has_machine(live.nodes[name]):
+            owner = controller_of(live.nodes[name])
+            others.append((name, f"belongs to {owner}, and not to a MachineDeployment. Have its owner replace it."))
+        else:
+            lost.append(
                 (name, "its Machine was not found. Set slipway_management_kubeconfig to Cluster API's cluster.")
             )
-        elif (key := (_key(machine)[0], str(label))) not in deployments:
-            faults.append((name, f"it belongs to {controller_of(live.nodes[name])}, and not to a MachineDeployment."))
-        else:
-            due.setdefault(key, {})[name] = machine
-    plan.problems += by_message(faults)
+    plan.problems += by_message([*lost, *(others if named else ())])
+    # Their owner can move them only after the control plane, so they must not hold that up.
+    plan.shortfalls += [] if named else by_message(others)
     for key, machines in due.items():
-        target = version_of(deployments[key]) if named else version
-        plan.problems += (
-            f"MachineDeployment {'/'.join(key)} {text}" for text in _obstacles(deployments[key], servers, target)
-        )
-        _add_steps(situation, deployments[key], machines, str(target or ""), bool(named), plan)
+        deployment = deployments[key]
+        target = checks.version_of(deployment) if named else version
+        template = situation.settings.machine_templates.get(key[1], {}).get(str(target))
+        faults = unsupported(servers, {"its machines": str(target)} if target else {})
+        obstacles = [
+            *checks.pauses(deployment, live.owners),
+            *(f"cannot go to {target}. {f['message']}" for f in faults),
+        ]
+        if target and not named:
+            obstacles += _obstacles(live, deployment, machines, target, template)
+        elif _is_stuck(deployment):
+            obstacles.append("is paused, since it made a machine of the wrong version. Finish that rollout first.")
+        plan.problems += (f"MachineDeployment {'/'.join(key)} {text}" for text in obstacles)
+        _add_steps(situation, deployment, machines, str(target or ""), template, bool(named), plan)
     return [name for machines in due.values() for name in machines]
 
 
-def _obstacles(deployment: Json, servers: Mapping[str, str], target: Version | None) -> Iterator[str]:
-    present, metadata = version_of(deployment), deployment["metadata"]
-    if deployment["spec"].get("paused") or PAUSED_ANNOTATION in section(metadata, "annotations"):
-        yield "is paused."
-    if present != target and "topology.cluster.x-k8s.io/owned" in section(metadata, "labels"):
-        yield "follows its Cluster's topology, which would undo a change. Set spec.topology.version there."
-    if present and target and present > target:
-        yield f"asks for {present}, so {target} would be a downgrade."
-    for fault in unsupported(servers, {"its machines": str(target)} if target else {}):
-        yield f"cannot go to {target}. {fault['message']}"
+def _obstacles(
+    live: Cluster, deployment: Json, machines: Mapping[str, Json], target: Version, template: str | None
+) -> Iterator[str]:
+    yield from checks.against_version(deployment, live.owners, target, template)
+    wrong = [name for name, each in machines.items() if has_wrong_image(each, live.nodes[name], str(target))]
+    if wrong and template in (None, checks.template_reference(deployment)["name"]) and _is_stuck(deployment):
+        yield f"has made {listing(wrong)} for {target}, with another version. {checks.ask(deployment, target)}"
+
+
+def _is_stuck(deployment: Json) -> bool:
+    return checks.OUR_PAUSE in section(deployment, "metadata", "annotations")
 
 
 def _add_steps(
-    situation: Situation, deployment: Json, machines: Mapping[str, Json], version: str, named: bool, plan: Plan
+    situation: Situation,
+    deployment: Json,
+    machines: Mapping[str, Json],
+    version: str,
+    template: str | None,
+    named: bool,
+    plan: Plan,
 ) -> None:
     settings, (namespace, name) = situation.settings, _key(deployment)
     root = f"/apis/{deployment['apiVersion']}/namespaces/{namespace}"
     timeout = settings.drain_timeout + settings.reboot_timeout
     what = f"MachineDeployment {namespace}/{name}"
     changes: list[tuple[str, list[str], dict[str, str] | None]] = [
-        (f"Set {what} to {version}, and wait", list(machines), None)
+        (f"Set {what} to {version}{f' with template {template}' if template else ''}, and wait", list(machines), None)
     ]
     if named:
         changes = [
@@ -112,24 +133,9 @@ def _add_steps(
             )
             for node, machine in machines.items()
         ]
-    batches = []
+    batches, template = [], template or checks.template_reference(deployment)["name"]
     for title, nodes, machine in changes:
         plan.summary.append(f"{listing(nodes)}: replaced by Cluster API. {title}.")
-        change = RollDeployment(title, nodes, timeout, root, name, version, machine)
+        change = RollDeployment(title, nodes, timeout, root, name, version, template, machine)
         batches.append(sequence.hand_over(settings, what, nodes, [change]))
     plan.steps += rollout.roll(settings, batches, settle_first=False)
-
-
-def unfinished(deployment: Json, machines: Sequence[Json], nodes: Mapping[str, Json], version: str) -> list[str]:
-    """By its Machines and their Nodes, since the fields of its status differ between Cluster API's releases."""
-    faults = []
-    for machine in machines:
-        name, node = machine["metadata"]["name"], nodes.get(section(machine, "status", "nodeRef").get("name", ""))
-        if machine["metadata"].get("deletionTimestamp"):
-            faults.append(f"Machine {name} is being deleted")
-        elif not node or not is_ready(node):
-            faults.append(f"Machine {name} has no Ready Node")
-        elif version and str(readable(kubelet_version(node))) != version:
-            faults.append(f"Machine {name} runs {kubelet_version(node)}")
-    wanted = deployment["spec"].get("replicas", 1)
-    return faults + [f"it has {len(machines)} Machines, not {wanted}"] * (len(machines) != wanted)

@@ -208,7 +208,7 @@ def plan_replace(situation: Situation) -> Plan:
         plan.warnings.append("--limit leaves out some of the cluster's hosts, and so all of its machines.")
     if not named and not situation.settings.version:
         plan.warnings += by_message(
-            (name, f"is behind {version}. Its MachineDeployment moves only to a slipway_version.")
+            (name, f"is behind {version}. Only a MachineDeployment is moved, and only to a slipway_version.")
             for name in deployments.behind(live, parse_version(version))
         )
     judge_drains(situation, drained, plan)

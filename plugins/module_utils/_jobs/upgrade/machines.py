@@ -60,7 +60,7 @@ class Replacements:
         version, part = step["version"], Plan()
         if step["owner"] == owners.POOL:
             part.steps.append(rounds_from(Round(step["pool"], "roll", version, strict=True)))
-        elif step["owner"] == owners.CLUSTER_API and version not in self._deployed:
+        elif step["owner"] in (owners.CLUSTER_API, owners.OPENSHIFT) and version not in self._deployed:
             self._deployed.add(version)
             deployments.add_replacements(situation, live, {"": version}, parse_version(version), (), part)
         elif step["owner"] == owners.KARPENTER:
@@ -68,5 +68,5 @@ class Replacements:
                 f"{listing(step['nodes'])} would fall too far behind, and only its node class can choose a version. "
                 f"Upgrade to {version} first, and run slipway.kube.replace."
             )
-        self.plan.problems += part.problems
+        self.plan.problems += [*part.problems, *part.shortfalls]
         self.early[version] += part.steps

@@ -107,11 +107,12 @@ class DeleteClaims(OwnerStep, effect=Effect.ERASES):
 
 @dataclass(frozen=True)
 class RollDeployment(OwnerStep, effect=Effect.ERASES):
-    """Deletes that one `machine`, or else sets the version."""
+    """Deletes that one `machine`, or else sets the version and the machine `template`."""
 
     root: str
     name: str
     version: str
+    template: str
     machine: dict[str, str] | None
 
 
