@@ -12,6 +12,7 @@ from ..module_utils._api.repair.repairs import Repairs
 from ..module_utils._base.errors import SlipwayError
 from ..module_utils._base.json_data import Json
 from ..module_utils._health import ladder
+from ..module_utils._jobs import claim_repair
 from ..module_utils._jobs.remediate import host_in_round
 from ..module_utils._model.host import Host
 from ..module_utils._report.record import cause_of
@@ -25,7 +26,8 @@ class ActionModule(ControllerAction):
         lock = _access.lock(arguments["context"])
         lock.hold()
         step, shared = arguments["step"], arguments["shared"]
-        repairs = Repairs(lock, shared, {name: patient["change"] for name, patient in step.get("hosts", {}).items()})
+        changes = {name: patient["change"] for name, patient in step.get("hosts", {}).items()}
+        repairs = Repairs(lock, shared, changes, lambda: _access.management(arguments["context"], lock.api))
         phases = _Phases(repairs, step, shared, arguments["context"]["cluster"])
         result = _PHASES[arguments["phase"]](phases, **arguments.get("arguments", {}))
         return {"changed": repairs.changed, **(result or {}), "outcome": repairs.outcome}
@@ -119,7 +121,11 @@ class _Phases:
         return {"round": {"open": ill, "observe": sorted({*ill, *self._step["peers"]}), "first": False}}
 
     def machine(self) -> None:
-        self._repairs.machine(*(self._step[name] for name in ("action", "uid", "name", "slots")))
+        action, *subject = (self._step[name] for name in ("action", "uid", "name", "slots"))
+        if action == claim_repair.ACTION:
+            self._repairs.claim(*subject)
+        else:
+            self._repairs.machine(action, *subject)
 
 
 _PHASES: dict[str, Callable[..., Json | None]] = {

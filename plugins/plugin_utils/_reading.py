@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from functools import partial
 
 from ..module_utils._api import addon_objects, rotation, serving_requests, snapshot, system_addons
 from ..module_utils._api.client.connection import ApiError, ignoring
@@ -16,7 +17,8 @@ from ..module_utils._base.errors import SlipwayError
 from ..module_utils._base.json_data import Json
 from ..module_utils._base.versions import parse_version
 from ..module_utils._health import machine_repair
-from ..module_utils._health.assessment import policies
+from ..module_utils._health.assessment import assess, policies
+from ..module_utils._jobs import claim_repair
 from ..module_utils._jobs.bootstrap.drift import found_on, needs_drain
 from ..module_utils._jobs.table import POOL_ROUND
 from ..module_utils._kube import emulation
@@ -50,7 +52,8 @@ def read_cluster(
         lock = _access.lock(
             {**context, "access": access}, patience=60 if job.reads == POOL_ROUND and context["locked"] else 5
         )
-        situation.live = snapshot.read_live(lock, job, policies(situation.settings), situation.drift_checked)
+        checks, management = policies(situation.settings), partial(_access.management, context, lock.api)
+        situation.live = snapshot.read_live(lock, job, checks, situation.drift_checked, management)
     except SlipwayError as error:
         # A kubeconfig that acts as another user was meant to have fewer rights than a host.
         expired = isinstance(error, ApiError) and error.status == 401 and not (lock and lock.api.access.impersonation)
@@ -95,6 +98,10 @@ def _read_more(situation: Situation, live: Cluster, lock: Lock, context: Json, j
         live.rotated_since, live.long_lived_tokens = rotation.pods_are_new_since(api), rotation.long_lived_tokens(api)
     if Reads.OWNERS in job.reads:
         live.owners = owned.read_owners(api, live, lambda: _access.management(context, api))
+    if any(map(claim_repair.asks_for_karpenter, live.watches)):
+        unhealthy = claim_repair.unhealthy(live, assess(live, {}, situation.settings, situation.now))
+        if unhealthy:
+            owned.read_for_repair(api, live, unhealthy)
     if Reads.HEALTH_CHECKS in job.reads and situation.pools:
         snapshot.read_settings(api, live)
     unregistered = any(pool.listed.keys() - live.nodes for pool in situation.pools)

@@ -1,11 +1,17 @@
 """`replace` on a cluster that is known only by its kubeconfig, with stand-ins for its nodes' owners."""
 
+import re
+from pathlib import Path
+
 import pytest
+import yaml
 from api_server import api_server
 from lab_client import assert_refused, eventually, without_the_lab
-from node_owners import CLUSTER_API, DEPLOYMENTS, KARPENTER, MACHINES, NODES, Owners
+from lab_machines import health_check
+from node_owners import DEPLOYMENTS, KARPENTER, MACHINES, NODES, Owners
 
 OLD, NEW = "1.33.4", "1.34.3"
+MANUAL = Path(__file__).parents[2] / "docs/owned-nodes.md"
 PROTECTED = {"annotations": {"karpenter.sh/do-not-disrupt": "true"}}
 
 
@@ -103,11 +109,56 @@ def test_a_machine_of_the_wrong_version_stops_the_rollout_and_a_slow_one_goes_on
 
 
 def test_a_paused_cluster_is_refused(owners, run):
-    cluster = {"apiVersion": CLUSTER_API, "kind": "Cluster", "metadata": {"name": "lab"}, "spec": {"paused": True}}
-    owners.management.apply(cluster)
+    owners.cluster(paused=True)
     result = run("replace", nodes=min(versions(owners)), management_kubeconfig=str(owners.management.kubeconfig))
-    owners.management.delete(owners.management.path(cluster))
+    owners.cluster(paused=False)
     assert_refused(result, "Cluster lab, which is paused")
+
+
+def test_remediate_deletes_a_machine_in_the_management_cluster_if_it_is_this_clusters(owners, run):
+    rules = [{"type": "Ready", "status": "Unknown", "timeoutSeconds": 60}]
+    check = health_check(checks={"unhealthyNodeConditions": rules})
+    given = {"health_checks": [check], "management_kubeconfig": str(owners.management.kubeconfig)}
+    machines = [name for name in versions(owners) if name.startswith("md-")]
+    owners.fail(machines[0])
+
+    def annotate(cluster):
+        for name in machines:
+            owners.api.patch(
+                f"{NODES}/{name}", {"metadata": {"annotations": {"cluster.x-k8s.io/cluster-name": cluster}}}
+            )
+
+    annotate("twin")
+    assert_refused(run("remediate", **given), "No Node here is annotated as one of Cluster default/lab")
+    annotate("lab")
+    assert (result := run("remediate", **given)).status == 0, result
+    eventually(lambda: {*machines} - versions(owners).keys() == {machines[0]}, 10)
+    eventually(lambda: len(owners.management.items(MACHINES)) == len(machines), 10)
+
+
+def test_remediate_replaces_karpenters_node_only_for_a_check_that_asks(owners, run):
+    check = yaml.safe_load(re.search(r"(?s)slipway_health_checks:.*?(?=```)", MANUAL.read_text())[0])
+    given = {"health_checks": check["slipway_health_checks"], "max_repairs": 3}
+    ill = [owners.claim(NEW) for _each in range(3)]
+    owners.api.patch(f"{NODES}/{ill[0]}", {"metadata": PROTECTED})
+    for name in ill:
+        owners.fail(name)
+
+    def going():
+        claims = owners.api.items(f"{KARPENTER}/nodeclaims")
+        return [each["metadata"]["name"] for each in claims if "deletionTimestamp" in each["metadata"]]
+
+    owners.stalled = True
+    owners.node_pool([{"nodes": "1"}, {"nodes": "0", "reasons": ["Drifted"]}])
+    assert (run("remediate").status, run("remediate", "--check", **given).status, going()) == (0, 0, [])
+    for _each in range(2):
+        result = run("remediate", **given)
+        assert (result.status, going(), "budgets have no room" in result.output) == (0, [ill[1]], True), result
+    owners.api.delete(f"{KARPENTER}/nodeclaims/{ill[0]}")
+    owners.api.delete(f"{KARPENTER}/nodeclaims/{ill[2]}")
+    owners.stalled = False
+    eventually(lambda: not going(), 20)
+    owners.node_pool([{"nodes": "2"}])
 
 
 def test_named_nodes_are_replaced_by_their_owners(owners, run):

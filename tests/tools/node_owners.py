@@ -48,6 +48,21 @@ class Owners:
         status = {"conditions": [_condition("Ready")], "nodeInfo": {"kubeletVersion": f"v{version}"}}
         self.api.apply({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, **metadata}}, status)
 
+    def cluster(self, paused: bool) -> None:
+        ready = [_condition("InfrastructureReady"), _condition("ControlPlaneInitialized")]
+        document = {
+            "apiVersion": CLUSTER_API,
+            "kind": "Cluster",
+            "metadata": {"name": "lab"},
+            "spec": {"paused": paused},
+        }
+        self.management.apply(document, {"conditions": ready})
+
+    def fail(self, name: str) -> None:
+        self.api.patch(
+            f"{NODES}/{name}/status", {"status": {"conditions": [{**_condition("Ready"), "status": "Unknown"}]}}
+        )
+
     def node_pool(self, budgets: list[Json]) -> None:
         spec = {
             "template": {"spec": {"nodeClassRef": _NODE_CLASS, "requirements": []}},
@@ -86,8 +101,16 @@ class Owners:
         version = template["spec"]["template"]["spec"]["image"] or spec["version"][1:]
         name = f"md-{next(self._numbers)}"
         marks = {"machine": name, "cluster-namespace": "default", "owner-kind": "MachineSet", "owner-name": "md-1"}
+        marks["cluster-name"] = "lab"
         self._node(name, version, annotations={f"cluster.x-k8s.io/{key}": value for key, value in marks.items()})
-        metadata = {"name": name, "labels": {_DEPLOYMENT: "md"}, "finalizers": ["machine.cluster.x-k8s.io"]}
+        owner = {"apiVersion": CLUSTER_API, "kind": "MachineSet", "name": "md-1", "uid": "1", "controller": True}
+        labels = {_DEPLOYMENT: "md", "cluster.x-k8s.io/cluster-name": "lab"}
+        metadata = {
+            "name": name,
+            "labels": labels,
+            "finalizers": ["machine.cluster.x-k8s.io"],
+            "ownerReferences": [owner],
+        }
         machine = {"apiVersion": CLUSTER_API, "kind": "Machine", "metadata": metadata, "spec": spec}
         self.management.apply(machine, {"nodeRef": {"name": name}})
 

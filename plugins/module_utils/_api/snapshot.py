@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from .._base.documents import parse_documents
 from .._base.json_data import Json
@@ -21,7 +21,13 @@ from .rollout import last_upgrade, owed_hooks, reboots
 from .workloads import read_workloads
 
 
-def read_live(lock: Lock, job: Job, policies: Sequence[Json], drift_checked: bool = False) -> Cluster:
+def read_live(
+    lock: Lock,
+    job: Job,
+    policies: Sequence[Json],
+    drift_checked: bool = False,
+    management: Callable[[], Connection] | None = None,
+) -> Cluster:
     api, reads = lock.api, job.reads
     lease = lock.read()
     ca = tokens.authority(api)
@@ -46,7 +52,8 @@ def read_live(lock: Lock, job: Job, policies: Sequence[Json], drift_checked: boo
     if Reads.ADDON_EDITS in reads:
         addons.read_unusual(api, live)
     if Reads.HEALTH_CHECKS in reads:
-        live.watches = [machines.read_watch(api, policy, list(live.nodes.values())) for policy in policies]
+        present = list(live.nodes.values())
+        live.watches = [machines.read_watch(api, management or (lambda: api), each, present) for each in policies]
     if Reads.REPAIR_HISTORIES in reads:
         live.homeless_histories = histories.homeless(api)
     if Reads.JOIN_TOKENS in reads:

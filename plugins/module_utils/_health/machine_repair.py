@@ -80,7 +80,11 @@ def orders(live: Cluster, assessment: Assessment, slots: int, abandon_volumes: b
             found.warnings.append(f"Machine {name} was skipped: {reason}")
         elif watch.template_fault:
             found.shortfalls.append(f"Machine {name} cannot be repaired: {watch.template_fault}")
-        elif (action := _action(watch, machine)) == "delete" and not abandon_volumes and (lost := _loss(live, row)):
+        elif (
+            (action := _action(watch, machine)) == "delete"
+            and not abandon_volumes
+            and (lost := loss(live, row["node"]))
+        ):
             found.shortfalls.append(f"Machine {name} is not deleted. {lost}")
         else:
             wanted[uid] = Order(action, watch, machine)
@@ -115,6 +119,10 @@ def _unfit(live: Cluster, row: Json, machine: Json) -> str:
     owner, node = (controller_of(machine) or {}).get("kind"), live.nodes.get(row["node"])
     if owner != "MachineSet":
         return f"it is owned by {f'a {owner}' if owner else 'nothing'}, so no MachineSet would replace it."
+    return why_spared(node)
+
+
+def why_spared(node: Json | None) -> str:
     if node and is_control_plane(node):
         return "it is a control-plane node."
     if kept_out := why_kept_out(node):
@@ -124,8 +132,8 @@ def _unfit(live: Cluster, row: Json, machine: Json) -> str:
     return ""
 
 
-def _loss(live: Cluster, row: Json) -> str:
-    return " ".join(local_volumes.words(*each) for each in local_volumes.lost_with(live, [row["node"]]))
+def loss(live: Cluster, node_name: str) -> str:
+    return " ".join(local_volumes.words(*each) for each in local_volumes.lost_with(live, [node_name]))
 
 
 def _action(watch: Watch, machine: Json) -> str:

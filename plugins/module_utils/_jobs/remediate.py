@@ -32,6 +32,8 @@ from .._nodespec.addresses import pick_addresses
 from .._nodespec.work import host_work
 from .._rollout import endpoint, firewall_steps, steps
 from .._rollout.pool_machines import Census
+from . import claim_repair
+from .replace import karpenter
 from .replace.planner import selected_pools
 from .replace.pool_round import rounds_from
 
@@ -67,7 +69,7 @@ def plan_remediate(situation: Situation) -> Plan:
     moves = [(host, _unless_edited(situation, live, host, move)) for host, move in moves]
 
     _add_checks(assessment, plan)
-    hosts = {host.node_name for host in situation.selected}
+    hosts = {*(host.node_name for host in situation.selected), *claim_repair.unhealthy(live, assessment)}
     strays = [name for name, row in assessment.verdicts.items() if row["verdict"] == "unhealthy" and name not in hosts]
     if strays:
         plan.warnings.append(f"{listing(strays)} was left alone: it is not among this run's hosts.")
@@ -75,6 +77,7 @@ def plan_remediate(situation: Situation) -> Plan:
     slots = settings.max_repairs - len(elsewhere)
     _add_hosts(situation, live, moves, slots - len(machine_repair.in_flight(live)), plan)
     _add_machines(machine_repair.orders(live, assessment, slots, settings.abandon_local_volumes), slots, plan)
+    _add_claims(situation, live, assessment, slots - len(machine_repair.in_flight(live)), plan)
     ill = {host.node_name for host, move in moves if move.kind is Kind.CLIMB and host.replaceable}
     # A killed run may have made the token of a successor that is no longer needed.
     recovered = {
@@ -284,3 +287,13 @@ def _add_machines(orders: machine_repair.Orders, slots: int, plan: Plan) -> None
         plan.summary.append(order.words)
         uid = order.machine["metadata"]["uid"]
         plan.steps.append(RepairMachine(order.words.rstrip("."), order.action, uid, order.name, slots))
+
+
+def _add_claims(situation: Situation, live: Cluster, assessment: Assessment, slots: int, plan: Plan) -> None:
+    orders = claim_repair.orders(live, assessment, slots, situation.settings.abandon_local_volumes, situation.now)
+    plan.warnings += orders.warnings
+    plan.shortfalls += orders.shortfalls
+    for claim in orders.claims:
+        title = f"Delete the NodeClaim of {(name := karpenter.node_of(claim))}, so that Karpenter replaces it"
+        plan.summary.append(f"{title}.")
+        plan.steps.append(RepairMachine(title, claim_repair.ACTION, claim["metadata"]["uid"], name, slots))

@@ -5,8 +5,9 @@ from datetime import timedelta
 
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._base.versions import parse_version
+from ansible_collections.slipway.kube.plugins.module_utils._jobs import claim_repair
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace import deployment_checks, karpenter
-from ansible_collections.slipway.kube.plugins.module_utils._model.cluster import LocalVolume, Owners
+from ansible_collections.slipway.kube.plugins.module_utils._model.cluster import LocalVolume, Owners, Watch
 from ansible_collections.slipway.kube.plugins.module_utils._rollout.route.outline import plan_rollout
 from situations import NOW, decide, node, running
 
@@ -112,6 +113,20 @@ def test_a_node_that_only_its_owner_can_move_holds_the_control_plane_only_at_the
     situation.live.nodes["w1"]["metadata"].update(mark)
     plan = decide("upgrade", situation)
     assert (bool(plan.problems), "Have its owner replace it" in plan.shortfalls[0]) == (refused, True)
+
+
+@pytest.mark.parametrize(
+    ("selector", "asks"),
+    [
+        ({}, False),
+        ({"matchLabels": {"kubernetes.io/os": "linux"}}, False),
+        ({"matchExpressions": [{"key": "karpenter.sh/do-not-repair", "operator": "DoesNotExist"}]}, False),
+        ({"matchExpressions": [{"key": "karpenter.sh/nodepool", "operator": "Exists"}]}, True),
+        ({"matchLabels": {"karpenter.k8s.aws/instance-family": "m5"}}, True),
+    ],
+)
+def test_only_a_check_that_selects_by_karpenters_labels_has_its_nodes_replaced(selector, asks):
+    assert claim_repair.asks_for_karpenter(Watch({"spec": {"selector": selector}})) is asks
 
 
 def deployment(labels=None, **spec):

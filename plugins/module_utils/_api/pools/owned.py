@@ -21,16 +21,14 @@ from ..client.connection import Connection, ignoring
 from ..lock import Lock
 from ..repair.machines import machines_root
 from ..rollout import settle
+from ..workloads import read_local_volumes
 
 _KARPENTER = "/apis/karpenter.sh/v1"
 
 
 def read_owners(api: Connection, live: Cluster, management: Callable[[], Connection]) -> Owners:
     owned = {name: owner.kind for name, node in live.nodes.items() if (owner := controller_of(node))}
-    found = Owners()
-    if KARPENTER in owned.values() and api.find(_KARPENTER):
-        found.node_pools = _by_name(api.items(f"{_KARPENTER}/nodepools"))
-        found.claims = api.items(f"{_KARPENTER}/nodeclaims")
+    found = _read_karpenter(api) if KARPENTER in owned.values() else Owners()
     marks = (live.nodes[name]["metadata"]["annotations"] for name, kind in owned.items() if kind == CLUSTER_API)
     for namespace in sorted({each.get(deployments.NAMESPACE_ANNOTATION, "default") for each in marks}):
         if root := machines_root(manager := management()):
@@ -41,6 +39,23 @@ def read_owners(api: Connection, live: Cluster, management: Callable[[], Connect
             found.clusters += filter(None, (manager.find(f"{scope}/clusters/{name}") for name in names))
             found.templates += _templates(manager, namespace, own)
     return found
+
+
+def _read_karpenter(api: Connection) -> Owners:
+    if not api.find(_KARPENTER):
+        return Owners()
+    return Owners(_by_name(api.items(f"{_KARPENTER}/nodepools")), api.items(f"{_KARPENTER}/nodeclaims"))
+
+
+def read_for_repair(api: Connection, live: Cluster, unhealthy: Sequence[str]) -> None:
+    """What decides whether those nodes of Karpenter's may be deleted."""
+    live.owners, live.pods = _read_karpenter(api), nodes.pods_on(api, unhealthy)
+    live.local_volumes = read_local_volumes(api)
+
+
+def delete_claim(api: Connection, claim: Json) -> None:
+    metadata = claim["metadata"]
+    api.request("DELETE", f"{_KARPENTER}/nodeclaims/{metadata['name']}", {"preconditions": {"uid": metadata["uid"]}})
 
 
 def _templates(manager: Connection, namespace: str, users: Sequence[Json]) -> Iterator[Json]:
@@ -74,7 +89,7 @@ def delete_claims(lock: Lock, pool: str, uids: Collection[str], timeout: float, 
                 found.append(f"Karpenter is still ending {name}. Its events say why")
             elif room > 0 or (room == 0 and not karpenter.is_serving(claim, present)):
                 room -= karpenter.is_serving(claim, present)
-                _delete_claim(api, claim, present.get(name), consent, now)
+                _delete_unless_held(api, claim, present.get(name), consent, now)
                 found.append(f"Karpenter is still ending {name}")
             else:
                 found.append(f"NodePool {pool}'s budgets have no room for {name}")
@@ -83,8 +98,8 @@ def delete_claims(lock: Lock, pool: str, uids: Collection[str], timeout: float, 
     settle.await_none(lock, timeout, faults)
 
 
-def _delete_claim(api: Connection, claim: Json, node: Json | None, consent: Consent, now: datetime) -> None:
-    name, metadata = karpenter.node_of(claim), claim["metadata"]
+def _delete_unless_held(api: Connection, claim: Json, node: Json | None, consent: Consent, now: datetime) -> None:
+    name = karpenter.node_of(claim)
     pods = nodes.pods_on(api, [name])
     if held := karpenter.protection(claim, node, pods, now):
         raise SlipwayError(f"{name} stays: {held}")
@@ -95,7 +110,7 @@ def _delete_claim(api: Connection, claim: Json, node: Json | None, consent: Cons
     if lost := [message for pod in pods for _reason, message in eviction.losses(pod, consent)]:
         raise SlipwayError(" ".join(lost))
     settle.note_baseline(api, [name])
-    api.request("DELETE", f"{_KARPENTER}/nodeclaims/{metadata['name']}", {"preconditions": {"uid": metadata["uid"]}})
+    delete_claim(api, claim)
 
 
 def check_successors(api: Connection, pool: str, known: Collection[str], version: str) -> None:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from ..._base.json_data import Json, section
 from ..._health.assessment import OUR_SKIP, annotations_of
 from ..._health.machine_repair import Order, request_for
+from ..._health.schema import OPENSHIFT
 from ..._health.targets import EXTERNAL, SKIP
 from ..client.connection import Connection
 from .machines import machines_root
@@ -17,7 +18,8 @@ def _path(machine: Json) -> str:
     return f"/apis/{machine['apiVersion']}/namespaces/{metadata['namespace']}/machines/{metadata['name']}"
 
 
-def carry_out(api: Connection, order: Order) -> None:
+def carry_out(own: Connection, management: Callable[[], Connection], order: Order) -> None:
+    api = own if order.machine["apiVersion"] == OPENSHIFT else management()
     if order.action == "delete":
         api.request("DELETE", _path(order.machine), {"preconditions": {"uid": order.machine["metadata"]["uid"]}})
     elif order.action == "annotate":

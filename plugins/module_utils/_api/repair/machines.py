@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -21,16 +21,19 @@ def machines_root(api: Connection) -> str | None:
     return f"/apis/{group['preferredVersion']['groupVersion']}" if group else None
 
 
-def read_watch(api: Connection, policy: Json, nodes: Sequence[Object]) -> Watch:
+def read_watch(own: Connection, management: Callable[[], Connection], policy: Json, nodes: Sequence[Object]) -> Watch:
     watch = Watch(policy)
     check = read_check(policy, watch.title)
     if check.api_version == MEDIK8S:
-        twin = api.find(f"/apis/{MEDIK8S}/nodehealthchecks/{quote(watch.name, safe='')}")
+        twin = own.find(f"/apis/{MEDIK8S}/nodehealthchecks/{quote(watch.name, safe='')}")
         watch.operated = section(twin, "status").get("phase") not in (None, "Disabled")
         return watch
+    api = management() if check.is_cluster_api and check.cluster_name else own
     machines, cluster = read_machines(api, check, nodes)
     if not machines:
         return watch
+    if api is not own:
+        _refuse_other_clusters_machines(check, machines[0]["metadata"]["namespace"], nodes)
     watch.machines, watch.cluster = [dict(machine) for machine in machines], dict(cluster) if cluster else None
     namespace = machines[0]["metadata"]["namespace"]
     for other in _list(api, f"/apis/{machines[0]['apiVersion']}", namespace, "machinehealthchecks"):
@@ -96,5 +99,17 @@ def _refuse_other_clusters_nodes(check: Check, machines: Sequence[Object], nodes
     if len(joined) > 1 or any("cluster.x-k8s.io/control-plane" in section(m, "metadata", "labels") for m in joined):
         raise SlipwayError(
             f"None of the Nodes of Cluster {check.cluster_name} is here, so this seems to be its management cluster. "
-            "Use the workload cluster's kubeconfig, and give machines and cluster as data."
+            "Use the workload cluster's kubeconfig, and set slipway_management_kubeconfig. A module takes machines and "
+            "cluster as data."
+        )
+
+
+def _refuse_other_clusters_machines(check: Check, namespace: str, nodes: Sequence[Object]) -> None:
+    """One check may be set for a whole fleet, whose clusters may name their Nodes alike."""
+    notes = (section(node, "metadata", "annotations") for node in nodes)
+    found = {(each.get("cluster.x-k8s.io/cluster-namespace"), each.get(CLUSTER_LABEL)) for each in notes}
+    if (namespace, check.cluster_name) not in found:
+        raise SlipwayError(
+            f"No Node here is annotated as one of Cluster {namespace}/{check.cluster_name}. Check the health check's "
+            "spec.clusterName, and slipway_management_kubeconfig."
         )

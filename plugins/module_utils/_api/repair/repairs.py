@@ -13,7 +13,7 @@ from ..._health import ladder, machine_repair
 from ..._health.assessment import Assessment, assess, complaint, policies
 from ..._health.ladder import Kind, Move
 from ..._health.repair_history import OUT_OF_SERVICE, History, has_taint
-from ..._jobs import remediate
+from ..._jobs import claim_repair, remediate
 from ..._jobs.table import JOBS
 from ..._kube.workloads import eviction
 from ..._model.cluster import Cluster
@@ -22,7 +22,9 @@ from ..._model.node_objects import is_ready
 from ..._model.settings import Settings
 from ..._model.situation import Situation
 from .. import events, nodes, snapshot
+from ..client.connection import Connection
 from ..lock import Lock
+from ..pools import owned
 from ..rollout import drain
 from ..workloads import read_local_volumes
 from . import histories, machine_orders
@@ -31,7 +33,10 @@ from . import histories, machine_orders
 class Repairs:
     """`shared` is the plan's. `changes` has the labels and taints that each host's Node loses if it is deleted."""
 
-    def __init__(self, lock: Lock, shared: Mapping[str, Any], changes: Mapping[str, Json]) -> None:
+    def __init__(
+        self, lock: Lock, shared: Mapping[str, Any], changes: Mapping[str, Json], management: Callable[[], Connection]
+    ) -> None:
+        self._management = management
         self._lock, self._api, self._shared, self._changes = lock, lock.api, shared, changes
         self.outcome: dict[str, list[str]] = {"summary": [], "repaired": [], "warnings": [], "shortfalls": []}
         self._settings = Settings(**shared["settings"])
@@ -39,7 +44,7 @@ class Repairs:
 
     def _read(self, hosts: Sequence[Host]) -> tuple[Situation, Cluster, Assessment]:
         settings, now = self._settings, datetime.now(timezone.utc)
-        live = snapshot.read_live(self._lock, JOBS["remediate"], policies(settings))
+        live = snapshot.read_live(self._lock, JOBS["remediate"], policies(settings), management=self._management)
         return Situation("", list(hosts), now, live), live, assess(live, self._shared["expected"], settings, now)
 
     def choose(self, hosts: Sequence[Host], peers: Sequence[Host], resuming: bool) -> dict[str, Move]:
@@ -151,6 +156,16 @@ class Repairs:
                 break
         return [host for host in hosts if host not in cured]
 
+    def claim(self, uid: str, name: str, slots: int) -> None:
+        situation, live, assessment = self._read([])
+        owned.read_for_repair(self._api, live, claim_repair.unhealthy(live, assessment))
+        due = claim_repair.orders(live, assessment, slots, self._settings.abandon_local_volumes, situation.now).claims
+        if claim := next((each for each in due if each["metadata"]["uid"] == uid), None):
+            owned.delete_claim(self._api, claim)
+            self.changed = True
+        else:
+            self.outcome["warnings"].append(f"{name} was left alone: things have changed since the plan.")
+
     def machine(self, action: str, uid: str, name: str, slots: int) -> None:
         _situation, live, assessment = self._read([])
         abandon_volumes = self._settings.abandon_local_volumes
@@ -158,7 +173,7 @@ class Repairs:
             live.local_volumes = read_local_volumes(self._api)
         for order in machine_repair.orders(live, assessment, slots, abandon_volumes).due:
             if (order.action, order.machine["metadata"]["uid"]) == (action, uid):
-                machine_orders.carry_out(self._api, order)
+                machine_orders.carry_out(self._api, self._management, order)
                 self.changed = True
                 return
         self.outcome["warnings"].append(f"Machine {name} was left alone: things have changed since the plan.")

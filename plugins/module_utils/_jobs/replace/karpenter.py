@@ -47,11 +47,11 @@ def is_behind(node: Json | None, version: Version) -> bool:
     return bool(running and running.minor < version.minor)
 
 
-def budget(node_pool: Json, size: int, now: datetime) -> int:
-    """How many nodes may be disrupted for drift at once. The tightest budget wins."""
+def budget(node_pool: Json, size: int, now: datetime, reason: str = "Drifted") -> int:
+    """How many nodes may be disrupted at once. The tightest budget wins, of those for all reasons or for this."""
     where, limits = f"NodePool {node_pool['metadata']['name']}", [size]
     for each in section(node_pool, "spec", "disruption").get("budgets", [{}]):
-        applies = "Drifted" in (each.get("reasons") or ["Drifted"])
+        applies = reason in (each.get("reasons") or [reason])
         if applies and each.get("schedule"):
             applies = schedules.is_running(each["schedule"], parse_duration(each.get("duration"), where), now, where)
         limits += [parse_amount(each.get("nodes", "10%"), where).of(size, round_up=True)] * applies
