@@ -78,6 +78,7 @@ credential_types:
     injectors:
       file: {template: "{{ kubeconfig }}"}
       extra_vars: {slipway_kubeconfig: "{{ tower.filename }}"}
+      env: {KUBECONFIG: "{{ tower.filename }}"}
   - name: Slipway OCM
     natural_key: {type: credential_type, name: Slipway OCM, kind: cloud}
     kind: cloud

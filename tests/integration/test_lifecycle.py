@@ -38,7 +38,7 @@ def bare():
 @pytest.mark.parametrize(
     ("variables", "cause"),
     [
-        ({"version": 1.3}, "slipway_version is the number 1.3"),
+        ({"version": 1.345}, "slipway_version is the number 1.345"),
         ({"version": "1.33.99"}, "the mirror lacks http://10.77.0.1/kubernetes/v1.33.99"),
         ({"version": "1.36"}, "stable-1.36.txt"),
         ({"versoin": OLD}, "slipway_versoin is not a variable of slipway.kube. Did you mean slipway_version?"),

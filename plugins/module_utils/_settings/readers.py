@@ -27,6 +27,7 @@ OLDEST, NEWEST = 29, 37
 _DNS_NAME = re.compile(r"(?=.{1,253}\Z)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 _FLAGS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+_HASH_LENGTH = 16
 
 
 def as_fields(value: Any, name: str, fields: Mapping[str, tuple[Reader, Any]]) -> dict[str, Any]:
@@ -89,18 +90,40 @@ def as_amount(value: Any, name: str) -> int | str:
     return text if text.endswith("%") else int(text)
 
 
+def _as_typed(version: object) -> object:
+    """YAML makes 1.3 of 1.30, as in an AWX survey's answer. Every supported minor has two digits."""
+    return f"{version:.2f}" if isinstance(version, float) and round(version, 2) == version else version
+
+
 def as_kubernetes(value: Any, name: str) -> str:
-    version = parse_wanted(value, name)
+    version = parse_wanted(_as_typed(value), name)
     major, minor = map(int, version.split(".")[:2])
     if major != 1 or not OLDEST <= minor <= NEWEST:
         raise SlipwayError(f"{name} is {version}, but only Kubernetes 1.{OLDEST} to 1.{NEWEST} is supported.")
     return version
 
 
+def as_hash(value: object, name: str) -> str:
+    """YAML makes a number of one that has only digits, and an octal one if the first is 0."""
+    if isinstance(value, int) and not isinstance(value, bool) and value < 10 ** (_HASH_LENGTH - 1):
+        return f"{value:0{_HASH_LENGTH}o}"
+    return as_text(value, name)
+
+
+def as_hashes(value: object, name: str) -> list[str]:
+    return as_words([as_hash(each, name) for each in as_list(value, name)], name)
+
+
+def as_planned(value: object, name: str) -> dict[str, str]:
+    return {cluster: as_hash(each, f"{name}.{cluster}") for cluster, each in as_mapping(value, name).items()}
+
+
 def as_patches(value: Any, name: str) -> dict[str, str]:
     if not isinstance(value, Mapping):
         raise SlipwayError(f'{name} must map each minor to a patch, as in {{"1.33": "1.33.4"}}.')
-    patches = {parse_wanted(minor, f"A key of {name}"): as_kubernetes(patch, name) for minor, patch in value.items()}
+    patches = {
+        parse_wanted(_as_typed(minor), f"A key of {name}"): as_kubernetes(patch, name) for minor, patch in value.items()
+    }
     for minor, patch in patches.items():
         if patch.rpartition(".")[0] != minor:
             raise SlipwayError(f"{name}: {patch} is not a patch of {minor}.")

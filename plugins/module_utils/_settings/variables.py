@@ -259,7 +259,7 @@ BY_SUBJECT = {
         ),
         Variable(
             "plan_hash",
-            readers.as_words,
+            readers.as_hashes,
             "The hash that `plan` printed, or a fleet's hashes. `upgrade` then refuses any other plan.",
             shared=True,
         ),
@@ -372,7 +372,7 @@ BY_SUBJECT = {
         ),
         Variable(
             "planned",
-            readers.as_mapping,
+            readers.as_planned,
             "Each cluster's plan hash, as `plan` hands it to an AWX workflow's later jobs.",
         ),
         Variable("results", readers.ignored, "What a job hands to an AWX workflow's later jobs. It is not read."),

@@ -1,5 +1,7 @@
 import pytest
+import yaml
 from ansible_collections.slipway.kube.plugins.module_utils._model.settings import Settings
+from ansible_collections.slipway.kube.plugins.module_utils._settings import readers
 from ansible_collections.slipway.kube.plugins.module_utils._settings.reading import read_settings
 from ansible_collections.slipway.kube.plugins.module_utils._settings.variables import VARIABLES
 from hypothesis import given
@@ -36,7 +38,7 @@ def test_a_value_gets_one_form(key, value, expected):
 @pytest.mark.parametrize(
     ("key", "value", "cause"),
     [
-        ("version", 1.3, "is the number 1.3"),
+        ("version", 1.345, "is the number 1.345"),
         ("version", "1.28.9", "only Kubernetes 1.29 to 1.37"),
         ("versoin", "1.34", "Did you mean slipway_version?"),
         ("containerd_version", 2.1, "full version in quotes"),
@@ -84,3 +86,14 @@ def test_every_default_is_what_its_reader_would_make_of_it():
 def test_the_argument_spec_and_the_manual_are_up_to_date():
     """`make variables` writes them."""
     assert [path.name for path, text in generated().items() if path.read_text() != text] == []
+
+
+@pytest.mark.parametrize(
+    ("reader", "typed"),
+    [
+        *((readers.as_kubernetes, each) for each in ("1.30", "1.34", "1.34.3")),
+        *((readers.as_hash, each) for each in ("1234567890123456", "0012345670123456", "0123456789012345", "a" * 16)),
+    ],
+)
+def test_an_answer_that_yaml_takes_for_a_number_is_read_as_it_was_typed(reader, typed):
+    assert reader(yaml.safe_load(typed), "slipway_any") == typed

@@ -1,0 +1,14 @@
+---
+breaking_changes:
+  - replace, upgrade - a MachineDeployment whose machine template names an image is refused, since its new machines would get the old one.
+    Name the template for the new version in ``slipway_machine_templates``. The account needs ``list`` on machine templates.
+  - remediate - with ``slipway_management_kubeconfig``, a MachineHealthCheck that has a ``clusterName`` now selects that cluster's Machines there.
+    Take ``clusterName`` out to keep it on Nodes.
+  - remediate - a health check that selects by Karpenter's labels now has unhealthy nodes replaced. Drop the check if you only want a report.
+bugfixes:
+  - A MachineDeployment is paused once it has made a machine of the wrong version. A slow rollout is not taken for a stuck one.
+    The strategy ``OnDelete`` and a paused Cluster are refused at once.
+  - The nodes of a MachinePool and of OpenShift's Machine API are never changed in place.
+  - autonode - a node class that HyperShift's definition would refuse is refused before AutoNode is enabled.
+  - A version such as ``1.30`` and a plan hash that has only digits work without quotes, as AWX's surveys send them.
+  - AWX's kubeconfig credential also sets ``KUBECONFIG``.
