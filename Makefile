@@ -7,7 +7,7 @@ WORKERS := auto
 # The integration tests that need real API servers, containerd or a browser, but no lab.
 HOSTLESS := $(patsubst %,tests/integration/test_%.py,autonode containerd kubectl owned report_page)
 
-.PHONY: test unit playbook-test node-unit lint hostless-test molecule lab-test lab-test-long kubespray-test vm-test soak demo bench variables
+.PHONY: test unit playbook-test node-unit lint hostless-test examples-test molecule lab-test lab-test-long kubespray-test vm-test soak demo bench variables
 .NOTPARALLEL:
 
 # The checks run beside the lab, which mostly waits.
@@ -35,6 +35,11 @@ lint: $(READY)
 
 hostless-test: $(READY)
 	$(BIN)/pytest -q $(HOSTLESS)
+
+examples-test:
+	python3 -m venv .venv/examples
+	.venv/examples/bin/pip install --quiet --requirement tests/requirements-examples.txt
+	.venv/examples/bin/pytest -q --noconftest -c /dev/null -p no:cacheprovider tests/examples
 
 molecule: $(READY)
 	tests/tools/molecule.sh default alternatives

@@ -5,6 +5,8 @@ breaking_changes:
   - remediate - with ``slipway_management_kubeconfig``, a MachineHealthCheck that has a ``clusterName`` now selects that cluster's Machines there.
     Take ``clusterName`` out to keep it on Nodes.
   - remediate - a health check that selects by Karpenter's labels now has unhealthy nodes replaced. Drop the check if you only want a report.
+  - The EC2 example needs ``options.security_groups``, and a launch template that names none. It now starts an instance in its zone's subnet,
+    and never takes another cluster's instance of the same name for it.
 bugfixes:
   - A MachineDeployment is paused once it has made a machine of the wrong version. A slow rollout is not taken for a stuck one.
     The strategy ``OnDelete`` and a paused Cluster are refused at once.

@@ -9,9 +9,23 @@
     launch_template:
       name: "{{ provider_pool.options.launch_template }}"
       version: "{{ provider_pool.options.launch_template_version }}"
-    vpc_subnet_id: "{{ provider_pool.options.subnets[provider_machine.zone] }}"
+    # With a launch template, the module ignores `vpc_subnet_id`.
+    network_interfaces:
+      - subnet_id: "{{ provider_pool.options.subnets[provider_machine.zone] }}"
+        groups: "{{ provider_pool.options.security_groups }}"
+    # Or else it would take any instance of that name for this one, and retag it.
+    filters: "{{ ec2_provider_this }}"
     user_data: "{{ provider_machine.user_data }}"
   register: ec2_provider_launched
+
+- name: Wait until a search by tags finds it, which EC2 does not promise at once
+  amazon.aws.ec2_instance_info:
+    region: "{{ provider_pool.options.region }}"
+    filters: "{{ ec2_provider_this }}"
+  register: ec2_provider_found
+  until: ec2_provider_found.instances | length > 0
+  retries: 60
+  delay: 2
 
 - name: Put it behind the API's load balancer
   community.aws.elb_target:
