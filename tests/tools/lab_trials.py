@@ -7,13 +7,17 @@ import itertools
 import json
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from api_server import definition
 from lab_checks import everywhere, node_states
-from lab_client import kubectl, objects, requests_from
+from lab_client import deploy_web, eventually, kubectl, objects, play, requests_from, running_lab
 
 MANIFESTS = "/etc/kubernetes/manifests"
+SERVERS = ["cp1", "cp2", "cp3"]
+HOSTS = [*SERVERS, "w1", "w2", "w3"]
+GATE = {"apiVersion": "v1", "kind": "ConfigMap", "namespace": "default", "name": "gate"}
+GATES = [{**GATE, "expression": "data.open == 'yes'"}]
 _VERSION = (
     "kubectl --kubeconfig=/etc/kubernetes/admin.conf --server=https://127.0.0.1:6443 --tls-server-name=kubernetes "
     "get --raw /version"
@@ -31,6 +35,29 @@ _MADE = (
     "quota {} --hard=count/replicationcontrollers=9",
     "priorityclass {} --value=1",
 )
+
+
+@contextlib.contextmanager
+def cluster_at(version: str) -> Iterator[None]:
+    with running_lab(control_planes=3, workers=3):
+        play("bootstrap", version=version)
+        deploy_web()
+        kubectl("create", "configmap", "gate", "--from-literal=open=yes")
+        yield
+
+
+def when_watching(act: Callable[[], object]) -> threading.Thread:
+    def wait() -> None:
+        eventually(lambda: "watching the trial" in kubectl("get", "events", "-A", check=False), 600)
+        act()
+
+    kubectl("delete", "events", "-A", "--all")
+    (thread := threading.Thread(target=wait)).start()
+    return thread
+
+
+def everyone(version: str, minor: str) -> list[tuple[str, str]]:
+    return [(version, minor)] * len(SERVERS)
 
 
 def behaviour(servers: list[str]) -> list[tuple[str, str]]:
