@@ -1,6 +1,5 @@
 """The watch's decisions over time. Only the lab shows what a real cluster gives it."""
 
-import itertools
 from types import SimpleNamespace
 
 import pytest
@@ -12,17 +11,22 @@ from ansible_collections.slipway.kube.plugins.module_utils._model.steps.trial im
 
 @pytest.fixture
 def watch(monkeypatch):
-    def run(look):
+    def run(look, takes=0):
         """`look` says what is seen at each second. Returns when the watch of 100 s ended."""
         clock = SimpleNamespace(now=0)
 
         def ticks(_timeout, pause):
-            for clock.now in itertools.count():
+            while True:
                 yield
+                clock.now += 1
+
+        def slow_look():
+            clock.now += takes
+            return look(clock.now)
 
         monkeypatch.setattr(trial_watch, "time", SimpleNamespace(monotonic=lambda: clock.now))
         monkeypatch.setattr(trial_watch.settle, "await_none", lambda *_given: None)
-        monkeypatch.setattr(trial_watch, "_Watch", lambda *_given: SimpleNamespace(look=lambda: look(clock.now)))
+        monkeypatch.setattr(trial_watch, "_Watch", lambda *_given: SimpleNamespace(look=slow_look))
         trial_watch.watch(SimpleNamespace(api=None, ticks=ticks), WatchTrial("", "1.34.3", ["cp1"], 100, [], 30))
         return clock.now
 
@@ -39,6 +43,11 @@ def test_a_fault_that_lasts_or_a_shut_gate_ends_the_trial(watch):
         watch(lambda now: ([], ["w1 is not Ready"] * (now >= 95)))
     with pytest.raises(SlipwayError, match="After 7 s of 100 s, shut"):
         watch(lambda now: (["shut"] * (now == 7), []))
+
+
+def test_a_lost_server_that_slows_each_look_does_not_put_off_the_verdict(watch):
+    with pytest.raises(SlipwayError, match="After 45 s of 100 s, cp3 is not Ready"):
+        watch(lambda _now: ([], ["cp3 is not Ready"]), takes=30)
 
 
 def test_a_container_that_started_again_or_waits_has_restarted():

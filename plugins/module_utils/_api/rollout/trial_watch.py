@@ -22,6 +22,8 @@ from . import gates, last_upgrade, settle, soak
 _PAUSE, _SILENT = 2, "the API does not answer"
 # All workloads and each server's metrics are large, so reading them may take only this share of the time.
 _BUSY_SHARE = 0.1
+# A look is also slow when a server is lost, and that is no time to look away.
+_LONGEST_REST = 15
 
 
 def _ailing(api: Connection) -> Iterator[str]:
@@ -61,7 +63,8 @@ def watch(lock: Lock, step: WatchTrial) -> None:
         if (now := time.monotonic()) < due:
             continue
         fatal, passing = watched.look()
-        due = now + (time.monotonic() - now) / _BUSY_SHARE
+        took = time.monotonic() - now
+        due = now + min(took / _BUSY_SHARE, took + _LONGEST_REST)
         since = {fault: since.get(fault, now) for fault in passing}
         fatal += [f"{fault}, for {step.patience} s" for fault, first in since.items() if now - first >= step.patience]
         if fatal:
