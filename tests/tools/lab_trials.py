@@ -72,7 +72,8 @@ def fixed_state(servers: list[str]) -> list[object]:
     return [
         everywhere(f"cat {MANIFESTS}/etcd.yaml /var/lib/kubelet/config.yaml; pgrep -x 'etcd|kubelet'", servers),
         [stored[name]["data"] for name in ("kubeadm-config", "kubelet-config", "kube-proxy", "coredns")],
-        [each["spec"] for each in objects("daemonsets,deployments", "-n", "kube-system").values()],
+        # Not their specs: from 1.34 on, the same one is printed without its empty fields.
+        [each["metadata"]["generation"] for each in objects("daemonsets,deployments", "-n", "kube-system").values()],
         {name: state.split()[1] for name, state in node_states().items()},
         [each for each in kubectl("api-versions").split() if "lab.test" not in each],
     ]
