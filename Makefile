@@ -7,7 +7,7 @@ WORKERS := auto
 # The integration tests that need real API servers, containerd or a browser, but no lab.
 HOSTLESS := $(patsubst %,tests/integration/test_%.py,autonode containerd kubectl owned report_page)
 
-.PHONY: test unit playbook-test node-unit lint hostless-test examples-test molecule lab-test lab-test-long kubespray-test vm-test soak demo bench variables
+.PHONY: test unit playbook-test node-unit lint hostless-test examples-test molecule lab-test lab-test-long kubespray-test awx-test vm-test soak demo bench variables
 .NOTPARALLEL:
 
 # The checks run beside the lab, which mostly waits.
@@ -53,6 +53,9 @@ lab-test-long: kubespray-test
 
 kubespray-test: $(READY)
 	KUBESPRAY=$(abspath $(KUBESPRAY)) $(BIN)/pytest -v tests/integration/test_kubespray.py
+
+awx-test: $(READY)
+	AWX_SOURCE=$(abspath $(or $(AWX_SOURCE),$(error Set AWX_SOURCE to a checkout of AWX 24.6.1))) $(BIN)/pytest -v tests/awx
 
 vm-test: $(READY)
 	SEED=$(SEED) $(BIN)/pytest -v -rP tests/integration -m vm

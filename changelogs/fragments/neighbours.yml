@@ -14,3 +14,6 @@ bugfixes:
   - autonode - a node class that HyperShift's definition would refuse is refused before AutoNode is enabled.
   - A version such as ``1.30`` and a plan hash that has only digits work without quotes, as AWX's surveys send them.
   - AWX's kubeconfig credential also sets ``KUBECONFIG``.
+minor_changes:
+  - Each cluster in ``slipway_results`` has a ``summary``, so a job's page in AWX shows the plan and the outcome.
+  - "``extensions/awx/load.py`` imports into AWX without denying the approvals that are waiting, as ``awx import`` does."

@@ -36,13 +36,20 @@ class ActionModule(ControllerAction):
         }
         partial = [cluster["name"] for cluster in fleet["clusters"] if not cluster["whole"]]
         faults = [fault for path, own in by_folder.items() if path and (fault := _write(path, head, own, partial))]
-        results = {each["name"]: {key: each[key] for key in ("outcome", "next")} for each in records}
+        words = {each["name"]: record.words(job, each, check_mode) for each in records}
+        results = {
+            each["name"]: {
+                "outcome": each["outcome"],
+                "next": each["next"],
+                "summary": record.abridged(words[each["name"]][0]),
+            }
+            for each in records
+        }
         stats: Json = {
             "slipway_results": {"format": 1, "job": job.name, "succeeded": _succeeded(records), "clusters": results}
         }
         if job.previews:
             stats["slipway_planned"] = {each["name"]: each["plan_hash"] for each in records}
-        words = {each["name"]: record.words(job, each, check_mode) for each in records}
         return {
             "lines": {name: lines for name, (lines, _failure) in words.items()},
             "failures": {name: failure or " ".join(faults) for name, (_lines, failure) in words.items()},

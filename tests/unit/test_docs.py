@@ -265,6 +265,8 @@ def check_command(words):
     elif program.startswith("tests/"):
         assert os.access(ROOT / program, os.X_OK)
         check_script(words)
+    elif program.startswith("extensions/"):
+        assert os.access(ROOT / program, os.X_OK)
     elif program == "pip":
         assert all((ROOT / name).exists() for name in values_of("-r", words))
     elif program not in {*OTHER_PROGRAMS, "cp", "mv", "pytest"}:

@@ -38,6 +38,7 @@ UNFINISHED = {
     "skipped": ["Its run has not reached its end."],
     "next": "If the run is over, its output has the cause. Run it again to go on.",
 }
+_PAGE_LINES = 30
 # A join token, and user-data in base64, which a provider's error may quote.
 _SECRET = re.compile(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|[A-Za-z0-9+/]{200,}=*")
 
@@ -119,6 +120,14 @@ def words(job: Job, record: Mapping[str, Any], check_mode: bool) -> tuple[list[s
     causes = "\n".join("- " + detail.replace("\n", "\n  ") for detail in _causes(record)).splitlines()
     more = " (The rest is above.)" if len(causes) > 1 else ""
     return [*lines, f"The {title} {verdict}:", *causes], f"The {title} {verdict}: {causes[0][2:]}{more}"
+
+
+def abridged(lines: list[str]) -> list[str]:
+    """For a job's page in AWX. The plan is at the start, and the verdict at the end."""
+    left_out = len(lines) - 2 * _PAGE_LINES
+    if left_out <= 1:
+        return lines
+    return [*lines[:_PAGE_LINES], f"({left_out} more lines are in the output.)", *lines[-_PAGE_LINES:]]
 
 
 def _causes(record: Mapping[str, Any]) -> list[str]:

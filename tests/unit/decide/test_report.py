@@ -1,7 +1,7 @@
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.table import JOBS
 from ansible_collections.slipway.kube.plugins.module_utils._report.progress import progress_of
-from ansible_collections.slipway.kube.plugins.module_utils._report.record import Run, cause_of, judge
+from ansible_collections.slipway.kube.plugins.module_utils._report.record import Run, abridged, cause_of, judge
 from ansible_collections.slipway.kube.plugins.module_utils._report.record import words as in_words
 
 NOTHING = {key: [] for key in ("summary", "warnings", "problems", "shortfalls", "skipped", "pause", "drift")}
@@ -89,3 +89,9 @@ def test_a_rollout_that_stops_says_how_far_it_got(begun, failed, rolled_back, ch
 
 def test_a_batch_that_only_ran_a_nodes_hooks_has_not_corrected_it():
     assert progress_of([{"nodes": ["a"]}], False, 0).drift_left({"a": "a"}, [["a"], ["a"]]) == ["a"]
+
+
+def test_a_jobs_page_keeps_the_start_of_a_long_plan_and_the_verdict():
+    lines = [str(number) for number in range(5000)]
+    assert abridged(lines[:61]) == lines[:61]
+    assert abridged(lines) == [*lines[:30], "(4940 more lines are in the output.)", *lines[-30:]]
