@@ -1,5 +1,5 @@
 ---
-# awx import -f yaml < slipway.yml
+# ./load.py slipway.yml
 # Edit the first block. The import overwrites what it made before, so keep your changes here and not in AWX.
 # It skips the keys that begin with an underscore.
 _yours:
@@ -48,6 +48,7 @@ _shared:
   - &template {type: job_template, organization: *organization}
   - &survey {name: Slipway, description: ""}
   - &upgrading {<<: *survey, spec: [*version, *trial, *soak, *servers, *pace, *drain, *unlock]}
+  - &trial_survey {<<: *survey, spec: [*version, *pace, *drain, *unlock]}
   - &rolling {credentials: *credentials, survey_spec: {<<: *survey, spec: [*pace, *drain, *unlock]}}
   - &locking {credentials: *credentials, survey_spec: {<<: *survey, spec: [*unlock]}}
   - &reporting {credentials: *credentials, survey_spec: {<<: *survey, spec: [*reports]}}
@@ -114,6 +115,13 @@ job_templates:
   - {<<: *job, name: Slipway upgrade, playbook: playbooks/upgrade.yml,
      natural_key: &upgrade {<<: *template, name: Slipway upgrade},
      related: {credentials: *credentials, survey_spec: *upgrading}}
+  # Not a workflow step's own variables: AWX refuses those until the survey is there, which an import adds later.
+  - {<<: *job, name: Slipway upgrade (trial), playbook: playbooks/upgrade.yml, extra_vars: "slipway_trial: true",
+     natural_key: &trying {<<: *template, name: Slipway upgrade (trial)},
+     related: {credentials: *credentials, survey_spec: *trial_survey}}
+  - {<<: *job, name: Slipway upgrade (commit), playbook: playbooks/upgrade.yml, extra_vars: "slipway_trial: false",
+     natural_key: &committing {<<: *template, name: Slipway upgrade (commit)},
+     related: {credentials: *credentials, survey_spec: *trial_survey}}
   - {<<: *job, name: Slipway rollback, playbook: playbooks/rollback.yml,
      natural_key: {<<: *template, name: Slipway rollback},
      related: {credentials: *credentials, survey_spec: {<<: *survey, spec: [
@@ -192,7 +200,7 @@ workflow_job_templates:
     survey_enabled: true
     ask_limit_on_launch: true
     related:
-      survey_spec: {<<: *survey, spec: [*version, *pace, *drain, *unlock]}
+      survey_spec: *trial_survey
       workflow_nodes:
         - identifier: plan
           natural_key: {<<: *tried_node, identifier: plan}
@@ -200,8 +208,7 @@ workflow_job_templates:
           related: {success_nodes: [&try {<<: *tried_node, identifier: trial}]}
         - identifier: trial
           natural_key: *try
-          unified_job_template: *upgrade
-          extra_data: {slipway_trial: "true"}
+          unified_job_template: *trying
           related: {success_nodes: [&judge {<<: *tried_node, identifier: approve}]}
         - identifier: approve
           natural_key: *judge
@@ -209,7 +216,7 @@ workflow_job_templates:
             create_approval_template:
               {name: Commit the trial, description: If you deny it then launch Slipway rollback., timeout: 0}
             success_nodes: [&commit {<<: *tried_node, identifier: commit}]
-        - {identifier: commit, natural_key: *commit, unified_job_template: *upgrade, extra_data: {slipway_trial: "false"}}
+        - {identifier: commit, natural_key: *commit, unified_job_template: *committing}
 
 schedules:
   - name: Slipway every five minutes

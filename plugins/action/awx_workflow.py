@@ -34,10 +34,10 @@ class ActionModule(ControllerAction):
         if len(folders) > 1 or None in folders:
             raise SlipwayError("Set slipway_report_dir to one folder for the files, with -e or for all hosts.")
         folder = Inputs(self._loader, variables).locate(folders.pop(), variables.get("inventory_dir"))
-        templates = {each["playbook"]: each for each in yaml_load(_IMPORT.read_text(encoding="utf-8"))["job_templates"]}
+        templates = {each["name"]: each for each in yaml_load(_IMPORT.read_text(encoding="utf-8"))["job_templates"]}
         lines, changed = [], False
         for job in (each.name for each in JOBS.values() if each.rolls):
-            made, path = workflows(templates[f"playbooks/{job}.yml"], clusters), os.path.join(folder, f"awx-{job}.yml")
+            made, path = workflows(templates[f"Slipway {job}"], clusters), os.path.join(folder, f"awx-{job}.yml")
             changed |= self._write(path, yaml_dump({"workflow_job_templates": made}, sort_keys=False))
             lines.append(f"awx import -f yaml < {path}, then launch {made[0]['name']}")
         return {"changed": changed, "lines": lines}

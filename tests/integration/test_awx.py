@@ -111,7 +111,7 @@ def test_upgrade_refuses_what_was_not_approved(run, blank_plan, clusters):
 def test_a_project_that_pins_the_collection_upgrades_as_approved_with_answers_in_text(run, pinning, clusters):
     (installed,) = pinning.parent.glob("*.requirements/*/slipway/kube")
     assert not (installed / "playbooks/collections").exists()
-    (workflow,) = IMPORTED["workflow_job_templates"]
+    workflow = IMPORTED["workflow_job_templates"][0]
     first, last = (node["unified_job_template"]["name"] for node in nodes_of(workflow)[::2])
     answers = {"slipway_control_plane_only": "false", "slipway_max_unavailable": "2", "slipway_drain_timeout": "60"}
     passed, sparing = {**answers, "awx_workflow_job_name": workflow["name"]}, {"slipway_control_plane_only": True}

@@ -26,7 +26,7 @@ FIELDS = {
     "credential_type": "name description kind inputs injectors",
     "execution_environment": "name image",
     "project": "name organization scm_type scm_url scm_branch",
-    "job_template": "name project playbook inventory execution_environment job_type forks job_slice_count"
+    "job_template": "name project playbook inventory execution_environment extra_vars job_type forks job_slice_count"
     " allow_simultaneous survey_enabled ask_limit_on_launch ask_job_type_on_launch ask_credential_on_launch",
     WORKFLOW: "name organization survey_enabled ask_limit_on_launch ask_variables_on_launch",
     NODE: "identifier unified_job_template limit extra_data",
@@ -140,6 +140,9 @@ class AwxServer:
             _require(path.is_file() and _PLAYBOOK.search(path.read_text()), "Playbook not found for project.")
         if "limit" in fields:
             _require(self.objects[fields["unified_job_template"]].get("ask_limit_on_launch"), "limit is not prompted")
+        if fields.get("extra_data"):
+            prompts = self.objects[fields["unified_job_template"]].get("ask_variables_on_launch")
+            _require(prompts, "Variables are not allowed on launch: the survey may not have been imported yet.")
         if kind == "schedule":
             form = r"DTSTART:\d{8}T\d{6}Z RRULE:FREQ=(MINUTELY|HOURLY|DAILY|WEEKLY);INTERVAL=[1-9]\d*"
             _require(re.fullmatch(form, fields["rrule"]), "rrule")

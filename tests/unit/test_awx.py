@@ -44,7 +44,7 @@ def test_every_playbook_has_a_template_whose_survey_leaves_the_inventory_alone()
     assert {ROOT / each["playbook"] for each in TEMPLATES.values()} == set(ROOT.glob("playbooks/[!_]*.yml"))
     spec = yaml.safe_load((ROOT / "roles/observe/meta/argument_specs.yml").read_text())
     for name, template in TEMPLATES.items():
-        assert template["playbook"] == f"playbooks/{name.removeprefix('Slipway ')}.yml"
+        assert template["playbook"] == f"playbooks/{name.split()[1]}.yml"
         assert (template["survey_enabled"], template["job_slice_count"]) == (True, 1)
         for question in template["related"]["survey_spec"]["spec"]:
             assert question["variable"] in spec["argument_specs"]["main"]["options"]
@@ -58,8 +58,8 @@ def test_the_import_makes_everything_and_a_second_one_nothing(awx):
             assert {*written, *written.get("related", ())} - {"natural_key", "related", "workflow_nodes"} <= set(stored)
     workflow, tried = awx.all(WORKFLOW)
     assert edges(awx, tried) == {"plan": ["trial"], "trial": ["approve"], "approve": ["commit"], "commit": []}
-    given = [awx.all(NODE, identifier=name)[0]["extra_data"] for name in ("trial", "commit")]
-    assert given == [{"slipway_trial": "true"}, {"slipway_trial": "false"}]
+    launched = [awx.all(NODE, identifier=name)[0]["unified_job_template"] for name in ("trial", "commit")]
+    assert [awx.objects[each]["extra_vars"] for each in launched] == ["slipway_trial: true", "slipway_trial: false"]
     assert edges(awx, workflow) == {"plan": ["approve"], "approve": ["upgrade"], "upgrade": []}
     assert "create_approval_template" in awx.all(NODE, identifier="approve")[0]
     for schedule in awx.all("schedule"):
