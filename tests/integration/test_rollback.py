@@ -63,7 +63,7 @@ def test_the_other_jobs_work_during_a_trial_or_say_why_not():
     assert play("upgrade", version=NEW, trial=True).changed == 0
     output = play("status", report_dir=str(beside_the_inventory("reports"))).output
     assert all(words in output for words in ("1.34.0 as 1.33", "or rollback to take it back", "No drift")), output
-    [report] = json.loads(beside_the_inventory("reports/status.json").read_text())["clusters"]
+    [report] = json.loads((beside_the_inventory("reports") / "status.json").read_text())["clusters"]
     assert report["trial"] == {"version": NEW, "emulates": "1.33"}
     assert_refused(attempt("rotate", rotate="ca"), "1.34.0 is on trial")
     assert play("configure").changed == 0
