@@ -3,7 +3,9 @@
 #   region, cluster_id      the cluster's id is the one that OpenShift Cluster Manager shows
 #   role_name               the role to create
 #   trust_policy            a file with the policy that slipway.kube.autonode prints
-#   karpenter_policy_arn    the IAM policy that has Karpenter's permissions
+#   karpenter_policy_arn    an IAM policy with the permissions that Red Hat's guide to AutoNode lists. Create it first
+# ansible-playbook autonode-aws.yml -e 'region=us-east-1 cluster_id=ID role_name=shop-karpenter' \
+#   -e 'trust_policy=trust.json karpenter_policy_arn=ARN'
 - name: Prepare AWS for AutoNode
   hosts: localhost
   gather_facts: false

@@ -19,6 +19,7 @@
             fail_msg: >-
               The group kube_control_plane is empty or missing. Check the inventory's path.
               Put 1, 3 or 5 hosts in that group, and workers in kube_node.
+              {{ 'In AWX, set job slicing to 1: a slice sees only some hosts.' if awx_workflow_job_id is defined else '' }}
             quiet: true
 
         - name: Let an entry stand for it

@@ -16,4 +16,4 @@ bugfixes:
   - AWX's kubeconfig credential also sets ``KUBECONFIG``.
 minor_changes:
   - Each cluster in ``slipway_results`` has a ``summary``, so a job's page in AWX shows the plan and the outcome.
-  - "``extensions/awx/load.py`` imports into AWX without denying the approvals that are waiting, as ``awx import`` does."
+  - "``extensions/awx/load.py`` imports into AWX without denying the approvals that are waiting, unlike ``awx import``."

@@ -39,7 +39,7 @@ class ActionModule(ControllerAction):
         for job in (each.name for each in JOBS.values() if each.rolls):
             made, path = workflows(templates[f"Slipway {job}"], clusters), os.path.join(folder, f"awx-{job}.yml")
             changed |= self._write(path, yaml_dump({"workflow_job_templates": made}, sort_keys=False))
-            lines.append(f"awx import -f yaml < {path}, then launch {made[0]['name']}")
+            lines.append(f"Import {path} with extensions/awx/load.py, then launch {made[0]['name']}")
         return {"changed": changed, "lines": lines}
 
     def _write(self, path: str, text: str) -> bool:

@@ -123,7 +123,7 @@ class _Phases:
     def machine(self) -> None:
         action, *subject = (self._step[name] for name in ("action", "uid", "name", "slots"))
         if action == claim_repair.ACTION:
-            self._repairs.claim(*subject)
+            self._repairs.delete_claim(*subject)
         else:
             self._repairs.machine(action, *subject)
 

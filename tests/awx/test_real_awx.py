@@ -121,10 +121,20 @@ def test_slices_are_refused(awx):
 
 def test_an_alert_launches_remediate_through_the_gateways_paths(awx):
     token = awx.post("tokens/", scope="write")["token"]
-    rulebook = [ROOT / "extensions/eda/rulebooks/remediate_in_awx.yml", "-E", "WEBHOOK_TOKEN"]
+    rulebook = [ROOT / "extensions/eda/rulebooks/remediate_in_awx.yml", "-E", "WEBHOOK_TOKEN,WEBHOOK_PORT"]
     controller = ["--controller-url", f"{URL}/api/controller/", "--controller-token", token]
-    argv = [*IN_THE_LAB, "env", "WEBHOOK_TOKEN=t", "ansible-rulebook", "-r", *rulebook, *controller]
-    alert = ["-HAuthorization: Bearer t", "--json", json.dumps({"status": "firing"}), "http://127.0.0.1:5000/"]
+    # The lab's registry has the default port.
+    argv = [
+        *IN_THE_LAB,
+        "env",
+        "WEBHOOK_TOKEN=t",
+        "WEBHOOK_PORT=5055",
+        "ansible-rulebook",
+        "-r",
+        *rulebook,
+        *controller,
+    ]
+    alert = ["-HAuthorization: Bearer t", "--json", json.dumps({"status": "firing"}), "http://127.0.0.1:5055/"]
     with process(argv, awx.folder / "rulebook.log"):
         lab("run", "--", "curl", "--fail", "--retry", "60", "--retry-delay", "1", "--retry-connrefused", *alert)
         eventually(lambda: awx.all("jobs", name="Slipway remediate"))

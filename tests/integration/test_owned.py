@@ -103,9 +103,25 @@ def test_a_machine_of_the_wrong_version_stops_the_rollout_and_a_slow_one_goes_on
         1,
     )
 
+    assert_refused(run("replace", **{**given, "version": OLD}), "md is still paused")
+
     slow = run("replace", machine_templates={"md": {NEW: "new"}}, drain_timeout=4, reboot_timeout=4, **given)
     assert (slow.status, kubelets()) == (0, [NEW] * 3), slow
     owners.turns_to_act = 1
+
+
+def test_a_control_plane_of_a_cluster_class_is_left_to_the_command_that_is_printed(owners, run):
+    marks = {f"cluster.x-k8s.io/owner-{key}": value for key, value in (("kind", "KubeadmControlPlane"), ("name", "cp"))}
+    owners.node("cp", NEW, annotations=marks, labels={"node-role.kubernetes.io/control-plane": ""})
+    cluster, topology = f"{MACHINES.removesuffix('machines')}clusters/lab", {"classRef": {"name": "a"}, "version": "v1"}
+    owners.cluster(paused=False)
+    owners.management.patch(cluster, {"spec": {"topology": topology}})
+    given = {"management_kubeconfig": str(owners.management.kubeconfig)}
+    ahead, level = run("upgrade", version="1.35.0", **given), run("upgrade", version=NEW, **given)
+    owners.api.delete(f"{NODES}/cp")
+    owners.management.patch(cluster, {"spec": {"topology": None}})
+    assert (ahead.status, "kubectl -n default patch cluster lab" in ahead.output) == (0, True), ahead
+    assert level.status == 0, level
 
 
 def test_a_paused_cluster_is_refused(owners, run):
@@ -129,6 +145,8 @@ def test_remediate_deletes_a_machine_in_the_management_cluster_if_it_is_this_clu
             )
 
     annotate("twin")
+    misspelt = [{**check, "spec": {**check["spec"], "clusterName": "lba", "selector": {}}}]
+    assert_refused(run("remediate", **{**given, "health_checks": misspelt}), "has no Cluster lba")
     assert_refused(run("remediate", **given), "No Node here is annotated as one of Cluster default/lab")
     annotate("lab")
     assert (result := run("remediate", **given)).status == 0, result
@@ -151,9 +169,19 @@ def test_remediate_replaces_karpenters_node_only_for_a_check_that_asks(owners, r
     owners.stalled = True
     owners.node_pool([{"nodes": "1"}, {"nodes": "0", "reasons": ["Drifted"]}])
     assert (run("remediate").status, run("remediate", "--check", **given).status, going()) == (0, 0, [])
+    spec = {"nodeName": ill[1], "containers": [{"name": "job", "image": "any"}]}
+    owners.api.apply({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "bare"}, "spec": spec})
+    assert_refused(run("remediate", "--check", **given), f"The NodeClaim of {ill[1]} is not deleted", "default/bare")
     for _each in range(2):
-        result = run("remediate", **given)
+        result = run("remediate", evict_bare_pods=True, **given)
         assert (result.status, going(), "budgets have no room" in result.output) == (0, [ill[1]], True), result
+    owners.api.delete("/api/v1/namespaces/default/pods/bare", grace=0)
+
+    owners.fail(machine := min(versions(owners)))
+    rules = {"unhealthyNodeConditions": [{"type": "Ready", "status": "Unknown", "timeoutSeconds": 60}]}
+    both, manager = [*given["health_checks"], health_check(checks=rules)], str(owners.management.kubeconfig)
+    assert f"Machine {machine} must wait" in run("remediate", health_checks=both, management_kubeconfig=manager).output
+    owners.api.patch(f"{NODES}/{machine}/status", {"status": {"conditions": [{"type": "Ready", "status": "True"}]}})
     owners.api.delete(f"{KARPENTER}/nodeclaims/{ill[0]}")
     owners.api.delete(f"{KARPENTER}/nodeclaims/{ill[2]}")
     owners.stalled = False

@@ -44,7 +44,7 @@ class Owners:
             {"apiVersion": "lab.test/v1", "kind": "HostTemplate", "metadata": {"name": name}, "spec": spec}
         )
 
-    def _node(self, name: str, version: str, **metadata: Json) -> None:
+    def node(self, name: str, version: str, **metadata: Json) -> None:
         status = {"conditions": [_condition("Ready")], "nodeInfo": {"kubeletVersion": f"v{version}"}}
         self.api.apply({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, **metadata}}, status)
 
@@ -74,7 +74,7 @@ class Owners:
 
     def claim(self, version: str, drifted: bool = False) -> str:
         name, labels = f"spot-{next(self._numbers)}", {"karpenter.sh/nodepool": "spot"}
-        self._node(name, version, labels=labels)
+        self.node(name, version, labels=labels)
         claim = {
             "apiVersion": "karpenter.sh/v1",
             "kind": "NodeClaim",
@@ -102,7 +102,7 @@ class Owners:
         name = f"md-{next(self._numbers)}"
         marks = {"machine": name, "cluster-namespace": "default", "owner-kind": "MachineSet", "owner-name": "md-1"}
         marks["cluster-name"] = "lab"
-        self._node(name, version, annotations={f"cluster.x-k8s.io/{key}": value for key, value in marks.items()})
+        self.node(name, version, annotations={f"cluster.x-k8s.io/{key}": value for key, value in marks.items()})
         owner = {"apiVersion": CLUSTER_API, "kind": "MachineSet", "name": "md-1", "uid": "1", "controller": True}
         labels = {_DEPLOYMENT: "md", "cluster.x-k8s.io/cluster-name": "lab"}
         metadata = {

@@ -85,6 +85,21 @@ def test_a_wrong_key_or_survey_would_be_noticed(tmp_path, right, wrong, cause):
     assert cause in result.stdout + result.stderr
 
 
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "has nothing for AWX"),
+        ("- hosts: all", "has nothing for AWX"),
+        ("job_template: []", "imports no job_template"),
+    ],
+)
+def test_a_file_that_is_not_for_awx_is_refused_before_any_request(tmp_path, content, cause):
+    (tmp_path / "file.yml").write_text(content)
+    argv = [ROOT / ".venv/bin/python", ROOT / "extensions/awx/load.py", tmp_path / "file.yml"]
+    result = subprocess.run(argv, capture_output=True, text=True, env={}, check=False)
+    assert (result.returncode, cause in result.stderr) == (1, True)
+
+
 def test_ansible_builder_takes_the_execution_environment(tmp_path):
     definition = ROOT / "extensions/awx/execution-environment.yml"
     subprocess.run([ROOT / ".venv/bin/ansible-builder", "create", "-f", definition], cwd=tmp_path, check=True)

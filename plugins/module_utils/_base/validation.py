@@ -82,7 +82,7 @@ def matching(pattern: str, description: str) -> Callable[[object], str | None]:
 def whole(least: int, most: int) -> Callable[[Any], str]:
     def fault(value: Any) -> str:
         fits = isinstance(value, int) and not isinstance(value, bool) and least <= value <= most
-        return "" if fits else f"must be from {least} to {most}."
+        return "" if fits else f"must be from {least} to {most}{', without quotes' * isinstance(value, str)}."
 
     return fault
 

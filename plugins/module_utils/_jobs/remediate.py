@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from .._base.errors import SlipwayError
@@ -71,13 +71,16 @@ def plan_remediate(situation: Situation) -> Plan:
     _add_checks(assessment, plan)
     hosts = {*(host.node_name for host in situation.selected), *claim_repair.unhealthy(live, assessment)}
     strays = [name for name, row in assessment.verdicts.items() if row["verdict"] == "unhealthy" and name not in hosts]
-    if strays:
-        plan.warnings.append(f"{listing(strays)} was left alone: it is not among this run's hosts.")
+    plan.warnings += _left_strays(live, strays)
     elsewhere = ladder.in_flight(situation, live) - {host.node_name for host, move in moves if _acts(live, host, move)}
     slots = settings.max_repairs - len(elsewhere)
-    _add_hosts(situation, live, moves, slots - len(machine_repair.in_flight(live)), plan)
-    _add_machines(machine_repair.orders(live, assessment, slots, settings.abandon_local_volumes), slots, plan)
-    _add_claims(situation, live, assessment, slots - len(machine_repair.in_flight(live)), plan)
+    # A host's repair ends within the run. A Machine's or a NodeClaim's goes on, and keeps its slot.
+    of_machines, of_claims = len(machine_repair.in_flight(live)), len(claim_repair.in_flight(live, assessment))
+    _add_hosts(situation, live, moves, slots - of_machines - of_claims, plan)
+    orders = machine_repair.orders(live, assessment, slots - of_claims, settings.abandon_local_volumes)
+    _add_machines(orders, slots - of_claims, plan)
+    of_machines += sum(order.action != "withdraw" for order in orders.due)
+    _add_claims(situation, live, assessment, slots - of_machines, plan)
     ill = {host.node_name for host, move in moves if move.kind is Kind.CLIMB and host.replaceable}
     # A killed run may have made the token of a successor that is no longer needed.
     recovered = {
@@ -107,6 +110,16 @@ def plan_remediate(situation: Situation) -> Plan:
         own = settings.pick(*_ROUND_SETTINGS)
         plan.shared = {"expected": expected, "node_checks": node_checks, "control_planes": peers, "settings": own}
     return plan
+
+
+def _left_strays(live: Cluster, names: Sequence[str]) -> Iterator[str]:
+    claimed = [
+        name for name in names if (by := owners.controller_of(live.nodes.get(name))) and by.kind == owners.KARPENTER
+    ]
+    if claimed:
+        yield f"{listing(claimed)} was left to Karpenter: no health check selects it by karpenter.sh/nodepool."
+    if others := [name for name in names if name not in claimed]:
+        yield f"{listing(others)} was left alone: it is not among this run's hosts."
 
 
 def _note_format(census: Census, plan: Plan) -> None:
@@ -290,7 +303,11 @@ def _add_machines(orders: machine_repair.Orders, slots: int, plan: Plan) -> None
 
 
 def _add_claims(situation: Situation, live: Cluster, assessment: Assessment, slots: int, plan: Plan) -> None:
-    orders = claim_repair.orders(live, assessment, slots, situation.settings.abandon_local_volumes, situation.now)
+    if not situation.whole:
+        if names := claim_repair.unhealthy(live, assessment):
+            plan.warnings.append(f"{listing(names)} was left alone: this run is limited to some hosts.")
+        return
+    orders = claim_repair.orders(live, assessment, slots, situation.settings, situation.now)
     plan.warnings += orders.warnings
     plan.shortfalls += orders.shortfalls
     for claim in orders.claims:

@@ -10,6 +10,7 @@ from .._base.json_data import Json, field_at
 from .._base.wording import by_message, listing
 from .._model.host import Host
 from .._model.node_objects import internal_addresses, is_control_plane, is_ready, kubelet_version
+from .._model.owners import controller_of
 from .._model.situation import Situation
 from . import emulation
 from .quorum import member_name
@@ -105,6 +106,9 @@ def member_problems(situation: Situation, ours_only: bool = True) -> list[str]:
                 (host.name, f"was built {was} slipway_cni_manifests. A cluster cannot change its pod network.")
             )
     for name, node in unlisted_control_planes(situation).items():
+        # Such a cluster is known by its kubeconfig, and another tool looks after its control plane.
+        if not situation.control_planes and (not situation.hosts or controller_of(node)):
+            continue
         where = ", ".join(internal_addresses(node))
         way_out = "Add it there, or if it is gone for good, run slipway.kube.remove_node."
         found.append((name, f"is a control-plane Node ({where}), but not in kube_control_plane. {way_out}"))

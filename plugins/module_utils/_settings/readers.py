@@ -130,10 +130,16 @@ def as_patches(value: Any, name: str) -> dict[str, str]:
     return patches
 
 
+def _as_patch(value: object, name: str) -> str:
+    if (version := as_kubernetes(value, name)).count(".") < 2:
+        raise SlipwayError(f'{name} is {version}. An image has one version, so give it in full, as in "{version}.3".')
+    return version
+
+
 def as_machine_templates(value: object, name: str) -> dict[str, dict[str, str]]:
     return {
         str(deployment): {
-            as_kubernetes(version, f"A key of {name}.{deployment}"): as_text(template, f"{name}.{deployment}")
+            _as_patch(version, f"A key of {name}.{deployment}"): as_text(template, f"{name}.{deployment}")
             for version, template in as_mapping(templates, f"{name}.{deployment}").items()
         }
         for deployment, templates in as_mapping(value, name).items()

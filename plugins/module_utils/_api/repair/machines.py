@@ -31,6 +31,8 @@ def read_watch(own: Connection, management: Callable[[], Connection], policy: Js
     api = management() if check.is_cluster_api and check.cluster_name else own
     machines, cluster = read_machines(api, check, nodes)
     if not machines:
+        if api is not own:
+            _require_cluster(api, check)
         return watch
     if api is not own:
         _refuse_other_clusters_machines(check, machines[0]["metadata"]["namespace"], nodes)
@@ -44,6 +46,17 @@ def read_watch(own: Connection, management: Callable[[], Connection], policy: Js
     if reference := spec.get("remediationTemplate") or section(spec, "remediation").get("templateRef"):
         _read_template(api, reference, namespace, watch)
     return watch
+
+
+def _require_cluster(management: Connection, check: Check) -> None:
+    """Or a misspelt name would look like a cluster without Machines, and nothing would ever be repaired."""
+    root = machines_root(management)
+    clusters = _list(management, root, check.namespace, "clusters") if root else []
+    if check.cluster_name not in (each["metadata"]["name"] for each in clusters):
+        raise SlipwayError(
+            f"The management cluster has no Cluster {check.cluster_name} in {check.namespace or 'any namespace'}. "
+            "Check the health check's spec.clusterName and namespace, and slipway_management_kubeconfig."
+        )
 
 
 def _read_template(api: Connection, reference: Object, namespace: str, watch: Watch) -> None:

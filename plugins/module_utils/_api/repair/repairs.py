@@ -156,12 +156,15 @@ class Repairs:
                 break
         return [host for host in hosts if host not in cured]
 
-    def claim(self, uid: str, name: str, slots: int) -> None:
+    def delete_claim(self, uid: str, name: str, slots: int) -> None:
         situation, live, assessment = self._read([])
         owned.read_for_repair(self._api, live, claim_repair.unhealthy(live, assessment))
-        due = claim_repair.orders(live, assessment, slots, self._settings.abandon_local_volumes, situation.now).claims
+        due = claim_repair.orders(live, assessment, slots, self._settings, situation.now).claims
         if claim := next((each for each in due if each["metadata"]["uid"] == uid), None):
             owned.delete_claim(self._api, claim)
+            words = f"Its NodeClaim was deleted. {assessment.verdicts[name]['message']}"
+            events.warn(self._api, {"kind": "Node", "name": name, "uid": name}, "RepairStarted", words)
+            self.outcome["repaired"].append(name)
             self.changed = True
         else:
             self.outcome["warnings"].append(f"{name} was left alone: things have changed since the plan.")

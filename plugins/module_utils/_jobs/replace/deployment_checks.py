@@ -31,6 +31,10 @@ def _named(subjects: list[Json], name: str, beside: Json) -> Iterator[Json]:
     return (each for each in subjects if (each["metadata"]["namespace"], each["metadata"]["name"]) == place)
 
 
+def is_paused_by_us(deployment: Json) -> bool:
+    return bool(deployment["spec"].get("paused")) and OUR_PAUSE in section(deployment, "metadata", "annotations")
+
+
 def _is_paused(subject: Json) -> bool:
     notes = section(subject, "metadata", "annotations")
     return PAUSED_ANNOTATION in notes or bool(subject["spec"].get("paused") and OUR_PAUSE not in notes)
@@ -50,22 +54,14 @@ def against_version(deployment: Json, owners: Owners, target: Version, template:
     if present and present > target:
         yield f"asks for {present}, so {target} would be a downgrade."
     if "OnDelete" in (field_at(spec, "strategy.type"), field_at(spec, "rollout.strategy.type")):
-        yield "has the strategy OnDelete. Set its version yourself, and then name its nodes in slipway_nodes."
+        yield (
+            "has the strategy OnDelete. Upgrade the control plane first, with slipway_control_plane_only. Then set its "
+            "version and its machine template yourself, and run replace with its nodes in slipway_nodes."
+        )
     if present == target and template in (None, reference["name"]):
         return
     if "topology.cluster.x-k8s.io/owned" in section(metadata, "labels"):
-        change = json.dumps({"spec": {"topology": {"version": f"v{target}"}}})
-        command = [
-            "kubectl",
-            "-n",
-            metadata["namespace"],
-            "patch",
-            "cluster",
-            spec["clusterName"],
-            "--type=merge",
-            "-p",
-        ]
-        yield f"follows a ClusterClass. Run this on the management cluster: {shlex.join([*command, change])}"
+        yield f"follows a ClusterClass. {_upgrade_topology(metadata['namespace'], spec['clusterName'], str(target))}"
         return
     name = template or reference["name"]
     found = next(
@@ -75,6 +71,17 @@ def against_version(deployment: Json, owners: Owners, target: Version, template:
         yield f"needs {reference['kind']} {name}, which does not exist, or may not be listed."
     elif not template and (field := _image_field(section(found, "spec", "template", "spec"))):
         yield f"would get its old image, which `{field}` in {reference['kind']} {name} names. {ask(deployment, target)}"
+
+
+def topology_commands(owners: Owners, version: str) -> list[str]:
+    classed = (each["metadata"] for each in owners.clusters if each["spec"].get("topology"))
+    return [_upgrade_topology(each["namespace"], each["name"], version) for each in classed]
+
+
+def _upgrade_topology(namespace: str, cluster: str, version: str) -> str:
+    change = json.dumps({"spec": {"topology": {"version": f"v{version}"}}})
+    command = ["kubectl", "-n", namespace, "patch", "cluster", cluster, "--type=merge", "-p", change]
+    return f"Run this on the management cluster: {shlex.join(command)}"
 
 
 def ask(deployment: Json, target: Version) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 
+from ..._base.errors import suggestion
 from ..._base.json_data import Json, section
 from ..._base.versions import Version, is_older
 from ..._base.wording import by_message, listing
@@ -64,8 +65,7 @@ def add_replacements(
     for name, machine in _machines_by_node(live).items():
         if not (name in named if named else is_older(kubelet_version(live.nodes[name]), version)):
             continue
-        label = section(machine, "metadata", "labels").get(DEPLOYMENT_LABEL)
-        if machine and (key := (_key(machine)[0], str(label))) in deployments:
+        if machine and (key := _deployment_key(machine)) in deployments:
             due.setdefault(key, {})[name] = machine
         elif machine or not _has_machine(live.nodes[name]):
             owner = controller_of(live.nodes[name])
@@ -77,6 +77,7 @@ def add_replacements(
     plan.problems += by_message([*lost, *(others if named else ())])
     # Their owner can move them only after the control plane, so they must not hold that up.
     plan.shortfalls += [] if named else by_message(others)
+    _add_loose_ends(situation, live, due, plan)
     for key, machines in due.items():
         deployment = deployments[key]
         target = checks.version_of(deployment) if named else version
@@ -87,25 +88,48 @@ def add_replacements(
             *(f"cannot go to {target}. {f['message']}" for f in faults),
         ]
         if target and not named:
-            obstacles += _obstacles(live, deployment, machines, target, template)
-        elif _is_stuck(deployment):
+            obstacles += _obstacles(live, deployment, target, template)
+        elif checks.is_paused_by_us(deployment):
             obstacles.append("is paused, since it made a machine of the wrong version. Finish that rollout first.")
         plan.problems += (f"MachineDeployment {'/'.join(key)} {text}" for text in obstacles)
         _add_steps(situation, deployment, machines, str(target or ""), template, bool(named), plan)
     return [name for machines in due.values() for name in machines]
 
 
-def _obstacles(
-    live: Cluster, deployment: Json, machines: Mapping[str, Json], target: Version, template: str | None
-) -> Iterator[str]:
+def _obstacles(live: Cluster, deployment: Json, target: Version, template: str | None) -> Iterator[str]:
     yield from checks.against_version(deployment, live.owners, target, template)
-    wrong = [name for name, each in machines.items() if has_wrong_image(each, live.nodes[name], str(target))]
-    if wrong and template in (None, checks.template_reference(deployment)["name"]) and _is_stuck(deployment):
+    if template not in (None, checks.template_reference(deployment)["name"]):
+        return
+    own = {
+        name: machine
+        for name, machine in _machines_by_node(live).items()
+        if machine and _deployment_key(machine) == _key(deployment)
+    }
+    born = {name: machine["metadata"]["creationTimestamp"] for name, machine in own.items()}
+    wrong = [name for name, machine in own.items() if has_wrong_image(machine, live.nodes[name], str(target))]
+    # An older one may be from a template that has since been corrected.
+    newest = {name for name in own if born[name] == max(born.values())}
+    if wrong and (checks.is_paused_by_us(deployment) or newest.issubset(wrong)):
         yield f"has made {listing(wrong)} for {target}, with another version. {checks.ask(deployment, target)}"
 
 
-def _is_stuck(deployment: Json) -> bool:
-    return checks.OUR_PAUSE in section(deployment, "metadata", "annotations")
+def _deployment_key(machine: Json) -> tuple[str, str]:
+    return _key(machine)[0], str(section(machine, "metadata", "labels").get(DEPLOYMENT_LABEL))
+
+
+def _add_loose_ends(situation: Situation, live: Cluster, due: Collection[tuple[str, str]], plan: Plan) -> None:
+    plan.shortfalls += (
+        f"MachineDeployment {'/'.join(_key(each))} is still paused, since it made a machine of the wrong version. Name "
+        "a template for the version that it asks for, or put its old version and template back and resume it."
+        for each in live.owners.deployments
+        if checks.is_paused_by_us(each) and _key(each) not in due
+    )
+    known = [_key(each)[1] for each in live.owners.deployments]
+    plan.warnings += (
+        f"slipway_machine_templates: there is no MachineDeployment {name}.{suggestion(name, known)}"
+        for name in situation.settings.machine_templates
+        if known and name not in known
+    )
 
 
 def _add_steps(

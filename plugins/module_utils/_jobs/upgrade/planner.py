@@ -26,7 +26,7 @@ from ..._rollout import sequence
 from ..._rollout.pool_machines import Census, unlisted_workers
 from ..._rollout.route.fleet import Scope
 from ..._rollout.route.outline import describe, plan_rollout
-from ..replace import planner
+from ..replace import deployment_checks, planner
 from . import checks, trial, trial_checks
 from .expansion import Expansion
 from .machines import Replacements, owners_in
@@ -80,7 +80,7 @@ def plan_upgrade(situation: Situation, acting: bool = True) -> Plan:
     moot = ("NodeSkipped", *(() if situation.control_planes else ("APIServerWithoutNode",)))
     plan.warnings = [warning["message"] for warning in rollout["warnings"] if warning["reason"] not in moot]
     if not situation.control_planes and any(step["action"] != "replace" for step in outline):
-        return _beyond_reach(plan, outline, acting)
+        return _beyond_reach(plan, live, outline, acting)
     plan.problems += checks.blockers(situation, members, outline)
     plan.problems += [*foreign.blockers(live, members, outline), *trial_checks.problems(situation, outline)]
     plan.warnings += checks.warnings(situation, members, outline)
@@ -217,8 +217,11 @@ def _unapproved(situation: Situation, digest: str) -> list[str]:
     ]
 
 
-def _beyond_reach(plan: Plan, outline: Sequence[Stage], acting: bool) -> Plan:
+def _beyond_reach(plan: Plan, live: Cluster, outline: Sequence[Stage], acting: bool) -> Plan:
     advice = "It has no hosts in the inventory, so upgrade it with its own tool. Machines can be replaced afterwards."
+    # Cluster API takes one minor at a time.
+    for version in [stage["version"] for stage in outline if stage["action"] == "control_plane"][:1]:
+        advice = " ".join([advice, *deployment_checks.topology_commands(live.owners, version)])
     if acting:
         return Plan(skipped=advice[0].lower() + advice[1:])
     plan.summary = [*describe(outline), advice]
