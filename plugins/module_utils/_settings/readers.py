@@ -114,8 +114,10 @@ def as_hashes(value: object, name: str) -> list[str]:
     return as_words([as_hash(each, name) for each in as_list(value, name)], name)
 
 
-def as_planned(value: object, name: str) -> dict[str, str]:
-    return {cluster: as_hash(each, f"{name}.{cluster}") for cluster, each in as_mapping(value, name).items()}
+def as_planned(value: object, name: str) -> dict[str, str | None]:
+    """A cluster with nothing to do has no hash."""
+    given = as_mapping(value, name).items()
+    return {cluster: None if each is None else as_hash(each, f"{name}.{cluster}") for cluster, each in given}
 
 
 def as_patches(value: Any, name: str) -> dict[str, str]:
