@@ -2,7 +2,7 @@
 # The shape of every job. The other playbooks import it, and name the job.
 # Validating a role's arguments would cost a task on every host, and `observe` checks the variables itself.
 - name: Check the inventory
-  hosts: all:localhost  # A play without hosts would succeed.
+  hosts: "{{ lookup('slipway.kube.play_hosts', 'all:localhost', check=false) }}"  # A play without hosts would succeed.
   gather_facts: false
   any_errors_fatal: true
   tasks:

@@ -1,6 +1,6 @@
 ---
 - name: Check the inventory
-  hosts: all
+  hosts: "{{ lookup('slipway.kube.play_hosts', 'all', check=false) }}"
   gather_facts: false
   tasks:
     - name: Read the groups

@@ -42,6 +42,7 @@ from ..plugin_utils._input import requirements
 from ..plugin_utils._input.inventory import Inventory
 from ..plugin_utils._input.os_configs import validate_together
 from ..plugin_utils._lock import lock_holder, locks
+from ..plugin_utils._output import narration
 from ..plugin_utils._reading import read_cluster
 
 _ROUTE_AGENT = Path(__file__).parents[1] / "module_utils/_node/route_agent.py"
@@ -82,6 +83,7 @@ class ActionModule(ControllerAction):
         machines = [host.name for host in self._inventory.machines if host.observed]
         plan.work = {name: plan.work.get(name, {"mode": "none"}) for name in (*cluster["hosts"], *machines)}
         data = plan.as_data()
+        self._announce(plan)
         # Ansible includes an item once for all hosts that have an equal one, at the first host's place.
         due = ({**outline(step, index), "cluster": cluster["name"]} for index, step in enumerate(data["steps"]))
         return {
@@ -91,6 +93,13 @@ class ActionModule(ControllerAction):
             "hosts": self._inventory.additions(job) if plan.observe else [],
             "due": list(due) if self._round else [],
         }
+
+    def _announce(self, plan: Plan) -> None:
+        """A job that changes nothing prints its plan at its end, which comes at once."""
+        works = plan.steps or any(work["mode"] in ("install", "reset") for work in plan.work.values())
+        if works and not (self._task.check_mode or self._round or self._arguments["turn"]):
+            lines = [f"The plan for the {self._job.noun}:", *(f"  {line}" for line in plan.summary)]
+            narration.say(self._context["cluster"], [*lines, *(f"Warning: {each}" for each in plan.warnings)])
 
     def _plan(self) -> Plan:
         try:

@@ -19,6 +19,7 @@ from ..module_utils._report.progress import progress_of
 from ..plugin_utils import _access
 from ..plugin_utils._action import ControllerAction, plain
 from ..plugin_utils._execute import journal
+from ..plugin_utils._output import step_log
 
 _TRYING = (BeginTrial.kind, Attempt.kind)
 
@@ -35,6 +36,7 @@ class ActionModule(ControllerAction):
         acted = bool(run.progress["due"]) and not (check_mode or run.held or plan["ends_cluster"])
         soaked = cluster["soaks"] and not run.held and not plan["problems"]
         batches = journal.batches(cluster["name"])
+        step_log.begin(cluster["name"], step_log.Entry())
         failed = any(not task.get("paused") and not task.get("echo") for task in run.failed_tasks)
         progress = progress_of(batches, failed and journal.is_in_batch(cluster["name"]), int(run.rolled_back))
         planned = [plain(step["names"]) for step in result["plan"]["steps"] if step["kind"] == Checkpoint.kind]
@@ -64,7 +66,9 @@ class ActionModule(ControllerAction):
 def _note_in_history(context: Json, record: Json, changed: str) -> None:
     job, _by, who = context["holder"]["name"].partition(" by ")
     api = _access.connect(context["access"], patience=2)
-    run_history.add(api, ended=record["ended"], job=job, by=who, outcome=record["outcome"], changed=changed)
+    # The step that failed or paused took a time that says nothing.
+    seconds = step_log.mean_seconds(record["name"]) if record["outcome"] == "done" else {}
+    run_history.add(api, seconds, ended=record["ended"], job=job, by=who, outcome=record["outcome"], changed=changed)
 
 
 def _state_now(context: Json, acted: bool, tried: bool) -> Json:

@@ -12,9 +12,11 @@ from ansible.plugins.action import normal
 from ..plugin_utils._execute.side_by_side import side_by_side
 from ..plugin_utils._host_action import network_option
 from ..plugin_utils._lock import lock_loss
+from ..plugin_utils._output.narration import narrated
 
 
 class ActionModule(normal.ActionModule):
+    @narrated
     @side_by_side
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         self._task.args.update(network_option(self._task, task_vars or {}))

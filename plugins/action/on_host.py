@@ -11,9 +11,11 @@ from ansible.plugins.action import normal
 from ..plugin_utils._execute.side_by_side import side_by_side
 from ..plugin_utils._host_action import unreachable
 from ..plugin_utils._lock import lock_loss
+from ..plugin_utils._output.narration import narrated
 
 
 class ActionModule(normal.ActionModule):
+    @narrated
     @side_by_side
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         try:

@@ -12,12 +12,14 @@ from ..module_utils._base.errors import SlipwayError
 from ..plugin_utils._execute.side_by_side import side_by_side
 from ..plugin_utils._input.os_configs import as_one, given_documents
 from ..plugin_utils._lock import lock_loss
+from ..plugin_utils._output.narration import narrated
 
 
 class ActionModule(ActionBase):
     _supports_check_mode = True
     _supports_async = True
 
+    @narrated
     @side_by_side
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result = super().run(tmp, task_vars)

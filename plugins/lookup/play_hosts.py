@@ -23,6 +23,10 @@ options:
     description: The run must have a host in one of these. Without them any host will do, and so will localhost.
     type: list
     elements: str
+  check:
+    description: Whether to check the command line. A first play leaves that to the second, which knows the groups.
+    type: bool
+    default: true
 notes:
   - This lookup is private to the collection's playbooks. It may change in any release.
 """
@@ -54,13 +58,17 @@ from ansible.utils.collection_loader._collection_finder import _get_collection_p
 from ansible.vars.manager import VariableManager
 
 from ..module_utils._rollout import command_line
+from ..plugin_utils._output import quiet
+
+# Ansible imports this file in its main process, before the first play prints anything.
+quiet.install()
 
 
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: Mapping[str, Any], **options: Any) -> list[str]:
         self.set_options(direct=options)
         given = context.CLIARGS
-        if any(given.get(listing) for listing in ("syntax", "listhosts", "listtasks", "listtags")):
+        if not self.get_option("check") or any(map(given.get, ("syntax", "listhosts", "listtasks", "listtags"))):
             return terms
         self._folder = Path(variables["playbook_dir"]).resolve()
         paths = [found[1] if (found := _get_collection_playbook_path(name)) else name for name in given["args"]]

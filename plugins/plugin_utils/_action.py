@@ -9,6 +9,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._base.errors import LockLost, SlipwayError
 from ._lock import lock_loss
+from ._output.narration import narrated
 
 CONTROL_PLANE, WORKERS, ENTRIES = "kube_control_plane", "kube_node", "kube_clusters"
 # Ansible may be set to turn a group's - into _.
@@ -21,6 +22,7 @@ class ControllerAction(ActionBase):
     _supports_check_mode = True
     _requires_connection = False
 
+    @narrated
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result = {**super().run(tmp, task_vars), "changed": False}
         try:

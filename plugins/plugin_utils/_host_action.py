@@ -16,6 +16,7 @@ from ..module_utils._nodespec import closed_network
 from ._action import plain
 from ._execute.side_by_side import side_by_side
 from ._lock import lock_loss
+from ._output.narration import narrated
 from ._sudo_rs import accept_prompt
 
 
@@ -43,6 +44,7 @@ class HostAction(ActionBase):
 
     _supports_check_mode = True
 
+    @narrated
     @side_by_side
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result = {**super().run(tmp, task_vars), "changed": False}

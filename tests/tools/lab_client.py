@@ -13,11 +13,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 ROOT = Path(__file__).parents[2]
 LAB = str(ROOT / "tests/lab/lab")
 INSTALL = "apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends"
-_ENVIRONMENT = {**os.environ, "ANSIBLE_NOCOLOR": "1", "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "false"}
+_ENVIRONMENT = {
+    **os.environ,
+    "ANSIBLE_NOCOLOR": "1",
+    "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "false",
+    "SLIPWAY_SHOW_TASKS": "1",
+}
 
 
 @dataclass(repr=False)
@@ -183,6 +189,13 @@ def quick_to_notice() -> list[dict[str, Any]]:
         {"kind": "KubeletConfiguration", "nodeLeaseDurationSeconds": 8},
         {"kind": "ClusterConfiguration", "controllerManager": {"extraArgs": [grace]}},
     ]
+
+
+@contextlib.contextmanager
+def as_users_see_it(callback: str = "default") -> Iterator[None]:
+    """Other runs print every task, so that a test can act at one."""
+    with mock.patch.dict(_ENVIRONMENT, {**os.environ, "ANSIBLE_STDOUT_CALLBACK": callback}, clear=True):
+        yield
 
 
 def without_the_lab(job: str, groups: dict[str, Any], *options: str, **variables: Any) -> Run:

@@ -12,7 +12,7 @@ from .._base.json_data import Json, field_at
 from .._base.wording import listing
 from .._model.addon_objects import AddonState, Applied, entry_for, group_kind, key_of, title_of
 from .._model.node_objects import FIELD_MANAGER
-from . import manifests
+from . import manifests, waits
 from .client.connection import ApiError, Connection, ignoring
 from .lock import Lock
 from .rollout.settle import await_none, has_rolled_out
@@ -160,6 +160,7 @@ def _apply(lock: Lock, document: Json, timeout: float) -> str:
             if _is_final(error):
                 raise SlipwayError(_refusal(entry, error)) from None
             fault = _refusal(entry, error)
+        waits.note([fault])
     raise SlipwayError(f"After {timeout:g} s, {fault}")
 
 

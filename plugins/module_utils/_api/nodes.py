@@ -24,7 +24,7 @@ from .._model.node_objects import (
     kubelet_version,
     taint_name,
 )
-from . import addons
+from . import addons, waits
 from .client.connection import ApiError, Connection, ignoring
 from .lock import Lock
 
@@ -150,6 +150,7 @@ def await_ready(
         faults = {name: found for name in faults if (found := fault(name))}
         if not faults:
             return
+        waits.note(f"{name} ({found})" for name, found in faults.items())
     details = listing(f"{name} ({found})" for name, found in faults.items())
     raise SlipwayError(f"Still waiting after {timeout:g} s for {details}. See `journalctl -u kubelet` there.")
 
@@ -168,6 +169,7 @@ def await_proxies(lock: Lock, names: Sequence[str], timeout: float) -> None:
     for _tick in lock.ticks(timeout):
         if not (waiting := [name for name in waiting if lacks_proxy(lock.api, name)]):
             return
+        waits.note(f"kube-proxy is not Ready on {name}" for name in waiting)
     raise SlipwayError(
         f"After {timeout:g} s, kube-proxy is not Ready on {listing(waiting)}. See its pods in kube-system."
     )

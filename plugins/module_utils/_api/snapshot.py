@@ -61,7 +61,7 @@ def read_live(
     if Reads.WORKLOADS in reads or (Reads.WORKLOADS_AFTER_DRIFT_CHECK in reads and drift_checked):
         read_for_drains(api, live)
     if Reads.RUNS in reads:
-        live.runs = run_history.read(api)
+        live.past = run_history.read(api)
     if Reads.LAST_UPGRADE in reads:
         live.last_upgrade = last_upgrade.recall(api)
     if Reads.REBOOTS in reads:

@@ -15,7 +15,7 @@ from .._base.redaction import redact
 from .._model.cluster import SystemAddon
 from .._model.steps.api import ChangeSystemAddon
 from .._nodespec.kubeadm_config import merge
-from . import addons, manifests
+from . import addons, manifests, waits
 from .addon_objects import unavailable
 from .client.connection import ApiError, Connection
 from .lock import Lock
@@ -115,6 +115,7 @@ def _await(lock: Lock, name: str, stamp: str | None, timeout: float) -> None:
         if stamp and (failure := next(_failures(lock.api, workload, stamp), None)):
             raise SlipwayError(failure)
         fault, status = unavailable(workload), workload["status"]
+        waits.note([fault])
         if (now := (bool(fault), status.get("updatedNumberScheduled"), status.get("updatedReplicas"))) != progress:
             progress, moved = now, time.monotonic()
         if not fault and time.monotonic() - moved > _STEADY_SECONDS * bool(stamp):

@@ -65,7 +65,7 @@ def plan_status(situation: Situation) -> Plan:
             plan.summary += _drift(situation, comparison)
             drift_checked = (host for host in (*comparison.reached, *comparison.pulled) if not host.drift_check.error)
             plan.drift = {host.name: host.node_name for host in drift_checked if comparison.drift(host)}
-        plan.summary += _last_runs(situation.live.runs)
+        plan.summary += _last_runs(situation.live.past.runs)
         if situation.live.lock_holder:
             plan.summary.append(f"Locked by {situation.live.lock_holder}.")
     return plan

@@ -34,7 +34,7 @@ _UPGRADE = Job(
     "upgrade",
     "upgrade",
     plan_upgrade,
-    _ROLLING | _REPLACING | Reads.ADDON_EDITS | Reads.LAST_UPGRADE | Reads.OWNERS | Reads.MACHINE_TOKENS,
+    _ROLLING | _REPLACING | Reads.ADDON_EDITS | Reads.LAST_UPGRADE | Reads.OWNERS | Reads.MACHINE_TOKENS | Reads.RUNS,
     rolls=True,
     makes_certificates=True,
     needs="nothing",

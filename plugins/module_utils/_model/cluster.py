@@ -80,6 +80,14 @@ class ServingRequest(NamedTuple):
 
 
 @dataclass
+class PastRuns:
+    # The last that changed the cluster, oldest first.
+    runs: list[dict[str, str]] = field(default_factory=list)
+    # By kind, how long a step took on average, in the last run that had one.
+    step_seconds: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass
 class Cluster:
     """A running cluster, as its API shows it."""
 
@@ -123,8 +131,7 @@ class Cluster:
     # By hook, after_node or after_batch: the nodes for which an earlier run of this job did not get to it.
     owed_hooks: dict[str, list[str]] = field(default_factory=dict)
     addon_state: AddonState = field(default_factory=AddonState)
-    # The last runs that changed it, oldest first.
-    runs: list[dict[str, str]] = field(default_factory=list)
+    past: PastRuns = field(default_factory=PastRuns)
     # By Node, the boot that an unfinished `reboot` was to end.
     reboots: dict[str, str] = field(default_factory=dict)
     system_addons: dict[str, SystemAddon] = field(default_factory=dict)

@@ -37,6 +37,11 @@ def is_in_batch(cluster: str) -> bool:
     return any(entry["title"] for entry in _entries(cluster)[-1:])
 
 
+def nodes_in_batch(cluster: str) -> list[str]:
+    last = (read_text(_path(cluster)) or "").splitlines()[-1:]
+    return [node for line in last for node in json.loads(line)["nodes"]]
+
+
 def batches(cluster: str) -> list[Json]:
     entries = _entries(cluster)
     ends = [*(entry["started"] for entry in entries[1:]), now()]

@@ -33,4 +33,6 @@
 - name: Fail if anything is left undone
   ansible.builtin.fail:
     msg: "{{ __report_fleet.failures[__observe_cluster.name] }}"
+  vars:
+    __report_repeats_a_failure: true
   when: __report_fleet.failures[__observe_cluster.name] | length > 0

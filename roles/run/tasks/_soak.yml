@@ -6,6 +6,8 @@
         action: soak
         arguments: "{{ __decide_result.facts.soak }}"
         context: "{{ __run_context }}"
+      vars:
+        __run_soaks: true
 
     - name: Run slipway_after_wave
       ansible.builtin.include_tasks:

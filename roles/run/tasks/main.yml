@@ -36,6 +36,7 @@
       loop: "{{ __run_due }}"
       loop_control:
         loop_var: __run_next
+        index_var: __run_index
         label: "{{ __run_next.title }}"
       vars:
         __run_step: "{{ __decide_result.plan.steps[__run_next.index] }}"

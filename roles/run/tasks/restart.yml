@@ -1,4 +1,8 @@
 ---
+- name: Announce the step, unless the lock is lost
+  slipway.kube.cluster_run:
+    action: stop_if_lost
+
 - name: "{{ __run_next.title }}"
   ansible.builtin.systemd_service:
     name: "{{ item }}"

@@ -14,7 +14,7 @@ from ..._model.steps.agents import Release
 from ..._nodespec.agent_config import host_files
 from ..._nodespec.agent_protocol import NAMESPACE, RELEASE, REPORT, SECRETS, node_secret, offers_in, pack
 from ..._osc.wanted import for_host
-from .. import nodes
+from .. import nodes, waits
 from ..client.connection import Connection, ignoring
 from ..lock import Lock
 
@@ -110,6 +110,7 @@ def release(lock: Lock, releases: Mapping[str, Release], reboot_timeout: int) ->
         for _tick in lock.ticks(timeout, pause=1):
             if not (waiting := list(unanswered())):
                 break
+            waits.note(f"the agent on {name} has not answered" for name in waiting)
     finally:
         # An agent that comes back later must not take a drain for granted.
         for name in releases:

@@ -11,7 +11,7 @@ from ..._jobs.replace.deployment_checks import OUR_PAUSE
 from ..._jobs.replace.deployment_progress import Progress, progress_of
 from ..._jobs.replace.deployments import DEPLOYMENT_LABEL
 from ..._model.steps.machines import RollDeployment
-from .. import nodes
+from .. import nodes, waits
 from ..client.connection import Connection
 from ..lock import Lock
 
@@ -39,6 +39,7 @@ def roll(lock: Lock, manager: Connection, step: RollDeployment) -> None:
     for _tick in lock.ticks(float("inf"), pause=2):
         if not (now := look()).faults:
             return
+        waits.note(now.faults)
         if wrong := [words for name, words in now.wrong.items() if name not in first.wrong]:
             manager.patch(path, _our_pause(True))
             raise SlipwayError(

@@ -12,7 +12,7 @@ from ..._base.wording import listing
 from ..._kube.workloads.eviction import controller_of, daemon_name, pod_name
 from ..._model.node_objects import is_cordoned, is_ready, record_on
 from ..._model.owners import RECORD
-from .. import nodes
+from .. import nodes, waits
 from ..client.connection import Connection
 from ..lock import Lock
 from . import machine_tokens
@@ -44,6 +44,7 @@ def await_joined(lock: Lock, marks: Mapping[str, Json], timeout: float) -> None:
                 del waiting[name]
         if not waiting:
             break
+        waits.note(f"{name} ({fault})" for name, fault in waiting.items())
     failures.update({name: f"after {timeout:g} s, {fault}." for name, fault in waiting.items()})
     if failures:
         raise SlipwayError("\n".join(f"{name} did not join: {failure}" for name, failure in failures.items()))

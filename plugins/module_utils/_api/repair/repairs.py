@@ -21,7 +21,7 @@ from ..._model.host import Host
 from ..._model.node_objects import is_ready
 from ..._model.settings import Settings
 from ..._model.situation import Situation
-from .. import events, nodes, snapshot
+from .. import events, nodes, snapshot, waits
 from ..client.connection import Connection
 from ..lock import Lock
 from ..pools import owned
@@ -142,6 +142,7 @@ class Repairs:
                 rebooting = "it has not rebooted." if ladder.awaits_reboot(node, history) else ""
                 fault = rebooting or complaint(node, self._shared["node_checks"], now)
                 if fault and history.age(now) < ladder.patience(host, repair_step):
+                    waits.note([f"{host.name} ({fault})"])
                     continue
                 del waiting[host.name]
                 if fault:

@@ -15,7 +15,7 @@ from ..._kube.workloads import eviction
 from ..._kube.workloads.successors import Successors
 from ..._model.node_objects import is_ready
 from ..._model.settings import Consent, PodChoice
-from .. import nodes
+from .. import nodes, waits
 from ..client.connection import ApiError, Connection, ignoring
 from ..lock import Lock
 from . import indispensable
@@ -115,6 +115,7 @@ class _Emptying:
                 )
                 if not waiting:
                     break
+                waits.note(waiting)
         return waiting
 
     def _look(self) -> list[Json]:

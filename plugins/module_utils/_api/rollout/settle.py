@@ -10,7 +10,7 @@ from ..._base.json_data import Json
 from ..._base.wording import listing
 from ..._kube.workloads import eviction
 from ..._model.node_objects import is_ready
-from .. import addons, manifests, nodes, snapshot
+from .. import addons, manifests, nodes, snapshot, waits
 from ..client.connection import Connection
 from ..lock import Lock
 from ..manifests import UPGRADE_RECORD
@@ -23,6 +23,7 @@ def await_none(lock: Lock, timeout: float, faults: Callable[[], Iterable[str]]) 
     for _tick in lock.ticks(timeout, pause=1):
         if not (found := list(faults())):
             return
+        waits.note(found)
     raise SlipwayError(f"After {timeout:g} s, {listing(found)}.")
 
 

@@ -14,7 +14,7 @@ from ..._base.wording import listing
 from ..._model.node_objects import is_ready, kubelet_version
 from ..._model.owners import controller_of
 from ..._rollout.windows import PAUSE_ANNOTATION, reason_to_pause
-from .. import manifests, nodes
+from .. import manifests, nodes, waits
 from ..client.connection import ApiError, Connection
 from . import gates
 
@@ -78,6 +78,7 @@ def soak(api: Connection, seconds: int, wanted: Sequence[Mapping[str, str]], pat
         if faults or not was_healthy:
             lost += now - looked
         looked, was_healthy = now, not faults
+        waits.note(faults or [f"{max(0, seconds - (now - began - lost).total_seconds()):.0f} s of the soak are left"])
         if faults:
             if lost.total_seconds() >= patience:
                 restart(api)

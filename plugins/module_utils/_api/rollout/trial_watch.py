@@ -14,7 +14,7 @@ from ..._health.trial_signs import Requests
 from ..._model.node_objects import is_ready
 from ..._model.steps.trial import WatchTrial
 from ..._model.trial import TRIED, Baseline
-from .. import nodes
+from .. import nodes, waits
 from ..client.connection import ApiError, Connection
 from ..lock import Lock
 from . import gates, last_upgrade, settle, soak
@@ -66,6 +66,7 @@ def watch(lock: Lock, step: WatchTrial) -> None:
         took = time.monotonic() - now
         due = now + min(took / _BUSY_SHARE, took + _LONGEST_REST)
         since = {fault: since.get(fault, now) for fault in passing}
+        waits.note(passing or [f"all is well, and {max(0, step.seconds - (now - began)):.0f} s are left"])
         fatal += [f"{fault}, for {step.patience} s" for fault, first in since.items() if now - first >= step.patience]
         if fatal:
             raise SlipwayError(f"After {now - began:.0f} s of {step.seconds} s, {listing(fatal)}.")

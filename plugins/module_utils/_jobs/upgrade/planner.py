@@ -23,6 +23,7 @@ from ..._model.situation import Situation
 from ..._nodespec import artifacts, closed_network, foreign, layout
 from ..._nodespec.node_config import next_containerd
 from ..._rollout import sequence
+from ..._rollout.estimate import estimate
 from ..._rollout.pool_machines import Census, unlisted_workers
 from ..._rollout.route.fleet import Scope
 from ..._rollout.route.outline import describe, plan_rollout
@@ -119,6 +120,7 @@ def plan_upgrade(situation: Situation, acting: bool = True) -> Plan:
             _stop_at_the_trial(situation, members, outline, rollout["route"][-1], plan)
         elif not plan.problems:
             Expansion(situation, members, plan).expand(outline, rollout["route"], replacements)
+        plan.summary[-1:-1] = estimate(plan.steps, live.past.step_seconds)
     return plan
 
 

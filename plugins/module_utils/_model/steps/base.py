@@ -14,7 +14,7 @@ from ..._base.json_data import Json
 
 # Every kind of step that has been imported, by name.
 KINDS: dict[str, type[Step]] = {}
-_SHOWN = ("title", "runner", "host", "batch", "path", "advice")
+_SHOWN = ("title", "kind", "runner", "host", "batch", "path", "advice")
 
 
 class Effect(IntEnum):
@@ -89,4 +89,5 @@ def from_data(data: Json) -> Step:
 
 def outline(data: Json, index: int) -> Json:
     """Ansible logs the items of a loop, and a step's arguments may hold secrets."""
-    return {"index": index, **{key: data[key] for key in _SHOWN if data.get(key)}}
+    nodes = list(data.get("names") or data.get("hosts") or ())
+    return {"index": index, "nodes": nodes, **{key: data[key] for key in _SHOWN if data.get(key)}}
