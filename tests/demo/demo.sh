@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 lab=tests/lab/lab
-export ANSIBLE_DISPLAY_SKIPPED_HOSTS=false
+export ANSIBLE_STDOUT_CALLBACK=slipway.kube.progress
 
 show() {
   printf '\n[%d:%02d] $ %s\n' $((SECONDS / 60)) $((SECONDS % 60)) "$*"

@@ -7,6 +7,7 @@ import stat
 import pytest
 from lab_checks import check_network, everywhere, footprint, leftovers, node_states, started
 from lab_client import (
+    as_users_see_it,
     assert_refused,
     attempt,
     deploy_web,
@@ -80,9 +81,11 @@ def test_preflight_reports_every_problem_together(edited_inventory):
 
 
 def test_check_mode_on_bare_hosts(bare):
-    run = play("bootstrap", "--check", "--diff", version="1.33")
+    with as_users_see_it():
+        run = play("bootstrap", "--check", "--diff", version="1.33")
     assert f"Create the cluster at {OLD}, on cp1." in run.output
-    assert "+++ after: /etc/systemd/system/kubelet.service" in run.output
+    assert run.output.count("+++ after: /etc/systemd/system/kubelet.service\n") == 1
+    assert f"On {', '.join(HOSTS)}:" in run.output
     assert {host: footprint(host) for host in HOSTS} == bare
 
 

@@ -5,6 +5,7 @@ import json
 import pytest
 from lab_checks import everywhere, leftovers, node_states
 from lab_client import (
+    as_users_see_it,
     assert_refused,
     attempt,
     beside_the_inventory,
@@ -63,6 +64,8 @@ def test_the_other_jobs_work_during_a_trial_or_say_why_not():
     assert play("upgrade", version=NEW, trial=True).changed == 0
     output = play("status", report_dir=str(beside_the_inventory("reports"))).output
     assert all(words in output for words in ("1.34.0 as 1.33", "or rollback to take it back", "No drift")), output
+    with as_users_see_it():
+        assert len(play("status").output.splitlines()) <= 70
     [report] = json.loads((beside_the_inventory("reports") / "status.json").read_text())["clusters"]
     assert report["trial"] == {"version": NEW, "emulates": "1.33"}
     assert_refused(attempt("rotate", rotate="ca"), "1.34.0 is on trial")
@@ -91,6 +94,7 @@ def test_a_named_workers_kubelet_goes_back_a_minor():
 
 
 def test_a_patch_upgrade_goes_back_after_a_kill_and_etcd_stays():
+    assert "it will take about" in play("plan", version=PATCHED).output
     play("upgrade", version=PATCHED, max_unavailable=2)
     etcd = everywhere(f"cat {MANIFESTS}/etcd.yaml; pgrep -x etcd", SERVERS)
     with under_load("w1"):

@@ -1,0 +1,6 @@
+---
+minor_changes:
+  - A job prints its plan first, then each step as it starts, and every 30 s what a step is waiting for.
+  - The collection's own tasks are printed only if they fail, warn or have a diff. Set ``SLIPWAY_SHOW_TASKS=1`` or pass ``-v`` to see them all.
+  - With ``--diff``, a change that several new hosts have in common is printed once.
+  - plan, upgrade - the plan estimates its duration from the cluster's earlier runs.
