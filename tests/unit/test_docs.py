@@ -301,6 +301,13 @@ def check_output(text, desk):
     assert tuple(re.split(r"  +", text.splitlines()[0])) == status._HEADINGS
 
 
+def check_session(text, desk):
+    """The commands are checked. What follows each is a real run's output, cut short."""
+    typed = [line.removeprefix("$ ") for line in text.splitlines() if line.startswith("$ ")]
+    assert typed
+    check_shell("\n".join(typed), desk)
+
+
 def check_python(text, _desk):
     assert any(text.strip() in path.read_text() for path in ROOT.glob("plugins/**/*.py"))
 
@@ -315,6 +322,7 @@ def check_block(block, desk):
         "yaml": check_yaml,
         "sh": check_shell,
         "text": check_output,
+        "console": check_session,
         "python": check_python,
         "layers": check_layers,
     }
@@ -335,7 +343,7 @@ def test_example(block, desk):
         ("python", "class AwaitNothing(ApiStep):"),
         ("layers", "_base\n_model"),
         ("yaml", "a: 1"),
-        ("yaml", "slipway_version: 1.34"),
+        ("yaml", "slipway_version: latest"),
         ("yaml", "slipway_gates: [{kind: Pod}]"),
         ("yaml", "spec: {files: [{path: relative}]}"),
         ("yaml", "- {name: web, size: 1, provider: cloud, surge: 1}"),
