@@ -25,8 +25,10 @@ KEYS = {"aws_access_key_id": "any", "aws_secret_access_key": "any"}
 def serving(application):
     server = make_server("127.0.0.1", 0, application, threaded=True)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    yield f"http://127.0.0.1:{server.port}"
-    server.shutdown()
+    try:
+        yield f"http://127.0.0.1:{server.port}"
+    finally:
+        server.shutdown()
 
 
 class Aws:

@@ -104,9 +104,10 @@ def _is_reverted(host: Host, backup: Json) -> bool:
 
 def _needs_static_pods(host: Host, backup: Json) -> bool:
     """Otherwise it keeps its static pods and certificates."""
+    trial = host.facts.trial
     return (
         _is_fresh(host)
-        or (f"v{trial['base']}" if (trial := host.facts.trial) else host.facts.api_image_tag) != f"v{backup['version']}"
+        or (f"v{trial['base']}" if trial else host.facts.api_image_tag) != f"v{backup['version']}"
         or host.facts.unfinished == "upgrade"
         or _encrypts_otherwise(host, backup)
     )
