@@ -12,21 +12,29 @@ from pathlib import Path
 import yaml
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.table import JOBS
 from ansible_collections.slipway.kube.plugins.module_utils._model.settings import Settings
-from ansible_collections.slipway.kube.plugins.module_utils._settings.variables import BY_SUBJECT, PREFIX, VARIABLES
+from ansible_collections.slipway.kube.plugins.module_utils._settings.variables import (
+    BY_SUBJECT,
+    PREFIX,
+    VARIABLES,
+    Variable,
+)
 
 ROOT = Path(__file__).parents[2]
 _NOT_ALONE = "The first of a job's five roles. To run a job from your own playbook, import its playbook."
 _RULES = [
     "Every playbook reads all of these, and refuses any other variable that starts with `slipway_`.",
     "An empty value means the default, but an empty extra variable means the inventory's value.",
-    "A number or a boolean may be given as text, and a list of one as that one item.",
-    "A variable `NAME__SUFFIX`, such as `slipway_os_configs__gpu`, is added to the list or map `NAME`.",
-    "So each group can give a part. They count in the order of their suffixes, and in a map the last wins.",
+    "You may give a number or a boolean as text, and a single item in place of a list.",
+    "A variable `NAME__SUFFIX`, such as `slipway_os_configs__gpu`, is added to the list or map `NAME`, so each group "
+    "can add its own part. Parts are added in the order of their suffixes, and in a map the last wins.",
 ]
 # A user gives these in another form than a plan has them in.
 _AS_GIVEN = {"ca_certificates": "list[str]", "results": "dict"}
 _TYPES = {each.name: _AS_GIVEN.get(each.name, str(each.type).removesuffix(" | None")) for each in fields(Settings)}
-_PODS = "boolean, or [some pods](drains.md#consent)"
+_SPECIAL_WORDS = {
+    "PodChoice": "boolean, or [a list that selects pods](drains.md#consent)",
+    "Share | dict[str, Share]": "count, percentage or map",
+}
 _WORDS = {
     "bool": "boolean",
     "int": "number",
@@ -75,21 +83,45 @@ def argument_spec() -> str:
     return f"---\n# `make variables` writes this file from plugins/module_utils/_settings/variables.py.\n{text}"
 
 
+def examples() -> dict[str, str]:
+    """Each as it is typed, so that the page keeps its quotes."""
+    text = (ROOT / "tests/tools/variable_examples.yml").read_text(encoding="utf-8")
+    return dict(re.findall(r"(?m)^(\w+): (.+)$", text))
+
+
+def link_in(example: str) -> str | None:
+    """Where a long example is shown, relative to docs/."""
+    return example.removeprefix("see ") if example.startswith("see ") else None
+
+
+def _row(variable: Variable, example: str) -> str:
+    value, link = _default(variable.name).get("default"), link_in(example)
+    cells = (
+        f"`{PREFIX}{variable.name}`",
+        _SPECIAL_WORDS.get(_TYPES[variable.name]) or _WORDS[_type(variable.name)["type"]],
+        "unset" if value is None else f"`{value if isinstance(value, str) else json.dumps(value)}`",
+        "cluster" if variable.shared else "host",
+        variable.description,
+        f"See [{Path(link.partition('#')[0]).name}]({link})" if link else f"`{example}`",
+    )
+    return f"| {' | '.join(cells)} |"
+
+
 def _page() -> Iterator[str]:
     yield from (
         "# Variables",
         "",
-        *_RULES,
-        "A variable that is set for the *cluster* must be the same on all its hosts.",
+        "This page lists every variable of the collection. Each example is a YAML value, as in an inventory.",
+        "If the default is *unset*, the meaning names any value that is used instead.",
+        "",
+        *(f"- {rule}" for rule in _RULES),
+        "- A variable that is set for the *cluster* must be the same on all its hosts.",
     )
+    shown = examples()
     for subject, variables in BY_SUBJECT.items():
-        yield from ("", f"## {subject}", "", "| Variable | Type | Default | Set for | Meaning |", "| --- " * 5 + "|")
-        for each in variables:
-            value = _default(each.name).get("default")
-            default = "" if value is None else f"`{value if isinstance(value, str) else json.dumps(value)}`"
-            kind = _PODS if _TYPES[each.name] == "PodChoice" else _WORDS[_type(each.name)["type"]]
-            scope = "cluster" if each.shared else "host"
-            yield f"| `{PREFIX}{each.name}` | {kind} | {default} | {scope} | {each.description} |"
+        yield from ("", f"## {subject}", "", "| Variable | Type | Default | Set for | Meaning | Example |")
+        yield "| --- " * 6 + "|"
+        yield from (_row(each, shown[PREFIX + each.name]) for each in variables)
 
 
 def generated() -> dict[Path, str]:
