@@ -371,7 +371,7 @@ def test_the_readme_leads_as_far_as_the_hosts(desk):
     (desk.folder / "examples").symlink_to(ROOT / "examples")
     desk.run(install, cwd=ROOT)
     output = desk.run(f"{copy}; {play}", expected=2)
-    blockers = re.findall(r'^ +"- (.*)', output, re.M)
+    blockers = re.findall(r"^- (.*)", output, re.M)
     assert blockers and all("No route to host" in blocker for blocker in blockers), output
 
 

@@ -66,7 +66,7 @@ def test_a_mistyped_inventory_fails(refusal):
 def test_a_broken_task_is_found_in_a_hook_and_what_it_includes(refusal, tmp_path, task, fault):
     (tmp_path / "hook.yml").write_text("- block: [{ansible.builtin.include_tasks: inner.yml}]\n")
     (tmp_path / "inner.yml").write_text(f"- {task}\n")
-    (line,) = (line for line in refusal(job="plan", after_node="hook.yml").splitlines() if '"- cp1' in line)
+    (line,) = (line for line in refusal(job="plan", after_node="hook.yml").splitlines() if line.startswith("- cp1"))
     assert "slipway_after_node: Ansible cannot load a task of" in line
     assert fault in line
 
@@ -146,7 +146,7 @@ def test_a_tag_on_the_import_also_selects_the_users_tasks_within_the_job(refusal
         (tasks / f"{name}.yml").write_text("- {ansible.builtin.ping: , delegate_to: hypervisor}\n")
     pools = [{"name": "pool", "size": 1, "provider": str(tasks.parent)}]
     output = refusal("hosts.ini", "--tags=kube", job="site.yml", machine_pools=pools)
-    assert "hypervisor is unreachable" in output.partition("Show the outcome")[2]
+    assert "hypervisor is unreachable" in output.partition("PLAY [Report]")[2]
 
 
 def test_a_limit_without_a_clusters_host_is_refused_where_no_other_play_could_be_meant(refusal, tmp_path):

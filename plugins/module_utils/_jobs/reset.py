@@ -80,7 +80,7 @@ def plan_reset(situation: Situation) -> Plan:
             "etcd is external, so it runs on, with the cluster's Secrets. Erase it the way that it was built."
         )
     if hosts:
-        plan.summary.append(f"Return {listing(host.name for host in hosts)} to bare.")
+        plan.summary.append(f"Remove Kubernetes from {listing(host.name for host in hosts)}.")
     return plan
 
 

@@ -188,7 +188,7 @@ def _problems(situation: Situation) -> Iterator[str]:
         elif _is_rebuilt(host, backup) and (host.installation or not backup["ours"]):
             flag = f" and with --encryption-provider-config {backup.get('encryption') or 'unset'}"
             wanted = backup["version"] + flag * _encrypts_otherwise(host, backup)
-            yield f"{host.name} needs its control plane, at {wanted}: it was neither built nor adopted by us."
+            yield f"{host.name} needs its control plane, at {wanted}: slipway.kube neither built nor adopted it."
     yield from (
         f"{name} is a working control-plane Node, but not in kube_control_plane. It would keep the old data alive."
         for name, node in membership.unlisted_control_planes(situation).items()

@@ -53,7 +53,7 @@ def disagreements(situation: Situation) -> Iterator[str]:
                 yield f"slipway_kubeadm_config: no job reads a document of the kind {kind}. Take it out."
             for path, advice in _ADVICE.get(kind, {}).items():
                 if (value := field_at(document, path)) and not _agrees(path, value, host, situation):
-                    yield f"slipway_kubeadm_config: {kind}.{path} differs from ours. Take it out. {advice}"
+                    yield f"slipway_kubeadm_config: {kind}.{path} is set by slipway.kube. Take it out. {advice}"
 
 
 def _agrees(path: str, value: object, host: Host, situation: Situation) -> bool:

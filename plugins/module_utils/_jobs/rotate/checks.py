@@ -78,7 +78,7 @@ def _of_server(situation: Situation, host: Host, kinds: Sequence[str]) -> Iterat
     if "encryption_key" in kinds:
         yield from (("", text) for text in _of_encryption(host))
     if "ca" in kinds and host.facts.external_etcd:
-        yield "", "its etcd is external, and has a CA that is not ours to replace. adopt can move it into static pods."
+        yield "", "its etcd is external, and has its own CA, which rotate cannot replace. adopt can move it into pods."
     elif "ca" in kinds and (host.facts.intermediate_cas or not host.facts.certificates["can_sign"]):
         yield "", "its CA comes from another authority, which has to replace it."
     cluster, flags = layout.cluster_configuration(situation), host.facts.component_flags

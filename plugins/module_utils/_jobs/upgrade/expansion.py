@@ -232,7 +232,7 @@ class Expansion:
             updates = {
                 h.name: {"packages": list(h.facts.runtime_updates), "timeout": h.settings.node_timeout} for h in due
             }
-            advice = "The batch stays cordoned. Mend the runtime, or install its old packages, and run upgrade again."
+            advice = "The batch stays cordoned. Fix the runtime, or install its old packages, and run upgrade again."
             yield os_step(OsUpdateRuntime, "Update the runtime's packages on {}", due, 0, updates, advice)
 
     def _needs_heartbeat(self, hosts: Sequence[Host], version: str) -> bool:
