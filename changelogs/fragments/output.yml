@@ -4,3 +4,4 @@ minor_changes:
   - The collection's own tasks are printed only if they fail, warn or have a diff. Set ``SLIPWAY_SHOW_TASKS=1`` or pass ``-v`` to see them all.
   - With ``--diff``, a change that several new hosts have in common is printed once.
   - plan, upgrade - the plan estimates its duration from the cluster's earlier runs.
+  - Each refusal is printed after a stable code, which ``docs/refusals.md`` explains. The JSON report and ``slipway_results`` have them as ``codes``.

@@ -13,6 +13,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+from ..module_utils._api.client.connection import ApiError
 from ..module_utils._api.lock import Lock, Locked
 from ..module_utils._base.errors import LockLost, SlipwayError
 from ..module_utils._base.json_data import Json
@@ -23,6 +24,7 @@ from ..module_utils._jobs.table import JOBS, POOL_ROUND
 from ..module_utils._kube import membership
 from ..module_utils._model.drift_check import DriftCheck
 from ..module_utils._model.plan import Plan
+from ..module_utils._model.refusals import Code, coded, refusal
 from ..module_utils._model.situation import Situation
 from ..module_utils._model.steps.base import outline
 from ..module_utils._model.steps.hosts import Switch
@@ -70,9 +72,10 @@ class ActionModule(ControllerAction):
         try:
             plan = self._plan()
         except (SlipwayError, LockLost) as error:
-            plan = Plan(problems=[str(error)])
+            plan = Plan(problems=[refusal(_code_of(error), str(error))])
         except Exception:
-            plan = Plan(problems=[f"slipway.kube has a fault. Please report it:\n{traceback.format_exc()}"])
+            fault = f"slipway.kube has a fault. Please report it:\n{traceback.format_exc()}"
+            plan = Plan(problems=[refusal("InternalFault", fault)])
         if plan.problems:
             summary = plan.summary if job.rolls or job.previews else []
             plan = Plan(plan.problems, warnings=plan.warnings, summary=summary, failed_round=plan.failed_round)
@@ -110,9 +113,9 @@ class ActionModule(ControllerAction):
         settings = situation.settings
         self._facts.update(settings.pick("report_dir", "after_wave"))
         if (
-            problems := self._inventory.problems
-            or list(requirements.missing(settings))
-            or [*inventory_problems(situation), *self._reserved_fields(situation)]
+            problems := coded("InvalidVariable", self._inventory.problems)
+            or coded("MissingDependency", requirements.missing(settings))
+            or coded("InvalidVariable", [*inventory_problems(situation), *self._reserved_fields(situation)])
         ):
             return Plan(problems=problems)
         # A round sees the control plane anew, since the last has changed it.
@@ -234,8 +237,9 @@ class ActionModule(ControllerAction):
             and plan.steps
             and self._facts["basis"] != self._variables["__run_first_plan"]["basis"]
         ):
-            plan.problems.append(
-                "The cluster has changed while it waited for its wave, so its hosts must be staged again."
+            plan.refuse(
+                "ClusterChanged",
+                "The cluster has changed while it waited for its wave, so its hosts must be staged again.",
             )
         if self._arguments["cluster"]["soaks"] and plan.skipped:
             plan.warnings.append("It is skipped, and so is its gate: it proves nothing for the waves that follow.")
@@ -253,6 +257,12 @@ class ActionModule(ControllerAction):
                     raise
                 return standing_aside(error.holder)
         return plan
+
+
+def _code_of(error: SlipwayError | LockLost) -> Code:
+    if isinstance(error, (Locked, LockLost)):
+        return "Locked"
+    return "ApiUnreadable" if isinstance(error, ApiError) else "InvalidInput"
 
 
 def _validate_configurations(situation: Situation, plan: Plan) -> None:

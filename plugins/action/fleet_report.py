@@ -40,6 +40,7 @@ class ActionModule(ControllerAction):
         results = {
             each["name"]: {
                 "outcome": each["outcome"],
+                "codes": list(dict.fromkeys(each["codes"])),
                 "next": each["next"],
                 "summary": record.abridged(words[each["name"]][0]),
             }

@@ -21,14 +21,17 @@ from . import backup_files
 def plan_backup(situation: Situation) -> Plan:
     plan, live, settings = Plan(), situation.live, situation.settings
     if not settings.backup_dir:
-        plan.problems.append("slipway_backup_dir is not set. Name the folder for the backups.")
+        plan.refuse("MissingVariable", "slipway_backup_dir is not set. Name the folder for the backups.")
     if situation.ephemeral and not settings.backup_host:
-        plan.problems.append("AWX discards a job's disk, and the backup with it. Set slipway_backup_host.")
+        plan.refuse("MissingVariable", "AWX discards a job's disk, and the backup with it. Set slipway_backup_host.")
     sources = [host for host in situation.control_planes if _can_snapshot(host)]
     if not live:
         plan.problems.append(membership.no_api(situation))
     elif not sources:
-        plan.problems.append("No control-plane host has both the cluster's keys and an etcd that is part of a quorum.")
+        plan.refuse(
+            "ControlPlaneUnhealthy",
+            "No control-plane host has both the cluster's keys and an etcd that is part of a quorum.",
+        )
     if plan.problems or not live or not settings.backup_dir:
         return plan
 
@@ -37,8 +40,9 @@ def plan_backup(situation: Situation) -> Plan:
     encrypted = bool(settings.backup_passphrase or settings.backup_recipients)
     keep, keeper = settings.backup_keep, settings.backup_host
     if settings.backup_passphrase and settings.backup_recipients:
-        plan.problems.append(
-            "age takes slipway_backup_passphrase or slipway_backup_recipients, but not both. Drop one."
+        plan.refuse(
+            "InvalidVariable",
+            "age takes slipway_backup_passphrase or slipway_backup_recipients, but not both. Drop one.",
         )
     name = backup_files.backup_name(situation.name, ca, situation.now, encrypted)
     place = f"{settings.backup_dir}/{name}" + (f" on {keeper}" if keeper else "")

@@ -13,6 +13,7 @@ from .._model.node_objects import is_ready
 from .._model.places import KUBELET_CONFIG
 from .._model.plan import Plan
 from .._model.preflight_errors import Finding
+from .._model.refusals import coded
 from .._model.situation import Situation
 from .._model.steps.api import ChangeSystemAddon, EndBatch
 from .._model.steps.base import Step
@@ -33,13 +34,16 @@ def plan_configure(situation: Situation) -> Plan:
     if plan.problems or not live:
         return plan
     comparison = Comparison(situation, live)
-    plan.problems += [
-        *layout.fixed_at_creation(situation),
-        *comparison.settings.problems(),
-        *comparison.pools.problems(),
-        *network_problems(situation),
-        *system_addons.problems(situation),
-    ]
+    plan.problems += coded(
+        "InvalidConfiguration",
+        [
+            *coded("FixedAtCreation", layout.fixed_at_creation(situation)),
+            *comparison.settings.problems(),
+            *comparison.pools.problems(),
+            *coded("NetworkConflict", network_problems(situation)),
+            *system_addons.problems(situation),
+        ],
+    )
     if plan.problems:
         return plan
     if not situation.drift_checked:
@@ -51,10 +55,11 @@ def plan_configure(situation: Situation) -> Plan:
     drifts = {name: drift for name, drift in found.items() if drift}
     plan.drift = {host.name: host.node_name for host in hosts if host.name in drifts}
     plan.summary = by_message((name, f"disruption {drift.level}: {drift.words}.") for name, drift in drifts.items())
-    plan.problems += by_message(
-        finding for host in hosts for finding in preflight_errors.unignored(host, _hand_edits(host))
+    plan.problems += coded(
+        "Preflight",
+        by_message(finding for host in hosts for finding in preflight_errors.unignored(host, _hand_edits(host))),
     )
-    plan.problems += encryption_problems(situation)
+    plan.problems += coded("EncryptionKeys", encryption_problems(situation))
     plan.warnings += by_message(
         (host.name, f"the kubelet keeps its own {listing(kept)}, from {KUBELET_CONFIG} there.")
         for host in comparison.reached

@@ -6,6 +6,7 @@ from .._base.wording import listing
 from .._kube.quorum import member_name, member_on
 from .._model.facts import EtcdMember, EtcdState
 from .._model.plan import Plan
+from .._model.refusals import coded
 from .._model.situation import Situation
 from .._model.steps.node_actions import ClearAlarms, Compact, Defragment
 
@@ -37,13 +38,17 @@ def plan_defragment(situation: Situation) -> Plan:
     members, states = _states(situation)
     alarms = {alarm for state in states.values() for alarm in state["alarms"]}
     if not members:
-        plan.problems.append("No etcd member is part of a quorum. See slipway.kube.status.")
+        plan.refuse("ControlPlaneUnhealthy", "No etcd member is part of a quorum. See slipway.kube.status.")
     if down := [member_name(each) for each in members if each["id"] not in states or states[each["id"]]["error"]]:
-        plan.problems.append(
-            f"etcd cannot do without a member while {listing(down)} does not answer. Repair or remove it."
+        plan.refuse(
+            "QuorumAtRisk",
+            f"etcd cannot do without a member while {listing(down)} does not answer. Repair or remove it.",
         )
     if others := sorted(alarms - {"NOSPACE"}):
-        plan.problems.append(f"etcd has the alarm {listing(others)}, which this does not cure. Replace that member.")
+        plan.refuse(
+            "ControlPlaneUnhealthy",
+            f"etcd has the alarm {listing(others)}, which this does not cure. Replace that member.",
+        )
     if plan.problems:
         return plan
 
@@ -53,7 +58,11 @@ def plan_defragment(situation: Situation) -> Plan:
     helper = next(host for host in situation.control_planes if host.facts.etcd_members)
     named = [member_on(host, members, situation) for host in situation.selected] if not situation.whole else members
     if alarms and (missed := [member_name(each) for each in members if each not in named]):
-        return Plan(problems=[f"The alarm NOSPACE needs every member, and this run leaves out {listing(missed)}."])
+        return Plan(
+            problems=coded(
+                "LeftOut", [f"The alarm NOSPACE needs every member, and this run leaves out {listing(missed)}."]
+            )
+        )
     due = sorted(
         (each for each in members if each in named and is_due(states[each["id"]])),
         key=lambda each: states[each["id"]]["leader"],

@@ -8,6 +8,7 @@ from .._model.findings import Findings, messages
 from .._model.host import Host
 from .._model.node_objects import foreign_cordon, is_cordoned, is_ready, maintenance_of
 from .._model.plan import Plan
+from .._model.refusals import coded, of_findings
 from .._model.situation import Situation
 from .._model.steps.api import Drain, KeepOut, LetBack
 from .._rollout import sequence
@@ -17,13 +18,13 @@ from .._rollout.route.outline import Workloads, judge_drain
 
 def _named(situation: Situation, job: str, plan: Plan) -> list[Host]:
     if not situation.settings.nodes:
-        plan.problems.append(f"slipway_nodes is not set. Name the nodes to {job}, as in -e slipway_nodes=w3.")
+        plan.refuse("MissingVariable", f"slipway_nodes is not set. Name the nodes to {job}, as in -e slipway_nodes=w3.")
     elif not situation.live:
         plan.problems.append(membership.no_api(situation))
     else:
         nodes = ((host.name, situation.node(host)) for host in situation.selected)
         faults = ((name, foreign_cordon(node) if node else "has no Node.") for name, node in nodes)
-        plan.problems += by_message(each for each in faults if each[1])
+        plan.problems += coded("NotDrainable", by_message(each for each in faults if each[1]))
     return [] if plan.problems else situation.selected
 
 
@@ -35,7 +36,7 @@ def plan_drain(situation: Situation) -> Plan:
     records = {host.node_name: maintenance_of(situation.node(host)) for host in hosts}
     if full := needing_a_drain(records, live.pods):
         judge_drain(full, live.nodes.values(), settings.consent, Workloads.of(live), findings := Findings())
-        plan.problems += messages(findings.blockers)
+        plan.problems += of_findings(findings.blockers)
         plan.warnings += messages(findings.warnings)
         plan.summary.append(f"Drain {listing(full)}, and keep it out of service until uncordon.")
         timeout = max(host.settings.drain_timeout for host in hosts)

@@ -11,6 +11,7 @@ from .._kube import membership
 from .._model.drift_check import OsUpdates
 from .._model.host import Host
 from .._model.plan import Plan
+from .._model.refusals import coded
 from .._model.situation import Situation
 from .._model.steps.base import Step
 from .._model.steps.hosts import OsAwaitEnd, OsConfirm, OsReboot, OsStart
@@ -28,8 +29,9 @@ def plan_patch(situation: Situation) -> Plan:
     plan = Plan(problems=maintenance.refusals(situation, ours_only=False))
     hosts = [host for host in situation.selected if host.facts and membership.is_member(host, situation)]
     documents = {host.name: merge(host.settings.os_configs) for host in hosts}
-    plan.problems += by_message(
-        (name, problem) for name, document in documents.items() for problem in _faults(document)
+    plan.problems += coded(
+        "InvalidConfiguration",
+        by_message((name, problem) for name, document in documents.items() for problem in _faults(document)),
     )
     if plan.problems or not situation.live:
         return plan
@@ -39,13 +41,16 @@ def plan_patch(situation: Situation) -> Plan:
 
     maintenance.left_out(situation, hosts, plan)
     checked = {host.name: host.drift_check.os for host in hosts if host.drift_check.os}
-    plan.problems += by_message(
-        (name, text) for name, seen in checked.items() for text in _obstacles(updates[name], seen)
+    plan.problems += coded(
+        "OsUpdateImpossible",
+        by_message((name, text) for name, seen in checked.items() for text in _obstacles(updates[name], seen)),
     )
     resumed = {host.name for host in hosts if maintenance.cordoned_by(situation, host) == "patch"}
     due = {name: words for name, seen in checked.items() if (words := _due(updates[name], seen, name in resumed))}
     # Whether an update needs a reboot is known only afterwards.
-    plan.problems += by_message((name, problem) for name in due for problem in checked[name]["boot_problems"])
+    plan.problems += coded(
+        "NextBootUnsafe", by_message((name, problem) for name in due for problem in checked[name]["boot_problems"])
+    )
     plan.summary = by_message(due.items())
     plan.warnings += by_message(
         (name, f"patch leaves {listing(seen['held'])} as it is, though there is an update.")

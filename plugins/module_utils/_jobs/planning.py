@@ -9,6 +9,7 @@ from .._kube.rotation_state import how_to_finish, unfinished
 from .._model.job import Job
 from .._model.owners import controller_of
 from .._model.plan import Plan
+from .._model.refusals import coded
 from .._model.situation import Situation
 from .._rollout import gate, sequence, serving_certificates
 from .._rollout.selection import narrow
@@ -21,7 +22,7 @@ def decide(job: Job, situation: Situation) -> Plan:
     try:
         narrowed = narrow(situation, job)
     except SlipwayError as error:
-        return Plan(problems=[str(error)])
+        return Plan(problems=coded("InvalidSelection", [str(error)]))
     plan = gate.admit(job, situation, lambda: _plan(job, situation))
     plan.warnings += narrowed
     return plan
@@ -30,9 +31,17 @@ def decide(job: Job, situation: Situation) -> Plan:
 def _plan(job: Job, situation: Situation) -> Plan:
     kept = _leave_to_their_owners(situation, job) if job.in_place else []
     if job.needs_one_ca and "ca" in unfinished(situation.control_planes):
-        return Plan(problems=[f"{job.name} must wait, since {how_to_finish(situation.control_planes)}"])
+        return Plan(
+            problems=coded(
+                "RotationUnfinished", [f"{job.name} must wait, since {how_to_finish(situation.control_planes)}"]
+            )
+        )
     if job.needs_no_trial and emulation.trial_on(situation.control_planes):
-        return Plan(problems=[f"{job.name} must wait. {' '.join(emulation.describe(situation.control_planes))}"])
+        return Plan(
+            problems=coded(
+                "TrialRunning", [f"{job.name} must wait. {' '.join(emulation.describe(situation.control_planes))}"]
+            )
+        )
     if situation.selected or job.needs == "nothing" or (situation.pools and job.needs == "pools"):
         plan = job.plan(situation)
     else:

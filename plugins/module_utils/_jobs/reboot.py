@@ -10,6 +10,7 @@ from .._kube import membership
 from .._model.host import Host
 from .._model.node_objects import why_kept_out
 from .._model.plan import Plan
+from .._model.refusals import coded
 from .._model.situation import Situation
 from .._model.steps.api import RememberBoots
 from .._model.steps.base import Step
@@ -46,7 +47,9 @@ def plan_reboot(situation: Situation) -> Plan:
     ]
     due = [host for host in hosts if host not in done]
     checked = ((host.name, host.drift_check.os) for host in due)
-    plan.problems += by_message((name, text) for name, seen in checked if seen for text in seen["boot_problems"])
+    plan.problems += coded(
+        "NextBootUnsafe", by_message((name, text) for name, seen in checked if seen for text in seen["boot_problems"])
+    )
     plan.summary += [f"{listing(host.name for host in done)} has rebooted since an unfinished run began."] * bool(done)
     plan.summary += [f"{listing(host.name for host in due)}: drain, and reboot."] * bool(due)
 

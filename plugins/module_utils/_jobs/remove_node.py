@@ -14,6 +14,7 @@ from .._model.host import Host
 from .._model.node_objects import internal_addresses, is_control_plane, is_ready
 from .._model.owners import controller_of
 from .._model.plan import Plan
+from .._model.refusals import coded, refusal
 from .._model.situation import Situation
 from .._model.steps.api import DeleteNodes
 from .._model.steps.base import Step
@@ -26,17 +27,22 @@ from .._rollout import endpoint, steps
 def plan_removal(situation: Situation) -> Plan:
     plan, live = Plan(), situation.live
     if not situation.settings.nodes:
-        plan.problems.append("slipway_nodes is not set. Name the nodes to remove, as in -e slipway_nodes=w3.")
+        plan.refuse("MissingVariable", "slipway_nodes is not set. Name the nodes to remove, as in -e slipway_nodes=w3.")
     if not live:
-        plan.problems.append(f"{membership.no_api(situation)} If etcd has lost its quorum, run slipway.kube.restore.")
+        plan.refuse(
+            "ApiUnreadable", f"{membership.no_api(situation)} If etcd has lost its quorum, run slipway.kube.restore."
+        )
     pooled = {name for pool in situation.pools for name in pool.listed if name not in pool.spec["adopt"]}
     if named := sorted(pooled.intersection(situation.settings.nodes or ())):
-        plan.problems.append(f"{listing(named)} is a pool's machine. Run slipway.kube.replace, or lower the size.")
+        plan.refuse("OwnedNode", f"{listing(named)} is a pool's machine. Run slipway.kube.replace, or lower the size.")
     by_host = {host.name: host.node_name for host in situation.hosts}
-    plan.problems += by_message(
-        (name, f"belongs to {owner}, which would delete its machine. Run slipway.kube.replace, or scale that down.")
-        for name in situation.settings.nodes or ()
-        if live and (owner := controller_of(live.nodes.get(by_host.get(name, name))))
+    plan.problems += coded(
+        "OwnedNode",
+        by_message(
+            (name, f"belongs to {owner}, which would delete its machine. Run slipway.kube.replace, or scale that down.")
+            for name in situation.settings.nodes or ()
+            if live and (owner := controller_of(live.nodes.get(by_host.get(name, name))))
+        ),
     )
     if plan.problems or not live:
         return plan
@@ -61,7 +67,7 @@ def removal_of(
     ]
     helpers = [host for host in staying if host.components and not membership.unhealthy_components(host)]
     if servers:
-        plan.problems += _control_plane_problems(situation, servers, helpers, members, own)
+        plan.problems += coded("QuorumAtRisk", _control_plane_problems(situation, servers, helpers, members, own))
     # Pods outlive a stopped kubelet, but not a reset.
     drained = [host for host in leaving if (node := situation.node(host)) and (is_ready(node) or _is_erasable(host))]
     if servers and not helpers:
@@ -94,9 +100,11 @@ def _named(
     known = [*hosts, *live.nodes, *map(quorum.member_name, members)]
     for name in names:
         if situation.limited and name in known and not (name in hosts and hosts[name].selected):
-            plan.problems.append(f"slipway_nodes: --limit leaves out {name}.")
+            plan.refuse("LeftOut", f"slipway_nodes: --limit leaves out {name}.")
         elif len(meant := [host.name for host in situation.hosts if name in (host.name, host.node_name)]) > 1:
-            plan.problems.append(f"slipway_nodes: {name} is one host's name and another's Node: {listing(meant)}.")
+            plan.refuse(
+                "InvalidSelection", f"slipway_nodes: {name} is one host's name and another's Node: {listing(meant)}."
+            )
         elif name in hosts:
             yield hosts[name]
         elif name in known:
@@ -104,8 +112,9 @@ def _named(
             facts = HostFacts(api_address=None if name in live.nodes else name)
             yield Host(name, replace(situation.settings, node_name=name), selected=False, facts=facts)
         else:
-            plan.problems.append(
-                f"slipway_nodes: {name} is no host, Node or etcd member of {situation.name}.{suggestion(name, known)}"
+            plan.refuse(
+                "InvalidSelection",
+                f"slipway_nodes: {name} is no host, Node or etcd member of {situation.name}.{suggestion(name, known)}",
             )
 
 
@@ -133,7 +142,7 @@ def _control_plane_problems(
         yield f"{names} cannot be removed: no etcd member could say who the members are."
     for host in servers:
         if membership.is_half_moved(host, situation):
-            yield f"{host.name} {membership.HALF_MOVED}"
+            yield refusal("MembershipMismatch", f"{host.name} {membership.HALF_MOVED}")
         if member := own[host.node_name]:
             if obstacle := quorum.shrinking_obstacle(members, member):
                 yield f"{host.name} cannot be removed: {obstacle} Remove or repair those first."
@@ -141,7 +150,10 @@ def _control_plane_problems(
         place = layout.cluster_configuration(situation).get("controlPlaneEndpoint", "")
         own_names = {host.node_name, *internal_addresses(situation.node(host) or {})}
         if own_names & {place, place.rpartition(":")[0].strip("[]")} and not situation.settings.endpoint_moves:
-            yield f"{host.name} is the cluster's controlPlaneEndpoint, {place}. Point that elsewhere first."
+            yield refusal(
+                "EndpointInUse",
+                f"{host.name} is the cluster's controlPlaneEndpoint, {place}. Point that elsewhere first.",
+            )
 
 
 def _steps(host: Host, member: EtcdMember | None, helpers: Sequence[Host]) -> Iterator[Step]:

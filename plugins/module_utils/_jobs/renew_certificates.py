@@ -9,6 +9,7 @@ from .._kube import membership
 from .._model.facts import Renewal
 from .._model.host import Host
 from .._model.plan import Plan
+from .._model.refusals import coded
 from .._model.situation import Situation
 from .._model.steps.api import RevokeTokens
 from .._model.steps.base import Step
@@ -41,13 +42,17 @@ def plan_renewal(situation: Situation) -> Plan:
     due = [host for host in servers if host.selected and _is_due(host, situation)]
     down = [host for host in due if ending(host, situation) & _VITAL or _renewal(host).get("urgent")]
     ended = [host for host in due if ending(host, situation) or host in down]
-    plan.problems += by_message((host.name, text) for host in due for text in _obstacles(host, situation))
+    plan.problems += coded(
+        "NotRenewable", by_message((host.name, text) for host in due for text in _obstacles(host, situation))
+    )
     if not situation.live and not ended:
-        plan.problems.append(f"{membership.no_api(situation)} No certificate has expired, so that has another cause.")
+        plan.refuse(
+            "ApiUnreadable", f"{membership.no_api(situation)} No certificate has expired, so that has another cause."
+        )
     rolling = [host for host in due if host not in down]
     rolling.sort(key=lambda host: "urgent" not in _renewal(host))
     if rolling:
-        plan.problems += _ailing(situation, ended)
+        plan.problems += coded("QuorumAtRisk", _ailing(situation, ended))
     if plan.problems:
         return plan
 

@@ -10,6 +10,7 @@ from .._kube import identity, membership, quorum
 from .._model.node_objects import is_ready
 from .._model.owners import controller_of
 from .._model.plan import Plan
+from .._model.refusals import coded
 from .._model.situation import Situation
 from .._model.steps.api import DeleteNodes
 from .._rollout import steps
@@ -29,31 +30,39 @@ def plan_reset(situation: Situation) -> Plan:
     plan.problems += membership.unconfirmed(
         situation, f"reset erases {erased}, with the data of their pods and of etcd."
     )
-    plan.problems += by_message(
-        (
-            host.name,
-            "is a node that slipway.kube did not set up. Run slipway.kube.adopt first.",
-        )
-        for host in situation.selected
-        if host.facts.ca and not host.record
+    plan.problems += coded(
+        "NotAdopted",
+        by_message(
+            (
+                host.name,
+                "is a node that slipway.kube did not set up. Run slipway.kube.adopt first.",
+            )
+            for host in situation.selected
+            if host.facts.ca and not host.record
+        ),
     )
     plan.shortfalls = [
         f"{host.name} was not reset: {host.error}"
         for host in situation.selected
         if not host.facts and host.name not in doomed
     ]
-    plan.problems += by_message((host.name, f"is {host.error}") for host in situation.selected if host.displaced_by)
+    plan.problems += coded(
+        "WrongHost", by_message((host.name, f"is {host.error}") for host in situation.selected if host.displaced_by)
+    )
     hosts = [host for host in situation.selected if host.facts.traces and host.name not in doomed]
     staying = [host.name for host in situation.control_planes if not host.selected and host.may_have_joined]
     staying += membership.unlisted_control_planes(situation)
     if staying and doomed:
-        plan.problems.append("The control plane stays, so give each pool the size 0, and run slipway.kube.bootstrap.")
+        plan.refuse(
+            "NodesStranded", "The control plane stays, so give each pool the size 0, and run slipway.kube.bootstrap."
+        )
     if staying and hosts and not situation.live:
-        plan.problems.append(f"A node cannot be drained, so none is reset. {membership.no_api(situation)}")
+        plan.refuse("ApiUnreadable", f"A node cannot be drained, so none is reset. {membership.no_api(situation)}")
     if staying and (leaving := [host.name for host in hosts if host.components]):
-        plan.problems.append(
+        plan.refuse(
+            "QuorumAtRisk",
             f"Resetting {listing(leaving)} without {listing(staying)} would cost etcd a member, and perhaps its "
-            "quorum. Use slipway.kube.remove_node, or reset the whole control plane."
+            "quorum. Use slipway.kube.remove_node, or reset the whole control plane.",
         )
     if staying and situation.live:
         for host in hosts:
@@ -62,7 +71,10 @@ def plan_reset(situation: Situation) -> Plan:
             plan.steps.append(DeleteNodes(f"Remove the Node {host.node_name}", names=[host.node_name]))
     elif not staying:
         plan.ends_cluster = True
-        plan.problems += _stranded(situation, {*doomed, *(host.node_name for host in situation.selected if host.facts)})
+        plan.problems += coded(
+            "NodesStranded",
+            _stranded(situation, {*doomed, *(host.node_name for host in situation.selected if host.facts)}),
+        )
         workers = (host for host in hosts if not host.control_plane)
         plan.work = {host.name: {"mode": "reset", "proof": identity.proof(situation, host)} for host in workers}
         for pool in selected_pools(situation):

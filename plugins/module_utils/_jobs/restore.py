@@ -19,6 +19,7 @@ from .._model.host import Host
 from .._model.node_objects import is_control_plane, is_ready, kubelet_version
 from .._model.places import ARCHIVED, PKI
 from .._model.plan import Plan
+from .._model.refusals import coded, refusal
 from .._model.rotation import SHARED_KEYS
 from .._model.situation import Situation
 from .._model.steps.api import DeleteNodes, Label
@@ -39,7 +40,7 @@ _BUMP, _BUMP_PER_SECOND = 10**9, 10**4
 
 def plan_restore(given: Situation) -> Plan:
     backup = given.backup
-    plan = Plan(problems=list(_foreign_archive(given)) or list(_problems(given)))
+    plan = Plan(problems=coded("NotRestorable", list(_foreign_archive(given)) or _problems(given)))
     if plan.problems:
         return plan
     # The cluster to plan for is the one in the archive, whatever may still be running.
@@ -57,7 +58,9 @@ def plan_restore(given: Situation) -> Plan:
         except SlipwayError as error:
             findings.append((host.name, str(error)))
     shared = layout.layout_of(situation, known)
-    plan.problems = by_message([*findings, *checks.host_findings(situation, fresh, known, shared, version)])
+    plan.problems = coded(
+        "Preflight", by_message([*findings, *checks.host_findings(situation, fresh, known, shared, version)])
+    )
     if plan.problems:
         return plan
 
@@ -139,16 +142,22 @@ def _key_problems(situation: Situation) -> Iterator[str]:
         and not (unfinished(servers) and all(host.facts.rotation for host in servers))
     ):
         yield (
-            f"{listing(host.name for host in later)} has other keys than {backup['name']}, as after a rotation, and "
-            "not all control-plane hosts have those. Choose a later backup. Or restore only the hosts with the present "
-            "keys, and add the others afterwards."
+            refusal(
+                "WrongBackup",
+                f"{listing(host.name for host in later)} has other keys than {backup['name']}, as after a rotation, "
+                "and not all control-plane hosts have those. Choose a later backup. Or restore only the hosts with the "
+                "present keys, and add the others afterwards.",
+            )
         )
     signing = backup.get("trusted_cas", [0])[0]
     shut_out = [
         host.name for host in _joined_workers(situation) if signing not in (host.facts.trusted_cas or [signing])
     ]
     if shut_out and not later:
-        yield f"{listing(shut_out)} trusts only a later CA than the backup has. Choose a later one, or reset that node."
+        yield refusal(
+            "WrongBackup",
+            f"{listing(shut_out)} trusts only a later CA than the backup has. Choose a later one, or reset that node.",
+        )
 
 
 def _aside(situation: Situation) -> str:
@@ -158,9 +167,13 @@ def _aside(situation: Situation) -> str:
 def _foreign_archive(situation: Situation) -> Iterator[str]:
     backup = situation.backup
     if backup["cluster"] != situation.name:
-        yield f"{backup['name']} is a backup of cluster {backup['cluster']}, not of {situation.name}."
+        yield refusal(
+            "WrongBackup", f"{backup['name']} is a backup of cluster {backup['cluster']}, not of {situation.name}."
+        )
     elif others := [host.name for host in situation.hosts if host.facts.ca not in (None, backup["authority"])]:
-        yield f"{backup['name']} is another cluster's backup: {listing(others)} trusts another CA."
+        yield refusal(
+            "WrongBackup", f"{backup['name']} is another cluster's backup: {listing(others)} trusts another CA."
+        )
 
 
 def _problems(situation: Situation) -> Iterator[str]:
@@ -177,32 +190,43 @@ def _problems(situation: Situation) -> Iterator[str]:
         yield f"The cluster's endpoint is {endpoint}, which no control-plane host has. Give one of them that address."
     for host in situation.control_planes:
         if not host.selected:
-            yield f"This run leaves out {host.name}, but all control-plane hosts are restored together."
+            yield refusal(
+                "LeftOut", f"This run leaves out {host.name}, but all control-plane hosts are restored together."
+            )
         elif not host.facts:
             yield (
-                f"{host.name} could come back with the old data. If it is off for good, take it out of the "
-                f"inventory. It is {host.error}"
+                refusal(
+                    "HostUnreachable",
+                    f"{host.name} could come back with the old data. If it is off for good, take it out of the "
+                    f"inventory. It is {host.error}",
+                )
             )
         elif host.facts.joined and not host.components and not _is_fresh(host):
-            yield f"{host.name} is a worker. A node cannot change its role."
+            yield refusal("MembershipMismatch", f"{host.name} is a worker. A node cannot change its role.")
         elif _is_rebuilt(host, backup) and (host.installation or not backup["ours"]):
             flag = f" and with --encryption-provider-config {backup.get('encryption') or 'unset'}"
             wanted = backup["version"] + flag * _encrypts_otherwise(host, backup)
             yield f"{host.name} needs its control plane, at {wanted}: slipway.kube neither built nor adopted it."
     yield from (
-        f"{name} is a working control-plane Node, but not in kube_control_plane. It would keep the old data alive."
+        refusal(
+            "MembershipMismatch",
+            f"{name} is a working control-plane Node, but not in kube_control_plane. It would keep the old data alive.",
+        )
         for name, node in membership.unlisted_control_planes(situation).items()
         if is_ready(node)
     )
     yield from by_message(backup.get("host_faults", {}).items())
     own = {host.node_name: host.versions["kubelet"] for host in situation.hosts if "kubelet" in host.versions}
     for violation in unsupported({"the backup": backup["version"]}, own):
-        yield f"{violation['message']} Choose another backup, or reset that node first."
+        yield refusal("VersionSkew", f"{violation['message']} Choose another backup, or reset that node first.")
     erased = {host.node_name for host in situation.hosts if host.facts and not host.facts.joined}
     others = {name: kubelet_version(node) for name, node in _live_workers(situation).items()}
     others = {name: version for name, version in others.items() if version and name not in {*own, *erased}}
     for violation in unsupported({"the backup": backup["version"]}, others):
-        yield f"{violation['message']} Choose another backup, or first remove that node, or scale its pool down."
+        yield refusal(
+            "VersionSkew",
+            f"{violation['message']} Choose another backup, or first remove that node, or scale its pool down.",
+        )
 
 
 def _live_workers(situation: Situation) -> dict[str, Json]:

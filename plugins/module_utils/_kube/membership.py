@@ -11,6 +11,7 @@ from .._base.wording import by_message, listing
 from .._model.host import Host
 from .._model.node_objects import internal_addresses, is_control_plane, is_ready, kubelet_version
 from .._model.owners import controller_of
+from .._model.refusals import Refusal, coded, refusal
 from .._model.situation import Situation
 from . import emulation
 from .quorum import member_name
@@ -83,16 +84,16 @@ def unlisted_control_planes(situation: Situation) -> dict[str, Json]:
     return {name: node for name, node in nodes.items() if is_control_plane(node) and name not in listed}
 
 
-def member_problems(situation: Situation, ours_only: bool = True) -> list[str]:
+def member_problems(situation: Situation, ours_only: bool = True) -> list[Refusal]:
     """For the jobs that change members. Those that write their whole configuration need nodes of ours."""
-    found = []
+    foreign, found = [], []
     for host in situation.hosts:
         if not host.facts or not is_member(host, situation):
             continue
         if ours_only and not host.record:
-            found.append((host.name, "is a node that slipway.kube did not set up. Run slipway.kube.adopt first."))
+            foreign.append((host.name, "is a node that slipway.kube did not set up. Run slipway.kube.adopt first."))
         elif host.is_adopted and not situation.settings.adopted:
-            found.append((host.name, f"was adopted, and this run lacks the variables that adopt wrote. {_VARIABLES}"))
+            foreign.append((host.name, f"was adopted, and this run lacks the variables that adopt wrote. {_VARIABLES}"))
         elif situation.settings.adopted and host.record.get("pod_network", "found") != "found":
             found.append((host.name, "was not adopted, so slipway_adopted is another cluster's. Take that file away."))
         elif is_half_moved(host, situation):
@@ -112,7 +113,7 @@ def member_problems(situation: Situation, ours_only: bool = True) -> list[str]:
         where = ", ".join(internal_addresses(node))
         way_out = "Add it there, or if it is gone for good, run slipway.kube.remove_node."
         found.append((name, f"is a control-plane Node ({where}), but not in kube_control_plane. {way_out}"))
-    return by_message(found)
+    return coded("NotAdopted", by_message(foreign)) + coded("MembershipMismatch", by_message(found))
 
 
 def unhealthy_components(host: Host) -> list[str]:
@@ -126,10 +127,10 @@ def ailing(hosts: Iterable[Host]) -> list[str]:
     return [host.name for host in hosts if host.control_plane and unhealthy_components(host)]
 
 
-def no_api(situation: Situation) -> str:
+def no_api(situation: Situation) -> Refusal:
     if situation.api_error:
-        return f"The API of cluster {situation.name} cannot be read: {situation.api_error}"
-    return f"Cluster {situation.name} does not exist yet. slipway.kube.bootstrap creates it."
+        return refusal("ApiUnreadable", f"The API of cluster {situation.name} cannot be read: {situation.api_error}")
+    return refusal("NoCluster", f"Cluster {situation.name} does not exist yet. slipway.kube.bootstrap creates it.")
 
 
 def running_versions(situation: Situation) -> dict[str, dict[str, str]]:
@@ -184,10 +185,13 @@ def match_by_address(situation: Situation) -> None:
             host.settings = replace(host.settings, node_name=holders[address].pop())
 
 
-def unconfirmed(situation: Situation, consequence: str) -> Iterator[str]:
+def unconfirmed(situation: Situation, consequence: str) -> Iterator[Refusal]:
     if (given := situation.settings.confirm) != situation.name:
         mismatch = f"This cluster is {situation.name}, not {given}. " if given else ""
-        yield f"{mismatch}{consequence} To go ahead, give the cluster's name: -e slipway_confirm={situation.name}"
+        yield refusal(
+            "NotConfirmed",
+            f"{mismatch}{consequence} To go ahead, give the cluster's name: -e slipway_confirm={situation.name}",
+        )
 
 
 def is_half_moved(host: Host, situation: Situation) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from .._base.json_data import Json
+from .refusals import Code, Refusal, refusal
 from .steps.base import Step, as_data
 from .steps.machines import Round
 from .work import Work
@@ -14,7 +15,7 @@ from .work import Work
 class Plan:
     """`problems` refuse the job. `shortfalls` let it run, and fail it at the end. All hosts do their `work` at once."""
 
-    problems: list[str] = field(default_factory=list)
+    problems: list[Refusal] = field(default_factory=list)
     shortfalls: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     summary: list[str] = field(default_factory=list)
@@ -49,6 +50,14 @@ class Plan:
     # The machines that this run has itself created or awaited, and not seen join.
     unjoined: list[str] = field(default_factory=list)
 
+    def refuse(self, code: Code, message: str) -> None:
+        self.problems.append(refusal(code, message))
+
     def as_data(self) -> Json:
         """As Ansible holds it."""
-        return {**{name: as_data(each) for name, each in vars(self).items()}, "steps": list(map(as_data, self.steps))}
+        return {
+            **{name: as_data(each) for name, each in vars(self).items()},
+            "steps": list(map(as_data, self.steps)),
+            "problems": list(map(str, self.problems)),
+            "codes": [each.code for each in self.problems],
+        }

@@ -33,7 +33,7 @@ _NEXT = {
     "planned": "Run {job} to do this.",
 }
 UNFINISHED = {
-    **dict.fromkeys(("summary", "blockers", "failures", "warnings", "repaired"), ()),
+    **dict.fromkeys(("summary", "blockers", "codes", "failures", "warnings", "repaired"), ()),
     "outcome": "unfinished",
     "skipped": ["Its run has not reached its end."],
     "next": "If the run is over, its output has the cause. Run it again to go on.",
@@ -86,6 +86,7 @@ def judge(job: Job, plan: Mapping[str, Any], run: Run, check_mode: bool) -> Json
         "summary": summary,
         "skipped": skipped,
         "blockers": list(plan["problems"]),
+        "codes": list(plan["codes"]),
         "failures": failures,
         "warnings": warnings,
         "next": following or ("Run configure to undo the drift." if job.describes and plan["drift"] else ""),
@@ -131,9 +132,10 @@ def abridged(lines: list[str]) -> list[str]:
 
 
 def _causes(record: Mapping[str, Any]) -> list[str]:
+    blockers = [f"{code}: {message}" for code, message in zip(record["codes"], record["blockers"])]
     if record["outcome"] == "held":
-        return [*record["skipped"], *record["blockers"]]
-    return [*record["blockers"], *record["failures"], *record["skipped"]]
+        return [*record["skipped"], *blockers]
+    return [*blockers, *record["failures"], *record["skipped"]]
 
 
 def overview(records: Sequence[Mapping[str, Any]]) -> list[str]:

@@ -9,6 +9,7 @@ from .._base.json_data import Json, section
 from .._base.wording import listing
 from .._model.addon_objects import AddonState, Applied, entry_for, group_kind, key_of, title_of
 from .._model.plan import Plan
+from .._model.refusals import coded
 from .._model.situation import Situation
 from .._model.steps.api import ApplyNetwork, ConvergeAddons
 
@@ -56,7 +57,7 @@ def converge(situation: Situation, plan: Plan, prunes: bool = True) -> list[Conv
         if key_of(entry) in network:
             entry["created"] = entry["pod_network"] = True
         entry["uid"] = uid if entry["created"] else ""
-    plan.problems += [*state.problems, *_twice(entries), *_hooks(documents, entries)]
+    plan.problems += coded("InvalidAddons", [*state.problems, *_twice(entries), *_hooks(documents, entries)])
     gone = [earlier[key] for key in sorted(earlier.keys() - {*map(key_of, entries)})]
     judged = [entry for entry in gone if prunes and (settings.addons is not None or entry["pod_network"])]
     pruned, held = _judge_dropped(judged, entries, documents, state, settings.prune, plan)
@@ -171,5 +172,7 @@ def _judge_dropped(
     pruned = [entry for entry in ours if entry not in held]
     for entry in (each for each in pruned if each["kind"] == "Namespace"):
         if inside := [title_of(each) for each in listed if _is_within(each, entry)]:
-            plan.problems.append(f"{title_of(entry)} cannot be pruned while slipway_addons has {listing(inside)}.")
+            plan.refuse(
+                "InvalidAddons", f"{title_of(entry)} cannot be pruned while slipway_addons has {listing(inside)}."
+            )
     return pruned, held

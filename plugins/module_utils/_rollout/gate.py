@@ -19,6 +19,7 @@ from .._model.host import Host
 from .._model.job import Job
 from .._model.node_objects import is_ready
 from .._model.plan import Plan
+from .._model.refusals import Refusal, coded, refusal
 from .._model.situation import Situation
 from .._model.steps.api import Checkpoint, DeleteNodes, Drain, Uncordon
 from .._model.steps.base import Effect, Step
@@ -36,26 +37,27 @@ def admit(job: Job, situation: Situation, make_plan: Callable[[], Plan]) -> Plan
     """The plan, with the gate's refusals. Nothing is planned for hosts that are not one cluster."""
     # A description reports them, and a restore holds the hosts against its backup's CA.
     if not (job.describes or job.restores) and (strangers := membership.strangers(situation, job.erases == "selected")):
-        return Plan(problems=strangers)
+        return Plan(problems=coded("ForeignCluster", strangers))
     plan = make_plan()
     plan.problems = list(dict.fromkeys([*plan.problems, *refusals(job, situation, plan)]))
     return plan
 
 
-def refusals(job: Job, situation: Situation, plan: Plan) -> list[str]:
+def refusals(job: Job, situation: Situation, plan: Plan) -> list[Refusal]:
     walk = _Walk(job, situation, plan)
     taken = (each for step in plan.steps for each in (step, *step.parts))
     faults = [f"{step.title}: {fault}" for step in taken for fault in walk.take(step)]
     faults += walk.take_work()
     found = [
-        *(identity.unproved_cluster(situation) if walk.worst >= Effect.DISTURBS else ()),
-        *by_message((host.name, f"is {host.error}") for host in walk.displaced),
-        *identity.unproved_hosts(situation, walk.erased),
+        *coded("ForeignCluster", identity.unproved_cluster(situation) if walk.worst >= Effect.DISTURBS else ()),
+        *coded("WrongHost", by_message((host.name, f"is {host.error}") for host in walk.displaced)),
+        *coded("WrongHost", identity.unproved_hosts(situation, walk.erased)),
         *leaving.obstacles(situation, walk.leaving, walk.destroyed),
     ]
     # A plan that is refused may be unfinished.
     unsafe = [] if found or plan.problems else faults
-    return found + [f"slipway.kube has a fault, which the safety gate stopped. Report it. {each}" for each in unsafe]
+    stopped = "slipway.kube has a fault, which the safety gate stopped. Report it."
+    return found + [refusal("InternalFault", f"{stopped} {each}") for each in unsafe]
 
 
 class _Walk:

@@ -8,15 +8,16 @@ from .._kube.workloads import local_volumes
 from .._kube.workloads.eviction import losses, pod_name
 from .._kube.workloads.fit import homeless_pods
 from .._model.cluster import Cluster
-from .._model.findings import Findings, messages
+from .._model.findings import Findings
 from .._model.node_objects import is_cordoned, is_ready
+from .._model.refusals import Refusal, of_findings
 from .._model.situation import Situation
 from .batches.drain_checks import leaving_pods
 from .route.fleet import Scope
 from .route.outline import Workloads, drain_findings
 
 
-def obstacles(situation: Situation, drained: Collection[str], destroyed: Collection[str]) -> Iterator[str]:
+def obstacles(situation: Situation, drained: Collection[str], destroyed: Collection[str]) -> Iterator[Refusal]:
     """By Node name. A pool's machine has a successor to make room, or else its deletion waits for its pods."""
     if not (live := situation.live) or not (drained or destroyed):
         return
@@ -33,7 +34,7 @@ def obstacles(situation: Situation, drained: Collection[str], destroyed: Collect
     pooled = {name for pool in situation.pools if pool.selected for name in pool.listed}
     if (emptied := sorted(alive - pooled)) and not settings.evict_unschedulable_pods:
         _check_room(live, emptied, findings)
-    yield from messages(findings.blockers)
+    yield from of_findings(findings.blockers)
 
 
 def _check_room(live: Cluster, names: list[str], findings: Findings) -> None:

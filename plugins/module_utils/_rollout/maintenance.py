@@ -15,6 +15,7 @@ from .._model.host import Host
 from .._model.levels import exceeds
 from .._model.node_objects import is_ready, kubelet_version
 from .._model.plan import Plan
+from .._model.refusals import Refusal, coded, of_findings
 from .._model.situation import Situation
 from .._model.steps.base import Step
 from .._model.steps.hosts import OsStep
@@ -29,7 +30,7 @@ from .route.outline import Workloads, split_rounds
 Acts = Callable[[Sequence[Host], Sequence[Host], bool], Iterable[Step]]
 
 
-def refusals(situation: Situation, ours_only: bool = True) -> list[str]:
+def refusals(situation: Situation, ours_only: bool = True) -> list[Refusal]:
     problems = membership.member_problems(situation, ours_only)
     return problems if situation.live else [*problems, membership.no_api(situation)]
 
@@ -64,12 +65,12 @@ class Maintenance:
         drained = {host.name for host in hosts if exceeds(levels[host.name], "restart")}
         if not hosts:
             return
-        plan.problems += self._control_plane_problems(hosts)
+        plan.problems += coded("QuorumAtRisk", self._control_plane_problems(hosts))
         # Whether an update needs a reboot is known only afterwards.
         rebooted = {
             host.node_name for host in hosts if self._job in ("patch", "reboot") or levels[host.name] == "reboot"
         }
-        plan.problems += lost_in_a_reboot(self._live.pods, rebooted, settings.consent)
+        plan.problems += coded("EmptyDirData", lost_in_a_reboot(self._live.pods, rebooted, settings.consent))
         sequence.judge_gates(self._live, plan)
         batches = self._batches(hosts, drained)
         stages: list[sequence.Batch | Step] = []
@@ -136,7 +137,7 @@ class Maintenance:
             Workloads.of(live),
             findings,
         )
-        self._plan.problems += messages(findings.blockers)
+        self._plan.problems += of_findings(findings.blockers)
         self._plan.warnings += messages(findings.warnings)
         if len(self._control_planes) == 1 and self._control_planes[0].name in drained:
             self._plan.warnings.append(f"The API may be away while {self._control_planes[0].name} is worked on.")

@@ -159,7 +159,11 @@ def gates(settings: Settings) -> list[Step]:
 
 def judge_gates(live: Cluster, plan: Plan) -> None:
     for gate in live.shut_gates:
-        (plan.problems if gate.for_good else plan.warnings).append(f"slipway_gates: {gate.words}.")
+        words = f"slipway_gates: {gate.words}."
+        if gate.for_good:
+            plan.refuse("GateShut", words)
+        else:
+            plan.warnings.append(words)
 
 
 def _hook(host: Host, name: str, path: str | None) -> list[Step]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .._base.wording import by_message
 from .._model.plan import Plan
+from .._model.refusals import coded
 from .._model.situation import Situation
 
 
@@ -16,7 +17,7 @@ def wait_for_leftovers(situation: Situation) -> Plan | None:
         found = (
             (host.name, f"an earlier run's {unit} still runs. {way_out}") for host in stuck for unit in host.facts.busy
         )
-        return Plan(problems=by_message(found))
+        return Plan(problems=coded("WorkStillRunning", by_message(found)))
     # A run that died may have worked on any host, whatever this one leaves out.
     suspects = [host for host in everyone if not host.observed] if situation.live and situation.live.stale_lock else []
     if not (busy or suspects):

@@ -4,7 +4,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._report.progress impo
 from ansible_collections.slipway.kube.plugins.module_utils._report.record import Run, abridged, cause_of, judge
 from ansible_collections.slipway.kube.plugins.module_utils._report.record import words as in_words
 
-NOTHING = {key: [] for key in ("summary", "warnings", "problems", "shortfalls", "skipped", "pause", "drift")}
+NOTHING = {key: [] for key in ("summary", "warnings", "problems", "codes", "shortfalls", "skipped", "pause", "drift")}
 
 
 def record(job, due=(), failed_tasks=(), outcomes=(), held="", check_mode=False, **plan):
@@ -24,8 +24,8 @@ def words(job, **given):
         ({"due": [{}], "check_mode": True}, "planned"),
         ({"due": [{}], "shortfalls": ["w1 is down"]}, "incomplete"),
         ({"skipped": "it has no hosts."}, "skipped"),
-        ({"problems": ["no"]}, "refused"),
-        ({"problems": ["no"], "held": "c1 failed"}, "held"),
+        ({"problems": ["no"], "codes": ["Locked"]}, "refused"),
+        ({"problems": ["no"], "codes": ["Locked"], "held": "c1 failed"}, "held"),
         ({"failed_tasks": [{"name": "Drain", "msg": "stuck"}]}, "failed"),
         ({"failed_tasks": [{"paused": "It is paused."}, {"name": "Stop the run", "echo": True}]}, "paused"),
         ({"failed_tasks": [{"paused": "It is paused."}, {"name": "Release the lock", "msg": "no API"}]}, "failed"),
@@ -37,9 +37,9 @@ def test_each_outcome(given, outcome):
 
 
 def test_causes_are_printed_line_by_line():
-    lines, failure = words("upgrade", problems=["first\njournal", "second"])
-    assert lines[1:] == ["- first", "  journal", "- second"]
-    assert failure == f"{lines[0]} first (The rest is above.)"
+    lines, failure = words("upgrade", problems=["first\njournal", "second"], codes=["Preflight", "BarePod"])
+    assert lines[1:] == ["- Preflight: first", "  journal", "- BarePod: second"]
+    assert failure == f"{lines[0]} Preflight: first (The rest is above.)"
 
 
 @pytest.mark.parametrize(("repaired", "headline"), [([], "repaired no host:"), (["w1"], "repaired w1:")])

@@ -13,6 +13,7 @@ from ..._model.adoption import AsFound, EtcdService
 from ..._model.cluster import Cluster
 from ..._model.host import Host
 from ..._model.plan import Plan
+from ..._model.refusals import coded
 from ..._model.situation import Situation
 from ..._model.steps.adoption import FetchEtcd, MoveEtcd
 from ..._model.steps.kubeadm import KubeadmUploadConfig
@@ -40,8 +41,13 @@ def plan_etcd_move(situation: Situation, live: Cluster) -> Plan:
     servers = [host for host in membership.members_of(situation) if host.control_plane]
     found = {host.name: AsFound(**host.facts.as_found) for host in servers}
     services = {name: each.etcd_service for name, each in found.items() if each.etcd_service}
-    plan = Plan(problems=by_message((host.name, text) for host in servers for text in _faults(host, found[host.name])))
-    plan.problems += _cluster_problems(situation, live, servers, services)
+    plan = Plan(
+        problems=coded(
+            "EtcdNotMovable",
+            by_message((host.name, text) for host in servers for text in _faults(host, found[host.name])),
+        )
+    )
+    plan.problems += coded("EtcdNotMovable", _cluster_problems(situation, live, servers, services))
     if plan.problems:
         return plan
 

@@ -17,6 +17,7 @@ from ..._model.facts import NodeRecord, Runtime
 from ..._model.host import Host
 from ..._model.node_objects import kubelet_version
 from ..._model.plan import Plan
+from ..._model.refusals import coded, refusal
 from ..._model.settings import Settings
 from ..._model.situation import Situation
 from ..._model.steps.adoption import Adopt, WriteVariables
@@ -58,19 +59,21 @@ def plan_adopt(situation: Situation) -> Plan:
         if host.name in found
         for text in _faults(situation, host, found[host.name])
     ]
-    plan.problems = [*dict.fromkeys(_cluster_problems(situation, live)), *by_message(faults)]
+    plan.problems = coded("NotAdoptable", [*dict.fromkeys(_cluster_problems(situation, live)), *by_message(faults)])
     readable_hosts = {name: each for name, each in found.items() if _has_config(each)}
     if not (live.configuration and readable_hosts and any(host.facts.api_address for host in situation.control_planes)):
         return plan
     description = Description(situation, live, readable_hosts)
-    plan.problems += by_message(description.edits.findings)
+    plan.problems += coded("NotAdoptable", by_message(description.edits.findings))
     if plan.problems:
         return plan
 
     adoption = _Adoption(situation, live, description, found, foreign, begun=adopted)
     if foreign and not situation.drift_checked:
         return Plan(work={host.name: adoption.work(host) for host in foreign}, again=True)
-    plan.problems += by_message((host.name, text) for host in foreign for text in adoption.unproved(host))
+    plan.problems += coded(
+        "NotAdoptable", by_message((host.name, text) for host in foreign for text in adoption.unproved(host))
+    )
     plan.summary += _summary(situation, description, foreign)
     plan.warnings += _warnings(situation, description)
     if not (adopted and situation.settings.adopted):
@@ -105,16 +108,26 @@ def _cluster_problems(situation: Situation, live: Cluster) -> Iterator[str]:
         yield "slipway_cni_manifests is set, but an adopted cluster's pod network stays yours. Take it out."
     for host in (each for each in membership.members_of(situation) if each.control_plane):
         if not host.selected and not host.record:
-            yield f"This run leaves out {host.name}, but the control plane is adopted first, and as a whole."
+            yield refusal(
+                "LeftOut", f"This run leaves out {host.name}, but the control plane is adopted first, and as a whole."
+            )
         elif not host.selected and not situation.settings.adopted:
             yield "To adopt more workers, give this run the variables that the first one wrote."
         elif faults := membership.unhealthy_components(host):
-            yield f"The control plane on {host.name} is unhealthy: {faults[0]} Repair it first."
+            yield refusal(
+                "ControlPlaneUnhealthy", f"The control plane on {host.name} is unhealthy: {faults[0]} Repair it first."
+            )
         elif version and (own := host.components["kube-apiserver"]["version"]) != str(version):
-            yield f"{host.name} runs {own}, and kubeadm's settings say {version}. Finish the upgrade first."
+            yield refusal(
+                "UpgradeUnfinished",
+                f"{host.name} runs {own}, and kubeadm's settings say {version}. Finish the upgrade first.",
+            )
     workers = [host for host in membership.members_of(situation) if not host.control_plane]
     if workers and not situation.settings.adopted and not any(host.selected and host.facts for host in workers):
-        yield "This run reaches no worker, but one is needed to describe how workers find the API. Include one."
+        yield refusal(
+            "LeftOut",
+            "This run reaches no worker, but one is needed to describe how workers find the API. Include one.",
+        )
     if len({host.facts.api_port for host in situation.control_planes if host.components}) > 1:
         yield "The API servers listen on different ports. Make them agree."
 

@@ -14,6 +14,7 @@ from ..._model.facts import EtcdMember
 from ..._model.host import Host
 from ..._model.node_objects import internal_addresses, is_ready
 from ..._model.plan import Plan
+from ..._model.refusals import coded, refusal
 from ..._model.situation import Situation
 from ..._nodespec import addresses, kubeadm_config, layout, pod_network, preflight
 from ..._nodespec.node_config import Layout
@@ -23,17 +24,29 @@ from ..._osc.document import content_of, merge
 def state_problems(situation: Situation, members: Sequence[Host]) -> Iterator[str]:
     if members and not situation.live:
         yield (
-            f"{listing(host.name for host in members)} joined cluster {situation.name}, but its API cannot be read: "
-            f"{situation.api_error}"
+            refusal(
+                "ApiUnreadable",
+                f"{listing(host.name for host in members)} joined cluster {situation.name}, but its API cannot be "
+                f"read: {situation.api_error}",
+            )
         )
     elif not members:
         if situation.settings.adopted:
-            yield "slipway_adopted describes a cluster that is gone. Restore it, or take that file away for a new one."
+            yield refusal(
+                "InvalidVariable",
+                "slipway_adopted describes a cluster that is gone. Restore it, or take that file away for a new one.",
+            )
         for host in situation.control_planes:
             if not host.facts:
-                yield f"{host.name} may hold the cluster already, so none is created until it answers: {host.error}"
+                yield refusal(
+                    "HostUnreachable",
+                    f"{host.name} may hold the cluster already, so none is created until it answers: {host.error}",
+                )
         if not any(host.selected for host in situation.control_planes):
-            yield f"Cluster {situation.name} does not exist yet, and --limit leaves out its control-plane hosts."
+            yield refusal(
+                "LeftOut",
+                f"Cluster {situation.name} does not exist yet, and --limit leaves out its control-plane hosts.",
+            )
     else:
         yield from layout.fixed_at_creation(situation)
 
@@ -87,18 +100,21 @@ def version_to_install(situation: Situation, new: Sequence[Host], running: bool,
     wanted = situation.settings.version
     if not running:
         if not wanted:
-            plan.problems.append('slipway_version is not set. Set it to the version to install, such as "1.34".')
+            plan.refuse(
+                "MissingVariable", 'slipway_version is not set. Set it to the version to install, such as "1.34".'
+            )
         return wanted if not wanted or wanted.count(".") == 2 else layout.known_patches(situation).get(wanted)
     version = str(layout.cluster_configuration(situation)["kubernetesVersion"]).removeprefix("v")
     serving, servers = {*membership.running_versions(situation)["apiservers"].values()}, situation.control_planes
     if wanted and not f"{version}.".startswith(f"{wanted}.") and not emulation.is_on_its_way(servers, wanted):
-        plan.problems.append(
+        plan.refuse(
+            "VersionMismatch",
             f"Cluster {situation.name} runs {version}, and slipway_version is {wanted}. bootstrap never changes a "
-            f'running cluster\'s version: run slipway.kube.upgrade, or set slipway_version to "{version}".'
+            f'running cluster\'s version: run slipway.kube.upgrade, or set slipway_version to "{version}".',
         )
     elif new and serving - {version}:
         unfinished_upgrade = f"The upgrade to {version} is unfinished. Run slipway.kube.upgrade before adding hosts."
-        plan.problems += emulation.not_ours(servers) or [unfinished_upgrade]
+        plan.problems += coded("UpgradeUnfinished", emulation.not_ours(servers) or [unfinished_upgrade])
     return version
 
 

@@ -12,6 +12,7 @@ from ..._model.host import Host
 from ..._model.levels import LEVELS, exceeds
 from ..._model.places import BALANCER, RECORD
 from ..._model.plan import Plan
+from ..._model.refusals import coded
 from ..._model.situation import Situation
 from ..._model.steps.node_actions import Balance
 from ..._osc.schema import AGENT_CONFIG
@@ -73,7 +74,7 @@ def roll(
     registered = [host.name for host in due if host not in held]
     for own, draining in ((unhindered, False), (situation, True)):
         levels = {name: drifts[name].level for name in registered if needs_drain(drifts[name]) == draining}
-        rollout = Plan(problems=list(encryption_problems(situation)) if levels else [])
+        rollout = Plan(problems=coded("EncryptionKeys", list(encryption_problems(situation)) if levels else []))
         acts = partial(correction.apply_drift, own, drifts, pools)
         Maintenance("bootstrap", own, live, rollout, joined, revives=True).roll(levels, acts)
         plan.warnings += rollout.warnings

@@ -12,6 +12,7 @@ from ..._kube import membership
 from ..._model.host import Host
 from ..._model.node_objects import is_ready
 from ..._model.plan import Plan
+from ..._model.refusals import coded
 from ..._model.situation import Situation
 from ..._model.steps.adoption import ShareFiles
 from ..._model.steps.api import ApplyNetwork, AwaitDns, AwaitProxies, DeleteNodes, ExportKubeconfig, RevokeTokens
@@ -29,10 +30,13 @@ from . import checks, drift, preparation
 
 def plan_bootstrap(situation: Situation) -> Plan:
     plan, members = Plan(), membership.members_of(situation)
-    plan.problems = [
-        *checks.state_problems(situation, members),
-        *membership.member_problems(situation, not situation.pools),
-    ]
+    plan.problems = coded(
+        "FixedAtCreation",
+        [
+            *checks.state_problems(situation, members),
+            *membership.member_problems(situation, not situation.pools),
+        ],
+    )
     if plan.problems:
         return plan
 
@@ -46,9 +50,11 @@ def plan_bootstrap(situation: Situation) -> Plan:
         except SlipwayError as error:
             findings.append((host.name, str(error)))
     shared = layout.layout_of(situation, known)
-    plan.problems += [*checks.cluster_problems(situation, known)]
+    plan.problems += coded("NetworkConflict", [*checks.cluster_problems(situation, known)])
     findings += [*checks.foreign_etcd_data(situation, new), *checks.other_encryption_keys(members, new)]
-    plan.problems += by_message([*findings, *checks.host_findings(situation, new, known, shared, version)])
+    plan.problems += coded(
+        "Preflight", by_message([*findings, *checks.host_findings(situation, new, known, shared, version)])
+    )
     if plan.problems or not version:
         return plan
 
@@ -103,9 +109,9 @@ def plan_bootstrap(situation: Situation) -> Plan:
     if not members:
         plan.steps.append(steps.remember_settings(kubeadm_config.changeable(first, shared.api_addresses)))
     if (corefile := situation.settings.corefile) and not members:
-        plan.problems += system_addons.problems(situation)
+        plan.problems += coded("InvalidConfiguration", system_addons.problems(situation))
         plan.steps.append(system_addons.step("coredns", corefile, None, situation))
-    plan.problems += pools.problems()
+    plan.problems += coded("InvalidConfiguration", pools.problems())
     enrolment = [*pools.opening(), *pools.closing(promote=False)]
     plan.steps += enrolment
     plan.summary += [f"{step.title}." for step in enrolment]

@@ -13,6 +13,7 @@ from ..._model.cluster import Cluster
 from ..._model.node_objects import kubelet_version
 from ..._model.owners import CLUSTER_API, MACHINE_ANNOTATION, OPENSHIFT, controller_of
 from ..._model.plan import Plan
+from ..._model.refusals import coded
 from ..._model.situation import Situation
 from ..._model.steps.machines import RollDeployment
 from ..._rollout import rollout, sequence
@@ -74,7 +75,7 @@ def add_replacements(
             lost.append(
                 (name, "its Machine was not found. Set slipway_management_kubeconfig to Cluster API's cluster.")
             )
-    plan.problems += by_message([*lost, *(others if named else ())])
+    plan.problems += coded("OwnerCannotReplace", by_message([*lost, *(others if named else ())]))
     # Their owner can move them only after the control plane, so they must not hold that up.
     plan.shortfalls += [] if named else by_message(others)
     _add_loose_ends(situation, live, due, plan)
@@ -91,7 +92,9 @@ def add_replacements(
             obstacles += _obstacles(live, deployment, target, template)
         elif checks.is_paused_by_us(deployment):
             obstacles.append("is paused, since it made a machine of the wrong version. Finish that rollout first.")
-        plan.problems += (f"MachineDeployment {'/'.join(key)} {text}" for text in obstacles)
+        plan.problems += coded(
+            "OwnerCannotReplace", (f"MachineDeployment {'/'.join(key)} {text}" for text in obstacles)
+        )
         _add_steps(situation, deployment, machines, str(target or ""), template, bool(named), plan)
     return [name for machines in due.values() for name in machines]
 

@@ -15,6 +15,7 @@ from ..._model.findings import messages
 from ..._model.host import MachinePool
 from ..._model.job import Job
 from ..._model.plan import Plan
+from ..._model.refusals import Refusal, coded, of_findings, refusal
 from ..._model.situation import Situation
 from ..._model.steps.machines import Round
 from ..._nodespec import layout
@@ -64,7 +65,7 @@ def is_settled(situation: Situation) -> bool:
 
 
 def add_pool(
-    situation: Situation, pool: MachinePool, asked: Round, plan: Plan, hindrances: Sequence[str] = ()
+    situation: Situation, pool: MachinePool, asked: Round, plan: Plan, hindrances: Sequence[Refusal] = ()
 ) -> list[str]:
     """Its first round is rehearsed here, to refuse early. Returns the nodes that will be drained."""
     planner = (ServerPlanner if pool.serves else WorkerPlanner)(situation, pool, asked, hindrances)
@@ -97,7 +98,7 @@ def judge_drains(situation: Situation, names: Collection[str], plan: Plan) -> No
     if names and (live := situation.live):
         scope, workloads = Scope(consent=situation.settings.consent), Workloads.of(live)
         findings = drain_findings(set(names), scope, workloads)
-        plan.problems += messages(findings.blockers)
+        plan.problems += of_findings(findings.blockers)
         plan.warnings += messages(findings.warnings)
         plan.problems += leaving.obstacles(situation, (), names)
         sequence.judge_gates(live, plan)
@@ -126,30 +127,33 @@ def plan_scaled_bootstrap(situation: Situation) -> Plan:
     return plan
 
 
-def _skew_problems(situation: Situation) -> list[str]:
+def _skew_problems(situation: Situation) -> list[Refusal]:
     if not (version := running_version(situation)):
         return []
     servers = membership.running_versions(situation)["apiservers"] or {"": version}
     unfinished = f"The upgrade to {version} is unfinished: run slipway.kube.upgrade."
     [way_out] = emulation.not_ours(situation.control_planes) or [unfinished]
-    return [f"{fault['message']} {way_out}" for fault in unsupported(servers, {"a new machine": version})]
+    faults = unsupported(servers, {"a new machine": version})
+    return [refusal("UpgradeUnfinished", f"{fault['message']} {way_out}") for fault in faults]
 
 
-def _version_problems(situation: Situation) -> list[str]:
+def _version_problems(situation: Situation) -> list[Refusal]:
     version, wanted = running_version(situation), situation.settings.version
     if not situation.live:
         return []
     if not situation.live.configuration:
-        return [f"Cluster {situation.name} was not made by kubeadm, so no pool's machine could join it."]
+        foreign = f"Cluster {situation.name} was not made by kubeadm, so no pool's machine could join it."
+        return [refusal("PoolMismatch", foreign)]
     if problems := _skew_problems(situation):
         return problems
     on_its_way = wanted and emulation.is_on_its_way(situation.control_planes, wanted)
     if wanted and not f"{version}.".startswith(f"{wanted}.") and not on_its_way:
-        return [
+        differs = (
             f"Machines join at the control plane's version, {version}, and slipway_version is {wanted}. Run "
             f'slipway.kube.upgrade, or set slipway_version to "{version}".'
-        ]
-    return list(layout.fixed_at_creation(situation)) if situation.control_planes else []
+        )
+        return [refusal("VersionMismatch", differs)]
+    return coded("FixedAtCreation", layout.fixed_at_creation(situation)) if situation.control_planes else []
 
 
 def plan_settling(situation: Situation) -> Plan:
@@ -157,8 +161,9 @@ def plan_settling(situation: Situation) -> Plan:
     plan = Plan(problems=_version_problems(situation))
     pool = selected_pools(situation)[-1]
     if plan.problems:
-        plan.problems.append(
-            f"A machine of pool {pool.name} is gone or half replaced. Name it in slipway_nodes, and run replace."
+        plan.refuse(
+            "PoolUnsettled",
+            f"A machine of pool {pool.name} is gone or half replaced. Name it in slipway_nodes, and run replace.",
         )
         return plan
     drained = add_pool(situation, pool, Round(pool.name, "roll", running_version(situation)), plan)
@@ -221,7 +226,9 @@ def _wanted(situation: Situation, running: str, plan: Plan) -> Version | None:
     wanted = situation.settings.version
     exact = wanted if not wanted or wanted.count(".") == 2 else situation.settings.versions.get(wanted)
     if wanted and not exact and not running.startswith(f"{wanted}."):
-        plan.problems.append(f"slipway_version is {wanted}, and the control plane runs {running}. Name the patch too.")
+        plan.refuse(
+            "VersionMismatch", f"slipway_version is {wanted}, and the control plane runs {running}. Name the patch too."
+        )
     elif exact and parse_version(exact).minor < parse_version(running).minor and not situation.settings.nodes:
         plan.warnings.append(
             f"slipway_version is {wanted}, behind the control plane's {running}. Only MachineDeployments keep to it."
@@ -235,10 +242,13 @@ def _named(situation: Situation, live: Cluster, plan: Plan) -> Sequence[str]:
     names = [by_host.get(name, name) for name in situation.settings.nodes or ()]
     for name in (each for each in names if not any(census.may_have(each) for census in censuses)):
         if name not in live.nodes:
-            plan.problems.append(f"slipway_nodes: {situation.name} has no node {name}. It may have been replaced.")
+            plan.refuse(
+                "InvalidSelection", f"slipway_nodes: {situation.name} has no node {name}. It may have been replaced."
+            )
         elif not owners.controller_of(live.nodes[name]):
-            plan.problems.append(
+            plan.refuse(
+                "InvalidSelection",
                 f"slipway_nodes: {name} is in none of this run's pools, and no controller owns it, so it is never "
-                "deleted. A pool can adopt it."
+                "deleted. A pool can adopt it.",
             )
     return names

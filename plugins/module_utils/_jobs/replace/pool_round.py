@@ -16,6 +16,7 @@ from ..._model.cluster import Cluster
 from ..._model.host import MachinePool
 from ..._model.node_objects import is_ready, why_kept_out
 from ..._model.plan import Plan
+from ..._model.refusals import Refusal, coded
 from ..._model.situation import Situation
 from ..._model.steps.base import Step
 from ..._model.steps.machines import CreateMachines, DeleteMachines, MarkJoined, MarkLeaving, PoolRounds, Round
@@ -32,12 +33,12 @@ def rounds_from(first: Round) -> Step:
 class PoolPlanner:
     """`staying` and `going` are the machines that have joined. `going` has the reasons, the most urgent first."""
 
-    def __init__(self, situation: Situation, pool: MachinePool, asked: Round, hindrances: Sequence[str]) -> None:
+    def __init__(self, situation: Situation, pool: MachinePool, asked: Round, hindrances: Sequence[Refusal]) -> None:
         """`hindrances` are the reasons why no machine may be created just now."""
         self.situation, self.pool, self._hindrances = situation, pool, hindrances
         self.asked, self.live = Round(**asdict(asked)), situation.live or Cluster({})
         self.census = Census(situation, pool)
-        self.plan = Plan(problems=[] if asked.failed else list(self.census.problems()))
+        self.plan = Plan(problems=coded("PoolMismatch", [] if asked.failed else list(self.census.problems())))
         self.digest = self.census.digest()
         self._inventory_digest = self.census.digest(inventory_only=True)
         if asked.aim == "repair":
@@ -55,9 +56,10 @@ class PoolPlanner:
         repairing = asked.aim == "repair" and not pool.serves
         self.size = min(pool.spec["size"], len(joined)) if repairing else pool.spec["size"]
         if asked.aim != "repair" and not asked.failed and self._to_adopt() and len(self.staying) > self.size:
-            self.plan.problems.append(
+            self.plan.refuse(
+                "PoolMismatch",
                 f"Pool {pool.name} has the size {self.size}, so adopting {listing(e.name for e in self._to_adopt())} "
-                f"would delete a machine. Raise its size to {len(self.staying)}, and lower it in a later run."
+                f"would delete a machine. Raise its size to {len(self.staying)}, and lower it in a later run.",
             )
         while asked.aim != "repair" and len(self.staying) > self.size:
             self.staying.remove(surplus := self._most_dispensable())
@@ -142,7 +144,7 @@ class PoolPlanner:
         taken = {*self.pool.listed, *self.live.nodes, *self.asked.created}
         repairing = self.asked.aim == "repair"
         if repairing and (reason := self.census.pending_edit()):
-            self.plan.problems.append(f"No machine is made: {reason}")
+            self.plan.refuse("PoolUnsettled", f"No machine is made: {reason}")
         zones = self.census.tried_zones() if repairing else self.pool.spec["zones"]
         made = self.census.newcomers(count, self.digest, zones, self.staying, taken)
         self.asked.created += [each.name for each in made]

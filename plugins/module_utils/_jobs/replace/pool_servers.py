@@ -9,6 +9,7 @@ from ..._base.wording import listing
 from ..._kube import membership
 from ..._model.host import Host
 from ..._model.plan import Plan
+from ..._model.refusals import coded
 from ..._model.steps.base import Step
 from ..._model.steps.hosts import AwaitSsh
 from ..._model.steps.machines import MarkJoined
@@ -29,10 +30,14 @@ class ServerPlanner(PoolPlanner):
             self._discard()
             return self.conclude(again=False)
         if lost := sorted(set(self.asked.created) - {*self.pool.listed, *self.asked.deleted}):
-            self.plan.problems.append(f"The provider does not list {listing(lost)}, which it was told to create.")
+            self.plan.refuse(
+                "PoolMismatch", f"The provider does not list {listing(lost)}, which it was told to create."
+            )
         others = self._hosts.keys() - {each.name for each in self.census.machines}
         if not self.size and not others:
-            self.plan.problems.append(f"Pool {self.pool.name} is the whole control plane, so its size cannot be 0.")
+            self.plan.refuse(
+                "InvalidVariable", f"Pool {self.pool.name} is the whole control plane, so its size cannot be 0."
+            )
         self.adopt()
         # etcd takes no new member beside a dead one.
         forced = [each for each, _reason in self.going.values() if self._is_down(each) and self.compulsion(each)]
@@ -56,19 +61,24 @@ class ServerPlanner(PoolPlanner):
         if members and not self.situation.live:
             self.plan.problems.append(membership.no_api(self.situation))
         if not self.situation.live and not self.situation.settings.version:
-            self.plan.problems.append('slipway_version is not set. Set it to the version to install, such as "1.34".')
-        if ailing := membership.ailing(members):
-            self.plan.problems.append(
-                f"etcd may not grow while {listing(ailing)} is unhealthy. Repair it, or replace it with slipway_nodes."
+            self.plan.refuse(
+                "MissingVariable", 'slipway_version is not set. Set it to the version to install, such as "1.34".'
             )
-        self.plan.problems += filter(None, [membership.stray_etcd_members(members)])
+        if ailing := membership.ailing(members):
+            self.plan.refuse(
+                "QuorumAtRisk",
+                f"etcd may not grow while {listing(ailing)} is unhealthy. Repair it, or replace it with slipway_nodes.",
+            )
+        self.plan.problems += coded("QuorumAtRisk", filter(None, [membership.stray_etcd_members(members)]))
         self.plan.steps += self.checkpoint(f"a machine of pool {self.pool.name}", [])
         self.plan.steps += [steps.check_lock("a new control-plane machine")] if self.situation.live else []
         self.plan.steps.append(self.create(self.newcomers(1 if self.situation.live else self.size), join_alone=False))
 
     def _finish(self, with_hosts: bool) -> None:
         silent = [self._hosts[each.name] for each in self.new if not self._hosts[each.name].facts]
-        self.plan.problems += [f"{each.name}: {each.error}" for each in silent if each.name in self.asked.awaited]
+        self.plan.problems += coded(
+            "HostUnreachable", [f"{each.name}: {each.error}" for each in silent if each.name in self.asked.awaited]
+        )
         self.asked.awaited += [each.name for each in (silent or self.new)]
         if silent:
             timeout = self.pool.spec["join_timeout"]
@@ -85,7 +95,7 @@ class ServerPlanner(PoolPlanner):
         settings = replace(self.situation.settings, version=None) if self.situation.live else self.situation.settings
         hosts = [replace(host, selected=joins(host)) for host in self.situation.hosts]
         joining = plan_bootstrap(replace(self.situation, hosts=hosts, entry=Host("", settings)))
-        self.plan.problems += [*joining.problems, *joining.shortfalls]
+        self.plan.problems += coded("PoolUnsettled", [*joining.problems, *joining.shortfalls])
         self.plan.host_locks = joining.host_locks
         self.plan.steps += [
             Install(f"Install {host.name}", host.name, **first_boot.installation(host, joining.work[host.name]))

@@ -74,10 +74,14 @@ class WorkerPlanner(PoolPlanner):
             yield sequence.Batch(title, self.pool.settings, [], acts, changed, pausable=self.asked.aim == "roll")
             if not acts:
                 ill = listing(each.name for each in self.staying if not each.is_available)
-                (self.plan.problems if self.asked.strict else self.plan.shortfalls).append(
+                kept = (
                     f"Pool {self.pool.name} keeps {listing(each.name for each in old)}: it must have {floor} machines "
                     f"in service, and {ill} is not. Repair that, or replace it with slipway_nodes."
                 )
+                if self.asked.strict:
+                    self.plan.refuse("PoolUnsettled", kept)
+                else:
+                    self.plan.shortfalls.append(kept)
                 return
 
     def _add(self, count: int) -> list[Step]:

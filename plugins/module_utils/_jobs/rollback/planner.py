@@ -8,6 +8,7 @@ from ..._base.wording import listing
 from ..._kube import emulation, membership
 from ..._model.host import Host
 from ..._model.plan import Plan
+from ..._model.refusals import coded
 from ..._model.situation import Situation
 from ..._model.trial import Trial
 from ..._rollout import steps
@@ -25,14 +26,20 @@ def plan_rollback(situation: Situation) -> Plan:
     committed = (
         [f"The commit of {running['version']} has begun, so only upgrade or restore can go on."] if running else []
     )
-    return Plan(problems=committed or ["No host that answers has a trial.", membership.no_api(situation)])
+    return Plan(
+        problems=coded("NoWayBack", committed or ["No host that answers has a trial.", membership.no_api(situation)])
+    )
 
 
 def _end_trial(situation: Situation, servers: Sequence[Host], running: Trial) -> Plan:
     hosts = [host for host in servers if host.facts.trial and host.selected]
     left = [host.name for host in servers if host.facts.trial and not host.selected]
     if not hosts:
-        return Plan(problems=[f"{running['version']} is on trial on {listing(left)}, which this run leaves out."])
+        return Plan(
+            problems=coded(
+                "LeftOut", [f"{running['version']} is on trial on {listing(left)}, which this run leaves out."]
+            )
+        )
     names = [host.name for host in hosts]
     plan = Plan(host_locks=names, steps=list(trial.end(hosts, servers)), urgent=True)
     plan.summary = [f"Take {listing(names)} from the trial of {running['version']} back to {running['base']}."]

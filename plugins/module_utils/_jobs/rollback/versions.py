@@ -16,6 +16,7 @@ from ..._model.host import Host
 from ..._model.node_objects import cordoned_by, kubelet_version
 from ..._model.outline import Stage
 from ..._model.plan import Plan
+from ..._model.refusals import Refusal, coded, of_findings
 from ..._model.situation import Situation
 from ..._model.trial import TRIED, LastUpgrade
 from ..._nodespec import foreign
@@ -35,18 +36,22 @@ def plan_way_back(situation: Situation, live: Cluster) -> Plan:
     members, last = membership.members_of(situation), live.last_upgrade
     servers = [host for host in members if host.control_plane]
     if not last:
-        plan.problems.append("There is no trial, and no record of an upgrade by this release of slipway.kube.")
+        plan.refuse("NoWayBack", "There is no trial, and no record of an upgrade by this release of slipway.kube.")
     elif not is_settled(situation):
-        plan.problems.append("A machine of the control plane is half replaced. Finish that with upgrade or replace.")
+        plan.refuse(
+            "PoolUnsettled", "A machine of the control plane is half replaced. Finish that with upgrade or replace."
+        )
     elif (newest := _newest(servers, live)) > parse_version(last.target):
-        plan.problems.append(f"The cluster has reached {newest} by other means, since our upgrade to {last.target}.")
+        plan.refuse(
+            "NoWayBack", f"The cluster has reached {newest} by other means, since our upgrade to {last.target}."
+        )
     if plan.problems or not last:
         return plan
 
     committed = newest.minor > parse_version(last.control_plane).minor
     if committed and (not situation.settings.nodes or any(host.selected for host in servers)):
         way_out = "To take workers' kubelets back, name only those workers in slipway_nodes."
-        return Plan(problems=[_too_late(last, newest), way_out])
+        return Plan(problems=coded("NoWayBack", [_too_late(last, newest), way_out]))
     plan.warnings += [_too_late(last, newest)] * committed
     outline = [] if committed else list(_control_plane(situation, servers, last, plan))
     outline += _batches(situation, live, _kubelets(situation, members, last, plan), plan)
@@ -62,7 +67,7 @@ def plan_way_back(situation: Situation, live: Cluster) -> Plan:
     plan.problems += checks.health([host for host in members if host.node_name not in moved])
     plan.problems += [
         *checks.beyond_health(situation, members, outline, back=True),
-        *foreign.blockers(live, members, outline),
+        *coded("NotUpgradable", foreign.blockers(live, members, outline)),
     ]
     sequence.judge_gates(live, plan)
     plan.summary = describe(outline)
@@ -73,7 +78,7 @@ def plan_way_back(situation: Situation, live: Cluster) -> Plan:
     return plan
 
 
-def _doubts(situation: Situation, last: LastUpgrade) -> Iterator[str]:
+def _doubts(situation: Situation, last: LastUpgrade) -> Iterator[Refusal]:
     """The user may mean a trial that never began, or another cluster's."""
     hours, wanted = (situation.now.timestamp() - last.began) / 3600, situation.settings.version or last.target
     target = parse_version(last.target)
@@ -113,10 +118,16 @@ def _control_plane(situation: Situation, servers: Sequence[Host], last: LastUpgr
     # kubeadm stores the version, and moves kube-proxy, after the static pods.
     if not due and {readable(live.configuration["kubernetesVersion"]), readable(live.kube_proxy) or old} != {old}:
         due = [servers[0]]
-    plan.problems += by_message(
-        (host.name, f"the control plane goes back as a whole, and this host is {host.error or 'left out of the run.'}")
-        for host in (servers if due else ())
-        if not (host.facts and host.selected)
+    plan.problems += coded(
+        "LeftOut",
+        by_message(
+            (
+                host.name,
+                f"the control plane goes back as a whole, and this host is {host.error or 'left out of the run.'}",
+            )
+            for host in (servers if due else ())
+            if not (host.facts and host.selected)
+        ),
     )
     for host in sorted(due, key=lambda host: not membership.unhealthy_components(host)):
         yield Stage(action="control_plane", version=str(old), nodes=[host.node_name])
@@ -142,9 +153,10 @@ def _kubelets(situation: Situation, members: Sequence[Host], last: LastUpgrade, 
             notes.append((host.name, f"keeps its kubelet. It ran {old}, and only a named worker goes back a minor."))
     plan.warnings += by_message(notes)
     servers = membership.running_versions(situation)["apiservers"] or {"": last.target}
-    plan.problems += [
-        f"A rollback would break the skew policy. {each['message']}" for each in unsupported(servers, found)
-    ]
+    plan.problems += coded(
+        "VersionSkew",
+        [f"A rollback would break the skew policy. {each['message']}" for each in unsupported(servers, found)],
+    )
     return found
 
 
@@ -162,7 +174,7 @@ def _batches(situation: Situation, live: Cluster, kubelets: Mapping[str, str], p
     keys = sorted(rounds, key=lambda key: ({*rounds[key]}.isdisjoint(resumed), key))
     limits, workloads = read_limits(settings.max_unavailable), Workloads.of(live)
     split = split_rounds(fleet, [rounds[key] for key in keys], kubelets, limits, scope, workloads, findings)
-    plan.problems += messages(findings.blockers)
+    plan.problems += of_findings(findings.blockers)
     plan.warnings += messages(findings.warnings)
     for (_down, old, _name), batches in zip(keys, split):
         yield from (Stage(action="kubelet", version=old, nodes=list(names)) for names in batches)

@@ -13,6 +13,7 @@ from ..._model.host import Host
 from ..._model.node_objects import record_on
 from ..._model.places import PKI
 from ..._model.preflight_errors import Finding
+from ..._model.refusals import refusal
 from ..._model.rotation import ROTATED, Rotation, Stage
 from ..._model.situation import Situation
 from ..._nodespec import layout
@@ -42,11 +43,17 @@ _BY_HAND = "add the new key second, make it the first, rewrite the stored object
 def problems(situation: Situation, servers: Sequence[Host], kinds: Sequence[str]) -> Iterator[str]:
     running = under_way(servers)
     if not kinds:
-        yield f"slipway_rotate is not set. Name any of {', '.join(ROTATED)}, as in -e slipway_rotate=encryption_key."
+        yield refusal(
+            "MissingVariable",
+            f"slipway_rotate is not set. Name any of {', '.join(ROTATED)}, as in -e slipway_rotate=encryption_key.",
+        )
     elif running and running["kinds"] != kinds:
-        yield f"Nothing else can be rotated yet, since {how_to_finish(servers)}"
+        yield refusal("RotationUnfinished", f"Nothing else can be rotated yet, since {how_to_finish(servers)}")
     if not situation.whole or not all(host.selected for host in servers):
-        yield "A rotation takes the whole cluster. Run it without slipway_nodes, and let --limit leave no host out."
+        yield refusal(
+            "LeftOut",
+            "A rotation takes the whole cluster. Run it without slipway_nodes, and let --limit leave no host out.",
+        )
     yield from by_message(
         each for host in servers for each in preflight_errors.unignored(host, _of_server(situation, host, kinds))
     )

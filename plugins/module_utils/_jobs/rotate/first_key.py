@@ -8,6 +8,7 @@ from ..._kube import encryption
 from ..._kube.rotation_state import unfinished
 from ..._model.cluster import Cluster
 from ..._model.plan import Plan
+from ..._model.refusals import coded
 from ..._model.situation import Situation
 from ..._model.steps.kubeadm import KubeadmUploadConfig
 from ..._nodespec import hardening
@@ -33,7 +34,7 @@ def add_steps(situation: Situation, live: Cluster, comparison: Comparison, plan:
     )
     settled = all(host.facts and comparison.work.get(host.name, {}).get("settings") for host in servers)
     if is_stored and settled and whole:
-        plan.problems += lost_keys(servers)
+        plan.problems += coded("EncryptionKeys", lost_keys(servers))
         Rotating(situation, live, ["encryption_key"], plan).add_steps()
     else:
         plan.warnings.append("Secrets are encrypted only once configure runs on the whole cluster.")

@@ -9,9 +9,11 @@ from typing import NamedTuple
 from ..._kube import membership
 from ..._kube.workloads.eviction import is_evicted, is_older, losses
 from ..._model.cluster import Cluster
+from ..._model.findings import Line
 from ..._model.host import Host
 from ..._model.node_objects import POOL_LABEL, is_ready, record_on, serves_signed
 from ..._model.plan import Plan
+from ..._model.refusals import of_lines
 from ..._model.situation import Situation
 from ..._model.steps.base import Step
 from ..._model.steps.rotation import ReadBundle, RenewPods, TrustBundle, TrustByAgents
@@ -80,9 +82,8 @@ class NodePass:
             for pod in self._live.pods
             if pod["spec"].get("nodeName") in names and not is_evicted(pod, erasing=False)
         )
-        plan.problems += [
-            message for pod in skipped for _reason, message in losses(pod, self._situation.settings.consent)
-        ]
+        lost = (each for pod in skipped for each in losses(pod, self._situation.settings.consent))
+        plan.problems += of_lines(Line(reason=reason, message=message) for reason, message in lost)
         rolling = maintenance.Maintenance("rotate", self._situation, self._live, plan, revives=True)
         rolling.roll({host.name: "drain" for host in self._able}, self._acts)
 

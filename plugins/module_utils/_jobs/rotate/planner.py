@@ -16,6 +16,7 @@ from ..._kube.rotation_state import under_way
 from ..._model.cluster import Cluster
 from ..._model.host import Host
 from ..._model.plan import Plan
+from ..._model.refusals import coded
 from ..._model.rotation import Stage
 from ..._model.situation import Situation
 from ..._model.steps.base import Step
@@ -55,7 +56,7 @@ def plan_rotate(situation: Situation) -> Plan:
         return Plan(steps=[*stopped], host_locks=[step.host for step in stopped], shortfalls=[again])
     plan, kinds = Plan(problems=maintenance.refusals(situation)), situation.settings.rotate
     if situation.live:
-        plan.problems += checks.problems(situation, servers_of(situation), kinds)
+        plan.problems += coded("NotRotatable", checks.problems(situation, servers_of(situation), kinds))
     if situation.live and not plan.problems:
         Rotating(situation, situation.live, kinds, plan).add_steps()
     return plan

@@ -13,28 +13,31 @@ from ..._model.host import Host
 from ..._model.outline import Stage
 from ..._model.places import KUBELET_CONFIG
 from ..._model.preflight_errors import Finding
+from ..._model.refusals import Refusal, coded, refusal
 from ..._model.situation import Situation
 from ..._nodespec import artifacts, kubeadm_config, layout, preflight
 from ..._nodespec.node_config import next_containerd, runtime_source
 from . import etcd_moves, kept, removed
 
 
-def health(members: Sequence[Host]) -> Iterator[str]:
+def health(members: Sequence[Host]) -> Iterator[Refusal]:
     """A node that is half upgraded may be unhealthy: finishing it is the repair."""
     for host in members:
         if host.control_plane and host.facts and host.facts.unfinished != "upgrade":
             for fault in membership.unhealthy_components(host):
                 way_out = "Wait for it, or run rollback." if host.facts.trial else "Repair it first."
-                yield f"The control plane on {host.name} is unhealthy: {fault} {way_out}"
+                yield refusal(
+                    "ControlPlaneUnhealthy", f"The control plane on {host.name} is unhealthy: {fault} {way_out}"
+                )
 
 
-def blockers(situation: Situation, members: Sequence[Host], outline: Sequence[Stage]) -> list[str]:
+def blockers(situation: Situation, members: Sequence[Host], outline: Sequence[Stage]) -> list[Refusal]:
     return [*(health(members) if outline else ()), *beyond_health(situation, members, outline)]
 
 
 def beyond_health(
     situation: Situation, members: Sequence[Host], outline: Sequence[Stage], back: bool = False
-) -> list[str]:
+) -> list[Refusal]:
     touched = {name for step in outline if step["action"] != "replace" for name in step["nodes"]}
     found = [
         (host.name, text)
@@ -43,7 +46,7 @@ def beyond_health(
         for text in layout.missing_downloads(host, None)
     ]
     if not outline:
-        return by_message(found)
+        return coded("Preflight", by_message(found))
     target = max(parse_version(step["version"]) for step in outline)
     servers = {name for step in outline if step["action"] == "control_plane" for name in step["nodes"]}
     stored = kubeadm_config.as_v1beta4(layout.cluster_configuration(situation))
@@ -63,7 +66,7 @@ def beyond_health(
                 findings += etcd_moves.blockers(host, stored, outline)
             found += preflight_errors.unignored(host, findings)
             found += [(host.name, text) for text in _losses(situation, host, host.node_name in servers)]
-    return [*_etcd_membership(situation, members), *by_message(found)]
+    return coded("QuorumAtRisk", _etcd_membership(situation, members)) + coded("Preflight", by_message(found))
 
 
 def warnings(situation: Situation, members: Sequence[Host], outline: Sequence[Stage]) -> list[str]:

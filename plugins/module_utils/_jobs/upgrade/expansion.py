@@ -12,6 +12,7 @@ from ..._model.host import Host
 from ..._model.node_objects import cordoned_by, kubelet_version
 from ..._model.outline import Stage
 from ..._model.plan import Plan
+from ..._model.refusals import coded
 from ..._model.situation import Situation
 from ..._model.steps.api import AwaitAddons, MoveProxy, RememberRoute, SkipRemediation
 from ..._model.steps.base import Step
@@ -83,10 +84,13 @@ class Expansion:
         plan = self._plan
         self._last_server = {each["version"]: each["nodes"][0] for each in outline if each["action"] == "control_plane"}
         touched = (self._hosts[name] for step in outline if step["action"] in _ON_HOSTS for name in step["nodes"])
-        plan.problems += by_message(
-            (name, problem)
-            for name, host in {host.name: host for host in touched}.items()
-            for problem in refused(host, self._layout, new_runtime=not self._back)
+        plan.problems += coded(
+            "InvalidConfiguration",
+            by_message(
+                (name, problem)
+                for name, host in {host.name: host for host in touched}.items()
+                for problem in refused(host, self._layout, new_runtime=not self._back)
+            ),
         )
         plan.steps += firewall_steps.right_to_list_nodes(self._situation, self._layout)
         plan.steps += rollout.roll(self._settings, self._expanded(outline, early), settle_first)

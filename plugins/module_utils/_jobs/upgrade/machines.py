@@ -12,6 +12,7 @@ from ..._model.cluster import Cluster
 from ..._model.outline import Stage
 from ..._model.owners import Owner
 from ..._model.plan import Plan
+from ..._model.refusals import coded
 from ..._model.situation import Situation
 from ..._model.steps.base import Step
 from ..._model.steps.machines import Round
@@ -64,9 +65,10 @@ class Replacements:
             self._deployed.add(version)
             deployments.add_replacements(situation, live, {"": version}, parse_version(version), (), part)
         elif step["owner"] == owners.KARPENTER:
-            part.problems.append(
+            part.refuse(
+                "VersionSkew",
                 f"{listing(step['nodes'])} would fall too far behind, and only its node class can choose a version. "
-                f"Upgrade to {version} first, and run slipway.kube.replace."
+                f"Upgrade to {version} first, and run slipway.kube.replace.",
             )
-        self.plan.problems += [*part.problems, *part.shortfalls]
+        self.plan.problems += coded("OwnerCannotReplace", [*part.problems, *part.shortfalls])
         self.early[version] += part.steps

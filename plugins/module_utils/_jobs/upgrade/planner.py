@@ -18,6 +18,7 @@ from ..._model.host import Host
 from ..._model.node_objects import cordoned_by, is_control_plane, kubelet_version
 from ..._model.outline import Stage
 from ..._model.plan import Plan
+from ..._model.refusals import coded, of_lines
 from ..._model.settings import Settings
 from ..._model.situation import Situation
 from ..._nodespec import artifacts, closed_network, foreign, layout
@@ -49,7 +50,7 @@ def plan_upgrade(situation: Situation, acting: bool = True) -> Plan:
     plan = Plan(problems=membership.member_problems(situation, ours_only=False))
     live, settings = situation.live, situation.settings
     if not settings.version:
-        plan.problems.append('slipway_version is not set. Set it to the version to go to, such as "1.34.3".')
+        plan.refuse("MissingVariable", 'slipway_version is not set. Set it to the version to go to, such as "1.34.3".')
     if not live:
         plan.problems.append(membership.no_api(situation))
     if plan.problems or not live or not settings.version:
@@ -58,9 +59,8 @@ def plan_upgrade(situation: Situation, acting: bool = True) -> Plan:
     members = membership.members_of(situation)
     running, scope = membership.running_versions(situation), _scope(situation, live, members)
     if not running["apiservers"] and not scope.unfinished:
-        return Plan(
-            problems=[f"No API server answers on its own host. {problem}" for problem in checks.health(members)]
-        )
+        silent = (f"No API server answers on its own host. {problem}" for problem in checks.health(members))
+        return Plan(problems=coded("ControlPlaneUnhealthy", silent))
     rollout = plan_rollout(
         settings.version,
         _patches(situation),
@@ -77,13 +77,14 @@ def plan_upgrade(situation: Situation, acting: bool = True) -> Plan:
         components=running,
     )
     outline = rollout["steps"]
-    plan.problems = [blocker["message"] for blocker in rollout["blockers"]]
+    plan.problems = of_lines(rollout["blockers"])
     moot = ("NodeSkipped", *(() if situation.control_planes else ("APIServerWithoutNode",)))
     plan.warnings = [warning["message"] for warning in rollout["warnings"] if warning["reason"] not in moot]
     if not situation.control_planes and any(step["action"] != "replace" for step in outline):
         return _beyond_reach(plan, live, outline, acting)
     plan.problems += checks.blockers(situation, members, outline)
-    plan.problems += [*foreign.blockers(live, members, outline), *trial_checks.problems(situation, outline)]
+    plan.problems += coded("NotUpgradable", foreign.blockers(live, members, outline))
+    plan.problems += coded("TrialImpossible", trial_checks.problems(situation, outline))
     plan.warnings += checks.warnings(situation, members, outline)
     plan.warnings += by_message(
         (host.name, f"its runtime's packages stay as they are, since no update could be looked for: {error}")
@@ -115,7 +116,9 @@ def plan_upgrade(situation: Situation, acting: bool = True) -> Plan:
             f"Plan hash: {digest}",
         ]
         plan.hash = digest
-        plan.problems += _unapproved(situation, digest) if acting or settings.plan_hash else []
+        plan.problems += coded(
+            "PlanNotApproved", _unapproved(situation, digest) if acting or settings.plan_hash else []
+        )
         if settings.trial and not plan.problems:
             _stop_at_the_trial(situation, members, outline, rollout["route"][-1], plan)
         elif not plan.problems:
@@ -165,8 +168,10 @@ def _add_out_of_reach(situation: Situation, live: Cluster, outline: Sequence[Sta
     way_out = "slipway.kube.bootstrap registers it again."
     if outline:
         faults = unsupported({"the target": str(target)}, unregistered)
-        plan.problems += [f"{fault['message']} That host has no Node: {way_out}" for fault in faults]
-        plan.problems += _unknown_kubelets(situation, target)
+        plan.problems += coded(
+            "VersionSkew", [f"{fault['message']} That host has no Node: {way_out}" for fault in faults]
+        )
+        plan.problems += coded("VersionSkew", _unknown_kubelets(situation, target))
     if situation.settings.control_plane_only:
         return
     behind = {name: (version, f"it has no Node. {way_out}") for name, version in unregistered.items()}

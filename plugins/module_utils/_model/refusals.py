@@ -1,0 +1,93 @@
+"""Private to slipway.kube. Why a job may not run. Each code is stable, and docs/refusals.md explains it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Literal
+
+from .findings import Finding, Line, fold
+
+# A finding's reason is a code too.
+Code = Literal[
+    "ApiUnreadable",
+    "ClusterChanged",
+    "ControlPlaneUnhealthy",
+    "EmptyDirData",
+    "EncryptionKeys",
+    "EndpointInUse",
+    "EtcdNotMovable",
+    "FixedAtCreation",
+    "ForeignCluster",
+    "GateShut",
+    "HostUnreachable",
+    "InternalFault",
+    "InvalidAddons",
+    "InvalidConfiguration",
+    "InvalidInput",
+    "InvalidSelection",
+    "InvalidVariable",
+    "LeftOut",
+    "Locked",
+    "MembershipMismatch",
+    "MissingDependency",
+    "MissingVariable",
+    "NetworkConflict",
+    "NextBootUnsafe",
+    "NoCluster",
+    "NoWayBack",
+    "NodesStranded",
+    "NotAdoptable",
+    "NotAdopted",
+    "NotConfirmed",
+    "NotDrainable",
+    "NotRenewable",
+    "NotRestorable",
+    "NotRotatable",
+    "NotUpgradable",
+    "OsUpdateImpossible",
+    "OwnedNode",
+    "OwnerCannotReplace",
+    "PlanNotApproved",
+    "PoolMismatch",
+    "PoolUnsettled",
+    "Preflight",
+    "QuorumAtRisk",
+    "RotationUnfinished",
+    "TrialImpossible",
+    "TrialRunning",
+    "UpgradeUnfinished",
+    "VersionMismatch",
+    "VersionSkew",
+    "WorkStillRunning",
+    "WrongBackup",
+    "WrongHost",
+]
+
+
+class Refusal(str):
+    """A message that knows its code. It stays a text, since `status` shows the same checks as warnings."""
+
+    code: str
+
+
+def refusal(code: Code, message: str) -> Refusal:
+    return _made(code, message)
+
+
+def coded(code: Code, messages: Iterable[str]) -> list[Refusal]:
+    """Those that have a code of their own keep it."""
+    return [each if isinstance(each, Refusal) else _made(code, each) for each in messages]
+
+
+def of_lines(lines: Iterable[Line]) -> list[Refusal]:
+    return [_made(line["reason"], line["message"]) for line in lines]
+
+
+def of_findings(blockers: Iterable[Finding]) -> list[Refusal]:
+    return of_lines(fold(blockers))
+
+
+def _made(code: str, message: str) -> Refusal:
+    made = Refusal(message)
+    made.code = code
+    return made
