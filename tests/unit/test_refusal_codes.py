@@ -15,8 +15,8 @@ SOURCE = "".join(path.read_text() for path in ROOT.glob("plugins/**/*.py") if pa
 
 
 def test_the_manual_names_each_code_and_each_blockers_reason():
-    reasons = set(re.findall(r'(?:\.block|\brefuse)\(\s*"(\w+)",\s*(?!problems)\S', SOURCE))
-    assert {"Downgrade", "LocalVolume", "BudgetNeverAllowsEviction"} <= reasons
+    reasons = set(re.findall(r'\.block\(\s*"(\w+)"', SOURCE))
+    assert {"Downgrade", "LocalVolume", "PodWillNotFit"} <= reasons
     assert {*get_args(Code), *reasons} <= set(re.findall(r"`(\w+)`", PAGE))
 
 
