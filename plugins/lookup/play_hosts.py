@@ -58,6 +58,7 @@ from ansible.utils.collection_loader._collection_finder import _get_collection_p
 from ansible.vars.manager import VariableManager
 
 from ..module_utils._rollout import command_line
+from ..plugin_utils._execute import warm_start
 from ..plugin_utils._output import quiet
 
 # Ansible imports this file in its main process, before the first play prints anything.
@@ -67,6 +68,7 @@ quiet.install()
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: Mapping[str, Any], **options: Any) -> list[str]:
         self.set_options(direct=options)
+        warm_start.prepare()
         given = context.CLIARGS
         if not self.get_option("check") or any(map(given.get, ("syntax", "listhosts", "listtasks", "listtags"))):
             return terms
