@@ -5,3 +5,4 @@ minor_changes:
   - With ``--diff``, a change that several new hosts have in common is printed once.
   - plan, upgrade - the plan estimates its duration from the cluster's earlier runs.
   - Each refusal is printed after a stable code, which ``docs/refusals.md`` explains. The JSON report and ``slipway_results`` have them as ``codes``.
+  - plan, upgrade - reading a large cluster takes about half the memory, and fewer requests.

@@ -69,6 +69,20 @@ def page(item, token=""):
     return 200, {"items": [{"n": item}], "metadata": {"continue": token}}
 
 
+def test_a_long_list_is_read_in_growing_pages(serve):
+    sizes = []
+
+    def answer(method, path, body):
+        query = parse_qs(urlsplit(path).query)
+        start, size = int(query.get("continue", [0])[0]), int(query["limit"][0])
+        sizes.append(size)
+        end = min(start + size, 15000)
+        return 200, {"items": [{"n": n} for n in range(start, end)], "metadata": {"continue": str(end % 15000 or "")}}
+
+    assert [each["n"] for each in connect(serve(answer)).items("/x")] == list(range(15000))
+    assert (sizes[0], sizes[-1], sorted(sizes)) == (500, 2000, sizes)
+
+
 def test_a_failing_server_gives_way_to_the_next(serve):
     sick, well = serve(lambda *request: (503, {})), serve(lambda *request: (200, {"ok": True}))
     api = connect(sick, well)

@@ -24,7 +24,8 @@ else:
     HAS_URLLIB3 = True
 
 CONNECTION_OPTIONS: dict[str, dict[str, Any]] = {"kubeconfig": {"type": "raw"}, "context": {"type": "str"}}
-PAGE_SIZE = 500
+# etcd counts all the keys that remain for each page, so a long list is read in larger ones.
+_FIRST_PAGE, _LARGEST_PAGE = 500, 2000
 _RETRIED = (429, 500, 502, 503, 504)
 _LONGEST_REST = 10
 
@@ -109,8 +110,9 @@ class Connection:
         found: list[dict[str, Any]] = []
         token, restarts = "", 0
         while True:
+            size = min(max(_FIRST_PAGE, len(found) // 4), _LARGEST_PAGE)
             try:
-                page = self.get(f"{path}?{urlencode({**query, 'limit': PAGE_SIZE, 'continue': token})}")
+                page = self.get(f"{path}?{urlencode({**query, 'limit': size, 'continue': token})}")
             except ApiError as error:
                 if error.status != 410 or restarts == 3:
                     raise

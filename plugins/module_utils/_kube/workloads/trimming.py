@@ -79,6 +79,19 @@ def _map(inner: _Trim) -> _Trim:
     return trim
 
 
+def _shared(inner: _Trim) -> _Trim:
+    """A list has a workload's replicas side by side. They get one object for what they have in common."""
+    last = None
+
+    def trim(value: Any) -> Any:
+        nonlocal last
+        kept, before = inner(value), last
+        last = kept = before if kept == before else kept
+        return kept
+
+    return trim
+
+
 _ANNOTATIONS = (
     *("kubernetes.io/config.mirror", "slipway.kube/cordon", "slipway.kube/machine", "karpenter.sh/do-not-disrupt"),
     *("cluster.x-k8s.io/machine", "cluster.x-k8s.io/owner-kind", "cluster.x-k8s.io/owner-name"),
@@ -95,17 +108,21 @@ def _annotations(value: Any) -> Json:
 _METADATA_FIELDS: dict[str, _Trim] = {
     "name": _text,
     "namespace": _text,
-    "labels": _map(_text),
-    "annotations": _annotations,
+    "labels": _shared(_map(_text)),
+    "annotations": _shared(_annotations),
     "deletionTimestamp": _as_is,
     "generation": _plain(int),
-    "ownerReferences": _list(_fields(apiVersion=_text, kind=_text, name=_text, controller=_plain(bool))),
+    "ownerReferences": _shared(_list(_fields(apiVersion=_text, kind=_text, name=_text, controller=_plain(bool)))),
 }
 _METADATA = _fields("name", **_METADATA_FIELDS)
 _READY = _list(_fields("status", type=_text, status=_text), lambda condition: condition.get("type") == "Ready")
 _AMOUNTS = _map(lambda value: _text(str(value)))
 _RESOURCES = _fields(requests=_AMOUNTS, limits=_AMOUNTS)
 _CONTAINERS = _list(_fields(resources=_RESOURCES, restartPolicy=_text))
+_VOLUMES = _list(
+    _fields(name=_text, emptyDir=_fields(medium=_text), persistentVolumeClaim=_fields(claimName=_text)),
+    lambda volume: volume.get("emptyDir") is not None or volume.get("persistentVolumeClaim"),
+)
 _RULES = _list(_fields("key", "operator", key=_text, operator=_text, values=_list(_text)))
 _TERMS = _fields(nodeSelectorTerms=_list(_fields(matchExpressions=_RULES, matchFields=_RULES)))
 _FAILURE_RULE = _fields(
@@ -127,19 +144,16 @@ _SHAPES = {
         metadata=_fields("name", **_METADATA_FIELDS, creationTimestamp=_as_is),
         spec=_fields(
             nodeName=_text,
-            nodeSelector=_map(_text),
-            affinity=_fields(nodeAffinity=_fields(requiredDuringSchedulingIgnoredDuringExecution=_TERMS)),
-            tolerations=_list(_fields(key=_text, operator=_text, value=_text, effect=_text)),
-            containers=_CONTAINERS,
-            initContainers=_CONTAINERS,
+            nodeSelector=_shared(_map(_text)),
+            affinity=_shared(_fields(nodeAffinity=_fields(requiredDuringSchedulingIgnoredDuringExecution=_TERMS))),
+            tolerations=_shared(_list(_fields(key=_text, operator=_text, value=_text, effect=_text))),
+            containers=_shared(_CONTAINERS),
+            initContainers=_shared(_CONTAINERS),
             resources=_RESOURCES,
             overhead=_AMOUNTS,
-            volumes=_list(
-                _fields(name=_text, emptyDir=_fields(medium=_text), persistentVolumeClaim=_fields(claimName=_text)),
-                lambda volume: volume.get("emptyDir") is not None or volume.get("persistentVolumeClaim"),
-            ),
+            volumes=_shared(_VOLUMES),
         ),
-        status=_fields(phase=_text, startTime=_as_is, conditions=_READY),
+        status=_shared(_fields(phase=_text, startTime=_as_is, conditions=_shared(_READY))),
     ),
     "PodDisruptionBudget": _fields(
         "metadata",
@@ -179,7 +193,7 @@ KINDS = {"Node": "nodes", "Pod": "pods", "PodDisruptionBudget": "budgets", "Job"
 
 
 def trim(kind: str, item: Json, where: str) -> Json:
-    """Still shaped as the API's object, without nulls. `where` names it in the error."""
+    """Still shaped as the API's object, without nulls, and not to be changed. `where` names it in the error."""
     try:
         if item.get("kind", kind) != kind:
             raise _Misshapen(f".kind is {item['kind']!r}")
