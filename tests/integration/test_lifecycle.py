@@ -84,7 +84,7 @@ def test_check_mode_on_bare_hosts(bare):
     with as_users_see_it():
         run = play("bootstrap", "--check", "--diff", version="1.33")
     assert f"Create the cluster at {OLD}, on cp1." in run.output
-    assert run.output.count("+++ after: /etc/systemd/system/kubelet.service\n") == 1
+    assert run.output.count("+++ after: /etc/systemd/system/kubelet.service ") == 1
     assert f"On {', '.join(HOSTS)}:" in run.output
     assert {host: footprint(host) for host in HOSTS} == bare
 
