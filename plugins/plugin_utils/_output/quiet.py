@@ -126,7 +126,7 @@ def _after_changes(callback: Default, show: Method, _subject: object) -> None:
 def print_changes(callback: Default) -> None:
     """Each once, below the hosts that have it."""
     by_hosts: dict[str, list[str]] = defaultdict(list)
-    for text, hosts in _changes.items():
+    for text, hosts in sorted(_changes.items(), key=lambda change: (-len(change[1]), sorted(change[1]))):
         by_hosts[listing(sorted(hosts), 50)] += [text.rstrip("\n")] * bool(text)
     _changes.clear()
     for names, texts in by_hosts.items():
