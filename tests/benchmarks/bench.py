@@ -45,17 +45,13 @@ def bootstrap_and_one_minor() -> Iterator[Figure]:
         worker = inventory()["all"]["children"]["kube_node"]["hosts"]["w1"]["ansible_host"]
         first = play("bootstrap", "-vvv", version=old)
         counted = play("bootstrap", "-vvv", version=old)
-        again = statistics.median(play("bootstrap", version=old).seconds for _run in range(3))
         deploy_web()
         upgrade = play("upgrade", version=new)
-        upgrade_again = statistics.median(play("upgrade", version=new).seconds for _run in range(3))
-        passes = list(healthy_passes())
+        passes = [*unchanged_runs(new), *healthy_passes()]
     yield from compared("bootstrap 3+3", plain, first.seconds, 1.2)
     yield Figure("bootstrap 3+3: module runs on a worker", first.module_runs(worker), 15)
     yield Figure("unchanged bootstrap: module runs on a worker", counted.module_runs(worker), 5)
-    yield Figure("unchanged bootstrap, s", again, 10)
-    yield from compared("one minor 3+3", plain_upgrade, upgrade.seconds, 0.9)
-    yield Figure("unchanged upgrade, s", upgrade_again, 10)
+    yield from compared("one minor 3+3", plain_upgrade, upgrade.seconds, 0.85)
     yield from passes
 
 
@@ -79,6 +75,21 @@ def trial() -> Iterator[Figure]:
     yield Figure("trial and commit, against no trial: ratio", (first + commit) / plain, 1.5)
 
 
+def _ping() -> float:
+    began = time.monotonic()
+    lab("run", "--", "ansible", "kube_control_plane:kube_node", "-m", "ping", "--become")
+    return time.monotonic() - began
+
+
+def unchanged_runs(version: str) -> Iterator[Figure]:
+    ping = statistics.median(_ping() for _run in range(3))
+    yield Figure("ansible -m ping --become, s", ping)
+    for job in ("bootstrap", "upgrade", "status"):
+        seconds = statistics.median(play(job, version=version).seconds for _run in range(3))
+        yield Figure(f"unchanged {job}, s", seconds)
+        yield Figure(f"unchanged {job}, beside ping: ratio", seconds / ping, 2.5)
+
+
 def healthy_passes() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         play("bootstrap", kubeconfig=f"{folder}/admin.conf")
@@ -97,7 +108,7 @@ def three_minors() -> Iterator[Figure]:
         script("bootstrap", old)
         deploy_web(12)
         plain = sum(script("upgrade", version) for version in way)
-    yield from compared("three minors 1+12", plain, ours, 0.5)
+    yield from compared("three minors 1+12", plain, ours, 0.4)
 
 
 def one_more_worker() -> Iterator[Figure]:
@@ -114,7 +125,7 @@ def one_more_worker() -> Iterator[Figure]:
     yield Figure("one more worker: plain script, s", plain)
     for name, run in ours.items():
         yield Figure(f"one more worker {name} --limit: slipway.kube, s", run.seconds)
-        yield Figure(f"one more worker {name} --limit: ratio", run.seconds / plain, 1.5)
+        yield Figure(f"one more worker {name} --limit: ratio", run.seconds / plain, 1.3)
         yield Figure(
             f"one more worker {name} --limit: changes on w1", len(re.findall(r"changed: \[(\S+ -> )?w1", run.output)), 0
         )

@@ -61,12 +61,14 @@ def fleet_status(count: int = 100) -> Iterator[Figure]:
             Path(path := f"{folder}/{number}").write_text(text)
             entries[f"c{number}"] = {"slipway_kubeconfig": path}
         groups = {"kube_clusters": {"hosts": entries}}
+        one = without_the_lab("status", {"kube_clusters": {"hosts": {"c0": entries["c0"]}}})
         healthy = without_the_lab("status", groups, "--forks=20")
         dead = json.loads(text)
         dead["clusters"][0]["cluster"]["server"] = f"https://127.0.0.1:{silent.getsockname()[1]}"
         Path(entries[f"c{count - 1}"]["slipway_kubeconfig"]).write_text(json.dumps(dead))
         ailing = without_the_lab("status", groups, "--forks=20")
-    if healthy.status or ailing.output.count("failed=1") != 1:
+    if one.status or healthy.status or ailing.output.count("failed=1") != 1:
         raise RuntimeError(f"status failed with {healthy!r} and {ailing!r}")
-    yield Figure(f"status of {count} clusters, s", healthy.seconds)
+    yield Figure("status of one cluster, s", one.seconds)
+    yield Figure(f"status of {count} clusters, s", healthy.seconds, 4 * one.seconds)
     yield Figure(f"status of {count} clusters: delay by a dead one, s", ailing.seconds - healthy.seconds, 8)
