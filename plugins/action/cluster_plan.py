@@ -101,7 +101,7 @@ class ActionModule(ControllerAction):
         """A job that changes nothing prints its plan at its end, which comes at once."""
         works = plan.steps or any(work["mode"] in ("install", "reset") for work in plan.work.values())
         if works and not (self._task.check_mode or self._round or self._arguments["turn"]):
-            lines = [f"The plan for the {self._job.noun}:", *(f"  {line}" for line in plan.summary)]
+            lines = [f"The plan for the {self._job.noun}:", *(f"  {line}" for line in (*plan.summary, *plan.estimate))]
             narration.say(self._context["cluster"], [*lines, *(f"Warning: {each}" for each in plan.warnings)])
 
     def _plan(self) -> Plan:

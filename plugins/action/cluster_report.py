@@ -56,7 +56,8 @@ class ActionModule(ControllerAction):
             "batches": batches,
         }
         record["next"] = report.with_trial(record)
-        changed = report.changes(record, facts["state"], len(run.progress["due"]), progress) if acted else ""
+        steps = len(run.progress["due"])
+        changed = report.changes(JOBS[context["job"]], record, facts["state"], steps, progress) if acted else ""
         # Nodes that could not be listed mean that the API is away.
         if acted and context["access"] and record["health"] and not JOBS[context["job"]].backs_up:
             _note_in_history(context, record, changed)

@@ -27,6 +27,8 @@ from ..plugin_utils._input.files import Inputs
 # For the playbooks that only read the inventory.
 _NO_JOB = Job("", "", lambda _situation: Plan())
 _BACKUP_KEYS = ("slipway_backup_passphrase", "slipway_backup_recipients")
+# Without one of these a run does more, and perhaps what cannot be undone.
+_RESTRAINTS = ("slipway_trial", "slipway_trial_soak", "slipway_plan_hash", "slipway_control_plane_only")
 _NOT_FOR_POOLS = (*SHARED, "cluster", "node_name", "pool", "zone", "agent")
 
 
@@ -38,7 +40,7 @@ class ActionModule(ControllerAction):
             for name in variables
             if name.startswith(PREFIX)
         }
-        given.update(self._beneath_blanks(variables))
+        given.update(blanks := self._beneath_blanks(variables))
         job = JOBS[arguments["job"]] if "job" in arguments else _NO_JOB
         name, groups = variables["inventory_hostname"], set(variables["group_names"])
         if entry := ENTRIES in groups:
@@ -50,6 +52,11 @@ class ActionModule(ControllerAction):
                 f"{empty} is empty, as after a lookup that found nothing. Give it a value, or remove the "
                 "variable for a backup that is not encrypted."
             )
+        problems += (
+            f"{each} is empty, as after a shell variable that is not set. Give it a value, or leave it out."
+            for each in _RESTRAINTS
+            if each in blanks and blanks[each] is None and not variables.get("awx_job_id")
+        )
         problems += self._slips(job, given, settings, variables)
         if entry and groups & {CONTROL_PLANE, WORKERS}:
             problems.append(f"is in {ENTRIES}, where an entry stands for a cluster. It cannot be a node as well.")

@@ -61,7 +61,7 @@ def test_upgrade_moves_the_runtime_on_drained_nodes():
     )
     before = started("w1", "containerd")
     output = play("upgrade", PASSWORD, **SETTINGS).output
-    assert output.index(": batch 1 of 2: w1]") < output.index("Update the runtime's packages on w1]")
+    assert output.index(": Drain batch 1 of 2: w1]") < output.index("Update the runtime's packages on w1]")
     assert everywhere("dpkg-query -W -f '${Version}' runc", HOSTS) == ["9", "9"]
     assert (started("w1", "containerd") != before, leftovers()) == (True, [])
     assert play("upgrade", PASSWORD, **SETTINGS).changed == 0

@@ -16,6 +16,8 @@ HOSTS = {"kube_control_plane": {"hosts": {"cp1": {}}}, "kube_node": {"hosts": {"
         ("patch", ["-e", '{"slipway_nodes": "", "awx_job_id": 1}'], "names no node"),
         ("patch", ["-e", "slipway_nodes=,"], "names no node"),
         ("reset", ["-e", "node=w1"], "does not narrow a reset"),
+        ("upgrade", ["-e", "slipway_trial="], "slipway_trial is empty"),
+        ("upgrade", ["-e", "slipway_plan_hash="], "slipway_plan_hash is empty"),
         ("reset", ["--limit", ""], "--limit is empty"),
         ("remove_node", ["-e", "slipway_nodes=w1 cp1"], "belongs to no variable"),
     ],

@@ -13,7 +13,6 @@ from .._model.trial import EMULATION_FLAG, Trial
 
 # Before it, the binaries offer no older minor, and /version does not tell what they emulate.
 FIRST_MINOR = 33
-BOTH_WAYS = "Run upgrade without slipway_trial to commit it, or rollback to take it back."
 
 
 def minor_in(value: str) -> str | None:
@@ -61,13 +60,17 @@ def is_committed(hosts: Sequence[Host], version: str) -> bool:
     )
 
 
+def both_ways(version: str) -> str:
+    return f"Run upgrade to {version} without slipway_trial to commit it, or rollback to take it back."
+
+
 def describe(hosts: Sequence[Host]) -> list[str]:
     """Of the control-plane hosts."""
     lines = list(not_ours(hosts))
     if trial := trial_on(hosts):
         where = listing(host.name for host in hosts if host.facts.trial)
         committed = is_committed(hosts, trial["version"])
-        way_on = "Its commit has begun: run upgrade to finish it." if committed else BOTH_WAYS
+        way_on = "Its commit has begun: run upgrade to finish it." if committed else both_ways(trial["version"])
         lines.append(f"{trial['version']} is on trial on {where}, and behaves as {trial['base']}. {way_on}")
     return lines
 

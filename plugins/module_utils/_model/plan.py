@@ -19,6 +19,8 @@ class Plan:
     shortfalls: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     summary: list[str] = field(default_factory=list)
+    # How long it will take, in words.
+    estimate: list[str] = field(default_factory=list)
     work: dict[str, Work] = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
     # What many steps need.

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from .._base.json_data import Json
 from .._base.tables import table
-from .._base.wording import listing
-from .._kube.emulation import BOTH_WAYS
+from .._base.wording import by_message, listing
+from .._kube.emulation import both_ways
 from .._model.job import Job
 from .._rollout.waves import SUCCESSES
 from .progress import Progress
@@ -25,7 +25,7 @@ _WORDS = {
     "done": "is done",
 }
 _NEXT = {
-    "refused": "Remove the blocker, and run {job} again.",
+    "refused": "Correct what the refusal names, and run {job} again.",
     "failed": "Correct the cause, and run {job} again.",
     "incomplete": "See to what was skipped, and run {job} again.",
     "paused": "Run {job} again when it may go on.",
@@ -66,7 +66,7 @@ def judge(job: Job, plan: Mapping[str, Any], run: Run, check_mode: bool) -> Json
     tasks = [task for task in run.failed_tasks if not task.get("paused") and not task.get("echo")]
     failures = [*progress["failures"], *(_describe(task, advice) for task in tasks)]
     skipped = [*pauses[:1], *filter(None, [run.held, plan["skipped"]]), *plan["shortfalls"], *shortfalls]
-    summary = [*plan["summary"]]
+    summary = [*plan["summary"], *(plan["estimate"] if foreseen else ())]
     summary += ["What happened:", *done] if done else []
     warnings = [*plan["warnings"], *warnings, *([plan["pause"]] if foreseen and plan["pause"] else [])]
     reasons = {
@@ -81,6 +81,7 @@ def judge(job: Job, plan: Mapping[str, Any], run: Run, check_mode: bool) -> Json
     }
     outcome = next((name for name, applies in reasons.items() if applies), "unchanged")
     following = _NEXT.get(outcome, "").format(job=job.previews if job.previews and outcome == "planned" else job.name)
+    following *= set(plan["codes"]) != {"NoWayBack"}
     return {
         "outcome": outcome,
         "summary": summary,
@@ -96,7 +97,8 @@ def judge(job: Job, plan: Mapping[str, Any], run: Run, check_mode: bool) -> Json
 
 def with_trial(record: Mapping[str, Any]) -> str:
     """What to do next."""
-    trial = record["trial"] and f"{record['trial']['version']} is on trial. {BOTH_WAYS}"
+    version = record["trial"] and record["outcome"] != "planned" and record["trial"]["version"]
+    trial = version and f"{version} is on trial. {both_ways(version)}"
     return " ".join(filter(None, [record["next"], trial]))
 
 
@@ -139,7 +141,7 @@ def _causes(record: Mapping[str, Any]) -> list[str]:
 
 
 def overview(records: Sequence[Mapping[str, Any]]) -> list[str]:
-    """One row for each cluster."""
+    """One row for each cluster. What to do next is too wide for a column."""
 
     def row(record: Mapping[str, Any]) -> list[str]:
         cause = next(iter(_causes(record)), "-").splitlines()[0]
@@ -152,16 +154,18 @@ def overview(records: Sequence[Mapping[str, Any]]) -> list[str]:
             f"{health['ready']}/{health['nodes']}" if health else "-",
             record["changed"] or "-",
             cause if len(cause) <= 60 else f"{cause[:57]}...",
-            record["next"] or "-",
         ]
 
-    return table(
-        ("CLUSTER", "WAVE", "OUTCOME", "VERSIONS", "READY", "CHANGED", "LEFT UNDONE", "NEXT"), list(map(row, records))
-    )
+    headings = "CLUSTER", "WAVE", "OUTCOME", "VERSIONS", "READY", "CHANGED", "LEFT UNDONE"
+    following = by_message((each["name"], each["next"]) for each in records if each["next"])
+    return [*table(headings, list(map(row, records))), *(f"Next for {line}" for line in following)]
 
 
-def changes(record: Mapping[str, Any], before: Mapping[str, Any], steps: int, progress: Progress) -> str:
+def changes(job: Job, record: Mapping[str, Any], before: Mapping[str, Any], steps: int, progress: Progress) -> str:
     """In a few words. `before` is the cluster's state when the run began."""
+    if not before["health"] and not job.creates:
+        # The API was down, so there is nothing to compare with.
+        before = {**record, "trial": before["trial"]}
     found = [
         f"{label} {','.join(sorted(before[key])) or 'none'} > {','.join(sorted(record[key]))}"
         for key, label in (("api_servers", "API"), ("kubelets", "kubelets"))
@@ -170,6 +174,7 @@ def changes(record: Mapping[str, Any], before: Mapping[str, Any], steps: int, pr
     if record["health"] and (count := (before["health"] or {"nodes": 0})["nodes"]) != record["health"]["nodes"]:
         found.append(f"{count} > {record['health']['nodes']} nodes")
     found += ["on trial"] * bool(record["trial"] and not before["trial"])
+    found += ["trial ended"] * bool(before["trial"] and record["health"] and not record["trial"])
     found += [f"repaired {listing(record['repaired'], 3)}"] * bool(record["repaired"])
     found += filter(None, [progress.words()])
     return "; ".join(found) or (f"{steps} step{'s' * (steps > 1)}" if steps and record["outcome"] == "done" else "")

@@ -26,4 +26,5 @@ def _note_baseline(step: NoteBaseline, run: Running) -> StepResult:
 def _watch_trial(step: WatchTrial, run: Running) -> StepResult:
     with run.noting_failure(step, []):
         trial_watch.watch(run.lock, step)
-    return {}
+    passed = f"The trial of {step.version} was watched for {step.seconds} s, and passed."
+    return {"outcome": {"summary": [passed], "repaired": [], "warnings": [], "shortfalls": []}}

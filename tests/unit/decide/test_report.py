@@ -1,10 +1,20 @@
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.table import JOBS
 from ansible_collections.slipway.kube.plugins.module_utils._report.progress import progress_of
-from ansible_collections.slipway.kube.plugins.module_utils._report.record import Run, abridged, cause_of, judge
+from ansible_collections.slipway.kube.plugins.module_utils._report.record import (
+    Run,
+    abridged,
+    cause_of,
+    changes,
+    judge,
+    overview,
+)
 from ansible_collections.slipway.kube.plugins.module_utils._report.record import words as in_words
 
-NOTHING = {key: [] for key in ("summary", "warnings", "problems", "codes", "shortfalls", "skipped", "pause", "drift")}
+NOTHING = {
+    key: []
+    for key in ("summary", "warnings", "problems", "codes", "estimate", "shortfalls", "skipped", "pause", "drift")
+}
 
 
 def record(job, due=(), failed_tasks=(), outcomes=(), held="", check_mode=False, **plan):
@@ -95,3 +105,45 @@ def test_a_jobs_page_keeps_the_start_of_a_long_plan_and_the_verdict():
     lines = [str(number) for number in range(5000)]
     assert abridged(lines[:61]) == lines[:61]
     assert abridged(lines) == [*lines[:30], "(4940 more lines are in the output.)", *lines[-30:]]
+
+
+def test_an_estimate_is_not_repeated_once_the_work_is_done():
+    given = {"due": [{}], "summary": ["the plan"], "estimate": ["about 3 min"]}
+    assert record("upgrade", check_mode=True, **given)["summary"] == ["the plan", "about 3 min"]
+    assert record("upgrade", **given)["summary"] == ["the plan"]
+
+
+def test_nobody_is_told_to_try_again_what_cannot_be_done():
+    assert record("rollback", problems=["committed"], codes=["NoWayBack"])["next"] == ""
+    assert record("rollback", problems=["locked"], codes=["Locked"])["next"].endswith("run rollback again.")
+
+
+AFTER = {
+    "name": "prod",
+    "wave": 0,
+    "outcome": "done",
+    "trial": None,
+    "repaired": [],
+    "changed": "",
+    "api_servers": {"1.33.4": 1},
+    "kubelets": {"1.33.4": 3},
+    "health": {"nodes": 3, "ready": 3},
+}
+
+
+@pytest.mark.parametrize(
+    ("job", "trial", "said"),
+    [
+        ("bootstrap", None, "API none > 1.33.4; kubelets none > 1.33.4; 0 > 3 nodes"),
+        ("rollback", {"version": "1.34.3"}, "trial ended"),
+        ("restore", None, "2 steps"),
+    ],
+)
+def test_a_cluster_whose_api_was_down_is_not_called_new(job, trial, said):
+    before = {"api_servers": {}, "kubelets": {}, "health": None, "trial": trial}
+    assert changes(JOBS[job], AFTER, before, 2, progress_of([], False, 0)) == said
+
+
+def test_what_to_do_next_stands_below_the_table_once():
+    planned = {**AFTER, **record("upgrade", due=[{}], check_mode=True)}
+    assert overview([planned, {**planned, "name": "test"}])[3:] == ["Next for prod, test: Run upgrade to do this."]

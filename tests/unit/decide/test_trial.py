@@ -53,7 +53,8 @@ def test_a_commit_is_announced_first_and_moves_the_add_ons_last():
         (NEW, False)
     ]
     assert kinds(plan)[: plan.steps.index(runs[0])].count("announce_commit") == 3
-    assert plan.summary[0].startswith("point of no return")
+    assert plan.summary[0] == f"commit the trial of {NEW}"
+    assert plan.summary[1].startswith("point of no return")
 
 
 def test_a_soak_tries_each_minor_before_its_point_of_no_return():
@@ -195,6 +196,19 @@ def test_after_a_commit_only_named_workers_go_back_within_the_policy():
     assert "committed to 1.34" in decide("rollback", upgraded(OLD, NEW, nodes="cp1")).problems[0]
     assert acts(decide("rollback", upgraded(OLD, NEW, nodes="w2"))) == [("drain", "w2"), ("switch", "w2")]
     assert "skew policy" in decide("rollback", upgraded("1.30.1", NEW, nodes="w2")).problems[0]
+
+
+def test_the_way_back_names_the_kubelets_that_would_refuse_the_restore():
+    situation = upgraded(OLD, NEW)
+    situation.live.last_upgrade.backups[NEW] = "Run this restore."
+    [message] = decide("rollback", situation).problems
+    assert "Run this restore.\nThat restore is refused while cp1, cp2, cp3, w1, w2 runs kubelet 1.34." in message
+
+
+def test_a_trial_of_the_running_version_says_that_there_is_nothing_to_try():
+    plan = decide("upgrade", running(HA, version=OLD, trial=True))
+    assert (plan.steps, plan.problems) == ([], [])
+    assert any("nothing to try" in each for each in plan.warnings)
 
 
 def test_rollback_frees_a_node_that_a_killed_upgrade_has_cordoned():

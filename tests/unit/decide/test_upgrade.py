@@ -74,7 +74,7 @@ def test_a_kube_proxy_tag_that_is_no_version_stops_no_upgrade(tag):
 def test_a_new_runtime_alone_takes_a_drain():
     situation = running("cp1 w1", version="1.33.4")
     host_of(situation, "w1").record["versions"]["runc"] = "1.1.15"
-    assert [title for title in titles(plan(situation)) if title.startswith("batch")] == ["batch 1 of 1: w1"]
+    assert [title for title in titles(plan(situation)) if title.startswith("Drain")] == ["Drain batch 1 of 1: w1"]
 
 
 def test_an_unreachable_worker_is_skipped_and_fails_the_run():
@@ -169,8 +169,8 @@ def test_cgroup_v1_is_judged_by_what_the_kubelet_will_get():
 
 
 def test_a_single_control_plane_changes_its_kubelet_last():
-    batches = [title for title in titles(plan(running("cp1 w1", version="1.34.3"))) if title.startswith("batch")]
-    assert batches == ["batch 1 of 2: w1", "batch 2 of 2: cp1"]
+    batches = [title for title in titles(plan(running("cp1 w1", version="1.34.3"))) if title.startswith("Drain")]
+    assert batches == ["Drain batch 1 of 2: w1", "Drain batch 2 of 2: cp1"]
 
 
 def plan_hash(situation):

@@ -35,15 +35,13 @@ def _end_trial(situation: Situation, servers: Sequence[Host], running: Trial) ->
     hosts = [host for host in servers if host.facts.trial and host.selected]
     left = [host.name for host in servers if host.facts.trial and not host.selected]
     if not hosts:
-        return Plan(
-            problems=coded(
-                "LeftOut", [f"{running['version']} is on trial on {listing(left)}, which this run leaves out."]
-            )
-        )
+        words = f"{running['version']} is on trial on {listing(left)}, which this run leaves out. Widen the run."
+        return Plan(problems=coded("LeftOut", [words]))
     names = [host.name for host in hosts]
     plan = Plan(host_locks=names, steps=list(trial.end(hosts, servers)), urgent=True)
     plan.summary = [f"Take {listing(names)} from the trial of {running['version']} back to {running['base']}."]
     plan.warnings += [f"This run leaves out {listing(left)}, where the trial goes on."] * bool(left)
+    plan.warnings += [f"{names[0]} is the only control-plane node, so the API is down meanwhile."] * (len(servers) == 1)
     plan.warnings += stale_version(situation, running["base"])
     for host in (each for each in servers if each.selected):
         if not host.facts:

@@ -51,8 +51,8 @@ def plan_way_back(situation: Situation, live: Cluster) -> Plan:
     committed = newest.minor > parse_version(last.control_plane).minor
     if committed and (not situation.settings.nodes or any(host.selected for host in servers)):
         way_out = "To take workers' kubelets back, name only those workers in slipway_nodes."
-        return Plan(problems=coded("NoWayBack", [_too_late(last, newest), way_out]))
-    plan.warnings += [_too_late(last, newest)] * committed
+        return Plan(problems=coded("NoWayBack", [f"{_too_late(last, newest, live)}\n{way_out}"]))
+    plan.warnings += [_too_late(last, newest, live)] * committed
     outline = [] if committed else list(_control_plane(situation, servers, last, plan))
     outline += _batches(situation, live, _kubelets(situation, members, last, plan), plan)
     if not committed and parse_version(last.target).minor > newest.minor:
@@ -104,10 +104,16 @@ def _newest(servers: Sequence[Host], live: Cluster) -> Version:
     return max([stored, *(version for host in servers for version in _versions_on(host))])
 
 
-def _too_late(last: LastUpgrade, newest: Version) -> str:
+def _too_late(last: LastUpgrade, newest: Version, live: Cluster) -> str:
     backups = [last.backups[version] for version in sorted(last.backups, key=parse_version, reverse=True)]
     cause = f"The control plane has been committed to {newest.series}, and Kubernetes cannot take a minor back."
-    return "\n".join([cause, *backups[:1]])
+    kubelets = {name: readable(kubelet_version(node)) for name, node in sorted(live.nodes.items())}
+    ahead = [name for name, version in kubelets.items() if version and version.minor >= newest.minor]
+    first = (
+        f"That restore is refused while {listing(ahead)} runs kubelet {newest.series}. The steps that come first are "
+        'in docs/rollback.md, under "After the commit".'
+    )
+    return "\n".join([cause, *backups[:1], *[first] * bool(backups and ahead)])
 
 
 def _control_plane(situation: Situation, servers: Sequence[Host], last: LastUpgrade, plan: Plan) -> Iterator[Stage]:

@@ -175,7 +175,9 @@ class Expansion:
             self._advice = f"etcd's earlier snapshots are in {SNAPSHOTS} on the control-plane hosts."
         self._snapshots.add(version)
         needed = [each for each in self._control_planes if not {host.name, each.name} <= self._ailing]
-        yield from steps.check_quorum_without(host, needed, f"{host.name}'s control plane to {version}, in minutes")
+        yield from steps.check_quorum_without(
+            host, needed, f"{host.name}'s control plane to {version}, which takes minutes"
+        )
         self._ailing.discard(host.name)
         if first:
             yield from trial.announce_commit([each for each in needed if version in self._to_try or each.facts.trial])

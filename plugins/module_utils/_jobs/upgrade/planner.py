@@ -119,11 +119,16 @@ def plan_upgrade(situation: Situation, acting: bool = True) -> Plan:
         plan.problems += coded(
             "PlanNotApproved", _unapproved(situation, digest) if acting or settings.plan_hash else []
         )
-        if settings.trial and not plan.problems:
+        if settings.trial and plan.problems:
+            # It tells of the whole upgrade, which was not asked for.
+            plan.summary = []
+        elif settings.trial:
             _stop_at_the_trial(situation, members, outline, rollout["route"][-1], plan)
         elif not plan.problems:
             Expansion(situation, members, plan).expand(outline, rollout["route"], replacements)
-        plan.summary[-1:-1] = estimate(plan.steps, live.past.step_seconds)
+        plan.estimate = estimate(plan.steps, live.past.step_seconds)
+    elif settings.trial and not emulation.trial_on(situation.control_planes):
+        plan.warnings.append(f"There is nothing to try: the cluster runs {settings.version}. Raise slipway_version.")
     return plan
 
 
@@ -140,6 +145,8 @@ def _with_ways_back(situation: Situation, outline: Sequence[Stage]) -> Iterator[
         if stage["action"] == "control_plane" and (version := stage["version"]) in ahead:
             ahead.remove(version)
             yield from trial.describe(situation, version) if version in tried else ()
+            on_trial = (emulation.trial_on(situation.control_planes) or {"version": ""})["version"]
+            yield from [f"commit the trial of {on_trial}"] * (on_trial.startswith(f"{parse_version(version).series}."))
             yield f"point of no return: after it, only a restore takes the control plane back from {version}"
         yield line
 
@@ -151,7 +158,7 @@ def _stop_at_the_trial(
     plan.summary, plan.shortfalls = plan.summary[-1:], []
     for version in trial.to_try(situation, outline):
         Expansion(situation, members, plan).try_only(outline, target)
-        stop = f"stop before the point of no return. {emulation.BOTH_WAYS}"
+        stop = f"stop before the point of no return. {emulation.both_ways(version)}"
         plan.summary[:0] = [*trial.describe(situation, version), stop]
     if not plan.steps:
         plan.summary = []

@@ -17,6 +17,8 @@ from ..._rollout import sequence, steps
 from .. import backup
 from ..backup_files import TRIAL
 
+_AWAITED = "and wait until its kubelet reports the static pods Ready"
+
 
 def servers_of(situation: Situation) -> list[Host]:
     return [host for host in membership.members_of(situation) if host.control_plane]
@@ -66,11 +68,12 @@ def begin(situation: Situation, version: str) -> Iterator[Step]:
     running = emulation.trial_on(servers)
     if not running or parse_version(running["version"]).minor != parse_version(version).minor:
         yield backup.before_change(situation, servers[0], TRIAL)[0]
-        yield NoteBaseline("Note what is amiss before the trial")
+        yield NoteBaseline("Note which nodes and workloads are unhealthy before the trial")
     trying: list[Step] = []
     for host in sorted(due, key=lambda host: not _is_changing(host)):
         trying += steps.check_quorum_without(host, servers, f"{title} on {host.name}")
-        trying.append(BeginTrial(f"Try {version} on {host.name}", host.name, version, host.settings.node_timeout))
+        words = f"Try {version} on {host.name}, {_AWAITED}"
+        trying.append(BeginTrial(words, host.name, version, host.settings.node_timeout))
     if seconds := settings.trial_soak:
         names = [host.node_name for host in servers]
         trying.append(steps.check_lock(f"watching {title} for {seconds} s"))
@@ -78,12 +81,12 @@ def begin(situation: Situation, version: str) -> Iterator[Step]:
         undone = f"The trial of {version} was rolled back, and every write was kept."
         way_back, to_finish = [*_ailing_first(servers), *end(servers, servers)], "Run slipway.kube.rollback to finish."
         trying = [Attempt(f"Try and watch {version}", trying, way_back, undone, to_finish)]
-    yield from (*trying, EndBatch(f"End {title}"))
+    yield from (*trying, EndBatch(f"Record that {title} is running"))
 
 
 def _ailing_first(servers: Sequence[Host]) -> Iterator[Step]:
     for host in servers:
-        yield EndTrial(f"End the trial on {host.name}, if it ails", host.name, host.settings.node_timeout, True)
+        yield EndTrial(f"End the trial on {host.name}, if it is unhealthy", host.name, host.settings.node_timeout, True)
 
 
 def end(hosts: Sequence[Host], servers: Sequence[Host]) -> Iterator[Step]:
@@ -92,7 +95,7 @@ def end(hosts: Sequence[Host], servers: Sequence[Host]) -> Iterator[Step]:
     for host in sorted(hosts, key=lambda host: (_has_api(host), host in serving, not _is_changing(host))):
         for other in (each for each in serving if each is not host and host in serving):
             yield steps.await_control_plane(other, f"Check that {other.name} serves, before stopping {host.name}")
-        yield EndTrial(f"End the trial on {host.name}", host.name, host.settings.node_timeout)
+        yield EndTrial(f"End the trial on {host.name}, {_AWAITED}", host.name, host.settings.node_timeout)
         if host not in serving and not host.components["etcd"]["error"]:
             serving.append(host)
 
