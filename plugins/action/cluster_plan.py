@@ -24,7 +24,7 @@ from ..module_utils._jobs.table import JOBS, POOL_ROUND
 from ..module_utils._kube import membership
 from ..module_utils._model.drift_check import DriftCheck
 from ..module_utils._model.plan import Plan
-from ..module_utils._model.refusals import Code, coded, refusal
+from ..module_utils._model.refusals import Code, coded, of_error, refusal
 from ..module_utils._model.situation import Situation
 from ..module_utils._model.steps.base import outline
 from ..module_utils._model.steps.hosts import Switch
@@ -72,7 +72,7 @@ class ActionModule(ControllerAction):
         try:
             plan = self._plan()
         except (SlipwayError, LockLost) as error:
-            plan = Plan(problems=[refusal(_code_of(error), str(error))])
+            plan = Plan(problems=[of_error(_code_of(error), error)])
         except Exception:
             fault = f"slipway.kube has a fault. Please report it:\n{traceback.format_exc()}"
             plan = Plan(problems=[refusal("InternalFault", fault)])
@@ -191,15 +191,15 @@ class ActionModule(ControllerAction):
         if settings.report_dir:
             _check_writable(f"{settings.report_dir}/report", "report_dir")
         if self._arguments["cluster"]["shares_nodes"]:
-            raise SlipwayError(
-                "slipway_nodes is set for several clusters, whose nodes may have the same names. Use --limit."
-            )
+            words = "slipway_nodes is set for several clusters, whose nodes may have the same names. Use --limit."
+            raise SlipwayError(refusal("InvalidSelection", words))
         ours = situation.control_planes or any(pool.serves for pool in situation.pools)
         if not self._job.creates or not path or not ours:
             return None
         if self._arguments["cluster"]["shares_kubeconfig"]:
             if not os.path.lexists(path):
-                raise SlipwayError(f"Several clusters would write slipway_kubeconfig {path}. Give each its own.")
+                words = f"Several clusters would write slipway_kubeconfig {path}. Give each its own."
+                raise SlipwayError(refusal("InvalidVariable", words))
             return None
         if not os.path.lexists(path):
             _check_writable(path, "kubeconfig")
@@ -269,8 +269,11 @@ def _validate_configurations(situation: Situation, plan: Plan) -> None:
     """The user's documents are valid alone. Together, and beside ours, they may not be."""
     switches = (each["new"] for step in plan.steps if isinstance(step, Switch) for each in step.configurations.values())
     configs = [work["config"] for work in (*plan.work.values(), *switches) if "config" in work]
-    for config in (*configs, *(pool.settings.os_configs for pool in situation.pools)):
-        validate_together(config)
+    try:
+        for config in (*configs, *(pool.settings.os_configs for pool in situation.pools)):
+            validate_together(config)
+    except SlipwayError as error:
+        raise SlipwayError(of_error("InvalidConfiguration", error)) from None
 
 
 def _check_writable(path: str, setting: str) -> None:

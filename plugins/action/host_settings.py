@@ -55,7 +55,7 @@ class ActionModule(ControllerAction):
         problems += (
             f"{each} is empty, as after a shell variable that is not set. Give it a value, or leave it out."
             for each in _RESTRAINTS
-            if each in blanks and blanks[each] is None and not variables.get("awx_job_id")
+            if each in blanks and not blanks[each] and not variables.get("awx_job_id") and _heeds(job, each)
         )
         problems += self._slips(job, given, settings, variables)
         if entry and groups & {CONTROL_PLANE, WORKERS}:
@@ -136,3 +136,9 @@ class ActionModule(ControllerAction):
         except SlipwayError as error:
             return [str(error)]
         return [f"The vars of pool {pool['name']}: {problem}" for problem in problems]
+
+
+def _heeds(job: Job, restraint: str) -> bool:
+    if restraint == "slipway_control_plane_only":
+        return job.control_plane_only != "ignored"
+    return "upgrade" in (job.name, job.previews)

@@ -229,7 +229,7 @@ def check_ansible(words):
         "ansible-rulebook": "extensions/eda/rulebooks/{}.yml",
     }.get(program) or {"module": "plugins/modules/{}.py", "role": "roles/{}"}.get(kind, f"plugins/{kind}/{{}}.py")
     names = [word.removeprefix("slipway.kube.") for word in words if word.startswith("slipway.kube.")]
-    assert names or depth > 1, "It names nothing of the collection's."
+    assert names or depth > 1 or "ansible.builtin.fetch" in words, "It names nothing of the collection's."
     assert all((ROOT / place.format(name)).exists() for name in names)
     for text in values_of("-e", words):
         given = assignments(text)

@@ -11,6 +11,7 @@ from typing import Any
 from .._base.durations import parse_time
 from .._base.errors import LockLost, SlipwayError
 from .._model.node_objects import record_on
+from .._model.refusals import refusal
 from .client.connection import Connection, ignoring
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
@@ -78,7 +79,7 @@ class Lock:
                 lease = self._watch(lease)
             if self._write(lease):
                 return
-        raise SlipwayError(f"Another run keeps changing the Lease kube-system/{NAME}. Try again.")
+        raise SlipwayError(refusal("Locked", f"Another run keeps changing the Lease kube-system/{NAME}. Try again."))
 
     def _watch(self, expired: dict[str, Any] | None) -> dict[str, Any] | None:
         """The Lease, once nobody has renewed it while the API answered."""

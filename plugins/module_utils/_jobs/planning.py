@@ -9,7 +9,7 @@ from .._kube.rotation_state import how_to_finish, unfinished
 from .._model.job import Job
 from .._model.owners import controller_of
 from .._model.plan import Plan
-from .._model.refusals import coded
+from .._model.refusals import coded, of_error
 from .._model.situation import Situation
 from .._rollout import gate, sequence, serving_certificates
 from .._rollout.selection import narrow
@@ -22,7 +22,7 @@ def decide(job: Job, situation: Situation) -> Plan:
     try:
         narrowed = narrow(situation, job)
     except SlipwayError as error:
-        return Plan(problems=coded("InvalidSelection", [str(error)]))
+        return Plan(problems=[of_error("InvalidSelection", error)])
     plan = gate.admit(job, situation, lambda: _plan(job, situation))
     plan.warnings += narrowed
     return plan

@@ -29,9 +29,7 @@ def plan_removal(situation: Situation) -> Plan:
     if not situation.settings.nodes:
         plan.refuse("MissingVariable", "slipway_nodes is not set. Name the nodes to remove, as in -e slipway_nodes=w3.")
     if not live:
-        plan.refuse(
-            "ApiUnreadable", f"{membership.no_api(situation)} If etcd has lost its quorum, run slipway.kube.restore."
-        )
+        plan.problems.append(membership.no_api(situation, "If etcd has lost its quorum, run slipway.kube.restore."))
     pooled = {name for pool in situation.pools for name in pool.listed if name not in pool.spec["adopt"]}
     if named := sorted(pooled.intersection(situation.settings.nodes or ())):
         plan.refuse("OwnedNode", f"{listing(named)} is a pool's machine. Run slipway.kube.replace, or lower the size.")

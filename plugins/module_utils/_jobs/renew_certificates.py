@@ -46,9 +46,7 @@ def plan_renewal(situation: Situation) -> Plan:
         "NotRenewable", by_message((host.name, text) for host in due for text in _obstacles(host, situation))
     )
     if not situation.live and not ended:
-        plan.refuse(
-            "ApiUnreadable", f"{membership.no_api(situation)} No certificate has expired, so that has another cause."
-        )
+        plan.problems.append(membership.no_api(situation, "No certificate has expired, so that has another cause."))
     rolling = [host for host in due if host not in down]
     rolling.sort(key=lambda host: "urgent" not in _renewal(host))
     if rolling:

@@ -57,7 +57,7 @@ def plan_reset(situation: Situation) -> Plan:
             "NodesStranded", "The control plane stays, so give each pool the size 0, and run slipway.kube.bootstrap."
         )
     if staying and hosts and not situation.live:
-        plan.refuse("ApiUnreadable", f"A node cannot be drained, so none is reset. {membership.no_api(situation)}")
+        plan.problems.append(membership.no_api(situation, "A node cannot be drained, so none is reset."))
     if staying and (leaving := [host.name for host in hosts if host.components]):
         plan.refuse(
             "QuorumAtRisk",

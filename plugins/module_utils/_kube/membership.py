@@ -127,10 +127,12 @@ def ailing(hosts: Iterable[Host]) -> list[str]:
     return [host.name for host in hosts if host.control_plane and unhealthy_components(host)]
 
 
-def no_api(situation: Situation) -> Refusal:
+def no_api(situation: Situation, remark: str = "") -> Refusal:
     if situation.api_error:
-        return refusal("ApiUnreadable", f"The API of cluster {situation.name} cannot be read: {situation.api_error}")
-    return refusal("NoCluster", f"Cluster {situation.name} does not exist yet. slipway.kube.bootstrap creates it.")
+        words = f"The API of cluster {situation.name} cannot be read: {situation.api_error}"
+    else:
+        words = f"Cluster {situation.name} does not exist yet. slipway.kube.bootstrap creates it."
+    return refusal("ApiUnreadable" if situation.api_error else "NoCluster", f"{words} {remark}".strip())
 
 
 def running_versions(situation: Situation) -> dict[str, dict[str, str]]:

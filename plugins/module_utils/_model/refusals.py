@@ -13,6 +13,7 @@ Code = Literal[
     "ClusterChanged",
     "ControlPlaneUnhealthy",
     "EmptyDirData",
+    "EmulatedVersion",
     "EncryptionKeys",
     "EndpointInUse",
     "EtcdNotMovable",
@@ -77,6 +78,12 @@ def refusal(code: Code, message: str) -> Refusal:
 def coded(code: Code, messages: Iterable[str]) -> list[Refusal]:
     """Those that have a code of their own keep it."""
     return [each if isinstance(each, Refusal) else _made(code, each) for each in messages]
+
+
+def of_error(code: Code, error: Exception) -> Refusal:
+    """An error that was raised with a Refusal keeps that code."""
+    own = next(iter(error.args), None)
+    return own if isinstance(own, Refusal) else _made(code, str(error))
 
 
 def of_lines(lines: Iterable[Line]) -> list[Refusal]:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from .._base.errors import SlipwayError, suggestion
 from .._model.host import Host
 from .._model.job import Job
+from .._model.refusals import refusal
 from .._model.situation import Situation
 
 
@@ -20,7 +21,7 @@ def narrow(situation: Situation, job: Job) -> list[str]:
         if beyond := [
             host.name for host in (*situation.hosts, *situation.bystanders) if not host.selected and host.name in names
         ]:
-            raise SlipwayError(f"slipway_nodes: --limit leaves out {beyond[0]}.")
+            raise SlipwayError(refusal("LeftOut", f"slipway_nodes: --limit leaves out {beyond[0]}."))
         if strangers := [name for name in names if name not in known]:
             raise SlipwayError(
                 f"slipway_nodes narrows {job.name} to hosts of the inventory, and this run has none named "

@@ -52,7 +52,9 @@ def _around(
     yield from _before_nodes(drained)
     yield from (step for host in members for step in steps.check_quorum_without(host, control_planes, title))
     if drained:
-        yield steps.drain(drained, f"Drain {title}")
+        yield steps.drain(
+            drained, f"Drain {title if len(drained) == len(hosts) else listing(host.name for host in drained)}"
+        )
         # Again, since a drain may take minutes.
         yield from (
             step

@@ -112,7 +112,7 @@ def _cluster_problems(situation: Situation, live: Cluster) -> Iterator[str]:
                 "LeftOut", f"This run leaves out {host.name}, but the control plane is adopted first, and as a whole."
             )
         elif not host.selected and not situation.settings.adopted:
-            yield "To adopt more workers, give this run the variables that the first one wrote."
+            yield refusal("NotAdopted", "To adopt more workers, give this run the variables that the first one wrote.")
         elif faults := membership.unhealthy_components(host):
             yield refusal(
                 "ControlPlaneUnhealthy", f"The control plane on {host.name} is unhealthy: {faults[0]} Repair it first."

@@ -114,7 +114,9 @@ def version_to_install(situation: Situation, new: Sequence[Host], running: bool,
         )
     elif new and serving - {version}:
         unfinished_upgrade = f"The upgrade to {version} is unfinished. Run slipway.kube.upgrade before adding hosts."
-        plan.problems += coded("UpgradeUnfinished", emulation.not_ours(servers) or [unfinished_upgrade])
+        plan.problems += coded("EmulatedVersion", emulation.not_ours(servers)) or [
+            refusal("UpgradeUnfinished", unfinished_upgrade)
+        ]
     return version
 
 

@@ -15,7 +15,7 @@ from ..._model.findings import messages
 from ..._model.host import MachinePool
 from ..._model.job import Job
 from ..._model.plan import Plan
-from ..._model.refusals import Refusal, coded, of_findings, refusal
+from ..._model.refusals import Code, Refusal, coded, of_findings, refusal
 from ..._model.situation import Situation
 from ..._model.steps.machines import Round
 from ..._nodespec import layout
@@ -134,7 +134,8 @@ def _skew_problems(situation: Situation) -> list[Refusal]:
     unfinished = f"The upgrade to {version} is unfinished: run slipway.kube.upgrade."
     [way_out] = emulation.not_ours(situation.control_planes) or [unfinished]
     faults = unsupported(servers, {"a new machine": version})
-    return [refusal("UpgradeUnfinished", f"{fault['message']} {way_out}") for fault in faults]
+    code: Code = "UpgradeUnfinished" if way_out == unfinished else "EmulatedVersion"
+    return [refusal(code, f"{fault['message']} {way_out}") for fault in faults]
 
 
 def _version_problems(situation: Situation) -> list[Refusal]:

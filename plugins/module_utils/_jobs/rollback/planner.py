@@ -23,12 +23,10 @@ def plan_rollback(situation: Situation) -> Plan:
         return _end_trial(situation, servers, running)
     if situation.live:
         return plan_way_back(situation, situation.live)
-    committed = (
-        [f"The commit of {running['version']} has begun, so only upgrade or restore can go on."] if running else []
-    )
-    return Plan(
-        problems=coded("NoWayBack", committed or ["No host that answers has a trial.", membership.no_api(situation)])
-    )
+    if running:
+        committed = f"The commit of {running['version']} has begun, so only upgrade or restore can go on."
+        return Plan(problems=coded("NoWayBack", [committed]))
+    return Plan(problems=[membership.no_api(situation, "No host that answers has a trial.")])
 
 
 def _end_trial(situation: Situation, servers: Sequence[Host], running: Trial) -> Plan:

@@ -124,17 +124,12 @@ def _control_plane(situation: Situation, servers: Sequence[Host], last: LastUpgr
     # kubeadm stores the version, and moves kube-proxy, after the static pods.
     if not due and {readable(live.configuration["kubernetesVersion"]), readable(live.kube_proxy) or old} != {old}:
         due = [servers[0]]
-    plan.problems += coded(
-        "LeftOut",
-        by_message(
-            (
-                host.name,
-                f"the control plane goes back as a whole, and this host is {host.error or 'left out of the run.'}",
-            )
-            for host in (servers if due else ())
-            if not (host.facts and host.selected)
-        ),
-    )
+    for host in servers if due else ():
+        whole = f"{host.name}: the control plane goes back as a whole, and this host is"
+        if not host.selected:
+            plan.refuse("LeftOut", f"{whole} left out of the run.")
+        elif not host.facts:
+            plan.refuse("HostUnreachable", f"{whole} {host.error}")
     for host in sorted(due, key=lambda host: not membership.unhealthy_components(host)):
         yield Stage(action="control_plane", version=str(old), nodes=[host.node_name])
     yield from [Stage(action="addons", version=str(old), nodes=[])] * bool(due)

@@ -120,8 +120,8 @@ def plan_upgrade(situation: Situation, acting: bool = True) -> Plan:
             "PlanNotApproved", _unapproved(situation, digest) if acting or settings.plan_hash else []
         )
         if settings.trial and plan.problems:
-            # It tells of the whole upgrade, which was not asked for.
-            plan.summary = []
+            # It tells of the whole upgrade, which was not asked for. But that is what a hash approves.
+            plan.summary = plan.summary * any(each.code == "PlanNotApproved" for each in plan.problems)
         elif settings.trial:
             _stop_at_the_trial(situation, members, outline, rollout["route"][-1], plan)
         elif not plan.problems:

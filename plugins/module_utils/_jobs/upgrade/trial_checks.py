@@ -9,6 +9,7 @@ from ..._base.wording import by_message, listing
 from ..._kube import emulation
 from ..._model.host import Host
 from ..._model.outline import Stage
+from ..._model.refusals import coded
 from ..._model.situation import Situation
 from ..._model.trial import EMULATION_FLAG
 from ..._nodespec import kubeadm_config, layout
@@ -19,7 +20,7 @@ def problems(situation: Situation, outline: Sequence[Stage]) -> Iterator[str]:
     servers, settings = servers_of(situation), situation.settings
     moves = [parse_version(stage["version"]) for stage in outline if stage["action"] == "control_plane"]
     if moves:
-        yield from emulation.not_ours(servers) or _pinned(situation, servers, outline)
+        yield from coded("EmulatedVersion", emulation.not_ours(servers) or _pinned(situation, servers, outline))
     if (trial := emulation.trial_on(servers)) and moves and moves[0] < (tried := parse_version(trial["version"])):
         yield (
             f"{tried} is on trial, so the control plane cannot go to {moves[0]}. Name {tried} or a later version, or "
