@@ -23,7 +23,8 @@ ROOT = Path(__file__).parents[2]
 _NOT_ALONE = "The first of a job's five roles. To run a job from your own playbook, import its playbook."
 _RULES = [
     "Every playbook reads all of these, and refuses any other variable that starts with `slipway_`.",
-    "An empty value means the default, but an empty extra variable means the inventory's value.",
+    "An empty value means the default, but an empty extra variable means the inventory's value."
+    " [A few may not be empty](safety.md).",
     "You may give a number or a boolean as text, and a single item in place of a list.",
     "A variable `NAME__SUFFIX`, such as `slipway_os_configs__gpu`, is added to the list or map `NAME`, so each group "
     "can add its own part. Parts are added in the order of their suffixes, and in a map the last wins.",

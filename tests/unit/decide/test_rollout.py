@@ -81,10 +81,10 @@ def test_two_minors_with_one_drain():
     result = plan(workers(3, version="1.32.4"), at={"cp1": "1.32.4"}, limit=2)
     assert describe(result["steps"]) == [
         "control plane to 1.33.4: cp1",
-        "kubeadm 1.33.4 migrates, undrained: w1, w2, w3",
+        "kubeadm 1.33.4 updates the kubelet's settings, with no drain: w1, w2, w3",
         "kube-proxy and CoreDNS roll everywhere for 1.33.4",
         "control plane to 1.34.4: cp1",
-        "kubeadm 1.34.4 migrates, undrained: w1, w2, w3",
+        "kubeadm 1.34.4 updates the kubelet's settings, with no drain: w1, w2, w3",
         "kube-proxy and CoreDNS roll everywhere for 1.34.4",
         "batch 1 of 3: w3 (drain, then run kubelet 1.34.4)",
         "batch 2 of 3: w1, w2 (drain, then run kubelet 1.34.4)",

@@ -186,7 +186,7 @@ def describe(steps: Sequence[Stage]) -> list[str]:
         elif action == "replace":
             lines.append(f"replace at {version}, since {Owner(step['owner'], step['pool'])} owns it: {nodes}")
         elif action == "migrate":
-            lines.append(f"kubeadm {version} migrates, undrained: {nodes}")
+            lines.append(f"kubeadm {version} updates the kubelet's settings, with no drain: {nodes}")
         else:
             lines.append(f"kube-proxy and CoreDNS roll everywhere for {version}")
     return lines
