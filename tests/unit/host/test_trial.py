@@ -41,17 +41,20 @@ def test_new_settings_keep_the_trial_unless_they_change_its_features():
 def server(host, monkeypatch):
     """Its components are healthy, on whatever version their static pods have, unless that is `broken`."""
     host.write({manifests.path_of(name): POD.format(name) for name in TRIED})
-    host.broken = None
+    host.broken, host.slow_kubelet, host.answering = None, False, None
 
     def running():
         return manifests.image_of("kube-apiserver")[1][1:]
 
     def faults(version, new_kubelet):
-        return ["it crashes"] * (running() == host.broken or version not in (None, running()))
+        unready = ["the kubelet does not report it Ready"] * (new_kubelet and host.slow_kubelet)
+        return unready + ["it crashes"] * (running() == host.broken or version not in (None, running()))
 
     answer = {"gitVersion": "v1.34.3", "emulationMajor": "1", "emulationMinor": "33"}
     monkeypatch.setattr(trial.control_plane, "faults", faults)
-    monkeypatch.setattr(trial.control_plane, "ask", lambda _name: {"error": None})
+    monkeypatch.setattr(
+        trial.control_plane, "ask", lambda _name: {"error": None, "version": host.answering or running()}
+    )
     monkeypatch.setattr(trial.control_plane, "read_api", lambda _path: json.dumps(answer))
     monkeypatch.setattr(trial.images, "absent", lambda _images: [])
     return host
@@ -81,6 +84,17 @@ def test_an_end_that_was_not_seen_to_work_is_still_a_trial(server):
     with pytest.raises(SlipwayError, match="not healthy"):
         trial.end(60, if_ailing=False)
     assert trial.observe()["stage"] == "ending"
+
+
+def test_the_kubelets_word_is_awaited_only_if_the_version_cannot_prove_the_new_pods(server):
+    trial.begin("1.34.3", 60)
+    server.slow_kubelet = True
+    assert trial.end(60, if_ailing=False)
+    server.slow_kubelet = False
+    trial.begin("1.34.3", 60)
+    server.slow_kubelet, server.answering = True, "1.33.4"
+    with pytest.raises(SlipwayError, match="does not report it Ready"):
+        trial.end(60, if_ailing=False)
 
 
 def test_a_host_on_which_kubeadm_has_begun_the_commit_does_not_go_back(server):

@@ -17,7 +17,7 @@ from ..._rollout import sequence, steps
 from .. import backup
 from ..backup_files import TRIAL
 
-_AWAITED = "and wait until its kubelet reports the static pods Ready"
+_AWAITED = "and wait until its static pods work"
 
 
 def servers_of(situation: Situation) -> list[Host]:

@@ -119,17 +119,19 @@ def _go_back(timeout: float) -> None:
         raise SlipwayError(f"kubeadm has begun to commit {trial['version']} here. Run slipway.kube.upgrade.")
     old = {name: trial_pods.plain(text) for name, text in _texts().items()}
     _pull(old)
+    # Then an answer with the old version proves the new pod. The kubelet's word comes 10 to 90 s later.
+    all_on_trial = all(control_plane.ask(name)["version"] == trial["version"] for name in TRIED)
     write_record(RECORD, {**trial, "stage": "ending"})
     _write(old)
     hastener = Hastener()
 
     def faults() -> list[str]:
         hastener.poke()
-        return control_plane.faults(trial["base"], new_kubelet=True)
+        return control_plane.faults(trial["base"], new_kubelet=not all_on_trial)
 
     # Without its etcd no API server is healthy, whatever its version, and the other hosts must not wait for that.
     if not control_plane.ask("etcd")["error"]:
-        await_none(faults, timeout, f"The control plane is not healthy on {trial['base']}")
+        await_none(faults, timeout, f"The control plane is not healthy on {trial['base']}", steady=3)
     remove(RECORD)
 
 
