@@ -120,7 +120,7 @@ def without_ssh(path, ready="True", **report):
 def test_the_pool_gets_a_document_only_after_its_nodes_have_proved_it():
     plan = without_ssh("/boot/new")
     assert plan.summary[0] == "w1: disruption reboot: change /boot/new, /old."
-    wanted = ["Publish the next", "batch 1", "Release w1", "Uncordon w1", "Publish the current"]
+    wanted = ["Publish the next", "Drain batch 1", "Release w1", "Uncordon w1", "Publish the current"]
     assert [start for title in titles(plan) for start in wanted if title.startswith(start)] == wanted
     assert not any("w1" in title or "Publish" in title for title in titles(without_ssh("/old")))
 

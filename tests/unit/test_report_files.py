@@ -71,7 +71,7 @@ def test_the_schema_describes_every_field():
     cluster, batch = reports.SCHEMA["$defs"]["cluster"], reports.SCHEMA["$defs"]["batch"]
     for each in (reports.SCHEMA, cluster, batch, cluster["properties"]["health"]):
         # Reports of earlier releases lack these.
-        later = ("other_clusters", "last_success", "trial")
+        later = ("other_clusters", "last_success", "trial", "codes")
         assert each["required"] == [key for key in each["properties"] if key not in later]
         assert all(field["description"] for field in each["properties"].values())
     assert set(cluster["properties"]["outcome"]["enum"]) == set(OUTCOMES)
