@@ -235,7 +235,7 @@ def check_ansible(words):
         given = assignments(text)
         check_variables(given)
         assert all(name.startswith(PREFIX) or any("{{ " + name in each.text for each in BLOCKS) for name in given)
-    for text in values_of("-a", words):
+    for text in values_of("-a", words) if names else ():
         assert assignments(text).keys() <= plugin_options(f"modules/{names[0]}.py")
 
 

@@ -66,7 +66,8 @@ def test_a_mistyped_inventory_fails(refusal):
 def test_a_broken_task_is_found_in_a_hook_and_what_it_includes(refusal, tmp_path, task, fault):
     (tmp_path / "hook.yml").write_text("- block: [{ansible.builtin.include_tasks: inner.yml}]\n")
     (tmp_path / "inner.yml").write_text(f"- {task}\n")
-    (line,) = (line for line in refusal(job="plan", after_node="hook.yml").splitlines() if line.startswith("- cp1"))
+    lines = refusal(job="plan", after_node="hook.yml").splitlines()
+    (line,) = (line for line in lines if line.startswith("- InvalidVariable: cp1"))
     assert "slipway_after_node: Ansible cannot load a task of" in line
     assert fault in line
 
@@ -182,7 +183,7 @@ def test_a_faulty_document_is_only_a_warning_to_a_job_that_goes_without(refusal,
 
 def test_a_backup_needs_kubeadms_documents_for_the_patches(refusal, tmp_path):
     (tmp_path / "typo.yml").write_text("kind: [\n")
-    assert f"- cp1: {tmp_path}/typo.yml" in refusal(job="backup", kubeadm_config=["typo.yml"])
+    assert f"- InvalidVariable: cp1: {tmp_path}/typo.yml" in refusal(job="backup", kubeadm_config=["typo.yml"])
 
 
 def test_the_role_report_alone_says_what_to_run(refusal, tmp_path):
