@@ -60,7 +60,8 @@ def _default(name: str) -> dict[str, object]:
 
 
 def _marked_up(text: str) -> str:
-    return re.sub(r"`(.*?)`", r"C(\1)", text)
+    # ansible-doc cannot follow a link into the manual, so the page is named.
+    return re.sub(r"`(.*?)`", r"C(\1)", re.sub(r"\[([^]]*)\]\((.*?)\)", r"\1 (see `docs/\2`)", text))
 
 
 class _Indenting(yaml.SafeDumper):

@@ -6,8 +6,8 @@ argument_specs:
     description:
       - The first of a job's five roles. To run a job from your own playbook, import its playbook.
       - Every playbook reads all of these, and refuses any other variable that starts with C(slipway_).
-      - An empty value means the default, but an empty extra variable means the inventory's value. [A
-        few may not be empty](safety.md).
+      - An empty value means the default, but an empty extra variable means the inventory's value. A few
+        may not be empty (see C(docs/safety.md)).
       - You may give a number or a boolean as text, and a single item in place of a list.
       - A variable C(NAME__SUFFIX), such as C(slipway_os_configs__gpu), is added to the list or map C(NAME),
         so each group can add its own part. Parts are added in the order of their suffixes, and in a map
