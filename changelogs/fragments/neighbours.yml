@@ -5,6 +5,8 @@ breaking_changes:
   - remediate - with ``slipway_management_kubeconfig``, a MachineHealthCheck that has a ``clusterName`` now selects that cluster's Machines there.
     Take ``clusterName`` out to keep it on Nodes.
   - remediate - a health check that selects by Karpenter's labels now has unhealthy nodes replaced. Drop the check if you only want a report.
+  - remediate - a Machine that has a bare pod or ``emptyDir`` data is deleted only with ``slipway_evict_bare_pods`` or ``slipway_evict_emptydir_pods``.
+    A run that is limited to some hosts leaves Machines alone, so run it on the whole cluster to repair them.
   - The EC2 example needs ``options.security_groups``, and a launch template that names none. It now starts an instance in its zone's subnet,
     and never takes another cluster's instance of the same name for it.
 bugfixes:

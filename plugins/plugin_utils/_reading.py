@@ -11,12 +11,12 @@ from ..module_utils._api.client.kubeconfig import NoSuchContext
 from ..module_utils._api.client.kubeconfig_files import existing
 from ..module_utils._api.lock import Lock
 from ..module_utils._api.pools import machine_tokens, owned
+from ..module_utils._api.repair import machine_orders
 from ..module_utils._api.rollout import gates, soak
 from ..module_utils._api.workloads import read_local_volumes
 from ..module_utils._base.errors import SlipwayError
 from ..module_utils._base.json_data import Json
 from ..module_utils._base.versions import parse_version
-from ..module_utils._health import machine_repair
 from ..module_utils._health.assessment import assess, policies
 from ..module_utils._jobs import claim_repair
 from ..module_utils._jobs.bootstrap.drift import found_on, needs_drain
@@ -118,10 +118,11 @@ def _read_more(situation: Situation, live: Cluster, lock: Lock, context: Json, j
     if Reads.VOLUMES in job.reads or (replaces and Reads.VOLUMES_OF_MACHINES in job.reads):
         with _if_allowed(job):
             live.local_volumes = read_local_volumes(api)
-    elif Reads.HEALTH_CHECKS in job.reads and machine_repair.is_deletion_due(live, situation):
+    if any(watch.machines for watch in live.watches):
         # Only foresight: each deletion looks again.
         with ignoring(403):
-            live.local_volumes = read_local_volumes(api)
+            settings = situation.settings
+            machine_orders.read_stakes(api, live, assess(live, {}, settings, situation.now), settings)
 
 
 def _if_allowed(job: Job) -> contextlib.AbstractContextManager[None]:

@@ -149,7 +149,11 @@ def test_remediate_deletes_a_machine_in_the_management_cluster_if_it_is_this_clu
     assert_refused(run("remediate", **{**given, "health_checks": misspelt}), "has no Cluster lba")
     assert_refused(run("remediate", **given), "No Node here is annotated as one of Cluster default/lab")
     annotate("lab")
-    assert (result := run("remediate", **given)).status == 0, result
+    spec = {"nodeName": machines[0], "containers": [{"name": "job", "image": "any"}]}
+    owners.api.apply({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "bare"}, "spec": spec})
+    assert_refused(run("remediate", **given), f"Machine {machines[0]} is not deleted", "default/bare")
+    assert (result := run("remediate", evict_bare_pods=True, **given)).status == 0, result
+    owners.api.delete("/api/v1/namespaces/default/pods/bare", grace=0)
     eventually(lambda: {*machines} - versions(owners).keys() == {machines[0]}, 10)
     eventually(lambda: len(owners.management.items(MACHINES)) == len(machines), 10)
 

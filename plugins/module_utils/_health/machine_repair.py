@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .._base.json_data import Json, section
-from .._kube.workloads import local_volumes
-from .._kube.workloads.eviction import controller_of
+from .._kube.workloads import eviction, local_volumes
 from .._model.cluster import Cluster, Watch
 from .._model.node_objects import is_control_plane, is_cordoned, is_our_cordon, why_kept_out
-from .._model.situation import Situation
-from .assessment import Assessment, annotations_of, assess, objection
+from .._model.settings import Settings
+from .assessment import Assessment, annotations_of, objection
 from .policy import CLUSTER_LABEL, read_check
 from .targets import EXTERNAL, REMEDIATE
 
@@ -55,12 +54,17 @@ def in_flight(live: Cluster) -> set[str]:
     }
 
 
+def unhealthy(assessment: Assessment) -> list[str]:
+    rows = (row for _watch, _result, row, _machine in _rows(assessment))
+    return sorted({row["name"] for row in rows if row["verdict"] == "unhealthy"})
+
+
 def claimed_nodes(assessment: Assessment) -> set[str]:
     """An unhealthy Machine's Node is its Machine's business, even if it is an inventory host too."""
     return {row["node"] for _watch, _result, row, _machine in _rows(assessment) if row["verdict"] == "unhealthy"}
 
 
-def orders(live: Cluster, assessment: Assessment, slots: int, abandon_volumes: bool) -> Orders:
+def orders(live: Cluster, assessment: Assessment, slots: int, settings: Settings) -> Orders:
     """`slots` is how many repairs may be in flight among Machines."""
     found, busy, rows = Orders([], [], []), in_flight(live), list(_rows(assessment))
     objections = {
@@ -80,11 +84,7 @@ def orders(live: Cluster, assessment: Assessment, slots: int, abandon_volumes: b
             found.warnings.append(f"Machine {name} was skipped: {reason}")
         elif watch.template_fault:
             found.shortfalls.append(f"Machine {name} cannot be repaired: {watch.template_fault}")
-        elif (
-            (action := _action(watch, machine)) == "delete"
-            and not abandon_volumes
-            and (lost := loss(live, row["node"]))
-        ):
+        elif (action := _action(watch, machine)) == "delete" and (lost := losses(live, row["node"], settings)):
             found.shortfalls.append(f"Machine {name} is not deleted. {lost}")
         else:
             wanted[uid] = Order(action, watch, machine)
@@ -100,12 +100,10 @@ def orders(live: Cluster, assessment: Assessment, slots: int, abandon_volumes: b
     return found
 
 
-def is_deletion_due(live: Cluster, situation: Situation) -> bool:
-    if not any(watch.machines for watch in live.watches):
-        return False
-    assessment = assess(live, {}, situation.settings, situation.now)
-    due = orders(live, assessment, situation.settings.max_repairs, abandon_volumes=True).due
-    return any(order.action == "delete" for order in due)
+def nodes_at_stake(assessment: Assessment) -> list[str]:
+    """Those whose repair would be the deletion of their Machine."""
+    ill = ((watch, row, machine) for watch, _result, row, machine in _rows(assessment) if row["verdict"] == "unhealthy")
+    return sorted({row["node"] for watch, row, machine in ill if row["node"] and _action(watch, machine) == "delete"})
 
 
 def _rows(assessment: Assessment) -> Iterator[tuple[Watch, Json, Json, Json]]:
@@ -116,7 +114,7 @@ def _rows(assessment: Assessment) -> Iterator[tuple[Watch, Json, Json, Json]]:
 
 
 def _unfit(live: Cluster, row: Json, machine: Json) -> str:
-    owner, node = (controller_of(machine) or {}).get("kind"), live.nodes.get(row["node"])
+    owner, node = (eviction.controller_of(machine) or {}).get("kind"), live.nodes.get(row["node"])
     if owner != "MachineSet":
         return f"it is owned by {f'a {owner}' if owner else 'nothing'}, so no MachineSet would replace it."
     return why_spared(node)
@@ -132,8 +130,12 @@ def why_spared(node: Json | None) -> str:
     return ""
 
 
-def loss(live: Cluster, node_name: str) -> str:
-    return " ".join(local_volumes.words(*each) for each in local_volumes.lost_with(live, [node_name]))
+def losses(live: Cluster, node_name: str, settings: Settings) -> str:
+    """What would go with the node's machine, without the user's consent."""
+    pods = (pod for pod in live.pods if node_name and pod["spec"].get("nodeName") == node_name)
+    lost = [message for pod in pods for _reason, message in eviction.losses(pod, settings.consent)]
+    volumes = () if settings.abandon_local_volumes else local_volumes.lost_with(live, [node_name])
+    return " ".join([*lost, *(local_volumes.words(*each) for each in volumes)])
 
 
 def _action(watch: Watch, machine: Json) -> str:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from .._base.json_data import Json, section
 from .._health import machine_repair
 from .._health.assessment import Assessment
-from .._kube.workloads import eviction
 from .._model.cluster import Cluster, Watch
 from .._model.owners import KARPENTER, controller_of
 from .._model.settings import Settings
@@ -56,7 +55,7 @@ def orders(live: Cluster, assessment: Assessment, slots: int, settings: Settings
     for name in (each for each in unhealthy(live, assessment) if each not in busy):
         if reason := assessment.held.get(name) or _hindrance(live, name, claims, going, now):
             found.warnings.append(f"{name} was left alone: {reason}")
-        elif lost := _losses(live, name, settings):
+        elif lost := machine_repair.losses(live, name, settings):
             found.shortfalls.append(f"The NodeClaim of {name} is not deleted. {lost}")
         elif len(found.claims) + len(busy) >= slots:
             found.warnings.append(f"{name} must wait for the repairs in flight: see slipway_max_repairs.")
@@ -64,12 +63,6 @@ def orders(live: Cluster, assessment: Assessment, slots: int, settings: Settings
             found.claims.append(claims[name])
             going = going | {name}
     return found
-
-
-def _losses(live: Cluster, name: str, settings: Settings) -> str:
-    pods = (pod for pod in live.pods if pod["spec"].get("nodeName") == name)
-    lost = [message for pod in pods for _reason, message in eviction.losses(pod, settings.consent)]
-    return " ".join(filter(None, [*lost, "" if settings.abandon_local_volumes else machine_repair.loss(live, name)]))
 
 
 def _hindrance(live: Cluster, name: str, claims: dict[str, Json], going: Collection[str], now: datetime) -> str:

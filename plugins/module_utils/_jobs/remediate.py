@@ -77,10 +77,13 @@ def plan_remediate(situation: Situation) -> Plan:
     # A host's repair ends within the run. A Machine's or a NodeClaim's goes on, and keeps its slot.
     of_machines, of_claims = len(machine_repair.in_flight(live)), len(claim_repair.in_flight(live, assessment))
     _add_hosts(situation, live, moves, slots - of_machines - of_claims, plan)
-    orders = machine_repair.orders(live, assessment, slots - of_claims, settings.abandon_local_volumes)
-    _add_machines(orders, slots - of_claims, plan)
-    of_machines += sum(order.action != "withdraw" for order in orders.due)
-    _add_claims(situation, live, assessment, slots - of_machines, plan)
+    if situation.whole:
+        orders = machine_repair.orders(live, assessment, slots - of_claims, settings)
+        _add_machines(orders, slots - of_claims, plan)
+        of_machines += sum(order.action != "withdraw" for order in orders.due)
+        _add_claims(situation, live, assessment, slots - of_machines, plan)
+    elif owned := [*machine_repair.unhealthy(assessment), *claim_repair.unhealthy(live, assessment)]:
+        plan.warnings.append(f"{listing(owned)} was left alone: this run is limited to some hosts.")
     ill = {host.node_name for host, move in moves if move.kind is Kind.CLIMB and host.replaceable}
     # A killed run may have made the token of a successor that is no longer needed.
     recovered = {
@@ -303,10 +306,6 @@ def _add_machines(orders: machine_repair.Orders, slots: int, plan: Plan) -> None
 
 
 def _add_claims(situation: Situation, live: Cluster, assessment: Assessment, slots: int, plan: Plan) -> None:
-    if not situation.whole:
-        if names := claim_repair.unhealthy(live, assessment):
-            plan.warnings.append(f"{listing(names)} was left alone: this run is limited to some hosts.")
-        return
     orders = claim_repair.orders(live, assessment, slots, situation.settings, situation.now)
     plan.warnings += orders.warnings
     plan.shortfalls += orders.shortfalls

@@ -370,6 +370,22 @@ def test_a_machine_with_a_local_volume_is_deleted_only_with_consent(consent):
     assert ("disk, of the claim n/db, has its data on w1" in str(plan(situation).shortfalls)) != consent
 
 
+@pytest.mark.parametrize("consent", [False, True])
+def test_a_machine_with_emptydir_data_is_deleted_only_with_consent(consent):
+    situation = with_machines(machine("m"), evict_emptydir_pods=consent)
+    metadata = {"namespace": "n", "name": "cache", "ownerReferences": [{"kind": "ReplicaSet", "controller": True}]}
+    situation.live.pods = [{"metadata": metadata, "spec": {"nodeName": "gone-m", "volumes": [{"emptyDir": {}}]}}]
+    assert orders(situation) == [("delete", "m")] * consent
+    assert ("n/cache on gone-m would lose its emptyDir data" in str(plan(situation).shortfalls)) != consent
+
+
+def test_a_run_that_is_limited_to_some_hosts_deletes_no_machine():
+    situation = with_machines(machine("m"))
+    situation.whole = False
+    assert orders(situation) == []
+    assert "m was left alone: this run is limited to some hosts." in plan(situation).warnings
+
+
 def test_a_pools_surplus_is_named_and_left():
     situation = broken([])
     [spec] = as_pools({"name": "web", "size": 1, "provider": "any", "adopt": ["w1", "w2"]}, "")

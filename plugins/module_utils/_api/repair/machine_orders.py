@@ -5,17 +5,29 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 
 from ..._base.json_data import Json, section
-from ..._health.assessment import OUR_SKIP, annotations_of
-from ..._health.machine_repair import Order, request_for
+from ..._health.assessment import OUR_SKIP, Assessment, annotations_of
+from ..._health.machine_repair import Order, nodes_at_stake, request_for
 from ..._health.schema import OPENSHIFT
 from ..._health.targets import EXTERNAL, SKIP
+from ..._model.cluster import Cluster
+from ..._model.settings import Settings
 from ..client.connection import Connection
+from ..nodes import pods_on
+from ..workloads import read_local_volumes
 from .machines import machines_root
 
 
 def _path(machine: Json) -> str:
     metadata = machine["metadata"]
     return f"/apis/{machine['apiVersion']}/namespaces/{metadata['namespace']}/machines/{metadata['name']}"
+
+
+def read_stakes(api: Connection, live: Cluster, assessment: Assessment, settings: Settings) -> None:
+    """What the deletion of an unhealthy Machine would destroy."""
+    if names := nodes_at_stake(assessment):
+        live.pods = [*(pod for pod in live.pods if pod["spec"].get("nodeName") not in names), *pods_on(api, names)]
+        if not settings.abandon_local_volumes:
+            live.local_volumes = read_local_volumes(api)
 
 
 def carry_out(own: Connection, management: Callable[[], Connection], order: Order) -> None:

@@ -26,7 +26,6 @@ from ..client.connection import Connection
 from ..lock import Lock
 from ..pools import owned
 from ..rollout import drain
-from ..workloads import read_local_volumes
 from . import histories, machine_orders
 
 
@@ -172,10 +171,8 @@ class Repairs:
 
     def machine(self, action: str, uid: str, name: str, slots: int) -> None:
         _situation, live, assessment = self._read([])
-        abandon_volumes = self._settings.abandon_local_volumes
-        if action == "delete" and not abandon_volumes:
-            live.local_volumes = read_local_volumes(self._api)
-        for order in machine_repair.orders(live, assessment, slots, abandon_volumes).due:
+        machine_orders.read_stakes(self._api, live, assessment, self._settings)
+        for order in machine_repair.orders(live, assessment, slots, self._settings).due:
             if (order.action, order.machine["metadata"]["uid"]) == (action, uid):
                 machine_orders.carry_out(self._api, self._management, order)
                 self.changed = True
