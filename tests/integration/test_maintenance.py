@@ -116,7 +116,7 @@ def test_sysctls_of_several_groups_add_up_and_one_that_the_kernel_lacks_stops_th
     play("configure", "--limit=w1", **parts)
     typo = {"net.ipv4.nosuch": 1}
     assert_refused(attempt("configure", "--check", **parts, sysctls__typo=typo), "has no net.ipv4.nosuch")
-    assert_refused(attempt("configure", "--limit=w1", **parts, kernel_modules=["nosuch"]), "nosuch")
+    assert_refused(attempt("configure", "--check", **parts, kernel_modules=["nosuch"]), "nosuch needs modprobe")
     play("reboot", nodes="w1")
     assert sh("w1", "cd /proc/sys/net/ipv4; cat tcp_fin_timeout ip_local_port_range").split() == [
         "31",

@@ -12,9 +12,9 @@ from ..._system.commands import run, which
 
 def refuse_unknown(needs: KernelNeeds) -> None:
     unloaded = [name for name in needs["modules"] if not os.path.isdir(f"/sys/module/{name.replace('-', '_')}")]
-    # The same run may yet install modprobe.
-    asked = unloaded if which("modprobe") else []
-    if unknown := [name for name in asked if run(["modprobe", "--dry-run", name], check=False).returncode]:
+    if unloaded and not which("modprobe"):
+        raise SlipwayError(f"slipway_kernel_modules: loading {listing(unloaded)} needs modprobe. Install kmod.")
+    if unknown := [name for name in unloaded if run(["modprobe", "--dry-run", name], check=False).returncode]:
         raise SlipwayError(f"slipway_kernel_modules: this kernel has no module {listing(unknown)}.")
     # A module brings sysctls of its own.
     if not unloaded and (unknown := [name for name, path in needs["sysctls"].items() if not os.path.exists(path)]):
