@@ -17,6 +17,27 @@ sed -i 's/mitigations=off/& security=selinux/' /boot/grub/grub.cfg
 setfiles -F -T0 -m -e /proc -e /sys -e /dev -e /run -e /tmp /etc/selinux/default/contexts/files/file_contexts /
 systemd-run --on-active=1 --timer-property=AccuracySec=1s systemctl reboot
 """
+VOLUMES = """
+apiVersion: v1
+kind: Pod
+metadata: {name: volumes}
+spec:
+  nodeName: cp1
+  terminationGracePeriodSeconds: 1
+  volumes:
+    - {name: config, configMap: {name: kube-root-ca.crt}}
+    - {name: memory, emptyDir: {medium: Memory}}
+    - {name: disk, emptyDir: {}}
+    - {name: token, projected: {sources: [serviceAccountToken: {path: token}]}}
+  containers:
+    - name: web
+      image: lab.test/web:latest
+      volumeMounts:
+        - {name: config, mountPath: /ca.crt, subPath: ca.crt}
+        - {name: memory, mountPath: /memory, subPath: part}
+        - {name: disk, mountPath: /disk, subPath: part}
+        - {name: token, mountPath: /token, subPath: token}
+"""
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -32,6 +53,17 @@ def test_the_cluster_is_built_with_selinux_enforcing():
     play("bootstrap", version=VERSION, **PATIENCE)
     assert node_states() == {"cp1": f"Ready v{VERSION}"}
     assert sh("cp1", "getenforce; ps -o label= -C haproxy").split() == ["Enforcing", "system_u:system_r:haproxy_t:s0"]
+
+
+@pytest.mark.parametrize("relabelled", [False, True])
+def test_the_kubelet_mounts_and_unmounts_volumes(relabelled):
+    if relabelled:
+        sh("cp1", "restorecon -R /var/lib/kubelet")
+    kubectl("apply", "-f", "-", stdin=VOLUMES)
+    kubectl("wait", "pod/volumes", "--for=condition=Ready", "--timeout=180s")
+    uid = objects("pods")["volumes"]["metadata"]["uid"]
+    kubectl("delete", "pod/volumes", "--timeout=180s")
+    eventually(lambda: uid not in sh("cp1", "cat /proc/mounts"), 60)
 
 
 def test_no_reboot_into_a_mode_of_selinux_that_is_not_running():

@@ -28,6 +28,14 @@ POLICY = f"""\
 ; Under Debian's policy our services run as initrc_t, whose questions systemd-networkd may not answer.
 (optional node_networkd
   (allow systemd_networkd_t initrc_t (dbus (send_msg))))
+; There the kubelet's `mount` is confined too. It mounts pods' volumes, and a subPath from /proc/PID/fd.
+(optional node_volumes
+  (allow mount_t container_var_lib_t (dir (getattr search mounton)))
+  (allow mount_t container_var_lib_t (file (getattr mounton)))
+  (allow mount_t initrc_runtime_t (file (getattr)))
+  (allow mount_t initrc_t (dir (search)))
+  (allow mount_t initrc_t (file (read)))
+  (allow mount_t initrc_t (lnk_file (read))))
 """
 _UNIT = f"""\
 [Unit]
