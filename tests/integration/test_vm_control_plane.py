@@ -63,7 +63,7 @@ def test_the_kubelet_mounts_and_unmounts_volumes(relabelled):
     kubectl("wait", "pod/volumes", "--for=condition=Ready", "--timeout=180s")
     uid = objects("pods")["volumes"]["metadata"]["uid"]
     kubectl("delete", "pod/volumes", "--timeout=180s")
-    eventually(lambda: uid not in sh("cp1", "cat /proc/mounts"), 60)
+    eventually(lambda: uid not in sh("cp1", "cat /proc/mounts; ls /var/lib/kubelet/pods"), 60)
 
 
 def test_no_reboot_into_a_mode_of_selinux_that_is_not_running():
