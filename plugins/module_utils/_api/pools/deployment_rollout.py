@@ -7,7 +7,7 @@ import time
 from ..._base.errors import SlipwayError
 from ..._base.json_data import Json, section
 from ..._base.wording import listing
-from ..._jobs.replace.deployment_checks import OUR_PAUSE
+from ..._jobs.replace.deployment_checks import OUR_PAUSE, pause_note
 from ..._jobs.replace.deployment_progress import Progress, progress_of
 from ..._jobs.replace.deployments import DEPLOYMENT_LABEL
 from ..._model.steps.machines import RollDeployment
@@ -33,7 +33,7 @@ def roll(lock: Lock, manager: Connection, step: RollDeployment) -> None:
         wanted = {"version": f"v{step.version}", "infrastructureRef": {"name": step.template}}
         ours = OUR_PAUSE in section(manager.get(path), "metadata", "annotations")
         manager.patch(
-            path, _our_pause(False, template={"spec": wanted}) if ours else {"spec": {"template": {"spec": wanted}}}
+            path, _our_pause(None, template={"spec": wanted}) if ours else {"spec": {"template": {"spec": wanted}}}
         )
     most_done, fewest_old = -1, len(first.staying)
     for _tick in lock.ticks(float("inf"), pause=2):
@@ -41,7 +41,7 @@ def roll(lock: Lock, manager: Connection, step: RollDeployment) -> None:
             return
         waits.note(now.faults)
         if wrong := [words for name, words in now.wrong.items() if name not in first.wrong]:
-            manager.patch(path, _our_pause(True))
+            manager.patch(path, _our_pause(pause_note(manager.get(path))))
             raise SlipwayError(
                 f"{listing(wrong)}, not {step.version}, so MachineDeployment {step.name} is paused. Name a template "
                 "with the right image in slipway_machine_templates, and run the job again."
@@ -55,6 +55,5 @@ def roll(lock: Lock, manager: Connection, step: RollDeployment) -> None:
             )
 
 
-def _our_pause(paused: bool, **spec: Json) -> Json:
-    note = '{"format": 1}' if paused else None
-    return {"metadata": {"annotations": {OUR_PAUSE: note}}, "spec": {"paused": paused or None, **spec}}
+def _our_pause(note: str | None, **spec: Json) -> Json:
+    return {"metadata": {"annotations": {OUR_PAUSE: note}}, "spec": {"paused": bool(note) or None, **spec}}

@@ -31,13 +31,21 @@ def _named(subjects: list[Json], name: str, beside: Json) -> Iterator[Json]:
     return (each for each in subjects if (each["metadata"]["namespace"], each["metadata"]["name"]) == place)
 
 
-def is_paused_by_us(deployment: Json) -> bool:
-    return bool(deployment["spec"].get("paused")) and OUR_PAUSE in section(deployment, "metadata", "annotations")
+def pause_note(deployment: Json) -> str:
+    """It names the rollout that we stopped, so that a note left after backing out claims no later pause."""
+    machine = section(deployment, "spec", "template", "spec")
+    template = section(machine, "infrastructureRef").get("name")
+    return json.dumps({"format": 1, "version": machine.get("version"), "template": template})
+
+
+def is_paused_by_us(subject: Json) -> bool:
+    note = section(subject, "metadata", "annotations").get(OUR_PAUSE)
+    return bool(subject["spec"].get("paused")) and note == pause_note(subject)
 
 
 def _is_paused(subject: Json) -> bool:
     notes = section(subject, "metadata", "annotations")
-    return PAUSED_ANNOTATION in notes or bool(subject["spec"].get("paused") and OUR_PAUSE not in notes)
+    return PAUSED_ANNOTATION in notes or bool(subject["spec"].get("paused") and not is_paused_by_us(subject))
 
 
 def pauses(deployment: Json, owners: Owners) -> Iterator[str]:
