@@ -10,6 +10,7 @@ from ansible.utils.display import Display
 
 from ..module_utils._api.client.connection import Connection
 from ..module_utils._base.errors import SlipwayError
+from ..module_utils._model.refusals import refused, refusing
 from ..module_utils._rosa import reconcile
 from ..module_utils._rosa.autonode import read_wish
 from ..module_utils._rosa.node_pools import Pools
@@ -27,12 +28,13 @@ class ActionModule(ControllerAction):
         if VARIABLE not in variables:
             return {"skipped": True, "msg": f"It has no {VARIABLE}."}
         if unknown := strangers(variables):
-            raise SlipwayError("\n".join(unknown))
+            raise refused("InvalidVariable", "\n".join(unknown))
         host = plain(variables["inventory_hostname"])
         given = {name: plain(self._templar.template(variables[name])) for name in VARIABLES if name in variables}
         inputs = AutoNodeInputs(self._loader, variables)
         name = host if ENTRIES in variables["groups"] else None
-        settings = inputs.settings(given, name, variables.get("inventory_dir"))
+        with refusing("InvalidVariable"):
+            settings = inputs.settings(given, name, variables.get("inventory_dir"))
 
         def warn(text: str) -> None:
             Display().warning(f"{host}: {text}")
@@ -67,6 +69,7 @@ def _require_a_cluster(variables: Mapping[str, Any]) -> None:
     if not any(VARIABLE in variables["hostvars"][host] for host in playing):
         whom = f"an entry of the group {ENTRIES}"
         whom = whom if ENTRIES in variables["groups"] else f"{whom}, which the inventory lacks, or pass it with -e"
-        raise SlipwayError(
-            f"No cluster has {VARIABLE}. Set it for {whom}. Check the inventory's path, and any --limit."
+        raise refused(
+            "MissingVariable",
+            f"No cluster has {VARIABLE}. Set it for {whom}. Check the inventory's path, and any --limit.",
         )

@@ -7,7 +7,7 @@ import json
 import os
 import platform
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,6 +15,7 @@ from typing import Any
 from ..module_utils._base.errors import SlipwayError
 from ..module_utils._base.wording import by_message
 from ..module_utils._model.host import Host
+from ..module_utils._model.refusals import refused, refusing
 from ..module_utils._model.settings import Settings
 from ..module_utils._model.sources import Sources
 from ..module_utils._node.install import fetch, network
@@ -55,7 +56,7 @@ class ActionModule(ControllerAction):
             for settings in _distinct_settings(variables, self._loader):
                 self._fill(settings)
         except OSError as error:
-            raise SlipwayError(f"The mirror cannot be written: {error}.") from None
+            raise refused("InvalidInput", f"The mirror cannot be written: {error}.") from None
         verb = "Would fetch" if self._task.check_mode else "Fetched"
         lines = [f"{verb if new else 'Has'} {name}" for name, new in self._lines.items()]
         return {"changed": any(self._lines.values()), "lines": [*lines, *self._missed, _PACKAGES]}
@@ -65,7 +66,7 @@ class ActionModule(ControllerAction):
         network.use(json.dumps(settings.pick(*closed_network.SETTINGS)))
         newest, start = partial(fetch.newest_patch, settings.release_url), settings.mirror_from
         if start and int(start.split(".")[1]) > int(goal.split(".")[1]):
-            raise SlipwayError(f"slipway_mirror_from, {start}, is newer than slipway_version, {goal}.")
+            raise refused("InvalidVariable", f"slipway_mirror_from, {start}, is newer than slipway_version, {goal}.")
         first = on_the_way(None, start, settings.versions, newest) if start else []
         versions = [*first, *on_the_way(start, goal, settings.versions, newest)]
         local, images = (
@@ -123,26 +124,29 @@ class ActionModule(ControllerAction):
         return True
 
 
-def _distinct_settings(variables: Mapping[str, Any], loader: Any) -> Iterator[Settings]:
-    inputs, problems, distinct = Inputs(loader, variables), [], {}
+def _distinct_settings(variables: Mapping[str, Any], loader: Any) -> list[Settings]:
+    inputs, problems, unset, distinct = Inputs(loader, variables), [], [], {}
     for name in variables["ansible_play_hosts_all"]:
         own = variables["hostvars"][name]
         read = plain(own["__observe_settings"])
-        unset = [f"slipway_{key} is not set." for key in ("version", "mirror_dir") if not read["settings"][key]]
-        problems += [(name, text) for text in read["problems"] or unset]
+        problems += [(name, text) for text in read["problems"]]
+        unset += [
+            (name, f"slipway_{key} is not set.") for key in ("version", "mirror_dir") if not read["settings"][key]
+        ]
         key = json.dumps({key: value for key, value in read["settings"].items() if key.endswith(_DECIDING)})
         # A host that is sent its files may have no proxy, where the controller needs the others'.
         if key not in distinct or read["settings"]["proxy"]:
             distinct[key] = read["settings"], own.get("inventory_dir")
-    if problems:
-        raise SlipwayError(" ".join(by_message(problems)))
-    return (Settings(**inputs.load(*each)) for each in distinct.values())
+    if problems or unset:
+        raise refused("InvalidVariable" if problems else "MissingVariable", " ".join(by_message(problems or unset)))
+    with refusing("InvalidInput"):
+        return [Settings(**inputs.load(*each)) for each in distinct.values()]
 
 
 def _images(settings: Settings, local: Sources, version: str) -> list[str]:
     """Only a release's own kubeadm knows them."""
     if platform.system() != "Linux":
-        raise SlipwayError("mirror asks kubeadm for the images, so it must run on Linux.")
+        raise refused("MissingDependency", "mirror asks kubeadm for the images, so it must run on Linux.")
     cluster = kubeadm_config.users(Host("", settings), "ClusterConfiguration")
     source, kept = (artifacts.downloads(each, {"kubeadm": version}, architecture())[0] for each in (settings, local))
     with tempfile.TemporaryDirectory() as scratch:

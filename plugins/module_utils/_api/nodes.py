@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from .._base.errors import SlipwayError
@@ -51,6 +51,12 @@ def _is_void(node: Json) -> bool:
 
 def listed(api: Connection) -> list[Json]:
     return _Judging(api).items(NODES)
+
+
+def all_serve(api: Connection, besides: Collection[str]) -> bool:
+    """Whether the other Nodes are known to be Ready and schedulable. Far cheaper than listing them."""
+    rows = api.table(NODES)
+    return rows is not None and all(row["Status"] == "Ready" or row["Name"] in besides for row in rows)
 
 
 def pods_on(api: Connection, names: Sequence[str]) -> list[Json]:

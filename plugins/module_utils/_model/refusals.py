@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
+from .._base.errors import SlipwayError
 from .findings import Finding, Line, fold
 
 # A finding's reason is a code too.
 Code = Literal[
     "ApiUnreadable",
+    "AutoNodeImpossible",
     "ClusterChanged",
     "ControlPlaneUnhealthy",
     "EmptyDirData",
@@ -84,6 +87,20 @@ def of_error(code: Code, error: Exception) -> Refusal:
     """An error that was raised with a Refusal keeps that code."""
     own = next(iter(error.args), None)
     return own if isinstance(own, Refusal) else _made(code, str(error))
+
+
+def refused(code: Code, message: str) -> SlipwayError:
+    """For the playbooks that make no plan, and so have no list of refusals."""
+    return SlipwayError(f"{code}: {message}")
+
+
+@contextlib.contextmanager
+def refusing(code: Code) -> Iterator[None]:
+    """Every error within is such a refusal."""
+    try:
+        yield
+    except SlipwayError as error:
+        raise refused(code, str(error)) from None
 
 
 def of_lines(lines: Iterable[Line]) -> list[Refusal]:

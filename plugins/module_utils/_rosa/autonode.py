@@ -11,6 +11,7 @@ from .._base.json_data import Json, field_at
 from .._base.versions import Version, parse_version
 from .._base.wording import listing
 from .._health.policy import PAUSED_ANNOTATION
+from .._model.refusals import refused, refusing
 
 ENABLED, DISABLED, UNKNOWN, READY = "enabled", "disabled", "unknown", "ready"
 OLDEST = Version(4, 22, 0)
@@ -50,6 +51,7 @@ class Inside(NamedTuple):
     external_id: str = ""
 
 
+@refusing("InvalidVariable")
 def read_wish(mode: str | None, role_arn: str | None) -> Setting:
     wish = Setting((mode or "").strip().lower(), (role_arn or "").strip())
     if wish.mode not in ("", ENABLED, DISABLED):
@@ -68,10 +70,13 @@ def only_match(key: str, found: Sequence[Rosa], way_out: str) -> Rosa | None:
     matches = [cluster for cluster in found if cluster.id == key] or found
     if len(matches) > 1:
         titles = listing(sorted(cluster.title for cluster in matches))
-        raise SlipwayError(f"The name {key} is ambiguous: {len(matches)} clusters match. {titles}. {way_out}")
+        raise refused(
+            "InvalidSelection", f"The name {key} is ambiguous: {len(matches)} clusters match. {titles}. {way_out}"
+        )
     return matches[0] if matches else None
 
 
+@refusing("AutoNodeImpossible")
 def decide(wish: Setting, cluster: Rosa) -> Setting:
     """The setting that the cluster is to have. If that is its present one, nothing is to be sent."""
     present = cluster.setting
@@ -109,9 +114,10 @@ def decide(wish: Setting, cluster: Rosa) -> Setting:
 def takes_changes(cluster: Rosa) -> bool:
     """Whether it does so now. Refuses a state that no waiting ends."""
     if cluster.state in _NEVER_READY:
-        raise SlipwayError(
+        raise refused(
+            "AutoNodeImpossible",
             f"{cluster.title} is in the state {cluster.state}, and AutoNode can change only while it is ready. "
-            "It will not get there by itself."
+            "It will not get there by itself.",
         )
     return cluster.state == READY
 
@@ -153,9 +159,10 @@ def _mode(cluster: Json, inside: Inside | None) -> str:
 
 def check_identity(cluster: Rosa, inside: Inside | None) -> None:
     if inside and inside.external_id and cluster.external_id not in ("", inside.external_id):
-        raise SlipwayError(
+        raise refused(
+            "ForeignCluster",
             f"{cluster.title} has the external id {cluster.external_id}, but the kubeconfig is for the cluster "
-            f"{inside.external_id}. Correct the cluster's name, or the kubeconfig."
+            f"{inside.external_id}. Correct the cluster's name, or the kubeconfig.",
         )
 
 

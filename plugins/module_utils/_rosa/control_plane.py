@@ -8,6 +8,7 @@ from urllib.parse import quote
 from .._api.client.connection import ApiError, Connection, ignoring
 from .._base.errors import SlipwayError
 from .._base.json_data import Json
+from .._model.refusals import refused
 from .._system.waiting import Hopeless
 from . import autonode
 from .autonode import Setting
@@ -24,9 +25,10 @@ def named(api: Connection, name: str) -> Json:
     namespace, _slash, name = name.rpartition("/")
     plane = api.find(_path(namespace or "default", name)) if name else None
     if plane is None:
-        raise SlipwayError(
+        raise refused(
+            "InvalidSelection",
             f"{api.servers[0]} has no ROSAControlPlane {namespace or 'default'}/{name}. "
-            "Give control_plane as NAMESPACE/NAME, and the kubeconfig of Cluster API's management cluster."
+            "Give control_plane as NAMESPACE/NAME, and the kubeconfig of Cluster API's management cluster.",
         )
     return plane
 
@@ -74,8 +76,9 @@ class ControlPlane:
         except ApiError as error:
             if 'unknown field "spec.autoNode"' not in str(error):
                 raise
-            raise SlipwayError(
-                f"{self.cluster.title} has no field autoNode. Upgrade Cluster API's AWS provider to 2.9.2 or later."
+            raise refused(
+                "AutoNodeImpossible",
+                f"{self.cluster.title} has no field autoNode. Upgrade Cluster API's AWS provider to 2.9.2 or later.",
             ) from None
 
     def confirm(self, setting: Setting, timeout: float) -> None:

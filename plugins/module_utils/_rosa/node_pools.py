@@ -9,6 +9,7 @@ from .._api.client.connection import ApiError, Connection
 from .._api.manifests import object_path
 from .._base.errors import SlipwayError
 from .._base.json_data import Json, field_at
+from .._model.refusals import refused
 from . import objects
 from .objects import GROUPS, NODE_CLASS, NODE_POOL, title
 from .schema import foreseen_problems
@@ -45,7 +46,7 @@ class Pools:
             if after != (before := objects.wished(live) if live else {}):
                 found.append((document, before, after))
         if problems:
-            raise SlipwayError("\n".join(problems))
+            raise refused("InvalidInput", "\n".join(problems))
         return found
 
     def reconcile(self, timeout: float, check_mode: bool, result: Json) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from .._api.client.connection import Connection
 from .._base.errors import SlipwayError
 from .._base.json_data import Json
+from .._model.refusals import refused
 from . import autonode, control_plane
 from .autonode import Inside, Setting
 from .control_plane import ControlPlane
@@ -35,7 +36,7 @@ def reconcile(params: Mapping[str, Any], check_mode: bool, result: Json, warn: C
     wish = autonode.read_wish(params["mode"], params["role_arn"])
     for name in ("timeout", "settle"):
         if params[name] is None or params[name] < 0:
-            raise SlipwayError(f"{name} must be a number of seconds, 0 or more.")
+            raise refused("InvalidVariable", f"{name} must be a number of seconds, 0 or more.")
     workload = params["workload_kubeconfig"]
     target = _find(params, look_inside(Connection.from_params({"kubeconfig": workload})) if workload else None)
     try:
@@ -67,14 +68,17 @@ def trust_policy(params: Mapping[str, Any]) -> Json:
     if policy := autonode.trust_policy(cluster, role or cluster.setting.role_arn):
         return policy
     if not cluster.issuer:
-        raise SlipwayError(f"{cluster.title} has no OIDC issuer yet, and the trust policy names that.")
-    raise SlipwayError(f"{cluster.title} does not tell its AWS account. Set role_arn to the role that you will create.")
+        raise refused("AutoNodeImpossible", f"{cluster.title} has no OIDC issuer yet, and the trust policy names that.")
+    raise refused(
+        "MissingVariable",
+        f"{cluster.title} does not tell its AWS account. Set role_arn to the role that you will create.",
+    )
 
 
 def _find(params: Mapping[str, Any], inside: Inside | None = None) -> OcmCluster | ControlPlane:
     key, name = ((params[option] or "").strip() for option in ("cluster", "control_plane"))
     if bool(key) == bool(name):
-        raise SlipwayError("Give either cluster or control_plane.")
+        raise refused("InvalidVariable", "Give either cluster or control_plane.")
     if name or params["kubeconfig"] or params["context"]:
         api = Connection.from_params(params)
         if plane := control_plane.named(api, name) if name else control_plane.managing(api, key):

@@ -71,7 +71,7 @@ def _drain(step: Drain, run: Running) -> StepResult:
 
 def _drain_nodes(step: Drain, run: Running) -> list[str]:
     names, known = step.names, run.context["out_of_service"]
-    if most := step.max_unavailable:
+    if (most := step.max_unavailable) and not nodes.all_serve(run.api, besides={*names, *known}):
         settle.await_none(run.lock, step.timeout, lambda: shortages(nodes.listed(run.api), names, known, most))
     if not run.job.erases:
         settle.note_baseline(run.api, names)

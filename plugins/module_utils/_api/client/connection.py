@@ -28,6 +28,7 @@ CONNECTION_OPTIONS: dict[str, dict[str, Any]] = {"kubeconfig": {"type": "raw"}, 
 _FIRST_PAGE, _LARGEST_PAGE = 500, 2000
 _RETRIED = (429, 500, 502, 503, 504)
 _LONGEST_REST = 10
+_TABLE = "application/json;as=Table;v=v1;g=meta.k8s.io, application/json"
 
 
 class ApiError(SlipwayError):
@@ -125,6 +126,14 @@ class Connection:
             if not token:
                 return found
 
+    def table(self, path: str) -> list[dict[str, str]] | None:
+        """What `kubectl get` would print, by column. None from a proxy that gives only whole objects."""
+        answer = self.request("GET", f"{path}?includeObject=None", media_type=_TABLE)
+        if answer.get("kind") != "Table":
+            return None
+        columns = [column["name"] for column in answer["columnDefinitions"]]
+        return [dict(zip(columns, row["cells"])) for row in answer["rows"] or ()]
+
     def patch(self, path: str, changes: Mapping[str, Any]) -> dict[str, Any]:
         return self.request("PATCH", path, changes, "application/merge-patch+json")
 
@@ -143,7 +152,7 @@ class Connection:
         return False
 
     def request(
-        self, method: str, path: str, body: Mapping[str, Any] | None = None, content_type: str = "application/json"
+        self, method: str, path: str, body: Mapping[str, Any] | None = None, media_type: str = "application/json"
     ) -> dict[str, Any]:
         deadline = time.monotonic() + self.patience
         pause = 0.1
@@ -155,7 +164,7 @@ class Connection:
                 if time.monotonic() < resting_until.get(server, 0):
                     continue
                 try:
-                    answer = self._send(server, method, path, body, content_type)
+                    answer = self._send(server, method, path, body, media_type)
                 except ApiError as error:
                     if error.status == 403:
                         # A server that has just started forbids everything, until it has read the roles.
@@ -190,11 +199,11 @@ class Connection:
         return True
 
     def _send(
-        self, server: str, method: str, path: str, body: Mapping[str, Any] | None, content_type: str
+        self, server: str, method: str, path: str, body: Mapping[str, Any] | None, media_type: str
     ) -> dict[str, Any]:
-        response, authorization = self._exchange(server, method, path, body, content_type)
+        response, authorization = self._exchange(server, method, path, body, media_type)
         if response.status == 401 and self.access.login.forget():
-            response, authorization = self._exchange(server, method, path, body, content_type)
+            response, authorization = self._exchange(server, method, path, body, media_type)
         try:
             answer = json.loads(response.data)
         except ValueError:
@@ -212,10 +221,11 @@ class Connection:
         raise ApiError(message, response.status, status, float(rest) if rest.isdecimal() else 0)
 
     def _exchange(
-        self, server: str, method: str, path: str, body: Mapping[str, Any] | None, content_type: str
+        self, server: str, method: str, path: str, body: Mapping[str, Any] | None, media_type: str
     ) -> tuple[urllib3.BaseHTTPResponse, str]:
         """With the credentials that were sent."""
-        fixed = {"Accept": "application/json", "Content-Type": content_type, "User-Agent": "slipway.kube"}
+        accepted = media_type if media_type == _TABLE else "application/json"
+        fixed = {"Accept": accepted, "Content-Type": media_type, "User-Agent": "slipway.kube"}
         headers = HTTPHeaderDict([*fixed.items(), *self.access.impersonation])
         if authorization := self.access.login.authorization():
             headers["Authorization"] = authorization

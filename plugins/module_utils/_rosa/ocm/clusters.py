@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from ..._base.errors import SlipwayError
 from ..._base.json_data import Json, field_at
+from ..._model.refusals import refused
 from .. import autonode
 from ..autonode import Inside, Rosa, Setting
 from .client import Ocm
@@ -23,14 +24,17 @@ class OcmCluster:
     def __init__(self, ocm: Ocm, key: str, inside: Inside | None = None) -> None:
         # The key goes into a search expression.
         if not re.fullmatch(r"[\w-]+", key, re.ASCII):
-            raise SlipwayError(f"cluster: {key!r} is not a cluster's name or id, which has letters, digits, _ and -.")
+            raise refused(
+                "InvalidVariable",
+                f"cluster: {key!r} is not a cluster's name or id, which has letters, digits, _ and -.",
+            )
         fields = ("id", "name", "external_id")
         either = " OR ".join(f"{field} = '{key}'" for field in fields)
         found = ocm.items(CLUSTERS, f"product.id = 'rosa' AND ({either})")
         exact = [autonode.from_ocm(each) for each in found if key in map(each.get, fields)]
         match = autonode.only_match(key, exact, "Give the id of the one that you mean.")
         if match is None:
-            raise SlipwayError(f"OCM shows this account no ROSA cluster with the name or id {key}.")
+            raise refused("InvalidSelection", f"OCM shows this account no ROSA cluster with the name or id {key}.")
         self._ocm, self._path = ocm, f"{CLUSTERS}/{quote(match.id, safe='')}"
         self._inside = inside
         self._read()
