@@ -111,8 +111,8 @@ def test_the_module_runs_as_any_other():
 
 
 def test_it_fails_if_no_cluster_has_the_variable(play):
-    assert_refused(play(clusters={}), "No cluster has slipway_autonode")
-    assert_refused(play("--limit", "plain"), "No cluster has slipway_autonode")
+    assert_refused(play(clusters={}), "MissingVariable: No cluster has slipway_autonode")
+    assert_refused(play("--limit", "plain"), "MissingVariable: No cluster has slipway_autonode")
 
 
 def test_mistakes_are_refused_before_ocm_is_asked(play, ocm):

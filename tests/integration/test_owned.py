@@ -104,6 +104,11 @@ def test_a_machine_of_the_wrong_version_stops_the_rollout_and_a_slow_one_goes_on
     )
 
     assert_refused(run("replace", **{**given, "version": OLD}), "md is still paused")
+    deployment = f"{DEPLOYMENTS}/md"
+    for version in (OLD, NEW):
+        # Half a back-out is still reported.
+        owners.management.patch(deployment, {"spec": {"template": {"spec": {"version": f"v{version}"}}}})
+        assert_refused(run("replace", **{**given, "version": OLD}), "md is still paused")
 
     slow = run("replace", machine_templates={"md": {NEW: "new"}}, drain_timeout=4, reboot_timeout=4, **given)
     assert (slow.status, kubelets()) == (0, [NEW] * 3), slow

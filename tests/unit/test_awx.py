@@ -192,8 +192,12 @@ def test_the_playbook_writes_what_awx_imports(awx, tmp_path):
     ("groups", "options", "cause"),
     [
         ({}, [], "Check the inventory's path"),
-        (FLEET, [], "Set slipway_report_dir"),
-        (FLEET, ["--limit=cp1"], "--limit leaves out a, b, c, canary, w1"),
+        (FLEET, [], "MissingVariable: Set slipway_report_dir"),
+        (
+            FLEET,
+            ["--limit=cp1"],
+            "--limit leaves out a, b, c, canary, w1",
+        ),
         (FLEET, ["-eslipway_wave=soon"], "slipway_wave"),
         ({**FLEET, "kube_node": {"hosts": {"w1": {"slipway_cluster": "a"}}}}, [], "slipway_wave differs between a and"),
     ],

@@ -29,9 +29,11 @@ POLICY = f"""\
 (optional node_networkd
   (allow systemd_networkd_t initrc_t (dbus (send_msg))))
 ; There the kubelet's `mount` is confined too. It mounts pods' volumes, and a subPath from /proc/PID/fd.
+; The RHEL family has no initrc_runtime_t, and Debian 12 no container_var_lib_t.
 (optional node_volumes
-  (allow mount_t container_var_lib_t (dir (getattr search mounton)))
-  (allow mount_t container_var_lib_t (file (getattr mounton)))
+  (optional node_volume_folders
+    (allow mount_t container_var_lib_t (dir (getattr search mounton)))
+    (allow mount_t container_var_lib_t (file (getattr mounton))))
   (allow mount_t initrc_runtime_t (file (getattr)))
   (allow mount_t initrc_t (dir (search)))
   (allow mount_t initrc_t (file (read)))

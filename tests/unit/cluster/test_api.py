@@ -491,3 +491,7 @@ def test_a_webhook_that_refuses_an_eviction_is_waited_for(serve):
 
     drained(serve, guarded, timeout=30)
     assert (denials, cluster.pods) == ([], [])
+
+
+def test_a_proxy_that_makes_no_table_vouches_for_no_node(scripted):
+    assert not nodes.all_serve(connect(scripted((200, {"kind": "NodeList", "items": []})).url), besides=[])

@@ -1,4 +1,8 @@
+from unittest import mock
+
 import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._api.pools import deployment_rollout
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.replace import deployment_checks as checks
 
 
@@ -16,3 +20,12 @@ def paused(version, template, note=""):
 def test_a_pause_is_ours_only_on_the_rollout_that_we_stopped(version, template, ours):
     note = checks.pause_note(paused("v1.34.3", "new"))
     assert checks.is_paused_by_us(paused(version, template, note)) == ours
+
+
+def test_a_pause_that_came_after_the_plan_is_not_lifted(monkeypatch):
+    manager = mock.Mock()
+    manager.get.return_value = paused("v1.33.4", "old", checks.pause_note(paused("v1.34.3", "new")))
+    monkeypatch.setattr(deployment_rollout, "progress_of", mock.Mock())
+    with pytest.raises(SlipwayError, match="has been paused"):
+        deployment_rollout.roll(mock.MagicMock(), manager, mock.Mock(machine=None))
+    manager.patch.assert_not_called()

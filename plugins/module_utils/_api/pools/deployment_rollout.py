@@ -5,9 +5,9 @@ from __future__ import annotations
 import time
 
 from ..._base.errors import SlipwayError
-from ..._base.json_data import Json, section
+from ..._base.json_data import Json
 from ..._base.wording import listing
-from ..._jobs.replace.deployment_checks import OUR_PAUSE, pause_note
+from ..._jobs.replace.deployment_checks import OUR_PAUSE, is_paused_by_others, pause_note
 from ..._jobs.replace.deployment_progress import Progress, progress_of
 from ..._jobs.replace.deployments import DEPLOYMENT_LABEL
 from ..._model.steps.machines import RollDeployment
@@ -31,10 +31,10 @@ def roll(lock: Lock, manager: Connection, step: RollDeployment) -> None:
         manager.request("DELETE", f"{step.root}/machines/{step.machine['name']}", unchanged)
     else:
         wanted = {"version": f"v{step.version}", "infrastructureRef": {"name": step.template}}
-        ours = OUR_PAUSE in section(manager.get(path), "metadata", "annotations")
-        manager.patch(
-            path, _our_pause(None, template={"spec": wanted}) if ours else {"spec": {"template": {"spec": wanted}}}
-        )
+        # The plan may be an hour old.
+        if is_paused_by_others(manager.get(path)):
+            raise SlipwayError(f"MachineDeployment {step.name} has been paused. Resume it, and run the job again.")
+        manager.patch(path, _our_pause(None, template={"spec": wanted}))
     most_done, fewest_old = -1, len(first.staying)
     for _tick in lock.ticks(float("inf"), pause=2):
         if not (now := look()).faults:

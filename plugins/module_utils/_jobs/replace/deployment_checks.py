@@ -43,15 +43,15 @@ def is_paused_by_us(subject: Json) -> bool:
     return bool(subject["spec"].get("paused")) and note == pause_note(subject)
 
 
-def _is_paused(subject: Json) -> bool:
+def is_paused_by_others(subject: Json) -> bool:
     notes = section(subject, "metadata", "annotations")
     return PAUSED_ANNOTATION in notes or bool(subject["spec"].get("paused") and not is_paused_by_us(subject))
 
 
 def pauses(deployment: Json, owners: Owners) -> Iterator[str]:
-    if _is_paused(deployment):
+    if is_paused_by_others(deployment):
         yield "is paused."
-    if any(map(_is_paused, _named(owners.clusters, name := deployment["spec"]["clusterName"], deployment))):
+    if any(map(is_paused_by_others, _named(owners.clusters, name := deployment["spec"]["clusterName"], deployment))):
         yield f"is in Cluster {name}, which is paused."
 
 

@@ -123,9 +123,11 @@ def _deployment_key(machine: Json) -> tuple[str, str]:
 def _add_loose_ends(situation: Situation, live: Cluster, due: Collection[tuple[str, str]], plan: Plan) -> None:
     plan.shortfalls += (
         f"MachineDeployment {'/'.join(_key(each))} is still paused, since it made a machine of the wrong version. Name "
-        "a template for the version that it asks for, or put its old version and template back and resume it."
+        "a template for the version that it asks for, or put its old version and template back, resume it, and "
+        f"remove the annotation {checks.OUR_PAUSE}."
         for each in live.owners.deployments
-        if checks.is_paused_by_us(each) and _key(each) not in due
+        if each["spec"].get("paused") and checks.OUR_PAUSE in section(each, "metadata", "annotations")
+        if _key(each) not in due
     )
     known = [_key(each)[1] for each in live.owners.deployments]
     plan.warnings += (

@@ -53,7 +53,7 @@ def reset() -> list[str]:
     erase_node()
     warnings = etcd_service.erase_keys()
     kubelet_config.tidy()
-    _undo_preparation()
+    warnings += _undo_preparation()
     remove(takeover.OLD_UNIT)
     remove_all(name=agent_protocol.TOKEN_OWNER)
     remove_all()
@@ -83,13 +83,18 @@ def reset() -> list[str]:
     return [*warnings, *[f"Other packages need {', '.join(kept)}, which stay installed."] * bool(kept)]
 
 
-def _undo_preparation() -> None:
-    """What the node's services have made, beyond the files of its configuration."""
+def _undo_preparation() -> list[str]:
+    """What the node's services have made, beyond the files of its configuration. Returns warnings."""
     firewalls.close()
+    warnings = []
     if os.path.exists(selinux.LOADED):
-        run(["semodule", "--remove", selinux.MODULE], check=False, timeout=600)
+        try:
+            run(["semodule", "--remove", selinux.MODULE], timeout=600)
+        except SlipwayError as error:
+            warnings.append(f"The SELinux module {selinux.MODULE} could not be removed. {error}")
     for path in (selinux.LOADED, swap.WANTED, _SHUTDOWN_DELAY, images.UNSYNCED):
         remove(path)
+    return warnings
 
 
 def _erase_copies() -> None:
