@@ -67,7 +67,7 @@ demo: $(READY)
 	KEEP=$(KEEP) tests/demo/demo.sh
 
 bench: $(READY)
-	$(BIN)/python tests/benchmarks/bench.py $(ONLY)
+	KUBESPRAY=$(abspath $(KUBESPRAY)) $(BIN)/python tests/benchmarks/bench.py $(ONLY)
 
 variables: $(READY)
 	$(BIN)/python tests/tools/variables.py

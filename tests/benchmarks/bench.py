@@ -15,12 +15,13 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tools"))
 
+from beside_kubespray import kubespray
 from figure import Figure
 from fleets import fleet_status, one_wave
 from lab_checks import node_states
 from lab_client import ROOT, deploy_web, eventually, inventory, lab, play, running_lab, sh, start
 from lab_pools import pool
-from scale import live_scale, stubbed_rollout, wide_batch
+from scale import live_scale, one_at_a_time, stubbed_rollout, wide_batch
 
 
 def script(action: str, version: str, *environment: str) -> float:
@@ -194,12 +195,14 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
         fleet_status,
         live_scale,
         stubbed_rollout,
+        one_at_a_time,
         wide_batch,
         one_wave,
         restore,
         bootstrap_and_one_minor,
         trial,
         three_minors,
+        kubespray,
     )
 }
 

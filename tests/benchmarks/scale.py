@@ -146,6 +146,12 @@ def stubbed_rollout(hosts: int = 1000) -> Iterator[Figure]:
     yield from _compared(f"upgrade of {hosts} stubbed hosts", _roll(hosts // 10), _roll(hosts))
 
 
+def one_at_a_time(hosts: int = 200) -> Iterator[Figure]:
+    small, large = (_roll(count, "1")["s"] for count in (hosts // 10, hosts))
+    yield Figure(f"{hosts // 10} stubbed hosts, one at a time, s", small)
+    yield Figure(f"{hosts} stubbed hosts, one at a time, s", large, 12 * small)
+
+
 def wide_batch(hosts: int = 20, wait: int = 20) -> Iterator[Figure]:
     """The canary does not wait. A run with it alone shows what is not the batch's time."""
     rest, one, many = (_roll(2 + count, "100%", wait)["s"] for count in (0, 1, hosts))

@@ -1,4 +1,4 @@
-"""Installs a cluster on the lab with the Kubespray checkout that KUBESPRAY names. Its .venv has its requirements."""
+"""Runs on the lab the Kubespray checkout that KUBESPRAY names. Its .venv has its requirements."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -112,13 +113,31 @@ def _prepare(name: str, address: str) -> None:
 
 
 def install(version: str) -> None:
-    checkout, folder, own = Path(os.environ["KUBESPRAY"]), beside_the_inventory("kubespray"), inventory()["all"]
-    shutil.copytree(checkout / "inventory/sample/group_vars", folder / "group_vars", dirs_exist_ok=True)
-    groups = {name: own["children"][name] for name in ("kube_control_plane", "kube_node")}
-    for group in groups.values():
-        for name, host in group["hosts"].items():
+    prepare()
+    run("cluster.yml", version)
+
+
+def prepare() -> None:
+    folder = beside_the_inventory("kubespray")
+    shutil.copytree(Path(os.environ["KUBESPRAY"], "inventory/sample/group_vars"), folder / "group_vars")
+    for hosts in _groups().values():
+        for name, host in hosts.items():
             _prepare(name, host["ansible_host"])
-    logins = {key: value for key, value in own["vars"].items() if key.startswith("ansible_")}
+
+
+def _groups(without: str = "") -> dict[str, dict[str, dict[str, str]]]:
+    children = inventory()["all"]["children"]
+    return {
+        group: {name: host for name, host in children[group]["hosts"].items() if name != without}
+        for group in ("kube_control_plane", "kube_node")
+    }
+
+
+def run(playbook: str, version: str, *options: str, without: str = "") -> float:
+    """Its seconds. The host `without` is left out of the inventory."""
+    checkout, folder = Path(os.environ["KUBESPRAY"]), beside_the_inventory("kubespray")
+    groups = {group: {"hosts": hosts} for group, hosts in _groups(without).items()}
+    logins = {key: value for key, value in inventory()["all"]["vars"].items() if key.startswith("ansible_")}
     # Kubespray sets the common arguments itself, and its ssh_args forget the hosts' keys.
     logins["ansible_ssh_args"] = logins.pop("ansible_ssh_common_args")
     children = {**groups, "etcd": groups["kube_control_plane"]}
@@ -128,12 +147,14 @@ def install(version: str) -> None:
         "env",
         "-u",
         "ANSIBLE_COLLECTIONS_PATH",
-        "ANSIBLE_CACHE_PLUGIN=memory",
+        f"ANSIBLE_CACHE_PLUGIN_CONNECTION={folder}/facts",
         f"ANSIBLE_CONFIG={checkout}/ansible.cfg",
     ]
-    playbook = [f"{checkout}/.venv/bin/ansible-playbook", "-b", "-i", f"{folder}/hosts.json", f"-e@{folder}/lab.json"]
+    command = [f"{checkout}/.venv/bin/ansible-playbook", "-b", "-i", f"{folder}/hosts.json", f"-e@{folder}/lab.json"]
+    began = time.monotonic()
     with (folder / "log").open("w") as log:
-        argv = [LAB, "run", "--", *environment, *playbook, "cluster.yml"]
+        argv = [LAB, "run", "--", *environment, *command, playbook, *options]
         result = subprocess.run(argv, cwd=checkout, stdin=subprocess.DEVNULL, stdout=log, stderr=log, check=False)
     if result.returncode:
         raise RuntimeError(f"Kubespray failed:\n{(folder / 'log').read_text()[-12000:]}")
+    return time.monotonic() - began
