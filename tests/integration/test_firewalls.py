@@ -22,7 +22,7 @@ pytestmark = pytest.mark.long
 VERSION = "1.34.3"
 FIREWALLD, UFW = ["cp1", "w1"], ["cp2", "cp3", "w2"]
 STRANGER, NODE_PORT = "spare1", 30080
-FIRST = "--limit=cp1,w1"
+FIRST, NEW_PODS = "--limit=cp1,w1", "10.244.200.0/24"
 # ufw's defaults log and set sysctls, which a container may not.
 UFW_ON = "sed -i 's/^IPT_SYSCTL=.*//' /etc/default/ufw; ufw logging off; ufw allow 22/tcp; ufw --force enable"
 
@@ -112,6 +112,21 @@ def test_rules_that_are_deleted_by_hand_come_back():
     sh("cp1", f"firewall-cmd --policy=slipway-input --remove-rich-rule='{rule}'")
     eventually(lambda: reaches("w2", "cp1", 10250) and reaches("w2", "cp2", 10250), 30)
     eventually(lambda: not reaches(STRANGER, "cp2", NODE_PORT), 30)
+
+
+def test_a_new_node_is_let_in_and_routed_to_after_the_watches_have_gone_silent():
+    """As they do when an API server's host dies behind a balancer that closes no connection."""
+    ports = sh("w2", "ss -Htnp state established dport = :6444 | grep python | awk '{print $3}' | cut -d: -f2").split()
+    assert len(ports) == 2
+    rules = [f"PREROUTING -t mangle -p tcp --dport {port} -j DROP" for port in ports]
+    sh("w2", "; ".join(f"iptables -I {rule}" for rule in rules))
+    status = {"addresses": [{"type": "InternalIP", "address": address(STRANGER)}]}
+    node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "new"}, "spec": {"podCIDRs": [NEW_PODS]}}
+    kubectl("create", "-f", "-", stdin=json.dumps({**node, "status": status}))
+    eventually(lambda: NEW_PODS in sh("w2", "ip route") and reaches(STRANGER, "w2", 10250), 30)
+    sh("w2", "; ".join(f"iptables -D {rule}" for rule in rules))
+    kubectl("delete", "node/new")
+    eventually(lambda: not any(reaches(STRANGER, host, 10250) for host in (*FIREWALLD, *UFW)), 60)
 
 
 def test_the_api_is_narrowed_and_node_ports_open_on_request():

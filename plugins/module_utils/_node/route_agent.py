@@ -17,7 +17,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from ipaddress import ip_address, ip_network
 from typing import Any
 
@@ -25,7 +25,7 @@ PROTOCOL = "113"
 COMMENT = "slipway-pods"
 CNI_CONFIG = "/etc/cni/net.d/10-slipway.conflist"
 IDENTITY = "/var/lib/kubelet/pki/kubelet-client-current.pem"
-RESYNC_SECONDS, CHECK_SECONDS = 120, 3
+RESYNC_SECONDS, WATCH_SECONDS, CHECK_SECONDS = 120, 10, 3
 # Each node's pod ranges, and for each the node's address in the same family.
 Nodes = dict[str, dict[str, str]]
 
@@ -111,17 +111,32 @@ def sync_cni(own: Mapping[str, str]) -> None:
     os.replace(f"{CNI_CONFIG}.new", CNI_CONFIG)
 
 
-def _get(endpoint: str, query: str) -> http.client.HTTPResponse:
+def _connect(endpoint: str, timeout: int) -> http.client.HTTPSConnection:
     # Read each time, since the kubelet rotates its certificate.
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     tls.load_verify_locations("/etc/kubernetes/pki/ca.crt")
     tls.load_cert_chain(IDENTITY)
-    connection = http.client.HTTPSConnection(endpoint, context=tls, timeout=RESYNC_SECONDS + 15)
+    return http.client.HTTPSConnection(endpoint, context=tls, timeout=timeout)
+
+
+def _get(connection: http.client.HTTPSConnection, query: str) -> http.client.HTTPResponse:
     connection.request("GET", f"/api/v1/nodes?{query}")
     response = connection.getresponse()
     if response.status != 200:
         raise OSError(f"the API answered {response.status} {response.reason}")
     return response
+
+
+def _changes(endpoint: str, version: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """In short watches, since one on an API server whose host has died is only silent, while new nodes get pods."""
+    with contextlib.closing(_connect(endpoint, WATCH_SECONDS + 5)) as connection:
+        for _watch in range(RESYNC_SECONDS // WATCH_SECONDS):
+            query = f"watch=1&timeoutSeconds={WATCH_SECONDS}&resourceVersion={version}"
+            for event in map(json.loads, _get(connection, query)):
+                if event["type"] == "ERROR":
+                    return
+                version = event["object"]["metadata"]["resourceVersion"]
+                yield event["type"], event["object"]
 
 
 class Routes:
@@ -153,16 +168,13 @@ def follow(options: Mapping[str, Any], routes: Routes) -> None:
         if own := nodes.get(options["node"]):
             sync_cni(own)
 
-    listed = json.load(_get(options["endpoint"], "limit=0"))
+    listed = json.load(_get(_connect(options["endpoint"], 60), "limit=0"))
     nodes = {node["metadata"]["name"]: next_hops(node) for node in listed["items"]}
     sync_rules(options)
     sync()
-    query = f"watch=1&timeoutSeconds={RESYNC_SECONDS}&resourceVersion={listed['metadata']['resourceVersion']}"
-    for event in map(json.loads, _get(options["endpoint"], query)):
-        if event["type"] == "ERROR":
-            return
-        name = event["object"]["metadata"]["name"]
-        hops = {} if event["type"] == "DELETED" else next_hops(event["object"])
+    for change, node in _changes(options["endpoint"], listed["metadata"]["resourceVersion"]):
+        name = node["metadata"]["name"]
+        hops = {} if change == "DELETED" else next_hops(node)
         if nodes.get(name) != hops:
             nodes[name] = hops
             sync()

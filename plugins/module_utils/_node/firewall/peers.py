@@ -20,7 +20,8 @@ from .rules import Peers
 RECORD = "/var/lib/slipway/firewall.json"
 _PKI, _KUBECONFIG = "/etc/kubernetes/pki", "/etc/kubernetes/kubelet.conf"
 IDENTITY = "/var/lib/kubelet/pki/kubelet-client-current.pem"
-_WATCH_SECONDS = 300
+# A watch on an API server whose host has died is only silent, so each is short.
+_RESYNC_SECONDS, _WATCH_SECONDS = 300, 10
 
 
 def load() -> Peers:
@@ -52,16 +53,19 @@ def addresses(texts: Iterable[str | None]) -> list[str]:
     return sorted(found)
 
 
-def _ask(server: str, credentials: tuple[str, str, str], request: str, timeout: int) -> http.client.HTTPResponse:
+def _connect(server: str, credentials: tuple[str, str, str], timeout: int) -> http.client.HTTPSConnection:
     authority, certificate, key = credentials
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.load_verify_locations(authority)
     context.load_cert_chain(certificate, key)
-    connection = http.client.HTTPSConnection(server, context=context, timeout=timeout)
+    return http.client.HTTPSConnection(server, context=context, timeout=timeout)
+
+
+def _ask(connection: http.client.HTTPSConnection, request: str) -> http.client.HTTPResponse:
     method, path = request.split()
     connection.request(method, path, "{}" if method == "POST" else None)
     if (response := connection.getresponse()).status != 200:
-        raise OSError(f"{server} answered {response.status} {response.reason}")
+        raise OSError(f"{connection.host}:{connection.port} answered {response.status} {response.reason}")
     return response
 
 
@@ -69,7 +73,8 @@ def etcd_members() -> list[str]:
     """The member on this host knows them without a quorum too, and whatever happened to their Nodes."""
     credentials = (f"{_PKI}/etcd/ca.crt", f"{_PKI}/etcd/healthcheck-client.crt", f"{_PKI}/etcd/healthcheck-client.key")
     own = re.findall(r"--advertise-client-urls=https://([^\s,\"']+)", _text("/etc/kubernetes/manifests/etcd.yaml"))
-    members = json.load(_ask([*own, "127.0.0.1:2379"][0], credentials, "POST /v3/cluster/member/list", 2))["members"]
+    etcd = _connect([*own, "127.0.0.1:2379"][0], credentials, 2)
+    members = json.load(_ask(etcd, "POST /v3/cluster/member/list"))["members"]
     return addresses(urlsplit(url).hostname for member in members for url in member["peerURLs"])
 
 
@@ -78,19 +83,23 @@ def _text(path: str) -> str:
 
 
 def follow_nodes() -> Iterator[list[str]]:
-    """All their addresses, at once and after each event, until the watch ends."""
+    """All their addresses, at once and after each event, until it is time to list them again."""
     server = re.findall(r"server: *[\"']?https://([^\s\"']+)", _text(_KUBECONFIG))[0]
     credentials = f"{_PKI}/ca.crt", IDENTITY, IDENTITY
-    listed = json.load(_ask(server, credentials, "GET /api/v1/nodes", 60))
+    listed = json.load(_ask(_connect(server, credentials, 60), "GET /api/v1/nodes"))
     known = {node["metadata"]["name"]: _internal_addresses(node) for node in listed["items"]}
     yield sorted(set().union(*known.values()))
-    query = f"watch=1&timeoutSeconds={_WATCH_SECONDS}&resourceVersion={listed['metadata']['resourceVersion']}"
-    for event in map(json.loads, _ask(server, credentials, f"GET /api/v1/nodes?{query}", _WATCH_SECONDS + 15)):
-        if event["type"] == "ERROR":
-            return
-        node = event["object"]
-        known[node["metadata"]["name"]] = [] if event["type"] == "DELETED" else _internal_addresses(node)
-        yield sorted(set().union(*known.values()))
+    version = listed["metadata"]["resourceVersion"]
+    with contextlib.closing(_connect(server, credentials, _WATCH_SECONDS + 5)) as connection:
+        for _watch in range(_RESYNC_SECONDS // _WATCH_SECONDS):
+            query = f"watch=1&timeoutSeconds={_WATCH_SECONDS}&resourceVersion={version}"
+            for event in map(json.loads, _ask(connection, f"GET /api/v1/nodes?{query}")):
+                if event["type"] == "ERROR":
+                    return
+                node = event["object"]
+                version = node["metadata"]["resourceVersion"]
+                known[node["metadata"]["name"]] = [] if event["type"] == "DELETED" else _internal_addresses(node)
+                yield sorted(set().union(*known.values()))
 
 
 def _internal_addresses(node: Mapping[str, Any]) -> list[str]:
