@@ -5,7 +5,7 @@ NODE_READY := .venv/node/.ready
 WORKERS := auto
 
 # The integration tests that need real API servers, containerd or a browser, but no lab.
-HOSTLESS := $(patsubst %,tests/integration/test_%.py,autonode containerd kubectl node_table output owned report_page)
+HOSTLESS := $(patsubst %,tests/integration/test_%.py,autonode containerd kubectl nodes output owned report_page)
 
 .PHONY: test unit playbook-test node-unit lint hostless-test examples-test molecule lab-test lab-test-long kubespray-test awx-test vm-test soak demo bench variables
 .NOTPARALLEL:

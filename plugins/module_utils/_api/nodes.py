@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
@@ -30,6 +31,7 @@ from .lock import Lock
 
 NODES = "/api/v1/nodes"
 _HEARTBEATS = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+_SHOWN = 5
 
 
 class _Judging(Connection):
@@ -158,7 +160,24 @@ def await_ready(
             return
         waits.note(f"{name} ({found})" for name, found in faults.items())
     details = listing(f"{name} ({found})" for name, found in faults.items())
-    raise SlipwayError(f"Still waiting after {timeout:g} s for {details}. See `journalctl -u kubelet` there.")
+    raise SlipwayError(
+        f"Still waiting after {timeout:g} s for {details}. See `journalctl -u kubelet` there."
+        f"{daemons_warnings(api, list(faults))}"
+    )
+
+
+def daemons_warnings(api: Connection, names: Sequence[str]) -> str:
+    """For an error: a line with the last Warning event of each DaemonSet pod there that is not Ready."""
+    lines = []
+    # The error matters more than its details.
+    with contextlib.suppress(ApiError):
+        for pod in [each for each in pods_on(api, names[:_SHOWN]) if daemon_name(each) and not is_ready(each)][:_SHOWN]:
+            namespace, uid = pod["metadata"]["namespace"], pod["metadata"]["uid"]
+            path = f"/api/v1/namespaces/{namespace}/events"
+            if events := api.items(path, fieldSelector=f"involvedObject.uid={uid},type=Warning"):
+                last = max(events, key=lambda event: event.get("lastTimestamp") or "")
+                lines.append(f"\nPod {pod_name(pod)}: {last.get('reason')}: {last.get('message', '')[:500]}")
+    return "".join(lines)
 
 
 def lacks_proxy(api: Connection, name: str) -> bool:
@@ -178,6 +197,7 @@ def await_proxies(lock: Lock, names: Sequence[str], timeout: float) -> None:
         waits.note(f"kube-proxy is not Ready on {name}" for name in waiting)
     raise SlipwayError(
         f"After {timeout:g} s, kube-proxy is not Ready on {listing(waiting)}. See its pods in kube-system."
+        f"{daemons_warnings(lock.api, waiting)}"
     )
 
 

@@ -10,7 +10,7 @@ from situations import node
 def pod(daemon_set, on, ready):
     owner = {"kind": "DaemonSet", "name": daemon_set, "controller": True}
     return {
-        "metadata": {"name": daemon_set, "namespace": "kube-system", "ownerReferences": [owner]},
+        "metadata": {"name": daemon_set, "namespace": "kube-system", "uid": on, "ownerReferences": [owner]},
         "spec": {"nodeName": on},
         "status": {"conditions": [{"type": "Ready", "status": str(ready)}]},
     }

@@ -47,7 +47,8 @@ def await_joined(lock: Lock, marks: Mapping[str, Json], timeout: float) -> None:
         waits.note(f"{name} ({fault})" for name, fault in waiting.items())
     failures.update({name: f"after {timeout:g} s, {fault}." for name, fault in waiting.items()})
     if failures:
-        raise SlipwayError("\n".join(f"{name} did not join: {failure}" for name, failure in failures.items()))
+        causes = "\n".join(f"{name} did not join: {failure}" for name, failure in failures.items())
+        raise SlipwayError(causes + nodes.daemons_warnings(api, list(waiting)))
 
 
 def _fault(api: Connection, name: str, node: Json | None, fails_elsewhere: Callable[[str, str], bool]) -> str:
