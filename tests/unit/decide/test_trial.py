@@ -43,6 +43,7 @@ def test_a_trial_only_changes_the_servers_that_lack_it(tried, target):
     plan = decide("upgrade", emulating(running(HA, version=target, versions=PATCHES, trial=True), " ".join(tried)))
     assert (plan.problems, acts(plan)) == ([], [("begin_trial", name) for name in HA.split()[:3] if name not in tried])
     assert {step.version for step in plan.steps if step.kind == "begin_trial"} <= {NEW}
+    assert [step.canary for step in plan.steps if step.kind == "begin_trial"] == [True, False, False][: 3 - len(tried)]
     assert ("snapshot" in kinds(plan), bool(plan.steps)) == (not tried, len(tried) < 3)
 
 

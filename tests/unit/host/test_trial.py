@@ -1,3 +1,4 @@
+import contextlib
 import json
 
 import pytest
@@ -95,6 +96,22 @@ def test_the_kubelets_word_is_awaited_only_if_the_version_cannot_prove_the_new_p
     server.slow_kubelet, server.answering = True, "1.33.4"
     with pytest.raises(SlipwayError, match="does not report it Ready"):
         trial.end(60, if_ailing=False)
+
+
+@pytest.mark.parametrize(
+    ("canary", "status", "fault"),
+    [(False, 200, ""), (False, 401, "fails its livenessProbe: it gave 401"), (True, 200, "does not report it Ready")],
+)
+def test_after_the_canary_a_host_makes_its_own_probes(server, serve, monkeypatch, canary, status, fault):
+    port = int(serve(lambda _method, path, _body: (status if path == "/livez" else 404, {})).rpartition(":")[2])
+    probe = {"httpGet": {"host": "127.0.0.1", "port": "probe-port", "path": "/livez"}}
+    container = {"name": "a", "ports": [{"name": "probe-port", "containerPort": port}], "livenessProbe": probe}
+    pod = {"metadata": {"annotations": {}}, "spec": {"containers": [container]}}
+    monkeypatch.setattr(trial.control_plane, "static_pods", lambda: dict.fromkeys(TRIED, pod))
+    server.slow_kubelet = True
+    with pytest.raises(SlipwayError, match=fault) if fault else contextlib.nullcontext():
+        trial.begin("1.34.3", 60, canary)
+    assert bool(trial.observe()) == (not fault)
 
 
 def test_a_host_on_which_kubeadm_has_begun_the_commit_does_not_go_back(server):

@@ -70,10 +70,10 @@ def begin(situation: Situation, version: str) -> Iterator[Step]:
         yield backup.before_change(situation, servers[0], TRIAL)[0]
         yield NoteBaseline("Note which nodes and workloads are unhealthy before the trial")
     trying: list[Step] = []
-    for host in sorted(due, key=lambda host: not _is_changing(host)):
+    for place, host in enumerate(sorted(due, key=lambda host: not _is_changing(host))):
         trying += steps.check_quorum_without(host, servers, f"{title} on {host.name}")
         words = f"Try {version} on {host.name}, {_AWAITED}"
-        trying.append(BeginTrial(words, host.name, version, host.settings.node_timeout))
+        trying.append(BeginTrial(words, host.name, version, host.settings.node_timeout, canary=place == 0))
     if seconds := settings.trial_soak:
         names = [host.node_name for host in servers]
         trying.append(steps.check_lock(f"watching {title} for {seconds} s"))

@@ -12,10 +12,11 @@ from .node_actions import NodeAction
 
 @dataclass(frozen=True)
 class BeginTrial(NodeAction, effect=Effect.RESTARTS):
-    """A host whose components do not come up puts the old ones back."""
+    """A host whose components do not come up puts the old ones back. The `canary` awaits its kubelet's verdict too."""
 
     version: str
     timeout: int
+    canary: bool
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,11 @@ from urllib.parse import urlsplit
 
 from ..._base.addresses import reachable
 from ..._base.errors import SlipwayError
+from ..._base.json_data import Json
 from ..._system.commands import run
 from ..._system.files import read_text
 from ..._system.waiting import Hopeless
-from . import control_plane, manifests
+from . import control_plane, manifests, probes
 
 _HASH = "kubernetes.io/config.hash"
 _FAILURES = (SlipwayError, OSError, ValueError, KeyError, http.client.HTTPException)
@@ -101,9 +102,13 @@ def _free_kubelet() -> None:
 
 
 class Replacement:
-    """Notes some components' pods before their manifests change, to tell the new pods from them."""
+    """Notes some components' pods before their manifests change, to tell the new pods from them.
 
-    def __init__(self, components: Collection[str]) -> None:
+    Only a caller that knows the new pods by their version can do without the kubelet's verdict.
+    """
+
+    def __init__(self, components: Collection[str], awaits_kubelet: bool = True) -> None:
+        self._awaits_kubelet = awaits_kubelet
         self._components, self._began, self._hastener = components, time.monotonic(), Hastener()
         self._old_hashes = _hashes()
         self._old_logs = {name: container_logs(name) for name in components}
@@ -120,13 +125,20 @@ class Replacement:
             hashes = _hashes()
             stale = (name for name in self._components if hashes.get(name) in (None, self._old_hashes.get(name)))
             yield from (f"{name} has not been replaced." for name in stale)
-        yield from control_plane.faults(None, new_kubelet=True)
+        pods = {} if self._awaits_kubelet else _pods()
+        probed = bool(self._components) and pods.keys() >= {*self._components}
+        yield from control_plane.faults(None, new_kubelet=not probed)
+        yield from (fault for name in self._components if probed for fault in probes.faults(pods[name]))
+
+
+def _pods() -> dict[str, Json]:
+    with contextlib.suppress(*_FAILURES):
+        return control_plane.static_pods()
+    return {}
 
 
 def _hashes() -> dict[str, str]:
-    with contextlib.suppress(*_FAILURES):
-        return {name: pod["metadata"]["annotations"][_HASH] for name, pod in control_plane.static_pods().items()}
-    return {}
+    return {name: pod["metadata"]["annotations"].get(_HASH) for name, pod in _pods().items()}
 
 
 def container_logs(component: str) -> set[str]:

@@ -58,11 +58,11 @@ def alpha_features() -> list[str]:
     return [*sorted(found), *apis]
 
 
-def begin(version: str, timeout: float) -> bool:
+def begin(version: str, timeout: float, canary: bool = True) -> bool:
     with locked(_LOCK):
         old = _texts()
         new = {name: trial_pods.tried(text, version) for name, text in old.items()}
-        replacement = Replacement([name for name in TRIED if new[name] != old[name]])
+        replacement = Replacement([name for name in TRIED if new[name] != old[name]], awaits_kubelet=canary)
         _pull(new)
         write_record(RECORD, {"stage": "partial"})
         changed = _write(new)
