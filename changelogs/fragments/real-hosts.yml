@@ -35,4 +35,4 @@ bugfixes:
   - The built-in pod network puts a lost route back within seconds.
   - A sysctl that a node needs, and that is off in the kernel, counts as drift.
   - The interfaces of a pod network are removed by ``reset``, and no longer make ``bootstrap`` refuse the host.
-  - If an API server's host died behind your own load balancer, nodes could go 135 s without a route to a new node's pods. They now notice within 15 s.
+  - If an API server's host died behind your own load balancer, nodes could go 135 s without a route to a new node's pods. They now reconnect after 15 s.

@@ -57,7 +57,7 @@ class ActionModule(ControllerAction):
             else:
                 warn("Without slipway_kubeconfig, Karpenter's API is not waited for.")
         except SlipwayError as error:
-            result.update(failed=True, msg=str(error))
+            result.update(failed=True, **error.as_result())
         if not self._task.diff:
             result.pop("diff", None)
         return result

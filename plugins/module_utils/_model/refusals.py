@@ -91,16 +91,18 @@ def of_error(code: Code, error: Exception) -> Refusal:
 
 def refused(code: Code, message: str) -> SlipwayError:
     """For the playbooks that make no plan, and so have no list of refusals."""
-    return SlipwayError(f"{code}: {message}")
+    error = SlipwayError(f"{code}: {message}")
+    error.code = code
+    return error
 
 
 @contextlib.contextmanager
 def refusing(code: Code) -> Iterator[None]:
-    """Every error within is such a refusal."""
+    """Every error within is such a refusal. One that has a code keeps it."""
     try:
         yield
     except SlipwayError as error:
-        raise refused(code, str(error)) from None
+        raise (error if error.code else refused(code, str(error))) from None
 
 
 def of_lines(lines: Iterable[Line]) -> list[Refusal]:

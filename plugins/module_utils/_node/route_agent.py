@@ -12,6 +12,7 @@ import itertools
 import json
 import logging
 import os
+import random
 import ssl
 import subprocess
 import sys
@@ -129,14 +130,20 @@ def _get(connection: http.client.HTTPSConnection, query: str) -> http.client.HTT
 
 def _changes(endpoint: str, version: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
     """In short watches, since one on an API server whose host has died is only silent, while new nodes get pods."""
-    with contextlib.closing(_connect(endpoint, WATCH_SECONDS + 5)) as connection:
-        for _watch in range(RESYNC_SECONDS // WATCH_SECONDS):
-            query = f"watch=1&timeoutSeconds={WATCH_SECONDS}&resourceVersion={version}"
+    connection = _connect(endpoint, WATCH_SECONDS + 5)
+    for _watch in range(RESYNC_SECONDS // WATCH_SECONDS):
+        query = f"watch=1&timeoutSeconds={WATCH_SECONDS}&resourceVersion={version}"
+        try:
             for event in map(json.loads, _get(connection, query)):
                 if event["type"] == "ERROR":
                     return
                 version = event["object"]["metadata"]["resourceVersion"]
                 yield event["type"], event["object"]
+        except (OSError, ValueError, http.client.HTTPException):
+            # Every node is in the same plight, and their lists would swamp an API that is only slow.
+            connection.close()
+            time.sleep(random.uniform(0.5, 3))
+            connection = _connect(endpoint, WATCH_SECONDS + 5)
 
 
 class Routes:

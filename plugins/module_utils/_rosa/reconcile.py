@@ -87,7 +87,8 @@ def _find(params: Mapping[str, Any], inside: Inside | None = None) -> OcmCluster
         ocm = Ocm.from_params(params)
     except SlipwayError as error:
         searched = params["kubeconfig"] or params["context"]
-        raise SlipwayError(f"No ROSAControlPlane is for {key}. {error}" if searched else str(error)) from None
+        words = f"No ROSAControlPlane is for {key}. {error}" if searched else str(error)
+        raise refused("InvalidVariable", words) from None
     return OcmCluster(ocm, key, inside)
 
 

@@ -10,6 +10,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ...module_utils._base.errors import SlipwayError, suggestion
 from ...module_utils._base.json_data import Json
+from ...module_utils._model.refusals import refused, refusing
 from ...module_utils._rosa import objects
 from ...module_utils._rosa.reconcile import OPTIONS
 from .files import Inputs
@@ -37,16 +38,19 @@ class AutoNodeInputs(Inputs):
         if not settings["cluster"] and not settings["control_plane"]:
             settings["cluster"] = str(given.get("slipway_cluster") or default_cluster or "")
             if not settings["cluster"]:
-                raise SlipwayError("Set slipway_cluster to the cluster's name or id in OCM.")
+                raise refused("MissingVariable", "Set slipway_cluster to the cluster's name or id in OCM.")
         # Neither kubeconfig has a default: the current context may be any cluster.
         if settings["control_plane"] and not management:
-            raise SlipwayError(f"{VARIABLE}.control_plane needs slipway_management_kubeconfig.")
+            raise refused("MissingVariable", f"{VARIABLE}.control_plane needs slipway_management_kubeconfig.")
         sources = [] if settings["print_trust_policy"] else settings["manifests"] or []
-        manifests = list(
-            self.documents("autonode.manifests", sources if isinstance(sources, list) else [sources], folder)
-        )
+        with refusing("InvalidInput"):
+            manifests = list(
+                self.documents("autonode.manifests", sources if isinstance(sources, list) else [sources], folder)
+            )
         if manifests and not workload:
-            raise SlipwayError(f"{VARIABLE}.manifests needs slipway_kubeconfig, for the ROSA cluster itself.")
+            raise refused(
+                "MissingVariable", f"{VARIABLE}.manifests needs slipway_kubeconfig, for the ROSA cluster itself."
+            )
         fixed = {"mode": "enabled", "kubeconfig": management, "context": None}
         return {**settings, **fixed, "workload_kubeconfig": workload, "manifests": manifests}
 

@@ -22,10 +22,11 @@ def test_a_pause_is_ours_only_on_the_rollout_that_we_stopped(version, template, 
     assert checks.is_paused_by_us(paused(version, template, note)) == ours
 
 
-def test_a_pause_that_came_after_the_plan_is_not_lifted(monkeypatch):
+@pytest.mark.parametrize("machine", [None, {"name": "a", "uid": "1"}])
+def test_a_pause_that_came_after_the_plan_stops_the_step(monkeypatch, machine):
     manager = mock.Mock()
     manager.get.return_value = paused("v1.33.4", "old", checks.pause_note(paused("v1.34.3", "new")))
     monkeypatch.setattr(deployment_rollout, "progress_of", mock.Mock())
     with pytest.raises(SlipwayError, match="has been paused"):
-        deployment_rollout.roll(mock.MagicMock(), manager, mock.Mock(machine=None))
-    manager.patch.assert_not_called()
+        deployment_rollout.roll(mock.MagicMock(), manager, mock.Mock(machine=machine))
+    assert not (manager.patch.called or manager.request.called)

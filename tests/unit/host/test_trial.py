@@ -99,14 +99,19 @@ def test_the_kubelets_word_is_awaited_only_if_the_version_cannot_prove_the_new_p
 
 
 @pytest.mark.parametrize(
-    ("canary", "status", "fault"),
-    [(False, 200, ""), (False, 401, "fails its livenessProbe: it gave 401"), (True, 200, "does not report it Ready")],
+    ("canary", "sidecars", "status", "fault"),
+    [
+        (False, [], 200, ""),
+        (False, [], 401, "fails its livenessProbe: it gave 401"),
+        (False, [{"name": "kms"}], 200, "does not report it Ready"),
+        (True, [], 200, "does not report it Ready"),
+    ],
 )
-def test_after_the_canary_a_host_makes_its_own_probes(server, serve, monkeypatch, canary, status, fault):
+def test_after_the_canary_a_host_makes_its_own_probes(server, serve, monkeypatch, canary, sidecars, status, fault):
     port = int(serve(lambda _method, path, _body: (status if path == "/livez" else 404, {})).rpartition(":")[2])
     probe = {"httpGet": {"host": "127.0.0.1", "port": "probe-port", "path": "/livez"}}
     container = {"name": "a", "ports": [{"name": "probe-port", "containerPort": port}], "livenessProbe": probe}
-    pod = {"metadata": {"annotations": {}}, "spec": {"containers": [container]}}
+    pod = {"metadata": {"annotations": {}}, "spec": {"containers": [container, *sidecars]}}
     monkeypatch.setattr(trial.control_plane, "static_pods", lambda: dict.fromkeys(TRIED, pod))
     server.slow_kubelet = True
     with pytest.raises(SlipwayError, match=fault) if fault else contextlib.nullcontext():

@@ -7,7 +7,7 @@ import time
 from ..._base.errors import SlipwayError
 from ..._base.json_data import Json
 from ..._base.wording import listing
-from ..._jobs.replace.deployment_checks import OUR_PAUSE, is_paused_by_others, pause_note
+from ..._jobs.replace.deployment_checks import OUR_PAUSE, is_paused_by_others, is_paused_by_us, pause_note
 from ..._jobs.replace.deployment_progress import Progress, progress_of
 from ..._jobs.replace.deployments import DEPLOYMENT_LABEL
 from ..._model.steps.machines import RollDeployment
@@ -26,22 +26,26 @@ def roll(lock: Lock, manager: Connection, step: RollDeployment) -> None:
         return progress_of(manager.get(path), machines, present, "" if step.machine else step.version)
 
     first, since = look(), time.monotonic()
+    # The plan may be an hour old.
+    if is_paused_by_others(deployment := manager.get(path)):
+        raise SlipwayError(f"MachineDeployment {step.name} has been paused. Resume it, and run the job again.")
     if step.machine:
         unchanged = {"preconditions": {"uid": step.machine["uid"]}}
         manager.request("DELETE", f"{step.root}/machines/{step.machine['name']}", unchanged)
     else:
         wanted = {"version": f"v{step.version}", "infrastructureRef": {"name": step.template}}
-        # The plan may be an hour old.
-        if is_paused_by_others(manager.get(path)):
-            raise SlipwayError(f"MachineDeployment {step.name} has been paused. Resume it, and run the job again.")
-        manager.patch(path, _our_pause(None, template={"spec": wanted}))
+        resume = _our_pause(None, template={"spec": wanted})
+        manager.patch(
+            path, resume if is_paused_by_us(deployment) else {**resume, "spec": {"template": {"spec": wanted}}}
+        )
     most_done, fewest_old = -1, len(first.staying)
     for _tick in lock.ticks(float("inf"), pause=2):
         if not (now := look()).faults:
             return
         waits.note(now.faults)
         if wrong := [words for name, words in now.wrong.items() if name not in first.wrong]:
-            manager.patch(path, _our_pause(pause_note(manager.get(path))))
+            if not is_paused_by_others(deployment := manager.get(path)):
+                manager.patch(path, _our_pause(pause_note(deployment)))
             raise SlipwayError(
                 f"{listing(wrong)}, not {step.version}, so MachineDeployment {step.name} is paused. Name a template "
                 "with the right image in slipway_machine_templates, and run the job again."

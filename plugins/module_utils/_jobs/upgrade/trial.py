@@ -18,6 +18,7 @@ from .. import backup
 from ..backup_files import TRIAL
 
 _AWAITED = "and wait until its static pods work"
+_WAY_BACK = "slipway.kube.rollback takes the trial back."
 
 
 def servers_of(situation: Situation) -> list[Host]:
@@ -74,6 +75,9 @@ def begin(situation: Situation, version: str) -> Iterator[Step]:
         trying += steps.check_quorum_without(host, servers, f"{title} on {host.name}")
         words = f"Try {version} on {host.name}, {_AWAITED}"
         trying.append(BeginTrial(words, host.name, version, host.settings.node_timeout, canary=place == 0))
+    # A new controller manager or scheduler first leads once the last old one has stopped.
+    for host in servers if len(due) > 1 else ():
+        trying.append(steps.await_control_plane(host, f"Check that {host.name} still works", advice=_WAY_BACK))
     if seconds := settings.trial_soak:
         names = [host.node_name for host in servers]
         trying.append(steps.check_lock(f"watching {title} for {seconds} s"))

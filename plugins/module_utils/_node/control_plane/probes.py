@@ -15,15 +15,21 @@ from ..._base.json_data import Json, section
 _KINDS = ("startupProbe", "livenessProbe", "readinessProbe")
 
 
+def suffice_for(pod: Json | None) -> bool:
+    """Not if it has a sidecar, or a probe unlike kubeadm's."""
+    containers = [*pod["spec"]["containers"], *(pod["spec"].get("initContainers") or ())] if pod else []
+    return len(containers) == 1 and all(
+        "host" in section(containers[0], kind, "httpGet") for kind in _KINDS if kind in containers[0]
+    )
+
+
 def faults(pod: Json) -> Iterator[str]:
-    for container in pod["spec"]["containers"]:
-        named_ports = {port.get("name"): port["containerPort"] for port in container.get("ports") or ()}
-        for kind in _KINDS:
-            # kubeadm names the host in each of its own.
-            if "host" in section(container, kind, "httpGet"):
-                probe = container[kind]["httpGet"]
-                if fault := _fault(probe, named_ports.get(probe["port"], probe["port"])):
-                    yield f"{container['name']} fails its {kind}: {fault}."
+    [container] = pod["spec"]["containers"]
+    named_ports = {port.get("name"): port["containerPort"] for port in container.get("ports") or ()}
+    for kind in (each for each in _KINDS if each in container):
+        probe = container[kind]["httpGet"]
+        if fault := _fault(probe, named_ports.get(probe["port"], probe["port"])):
+            yield f"{container['name']} fails its {kind}: {fault}."
 
 
 def _fault(probe: Json, port: int) -> str:

@@ -126,7 +126,7 @@ class Replacement:
             stale = (name for name in self._components if hashes.get(name) in (None, self._old_hashes.get(name)))
             yield from (f"{name} has not been replaced." for name in stale)
         pods = {} if self._awaits_kubelet else _pods()
-        probed = bool(self._components) and pods.keys() >= {*self._components}
+        probed = bool(self._components) and all(probes.suffice_for(pods.get(name)) for name in self._components)
         yield from control_plane.faults(None, new_kubelet=not probed)
         yield from (fault for name in self._components if probed for fault in probes.faults(pods[name]))
 

@@ -26,7 +26,7 @@ from .replacement import Hastener, Replacement, nudge_mirror_pods
 RECORD = "/var/lib/slipway/trial.json"
 # A killed run's module goes on by itself.
 _LOCK = "/run/slipway/trial.lock"
-_START_SECONDS, _MIRROR_SECONDS = 120, 30
+_START_SECONDS, _MIRROR_SECONDS = 120, 90
 
 
 def _texts() -> dict[str, str]:

@@ -6,8 +6,10 @@ import contextlib
 import http.client
 import json
 import os
+import random
 import re
 import ssl
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from ipaddress import ip_address
@@ -82,17 +84,21 @@ def _text(path: str) -> str:
     return Path(path).read_text("utf-8", "replace")
 
 
+def _server() -> str:
+    return re.findall(r"server: *[\"']?https://([^\s\"']+)", _text(_KUBECONFIG))[0]
+
+
 def follow_nodes() -> Iterator[list[str]]:
     """All their addresses, at once and after each event, until it is time to list them again."""
-    server = re.findall(r"server: *[\"']?https://([^\s\"']+)", _text(_KUBECONFIG))[0]
     credentials = f"{_PKI}/ca.crt", IDENTITY, IDENTITY
-    listed = json.load(_ask(_connect(server, credentials, 60), "GET /api/v1/nodes"))
+    listed = json.load(_ask(_connect(_server(), credentials, 60), "GET /api/v1/nodes"))
     known = {node["metadata"]["name"]: _internal_addresses(node) for node in listed["items"]}
     yield sorted(set().union(*known.values()))
     version = listed["metadata"]["resourceVersion"]
-    with contextlib.closing(_connect(server, credentials, _WATCH_SECONDS + 5)) as connection:
-        for _watch in range(_RESYNC_SECONDS // _WATCH_SECONDS):
-            query = f"watch=1&timeoutSeconds={_WATCH_SECONDS}&resourceVersion={version}"
+    connection = _connect(_server(), credentials, _WATCH_SECONDS + 5)
+    for _watch in range(_RESYNC_SECONDS // _WATCH_SECONDS):
+        query = f"watch=1&timeoutSeconds={_WATCH_SECONDS}&resourceVersion={version}"
+        try:
             for event in map(json.loads, _ask(connection, f"GET /api/v1/nodes?{query}")):
                 if event["type"] == "ERROR":
                     return
@@ -100,6 +106,11 @@ def follow_nodes() -> Iterator[list[str]]:
                 version = node["metadata"]["resourceVersion"]
                 known[node["metadata"]["name"]] = [] if event["type"] == "DELETED" else _internal_addresses(node)
                 yield sorted(set().union(*known.values()))
+        except (OSError, ValueError, http.client.HTTPException):
+            # Every node is in the same plight, and their lists would swamp an API that is only slow.
+            connection.close()
+            time.sleep(random.uniform(0.5, 3))
+            connection = _connect(_server(), credentials, _WATCH_SECONDS + 5)
 
 
 def _internal_addresses(node: Mapping[str, Any]) -> list[str]:
