@@ -28,6 +28,7 @@ items:
       # RBAC cannot limit a POST to one name.
       - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
       - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [slipway-lock], verbs: [update, delete]}
+      - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [kube-controller-manager], verbs: [get]}
       - {apiGroups: [""], resources: [configmaps], resourceNames: [slipway-repairs], verbs: [create, patch, delete]}
       - {apiGroups: [""], resources: [configmaps], resourceNames: [slipway-history], verbs: [create, patch]}
 

@@ -6,7 +6,19 @@ import threading
 
 import pytest
 from lab_checks import leftovers
-from lab_client import assert_refused, attempt, eventually, inventory, kubectl, objects, play, running_lab
+from lab_client import (
+    assert_refused,
+    attempt,
+    deploy_web,
+    eventually,
+    inventory,
+    kubectl,
+    objects,
+    play,
+    requests_from,
+    running_lab,
+    sh,
+)
 from lab_configs import file
 
 pytestmark = pytest.mark.long
@@ -75,6 +87,42 @@ def controller(step):
     finally:
         stop.set()
         thread.join()
+
+
+@contextlib.contextmanager
+def without_the_controller_manager():
+    sh("cp1", "pkill -STOP -f ^kube-controller-manager")
+    try:
+        yield
+    finally:
+        sh("cp1", "pkill -CONT -f ^kube-controller-manager")
+
+
+def test_no_request_fails_in_a_drain_while_the_controller_manager_is_away():
+    deploy_web(4)
+    before = set(running("web"))
+    with requests_from("cp1") as load:
+        with without_the_controller_manager():
+            assert_refused(attempt("drain", nodes=["w1"], drain_timeout=15), "because kube-controller-manager has")
+            assert set(running("web")) == before
+        play("drain", nodes=["w1"])
+    assert load[-1].startswith("Failed requests: 0 of"), load
+    play("uncordon", nodes=["w1"])
+    kubectl("delete", "deployments,pdb", "--all")
+
+
+def test_no_request_fails_in_a_drain_while_the_clients_node_is_busy():
+    busy = workload("Deployment", "busy", 6, script="while :; do :; done", nodeName="cp1")
+    busy["spec"]["template"]["spec"]["containers"][0]["resources"] = {"requests": {"cpu": "150m"}}
+    deploy_web(4)
+    apply(busy)
+    eventually(lambda: len(running("busy")) == 6)
+    with requests_from("cp1") as load:
+        play("drain", nodes=["w1"])
+    kubectl("delete", "deployments,pdb", "--all")
+    play("uncordon", nodes=["w1"])
+    assert load[-1].startswith("Failed requests: 0 of"), load
+    eventually(lambda: not running())
 
 
 def test_pods_that_come_back_or_ask_to_stay_do_not_hold_a_drain_up():

@@ -118,8 +118,14 @@ def test_a_host_joins_when_listed_first_and_another_is_down(edited_inventory):
     assert (labels["slipway.kube/pool"], labels["topology.kubernetes.io/zone"]) == ("blue", "east")
 
 
+def proxy_classes():
+    pods = objects("pods", "--namespace=kube-system", "--selector=k8s-app=kube-proxy")
+    return {pod["status"]["qosClass"] for pod in pods.values()}
+
+
 def test_pods_services_and_dns_work_across_nodes():
     check_network()
+    assert proxy_classes() == {"Burstable"}
 
 
 def test_the_sandbox_image_is_kubeadms_and_pinned():
@@ -232,6 +238,7 @@ def test_an_upgrade_in_parts_rolls_back_a_broken_kubelet_and_fails_no_request(tm
 
 def test_after_the_upgrade_nothing_is_left_to_change():
     assert play("upgrade", version=NEW).changed == 0
+    assert proxy_classes() == {"Burstable"}
     assert play("bootstrap", version=NEW).changed == 0
     assert_refused(attempt("upgrade", version=OLD), "downgrade")
 

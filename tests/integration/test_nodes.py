@@ -1,8 +1,9 @@
-"""What is read about Nodes before a drain and after a timeout, from a real API server."""
+"""What is read about Nodes before a drain, after a timeout and for kube-proxy, from a real API server."""
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._api import nodes
+from ansible_collections.slipway.kube.plugins.module_utils._api import addons, nodes, proxy_cpu
 from ansible_collections.slipway.kube.plugins.module_utils._api.client.connection import Connection
+from ansible_collections.slipway.kube.plugins.module_utils._nodespec.addon_edits import edits_of
 from api_server import api_server
 from lab_client import eventually
 
@@ -41,3 +42,29 @@ def test_a_daemon_that_does_not_start_is_explained_by_its_last_warning(api):
         api.apply({**event, "lastTimestamp": f"2027-01-01T00:00:0{second}Z"})
     connection = Connection.from_params({"kubeconfig": str(api.kubeconfig)})
     eventually(lambda: nodes.daemons_warnings(connection, ["w1"]) == "\nPod default/proxy-a: FailedMount: denied", 5)
+
+
+def test_kube_proxy_gets_a_cpu_request_unless_that_could_displace_a_pod_or_be_refused(api):
+    connection = Connection.from_params({"kubeconfig": str(api.kubeconfig)})
+    assert not proxy_cpu.is_missing(connection)
+    labels, container = {"k8s-app": "kube-proxy"}, {"name": "kube-proxy", "image": "a"}
+    template = {"metadata": {"labels": labels}, "spec": {"containers": [container]}}
+    daemons = {"metadata": {"name": "kube-proxy"}, "spec": {"selector": {"matchLabels": labels}, "template": template}}
+    made = connection.request("POST", f"{addons.KUBE_PROXY.rpartition('/')[0]}?fieldManager=kubeadm", daemons)
+    api.apply({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "small"}}, {"allocatable": {"cpu": "1"}})
+
+    def place(name, cpu, **metadata):
+        spec = {"nodeName": "small", "containers": [{**container, "resources": {"requests": {"cpu": cpu}}}]}
+        metadata = {"name": name, "namespace": "kube-system", **metadata}
+        api.apply({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+
+    owner = {"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "kube-proxy", "uid": made["metadata"]["uid"]}
+    place("kube-proxy-a", "100m", ownerReferences=[{**owner, "controller": True}])
+    place("large", "900m")
+    assert (proxy_cpu.is_missing(connection), proxy_cpu.obstacle(connection)) == (True, "")
+    place("last", "1m")
+    assert proxy_cpu.obstacle(connection) == "less than 100m is free on small"
+    api.apply({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "a", "namespace": "kube-system"}})
+    assert "ResourceQuota" in proxy_cpu.obstacle(connection)
+    proxy_cpu.request(connection)
+    assert (proxy_cpu.is_missing(connection), edits_of(connection.get(addons.KUBE_PROXY))) == (False, {})

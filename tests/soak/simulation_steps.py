@@ -25,6 +25,7 @@ NO_EFFECT = (
     *("publish_to_agents", "withdraw_from_agents", "export_kubeconfig", "skip_remediation", "move_proxy", "balance"),
     *(
         "admit",
+        "request_proxy_cpu",
         "note_baseline",
         "converge_addons",
         "change_system_addon",

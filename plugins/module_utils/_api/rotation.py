@@ -14,6 +14,7 @@ from . import manifests, nodes
 from .client.connection import Connection, ignoring
 from .lock import Lock
 from .rollout import drain
+from .rollout.controller_manager import ControllerManager
 from .rollout.settle import await_none
 
 _RECORD = "slipway-rotation"
@@ -46,8 +47,12 @@ def _since(api: Connection) -> str:
 
 def renew_pods(lock: Lock, names: Sequence[str], timeout: float) -> None:
     since, daemons = _since(lock.api), set[str]()
+    controller_manager = ControllerManager(lock.api)
 
     def faults() -> Iterator[str]:
+        if absence := controller_manager.absence():
+            yield absence
+            return
         pods = nodes.pods_on(lock.api, names)
         for pod in (each for each in pods if is_older(each, since)):
             daemons.update(filter(None, [daemon_name(pod)]))

@@ -38,9 +38,13 @@ class _Trimming(Connection):
         return {**page, "items": [trim(self._kind, item, "the cluster") for item in page.get("items") or ()]}
 
 
+def read_pods(api: Connection) -> list[Json]:
+    return _Trimming(api, "Pod").items("/api/v1/pods")
+
+
 def read_workloads(api: Connection) -> dict[str, list[Json]]:
     """`pods`, `budgets`, `webhooks`, `jobs` and `volumes`, with only the fields that a plan reads."""
-    pods = _Trimming(api, "Pod").items("/api/v1/pods")
+    pods = read_pods(api)
     running = list(filter(is_alive, pods))
     has_jobs = any((controller_of(pod) or {}).get("kind") == "Job" for pod in running)
     has_claims = any(any(local_volumes.claims_of(pod)) for pod in running)

@@ -29,5 +29,9 @@ class StepResult(TypedDict, total=False):
     machines: list[Json]
 
 
+def warning_of(*warnings: str) -> Outcome:
+    return {"summary": [], "repaired": [], "warnings": list(warnings), "shortfalls": []}
+
+
 def paused(reason: str) -> StepResult:
     return {"failed": True, "paused": reason, "msg": reason}

@@ -10,12 +10,13 @@ from ...module_utils._api import (
     events,
     manifests,
     nodes,
+    proxy_cpu,
     serving_requests,
     system_addons,
     tokens,
 )
 from ...module_utils._api.rollout import settle
-from ...module_utils._model.results import StepResult
+from ...module_utils._model.results import StepResult, warning_of
 from ...module_utils._model.steps.api import (
     ApplyNetwork,
     ApproveServing,
@@ -29,6 +30,7 @@ from ...module_utils._model.steps.api import (
     Label,
     MoveProxy,
     RememberSettings,
+    RequestProxyCpu,
     RevokeTokens,
     Warn,
 )
@@ -97,6 +99,17 @@ def _label(step: Label, run: Running) -> StepResult:
 @execute.register
 def _move_proxy(step: MoveProxy, run: Running) -> StepResult:
     addons.move_kube_proxy(run.api, step.version)
+    return {"changed": True}
+
+
+@execute.register
+def _request_proxy_cpu(step: RequestProxyCpu, run: Running) -> StepResult:
+    if not proxy_cpu.is_missing(run.api):
+        return {}
+    if obstacle := proxy_cpu.obstacle(run.api):
+        warning = f"kube-proxy got no CPU request, since {obstacle}. On a busy node, requests may fail during a drain."
+        return {"outcome": warning_of(warning)}
+    proxy_cpu.request(run.api)
     return {"changed": True}
 
 

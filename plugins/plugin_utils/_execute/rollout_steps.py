@@ -11,7 +11,7 @@ from ...module_utils._api.rollout.gates import await_open
 from ...module_utils._base.errors import SlipwayError
 from ...module_utils._base.wording import listing
 from ...module_utils._model.node_objects import is_ready
-from ...module_utils._model.results import StepResult, paused
+from ...module_utils._model.results import StepResult, paused, warning_of
 from ...module_utils._model.steps.api import (
     AwaitGates,
     AwaitNodes,
@@ -66,7 +66,7 @@ def _drain(step: Drain, run: Running) -> StepResult:
     if not left:
         return {"changed": True}
     warning = f"Pod {listing(left)} came back to {listing(step.names)} despite the cordon, and was left there."
-    return {"changed": True, "outcome": {"summary": [], "repaired": [], "warnings": [warning], "shortfalls": []}}
+    return {"changed": True, "outcome": warning_of(warning)}
 
 
 def _drain_nodes(step: Drain, run: Running) -> list[str]:
@@ -137,7 +137,7 @@ def _await_nodes(step: AwaitNodes, run: Running) -> StepResult:
 def _await_silence(step: AwaitSilence, run: Running) -> StepResult:
     for _tick in run.lock.ticks(step.timeout, pause=1):
         if not is_ready(run.api.find(f"{nodes.NODES}/{step.name}")):
-            return {"outcome": {"summary": [], "repaired": [], "warnings": [step.warning], "shortfalls": []}}
+            return {"outcome": warning_of(step.warning)}
     raise SlipwayError(f"{step.name} is still Ready, but its host is {step.cause}")
 
 

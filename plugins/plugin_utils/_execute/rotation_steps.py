@@ -11,7 +11,7 @@ from ansible.module_utils.common.yaml import yaml_load
 from ...module_utils._api import ca_bundles, rotation
 from ...module_utils._base.json_data import section
 from ...module_utils._base.wording import listing
-from ...module_utils._model.results import StepResult
+from ...module_utils._model.results import StepResult, warning_of
 from ...module_utils._model.steps.rotation import (
     AwaitNewPods,
     MakeKeys,
@@ -57,7 +57,7 @@ def _publish_bundle(step: PublishBundle, run: Running) -> StepResult:
         warnings.append(
             f"{listing(callers)} accepts the old CA beside the new. Renew what it serves, and drop the old one."
         )
-    return {"changed": True, "outcome": {"summary": [], "repaired": [], "warnings": warnings, "shortfalls": []}}
+    return {"changed": True, "outcome": warning_of(*warnings)}
 
 
 def follow(path: str, admin: Credentials, cluster: str) -> list[str]:

@@ -246,6 +246,7 @@ class GuardedNode:
 
     def __init__(self, refusals, cordoned=False):
         self.refusals, self.removals, self.attachments = refusals, [], []
+        self.renewal = None
         status = {"conditions": [{"type": "Ready", "status": "True"}]}
         self.node = {
             "metadata": {"name": "w1", "resourceVersion": "1"},
@@ -259,6 +260,12 @@ class GuardedNode:
     def __call__(self, method, path, body):
         if path.startswith("/api/v1/pods"):
             return 200, {"items": self.pods}
+        if path.endswith("/kube-controller-manager"):
+            return (
+                (200, {"spec": {"renewTime": self.renewal(), "leaseDurationSeconds": 15}})
+                if self.renewal
+                else (403, {})
+            )
         if "/volumeattachments" in path:
             return 200, {"items": self.attachments}
         if method == "PATCH":
@@ -288,6 +295,42 @@ def test_a_volume_that_the_node_no_longer_lists_is_waited_for_until_it_is_detach
         )
     with pytest.raises(SlipwayError, match=r"still has volume of-w1 attached\."):
         drained(serve, cluster, timeout=1)
+
+
+def serving(*ages, tainted=True):
+    """At each look the controller manager's Lease has the next of these ages, in seconds. The last repeats."""
+    cluster, now = GuardedNode(refusals=0, cordoned=True), datetime.now(timezone.utc)
+    cluster.pods[0]["status"]["conditions"] = [{"type": "Ready", "status": "True"}]
+    cluster.node["spec"]["taints"] = [{"key": "node.kubernetes.io/unschedulable"}] * tainted
+    ages = itertools.chain(ages, itertools.repeat(ages[-1]))
+    cluster.renewal = lambda: (now - timedelta(seconds=next(ages))).isoformat()
+    return cluster
+
+
+@pytest.mark.parametrize(
+    ("age", "tainted", "cause"),
+    [(20, True, "stopped renewing"), (0, False, "not answered the cordon"), (86400, False, "not answered the cordon")],
+)
+def test_no_serving_pod_is_evicted_or_deleted_while_the_controller_manager_is_away(serve, age, tainted, cause):
+    cluster = serving(age, tainted=tainted)
+    with pytest.raises(SlipwayError, match=f"because kube-controller-manager has {cause}"):
+        drained(serve, cluster, bypass_budgets=True)
+    assert not cluster.removals
+
+
+@pytest.mark.parametrize("ages", [[0], [20, 0], [300, 298], [-300, -302], [86400]], ids=str)
+def test_a_drain_goes_on_once_the_controller_manager_is_seen_whatever_its_clock_says(serve, ages):
+    cluster = serving(*ages)
+    drained(serve, cluster, timeout=30)
+    assert cluster.removals == [("POST", "u")]
+
+
+def test_a_pod_that_serves_nothing_and_a_repair_do_without_the_controller_manager(serve):
+    idle, repaired = serving(20), serving(20)
+    idle.pods[0]["status"]["conditions"] = []
+    drained(serve, idle, timeout=30)
+    drained(serve, repaired, timeout=30, repair=drain.Repair(False, patience=0.2))
+    assert idle.removals == repaired.removals == [("POST", "u")]
 
 
 def test_an_eviction_is_retried_and_bound_to_the_pod(serve):

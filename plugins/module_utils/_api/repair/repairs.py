@@ -28,6 +28,9 @@ from ..pools import owned
 from ..rollout import drain
 from . import histories, machine_orders
 
+# Long enough for another controller manager to take over.
+_LEADER_ELECTION_SECONDS = 30
+
 
 class Repairs:
     """`shared` is the plan's. `changes` has the labels and taints that each host's Node loses if it is deleted."""
@@ -103,7 +106,8 @@ class Repairs:
     def drain(self, host: Host, data_survives: bool) -> None:
         if self.node(host):
             consent, timeout = host.settings.consent, host.settings.drain_timeout
-            drain.drain(self._lock, [host.node_name], timeout, consent, drain.Repair(data_survives))
+            patience = min(_LEADER_ELECTION_SECONDS, timeout / 2)
+            drain.drain(self._lock, [host.node_name], timeout, consent, drain.Repair(data_survives, patience))
             self.changed = True
 
     def await_silence(self, host: Host) -> None:

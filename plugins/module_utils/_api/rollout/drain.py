@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +20,7 @@ from .. import nodes, waits
 from ..client.connection import ApiError, Connection, ignoring
 from ..lock import Lock
 from . import indispensable
+from .controller_manager import ControllerManager
 
 _TERMINATING = "terminating"
 # How long a node that was to stay in the cluster may be not Ready, before its drain is given up.
@@ -29,6 +31,8 @@ class Repair(NamedTuple):
     """A repair's drain expects a dead kubelet. If `data_survives`, as in a reboot, pods that need consent just stay."""
 
     data_survives: bool
+    # How long it waits for the controller manager, which may be what needs the repair.
+    patience: float = math.inf
 
 
 def drain(
@@ -54,8 +58,13 @@ def drain(
         needed = [] if repair else [name for name in cordoned if name not in known_down]
         emptying = _Emptying(lock, names, needed, consent, repair)
         waiting = emptying.run(timeout, bypass=False)
-        if waiting and emptying.may_bypass():
+        if waiting and not emptying.absence and emptying.may_bypass():
             waiting = emptying.run(timeout, consent["bypass_budgets"])
+        if waiting and emptying.absence:
+            raise SlipwayError(
+                f"After {timeout:g} s, {listing(names)} is not drained, because {emptying.absence}. Without it, "
+                "requests would go on reaching evicted pods. See its log on the control-plane hosts."
+            )
         if waiting:
             raise SlipwayError(
                 f"After {timeout:g} s, {listing(names)} still has {listing(waiting)}. Make room or relax the PDB, "
@@ -85,6 +94,9 @@ class _Emptying:
         self.left: list[str] = []
         self.returning: set[str] = set()
         self._living: dict[str, Json] = {}
+        self._controller_manager = ControllerManager(lock.api)
+        self._patient_until = time.monotonic() + (repair.patience if repair else math.inf)
+        self.absence = ""
 
     def may_bypass(self) -> bool:
         return any(
@@ -107,6 +119,7 @@ class _Emptying:
                         )
                     continue
                 last_alive = time.monotonic()
+                self.absence = self._absence()
                 reasons = zip(self._pods, pool.map(partial(self._obstacle, bypass), self._pods))
                 waiting = (
                     [f"pod {eviction.pod_name(pod)} ({reason})" for pod, reason in reasons if reason]
@@ -117,6 +130,11 @@ class _Emptying:
                     break
                 waits.note(waiting)
         return waiting
+
+    def _absence(self) -> str:
+        serving = any(is_ready(pod) and not _terminating(pod) and not self._is_awaited(pod) for pod in self._pods)
+        is_needed = serving and time.monotonic() < self._patient_until
+        return self._controller_manager.absence(self._living.values()) if is_needed else ""
 
     def _look(self) -> list[Json]:
         """Listed anew each time, which also catches a pod that was placed just before the cordon."""
@@ -160,6 +178,8 @@ class _Emptying:
             return terminating if alive else ""
         if self._is_awaited(pod):
             return "it has not finished"
+        if self.absence and is_ready(pod):
+            return self.absence
         remove = delete if eviction.is_chosen(pod, bypass) else evict
         if (answer := remove(self._lock.api, pod, stays)) == _TERMINATING:
             return answer if alive and not stays else ""

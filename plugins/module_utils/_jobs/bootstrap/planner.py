@@ -15,7 +15,15 @@ from ..._model.plan import Plan
 from ..._model.refusals import coded
 from ..._model.situation import Situation
 from ..._model.steps.adoption import ShareFiles
-from ..._model.steps.api import ApplyNetwork, AwaitDns, AwaitProxies, DeleteNodes, ExportKubeconfig, RevokeTokens
+from ..._model.steps.api import (
+    ApplyNetwork,
+    AwaitDns,
+    AwaitProxies,
+    DeleteNodes,
+    ExportKubeconfig,
+    RequestProxyCpu,
+    RevokeTokens,
+)
 from ..._model.steps.base import Step
 from ..._model.steps.kubeadm import KubeadmAccept, KubeadmInit, KubeadmJoin, KubeadmUploadCerts, KubeadmWait
 from ..._model.steps.node_actions import Balance
@@ -94,6 +102,7 @@ def plan_bootstrap(situation: Situation) -> Plan:
         if host.facts.unfinished in ("init", "join"):
             plan.steps.append(KubeadmAccept(f"Record that {host.name} has joined", *steps.kubeadm_on(host, version)))
     plan.steps += firewall_steps.right_to_list_nodes(situation, shared)
+    plan.steps += [RequestProxyCpu()] if not members or _stopped_before_its_network(situation) else []
     _add_network(situation, plan)
     _add_joins(situation, joining, first, version, known, shared, plan)
     _add_proxies(situation, present, shared, plan)
@@ -130,6 +139,10 @@ def plan_bootstrap(situation: Situation) -> Plan:
 
 def _join_config(situation: Situation, host: Host, version: str, known: dict[str, list[str]]) -> list[Json]:
     return kubeadm_config.for_join(host, version, known[host.name], own=layout.kubelet_overrides(situation, host))
+
+
+def _stopped_before_its_network(situation: Situation) -> bool:
+    return situation.live is not None and not (situation.live.network_digest or layout.has_foreign_network(situation))
 
 
 def _add_network(situation: Situation, plan: Plan) -> None:
@@ -225,9 +238,7 @@ def _add_finish(
         plan.summary.append(f"Register {listing(host.name for host in vanished)} again: the Node is gone.")
     # A run that was killed may have joined hosts, and not seen them become Ready.
     live = situation.live
-    resumed = live is not None and (
-        live.stale_lock or live.leftover_tokens or not (live.network_digest or layout.has_foreign_network(situation))
-    )
+    resumed = live is not None and (live.stale_lock or live.leftover_tokens or _stopped_before_its_network(situation))
     steady = [host for host in present if resumed and host not in vanished and host.name not in drifted]
     unseen = [host for host in steady if not is_ready(situation.node(host))]
     if awaited := [*new, *unseen]:

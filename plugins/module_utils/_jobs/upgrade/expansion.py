@@ -14,7 +14,7 @@ from ..._model.outline import Stage
 from ..._model.plan import Plan
 from ..._model.refusals import coded
 from ..._model.situation import Situation
-from ..._model.steps.api import AwaitAddons, MoveProxy, RememberRoute, SkipRemediation
+from ..._model.steps.api import AwaitAddons, MoveProxy, RememberRoute, RequestProxyCpu, SkipRemediation
 from ..._model.steps.base import Step
 from ..._model.steps.hosts import OsUpdateRuntime, Switch
 from ..._model.steps.kubeadm import KubeadmUpgradeApply, KubeadmUpgradeNode
@@ -119,6 +119,8 @@ class Expansion:
             elif step["action"] == "addons":
                 if self._live.addons.get("kube-proxy") == "own":
                     yield MoveProxy(f"Move kube-proxy to {version}", version=version)
+                elif "kube-proxy" not in self._live.addons:
+                    yield RequestProxyCpu()
                 title = f"Check that the stored configuration and the add-ons have {version}"
                 yield AwaitAddons(title, version=version, timeout=self._settings.node_timeout)
             else:

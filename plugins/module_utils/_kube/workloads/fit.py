@@ -54,6 +54,15 @@ def homeless_pods(
         yield from room.homeless([mover for name in batch for mover in movers[name]], placement.named(batch))
 
 
+def nodes_without_cpu(nodes: Sequence[Json], pods: Iterable[Json], millicores: int) -> list[str]:
+    """Those that have less than this left after their pods' requests."""
+    free = {node["metadata"]["name"]: _allocatable(node)["cpu"] for node in nodes}
+    for pod in filter(is_alive, pods):
+        if (node := pod["spec"].get("nodeName")) in free:
+            free[node] -= requests_of(pod).get("cpu", 0)
+    return [name for name, left in free.items() if left < millicores]
+
+
 def _allocatable(node: Json) -> dict[str, float]:
     status = node.get("status", {})
     try:

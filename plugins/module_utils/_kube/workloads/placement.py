@@ -11,7 +11,7 @@ from ..._base.json_data import Json
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 # Our own cordon brings this taint, and both are gone before the next batch.
-_CORDON_TAINT = "node.kubernetes.io/unschedulable"
+CORDON_TAINT = "node.kubernetes.io/unschedulable"
 
 
 class Placement:
@@ -28,7 +28,7 @@ class Placement:
                 self._labelled[key, value] |= 1 << index
                 self._labelled[key, None] |= 1 << index
             for taint in node.get("spec", {}).get("taints") or ():
-                if taint.get("effect") in ("NoSchedule", "NoExecute") and taint["key"] != _CORDON_TAINT:
+                if taint.get("effect") in ("NoSchedule", "NoExecute") and taint["key"] != CORDON_TAINT:
                     self._tainted[taint["key"], taint.get("value", ""), taint["effect"]] |= 1 << index
 
     def named(self, names: Iterable[str]) -> int:
@@ -62,7 +62,7 @@ class Placement:
 
 
 def tolerates_cordon(pod: Json) -> bool:
-    return any(_tolerates(each, _CORDON_TAINT, "", "NoSchedule") for each in pod["spec"].get("tolerations") or ())
+    return any(_tolerates(each, CORDON_TAINT, "", "NoSchedule") for each in pod["spec"].get("tolerations") or ())
 
 
 def _tolerates(toleration: Json, key: str, value: str, effect: str) -> bool:

@@ -183,6 +183,13 @@ class MoveProxy(ApiStep, effect=Effect.RECORDS):
 
 
 @dataclass(frozen=True)
+class RequestProxyCpu(ApiStep, effect=Effect.RECORDS):
+    """Only for a kube-proxy that kubeadm has just written."""
+
+    title: str = "Give kube-proxy a CPU request"
+
+
+@dataclass(frozen=True)
 class ChangeSystemAddon(ApiStep, effect=Effect.RECORDS):
     """Gives `kube-proxy` or `coredns` a new text or image, or else the old back.
 
