@@ -37,8 +37,9 @@ from ..module_utils._rollout.batches.headroom import out_of_service
 from ..module_utils._rollout.takeover import wait_for_leftovers
 from ..module_utils._settings.agreement import inventory_problems, uneven_settings
 from ..plugin_utils import _access
-from ..plugin_utils._action import ControllerAction, plain
+from ..plugin_utils._action import ENTRIES, ControllerAction, plain
 from ..plugin_utils._backup import staging
+from ..plugin_utils._execute import journal
 from ..plugin_utils._execute.agent_bundle import bundle
 from ..plugin_utils._input import requirements
 from ..plugin_utils._input.inventory import Inventory
@@ -95,7 +96,17 @@ class ActionModule(ControllerAction):
             "facts": self._facts,
             "hosts": self._inventory.additions(job) if plan.observe else [],
             "due": list(due) if self._round else [],
+            "idle": self._is_idle(plan),
+            "ended": journal.now(),
         }
+
+    def _is_idle(self, plan: Plan) -> bool:
+        """A cluster without hosts that has nothing to do needs no further task, which counts in a large fleet."""
+        is_entry = len(self._arguments["cluster"]["hosts"]) == 1 and ENTRIES in self._variables["group_names"]
+        has_more = plan.steps or plan.observe or plan.again or self._inventory.machines or self._context["kept"]
+        is_later = self._round or self._arguments["drift_checked"]
+        # Each cluster of a rollout has a turn, and a record that the later ones read.
+        return is_entry and not (has_more or is_later or self._variables["__observe_sorted"]["rollout"])
 
     def _announce(self, plan: Plan) -> None:
         """A job that changes nothing prints its plan at its end, which comes at once."""
@@ -168,6 +179,8 @@ class ActionModule(ControllerAction):
         situation.drift_checked = self._arguments["drift_checked"]
         for host in situation.selected if situation.drift_checked else ():
             own = self._variables["hostvars"][host.name]
+            if own.get("__decide_work", {}).get("mode") == "none":
+                continue
             failure = own.get("__prepare_failure", "--limit leaves this machine out.")
             found = own.get("__prepare_drift", {})
             parts = {each.name: plain(found[each.name]) for each in fields(DriftCheck) if each.name in found}

@@ -19,7 +19,10 @@ class ActionModule(ControllerAction):
         clusters = {}
         for coordinator in arguments["coordinators"]:
             cluster = plain(variables["hostvars"][coordinator]["__observe_cluster"])
-            plan = variables["hostvars"][coordinator]["__decide_result"]["plan"]
+            result = variables["hostvars"][coordinator]["__decide_result"]
+            if result["idle"]:
+                continue
+            plan = result["plan"]
             own = {name: variables["hostvars"][name] for name in plan["work"]}
             failures = [(name, failure) for name, host in own.items() if (failure := _failure(host))]
             steps = [] if failures else plan["steps"]

@@ -3,86 +3,15 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils._api import nodes, run_history
-from ..module_utils._base.errors import SlipwayError
-from ..module_utils._base.json_data import Json
-from ..module_utils._jobs.table import JOBS
-from ..module_utils._model.steps.api import Checkpoint
-from ..module_utils._model.steps.trial import Attempt, BeginTrial
-from ..module_utils._report import cluster_state
-from ..module_utils._report import record as report
-from ..module_utils._report.progress import progress_of
-from ..plugin_utils import _access
+from ..module_utils._report.record import Run
 from ..plugin_utils._action import ControllerAction, plain
-from ..plugin_utils._execute import journal
-from ..plugin_utils._output import step_log
-
-_TRYING = (BeginTrial.kind, Attempt.kind)
+from ..plugin_utils._execute import run_record
 
 
 class ActionModule(ControllerAction):
     def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
-        result, cluster, check_mode = (
-            variables["__decide_result"],
-            variables["__observe_cluster"],
-            self._task.check_mode,
-        )
-        context, facts, run = plain(variables["__run_context"]), plain(result["facts"]), report.Run(**arguments["run"])
-        plan = {key: plain(value) for key, value in result["plan"].items() if key not in ("work", "steps", "shared")}
-        acted = bool(run.progress["due"]) and not (check_mode or run.held or plan["ends_cluster"])
-        soaked = cluster["soaks"] and not run.held and not plan["problems"]
-        batches = journal.batches(cluster["name"])
-        step_log.begin(cluster["name"], step_log.Entry())
-        failed = any(not task.get("paused") and not task.get("echo") for task in run.failed_tasks)
-        progress = progress_of(batches, failed and journal.is_in_batch(cluster["name"]), int(run.rolled_back))
-        planned = [plain(step["names"]) for step in result["plan"]["steps"] if step["kind"] == Checkpoint.kind]
-        # Someone else may have the API servers emulate a version too.
-        tried = facts["state"]["trial"] or any(step["kind"] in _TRYING for step in result["plan"]["steps"])
-        record = {
-            "name": plain(cluster["name"]),
-            "wave": plain(cluster["wave"]),
-            "started": None if run.held else arguments["started"],
-            "ended": None if run.held else journal.now(),
-            "target_version": plain(variables["__observe_settings"]["settings"]["version"]),
-            "plan_hash": plan["hash"],
-            **facts["state"],
-            **(_state_now(context, acted, bool(tried)) if (acted or soaked) and context["access"] else {}),
-            "drift": None if plan["drift"] is None else progress.drift_left(plan["drift"], planned),
-            **report.judge(JOBS[context["job"]], plan, run, check_mode),
-            "batches": batches,
-        }
-        record["next"] = report.with_trial(record)
-        steps = len(run.progress["due"])
-        changed = report.changes(JOBS[context["job"]], record, facts["state"], steps, progress) if acted else ""
-        # Nodes that could not be listed mean that the API is away.
-        if acted and context["access"] and record["health"] and not JOBS[context["job"]].backs_up:
-            _note_in_history(context, record, changed)
-        return {"record": {**record, "changed": changed}}
-
-
-def _note_in_history(context: Json, record: Json, changed: str) -> None:
-    job, _by, who = context["holder"]["name"].partition(" by ")
-    api = _access.connect(context["access"], patience=2)
-    # The step that failed or paused took a time that says nothing.
-    seconds = step_log.mean_seconds(record["name"]) if record["outcome"] == "done" else {}
-    run_history.add(api, seconds, ended=record["ended"], job=job, by=who, outcome=record["outcome"], changed=changed)
-
-
-def _state_now(context: Json, acted: bool, tried: bool) -> Json:
-    """Only the hosts could tell of new certificates."""
-    state = dict(cluster_state.UNKNOWN)
-    if not acted or not JOBS[context["job"]].makes_certificates:
-        del state["certificates_expire"]
-    with contextlib.suppress(SlipwayError):
-        api = _access.connect(context["access"], patience=2)
-        present = {node["metadata"]["name"]: node for node in api.items(nodes.NODES)}
-        servers = api.items("/api/v1/namespaces/kube-system/pods", labelSelector="component=kube-apiserver")
-        containers = [pod["spec"]["containers"][0] for pod in servers]
-        tags = list(map(cluster_state.tag_of, containers))
-        state["trial"] = cluster_state.trial_among(containers) if tried else None
-        state.update(cluster_state.of_nodes(present, tags or [api.get("/version")["gitVersion"]]))
-    return state
+        context, run = plain(variables["__run_context"]), Run(**arguments["run"])
+        return {"record": run_record.of_run(variables, context, run, arguments["started"], self._task.check_mode)}

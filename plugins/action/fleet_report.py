@@ -13,7 +13,7 @@ from ..module_utils._report import cluster_state, record
 from ..module_utils._rollout.waves import SUCCESSES
 from ..plugin_utils import _report_folder
 from ..plugin_utils._action import ControllerAction, plain
-from ..plugin_utils._execute import journal
+from ..plugin_utils._execute import journal, run_record
 
 _ONLY_FOR_WORDS = ("changed", "repaired")
 
@@ -25,8 +25,12 @@ class ActionModule(ControllerAction):
         records, by_folder = [], defaultdict(list)
         for cluster in fleet["clusters"]:
             own = variables["hostvars"][cluster["coordinator"]]
-            records.append(plain(own.get("__run_record", {}).get("record")) or _unfinished(cluster))
-            by_folder[plain(own.get("__decide_result", {}).get("facts", {}).get("report_dir"))].append(records[-1])
+            decided = own.get("__decide_result", {})
+            if decided.get("idle"):
+                records.append(run_record.of_idle_cluster(own, check_mode))
+            else:
+                records.append(plain(own.get("__run_record", {}).get("record")) or _unfinished(cluster))
+            by_folder[plain(decided.get("facts", {}).get("report_dir"))].append(records[-1])
         head = {
             "format": 1,
             "job": job.name,

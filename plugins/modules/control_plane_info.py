@@ -21,6 +21,10 @@ options:
     description: Also wait until the kubelet reports each of them Ready.
     type: bool
     default: false
+  probes_suffice:
+    description: With O(new_kubelet), one that runs in the kubelet's present pod need only pass that pod's probes.
+    type: bool
+    default: false
   timeout:
     description: Seconds to wait.
     type: int
@@ -47,6 +51,7 @@ def main() -> None:
         argument_spec={
             "version": {"type": "str"},
             "new_kubelet": {"type": "bool", "default": False},
+            "probes_suffice": {"type": "bool", "default": False},
             "timeout": {"type": "int", "required": True},
         },
         supports_check_mode=True,

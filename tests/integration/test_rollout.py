@@ -109,7 +109,7 @@ def test_three_minors_with_one_drain_each_survive_kills():
         stop_at_a_broken_api_server(wanted)
         kill_after("Check the lock. Next: cp2's control plane", "upgrade", seconds=15, **wanted)
         kill_after("Uncordon cp3", "upgrade", seconds=3, **wanted)
-        kill_after("Install packages", "upgrade", seconds=1, **wanted)
+        kill_after("Drain batch", "upgrade", seconds=1.5, **wanted)
         first = start("upgrade", **wanted)
         for line in first.stdout:
             if "Prepare the hosts" in line:

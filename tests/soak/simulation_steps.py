@@ -262,6 +262,10 @@ class Steps:
                 world.proxy = world.stored
         host.unfinished, host.migrated = "", version
 
+    def migrate(self, runs: list[Step], **_step: Any) -> Moments:
+        for run in runs:
+            yield from self.take(run)
+
     def retire(self, host: Machine, **_step: Any) -> None:
         host.retired = True
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import json
+import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from .._base.errors import SlipwayError
-from .._base.json_data import Json
+from .._base.json_data import Json, field_at
 from .._base.wording import listing
 from .._kube.workloads.eviction import daemon_name, pod_name
 from .._kube.workloads.placement import Placement
@@ -184,8 +185,19 @@ def lacks_proxy(api: Connection, name: str) -> bool:
     pods = [pod for pod in pods_on(api, [name]) if daemon_name(pod) == f"kube-system/kube-proxy@{name}"]
     if any(map(is_ready, pods)) or not (proxy := api.find(addons.KUBE_PROXY)):
         return False
+    for pod in pods:
+        _retry_if_early(api, pod)
     # The user's own kube-proxy may leave some nodes out.
     return bool(pods or Placement([api.get(f"{NODES}/{name}")]).accepting(proxy["spec"]["template"]["spec"]))
+
+
+def _retry_if_early(api: Connection, pod: Json) -> None:
+    """A new kubelet may try a pod before it has listed the Services, and then rests 10 s unless the pod changes."""
+    causes = (field_at(each, "state.waiting.message") or "" for each in pod["status"].get("containerStatuses") or ())
+    if any("services have not yet been read" in cause for cause in causes):
+        path = f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}"
+        with ignoring(403, 404):
+            api.patch(path, {"metadata": {"annotations": {"slipway.kube/nudge": str(time.time())}}})
 
 
 def await_proxies(lock: Lock, names: Sequence[str], timeout: float) -> None:

@@ -33,10 +33,18 @@ class Batch(NamedTuple):
 
 
 def disturb(
-    hosts: Sequence[Host], drained: Sequence[Host], acts: Iterable[Step], title: str, control_planes: Sequence[Host]
+    hosts: Sequence[Host],
+    drained: Sequence[Host],
+    acts: Iterable[Step],
+    title: str,
+    control_planes: Sequence[Host],
+    proven: bool = False,
 ) -> Batch:
-    """`acts` end with their own proof. On the control plane, any of them counts as an outage of that member."""
-    around = list(_around(hosts, drained, acts, title, control_planes))
+    """`acts` end with their own proof. On the control plane, any of them counts as an outage of that member.
+
+    They are `proven` if another member has been through them.
+    """
+    around = list(_around(hosts, drained, acts, title, control_planes, proven))
     return Batch(title, hosts[0].settings, [host.node_name for host in hosts], around, [host.name for host in hosts])
 
 
@@ -46,7 +54,12 @@ def hand_over(settings: Settings, title: str, nodes: Sequence[str], acts: Iterab
 
 
 def _around(
-    hosts: Sequence[Host], drained: Sequence[Host], acts: Iterable[Step], title: str, control_planes: Sequence[Host]
+    hosts: Sequence[Host],
+    drained: Sequence[Host],
+    acts: Iterable[Step],
+    title: str,
+    control_planes: Sequence[Host],
+    proven: bool,
 ) -> Iterator[Step]:
     settings, members = hosts[0].settings, [host for host in hosts if host.control_plane]
     yield from _before_nodes(drained)
@@ -66,7 +79,9 @@ def _around(
     yield from owe_after_batch(settings, [host.name for host in hosts])
     yield from acts
     for host in members:
-        yield steps.await_control_plane(host, f"Verify {host.name}'s control plane", new_kubelet=True)
+        yield steps.await_control_plane(
+            host, f"Verify {host.name}'s control plane", new_kubelet=True, probes_suffice=proven
+        )
     yield from _after_nodes(drained)
     if drained:
         yield from (steps.uncordon(drained), settle(settings))

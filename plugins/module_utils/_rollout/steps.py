@@ -56,9 +56,14 @@ def await_nodes(hosts: Sequence[Host], title: str, version: str | None = None, h
 
 
 def await_control_plane(
-    host: Host, title: str, version: str | None = None, new_kubelet: bool = False, advice: str = ""
+    host: Host,
+    title: str,
+    version: str | None = None,
+    new_kubelet: bool = False,
+    advice: str = "",
+    probes_suffice: bool = False,
 ) -> Step:
-    return AwaitControlPlane(title, host.name, host.settings.node_timeout, version, new_kubelet, advice)
+    return AwaitControlPlane(title, host.name, host.settings.node_timeout, version, new_kubelet, advice, probes_suffice)
 
 
 def check_quorum_without(host: Host, control_planes: Sequence[Host], purpose: str) -> list[Step]:

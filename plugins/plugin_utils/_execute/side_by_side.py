@@ -40,6 +40,10 @@ class _HostWork:
         sender.close()
         self.result = functools.cache(self._receive)
 
+    def await_login(self) -> None:
+        """It is taken to have logged in after a moment, or once its work has ended."""
+        self._pipe.poll(max(0, self.began + _SECONDS_BETWEEN_STARTS - time.monotonic()))
+
     def _receive(self) -> Json:
         try:
             with self._pipe:
@@ -95,4 +99,4 @@ def _wait_for_room(earlier: list[_HostWork], most: int) -> None:
     if len(earlier) >= most:
         earlier[-most].result()
     if earlier:
-        time.sleep(max(0, earlier[-1].began + _SECONDS_BETWEEN_STARTS - time.monotonic()))
+        earlier[-1].await_login()

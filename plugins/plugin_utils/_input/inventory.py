@@ -83,7 +83,8 @@ class Inventory:
 
     def _playing(self, name: str) -> Host:
         own = self._variables["hostvars"][name]
-        read, seen = plain(own["__observe_settings"]), self._late.get(name) or plain(own["__observe_host"])
+        read = plain(own["__observe_settings"])
+        seen = self._late.get(name) or (plain(own["__observe_host"]) if read["observe"] else {})
         self._faults += [(name, problem) for problem in read["problems"]]
         settings = read["settings"]
         try:

@@ -18,7 +18,7 @@
     cluster: "{{ __observe_cluster }}"
     seen: "{{ __decide_seen.results | default([]) }}"
     listed: "{{ __decide_listed | default({}) }}"
-    fetched: "{{ __decide_fetched }}"
+    fetched: "{{ __decide_fetched | default({}) }}"
     drift_checked: "{{ __decide_drift_checked | default(false) }}"
     turn: "{{ __decide_turn | default(false) }}"
     round: "{{ __decide_round | default(omit) }}"

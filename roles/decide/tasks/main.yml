@@ -1,23 +1,20 @@
 ---
-- name: Choose the backup, and check it
-  slipway.kube.node_step:
-    action: fetch_backup
-    arguments: {}
-  delegate_to: "{{ __observe_settings.settings.backup_host or inventory_hostname }}"
-  become: true  # Only for an upgrade's snapshot.
-  when:
-    - __observe_settings.restores
-    - __observe_settings.problems | length == 0
-  register: __decide_fetched
-  failed_when: false  # The plan reports it.
-  no_log: true
+- name: Fetch the backup, and the pools' lists
+  ansible.builtin.include_tasks: _gather.yml
+  when: __observe_settings.restores or __observe_settings.pools | length > 0
 
-- name: See whether the backup can go on the fresh hosts
-  ansible.builtin.include_tasks: _fresh_hosts.yml
-  when: __decide_fetched.value.fresh | default([]) | length > 0
+- name: Plan
+  ansible.builtin.import_tasks: _plan.yml
+  vars:
+    __decide_wanted: "{{ __observe_cluster.observe }}"
 
-- name: Make the plan
-  ansible.builtin.import_tasks: _first_plan.yml
+- name: Leave out the clusters for which the plan is all
+  ansible.builtin.meta: end_role
+  when: __decide_result.idle
+
+- name: Plan again, while the plan asks for more hosts
+  ansible.builtin.include_tasks: _plan_again.yml
+  when: __decide_result.plan.observe | length > 0
 
 - name: Give each host its work
   ansible.builtin.set_fact:

@@ -8,14 +8,14 @@
   run_once: true
   when: __prepare_rollout | length > 0
 
+- name: Leave out the hosts that have no work
+  ansible.builtin.meta: end_host
+  when: __decide_result.idle | default(false) or __decide_work.mode == 'none'
+
 - name: Start afresh
   ansible.builtin.set_fact:
     __prepare_failure: ""
     __prepare_drift: {}
-
-- name: Leave out the hosts that have no work
-  ansible.builtin.meta: end_host
-  when: __decide_work.mode == 'none'
 
 - name: Fetch, off the live path
   block:
@@ -56,8 +56,13 @@
   run_once: true
   no_log: true
 
+- name: Leave out the hosts whose cluster cannot go on, or that had only a drift check
+  ansible.builtin.meta: end_host
+  when: >-
+    __prepare_progress.clusters[__decide_cluster].failures | length > 0 or __prepare_failure | length > 0
+    or (__decide_work.mode == 'check_drift' and __decide_work.api_addresses is undefined)
+
 - name: Change the host
-  when: __prepare_progress.clusters[__decide_cluster].failures | length == 0 and __prepare_failure | length == 0
   become: true
   block:
     # Included, since a skipped task still costs a process for each host.
@@ -74,12 +79,15 @@
         mirrors: "{{ __observe_settings.settings.registry_mirrors }}"
       when: __decide_work.pull | default(__decide_work.other_images | default([])) | length > 0 and __decide_work.mode != 'check_drift'
 
+    - name: Leave out the hosts whose load balancer stays as it is
+      ansible.builtin.meta: end_host
+      when: __decide_work.api_addresses is undefined or ansible_check_mode
+
     - name: Point the load balancer at the API servers
       slipway.kube.node_step:
         action: balance
         arguments:
           addresses: "{{ __decide_work.api_addresses }}"
-      when: __decide_work.api_addresses is defined and not ansible_check_mode
   rescue:
     - name: Record the failure
       ansible.builtin.set_fact:

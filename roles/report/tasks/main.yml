@@ -30,9 +30,12 @@
   delegate_facts: true
   run_once: true
 
+- name: Leave out the clusters that have succeeded
+  ansible.builtin.meta: end_role
+  when: __report_fleet.failures[__observe_cluster.name] | length == 0
+
 - name: Fail if anything is left undone
   ansible.builtin.fail:
     msg: "{{ __report_fleet.failures[__observe_cluster.name] }}"
   vars:
     __report_repeats_a_failure: true
-  when: __report_fleet.failures[__observe_cluster.name] | length > 0

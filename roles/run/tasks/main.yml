@@ -1,4 +1,8 @@
 ---
+- name: Leave out the clusters for which the plan is all
+  ansible.builtin.meta: end_role
+  when: __decide_result.idle
+
 - name: Wait for the cluster's wave, and plan anew
   ansible.builtin.include_tasks: _turn.yml
   when: __observe_cluster.waits

@@ -1,26 +1,18 @@
 ---
 - name: Switch the drained nodes, or put them back as they were
-  vars:
-    __run_hosts: "{{ __run_step.configurations | list }}"
-    __run_sides: "{{ __run_step.configurations[item] }}"
   block:
-    - name: Save the kubelet's files, and switch the nodes that we did not build
-      slipway.kube.kubelet_state:
-        state: saved
+    - name: "{{ __run_next.title }}"
+      slipway.kube.node_switch:
         switch: "{{ __run_step.hosts[item] }}"
-        kept: "{{ __run_step.kept[item] | to_json if __run_step.kept[item] else omit }}"
+        kept: "{{ __run_step.kept[item] }}"
+        work: "{{ __run_step.configurations[item].new | default({}) }}"
+        sandbox: "{{ hostvars[item].__prepare_downloads.sandbox_config }}"
       loop: "{{ __run_side_by_side }}"
       loop_control: {index_var: __run_turn, label: "{{ __run_turn_label }}"}
       vars:
         __run_batch: "{{ __run_step.hosts }}"
       delegate_to: "{{ item }}"
       become: true
-
-    - name: Apply the new configuration
-      ansible.builtin.import_tasks: _configure.yml
-      vars:
-        __run_title: "{{ __run_next.title }}"
-        __run_side: new
 
     - name: Wait until the nodes and their DaemonSet pods are Ready on the new version
       slipway.kube.cluster_step:
@@ -51,6 +43,7 @@
               {{ __run_restored.results | default([]) | selectattr('back', 'defined') | selectattr('back')
                  | map(attribute='item') }}
             __run_hosts: "{{ __run_step.configurations | reject('in', __run_back) | list }}"
+            __run_sides: "{{ __run_step.configurations[item] }}"
             __run_title: Switch back
             __run_side: old
 

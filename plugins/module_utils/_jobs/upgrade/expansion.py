@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..._base.wording import by_message
+from ..._base.wording import by_message, listing
 from ..._kube import emulation, membership
 from ..._model.cluster import Cluster
 from ..._model.host import Host
@@ -17,7 +17,7 @@ from ..._model.situation import Situation
 from ..._model.steps.api import AwaitAddons, MoveProxy, RememberRoute, RequestProxyCpu, SkipRemediation
 from ..._model.steps.base import Step
 from ..._model.steps.hosts import OsUpdateRuntime, Switch
-from ..._model.steps.kubeadm import KubeadmUpgradeApply, KubeadmUpgradeNode
+from ..._model.steps.kubeadm import KubeadmUpgrade, KubeadmUpgradeApply, KubeadmUpgradeNode, Migrate
 from ..._model.trial import LastUpgrade
 from ..._model.work import Checks, Work
 from ..._nodespec import foreign, kubeadm_config, layout
@@ -33,6 +33,7 @@ from .machines import Replacements
 
 _DNS_CHECKS = ("CoreDNSUnsupportedPlugins", "CoreDNSMigration")
 _ON_HOSTS = ("control_plane", "kubelet")
+_MIGRATIONS_AT_ONCE = 20
 
 
 class Expansion:
@@ -51,6 +52,8 @@ class Expansion:
         self._kubelets = {host.name: kubelet_version(situation.node(host) or {}) for host in members}
         self._snapshots: set[str] = set()
         self._runtime_updated: set[str] = set()
+        # The versions under which this run has seen a control plane become Ready.
+        self._proven_kubelets: set[str] = set()
         self._advice = ""
         self._drift: dict[str, list[str]] = {}
         self._kept: dict[str, dict[str, str]] = {}
@@ -113,9 +116,7 @@ class Expansion:
             if step["action"] == "control_plane":
                 yield from self._control_plane(hosts[0], version)
             elif step["action"] == "migrate":
-                for index, host in enumerate(hosts):
-                    yield from [] if index % 20 else [steps.check_lock(f"the workers' migrations of {version}")]
-                    yield self._kubeadm(host, version)
+                yield from self._migrations(hosts, version)
             elif step["action"] == "addons":
                 if self._live.addons.get("kube-proxy") == "own":
                     yield MoveProxy(f"Move kube-proxy to {version}", version=version)
@@ -126,6 +127,15 @@ class Expansion:
             else:
                 yield self._batch(hosts, version, titles.pop(0))
 
+    def _migrations(self, workers: Sequence[Host], version: str) -> Iterator[Step]:
+        """They restart nothing, so after a canary they go side by side."""
+        others = (workers[at : at + _MIGRATIONS_AT_ONCE] for at in range(1, len(workers), _MIGRATIONS_AT_ONCE))
+        for group in (workers[:1], *others):
+            runs = [self._kubeadm(host, version) for host in group]
+            title = f"Run kubeadm {version} upgrade node on {listing((host.name for host in group), 5)}"
+            yield steps.check_lock(f"the workers' migrations of {version}")
+            yield from [Migrate(title, runs)] if len(runs) > 1 else runs
+
     def _download(self, host: Host, versions: dict[str, str], pull: bool = True) -> None:
         empty: Work = {"mode": "stage", "downloads": [], "images": {}, "pull": [], "control_plane": host.control_plane}
         work = self._plan.work.setdefault(host.name, empty)
@@ -134,7 +144,7 @@ class Expansion:
         work["images"][versions["kubeadm"]] = kubeadm_config.for_images(self._cluster, versions["kubeadm"])
         work["pull"] = sorted({*work["pull"], *([versions["kubeadm"]] if pull else [])})
 
-    def _kubeadm(self, host: Host, version: str, applying: bool = False, advice: str = "") -> Step:
+    def _kubeadm(self, host: Host, version: str, applying: bool = False, advice: str = "") -> KubeadmUpgrade:
         self._download(host, {"kubeadm": version})
         kind, command = (KubeadmUpgradeApply, "apply") if applying else (KubeadmUpgradeNode, "node")
         title = f"Run kubeadm {version} upgrade {command} on {host.name}"
@@ -223,7 +233,9 @@ class Expansion:
                 checks = Checks(settle=3, check_node=True, timeout=host.settings.node_timeout)
                 switch.configurations[host.name]["new"]["checks"] = checks
         self._kubelets.update({host.name: version for host in hosts})
-        return sequence.disturb(hosts, hosts, [*self._update_runtime(hosts), switch], title, self._control_planes)
+        acts, proven = [*self._update_runtime(hosts), switch], version in self._proven_kubelets
+        self._proven_kubelets |= {version for host in hosts if host.control_plane}
+        return sequence.disturb(hosts, hosts, acts, title, self._control_planes, proven)
 
     def _update_runtime(self, hosts: Sequence[Host]) -> Iterator[Step]:
         """Before the switch, which fits containerd's configuration to its release. A package has no way back."""

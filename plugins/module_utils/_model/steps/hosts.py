@@ -30,6 +30,8 @@ class AwaitControlPlane(HostStep, effect=Effect.READS, runner="control_plane"):
     version: str | None = None
     new_kubelet: bool = False
     advice: str = ""
+    # The pods' probes may be made at once, where a new kubelet would first wait 10 to 20 s.
+    probes_suffice: bool = False
 
 
 @dataclass(frozen=True)

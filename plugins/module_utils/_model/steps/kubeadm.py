@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..._base.json_data import Json
-from .base import Effect, HostStep
+from .base import Effect, HostStep, Step
 
 
 @dataclass(frozen=True)
@@ -72,3 +72,18 @@ class KubeadmUpgradeApply(KubeadmUpgrade, effect=Effect.RESTARTS):
 
 class KubeadmUpgradeNode(KubeadmUpgrade, effect=Effect.RESTARTS):
     pass
+
+
+@dataclass(frozen=True)
+class Migrate(Step, effect=Effect.READS, runner="migrate"):
+    """Takes these workers' steps side by side."""
+
+    runs: list[KubeadmUpgrade]
+
+    @property
+    def parts(self) -> list[Step]:
+        return list(self.runs)
+
+    def as_data(self) -> Json:
+        hosts = {run.host: run.as_data() for run in self.runs}
+        return {"title": self.title, "kind": self.kind, "runner": self.runner, "hosts": hosts}

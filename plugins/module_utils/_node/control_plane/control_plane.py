@@ -27,7 +27,7 @@ from .. import certificates
 from ..kubeconfigs import ADMIN
 from ..node_health import log_tail
 from ..observe import installation
-from . import etcd, manifests
+from . import etcd, manifests, probes
 from .manifests import COMPONENTS, flag
 
 _PORTS = {"kube-apiserver": 6443, "kube-controller-manager": 10257, "kube-scheduler": 10259}
@@ -130,7 +130,7 @@ def static_pods() -> dict[str, Json]:
     }
 
 
-def _unsettled() -> dict[str, str]:
+def _unsettled(probes_suffice: bool) -> dict[str, str]:
     """A new kubelet may replace the static pods some seconds after it starts. Until then the old ones answer well."""
     try:
         pods = static_pods()
@@ -140,11 +140,24 @@ def _unsettled() -> dict[str, str]:
     except (OSError, ValueError, http.client.HTTPException) as error:
         return dict.fromkeys(COMPONENTS, f"the kubelet does not say whether it runs: {error}.")
     own = COMPONENTS[1:] if manifests.has_external_etcd() else COMPONENTS
-    return {name: "the kubelet does not report it Ready." for name in own if not is_ready(pods.get(name))}
+    unready = (name for name in own if not is_ready(pods.get(name)))
+    return {
+        name: "the kubelet does not report it Ready."
+        for name in unready
+        if not (probes_suffice and name in pods and _passes_probes(name, pods[name]))
+    }
 
 
-def faults(version: str | None, new_kubelet: bool) -> list[str]:
-    unsettled = _unsettled() if new_kubelet else {}
+def _passes_probes(component: str, pod: Json) -> bool:
+    """Only if it is this pod's process that answers, and not the one that the pod is about to replace."""
+    # The systemd driver has _ for the - in a uid.
+    groups = [(read_text(f"/proc/{pid}/cgroup") or "").replace("_", "-") for pid in _processes([component])]
+    is_new = bool(groups) and all(f"pod{pod['metadata']['uid']}" in group for group in groups)
+    return is_new and probes.suffice_for(pod) and not any(probes.faults(pod))
+
+
+def faults(version: str | None, new_kubelet: bool, probes_suffice: bool = False) -> list[str]:
+    unsettled = _unsettled(probes_suffice) if new_kubelet else {}
     if manifests.has_external_etcd():
         # No host stands for these members, so each check of a host covers them all.
         unsettled |= {f"etcd at {seen['url']}": seen["error"] for seen in etcd.states() if seen["error"]}
@@ -158,8 +171,8 @@ def faults(version: str | None, new_kubelet: bool) -> list[str]:
     return [f"{name}: {fault}{log_of(name)}" for name, fault in found.items()]
 
 
-def await_healthy(version: str | None, timeout: float, new_kubelet: bool) -> None:
-    await_none(lambda: faults(version, new_kubelet), timeout, "the control plane is not healthy")
+def await_healthy(version: str | None, timeout: float, new_kubelet: bool, probes_suffice: bool = False) -> None:
+    await_none(lambda: faults(version, new_kubelet, probes_suffice), timeout, "the control plane is not healthy")
 
 
 def certificate_faults() -> Iterator[str]:
