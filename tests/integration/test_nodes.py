@@ -68,3 +68,24 @@ def test_kube_proxy_gets_a_cpu_request_unless_that_could_displace_a_pod_or_be_re
     assert "ResourceQuota" in proxy_cpu.obstacle(connection)
     proxy_cpu.request(connection)
     assert (proxy_cpu.is_missing(connection), edits_of(connection.get(addons.KUBE_PROXY))) == (False, {})
+
+
+@pytest.mark.parametrize(
+    ("message", "retried"), [("services have not yet been read at least once", True), ("secret not found", False)]
+)
+def test_a_kube_proxy_that_its_kubelet_tried_too_early_is_touched(api, message, retried):
+    connection, name = Connection.from_params({"kubeconfig": str(api.kubeconfig)}), f"early-{retried}".lower()
+    owner = {"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "kube-proxy", "uid": "u", "controller": True}
+    metadata, container = {"name": name, "namespace": "kube-system"}, {"name": "a", "image": "a"}
+    waiting = {
+        **container,
+        "imageID": "",
+        "ready": False,
+        "restartCount": 0,
+        "state": {"waiting": {"message": message}},
+    }
+    spec = {"nodeName": name, "containers": [container]}
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {**metadata, "ownerReferences": [owner]}, "spec": spec}
+    api.apply(pod, {"containerStatuses": [waiting]})
+    nodes.retry_early_proxy(connection, name)
+    assert ("annotations" in api.find(f"/api/v1/namespaces/kube-system/pods/{name}")["metadata"]) == retried

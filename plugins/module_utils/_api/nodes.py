@@ -181,23 +181,26 @@ def daemons_warnings(api: Connection, names: Sequence[str]) -> str:
     return "".join(lines)
 
 
+def _proxies_on(api: Connection, name: str) -> list[Json]:
+    return [pod for pod in pods_on(api, [name]) if daemon_name(pod) == f"kube-system/kube-proxy@{name}"]
+
+
 def lacks_proxy(api: Connection, name: str) -> bool:
-    pods = [pod for pod in pods_on(api, [name]) if daemon_name(pod) == f"kube-system/kube-proxy@{name}"]
+    pods = _proxies_on(api, name)
     if any(map(is_ready, pods)) or not (proxy := api.find(addons.KUBE_PROXY)):
         return False
-    for pod in pods:
-        _retry_if_early(api, pod)
     # The user's own kube-proxy may leave some nodes out.
     return bool(pods or Placement([api.get(f"{NODES}/{name}")]).accepting(proxy["spec"]["template"]["spec"]))
 
 
-def _retry_if_early(api: Connection, pod: Json) -> None:
+def retry_early_proxy(api: Connection, name: str) -> None:
     """A new kubelet may try a pod before it has listed the Services, and then rests 10 s unless the pod changes."""
-    causes = (field_at(each, "state.waiting.message") or "" for each in pod["status"].get("containerStatuses") or ())
-    if any("services have not yet been read" in cause for cause in causes):
-        path = f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}"
-        with ignoring(403, 404):
-            api.patch(path, {"metadata": {"annotations": {"slipway.kube/nudge": str(time.time())}}})
+    for pod in _proxies_on(api, name):
+        causes = (field_at(each, "state.waiting.message") or "" for each in pod["status"].get("containerStatuses", ()))
+        if any("services have not yet been read" in cause for cause in causes):
+            touch = {"metadata": {"annotations": {"slipway.kube/nudge": str(time.time())}}}
+            with ignoring(403, 404):
+                api.patch(f"/api/v1/namespaces/kube-system/pods/{pod['metadata']['name']}", touch)
 
 
 def await_proxies(lock: Lock, names: Sequence[str], timeout: float) -> None:
@@ -206,6 +209,8 @@ def await_proxies(lock: Lock, names: Sequence[str], timeout: float) -> None:
     for _tick in lock.ticks(timeout):
         if not (waiting := [name for name in waiting if lacks_proxy(lock.api, name)]):
             return
+        for name in waiting:
+            retry_early_proxy(lock.api, name)
         waits.note(f"kube-proxy is not Ready on {name}" for name in waiting)
     raise SlipwayError(
         f"After {timeout:g} s, kube-proxy is not Ready on {listing(waiting)}. See its pods in kube-system."

@@ -16,11 +16,11 @@ def plan(situation):
 
 
 def kubeadm_runs(result):
-    runs = (step for step in result.steps if step.runner == "kubeadm")
+    runs = (each for step in result.steps for each in (step, *step.parts) if each.runner == "kubeadm")
     return [(step.host, step.command, step.version) for step in runs]
 
 
-@given(st.sampled_from(sorted(PATCHES.values())), st.sampled_from(["cp1 w1", HA]))
+@given(st.sampled_from(sorted(PATCHES.values())), st.sampled_from(["cp1 w1", HA, "cp1 w1 w2 w3"]))
 def test_every_node_runs_every_minor_and_is_drained_once(start, names):
     result = plan(running(names, at=start, version="1.34.3", versions=PATCHES))
     ahead = [version for version in PATCHES.values() if version > start]
@@ -33,6 +33,17 @@ def test_every_node_runs_every_minor_and_is_drained_once(start, names):
         assert staged >= {("kubeadm", version) for version in ahead}
     assert [version for _host, command, version in kubeadm_runs(result) if command == "upgrade_apply"] == ahead
     assert sum(step.runner == "snapshot" for step in result.steps) == len(ahead)
+
+
+def test_workers_migrate_side_by_side_after_a_canary():
+    steps = plan(running(" ".join(["cp1", *(f"w{number}" for number in range(24))]), version="1.34.3")).steps
+    groups = [step.parts or [step] for step in steps if step.kind in ("kubeadm_upgrade_node", "migrate")]
+    assert list(map(len, groups)) == [1, 20, 3]
+
+
+def test_the_first_control_plane_under_a_new_kubelet_awaits_its_verdict():
+    steps = plan(running(HA, version="1.34.3")).steps
+    assert [each.probes_suffice for each in steps if getattr(each, "new_kubelet", False)] == [False, True, True]
 
 
 def test_the_other_members_are_proven_before_each_one_stops():

@@ -17,7 +17,7 @@ from ..._model.situation import Situation
 from ..._model.steps.api import AwaitAddons, MoveProxy, RememberRoute, RequestProxyCpu, SkipRemediation
 from ..._model.steps.base import Step
 from ..._model.steps.hosts import OsUpdateRuntime, Switch
-from ..._model.steps.kubeadm import KubeadmUpgrade, KubeadmUpgradeApply, KubeadmUpgradeNode, Migrate
+from ..._model.steps.kubeadm import KubeadmUpgradeApply, KubeadmUpgradeNode, Migrate
 from ..._model.trial import LastUpgrade
 from ..._model.work import Checks, Work
 from ..._nodespec import foreign, kubeadm_config, layout
@@ -144,7 +144,7 @@ class Expansion:
         work["images"][versions["kubeadm"]] = kubeadm_config.for_images(self._cluster, versions["kubeadm"])
         work["pull"] = sorted({*work["pull"], *([versions["kubeadm"]] if pull else [])})
 
-    def _kubeadm(self, host: Host, version: str, applying: bool = False, advice: str = "") -> KubeadmUpgrade:
+    def _kubeadm(self, host: Host, version: str, applying: bool = False, advice: str = "") -> Step:
         self._download(host, {"kubeadm": version})
         kind, command = (KubeadmUpgradeApply, "apply") if applying else (KubeadmUpgradeNode, "node")
         title = f"Run kubeadm {version} upgrade {command} on {host.name}"

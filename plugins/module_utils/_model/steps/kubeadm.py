@@ -78,12 +78,12 @@ class KubeadmUpgradeNode(KubeadmUpgrade, effect=Effect.RESTARTS):
 class Migrate(Step, effect=Effect.READS, runner="migrate"):
     """Takes these workers' steps side by side."""
 
-    runs: list[KubeadmUpgrade]
+    runs: list[Step]
 
     @property
     def parts(self) -> list[Step]:
-        return list(self.runs)
+        return self.runs
 
     def as_data(self) -> Json:
-        hosts = {run.host: run.as_data() for run in self.runs}
+        hosts = {host: run.as_data() for run in self.runs for host in run.targets}
         return {"title": self.title, "kind": self.kind, "runner": self.runner, "hosts": hosts}
