@@ -5,5 +5,5 @@ minor_changes:
     Without one it starved on a busy node, and sent requests to pods that a drain had evicted.
 bugfixes:
   - >-
-    No job evicts a Ready pod while kube-controller-manager is away, since the pod would stay in its Services. For a
-    repair's drain to check that, apply ``examples/rbac/repairer.yml`` again.
+    A drain waits while kube-controller-manager is away, since an evicted pod would stay in its Services. For a
+    repair's drain to do so, apply ``examples/rbac/repairer.yml`` again.

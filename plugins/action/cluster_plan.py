@@ -55,7 +55,7 @@ _FIREWALL = _ROUTE_AGENT.with_name("firewall")
 class ActionModule(ControllerAction):
     def act(self, arguments: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
         """The result holds credentials, so the task has `no_log`, and errors are returned for the report to print."""
-        job, cluster = JOBS[arguments["job"]], arguments["cluster"]
+        job, cluster, started = JOBS[arguments["job"]], arguments["cluster"], journal.now()
         self._job, self._arguments, self._variables = job, arguments, variables
         self._round = Round(**arguments["round"]) if "round" in arguments else None
         self._context: Json = {
@@ -97,7 +97,7 @@ class ActionModule(ControllerAction):
             "hosts": self._inventory.additions(job) if plan.observe else [],
             "due": list(due) if self._round else [],
             "idle": self._is_idle(plan),
-            "ended": journal.now(),
+            "times": {"started": started, "ended": journal.now()},
         }
 
     def _is_idle(self, plan: Plan) -> bool:

@@ -22,7 +22,7 @@ options:
     type: bool
     default: false
   probes_suffice:
-    description: With O(new_kubelet), one that runs in the kubelet's present pod need only pass that pod's probes.
+    description: With O(new_kubelet), one that this kubelet has started need only pass its pod's probes.
     type: bool
     default: false
   timeout:

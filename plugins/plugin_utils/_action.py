@@ -37,6 +37,11 @@ class ControllerAction(ActionBase):
         raise NotImplementedError
 
 
+def observation(host: Mapping[str, Any]) -> Any:
+    """What the role `observe` has read of a host. If it left the host out, the variable may be an earlier job's."""
+    return plain(host["__observe_host"]) if host["__observe_settings"]["observe"] else {}
+
+
 def plain(value: Any) -> Any:
     """Built-in types in place of Ansible's lazy, tagged or vaulted ones."""
     if isinstance(value, Mapping):

@@ -190,6 +190,22 @@ def test_a_class_that_is_not_ready_holds_back_the_pools(play, api):
     assert api.get(f"{POOLS}/spot")["metadata"]["generation"] == 2
 
 
+def test_a_user_who_may_only_read_is_told_apart_from_a_faulty_manifest(play, api, tmp_path):
+    rbac = {"apiVersion": "rbac.authorization.k8s.io/v1", "metadata": {"name": "onlooker"}}
+    api.apply(
+        {**rbac, "kind": "ClusterRole", "rules": [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]}]}
+    )
+    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "onlooker"}
+    api.apply(
+        {**rbac, "kind": "ClusterRoleBinding", "roleRef": role, "subjects": [{"kind": "User", "name": "onlooker"}]}
+    )
+    config = json.loads(api.kubeconfig.read_text())
+    config["users"][0]["user"]["as"] = "onlooker"
+    (tmp_path / "onlooker").write_text(json.dumps(config))
+    run = play("-e", f"slipway_kubeconfig={tmp_path}/onlooker", manifests=[node_class("new")])
+    assert_refused(run, "ApiUnreadable: ", "was not accepted")
+
+
 @needs_definitions
 def test_the_server_refuses_before_the_role_or_any_object_changes(play, api, ocm):
     for pool in BROKEN_POOLS:

@@ -103,7 +103,7 @@ def test_no_request_fails_in_a_drain_while_the_controller_manager_is_away():
     before = set(running("web"))
     with requests_from("cp1") as load:
         with without_the_controller_manager():
-            assert_refused(attempt("drain", nodes=["w1"], drain_timeout=15), "because kube-controller-manager has")
+            assert_refused(attempt("drain", nodes=["w1"], drain_timeout=15), "Without kube-controller-manager")
             assert set(running("web")) == before
         play("drain", nodes=["w1"])
     assert load[-1].startswith("Failed requests: 0 of"), load

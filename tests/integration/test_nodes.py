@@ -51,21 +51,25 @@ def test_kube_proxy_gets_a_cpu_request_unless_that_could_displace_a_pod_or_be_re
     template = {"metadata": {"labels": labels}, "spec": {"containers": [container]}}
     daemons = {"metadata": {"name": "kube-proxy"}, "spec": {"selector": {"matchLabels": labels}, "template": template}}
     made = connection.request("POST", f"{addons.KUBE_PROXY.rpartition('/')[0]}?fieldManager=kubeadm", daemons)
-    api.apply({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "small"}}, {"allocatable": {"cpu": "1"}})
+    status = {"allocatable": {"cpu": "1"}, "conditions": [{"type": "Ready", "status": "True"}]}
+    for name in ("small", "spare"):
+        api.apply({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}}, status)
 
-    def place(name, cpu, **metadata):
-        spec = {"nodeName": "small", "containers": [{**container, "resources": {"requests": {"cpu": cpu}}}]}
+    def place(name, cpu, node="small", **metadata):
+        spec = {"nodeName": node, "containers": [{**container, "resources": {"requests": {"cpu": cpu}}}]}
         metadata = {"name": name, "namespace": "kube-system", **metadata}
         api.apply({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
 
     owner = {"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "kube-proxy", "uid": made["metadata"]["uid"]}
     place("kube-proxy-a", "100m", ownerReferences=[{**owner, "controller": True}])
     place("large", "900m")
-    assert (proxy_cpu.is_missing(connection), proxy_cpu.obstacle(connection)) == (True, "")
+    assert (proxy_cpu.is_missing(connection), proxy_cpu.obstacle(connection, [])) == (True, "")
+    place("mover", "50m", "spare", ownerReferences=[{**owner, "kind": "ReplicaSet", "controller": True}])
+    assert "the drains will evict" in proxy_cpu.obstacle(connection, [["spare"]])
     place("last", "1m")
-    assert proxy_cpu.obstacle(connection) == "less than 100m is free on small"
+    assert proxy_cpu.obstacle(connection, []) == "less than 100m is free on small"
     api.apply({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "a", "namespace": "kube-system"}})
-    assert "ResourceQuota" in proxy_cpu.obstacle(connection)
+    assert "ResourceQuota" in proxy_cpu.obstacle(connection, [])
     proxy_cpu.request(connection)
     assert (proxy_cpu.is_missing(connection), edits_of(connection.get(addons.KUBE_PROXY))) == (False, {})
 

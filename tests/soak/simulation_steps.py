@@ -96,8 +96,8 @@ class Steps:
     def await_workloads(self, **_step: Any) -> None:
         self.world.start_pods()
 
-    def await_addons(self, version: str, **_step: Any) -> None:
-        expect(self.world.stored == self.world.proxy == version, f"the add-ons lack {version}")
+    def await_addons(self, version: str | None, **_step: Any) -> None:
+        expect(not version or self.world.stored == self.world.proxy == version, f"the add-ons lack {version}")
 
     def remember_route(self, route: list[str], **_step: Any) -> None:
         self.world.route = route

@@ -55,6 +55,12 @@ def test_kubesprays_older_groups_count(refusal, tmp_path):
     assert ("m1" in output, "No route to host" in output, "is ignored" in output) == (True, True, False)
 
 
+@pytest.mark.parametrize("job", ["restore", "backup", "upgrade"])
+def test_a_host_that_was_not_read_for_its_faulty_variable_is_named(refusal, tmp_path, job):
+    (tmp_path / "bad.ini").write_text("[kube_control_plane]\ncp1\n[kube_node]\nw1 slipway_drain_timeout=soon\n")
+    assert "InvalidVariable: w1" in refusal("bad.ini", job=job, backup_dir=str(tmp_path))
+
+
 def test_a_mistyped_inventory_fails(refusal):
     assert "kube_control_plane is empty or missing" in refusal("nosuch.yml")
 

@@ -199,7 +199,8 @@ def retry_early_proxy(api: Connection, name: str) -> None:
         causes = (field_at(each, "state.waiting.message") or "" for each in pod["status"].get("containerStatuses", ()))
         if any("services have not yet been read" in cause for cause in causes):
             touch = {"metadata": {"annotations": {"slipway.kube/nudge": str(time.time())}}}
-            with ignoring(403, 404):
+            # It only saves time.
+            with contextlib.suppress(ApiError):
                 api.patch(f"/api/v1/namespaces/kube-system/pods/{pod['metadata']['name']}", touch)
 
 

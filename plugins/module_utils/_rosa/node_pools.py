@@ -41,6 +41,8 @@ class Pools:
                 # The server fills in its defaults and keeps others' fields, so only it can tell what would differ.
                 after = objects.wished(self._apply(document, dry_run=True))
             except SlipwayError as error:
+                if error.code:
+                    raise
                 problems.append(str(error))
                 continue
             if after != (before := objects.wished(live) if live else {}):
@@ -119,4 +121,6 @@ class Pools:
         try:
             return self._api.apply(self._path(document), body, dry_run)
         except ApiError as error:
-            raise SlipwayError(f"{title(document)} was not accepted: {error.body.get('message') or error}") from None
+            words = f"{title(document)} was not accepted: {error.body.get('message') or error}"
+            lacks_access = error.status in (0, 401, 403)
+            raise (refused("ApiUnreadable", words) if lacks_access and dry_run else SlipwayError(words)) from None

@@ -346,7 +346,7 @@ BY_SUBJECT = {
         Variable(
             "bypass_budgets",
             as_pod_choice,
-            "When a drain times out, delete the pods that a PodDisruptionBudget still protects.",
+            "When a drain times out, delete the pods that a PodDisruptionBudget or a missing controller manager holds.",
             shared=True,
         ),
         Variable(

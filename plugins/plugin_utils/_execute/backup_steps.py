@@ -22,7 +22,7 @@ from ...module_utils._node.backup import backup_folder
 from ...module_utils._nodespec.artifacts import SNAPSHOTS
 from ...module_utils._system import archive as archives
 from .. import _access
-from .._action import CONTROL_PLANE, plain
+from .._action import CONTROL_PLANE, observation, plain
 from .._backup import age, staging
 from .._backup.store import BackupStore
 from .._host_action import HostAction
@@ -105,9 +105,9 @@ class BackupSteps:
         variables = self._host.variables
         servers = set(variables["groups"].get(CONTROL_PLANE, ()))
         names = variables["__observe_cluster"]["hosts"]
-        seen = {name: variables["hostvars"][name]["__observe_host"].get("facts") for name in names}
+        seen = {name: observation(variables["hostvars"][name]).get("facts") for name in names}
         return [
-            Host(plain(name), Settings(), name in servers, facts=HostFacts(**plain(facts)))
+            Host(plain(name), Settings(), name in servers, facts=HostFacts(**facts))
             for name, facts in seen.items()
             if facts
         ]

@@ -106,7 +106,7 @@ def _move_proxy(step: MoveProxy, run: Running) -> StepResult:
 def _request_proxy_cpu(step: RequestProxyCpu, run: Running) -> StepResult:
     if not proxy_cpu.is_missing(run.api):
         return {}
-    if obstacle := proxy_cpu.obstacle(run.api):
+    if obstacle := proxy_cpu.obstacle(run.api, step.batches):
         warning = f"kube-proxy got no CPU request, since {obstacle}. On a busy node, requests may fail during a drain."
         return {"outcome": warning_of(warning)}
     proxy_cpu.request(run.api)

@@ -25,7 +25,8 @@ _TRYING = (BeginTrial.kind, Attempt.kind)
 
 def of_idle_cluster(variables: Mapping[str, Any], check_mode: bool) -> Json:
     result, run = variables["__decide_result"], report.Run({"failures": [], "worked": False, "due": []})
-    return of_run(variables, plain(result["context"]), run, plain(result["ended"]), check_mode)
+    times = plain(result["times"])
+    return {**of_run(variables, plain(result["context"]), run, times["started"], check_mode), **times}
 
 
 def of_run(variables: Mapping[str, Any], context: Json, run: report.Run, started: str, check_mode: bool) -> Json:

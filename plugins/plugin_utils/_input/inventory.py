@@ -20,7 +20,7 @@ from ...module_utils._report.record import cause_of
 from ...module_utils._rollout.pool_machines import is_named_for
 from ...module_utils._settings import pools
 from ...module_utils._settings.additions import added_up, base_of
-from .._action import CONTROL_PLANE, ENTRIES, WORKERS, plain
+from .._action import CONTROL_PLANE, ENTRIES, WORKERS, observation, plain
 from . import providers
 from .files import Inputs
 
@@ -83,8 +83,7 @@ class Inventory:
 
     def _playing(self, name: str) -> Host:
         own = self._variables["hostvars"][name]
-        read = plain(own["__observe_settings"])
-        seen = self._late.get(name) or (plain(own["__observe_host"]) if read["observe"] else {})
+        read, seen = plain(own["__observe_settings"]), self._late.get(name) or observation(own)
         self._faults += [(name, problem) for problem in read["problems"]]
         settings = read["settings"]
         try:

@@ -279,7 +279,8 @@ argument_specs:
         type: int
         default: 600
       slipway_bypass_budgets:
-        description: When a drain times out, delete the pods that a PodDisruptionBudget still protects.
+        description: When a drain times out, delete the pods that a PodDisruptionBudget or a missing controller
+          manager holds.
         type: raw
         default: false
       slipway_evict_bare_pods:

@@ -311,14 +311,16 @@ def serving(*ages, tainted=True):
     ("age", "tainted", "cause"),
     [(20, True, "stopped renewing"), (0, False, "not answered the cordon"), (86400, False, "not answered the cordon")],
 )
-def test_no_serving_pod_is_evicted_or_deleted_while_the_controller_manager_is_away(serve, age, tainted, cause):
+def test_without_consent_no_serving_pod_goes_while_the_controller_manager_is_away(serve, age, tainted, cause):
     cluster = serving(age, tainted=tainted)
-    with pytest.raises(SlipwayError, match=f"because kube-controller-manager has {cause}"):
-        drained(serve, cluster, bypass_budgets=True)
+    with pytest.raises(SlipwayError, match=rf"pod n/p \(kube-controller-manager has {cause}.*Bring it back"):
+        drained(serve, cluster)
     assert not cluster.removals
+    drained(serve, cluster, timeout=1, bypass_budgets=True)
+    assert cluster.removals == [("DELETE", "u")]
 
 
-@pytest.mark.parametrize("ages", [[0], [20, 0], [300, 298], [-300, -302], [86400]], ids=str)
+@pytest.mark.parametrize("ages", [[0], [20, 0], [100, 98], [-100, -102], [86400]], ids=str)
 def test_a_drain_goes_on_once_the_controller_manager_is_seen_whatever_its_clock_says(serve, ages):
     cluster = serving(*ages)
     drained(serve, cluster, timeout=30)

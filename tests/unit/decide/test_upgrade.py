@@ -41,6 +41,15 @@ def test_workers_migrate_side_by_side_after_a_canary():
     assert list(map(len, groups)) == [1, 20, 3]
 
 
+def test_kube_proxy_gets_its_cpu_request_before_the_drains_even_in_a_resumed_run():
+    fresh, resumed = running(HA, version="1.34.3"), running(HA, at="1.34.3", version="1.34.3")
+    resumed.live.route = ["1.34.3"]
+    cordon(resumed, "w1", by="upgrade")
+    for situation in (fresh, resumed):
+        kinds = [step.kind for step in plan(situation).steps]
+        assert kinds.index("request_proxy_cpu") < kinds.index("await_addons") < kinds.index("drain")
+
+
 def test_the_first_control_plane_under_a_new_kubelet_awaits_its_verdict():
     steps = plan(running(HA, version="1.34.3")).steps
     assert [each.probes_suffice for each in steps if getattr(each, "new_kubelet", False)] == [False, True, True]

@@ -18,15 +18,15 @@ from .. import nodes
 from ..client.connection import Connection, ignoring
 
 _LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-controller-manager"
-# A Lease that is older than this may be left from before --leader-elect=false.
-_ABANDONED_SECONDS = 3600
+# A Lease that is this old, and was never seen to be renewed, may be left from before --leader-elect=false.
+_ABANDONED_SECONDS = 300
 
 
 class ControllerManager:
     def __init__(self, api: Connection) -> None:
         self._api = api
         self._renewal: str | None = None
-        self._renewed = 0.0
+        self._renewed, self._is_in_use = 0.0, False
 
     def absence(self, drained: Iterable[Json] = ()) -> str:
         """Why it counts as away. Empty too if its Lease is missing or hidden, as it may be on a managed cluster."""
@@ -36,7 +36,8 @@ class ControllerManager:
         if not lease or not (renewal := field_at(lease, "spec.renewTime")):
             return ""
         # It renews after 2 s of the usual 15.
-        if lease["spec"].get("leaseDurationSeconds", 15) / 3 < self._seconds_since(renewal) < _ABANDONED_SECONDS:
+        silence, usual = self._seconds_since(renewal), lease["spec"].get("leaseDurationSeconds", 15) / 3
+        if silence > usual and (self._is_in_use or silence < _ABANDONED_SECONDS):
             return "kube-controller-manager has stopped renewing its Lease"
         # A new leader has the Lease well before its controllers have read the cluster.
         for name in (node["metadata"]["name"] for node in drained if _lacks_taint(node)):
@@ -48,7 +49,8 @@ class ControllerManager:
         """Only the first look trusts that its clock agrees with ours. If not, that costs the wait for one renewal."""
         if renewal != self._renewal:
             age = abs(datetime.now(timezone.utc) - parse_time(renewal, "The Lease kube-controller-manager"))
-            self._renewed = time.monotonic() - (0 if self._renewal else age.total_seconds())
+            self._is_in_use = self._renewal is not None
+            self._renewed = time.monotonic() - (0 if self._is_in_use else age.total_seconds())
             self._renewal = renewal
         return time.monotonic() - self._renewed
 

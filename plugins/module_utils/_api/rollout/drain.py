@@ -25,6 +25,10 @@ from .controller_manager import ControllerManager
 _TERMINATING = "terminating"
 # How long a node that was to stay in the cluster may be not Ready, before its drain is given up.
 _SILENCE = 30
+_WITHOUT_CONTROLLER_MANAGER = (
+    "Without kube-controller-manager, requests would go on reaching evicted pods. Bring it back, or set "
+    "slipway_bypass_budgets to delete the pods regardless."
+)
 
 
 class Repair(NamedTuple):
@@ -58,17 +62,16 @@ def drain(
         needed = [] if repair else [name for name in cordoned if name not in known_down]
         emptying = _Emptying(lock, names, needed, consent, repair)
         waiting = emptying.run(timeout, bypass=False)
-        if waiting and not emptying.absence and emptying.may_bypass():
+        if waiting and emptying.may_bypass():
             waiting = emptying.run(timeout, consent["bypass_budgets"])
-        if waiting and emptying.absence:
-            raise SlipwayError(
-                f"After {timeout:g} s, {listing(names)} is not drained, because {emptying.absence}. Without it, "
-                "requests would go on reaching evicted pods. See its log on the control-plane hosts."
-            )
         if waiting:
             raise SlipwayError(
-                f"After {timeout:g} s, {listing(names)} still has {listing(waiting)}. Make room or relax the PDB, "
-                "or raise slipway_drain_timeout."
+                f"After {timeout:g} s, {listing(names)} still has {listing(waiting)}. "
+                + (
+                    _WITHOUT_CONTROLLER_MANAGER
+                    if emptying.absence
+                    else "Make room or relax the PDB, or raise slipway_drain_timeout."
+                )
                 + "".join(
                     f" {each} came back despite the cordon. Steer them to other nodes."
                     for each in sorted(emptying.returning)
@@ -178,9 +181,9 @@ class _Emptying:
             return terminating if alive else ""
         if self._is_awaited(pod):
             return "it has not finished"
-        if self.absence and is_ready(pod):
-            return self.absence
         remove = delete if eviction.is_chosen(pod, bypass) else evict
+        if self.absence and is_ready(pod) and remove is evict:
+            return self.absence
         if (answer := remove(self._lock.api, pod, stays)) == _TERMINATING:
             return answer if alive and not stays else ""
         # A dead kubelet ends no pod and detaches no volume. Only a pod that still serves is worth its PDB.

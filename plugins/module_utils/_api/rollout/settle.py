@@ -100,12 +100,12 @@ def has_rolled_out(api: Connection, daemons: Json) -> bool:
     return down > 0 and available >= wanted - down
 
 
-def await_addons(lock: Lock, version: str, timeout: float) -> None:
+def await_addons(lock: Lock, version: str | None, timeout: float) -> None:
     def faults() -> Iterable[str]:
         stored = snapshot.stored_configuration(lock.api).get("kubernetesVersion")
-        if stored != f"v{version}":
+        if version and stored != f"v{version}":
             yield f"kubeadm's stored configuration has {stored}"
-        if (proxy := addons.kube_proxy_version(lock.api)) not in (None, version):
+        if version and (proxy := addons.kube_proxy_version(lock.api)) not in (None, version):
             yield f"kube-proxy has {proxy}"
         if (daemons := lock.api.find(addons.KUBE_PROXY)) and not has_rolled_out(lock.api, daemons):
             yield "kube-proxy has not rolled out"

@@ -108,6 +108,11 @@ class Expansion:
     def _expanded(self, outline: Sequence[Stage], early: dict[str, list[Step]]) -> Iterator[sequence.Batch | Step]:
         batches = [[self._hosts[name] for name in step["nodes"]] for step in outline if step["action"] == "kubelet"]
         titles = list(rollout.titles(batches))
+        request = RequestProxyCpu(batches=[[host.node_name for host in batch] for batch in batches])
+        requests = [] if "kube-proxy" in self._live.addons else [request]
+        if requests and self._live.route and outline and all(step["action"] != "addons" for step in outline):
+            # The run that stopped may not have got that far.
+            yield from (request, AwaitAddons("Wait for the add-ons", version=None, timeout=self._settings.node_timeout))
         for step in outline:
             if step["action"] == "replace":
                 yield from early.pop(step["version"], [])
@@ -115,13 +120,13 @@ class Expansion:
             version, hosts = step["version"], [self._hosts[name] for name in step["nodes"]]
             if step["action"] == "control_plane":
                 yield from self._control_plane(hosts[0], version)
+                # At once, since kubeadm has begun to roll kube-proxy out without it.
+                yield from requests if hosts[0].node_name == self._last_server[version] else []
             elif step["action"] == "migrate":
                 yield from self._migrations(hosts, version)
             elif step["action"] == "addons":
                 if self._live.addons.get("kube-proxy") == "own":
                     yield MoveProxy(f"Move kube-proxy to {version}", version=version)
-                elif "kube-proxy" not in self._live.addons:
-                    yield RequestProxyCpu()
                 title = f"Check that the stored configuration and the add-ons have {version}"
                 yield AwaitAddons(title, version=version, timeout=self._settings.node_timeout)
             else:

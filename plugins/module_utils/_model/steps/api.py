@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..._base.json_data import Json
@@ -122,7 +123,9 @@ class AwaitWorkloads(ApiStep, effect=Effect.READS):
 
 @dataclass(frozen=True)
 class AwaitAddons(ApiStep, effect=Effect.READS):
-    version: str
+    """Without a `version`, they need only have rolled out."""
+
+    version: str | None
     timeout: int
 
 
@@ -184,9 +187,10 @@ class MoveProxy(ApiStep, effect=Effect.RECORDS):
 
 @dataclass(frozen=True)
 class RequestProxyCpu(ApiStep, effect=Effect.RECORDS):
-    """Only for a kube-proxy that kubeadm has just written."""
+    """Only for a kube-proxy that is as kubeadm wrote it. The pods of the `batches` must still find room afterwards."""
 
     title: str = "Give kube-proxy a CPU request"
+    batches: Sequence[Sequence[str]] = ()
 
 
 @dataclass(frozen=True)

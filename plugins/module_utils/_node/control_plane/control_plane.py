@@ -23,13 +23,14 @@ from ..._model.node_objects import is_ready
 from ..._system.files import read_text, remove
 from ..._system.tls import client_context, embedded_credentials
 from ..._system.waiting import await_none
-from .. import certificates
+from .. import certificates, systemd
 from ..kubeconfigs import ADMIN
 from ..node_health import log_tail
 from ..observe import installation
 from . import etcd, manifests, probes
 from .manifests import COMPONENTS, flag
 
+_KUBELET = "kubelet.service"
 _PORTS = {"kube-apiserver": 6443, "kube-controller-manager": 10257, "kube-scheduler": 10259}
 _MARKS = {
     "etcd": "cert-file",
@@ -149,10 +150,10 @@ def _unsettled(probes_suffice: bool) -> dict[str, str]:
 
 
 def _passes_probes(component: str, pod: Json) -> bool:
-    """Only if it is this pod's process that answers, and not the one that the pod is about to replace."""
-    # The systemd driver has _ for the - in a uid.
-    groups = [(read_text(f"/proc/{pid}/cgroup") or "").replace("_", "-") for pid in _processes([component])]
-    is_new = bool(groups) and all(f"pod{pod['metadata']['uid']}" in group for group in groups)
+    """Only if this kubelet has started the process that answers. It may be about to replace an older one."""
+    kubelet = _started(int(systemd.show([_KUBELET], ["MainPID"])[_KUBELET]["MainPID"]))
+    starts = list(map(_started, _processes([component])))
+    is_new = bool(kubelet and starts) and all(start > kubelet for start in starts)
     return is_new and probes.suffice_for(pod) and not any(probes.faults(pod))
 
 
@@ -199,10 +200,16 @@ def terminate(components: Collection[str], patience: float) -> None:
 def has_started_since(component: str, path: str) -> bool:
     """Whether it runs, and so has read the file as it is."""
     with contextlib.suppress(OSError, IndexError):
-        ticks = (read_text(f"/proc/{_processes([component])[0]}/stat") or "").rpartition(")")[2].split()[19]
-        age = time.clock_gettime(time.CLOCK_BOOTTIME) - int(ticks) / os.sysconf("SC_CLK_TCK")
-        return os.path.getmtime(path) < time.time() - age
+        if started := _started(_processes([component])[0]):
+            return os.path.getmtime(path) < time.time() - (time.clock_gettime(time.CLOCK_BOOTTIME) - started)
     return False
+
+
+def _started(pid: int) -> float:
+    """In seconds since the boot, or 0 if it has ended."""
+    with contextlib.suppress(OSError, IndexError):
+        return int((read_text(f"/proc/{pid}/stat") or "").rpartition(")")[2].split()[19]) / os.sysconf("SC_CLK_TCK")
+    return 0
 
 
 def _processes(components: Collection[str]) -> list[int]:
