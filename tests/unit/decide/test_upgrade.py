@@ -44,7 +44,7 @@ def test_workers_migrate_side_by_side_after_a_canary():
 def test_kube_proxy_gets_its_cpu_request_before_the_drains_even_in_a_resumed_run():
     fresh, resumed = running(HA, version="1.34.3"), running(HA, at="1.34.3", version="1.34.3")
     resumed.live.route = ["1.34.3"]
-    cordon(resumed, "w1", by="upgrade")
+    cordon(resumed, "w1", "upgrade")
     for situation in (fresh, resumed):
         kinds = [step.kind for step in plan(situation).steps]
         assert kinds.index("request_proxy_cpu") < kinds.index("await_addons") < kinds.index("drain")
