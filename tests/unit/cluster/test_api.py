@@ -246,7 +246,7 @@ class GuardedNode:
 
     def __init__(self, refusals, cordoned=False):
         self.refusals, self.removals, self.attachments = refusals, [], []
-        self.renewal = None
+        self.renewals = None
         status = {"conditions": [{"type": "Ready", "status": "True"}]}
         self.node = {
             "metadata": {"name": "w1", "resourceVersion": "1"},
@@ -262,8 +262,8 @@ class GuardedNode:
             return 200, {"items": self.pods}
         if path.endswith("/kube-controller-manager"):
             return (
-                (200, {"spec": {"renewTime": self.renewal(), "leaseDurationSeconds": 15}})
-                if self.renewal
+                (200, {"spec": {"renewTime": next(self.renewals), "leaseDurationSeconds": 15}})
+                if self.renewals
                 else (403, {})
             )
         if "/volumeattachments" in path:
@@ -303,7 +303,7 @@ def serving(*ages, tainted=True):
     cluster.pods[0]["status"]["conditions"] = [{"type": "Ready", "status": "True"}]
     cluster.node["spec"]["taints"] = [{"key": "node.kubernetes.io/unschedulable"}] * tainted
     ages = itertools.chain(ages, itertools.repeat(ages[-1]))
-    cluster.renewal = lambda: (now - timedelta(seconds=next(ages))).isoformat()
+    cluster.renewals = ((now - timedelta(seconds=age)).isoformat() for age in ages)
     return cluster
 
 
