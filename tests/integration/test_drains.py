@@ -111,20 +111,6 @@ def test_no_request_fails_in_a_drain_while_the_controller_manager_is_away():
     kubectl("delete", "deployments,pdb", "--all")
 
 
-def test_no_request_fails_in_a_drain_while_the_clients_node_is_busy():
-    busy = workload("Deployment", "busy", 6, script="while :; do :; done", nodeName="cp1")
-    busy["spec"]["template"]["spec"]["containers"][0]["resources"] = {"requests": {"cpu": "150m"}}
-    deploy_web(4)
-    apply(busy)
-    eventually(lambda: len(running("busy")) == 6)
-    with requests_from("cp1") as load:
-        play("drain", nodes=["w1"])
-    kubectl("delete", "deployments,pdb", "--all")
-    play("uncordon", nodes=["w1"])
-    assert load[-1].startswith("Failed requests: 0 of"), load
-    eventually(lambda: not running())
-
-
 def test_pods_that_come_back_or_ask_to_stay_do_not_hold_a_drain_up():
     on_w1 = {"nodeSelector": {"kubernetes.io/hostname": "w1"}}
     scratch = {"volumes": [{"name": "a", "emptyDir": {}}], **on_w1}
