@@ -269,7 +269,8 @@ class GuardedNode:
         if "/volumeattachments" in path:
             return 200, {"items": self.attachments}
         if method == "PATCH":
-            self.node["spec"] = body["spec"]
+            taints = [{"key": "node.kubernetes.io/unschedulable"}] * bool(body["spec"]["unschedulable"])
+            self.node["spec"] = {**body["spec"], "taints": taints}
             self.node["metadata"]["annotations"] = {k: v for k, v in body["metadata"]["annotations"].items() if v}
         if "/nodes/" in path:
             return 200, self.node
@@ -325,6 +326,15 @@ def test_a_drain_goes_on_once_the_controller_manager_is_seen_whatever_its_clock_
     cluster = serving(*ages)
     drained(serve, cluster, timeout=30)
     assert cluster.removals == [("POST", "u")]
+
+
+def test_where_the_lease_is_hidden_the_taint_decides(serve):
+    answered, unanswered = serving(0), serving(0, tainted=False)
+    answered.renewals = unanswered.renewals = None
+    drained(serve, answered, timeout=30)
+    with pytest.raises(SlipwayError, match="not answered the cordon"):
+        drained(serve, unanswered)
+    assert (answered.removals, unanswered.removals) == ([("POST", "u")], [])
 
 
 def test_a_pod_that_serves_nothing_and_a_repair_do_without_the_controller_manager(serve):

@@ -29,21 +29,25 @@ class ControllerManager:
         self._renewed, self._is_in_use = 0.0, False
 
     def absence(self, drained: Iterable[Json] = ()) -> str:
-        """Why it counts as away. Empty too if its Lease is missing or hidden, as it may be on a managed cluster."""
-        lease = None
-        with ignoring(403):
-            lease = self._api.find(_LEASE)
-        if not lease or not (renewal := field_at(lease, "spec.renewTime")):
-            return ""
-        # It renews after 2 s of the usual 15.
-        silence, usual = self._seconds_since(renewal), lease["spec"].get("leaseDurationSeconds", 15) / 3
-        if silence > usual and (self._is_in_use or silence < _ABANDONED_SECONDS):
+        """Why it counts as away, or nothing."""
+        if self._has_lapsed():
             return "kube-controller-manager has stopped renewing its Lease"
         # A new leader has the Lease well before its controllers have read the cluster.
         for name in (node["metadata"]["name"] for node in drained if _lacks_taint(node)):
             if _lacks_taint(self._api.find(f"{nodes.NODES}/{name}")):
                 return f"kube-controller-manager has not answered the cordon of {name} with its taint"
         return ""
+
+    def _has_lapsed(self) -> bool:
+        """A Lease that is missing or hidden, as it may be on a managed cluster, says nothing."""
+        lease = None
+        with ignoring(403):
+            lease = self._api.find(_LEASE)
+        if not lease or not (renewal := field_at(lease, "spec.renewTime")):
+            return False
+        # It renews after 2 s of the usual 15.
+        silence, usual = self._seconds_since(renewal), lease["spec"].get("leaseDurationSeconds", 15) / 3
+        return bool(silence > usual) and (self._is_in_use or silence < _ABANDONED_SECONDS)
 
     def _seconds_since(self, renewal: str) -> float:
         """Only the first look trusts that its clock agrees with ours. If not, that costs the wait for one renewal."""
