@@ -1,11 +1,12 @@
 """`replace` on a cluster that is known only by its kubeconfig, with stand-ins for its nodes' owners."""
 
+import json
 import re
 from pathlib import Path
 
 import pytest
 import yaml
-from api_server import api_server
+from api_server import api_server, kubectl_binary
 from lab_client import assert_refused, eventually, without_the_lab
 from lab_machines import health_check
 from node_owners import DEPLOYMENTS, KARPENTER, MACHINES, NODES, Owners
@@ -134,6 +135,18 @@ def test_a_paused_cluster_is_refused(owners, run):
     result = run("replace", nodes=min(versions(owners)), management_kubeconfig=str(owners.management.kubeconfig))
     owners.cluster(paused=False)
     assert_refused(result, "Cluster lab, which is paused")
+
+
+def test_a_cluster_that_is_paused_between_two_machines_keeps_the_second(owners, run, tmp_path):
+    manager = str(owners.management.kubeconfig)
+    pause = f"{kubectl_binary()} --kubeconfig {manager} --cache-dir {tmp_path} patch cluster lab --type=merge -p"
+    hook = tmp_path / "pause.yml"
+    hook.write_text(json.dumps([{"command": {"argv": [*pause.split(), '{"spec": {"paused": true}}']}}]))
+    chosen = sorted(name for name in versions(owners) if name.startswith("md-"))[:2]
+    result = run("replace", nodes=chosen, after_batch=str(hook), management_kubeconfig=manager)
+    owners.cluster(paused=False)
+    assert_refused(result, "Cluster lab has been paused")
+    assert len({*chosen} & versions(owners).keys()) == 1
 
 
 def test_remediate_deletes_a_machine_in_the_management_cluster_if_it_is_this_clusters(owners, run):

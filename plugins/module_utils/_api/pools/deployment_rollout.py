@@ -12,7 +12,7 @@ from ..._jobs.replace.deployment_progress import Progress, progress_of
 from ..._jobs.replace.deployments import DEPLOYMENT_LABEL
 from ..._model.steps.machines import RollDeployment
 from .. import nodes, waits
-from ..client.connection import Connection
+from ..client.connection import Connection, ignoring
 from ..lock import Lock
 
 
@@ -29,6 +29,10 @@ def roll(lock: Lock, manager: Connection, step: RollDeployment) -> None:
     # The plan may be an hour old.
     if is_paused_by_others(deployment := manager.get(path)):
         raise SlipwayError(f"MachineDeployment {step.name} has been paused. Resume it, and run the job again.")
+    cluster_name = deployment["spec"]["clusterName"]
+    with ignoring(403, 404):
+        if is_paused_by_others(manager.get(f"{step.root}/clusters/{cluster_name}")):
+            raise SlipwayError(f"Cluster {cluster_name} has been paused. Resume it, and run the job again.")
     if step.machine:
         unchanged = {"preconditions": {"uid": step.machine["uid"]}}
         manager.request("DELETE", f"{step.root}/machines/{step.machine['name']}", unchanged)
