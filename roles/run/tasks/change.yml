@@ -6,9 +6,7 @@
       vars:
         __run_title: "{{ __run_next.title }}"
         __run_hosts: "{{ __run_step.hosts }}"
-        __run_sides:
-          new: "{{ hostvars[item].__decide_work }}"
-        __run_side: new
+        __run_wanted: "{{ hostvars[item].__decide_work }}"
       when: __run_step.configuration | default(false)
 
     - name: "{{ __run_next.title ~ ', with the new settings of kubeadm' }}"

@@ -37,15 +37,14 @@
           register: __run_restored
       always:
         - name: Apply the old configuration, where no document was kept
-          ansible.builtin.import_tasks: _configure.yml
+          ansible.builtin.import_tasks: _apply.yml
           vars:
             __run_back: >-
               {{ __run_restored.results | default([]) | selectattr('back', 'defined') | selectattr('back')
                  | map(attribute='item') }}
             __run_hosts: "{{ __run_step.configurations | reject('in', __run_back) | list }}"
-            __run_sides: "{{ __run_step.configurations[item] }}"
+            __run_wanted: "{{ __run_step.configurations[item].old }}"
             __run_title: Switch back
-            __run_side: old
 
     - name: Count the nodes that are as they were
       ansible.builtin.set_fact:
