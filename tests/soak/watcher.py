@@ -90,7 +90,8 @@ class Watcher:
     def watch(self) -> None:
         last, last_read = rules.Look(), rules.Look()
         minors: dict[str, int] = {}
-        for number in itertools.count():
+        # So that a later watcher of the same cluster writes under new names.
+        for number in itertools.count(int(time.time())):
             self._read_credentials()
             now, state = self.look(number), json.loads((self._folder / "state.json").read_text())
             found = [*rules.quorum(last, now, state["victim"], time.time() - state["since"]), *rules.skew(now)]
