@@ -103,7 +103,7 @@ class Injector:
         # Half the time, the host that the job is busy with.
         victim = self._chance.choice([(named or [ill or "cp1"])[-1], self._chance.choice(HOSTS)]) * (kind in ON_A_HOST)
         length = self._chance.uniform(20, 45)
-        step = re.findall(r"TASK \[(?:\S+ : )?(.*)\]", text)[-1]
+        step = re.findall(r"(?:TASK|PLAY) \[(?:\S+ : )?(.*)\]", text)[-1]
         if victim:
             # It may be in the middle of a reboot.
             eventually(lambda: sh(victim, "echo up", check=False))
