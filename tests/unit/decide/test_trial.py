@@ -110,7 +110,9 @@ def test_rollback_takes_the_ailing_first_and_needs_no_api(ailing):
     plan = decide("rollback", situation)
     order = [name for _kind, name in acts(plan)]
     assert (plan.problems, sorted(order), {*order[: len(ailing)]}) == ([], ["cp1", "cp2", "cp3"], ailing)
-    assert "cluster" not in {step.runner for step in plan.steps}
+    *steps, wait = plan.steps
+    assert "cluster" not in {step.runner for step in steps}
+    assert (wait.kind, wait.heartbeat, {*wait.names}) == ("await_nodes", True, {*ailing, "w1", "w2"})
 
 
 def test_a_host_that_is_lost_may_have_committed_only_if_that_was_announced():
@@ -165,7 +167,8 @@ def test_nothing_holds_the_end_of_a_trial_and_a_dead_api_server_goes_first():
     down(situation, "cp1", "kube-scheduler")
     down(situation, "cp3")
     plan = decide("rollback", situation)
-    assert (plan.pause, {*kinds(plan)}) == ("", {"end_trial", "await_control_plane"})
+    assert (plan.pause, {*kinds(plan)}) == ("", {"end_trial", "await_control_plane", "await_nodes"})
+    assert plan.steps[-1].names == ["cp3"]
     assert ([name for _kind, name in acts(plan)], f'Set it to "{OLD}"' in plan.warnings[0]) == (
         ["cp3", "cp1", "cp2"],
         True,

@@ -96,7 +96,7 @@ def _ailing_first(servers: Sequence[Host]) -> Iterator[Step]:
 def end(hosts: Sequence[Host], servers: Sequence[Host]) -> Iterator[Step]:
     """Those that ail go first. No step needs the cluster's API, only each host's own."""
     serving = [host for host in servers if not membership.unhealthy_components(host)]
-    for host in sorted(hosts, key=lambda host: (_has_api(host), host in serving, not _is_changing(host))):
+    for host in sorted(hosts, key=lambda host: (has_api(host), host in serving, not _is_changing(host))):
         for other in (each for each in serving if each is not host and host in serving):
             yield steps.await_control_plane(other, f"Check that {other.name} serves, before stopping {host.name}")
         yield EndTrial(f"End the trial on {host.name}, {_AWAITED}", host.name, host.settings.node_timeout)
@@ -108,7 +108,7 @@ def may_go_on(host: Host) -> str:
     return f"{host.name} may still be on trial. Run rollback again once it answers: {host.error}"
 
 
-def _has_api(host: Host) -> bool:
+def has_api(host: Host) -> bool:
     return not host.components["kube-apiserver"]["error"]
 
 
