@@ -1,8 +1,10 @@
-"""What is read about Nodes before a drain, after a timeout and for kube-proxy, from a real API server."""
+"""What is read about Nodes before a drain, after a timeout or a restore, and for kube-proxy, from a real API server."""
 
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._api import addons, nodes, proxy_cpu
+from ansible_collections.slipway.kube.plugins.module_utils._api import addons, nodes, proxy_cpu, restored_pods
 from ansible_collections.slipway.kube.plugins.module_utils._api.client.connection import Connection
+from ansible_collections.slipway.kube.plugins.module_utils._api.lock import Lock
+from ansible_collections.slipway.kube.plugins.module_utils._model.settings import Settings
 from ansible_collections.slipway.kube.plugins.module_utils._nodespec.addon_edits import edits_of
 from api_server import api_server
 from lab_client import eventually
@@ -93,3 +95,34 @@ def test_a_kube_proxy_that_its_kubelet_tried_too_early_is_touched(api, message, 
     api.apply(pod, {"containerStatuses": [waiting]})
     nodes.retry_early_proxy(connection, name)
     assert ("annotations" in api.find(f"/api/v1/namespaces/kube-system/pods/{name}")["metadata"]) == retried
+
+
+def test_restored_pods_are_replaced_unless_a_pdb_or_their_data_holds_them(api):
+    ready = {"conditions": [{"type": "Ready", "status": "True"}]}
+    api.apply({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "back"}}, ready)
+    owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "a", "uid": "1", "controller": True}
+    ca = {"name": "ca", "projected": {"sources": [{"configMap": {"name": "kube-root-ca.crt"}}]}}
+
+    def place(name, volumes=(ca,), status=ready, node="back", owners=(owner,), app="free"):
+        spec = {"nodeName": node, "volumes": volumes, "containers": [{"name": "a", "image": "a"}]}
+        metadata = {"name": name, "namespace": "default", "ownerReferences": owners, "labels": {"app": app}}
+        pod = {"metadata": metadata, "spec": {**spec, "terminationGracePeriodSeconds": 0}}
+        api.apply({"apiVersion": "v1", "kind": "Pod", **pod}, {"phase": "Running", **status})
+
+    rule = {"maxUnavailable": 0, "selector": {"matchLabels": {"app": "guarded"}}}
+    budget = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "a"}, "spec": rule}
+    api.apply(budget, {"observedGeneration": 1, "desiredHealthy": 2, "currentHealthy": 1, "disruptionsAllowed": 0})
+    place("r-free")
+    place("r-unready", status={}, app="guarded")
+    place("r-guarded", app="guarded")
+    place("r-bare", owners=[])
+    place("r-data", volumes=[ca, {"name": "data", "emptyDir": {}}])
+    place("r-without-ca", volumes=[])
+    place("r-on-a-dead-node", node="gone")
+    lock = Lock(Connection.from_params({"kubeconfig": str(api.kubeconfig)}), {"name": "me"}, bool)
+    left = restored_pods.replace(lock, Settings().consent, timeout=3)
+    assert left == ["default/r-bare", "default/r-data", "default/r-guarded"]
+    present = {pod["metadata"]["name"] for pod in api.items("/api/v1/namespaces/default/pods")}
+    assert {name for name in present if name.startswith("r-")} == {
+        *("r-bare", "r-data", "r-guarded", "r-without-ca", "r-on-a-dead-node")
+    }

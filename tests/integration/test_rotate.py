@@ -2,6 +2,7 @@
 
 import base64
 import json
+from datetime import datetime, timezone
 
 import pytest
 from lab_checks import check_network, leftovers, node_states
@@ -141,7 +142,10 @@ def test_the_old_credentials_are_refused():
 def test_a_backup_from_before_comes_back_under_the_new_cas():
     authority = sh("cp1", f"cat {PKI}/ca.crt")
     kubectl("delete", "secret", "mine")
+    began = f"{datetime.now(timezone.utc):%FT%TZ}"
     play("restore", confirm="kubernetes", **usual())
+    pods = objects("pods", "--all-namespaces", "--selector=tier!=control-plane")
+    assert [name for name, pod in pods.items() if pod["metadata"]["creationTimestamp"] < began] == []
     assert (sh("cp2", f"cat {PKI}/ca.crt"), objects("secrets")["mine"]["data"]) == (authority, {"a": "Yg=="})
     assert old_credentials()[0] == "401"
     check_network()

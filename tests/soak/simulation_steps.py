@@ -40,7 +40,7 @@ BEYOND_THE_MODEL = (
     *("configure_by_agents", "release_to_agents", "revoke_agent_token", "remove_agent_token"),
     *("sign_certificates", "load_certificates", "confirm_certificates", "enrol_kubelet"),
     *("take_backup", "store_backup", "clear_leftovers", "unpack_backup", "stop_control_plane", "start_restored"),
-    *("confirm_restored", "confirm_nodes", "compact", "defragment", "clear_alarms"),
+    *("confirm_restored", "confirm_nodes", "replace_restored_pods", "compact", "defragment", "clear_alarms"),
     *("delete_claims", "check_successors", "roll_deployment", "repair_machine"),
     *("write_variables", "adopt", "share_files", "fetch_etcd", "move_etcd", "leave_endpoint", "move_endpoint"),
     *("keep_out", "let_back", "remember_boots", "os_reboot_once"),

@@ -22,10 +22,10 @@ from .._model.plan import Plan
 from .._model.refusals import coded, refusal
 from .._model.rotation import SHARED_KEYS
 from .._model.situation import Situation
-from .._model.steps.api import DeleteNodes, Label
+from .._model.steps.api import AwaitDns, AwaitProxies, DeleteNodes, Label
 from .._model.steps.base import Step
 from .._model.steps.node_actions import ConfirmNodes, ConfirmRestored, StartRestored, StopControlPlane, UnpackBackup
-from .._model.steps.rotation import PublishBundle
+from .._model.steps.rotation import PublishBundle, ReplaceRestoredPods
 from .._model.work import Recipe
 from .._nodespec import addresses, artifacts, kubeadm_config, layout
 from .._nodespec.node_config import Layout, has_balancers, runtime_source
@@ -81,6 +81,7 @@ def plan_restore(given: Situation) -> Plan:
     younger = [host for host in _joined_workers(situation) if host.node_name not in backup["nodes"]]
     plan.steps += firewall_steps.admit(situation, shared, younger, known, built=fresh)
     _add_reconnection(situation, younger, plan)
+    _add_new_pods(situation, plan)
     _add_confirmation(given, plan)
     if unopened := backup.get("passed_over"):
         plan.warnings.append(f"{listing(unopened)} is newer, but the passphrase does not open it. It was passed over.")
@@ -349,6 +350,19 @@ def _add_reconnection(situation: Situation, younger: Sequence[Host], plan: Plan)
         plan.warnings.append("Run slipway.kube.configure to store the new addresses in the cluster's settings.")
     if gone and not has_balancers(situation.settings, situation.backup["configuration"].get("controlPlaneEndpoint")):
         plan.warnings.append("Point your load balancer at the new control-plane hosts, or the nodes cannot reconnect.")
+
+
+def _add_new_pods(situation: Situation, plan: Plan) -> None:
+    backup, settings, servers = situation.backup, situation.settings, situation.control_planes
+    present = {ca for host in servers if _has_later_keys(host, backup) for ca in host.facts.trusted_cas}
+    if present - {*backup.get("trusted_cas", [0])}:
+        plan.summary.append("The CA has been rotated since, so the backup's pods are replaced.")
+        names = [host.node_name for host in (*servers, *_joined_workers(situation))]
+        plan.steps += [
+            ReplaceRestoredPods("Replace the pods that may have the old CA", settings.consent, settings.drain_timeout),
+            AwaitProxies("Wait for kube-proxy", names, settings.node_timeout),
+            AwaitDns("Wait for cluster DNS", settings.node_timeout),
+        ]
 
 
 def _add_confirmation(situation: Situation, plan: Plan) -> None:

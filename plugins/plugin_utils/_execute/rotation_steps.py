@@ -8,7 +8,7 @@ from base64 import b64decode
 import yaml
 from ansible.module_utils.common.yaml import yaml_load
 
-from ...module_utils._api import ca_bundles, rotation
+from ...module_utils._api import ca_bundles, restored_pods, rotation
 from ...module_utils._base.json_data import section
 from ...module_utils._base.wording import listing
 from ...module_utils._model.results import StepResult, warning_of
@@ -19,6 +19,7 @@ from ...module_utils._model.steps.rotation import (
     PublishBundle,
     ReadBundle,
     RenewPods,
+    ReplaceRestoredPods,
     TrustByAgents,
 )
 from ...module_utils._system.files import read_text, write_atomically
@@ -103,6 +104,13 @@ def _mark_new_pods(step: MarkNewPods, run: Running) -> StepResult:
 def _renew_pods(step: RenewPods, run: Running) -> StepResult:
     rotation.renew_pods(run.lock, step.names, step.timeout)
     return {"changed": True}
+
+
+@execute.register
+def _replace_restored_pods(step: ReplaceRestoredPods, run: Running) -> StepResult:
+    left = restored_pods.replace(run.lock, step.consent, step.timeout)
+    advice = "may have started with the backup's CA, and could not be replaced. Restart it if it uses the API."
+    return {"changed": True, "outcome": warning_of(*[f"Pod {listing(left)} {advice}"] * bool(left))}
 
 
 @execute.register

@@ -123,6 +123,16 @@ def test_a_restore_keeps_the_keys_of_a_later_rotation(later):
     assert (plan.problems, kept, "publish_bundle" in kinds(plan)) == ([], later, bool(later))
 
 
+@pytest.mark.parametrize(("trusted", "replaced"), [([0], False), ([7], True), ([7, 0], True)], ids=str)
+def test_a_restore_replaces_the_backups_pods_only_under_a_later_ca(trusted, replaced):
+    situation = restoring(SERVERS)
+    for host in situation.hosts:
+        edit(host.facts, trusted_cas=trusted)
+    plan = decide("restore", situation)
+    wanted = ["publish_bundle", *["replace_restored_pods"] * replaced, "confirm_nodes"]
+    assert (plan.problems, [kind for kind in kinds(plan) if kind in {*wanted, "replace_restored_pods"}]) == ([], wanted)
+
+
 def test_a_restore_leaves_no_host_with_other_keys_than_the_rest():
     assert "not all control-plane hosts have those" in decide("restore", restoring(["cp1"])).problems[0]
     edit(host_of(situation := restoring([]), "w1").facts, trusted_cas=[7])

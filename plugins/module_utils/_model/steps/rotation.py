@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
+from ..settings import Consent
 from .api import ApiStep, NodesStep
 from .base import Effect
 from .node_actions import NodeAction
@@ -85,6 +86,14 @@ class MarkNewPods(ApiStep, effect=Effect.RECORDS):
 class RenewPods(NodesStep, effect=Effect.DISTURBS):
     """Replaces the old pods that a drain has left."""
 
+    timeout: int
+
+
+@dataclass(frozen=True)
+class ReplaceRestoredPods(ApiStep, effect=Effect.DISTURBS):
+    """After a restore from before a rotation, replaces the pods that may have started with the backup's CA."""
+
+    consent: Consent
     timeout: int
 
 
