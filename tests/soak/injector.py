@@ -17,7 +17,7 @@ from lab_client import eventually, kubectl, sh, start
 from lab_pools import machines
 from supervision import HOSTS, SERVERS, Breach, Supervisor
 
-_STEPS, _HOST_WORK, _END = "Take each step", "PLAY [Prepare the hosts]", "TASK [slipway.kube.run : Release the"
+_STEPS, _HOST_WORK, _END = "] step 1 of ", "PLAY [Prepare the hosts]", "TASK [slipway.kube.run : Release the"
 _CRASHES = ("slipway.kube has a fault", "Traceback (most recent call last)")
 _READINESS = (
     "kubectl --kubeconfig=/etc/kubernetes/admin.conf --server=https://127.0.0.1:6443 --tls-server-name=kubernetes "
@@ -27,7 +27,7 @@ _MOST_ROUNDS = 15
 
 
 class Exposure(NamedTuple):
-    """A fault comes within so many `tasks` of the `mark` in a run's output."""
+    """A fault comes within so many `tasks` of the `mark` in a run's output, and no more than the run has steps."""
 
     tasks: int
     faults: tuple[str, ...] = ("kill", "kill", *ON_A_HOST)
@@ -42,7 +42,8 @@ EXPOSURES = {
     "remove_node": Exposure(3),
     "remediate": Exposure(10),
     "drain": Exposure(2),
-    "uncordon": Exposure(1),
+    # Its one step is over before a fault could start.
+    "uncordon": Exposure(0, mark="PLAY [Decide]"),
     "configure": Exposure(18),
     "reboot": Exposure(18),
     "patch": Exposure(18, _DOWNLOADING),
@@ -90,10 +91,12 @@ class Injector:
         """False if the work ends first. Tasks are counted, not seconds, so short steps are hit as often as long."""
         # Only downloads can meet a broken mirror, and they come early.
         exposure = Exposure(0, mark=_HOST_WORK) if self.due[job][0] == "mirror" else EXPOSURES[job]
-        wanted, delay = self._chance.randint(0, exposure.tasks), self._chance.uniform(0, 0.5)
+        share, delay = self._chance.random(), self._chance.uniform(0, 0.5)
         while not _ends(run, 0.05):
             _before, begun, since = "".join(lines).partition(exposure.mark)
-            if begun and since.count("TASK [") >= wanted:
+            steps = re.match(r"\d+", since)
+            window = min(exposure.tasks + 1, int(steps[0])) if steps else exposure.tasks + 1
+            if begun and since.count("TASK [") >= int(share * window):
                 return not _ends(run, delay) and _END not in "".join(lines)
         return False
 
