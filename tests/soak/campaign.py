@@ -281,6 +281,7 @@ def main() -> int:
             campaign.run()
         except Breach as breach:
             last = [str(breach)]
+            (folder / "events").write_text(kubectl("get", "nodes,pods,events", "-A", "-o=wide", check=False))
     notes, injector = campaign.supervisor.lines, campaign.injector
     if breaches := [*notes("breaches"), *injector.crashes, *last]:
         print("", *(f"Breach: {breach}" for breach in breaches), sep="\n")
