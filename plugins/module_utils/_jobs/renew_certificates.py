@@ -8,6 +8,7 @@ from .._base.wording import by_message, listing
 from .._kube import membership
 from .._model.facts import Renewal
 from .._model.host import Host
+from .._model.node_objects import is_ready
 from .._model.plan import Plan
 from .._model.refusals import coded
 from .._model.situation import Situation
@@ -64,6 +65,9 @@ def plan_renewal(situation: Situation) -> Plan:
         plan.steps += steps.check_quorum_without(host, servers, f"{host.name}'s certificates")
         plan.steps += [] if host in ended else [_sign(host, situation, False)]
         plan.steps += [_restart(host, situation, False), _confirm(host)]
+        # Its kubelet has been without an API server meanwhile.
+        if is_ready(situation.node(host)):
+            plan.steps.append(steps.await_nodes([host], f"Wait until {host.name} is Ready", heartbeat=True))
     if down:
         plan.summary.append(f"Renew the expired certificates of {listing(host.name for host in down)}, together.")
     if rolling:
@@ -118,7 +122,7 @@ def _sign(host: Host, situation: Situation, urgent: bool) -> Step:
 
 def _restart(host: Host, situation: Situation, urgent: bool) -> Step:
     title = f"Restart the control plane on {host.name}"
-    return LoadCertificates(title, host.name, kubelet=_renews_kubelet(host, situation), urgent=urgent)
+    return LoadCertificates(title, host.name, _renews_kubelet(host, situation), urgent, host.settings.node_timeout)
 
 
 def _confirm(host: Host) -> Step:

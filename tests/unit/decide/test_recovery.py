@@ -240,6 +240,12 @@ def test_a_host_that_still_serves_restarts_only_while_the_others_do(ended):
     assert sorted(confirmed) == SERVERS
 
 
+def test_a_renewed_host_is_ready_again_before_the_next_restarts():
+    wanted = [(kind, name) for name in SERVERS for kind in ("load_certificates", "await_nodes")]
+    steps = plan_renewal(cluster()).steps
+    assert [(step.kind, *step.targets) for step in steps if step.kind in ("load_certificates", "await_nodes")] == wanted
+
+
 def test_a_renewal_that_was_killed_with_the_api_down_goes_on():
     situation = replace(cluster(), live=None, api_error="down.")
     assert "has another cause" in plan_renewal(situation).problems[0]

@@ -106,6 +106,7 @@ class SignCertificates(NodeAction, effect=Effect.CHANGES):
 class LoadCertificates(NodeAction, effect=Effect.RESTARTS):
     kubelet: bool
     urgent: bool
+    timeout: int
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ from ..._system.waiting import await_none
 from .. import certificates, kubeconfigs, node_api, systemd
 from ..kubeadm import kubeadm
 from ..observe import installation
-from . import control_plane, manifests
+from . import component_restart, control_plane, manifests
 
 RECORD = "/var/lib/slipway/renewed.json"
 _SIGNED = ("apiserver", "apiserver-kubelet-client", "front-proxy-client")
@@ -112,12 +112,15 @@ def adopt_identity(kubeconfig: str) -> None:
     write_atomically(kubeconfigs.KUBELET, text.encode(), 0o600)
 
 
-def restart(kubelet: bool, urgent: bool) -> bool:
+def restart(kubelet: bool, urgent: bool, timeout: float) -> bool:
     """etcd reads its files for each connection, so it runs on. `urgent` means that the old ones had ended."""
-    control_plane.terminate(manifests.COMPONENTS[1:], patience=0 if urgent else 30)
     if urgent or kubelet:
+        control_plane.terminate(manifests.COMPONENTS[1:], patience=0 if urgent else 30)
         # It also forgets how long it meant to wait before it starts a crashed component again.
         systemd.systemctl("restart", "kubelet.service")
+    else:
+        for component in manifests.COMPONENTS[1:]:
+            component_restart.restart(component, timeout, verify=True)
     return True
 
 
