@@ -19,7 +19,7 @@ from ..._model.sources import MirrorQuery, Sources
 from ..._nodespec import artifacts
 from ..._system.commands import architecture, which
 from ..._system.files import read_text
-from .. import host_lock, kubeconfigs, systemd
+from .. import host_lock, kubeconfigs, running_reset, systemd
 from ..control_plane import control_plane, etcd, etcd_data, manifests, renewal, trial
 from ..install import images, package_manager, packages
 from ..install.mirror import look_up
@@ -36,6 +36,7 @@ _SERVICES = ("slipway-haproxy", "slipway-routes", "kubelet", "slipway-agent")
 
 def observe(wanted: MirrorQuery | None, await_work: bool) -> HostFacts:
     has_systemd = os.path.isdir("/run/systemd/system")
+    running_reset.await_end()
     if await_work and has_systemd:
         background.wait()
     if wanted and wanted["upgrade"] and wanted["version"]:

@@ -17,7 +17,7 @@ from ..._nodespec.artifacts import BEFORE_RESTORE, SNAPSHOTS, STORE
 from ..._nodespec.node_config import API_NAME
 from ..._system.commands import run, which
 from ..._system.files import read_record, read_text, remove, write_atomically, write_record
-from .. import host_lock, kubeconfigs, route_agent, systemd, transfer
+from .. import host_lock, kubeconfigs, route_agent, running_reset, systemd, transfer
 from ..adoption import etcd_service, takeover, users_files
 from ..backup import backup, restore
 from ..control_plane import manifests, renewal
@@ -48,8 +48,11 @@ _OUR_RULE = re.compile(rf"\b(KUBE|CNI)-[A-Z0-9]|--comment \"?{route_agent.COMMEN
 
 def reset() -> list[str]:
     """Returns warnings."""
-    if installation.is_foreign():
-        return _leave()
+    with running_reset.announce():
+        return _leave() if installation.is_foreign() else _make_bare()
+
+
+def _make_bare() -> list[str]:
     erase_node()
     warnings = etcd_service.erase_keys()
     kubelet_config.tidy()
