@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import glob
 import os
 import re
 from collections.abc import Iterator
@@ -68,9 +67,9 @@ def without_log_tails(text: str, instead: str) -> str:
 
 
 def log_tail(pod_pattern: str) -> str:
-    """A sentence with a leading space. The pattern is a pod's folder in /var/log/pods."""
+    """A sentence with a leading space. The pattern is for the name of a pod's log folder."""
     logs = []
-    for path in glob.glob(f"/var/log/pods/{pod_pattern}/*/*.log"):
+    for path in installation.pod_logs(f"{pod_pattern}/*/*.log"):
         # The kubelet removes a crashed container's log at any moment.
         with contextlib.suppress(FileNotFoundError):
             logs += [(os.path.getmtime(path), path)] if os.path.getsize(path) else []

@@ -23,3 +23,10 @@ def test_a_kubelet_setting_is_read_as_yaml_means_it(text, monkeypatch):
     monkeypatch.setattr(installation, "is_foreign", lambda: False)
     expected = yaml.safe_load(text)["containerRuntimeEndpoint"] or None
     assert installation.kubelet_setting("containerRuntimeEndpoint") == expected
+
+
+def test_the_pods_logs_are_found_where_the_kubelet_is_told_to_keep_them(monkeypatch, tmp_path):
+    (log := tmp_path / "0.log").touch()
+    monkeypatch.setattr(installation, "read_text", {installation.KUBELET_CONFIG: f"podLogsDir: {tmp_path}"}.get)
+    monkeypatch.setattr(installation, "is_foreign", lambda: False)
+    assert installation.pod_logs("*.log") == [str(log)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import glob
 import http.client
 import json
 import os
@@ -19,6 +18,7 @@ from ..._base.json_data import Json
 from ..._system.commands import run
 from ..._system.files import read_text
 from ..._system.waiting import Hopeless
+from ..observe import installation
 from . import control_plane, manifests, probes
 
 _HASH = "kubernetes.io/config.hash"
@@ -143,4 +143,4 @@ def _hashes() -> dict[str, str]:
 
 def container_logs(component: str) -> set[str]:
     """One for each start of its container."""
-    return set(glob.glob(f"/var/log/pods/kube-system_{component}-*/{component}/*.log"))
+    return set(installation.pod_logs(f"kube-system_{component}-*/{component}/*.log"))

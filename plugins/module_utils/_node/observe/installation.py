@@ -73,6 +73,11 @@ def kubelet_setting(name: str) -> str | None:
     return next((value for text in texts for value in re.findall(pattern, text)), None)
 
 
+def pod_logs(pattern: str) -> list[str]:
+    """The files that match the pattern, below the kubelet's folder for the pods' logs."""
+    return glob.glob(f"{glob.escape(kubelet_setting('podLogsDir') or '/var/log/pods')}/{pattern}")
+
+
 def kubelet_place(address: tuple[str, str], port: tuple[str, str], default: int) -> tuple[str, int]:
     """Where it listens, from the flag or else the setting of each name. Port 0 means that it does not."""
     host, number = (kubelet_flag(flag) or kubelet_setting(setting) for flag, setting in (address, port))
