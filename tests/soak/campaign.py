@@ -36,7 +36,10 @@ _PARTS = [_MISTAKES, *EXPOSURES]
 # An upgrade that outlasts its fault uses up a version.
 VERSIONS = ("1.31.4", "1.32.3", "1.33.4", "1.34.0", "1.34.3")
 _CLUSTER = "kubernetes"
-_REMAINS = "pgrep -lx 'kube.*|etcd|pause' || true; ls -d /etc/kubernetes/pki /var/lib/etcd/member /var/lib/slipway"
+_REMAINS = """
+pgrep -lx 'kube.*|etcd|pause' || true
+ls -d /etc/kubernetes/pki /var/lib/etcd/member /var/lib/slipway || true
+"""
 
 
 class Campaign:
@@ -161,7 +164,8 @@ class Campaign:
                 self._take("rollback")
                 self._verify(HOSTS, old)
                 _require(
-                    not any(everywhere("grep -l emulated /etc/kubernetes/manifests/*", SERVERS)), "no trial is left"
+                    not any("emulated" in sh(host, "cat /etc/kubernetes/manifests/*") for host in SERVERS),
+                    "no trial is left",
                 )
             if self._due["upgrade"] or self._due["trial"] or self._due["rollback"]:
                 self._take("upgrade", version=version)
@@ -205,7 +209,7 @@ class Campaign:
         for number in self._rounds("reset", "adopt"):
             options, variables = (only_an_inventory(), {}) if number else ([], self._common)
             self.injector.take("reset", options, {**variables, "confirm": _CLUSTER}, most=3)
-            remains = everywhere(_REMAINS, HOSTS)
+            remains = [sh(host, _REMAINS) for host in HOSTS]
             _require(not any(remains), f"every host is reset: {remains}")
             _require(not machines("web"), "the pool's machines are gone")
             self.supervisor.excuse_writes()

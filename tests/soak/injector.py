@@ -78,13 +78,13 @@ class Injector:
             lines: list[str] = []
             run = start("upgrade" if job == "trial" else job, *options, **variables)
             (reader := threading.Thread(target=self._follow, args=(run, lines))).start()
-            if not (left and self.due[job]) or not self._await_moment(job, run, lines):
+            is_due = left and self.due[job] and self._await_moment(job, run, lines)
+            if not (is_due and self._strike(job, run, lines, ill)):
                 run.wait()
                 reader.join()
                 if run.returncode:
                     raise Breach(f"{job} failed without a fault:\n{''.join(lines[-40:])}")
                 return
-            self._strike(job, self.due[job].pop(0), run, lines, ill)
             reader.join()
 
     def _await_moment(self, job: str, run: Run, lines: list[str]) -> bool:
@@ -100,7 +100,9 @@ class Injector:
                 return not _ends(run, delay) and _END not in "".join(lines)
         return False
 
-    def _strike(self, job: str, kind: str, run: Run, lines: list[str], ill: str) -> None:
+    def _strike(self, job: str, run: Run, lines: list[str], ill: str) -> bool:
+        """False if the work has ended meanwhile. The fault is then left for another run."""
+        kind = self.due[job][0]
         hosts, text = [*HOSTS, *machines("web")], "".join(lines)
         named = [name for name in re.findall(r"[\w-]+", " ".join(re.findall(r"TASK .*", text))) if name in hosts]
         # Half the time, the host that the job is busy with.
@@ -111,10 +113,8 @@ class Injector:
             # It may be in the middle of a reboot.
             eventually(lambda: sh(victim, "echo up", check=False))
         if _END in "".join(lines) or run.poll() is not None:
-            # The work ended meanwhile, so the fault is left for another run.
-            self.due[job].insert(0, kind)
-            run.wait()
-            return
+            return False
+        del self.due[job][0]
         silenced = victim if kind in ("power", "partition") else ""
         self._supervisor.tell(victim=silenced, since=time.time())
         with FAULTS[kind](run, victim):
@@ -129,6 +129,7 @@ class Injector:
             # The manual's way on, for a host that fell silent during its repair.
             kubectl("uncordon", victim)
         self._supervisor.tell(victim="")
+        return True
 
     def _follow(self, run: Run, lines: list[str]) -> None:
         with self._log.open("a", buffering=1) as log:
