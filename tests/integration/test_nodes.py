@@ -113,16 +113,27 @@ def test_restored_pods_are_replaced_unless_a_pdb_or_their_data_holds_them(api):
     budget = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "a"}, "spec": rule}
     api.apply(budget, {"observedGeneration": 1, "desiredHealthy": 2, "currentHealthy": 1, "disruptionsAllowed": 0})
     place("r-free")
+    place("r-plain", volumes=[{"name": "ca", "configMap": {"name": "kube-root-ca.crt"}}])
     place("r-unready", status={}, app="guarded")
     place("r-guarded", app="guarded")
     place("r-bare", owners=[])
     place("r-data", volumes=[ca, {"name": "data", "emptyDir": {}}])
     place("r-without-ca", volumes=[])
-    place("r-on-a-dead-node", node="gone")
+    api.apply({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "late"}})
+    place("r-not-yet-ready", node="late")
     lock = Lock(Connection.from_params({"kubeconfig": str(api.kubeconfig)}), {"name": "me"}, bool)
-    left = restored_pods.replace(lock, Settings().consent, timeout=3)
-    assert left == ["default/r-bare", "default/r-data", "default/r-guarded"]
-    present = {pod["metadata"]["name"] for pod in api.items("/api/v1/namespaces/default/pods")}
-    assert {name for name in present if name.startswith("r-")} == {
-        *("r-bare", "r-data", "r-guarded", "r-without-ca", "r-on-a-dead-node")
-    }
+
+    def after(**consent):
+        left = restored_pods.replace(lock, {**Settings().consent, **consent}, timeout=2)
+        present = {f"default/{pod['metadata']['name']}" for pod in api.items("/api/v1/namespaces/default/pods")}
+        assert {name for name in present if "/r-" in name} == {*left, "default/r-without-ca"}
+        return [name.removeprefix("default/r-") for name in left]
+
+    hook = {"name": "a.lab.test", "clientConfig": {"url": "https://127.0.0.1:1"}, "sideEffects": "None"}
+    hook |= {"admissionReviewVersions": ["v1"], "objectSelector": {"matchLabels": {"app": "hooked"}}}
+    hook["rules"] = [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["DELETE"], "resources": ["pods"]}]
+    kind = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration"}
+    api.apply({**kind, "metadata": {"name": "down"}, "webhooks": [hook]})
+    assert after() == ["bare", "data", "guarded", "unready"]
+    place("r-hooked", app="hooked", owners=[{**owner, "kind": "DaemonSet"}])
+    assert after(bypass_budgets=True, evict_emptydir_pods=True, evict_bare_pods=True) == ["hooked"]

@@ -56,7 +56,7 @@ def test_rollback_works_with_every_api_server_down():
         everywhere(f"sed -i 's/emulated-version=1.33/emulated-version=1.20/' {MANIFESTS}/kube-apiserver.yaml", SERVERS)
         eventually(lambda: not any(everywhere("pgrep -x kube-apiserver", SERVERS)))
         play("rollback")
-        assert node_states() == dict.fromkeys(HOSTS, f"Ready v{OLD}")
+        assert {node_states()[host] for host in SERVERS} == {f"Ready v{OLD}"}
     assert (behaviour(SERVERS), fixed_state(SERVERS), leftovers()) == (everyone(OLD, "33"), before, [])
 
 

@@ -57,7 +57,7 @@ def renew_pods(lock: Lock, names: Sequence[str], timeout: float) -> None:
         for pod in (each for each in pods if is_older(each, since)):
             daemons.update(filter(None, [daemon_name(pod)]))
             remove = drain.delete if daemon_name(pod) else drain.evict
-            obstacle = remove(lock.api, pod, False) if is_alive(pod) else "terminating"
+            obstacle = remove(lock.api, pod, False) if is_alive(pod) else drain.TERMINATING
             yield f"pod {pod_name(pod)} is not replaced ({obstacle})"
         yield from (f"the DaemonSet pod {name} is not back" for name in sorted(daemons - {*map(daemon_name, pods)}))
 

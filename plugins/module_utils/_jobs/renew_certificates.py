@@ -61,6 +61,10 @@ def plan_renewal(situation: Situation) -> Plan:
     # None of them serves, and each needs the others for a quorum, so they do not wait for one another.
     plan.steps += [*(_restart(host, situation, True) for host in down), *map(_confirm, down)]
     plan.steps += [] if situation.live else [steps.credentials(ended[0])]
+    # A run that stopped may have renewed it, and not seen it Ready.
+    late = [host for host in servers if host.selected and host not in due and not is_ready(situation.node(host))]
+    if late and rolling and situation.live:
+        plan.steps.append(steps.await_nodes(late, "Wait until the hosts that are renewed are Ready"))
     for host in rolling:
         plan.steps += steps.check_quorum_without(host, servers, f"{host.name}'s certificates")
         plan.steps += [] if host in ended else [_sign(host, situation, False)]

@@ -81,8 +81,11 @@ def plan_restore(given: Situation) -> Plan:
     younger = [host for host in _joined_workers(situation) if host.node_name not in backup["nodes"]]
     plan.steps += firewall_steps.admit(situation, shared, younger, known, built=fresh)
     _add_reconnection(situation, younger, plan)
-    _add_new_pods(situation, plan)
+    if renews_pods := _has_later_ca(situation):
+        _add_new_pods(situation, plan)
     _add_confirmation(given, plan)
+    # Without the nodes that are missing, CoreDNS may have nowhere to run.
+    plan.steps += _await_system_pods(situation) if renews_pods and not plan.shortfalls else []
     if unopened := backup.get("passed_over"):
         plan.warnings.append(f"{listing(unopened)} is newer, but the passphrase does not open it. It was passed over.")
     return plan
@@ -352,17 +355,23 @@ def _add_reconnection(situation: Situation, younger: Sequence[Host], plan: Plan)
         plan.warnings.append("Point your load balancer at the new control-plane hosts, or the nodes cannot reconnect.")
 
 
-def _add_new_pods(situation: Situation, plan: Plan) -> None:
-    backup, settings, servers = situation.backup, situation.settings, situation.control_planes
+def _has_later_ca(situation: Situation) -> bool:
+    backup, servers = situation.backup, situation.control_planes
     present = {ca for host in servers if _has_later_keys(host, backup) for ca in host.facts.trusted_cas}
-    if present - {*backup.get("trusted_cas", [0])}:
-        plan.summary.append("The CA has been rotated since, so the backup's pods are replaced.")
-        names = [host.node_name for host in (*servers, *_joined_workers(situation))]
-        plan.steps += [
-            ReplaceRestoredPods("Replace the pods that may have the old CA", settings.consent, settings.drain_timeout),
-            AwaitProxies("Wait for kube-proxy", names, settings.node_timeout),
-            AwaitDns("Wait for cluster DNS", settings.node_timeout),
-        ]
+    return bool(present - {*backup.get("trusted_cas", [0])})
+
+
+def _add_new_pods(situation: Situation, plan: Plan) -> None:
+    settings = situation.settings
+    plan.summary.append("The CA has been rotated since, so the backup's pods are replaced.")
+    title = "Replace the pods that may have the old CA"
+    plan.steps.append(ReplaceRestoredPods(title, settings.consent, settings.drain_timeout))
+
+
+def _await_system_pods(situation: Situation) -> Iterator[Step]:
+    names = [host.node_name for host in (*situation.control_planes, *_joined_workers(situation))]
+    yield AwaitProxies("Wait for kube-proxy", names, situation.settings.node_timeout)
+    yield AwaitDns("Wait for cluster DNS", situation.settings.node_timeout)
 
 
 def _add_confirmation(situation: Situation, plan: Plan) -> None:

@@ -246,6 +246,15 @@ def test_a_renewed_host_is_ready_again_before_the_next_restarts():
     assert [(step.kind, *step.targets) for step in steps if step.kind in ("load_certificates", "await_nodes")] == wanted
 
 
+def test_a_resumed_renewal_first_waits_for_the_host_that_is_not_ready_yet():
+    situation = cluster()
+    host_of(situation, "cp1").facts.certificates["renewal"] = {"done": situation.now.timestamp()}
+    assert plan_renewal(situation).steps[0].kind != "await_nodes"
+    situation.live.nodes["cp1"]["status"]["conditions"] = []
+    first = plan_renewal(situation).steps[0]
+    assert (first.kind, first.targets) == ("await_nodes", ["cp1"])
+
+
 def test_a_renewal_that_was_killed_with_the_api_down_goes_on():
     situation = replace(cluster(), live=None, api_error="down.")
     assert "has another cause" in plan_renewal(situation).problems[0]

@@ -110,9 +110,10 @@ def test_rollback_takes_the_ailing_first_and_needs_no_api(ailing):
     plan = decide("rollback", situation)
     order = [name for _kind, name in acts(plan)]
     assert (plan.problems, sorted(order), {*order[: len(ailing)]}) == ([], ["cp1", "cp2", "cp3"], ailing)
-    *steps, wait = plan.steps
-    assert "cluster" not in {step.runner for step in steps}
-    assert (wait.kind, wait.heartbeat, {*wait.names}) == ("await_nodes", True, {*ailing, "w1", "w2"})
+    with_api = [step for step in plan.steps if step.runner == "cluster"]
+    assert [(step, step.kind, {*step.names}) for step in with_api] == [(plan.steps[-1], "await_nodes", ailing)] * bool(
+        ailing
+    )
 
 
 def test_a_host_that_is_lost_may_have_committed_only_if_that_was_announced():

@@ -22,7 +22,7 @@ from ..lock import Lock
 from . import indispensable
 from .controller_manager import ControllerManager
 
-_TERMINATING = "terminating"
+TERMINATING = "terminating"
 # How long a node that was to stay in the cluster may be not Ready, before its drain is given up.
 _SILENCE = 30
 _WITHOUT_CONTROLLER_MANAGER = (
@@ -184,7 +184,7 @@ class _Emptying:
         remove = delete if eviction.is_chosen(pod, bypass) else evict
         if self.absence and is_ready(pod) and remove is evict:
             return self.absence
-        if (answer := remove(self._lock.api, pod, stays)) == _TERMINATING:
+        if (answer := remove(self._lock.api, pod, stays)) == TERMINATING:
             return answer if alive and not stays else ""
         # A dead kubelet ends no pod and detaches no volume. Only a pod that still serves is worth its PDB.
         return answer if alive or is_ready(pod) else ""
@@ -226,7 +226,7 @@ def _terminating(pod: Json) -> str:
     if not pod["metadata"].get("deletionTimestamp"):
         return ""
     finalizers = pod["metadata"].get("finalizers")
-    return f"held by the finalizer {listing(finalizers)}" if finalizers else _TERMINATING
+    return f"held by the finalizer {listing(finalizers)}" if finalizers else TERMINATING
 
 
 def _path(pod: Json) -> str:
@@ -244,7 +244,7 @@ def delete(api: Connection, pod: Json, dry_run: bool) -> str:
     except ApiError as error:
         if error.status not in (404, 409):
             raise
-    return _TERMINATING
+    return TERMINATING
 
 
 def evict(api: Connection, pod: Json, dry_run: bool) -> str:
@@ -267,4 +267,4 @@ def evict(api: Connection, pod: Json, dry_run: bool) -> str:
         if not passing and not str(error.body.get("message")).startswith("admission webhook"):
             raise SlipwayError(f"Pod {eviction.pod_name(pod)} cannot be evicted: {error}") from None
         return " ".join(cause.get("message", "") for cause in causes) or str(error)
-    return _TERMINATING
+    return TERMINATING

@@ -50,14 +50,12 @@ def _end_trial(situation: Situation, servers: Sequence[Host], running: Trial) ->
     if proved and not situation.live:
         # To clear the lock of a run that has died, and to report.
         plan.steps.append(steps.credentials(proved))
-    if proved and (returning := _cut_off(situation, hosts)):
+    if proved and (returning := list(filter(_gets_its_api_back, hosts))):
         plan.steps.append(steps.await_nodes(returning, "Wait until the nodes have reconnected", heartbeat=True))
     return plan
 
 
-def _cut_off(situation: Situation, ended: Sequence[Host]) -> list[Host]:
-    """Those whose kubelet had lost its API server, and gets it back. A control-plane host's kubelet uses its own."""
-    servers = [host for host in ended if not trial.has_api(host) and not host.components["etcd"]["error"]]
-    workers = [host for host in situation.selected if host.facts.joined and not host.control_plane]
-    candidates = servers if situation.live else [*servers, *workers]
-    return [host for host in candidates if host.facts.services.get("kubelet") == "active"]
+def _gets_its_api_back(host: Host) -> bool:
+    """A control-plane host's kubelet uses the API server beside it."""
+    was_cut_off = not trial.has_api(host) and host.facts.services.get("kubelet") == "active"
+    return was_cut_off and not host.components["etcd"]["error"]
