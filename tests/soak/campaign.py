@@ -220,6 +220,8 @@ class Campaign:
         for host in HOSTS:
             lab("reinstall", host)
         lab("run", "--", str(ROOT / "tests/benchmarks/baseline.sh"), "bootstrap", VERSIONS[2])
+        # The script's own, which would count as left over.
+        kubectl("delete", "secrets", "--namespace=kube-system", "--all")
         deploy_web()
         variables_file().unlink(missing_ok=True)
         with self.supervisor.watching():
