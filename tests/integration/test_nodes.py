@@ -103,18 +103,18 @@ def test_restored_pods_are_replaced_unless_a_pdb_or_their_data_holds_them(api):
     owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "a", "uid": "1", "controller": True}
     ca = {"name": "ca", "projected": {"sources": [{"configMap": {"name": "kube-root-ca.crt"}}]}}
 
-    def place(name, volumes=(ca,), status=ready, node="back", owners=(owner,), app="free"):
+    def place(name, volumes=(ca,), is_ready=True, node="back", owners=(owner,), app="free"):
         spec = {"nodeName": node, "volumes": volumes, "containers": [{"name": "a", "image": "a"}]}
         metadata = {"name": name, "namespace": "default", "ownerReferences": owners, "labels": {"app": app}}
         pod = {"metadata": metadata, "spec": {**spec, "terminationGracePeriodSeconds": 0}}
-        api.apply({"apiVersion": "v1", "kind": "Pod", **pod}, {"phase": "Running", **status})
+        api.apply({"apiVersion": "v1", "kind": "Pod", **pod}, {"phase": "Running", **(ready if is_ready else {})})
 
     rule = {"maxUnavailable": 0, "selector": {"matchLabels": {"app": "guarded"}}}
     budget = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "a"}, "spec": rule}
     api.apply(budget, {"observedGeneration": 1, "desiredHealthy": 2, "currentHealthy": 1, "disruptionsAllowed": 0})
     place("r-free")
     place("r-plain", volumes=[{"name": "ca", "configMap": {"name": "kube-root-ca.crt"}}])
-    place("r-unready", status={}, app="guarded")
+    place("r-unready", is_ready=False, app="guarded")
     place("r-guarded", app="guarded")
     place("r-bare", owners=[])
     place("r-data", volumes=[ca, {"name": "data", "emptyDir": {}}])

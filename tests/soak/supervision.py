@@ -7,7 +7,7 @@ import json
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from lab_checks import etcd_members, leftovers, node_states
@@ -50,7 +50,7 @@ class Supervisor:
         """Those that a restore or a reset was meant to lose."""
         self._excused.update(self.lines("written")[since:])
 
-    def verify(self, nodes: list[str] = HOSTS, version: str = "") -> None:
+    def verify(self, nodes: Sequence[str] = tuple(HOSTS), version: str = "") -> None:
         wanted, servers = f"Ready v{version}", [host for host in SERVERS if host in nodes]
         with contextlib.suppress(TimeoutError):
             eventually(lambda: self._sees(servers) and all(s.startswith(wanted) for s in node_states().values()), 30)
