@@ -226,7 +226,8 @@ class Campaign:
         variables_file().unlink(missing_ok=True)
         with self.supervisor.watching():
             self.injector.take("adopt", only_an_inventory(adopted=False), {}, most=3)
-            _require(play("configure", *only_an_inventory()).changed == 0, "the variables describe the cluster")
+            run = play("configure", *only_an_inventory())
+            _require(run.changed == 0, f"the variables describe the cluster: {run!r}")
             self._verify()
 
 

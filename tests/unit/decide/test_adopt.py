@@ -213,6 +213,19 @@ def test_mirrors_are_described_but_never_their_logins():
     assert (SECRET in repr(found), len(found.warnings)) == (False, 2)
 
 
+def test_a_mirror_counts_however_each_node_spells_it():
+    config = 'version = 2\n[plugins."io.containerd.grpc.v1.cri".registry]\nconfig_path = "/etc/containerd/certs.d"\n'
+    plain = '[host."https://m.example"]\n'
+    texts = [plain, f'server = "https://quay.io"\n{plain}capabilities = ["pull", "resolve"]', f"# Ours.\n{plain}"]
+
+    def mirrors(texts):
+        given = {"containerd_config": config, "containerd_defaults": "version = 2"}
+        return runtimes.describe([AsFound(**given, registries={"quay.io": text}) for text in texts]).mirrors
+
+    assert mirrors(texts) == {"quay.io": ["https://m.example"]}
+    assert mirrors([*texts, plain.replace("m.example", "other.example")]) == {}
+
+
 @pytest.mark.parametrize("text", ["{{ 6 * 7 }}", "a\n{% b %}\n", "{# c #}"])
 def test_what_a_cluster_says_is_no_template_in_the_file(text):
     written = text_of("prod", {"os_configs": [text]}, {"labels": {"w1": {"a": text}}})

@@ -34,21 +34,30 @@ def describe(found: Sequence[AsFound]) -> Runtimes:
     using = [each for each in found if each.containerd_defaults]
     settings = nested(common(list(map(_own_settings, using))))
     described = Runtimes({}, [], [{"path": [name], "values": values} for name, values in settings.items()], [])
-    for registry, whole in common([each.registries if _reads_hosts_files(each) else {} for each in using]).items():
-        # A comment may hold an old login.
-        text = re.sub(r"""(?m)^[ \t]*#.*\n?|^((?:[^#"'\n]|"[^"\n]*"|'[^'\n]*')+)#.*""", r"\1", whole)
-        if re.search(r"(?i)header|\b(ca|client) *=", text) or may_be_secret("", text):
+    for registry, meaning in common(list(map(_registries, using))).items():
+        if meaning is None:
             described.warnings.append(f"{HOSTS}/{registry} has a login or certificates, which new nodes will lack.")
-        elif urls := _plain_mirrors(registry, text):
-            described.mirrors[registry] = urls
+        elif isinstance(meaning, list):
+            described.mirrors[registry] = meaning
         else:
-            content = {"inline": {"data": text}}
+            content = {"inline": {"data": meaning}}
             described.files.append({"path": f"{HOSTS}/{registry}/hosts.toml", "permissions": 0o644, "content": content})
     if any(_LOGINS & {*path} for each in using for path, _value in leaves(_plugins(each.containerd_config).config)):
         described.warnings.append(
             "containerd has logins for registries. For new nodes, set slipway_registry_credentials."
         )
     return described
+
+
+def _registries(found: AsFound) -> dict[str, list[str] | str | None]:
+    """Each one's mirrors, or else its file's text, or None for a secret. An adopted node has them in our words."""
+    meanings: dict[str, list[str] | str | None] = {}
+    for registry, whole in found.registries.items() if _reads_hosts_files(found) else ():
+        # A comment may hold an old login.
+        text = re.sub(r"""(?m)^[ \t]*#.*\n?|^((?:[^#"'\n]|"[^"\n]*"|'[^'\n]*')+)#.*""", r"\1", whole)
+        is_secret = re.search(r"(?i)header|\b(ca|client) *=", text) or may_be_secret("", text)
+        meanings[registry] = None if is_secret else _plain_mirrors(registry, text) or text
+    return meanings
 
 
 def _plugins(text: str) -> Plugins:
