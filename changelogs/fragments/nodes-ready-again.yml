@@ -6,3 +6,4 @@ bugfixes:
   - A trial's ``rollback`` ends only once the hosts whose API server was down are Ready again.
   - A job waits for a reset that a killed run has left going, instead of planning from a half-erased host.
   - Restarts of the control plane's components are also seen where the kubelet has its own ``podLogsDir``.
+  - An ``adopt`` that is run again after an interruption keeps the registries' mirrors in the variables that it writes.
