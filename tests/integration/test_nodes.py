@@ -109,13 +109,17 @@ def test_restored_pods_are_replaced_unless_a_pdb_or_their_data_holds_them(api):
         pod = {"metadata": metadata, "spec": {**spec, "terminationGracePeriodSeconds": 0}}
         api.apply({"apiVersion": "v1", "kind": "Pod", **pod}, {"phase": "Running", **(ready if is_ready else {})})
 
-    rule = {"maxUnavailable": 0, "selector": {"matchLabels": {"app": "guarded"}}}
+    guarded = {"key": "app", "operator": "In", "values": ["guarded", "hooked"]}
+    rule = {"maxUnavailable": 0, "selector": {"matchExpressions": [guarded]}}
     budget = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "a"}, "spec": rule}
     api.apply(budget, {"observedGeneration": 1, "desiredHealthy": 2, "currentHealthy": 1, "disruptionsAllowed": 0})
     place("r-free")
     place("r-plain", volumes=[{"name": "ca", "configMap": {"name": "kube-root-ca.crt"}}])
     place("r-unready", is_ready=False, app="guarded")
     place("r-guarded", app="guarded")
+    daemon = {**owner, "kind": "DaemonSet"}
+    place("r-daemon", owners=[daemon])
+    place("r-guarded-daemon", owners=[daemon], app="guarded")
     place("r-bare", owners=[])
     place("r-data", volumes=[ca, {"name": "data", "emptyDir": {}}])
     place("r-without-ca", volumes=[])
@@ -134,6 +138,6 @@ def test_restored_pods_are_replaced_unless_a_pdb_or_their_data_holds_them(api):
     hook["rules"] = [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["DELETE"], "resources": ["pods"]}]
     kind = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration"}
     api.apply({**kind, "metadata": {"name": "down"}, "webhooks": [hook]})
-    assert after() == ["bare", "data", "guarded", "unready"]
-    place("r-hooked", app="hooked", owners=[{**owner, "kind": "DaemonSet"}])
+    assert after() == ["bare", "data", "guarded", "guarded-daemon", "unready"]
+    place("r-hooked", app="hooked")
     assert after(bypass_budgets=True, evict_emptydir_pods=True, evict_bare_pods=True) == ["hooked"]

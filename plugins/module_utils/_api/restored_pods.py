@@ -63,7 +63,7 @@ def _has_the_ca(pod: Json) -> bool:
 def _remove(api: Connection, pod: Json, bypass: PodChoice) -> str:
     if not eviction.is_alive(pod):
         return drain.TERMINATING
-    remove = drain.delete if eviction.daemon_name(pod) or eviction.is_chosen(pod, bypass) else drain.evict
+    remove = drain.delete if eviction.is_chosen(pod, bypass) else drain.evict
     try:
         return remove(api, pod, False)
     except SlipwayError as error:

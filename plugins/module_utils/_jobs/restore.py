@@ -80,8 +80,10 @@ def plan_restore(given: Situation) -> Plan:
     plan.steps += firewall_steps.right_to_list_nodes(situation, shared, restored=True)
     younger = [host for host in _joined_workers(situation) if host.node_name not in backup["nodes"]]
     plan.steps += firewall_steps.admit(situation, shared, younger, known, built=fresh)
-    _add_reconnection(situation, younger, plan)
-    if renews_pods := _has_later_ca(situation):
+    renews_pods = _has_later_ca(situation)
+    # One dead kubelet must not leave every pod with the old CA. But a new Node needs its taints before pods move.
+    _add_reconnection(situation, younger, younger if renews_pods else _joined_workers(situation), plan)
+    if renews_pods:
         _add_new_pods(situation, plan)
     _add_confirmation(given, plan)
     # Without the nodes that are missing, CoreDNS may have nowhere to run.
@@ -332,16 +334,15 @@ def _joined_workers(situation: Situation) -> list[Host]:
     return [host for host in situation.selected if not host.control_plane and host.facts.joined]
 
 
-def _add_reconnection(situation: Situation, younger: Sequence[Host], plan: Plan) -> None:
+def _add_reconnection(situation: Situation, younger: Sequence[Host], awaited: Sequence[Host], plan: Plan) -> None:
     nodes, servers = situation.backup["nodes"], situation.control_planes
-    workers = _joined_workers(situation)
     listed = {host.node_name for host in situation.hosts}
     if gone := [name for name, node in nodes.items() if node["control_plane"] and name not in listed]:
         plan.summary.append(f"Remove the Nodes {listing(gone)}, which are no longer the control plane.")
         plan.steps.append(DeleteNodes("Remove the old control plane's Nodes", names=gone))
     # A kubelet makes its Node only when it starts.
     plan.steps += [steps.restart(host, ["kubelet"]) for host in younger]
-    plan.steps.append(steps.await_nodes([*servers, *workers], "Wait until the nodes have reconnected", heartbeat=True))
+    plan.steps.append(steps.await_nodes([*servers, *awaited], "Wait until the nodes have reconnected", heartbeat=True))
     changes = {
         host.node_name: steps.node_change(host, None, returning=host.control_plane, registered_alone=True)
         for host in (*servers, *younger)
@@ -366,6 +367,8 @@ def _add_new_pods(situation: Situation, plan: Plan) -> None:
     plan.summary.append("The CA has been rotated since, so the backup's pods are replaced.")
     title = "Replace the pods that may have the old CA"
     plan.steps.append(ReplaceRestoredPods(title, settings.consent, settings.drain_timeout))
+    if workers := _joined_workers(situation):
+        plan.steps.append(steps.await_nodes(workers, "Wait until the workers have reconnected", heartbeat=True))
 
 
 def _await_system_pods(situation: Situation) -> Iterator[Step]:

@@ -133,6 +133,16 @@ def test_a_restore_replaces_the_backups_pods_only_under_a_later_ca(trusted, repl
     assert (plan.problems, [kind for kind in kinds(plan) if kind in {*wanted, "replace_restored_pods"}]) == ([], wanted)
 
 
+def test_a_dead_worker_cannot_keep_the_backups_pods_from_being_replaced():
+    situation = restoring(SERVERS)
+    situation.backup["nodes"]["w1"] = {"control_plane": False}
+    for host in situation.hosts:
+        edit(host.facts, trusted_cas=[7])
+    plan = decide("restore", situation)
+    waits = [index for index, step in enumerate(plan.steps) if step.kind == "await_nodes" and "w1" in step.names]
+    assert min(waits) > kinds(plan).index("replace_restored_pods")
+
+
 def test_a_restore_leaves_no_host_with_other_keys_than_the_rest():
     assert "not all control-plane hosts have those" in decide("restore", restoring(["cp1"])).problems[0]
     edit(host_of(situation := restoring([]), "w1").facts, trusted_cas=[7])
