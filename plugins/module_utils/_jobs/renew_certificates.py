@@ -61,16 +61,15 @@ def plan_renewal(situation: Situation) -> Plan:
     # None of them serves, and each needs the others for a quorum, so they do not wait for one another.
     plan.steps += [*(_restart(host, situation, True) for host in down), *map(_confirm, down)]
     plan.steps += [] if situation.live else [steps.credentials(ended[0])]
-    # A run that stopped may have renewed it, and not seen it Ready.
-    late = [host for host in servers if host.selected and host not in due and not is_ready(situation.node(host))]
-    if late and rolling and situation.live:
-        plan.steps.append(steps.await_nodes(late, "Wait until the hosts that are renewed are Ready"))
+    returning = [*down, *(host for host in servers if host not in due and _is_just_renewed(host, situation))]
+    if returning and rolling:
+        plan.steps.append(steps.await_nodes(returning, "Wait until the renewed hosts are Ready", heartbeat=True))
     for host in rolling:
         plan.steps += steps.check_quorum_without(host, servers, f"{host.name}'s certificates")
         plan.steps += [] if host in ended else [_sign(host, situation, False)]
         plan.steps += [_restart(host, situation, False), _confirm(host)]
         # Its kubelet has been without an API server meanwhile.
-        if is_ready(situation.node(host)):
+        if is_ready(situation.node(host)) or "urgent" in _renewal(host):
             plan.steps.append(steps.await_nodes([host], f"Wait until {host.name} is Ready", heartbeat=True))
     if down:
         plan.summary.append(f"Renew the expired certificates of {listing(host.name for host in down)}, together.")
@@ -90,6 +89,11 @@ def _renewal(host: Host) -> Renewal:
 
 def _is_due(host: Host, situation: Situation) -> bool:
     return bool(ending(host, situation)) or situation.now.timestamp() - _renewal(host).get("done", 0) > _RECENT
+
+
+def _is_just_renewed(host: Host, situation: Situation) -> bool:
+    """A run that stopped may not have seen it Ready. One that is not Ready much later must not hold up the others."""
+    return situation.now.timestamp() - _renewal(host).get("done", 0) < host.settings.node_timeout
 
 
 def _renews_kubelet(host: Host, situation: Situation) -> bool:

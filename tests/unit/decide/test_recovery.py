@@ -246,13 +246,18 @@ def test_a_renewed_host_is_ready_again_before_the_next_restarts():
     assert [(step.kind, *step.targets) for step in steps if step.kind in ("load_certificates", "await_nodes")] == wanted
 
 
-def test_a_resumed_renewal_first_waits_for_the_host_that_is_not_ready_yet():
+@pytest.mark.parametrize(
+    ("record", "age", "awaited"),
+    [({}, 5, True), ({}, 1800, False), ({"urgent": False}, None, True), ({"urgent": True}, None, True)],
+    ids=["just renewed", "long not Ready", "killed in its restart", "had expired"],
+)
+def test_a_resumed_renewal_waits_for_the_host_that_it_took_down(record, age, awaited):
     situation = cluster()
-    host_of(situation, "cp1").facts.certificates["renewal"] = {"done": situation.now.timestamp()}
-    assert plan_renewal(situation).steps[0].kind != "await_nodes"
+    done = {"done": situation.now.timestamp() - age} if age else {}
+    host_of(situation, "cp1").facts.certificates["renewal"] = {**record, **done}
     situation.live.nodes["cp1"]["status"]["conditions"] = []
-    first = plan_renewal(situation).steps[0]
-    assert (first.kind, first.targets) == ("await_nodes", ["cp1"])
+    order = [(step.kind, *step.targets) for step in plan_renewal(situation).steps]
+    assert (("await_nodes", "cp1") in order[: order.index(("load_certificates", "cp2"))]) == awaited
 
 
 def test_a_renewal_that_was_killed_with_the_api_down_goes_on():
