@@ -173,7 +173,9 @@ class Campaign:
 
     def _rotate(self) -> None:
         for _round in self._rounds("rotate"):
+            before = _shared_keys()
             self._take("rotate", rotate="service_account_key,ca")
+            _require(not before & (after := _shared_keys()) and len(after) == len(before), "all hosts have new keys")
             self._verify()
 
     def _back_up_and_restore(self) -> None:
@@ -239,6 +241,14 @@ def _require(holds: bool, claim: str) -> None:
 def _stop_kubelet(node: str) -> None:
     sh(node, "systemctl stop kubelet")
     eventually(lambda: node_states()[node].startswith("NotReady"))
+
+
+def _shared_keys() -> set[str]:
+    return {
+        line
+        for host in SERVERS
+        for line in sh(host, "sha256sum /etc/kubernetes/pki/ca.key /etc/kubernetes/pki/sa.key").splitlines()
+    }
 
 
 def _serving_nodes() -> list[str]:

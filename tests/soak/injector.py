@@ -27,11 +27,15 @@ _MOST_ROUNDS = 15
 
 
 class Exposure(NamedTuple):
-    """A fault comes within so many `tasks` of the `mark` in a run's output, and no more than the run has steps."""
+    """A fault comes within so many `tasks` of the `mark` in a run's output.
+
+    It also comes within as many tasks as the run has steps, unless one step holds a whole repair or rollout.
+    """
 
     tasks: int
     faults: tuple[str, ...] = ("kill", "kill", *ON_A_HOST)
     mark: str = _STEPS
+    has_long_step: bool = False
 
 
 _DOWNLOADING, _READING = tuple(FAULTS), Exposure(4, ON_A_HOST, "PLAY [Observe]")
@@ -40,7 +44,7 @@ EXPOSURES = {
     "status": _READING,
     "plan": _READING,
     "remove_node": Exposure(3),
-    "remediate": Exposure(10),
+    "remediate": Exposure(10, has_long_step=True),
     "drain": Exposure(2),
     # Its one step is over before a fault could start.
     "uncordon": Exposure(0, mark="PLAY [Decide]"),
@@ -55,7 +59,7 @@ EXPOSURES = {
     "rotate": Exposure(40),
     "backup": Exposure(3),
     "restore": Exposure(20),
-    "replace": Exposure(18, _DOWNLOADING),
+    "replace": Exposure(18, _DOWNLOADING, has_long_step=True),
     "reset": Exposure(8),
     "adopt": Exposure(8),
 }
@@ -73,19 +77,21 @@ class Injector:
         return (number for number in range(_MOST_ROUNDS) if any(self.due[job] for job in jobs))
 
     def take(self, job: str, options: Sequence[str], variables: Mapping[str, object], most: int, ill: str = "") -> None:
-        """The same command, again and again, until it has had `most` faults and ends without one."""
+        """The same command, again and again, with at most `most` faults, until a run reports success."""
         for left in range(most, -1, -1):
             lines: list[str] = []
             run = start("upgrade" if job == "trial" else job, *options, **variables)
             (reader := threading.Thread(target=self._follow, args=(run, lines))).start()
             is_due = left and self.due[job] and self._await_moment(job, run, lines)
-            if not (is_due and self._strike(job, run, lines, ill)):
-                run.wait()
-                reader.join()
-                if run.returncode:
-                    raise Breach(f"{job} failed without a fault:\n{''.join(lines[-40:])}")
-                return
+            is_struck = is_due and self._strike(job, run, lines, ill)
+            run.wait()
             reader.join()
+            self.crashes += [f"{job} crashed: {sign}" for sign in _CRASHES if sign in "".join(lines)]
+            # Another run would hide a success that was not one.
+            if not run.returncode:
+                return
+            if not is_struck:
+                raise Breach(f"{job} failed without a fault:\n{''.join(lines[-40:])}")
 
     def _await_moment(self, job: str, run: Run, lines: list[str]) -> bool:
         """False if the work ends first. Tasks are counted, not seconds, so short steps are hit as often as long."""
@@ -94,7 +100,7 @@ class Injector:
         share, delay = self._chance.random(), self._chance.uniform(0, 0.5)
         while not _ends(run, 0.05):
             _before, begun, since = "".join(lines).partition(exposure.mark)
-            steps = re.match(r"\d+", since)
+            steps = None if exposure.has_long_step else re.match(r"\d+", since)
             window = min(exposure.tasks + 1, int(steps[0])) if steps else exposure.tasks + 1
             if begun and since.count("TASK [") >= int(share * window):
                 return not _ends(run, delay) and _END not in "".join(lines)
@@ -122,7 +128,6 @@ class Injector:
         ending = {0: "finished", -9: "killed"}.get(run.wait(), "stopped")
         print(f"| `{job}` | {kind} | {victim} | {step} | {ending} |", flush=True)
         self.struck += 1
-        self.crashes += [f"{job} crashed on {kind}: {sign}" for sign in _CRASHES if sign in "".join(lines)]
         if silenced and victim != ill:
             _await_return(victim)
         elif victim and f"{victim} is given up" in "".join(lines):
