@@ -56,6 +56,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._node import running_reset
 from ..module_utils._node.adoption import users_files
 from ..module_utils._node.observe import identity
 from ..module_utils._node.os import next_boot
@@ -91,7 +92,7 @@ def main() -> None:
             next_boot.reboot(keep_pods=True)
         else:
             identity.prove(module.params["proof"])
-            with kubelet_config.saved(), users_files.kept_through_rejoin():
+            with running_reset.announce(), kubelet_config.saved(), users_files.kept_through_rejoin():
                 reset.erase_node()
         return {"changed": True}
 

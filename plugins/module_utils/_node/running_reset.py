@@ -7,6 +7,7 @@ import fcntl
 import time
 from contextlib import AbstractContextManager
 
+from .._base.errors import SlipwayError
 from .._system.files import locked
 
 # Not in /run/slipway, which a reset erases.
@@ -20,7 +21,11 @@ def announce() -> AbstractContextManager[None]:
 
 def await_end() -> None:
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    while _is_running() and time.monotonic() < deadline:
+    while _is_running():
+        if time.monotonic() >= deadline:
+            raise SlipwayError(
+                f"An earlier run is still erasing this node after {_PATIENCE_SECONDS} s. Wait, or reboot the host."
+            )
         time.sleep(0.2)
 
 

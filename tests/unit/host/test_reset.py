@@ -26,6 +26,17 @@ def test_only_etcds_own_data_goes_from_the_folder_that_its_pod_names(host):
     assert not any(map(os.path.exists, ("/data/member", "/etc/kubernetes")))
 
 
+def test_only_the_pods_logs_go_from_the_kubelets_own_log_folder(host):
+    logs = [
+        f"/logs/kube-system_etcd-cp1_{'a' * 32}/etcd/0.log",
+        "/logs/shop_web_0b1c2d3e-0b1c-2d3e-4f50-0b1c2d3e4f50/0.log",
+    ]
+    kept = "/logs/my_own_notes/today"
+    host.write({**RECORD, "/var/lib/kubelet/config.yaml": "podLogsDir: /logs", **dict.fromkeys([*logs, kept], "")})
+    reset.erase_node()
+    assert list(filter(os.path.exists, [*logs, kept])) == [kept]
+
+
 def test_a_reset_that_is_cut_short_still_finds_etcds_data(host):
     host.write({**RECORD, ETCD: "- --data-dir=/data\n", "/data/member/db": "", "/var/lib/kubelet/config.yaml": ""})
     host.answer("cleanup-node", lambda: os.unlink(ETCD), status=1)

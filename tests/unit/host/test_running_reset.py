@@ -1,6 +1,8 @@
 import contextlib
 from types import SimpleNamespace
 
+import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._base.errors import SlipwayError
 from ansible_collections.slipway.kube.plugins.module_utils._node import running_reset
 
 
@@ -19,6 +21,6 @@ def test_a_look_at_the_host_waits_only_while_a_reset_runs_and_not_for_ever(monke
     first.enter_context(running_reset.announce())
     running_reset.await_end()
     assert len(sleeps) == 3
-    with running_reset.announce():
+    with running_reset.announce(), pytest.raises(SlipwayError, match="still erasing"):
         running_reset.await_end()
     assert len(sleeps) == 123

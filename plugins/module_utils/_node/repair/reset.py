@@ -43,6 +43,7 @@ _PLACES = "/var/lib/slipway/reset.json"
 _SHUTDOWN_DELAY = "/etc/systemd/logind.conf.d/99-kubelet.conf"
 _CNI_CONFIGS = "/etc/cni/net.d"
 _RUNTIME_DATA = ("/var/lib/containerd", "/run/containerd", "/opt/containerd")
+_POD_LOGS = re.compile(r"[^_]+_[^_]+_[0-9a-f-]{32,36}")
 _OUR_RULE = re.compile(rf"\b(KUBE|CNI)-[A-Z0-9]|--comment \"?{route_agent.COMMENT}")
 
 
@@ -133,8 +134,10 @@ def erase_node() -> None:
     systemd.systemctl("stop", kubeadm.UNIT, "kubelet.service", "slipway-routes.service", check=False)
     if not record:
         return
+    # Only the pods' own folders, since the user's podLogsDir may hold more.
+    logs = [path for path in installation.pod_logs("*") if _POD_LOGS.fullmatch(os.path.basename(path))]
     _remove_pods_and_secrets(record["versions"]["kubeadm"])
-    for path in _NODE_DATA:
+    for path in (*logs, *_NODE_DATA):
         _erase(path)
     # A runtime that goes on running watches this folder, and would never see a new one.
     _empty(_CNI_CONFIGS)
