@@ -33,8 +33,10 @@ RARE = {
     621: "a pool's machine is down during a rotation",
     1174: "a Node returns during its repair",
     1383: "a pool is left behind",
+    2124: "a rollback meets a kubelet on its way up from an older minor",
     2338: "a machine recovers once its successor has a token",
     3113: "a machine without a Node is far behind",
+    5836: "a rollback meets a cordoned node that keeps its kubelet",
 }
 
 

@@ -224,6 +224,14 @@ def test_rollback_frees_a_node_that_a_killed_upgrade_has_cordoned():
     assert "Uncordon w1" in titles(decide("rollback", situation))
 
 
+@pytest.mark.parametrize("target", [OLD, "1.33.5"])
+def test_rollback_takes_no_unnamed_kubelet_back_a_minor_and_leaves_none_cordoned(target):
+    situation = running(HA)
+    situation.live.last_upgrade = LastUpgrade(target, OLD, {"w1": "1.31.4"}, int(situation.now.timestamp()))
+    cordon(situation, "w1", "upgrade")
+    assert {f"Switch w1 to {OLD}", "Uncordon w1"} <= {*titles(decide("rollback", situation))}
+
+
 @pytest.mark.parametrize(
     ("value", "minor"), [("1.33", "1.33"), ("wardle=1.2,kube=1.31", "1.31"), ("wardle=1.2", None), ("", None)]
 )

@@ -141,17 +141,21 @@ def _kubelets(situation: Situation, members: Sequence[Host], last: LastUpgrade, 
     notes: list[tuple[str, str]] = []
     for host in (each for each in members if each.selected and not each.replaceable):
         node, old = situation.node(host), readable(last.kubelets.get(host.node_name))
-        running = {readable(host.versions.get("kubelet")), readable(kubelet_version(node or {}))}
-        if not node or (target not in running and cordoned_by(node) != "upgrade"):
+        running = [*filter(None, map(readable, (host.versions.get("kubelet"), kubelet_version(node or {}))))]
+        is_half_done = cordoned_by(node) == "upgrade"
+        if not node or not (target in running or is_half_done):
             continue
         if not old:
             notes.append((host.name, f"keeps its kubelet, which the upgrade to {target} did not move."))
         elif not host.facts:
             plan.shortfalls.append(f"{host.name} is skipped: {host.error}")
-        elif old.minor == target.minor or target not in running or (named and not host.control_plane):
+        elif all(each.minor == old.minor for each in running) or (named and not host.control_plane):
             found[host.node_name] = str(old)
         else:
             notes.append((host.name, f"keeps its kubelet. It ran {old}, and only a named worker goes back a minor."))
+        if is_half_done and host.facts and running:
+            # Left cordoned, it would be out of service beside each node that is drained.
+            found.setdefault(host.node_name, str(running[0]))
     plan.warnings += by_message(notes)
     servers = membership.running_versions(situation)["apiservers"] or {"": last.target}
     plan.problems += coded(
