@@ -5,7 +5,7 @@ import re
 
 import pyrage
 import pytest
-from lab_checks import boots, leftovers
+from lab_checks import boots, leftovers, node_states
 from lab_client import (
     assert_refused,
     attempt,
@@ -71,9 +71,14 @@ def test_a_drained_node_stays_out_until_uncordon():
     assert (leftovers(), play("uncordon", nodes="w1").changed) == ([], 0)
 
 
-def test_a_killed_reboot_takes_no_node_twice():
+def test_a_killed_reboot_takes_no_node_twice_and_no_other_until_its_host_is_back():
     before = boots(HOSTS)
     kill_after("Wait until w1 is Ready on its new boot", "reboot", "--limit=w1,w2")
+    lab("power", "off", "w1")
+    assert_refused(attempt("reboot", "--limit=w1,w2"), "BatchUnfinished", "w1")
+    assert node_states()["w2"].startswith("Ready ")
+    lab("power", "on", "w1")
+    eventually(lambda: sh("w1", "systemctl is-active ssh", check=False) == "active")
     between = boots(HOSTS)
     play("reboot", "--limit=w1,w2")
     after = boots(HOSTS)

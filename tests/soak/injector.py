@@ -78,7 +78,8 @@ class Injector:
 
     def take(self, job: str, options: Sequence[str], variables: Mapping[str, object], most: int, ill: str = "") -> None:
         """The same command, again and again, with at most `most` faults, until a run reports success."""
-        for left in range(most, -1, -1):
+        left, was_refused = most, False
+        while True:
             lines: list[str] = []
             run = start("upgrade" if job == "trial" else job, *options, **variables)
             (reader := threading.Thread(target=self._follow, args=(run, lines))).start()
@@ -90,7 +91,13 @@ class Injector:
             # Another run would hide a success that was not one.
             if not run.returncode:
                 return
-            if not is_struck:
+            if is_struck:
+                left, was_refused = left - 1, False
+            elif "BatchUnfinished" in "".join(lines) and not was_refused:
+                # A host that the last run rebooted is still on its way up.
+                eventually(lambda: all(sh(host, "systemctl is-active ssh", check=False) == "active" for host in HOSTS))
+                was_refused = True
+            else:
                 raise Breach(f"{job} failed without a fault:\n{''.join(lines[-40:])}")
 
     def _await_moment(self, job: str, run: Run, lines: list[str]) -> bool:

@@ -13,6 +13,7 @@ from .findings import Finding, Line, fold
 Code = Literal[
     "ApiUnreadable",
     "AutoNodeImpossible",
+    "BatchUnfinished",
     "ClusterChanged",
     "ControlPlaneUnhealthy",
     "EmptyDirData",

@@ -3,7 +3,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._base import os_versi
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.patch import plan_patch
 from ansible_collections.slipway.kube.plugins.module_utils._model.drift_check import DriftCheck
 from ansible_collections.slipway.kube.plugins.module_utils._model.steps.base import HostStep
-from situations import cordon, host_of, running, titles
+from situations import cordon, decide, host_of, running, titles, unreachable
 
 CURRENT = {"packages": [], "held": [], "versions": ["1592.1"], "runnable": True, "reboot": False, "unfinished": False}
 CURRENT["boot_problems"] = []
@@ -46,6 +46,18 @@ def test_the_node_that_stopped_a_run_goes_first():
     cordon(situation, "w2", "patch")
     assert started(plan_patch(situation)) == ["w2", "cp1", "w1"]
     assert "Uncordon w2" in titles(plan_patch(situation))
+
+
+@pytest.mark.parametrize("job", ["patch", "reboot", "upgrade", "plan"])
+@pytest.mark.parametrize(("left_by_it", "selected"), [(True, True), (True, False), (False, True)])
+def test_no_other_node_is_drained_while_one_that_the_job_took_out_is_away(job, left_by_it, selected):
+    situation = drift_checked({"w2": {"reboot": True}}, version="1.33.5")
+    cordon(situation, "w1", job.replace("plan", "upgrade") if left_by_it else "drain")
+    unreachable(situation, "w1")
+    host_of(situation, "w1").selected = selected
+    plan = decide(job, situation)
+    assert [each.code for each in plan.problems] == ["BatchUnfinished"] * (left_by_it and selected)
+    assert plan.problems or "Uncordon w2" in titles(plan)
 
 
 def test_a_cordon_that_another_job_left_counts_against_the_allowance():
