@@ -19,7 +19,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._osc.document import 
 from ansible_collections.slipway.kube.plugins.module_utils._osc.wanted import for_host
 from ansible_collections.slipway.kube.plugins.module_utils._rollout.drift.agent_pools import Pools
 from ansible_collections.slipway.kube.plugins.plugin_utils._execute.agent_bundle import bundle
-from situations import cordon, edit, host_of, running, titles, unreachable
+from situations import cordon, decide, edit, host_of, running, titles, unreachable
 
 RULES = [{"path": "/boot", "action": "reboot"}]
 
@@ -104,7 +104,7 @@ def test_a_document_that_no_node_tried_does_not_become_current():
     assert not any("Publish the current" in title for title in titles(without_ssh("/new", ready="False")))
 
 
-def without_ssh(path, ready="True", **report):
+def reported(path, ready="True", **report):
     situation = running("cp1 w1", agent=True, disruption_rules=RULES, os_configs=file(path))
     situation.drift_checked, situation.live.offers = True, {"node.w1": {"current": OLD, "owner": "uid"}}
     situation.live.nodes["w1"]["metadata"]["uid"] = "uid"
@@ -114,7 +114,17 @@ def without_ssh(path, ready="True", **report):
     annotations = situation.live.nodes["w1"]["metadata"]["annotations"]
     annotations[agent_protocol.REPORT] = json.dumps({**known, "reads": "node.w1", "record": facts.record, **report})
     unreachable(situation, "w1")
-    return plan_configure(situation)
+    return situation
+
+
+def without_ssh(path, ready="True", **report):
+    return plan_configure(reported(path, ready, **report))
+
+
+def test_a_node_without_ssh_is_finished_through_its_agent():
+    cordon(situation := reported("/boot/new"), "w1", "configure")
+    plan = decide("configure", situation)
+    assert (plan.problems, "Uncordon w1" in titles(plan)) == ([], True)
 
 
 def test_the_pool_gets_a_document_only_after_its_nodes_have_proved_it():

@@ -48,8 +48,8 @@ def _plan(job: Job, situation: Situation) -> Plan:
         plan = job.plan(situation)
     else:
         plan = Plan(skipped="it has no hosts that this job could work on.")
-    if job.may_reboot and any(isinstance(step, Drain) for step in plan.steps):
-        plan.problems += coded("BatchUnfinished", _not_back(situation, job.previews or job.name))
+    if job.may_reboot:
+        plan.problems += coded("BatchUnfinished", _not_back(situation, job.previews or job.name, plan))
     if not (plan.problems or plan.again or plan.skipped or plan.urgent):
         sequence.catch_up(situation, job.name, plan)
         if job.approves and situation.settings.hardening and not plan.observe:
@@ -64,9 +64,13 @@ def _plan(job: Job, situation: Situation) -> Plan:
     return plan
 
 
-def _not_back(situation: Situation, job_name: str) -> list[str]:
+def _not_back(situation: Situation, job_name: str, plan: Plan) -> list[str]:
     """Were they skipped, each further run would try the change on one more node, and might lose that too."""
-    silent = (host for host in situation.selected if not (host.facts or host.replaceable))
+    drained = {name for step in plan.steps if isinstance(step, Drain) for name in step.names}
+    if not drained:
+        return []
+    # One that is in the plan is reached through its agent.
+    silent = (host for host in situation.selected if not (host.facts or host.replaceable or host.node_name in drained))
     words = (
         f"has not come back from an earlier {job_name}, and the next node might not either. Run this again once it "
         "answers. If the cause is its own, remove it with slipway.kube.remove_node, or leave it out with --limit."
