@@ -44,7 +44,7 @@ EXPOSURES = {
     "status": _READING,
     "plan": _READING,
     "remove_node": Exposure(3),
-    "remediate": Exposure(10, has_long_step=True),
+    "remediate": Exposure(22, has_long_step=True),
     "drain": Exposure(2),
     # Its one step is over before a fault could start.
     "uncordon": Exposure(0, mark="PLAY [Decide]"),
@@ -59,7 +59,7 @@ EXPOSURES = {
     "rotate": Exposure(40),
     "backup": Exposure(3),
     "restore": Exposure(20),
-    "replace": Exposure(18, _DOWNLOADING, has_long_step=True),
+    "replace": Exposure(42, _DOWNLOADING, has_long_step=True),
     "reset": Exposure(8),
     "adopt": Exposure(8),
 }
