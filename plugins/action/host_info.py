@@ -16,7 +16,7 @@ from ..module_utils._model.facts import HostFacts
 from ..module_utils._model.host import Access
 from ..module_utils._node.install.mirror import look_up
 from ..plugin_utils._action import plain
-from ..plugin_utils._host_action import network_option
+from ..plugin_utils._host_action import cause_of, network_option
 from ..plugin_utils._input import host_documents
 from ..plugin_utils._sudo_rs import accept_prompt
 
@@ -38,8 +38,8 @@ class ActionModule(normal.ActionModule):
         except AnsibleError as error:
             result = {"msg": str(error)}
         if "facts" not in result:
-            message, stderr = (str(result.get(key) or "").strip() for key in ("msg", "module_stderr"))
-            return _unobserved(Access.UNREADABLE, f"reached, but not read. {message[:500]} {stderr[-450:]}")
+            cause = cause_of(result)
+            return _unobserved(Access.UNREADABLE, f"reached, but not read. {cause[:500]}{cause[500:][-450:]}")
         started, ended = result["facts"].pop("clock")
         facts = replace(
             HostFacts(**plain(result["facts"])),

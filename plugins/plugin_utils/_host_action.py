@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import shutil
+import signal
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -18,6 +19,9 @@ from ._execute.side_by_side import side_by_side
 from ._lock import lock_loss
 from ._output.narration import narrated
 from ._sudo_rs import accept_prompt
+
+# As a shell reports a signal, and as Python does.
+_KILLED = {status for number in (signal.SIGKILL, signal.SIGTERM) for status in (128 + number, -number)}
 
 
 def settings_of(task: Any, variables: Mapping[str, Any]) -> dict[str, Any]:
@@ -37,6 +41,14 @@ def network_option(task: Any, variables: Mapping[str, Any]) -> dict[str, str]:
 def unreachable(error: Exception) -> dict[str, object]:
     """An ordinary failure, which `lost` tells from any other."""
     return {"failed": True, "changed": False, "lost": True, "msg": f"unreachable. {str(error).strip()}"}
+
+
+def cause_of(result: Mapping[str, object]) -> str:
+    """Of a module that died without a result, Ansible says only that it cannot parse one."""
+    message, stderr = (str(result.get(key) or "").strip() for key in ("msg", "module_stderr"))
+    if "module_stdout" in result and result.get("rc") in _KILLED:
+        message = "Python was killed on the host, as when a host shuts down or runs out of memory."
+    return f"{message} {stderr}".strip()
 
 
 class HostAction(ActionBase):
@@ -71,7 +83,7 @@ class HostAction(ActionBase):
     def module(self, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
         result = self._execute_module(name, dict(arguments), None, self.variables)
         if result.get("failed"):
-            raise SlipwayError(" ".join(str(result.get(key) or "") for key in ("msg", "module_stderr")).strip())
+            raise SlipwayError(cause_of(result))
         return result
 
     def step(self, action: str, holder: Mapping[str, Any] | None = None, /, **arguments: Any) -> Any:

@@ -61,6 +61,16 @@ def test_a_host_that_was_not_read_for_its_faulty_variable_is_named(refusal, tmp_
     assert "InvalidVariable: w1" in refusal("bad.ini", job=job, backup_dir=str(tmp_path))
 
 
+@pytest.mark.parametrize("signal", ["KILL", "TERM"])
+def test_a_host_that_kills_the_module_is_said_to(refusal, tmp_path, signal):
+    (tmp_path / "python").write_text(f"#!/bin/sh\nkill -{signal} $$\n")
+    (tmp_path / "python").chmod(0o755)
+    host = f"cp1 ansible_connection=local ansible_become=false ansible_python_interpreter={tmp_path}/python"
+    (tmp_path / "dying.ini").write_text(f"[kube_control_plane]\n{host}\n")
+    output = refusal("dying.ini")
+    assert ("Python was killed on the host" in output, "deserialization" in output) == (True, False)
+
+
 def test_a_mistyped_inventory_fails(refusal):
     assert "kube_control_plane is empty or missing" in refusal("nosuch.yml")
 
