@@ -29,12 +29,19 @@ def test_only_etcds_own_data_goes_from_the_folder_that_its_pod_names(host):
 def test_only_the_pods_logs_go_from_the_kubelets_own_log_folder(host):
     logs = [
         f"/logs/kube-system_etcd-cp1_{'a' * 32}/etcd/0.log",
-        "/logs/shop_web_0b1c2d3e-0b1c-2d3e-4f50-0b1c2d3e4f50/0.log",
+        "/logs/shop_web_0b1c2d3e-0b1c-2d3e-4f50-0b1c2d3e4f50/web/1.log.20260101-120000.gz",
     ]
-    kept = "/logs/my_own_notes/today"
-    host.write({**RECORD, "/var/lib/kubelet/config.yaml": "podLogsDir: /logs", **dict.fromkeys([*logs, kept], "")})
+    kept = ["/logs/my_own_notes/today/0.log", f"/logs/pg_backup_{'b' * 32}/base/dump.sql", "/srv/data/db"]
+    config = "/var/lib/kubelet/config.yaml"
+    host.write({**RECORD, config: "podLogsDir: /logs", **dict.fromkeys([*logs, *kept], "")})
+    os.symlink("/srv/data", f"/logs/linked_pod_{'c' * 32}")
+    host.answer("cleanup-node", lambda: os.unlink(config), status=1)
+    with pytest.raises(SlipwayError, match="reset phase"):
+        reset.erase_node()
+    host.answer("cleanup-node")
     reset.erase_node()
-    assert list(filter(os.path.exists, [*logs, kept])) == [kept]
+    assert list(filter(os.path.exists, [*logs, *kept])) == kept
+    assert [name.split("_")[0] for name in sorted(os.listdir("/logs"))] == ["linked", "my", "pg"]
 
 
 def test_a_reset_that_is_cut_short_still_finds_etcds_data(host):

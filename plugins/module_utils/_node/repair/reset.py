@@ -43,7 +43,8 @@ _PLACES = "/var/lib/slipway/reset.json"
 _SHUTDOWN_DELAY = "/etc/systemd/logind.conf.d/99-kubelet.conf"
 _CNI_CONFIGS = "/etc/cni/net.d"
 _RUNTIME_DATA = ("/var/lib/containerd", "/run/containerd", "/opt/containerd")
-_POD_LOGS = re.compile(r"[^_]+_[^_]+_[0-9a-f-]{32,36}")
+# NAMESPACE_POD_UID/CONTAINER/RESTARTS.log, and its rotated copies.
+_POD_LOG = re.compile(r"/[^_/]+_[^_/]+_[0-9a-f-]{32,36}/[^/]+/\d+\.log(\.\d{8}-\d{6}(\.gz|\.tmp)?)?$")
 _OUR_RULE = re.compile(rf"\b(KUBE|CNI)-[A-Z0-9]|--comment \"?{route_agent.COMMENT}")
 
 
@@ -134,10 +135,10 @@ def erase_node() -> None:
     systemd.systemctl("stop", kubeadm.UNIT, "kubelet.service", "slipway-routes.service", check=False)
     if not record:
         return
-    # Only the pods' own folders, since the user's podLogsDir may hold more.
-    logs = [path for path in installation.pod_logs("*") if _POD_LOGS.fullmatch(os.path.basename(path))]
+    # First, since the kubelet's settings, which say where they are, go with the pods.
+    _remove_pod_logs()
     _remove_pods_and_secrets(record["versions"]["kubeadm"])
-    for path in (*logs, *_NODE_DATA):
+    for path in _NODE_DATA:
         _erase(path)
     # A runtime that goes on running watches this folder, and would never see a new one.
     _empty(_CNI_CONFIGS)
@@ -149,6 +150,15 @@ def erase_node() -> None:
         systemd.systemctl("stop", "containerd.service", check=False)
         for path in (*_RUNTIME_DATA, _CNI_CONFIGS):
             _erase(path)
+
+
+def _remove_pod_logs() -> None:
+    """File by file, since the user's podLogsDir may hold more."""
+    for path in filter(_POD_LOG.search, installation.pod_logs("*/*/*")):
+        os.unlink(path)
+        with contextlib.suppress(OSError):
+            os.rmdir(container := os.path.dirname(path))
+            os.rmdir(os.path.dirname(container))
 
 
 def _remove_pods_and_secrets(version: str | None) -> None:
