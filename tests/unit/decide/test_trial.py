@@ -232,6 +232,14 @@ def test_rollback_takes_no_unnamed_kubelet_back_a_minor_and_leaves_none_cordoned
     assert {f"Switch w1 to {OLD}", "Uncordon w1"} <= {*titles(decide("rollback", situation))}
 
 
+def test_rollback_finishes_a_worker_that_was_catching_up_on_the_patch_that_it_returns_to():
+    situation = upgraded("1.33.4", "1.33.5")
+    situation.live.last_upgrade.kubelets["w1"] = "1.32.3"
+    situation.live.nodes["w1"]["status"]["nodeInfo"]["kubeletVersion"] = "v1.32.3"
+    cordon(situation, "w1", "upgrade")
+    assert "Switch w1 to 1.33.4" in titles(decide("rollback", situation))
+
+
 @pytest.mark.parametrize(
     ("value", "minor"), [("1.33", "1.33"), ("wardle=1.2,kube=1.31", "1.31"), ("wardle=1.2", None), ("", None)]
 )

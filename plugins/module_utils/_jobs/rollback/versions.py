@@ -145,17 +145,20 @@ def _kubelets(situation: Situation, members: Sequence[Host], last: LastUpgrade, 
         is_half_done = cordoned_by(node) == "upgrade"
         if not node or not (target in running or is_half_done):
             continue
-        if not old:
-            notes.append((host.name, f"keeps its kubelet, which the upgrade to {target} did not move."))
-        elif not host.facts:
+        if old and not host.facts:
             plan.shortfalls.append(f"{host.name} is skipped: {host.error}")
-        elif all(each.minor == old.minor for each in running) or (named and not host.control_plane):
+        elif old and (all(each.minor == old.minor for each in running) or (named and not host.control_plane)):
             found[host.node_name] = str(old)
-        else:
-            notes.append((host.name, f"keeps its kubelet. It ran {old}, and only a named worker goes back a minor."))
-        if is_half_done and host.facts and running:
+        elif is_half_done and host.facts and running:
             # Left cordoned, it would be out of service beside each node that is drained.
-            found.setdefault(host.node_name, str(running[0]))
+            before = parse_version(last.control_plane)
+            version = before if running[0] == target and target.minor == before.minor else running[0]
+            found[host.node_name] = str(version)
+            notes.append((host.name, f"was left halfway by the upgrade, and is finished on kubelet {version}."))
+        elif old:
+            notes.append((host.name, f"keeps its kubelet. It ran {old}, and only a named worker goes back a minor."))
+        else:
+            notes.append((host.name, f"keeps its kubelet, which the upgrade to {target} did not move."))
     plan.warnings += by_message(notes)
     servers = membership.running_versions(situation)["apiservers"] or {"": last.target}
     plan.problems += coded(
