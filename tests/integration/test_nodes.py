@@ -120,6 +120,7 @@ def test_restored_pods_are_replaced_unless_a_pdb_or_their_data_holds_them(api):
     daemon = {**owner, "kind": "DaemonSet"}
     place("r-daemon", owners=[daemon])
     place("r-guarded-daemon", owners=[daemon], app="guarded")
+    place("r-unready-daemon", owners=[daemon], is_ready=False, app="guarded")
     place("r-bare", owners=[])
     place("r-data", volumes=[ca, {"name": "data", "emptyDir": {}}])
     place("r-without-ca", volumes=[])

@@ -63,7 +63,9 @@ def _has_the_ca(pod: Json) -> bool:
 def _remove(api: Connection, pod: Json, bypass: PodChoice) -> str:
     if not eviction.is_alive(pod):
         return drain.TERMINATING
-    remove = drain.delete if eviction.is_chosen(pod, bypass) else drain.evict
+    # As in a DaemonSet's own update. The old CA may be why it is not Ready, which would keep its PDB shut for good.
+    is_broken_daemon = eviction.daemon_name(pod) and not is_ready(pod)
+    remove = drain.delete if is_broken_daemon or eviction.is_chosen(pod, bypass) else drain.evict
     try:
         return remove(api, pod, False)
     except SlipwayError as error:

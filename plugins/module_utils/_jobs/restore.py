@@ -82,9 +82,10 @@ def plan_restore(given: Situation) -> Plan:
     plan.steps += firewall_steps.admit(situation, shared, younger, known, built=fresh)
     renews_pods = _has_later_ca(situation)
     # One dead kubelet must not leave every pod with the old CA. But a new Node needs its taints before pods move.
-    _add_reconnection(situation, younger, younger if renews_pods else _joined_workers(situation), plan)
-    if renews_pods:
-        _add_new_pods(situation, plan)
+    later = [
+        host for host in _joined_workers(situation) if renews_pods and not (host in younger and host.settings.taints)
+    ]
+    _add_reconnection(situation, younger, later, plan)
     _add_confirmation(given, plan)
     # Without the nodes that are missing, CoreDNS may have nowhere to run.
     plan.steps += _await_system_pods(situation) if renews_pods and not plan.shortfalls else []
@@ -334,7 +335,8 @@ def _joined_workers(situation: Situation) -> list[Host]:
     return [host for host in situation.selected if not host.control_plane and host.facts.joined]
 
 
-def _add_reconnection(situation: Situation, younger: Sequence[Host], awaited: Sequence[Host], plan: Plan) -> None:
+def _add_reconnection(situation: Situation, younger: Sequence[Host], later: Sequence[Host], plan: Plan) -> None:
+    """The `later` workers are awaited only once the pods have been replaced."""
     nodes, servers = situation.backup["nodes"], situation.control_planes
     listed = {host.node_name for host in situation.hosts}
     if gone := [name for name, node in nodes.items() if node["control_plane"] and name not in listed]:
@@ -342,33 +344,34 @@ def _add_reconnection(situation: Situation, younger: Sequence[Host], awaited: Se
         plan.steps.append(DeleteNodes("Remove the old control plane's Nodes", names=gone))
     # A kubelet makes its Node only when it starts.
     plan.steps += [steps.restart(host, ["kubelet"]) for host in younger]
-    plan.steps.append(steps.await_nodes([*servers, *awaited], "Wait until the nodes have reconnected", heartbeat=True))
-    changes = {
-        host.node_name: steps.node_change(host, None, returning=host.control_plane, registered_alone=True)
-        for host in (*servers, *younger)
-        if host.node_name not in nodes
-    }
-    if changes:
-        plan.steps.append(Label("Set labels and taints", changes=changes))
+    first = [*servers, *(host for host in _joined_workers(situation) if host not in later)]
+    plan.steps += _await_and_label(situation, first, "nodes")
+    if _has_later_ca(situation):
+        plan.summary.append("The CA has been rotated since, so the backup's pods are replaced.")
+        title, settings = "Replace the pods that may have the old CA", situation.settings
+        plan.steps.append(ReplaceRestoredPods(title, settings.consent, settings.drain_timeout))
+    plan.steps += _await_and_label(situation, later, "workers") if later else []
     if any(host.node_name not in nodes for host in servers):
         plan.warnings.append("Run slipway.kube.configure to store the new addresses in the cluster's settings.")
     if gone and not has_balancers(situation.settings, situation.backup["configuration"].get("controlPlaneEndpoint")):
         plan.warnings.append("Point your load balancer at the new control-plane hosts, or the nodes cannot reconnect.")
 
 
+def _await_and_label(situation: Situation, hosts: Sequence[Host], what: str) -> Iterator[Step]:
+    yield steps.await_nodes(hosts, f"Wait until the {what} have reconnected", heartbeat=True)
+    changes = {
+        host.node_name: steps.node_change(host, None, returning=host.control_plane, registered_alone=True)
+        for host in hosts
+        if host.node_name not in situation.backup["nodes"]
+    }
+    if changes:
+        yield Label("Set labels and taints", changes=changes)
+
+
 def _has_later_ca(situation: Situation) -> bool:
     backup, servers = situation.backup, situation.control_planes
     present = {ca for host in servers if _has_later_keys(host, backup) for ca in host.facts.trusted_cas}
     return bool(present - {*backup.get("trusted_cas", [0])})
-
-
-def _add_new_pods(situation: Situation, plan: Plan) -> None:
-    settings = situation.settings
-    plan.summary.append("The CA has been rotated since, so the backup's pods are replaced.")
-    title = "Replace the pods that may have the old CA"
-    plan.steps.append(ReplaceRestoredPods(title, settings.consent, settings.drain_timeout))
-    if workers := _joined_workers(situation):
-        plan.steps.append(steps.await_nodes(workers, "Wait until the workers have reconnected", heartbeat=True))
 
 
 def _await_system_pods(situation: Situation) -> Iterator[Step]:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from ansible_collections.slipway.kube.plugins.module_utils._jobs.backup_files import surplus_snapshots
 from ansible_collections.slipway.kube.plugins.module_utils._model.rotation import SHARED_KEYS, Stage
@@ -133,14 +135,20 @@ def test_a_restore_replaces_the_backups_pods_only_under_a_later_ca(trusted, repl
     assert (plan.problems, [kind for kind in kinds(plan) if kind in {*wanted, "replace_restored_pods"}]) == ([], wanted)
 
 
-def test_a_dead_worker_cannot_keep_the_backups_pods_from_being_replaced():
+@pytest.mark.parametrize(("in_backup", "tainted"), [(True, True), (False, False), (False, True)])
+def test_only_a_worker_that_lacks_its_taints_is_awaited_before_the_backups_pods_are_replaced(in_backup, tainted):
     situation = restoring(SERVERS)
-    situation.backup["nodes"]["w1"] = {"control_plane": False}
+    situation.backup["nodes"].pop("w1", None)
+    situation.backup["nodes"].update({"w1": {"control_plane": False}} if in_backup else {})
+    host = host_of(situation, "w1")
+    host.settings = replace(host.settings, taints=[{"key": "gpu", "value": "", "effect": "NoSchedule"}] * tainted)
     for host in situation.hosts:
         edit(host.facts, trusted_cas=[7])
     plan = decide("restore", situation)
     waits = [index for index, step in enumerate(plan.steps) if step.kind == "await_nodes" and "w1" in step.names]
-    assert min(waits) > kinds(plan).index("replace_restored_pods")
+    labels = [index for index, step in enumerate(plan.steps) if step.kind == "label" and "w1" in step.changes]
+    early = [index < kinds(plan).index("replace_restored_pods") for index in (*waits, *labels)]
+    assert early == ([False] if in_backup else [tainted, tainted])
 
 
 def test_a_restore_leaves_no_host_with_other_keys_than_the_rest():
