@@ -7,4 +7,5 @@ breaking_changes:
 bugfixes:
   - >-
     ``rollback`` no longer takes a worker that you did not name back by a minor, which happened if an upgrade had stopped
-    while that worker was catching up. And it uncordons a half-upgraded worker that keeps its kubelet, before it drains another.
+    while that worker was catching up. And when it takes a patch back, it uncordons a half-upgraded worker
+    before it drains another.

@@ -7,13 +7,11 @@ from .._base.wording import by_message, listing
 from .._kube import emulation, identity
 from .._kube.rotation_state import how_to_finish, unfinished
 from .._model.job import Job
-from .._model.node_objects import cordoned_by
 from .._model.owners import controller_of
 from .._model.plan import Plan
 from .._model.refusals import coded, of_error
 from .._model.situation import Situation
-from .._model.steps.api import Drain
-from .._rollout import gate, sequence, serving_certificates
+from .._rollout import gate, sequence, serving_certificates, unfinished_batch
 from .._rollout.selection import narrow
 from .._rollout.windows import reason_to_pause
 from .replace.planner import orphans
@@ -48,8 +46,8 @@ def _plan(job: Job, situation: Situation) -> Plan:
         plan = job.plan(situation)
     else:
         plan = Plan(skipped="it has no hosts that this job could work on.")
-    if job.may_reboot:
-        plan.problems += coded("BatchUnfinished", _not_back(situation, job.previews or job.name, plan))
+    if job.awaits_its_batch:
+        plan.problems += unfinished_batch.refusals(situation, job.previews or job.name, plan.steps)
     if not (plan.problems or plan.again or plan.skipped or plan.urgent):
         sequence.catch_up(situation, job.name, plan)
         if job.approves and situation.settings.hardening and not plan.observe:
@@ -62,22 +60,6 @@ def _plan(job: Job, situation: Situation) -> Plan:
     elif job.leaves_machines != "none" and (pools := [pool.name for pool in situation.pools if pool.selected]):
         plan.warnings.append(f"The machines of pool {listing(pools)} are changed by slipway.kube.replace.")
     return plan
-
-
-def _not_back(situation: Situation, job_name: str, plan: Plan) -> list[str]:
-    """Were they skipped, each further run would try the change on one more node, and might lose that too."""
-    drained = {name for step in plan.steps if isinstance(step, Drain) for name in step.names}
-    if not drained:
-        return []
-    # One that is in the plan is reached through its agent.
-    silent = (host for host in situation.selected if not (host.facts or host.replaceable or host.node_name in drained))
-    words = (
-        f"has not come back from an earlier {job_name}, and the next node might not either. Run this again once it "
-        "answers. If the cause is its own, remove it with slipway.kube.remove_node, or leave it out with --limit."
-    )
-    return by_message(
-        (host.name, f"{words} It is {host.error}") for host in silent if cordoned_by(situation.node(host)) == job_name
-    )
 
 
 def _leave_to_their_owners(situation: Situation, job: Job) -> list[str]:

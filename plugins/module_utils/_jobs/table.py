@@ -36,7 +36,7 @@ _UPGRADE = Job(
     plan_upgrade,
     _ROLLING | _REPLACING | Reads.ADDON_EDITS | Reads.LAST_UPGRADE | Reads.OWNERS | Reads.MACHINE_TOKENS | Reads.RUNS,
     rolls=True,
-    may_reboot=True,
+    awaits_its_batch=True,
     makes_certificates=True,
     needs="nothing",
     in_place=True,
@@ -57,7 +57,6 @@ _ALL = (
         | Reads.OWED_HOOKS
         | Reads.MACHINE_TOKENS
         | Reads.VOLUMES_OF_MACHINES,
-        may_reboot=True,
         creates=True,
         makes_tokens=True,
         needs="pools",
@@ -114,7 +113,7 @@ _ALL = (
         | Reads.SYSTEM_ADDONS
         | Reads.WORKLOADS_AFTER_DRIFT_CHECK,
         rolls=True,
-        may_reboot=True,
+        awaits_its_batch=True,
         control_plane_only="narrows",
         in_place=True,
         # Only this job can give the control plane new settings, so it works on its machines too.
@@ -128,7 +127,7 @@ _ALL = (
         plan_patch,
         _ROLLING | Reads.WORKLOADS_AFTER_DRIFT_CHECK,
         rolls=True,
-        may_reboot=True,
+        awaits_its_batch=True,
         control_plane_only="narrows",
         in_place=True,
         leaves_machines="all",
@@ -139,7 +138,7 @@ _ALL = (
         plan_reboot,
         _ROLLING | Reads.WORKLOADS | Reads.REBOOTS,
         rolls=True,
-        may_reboot=True,
+        awaits_its_batch=True,
         control_plane_only="narrows",
         in_place=True,
     ),

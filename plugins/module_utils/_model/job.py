@@ -61,8 +61,8 @@ class Job:
     previews: str = ""
     # It goes wave by wave, and heeds maintenance windows.
     rolls: bool = False
-    # Its change can keep a host from coming back, so it drains no other node while one of its own is away.
-    may_reboot: bool = False
+    # Its change can keep a host from coming back, so it is refused while a node that it took out is away.
+    awaits_its_batch: bool = False
     # A pause holds nothing that it disturbs: that is broken already, or was named for its removal.
     urgent: bool = False
     # It must work while the API is down or takes no writes.

@@ -6,7 +6,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._jobs.status import p
 from ansible_collections.slipway.kube.plugins.module_utils._model.drift_check import DriftCheck
 from hypothesis import given
 from hypothesis import strategies as st
-from situations import edit, host_of, node, running, titles, unreachable
+from situations import cordon, decide, edit, host_of, node, running, titles, unreachable
 
 HA = "cp1 cp2 cp3 w1 w2 w3 w4"
 RULES = [{"path": "/drain", "action": "drain"}, {"path": "/reboot", "action": "reboot"}]
@@ -217,3 +217,14 @@ def test_the_nodes_of_a_batch_that_need_the_same_are_configured_together():
     levels = {"w1": "drain", "w2": "drain", "w3": "restart", "w4": "drain"}
     steps = plan(drift_checked("cp1 w1 w2 w3 w4", levels, max_unavailable=4)).steps
     assert [step.hosts for step in steps if step.kind == "configure"] == [["w1"], ["w2", "w4"], ["w3"]]
+
+
+@pytest.mark.parametrize("job", ["configure", "bootstrap"])
+def test_a_node_that_has_not_come_back_stops_the_drains_but_no_join(job):
+    situation = drift_checked("cp1 w1 w2", {"w2": "drain"}, new="w3")
+    cordon(situation, "w1", job)
+    unreachable(situation, "w1")
+    result = decide(job, situation)
+    assert "w1: has not come back" in " ".join(result.problems if job == "configure" else result.shortfalls)
+    if job == "bootstrap":
+        assert (result.problems, "Join w3" in titles(result), "Drain w2" in titles(result)) == ([], True, False)

@@ -60,6 +60,23 @@ def test_no_other_node_is_drained_while_one_that_the_job_took_out_is_away(job, l
     assert plan.problems or "Uncordon w2" in titles(plan)
 
 
+def test_the_rest_of_its_batch_is_finished_while_a_node_is_away():
+    situation = drift_checked({})
+    for name in ("w1", "w2"):
+        cordon(situation, name, "patch")
+    unreachable(situation, "w1")
+    plan = decide("patch", situation)
+    assert (plan.problems, "Uncordon w2" in titles(plan)) == ([], True)
+
+
+def test_a_node_that_was_uncordoned_by_hand_has_come_back():
+    situation = drift_checked({"w2": {"reboot": True}})
+    cordon(situation, "w1", "patch")
+    situation.live.nodes["w1"]["spec"] = {}
+    unreachable(situation, "w1")
+    assert decide("patch", situation).problems == []
+
+
 def test_a_cordon_that_another_job_left_counts_against_the_allowance():
     situation = running("cp1 w1 w2 w3 w4 w5 w6", max_unavailable=3)
     situation.drift_checked = True

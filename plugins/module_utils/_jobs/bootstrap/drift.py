@@ -16,7 +16,7 @@ from ..._model.refusals import coded
 from ..._model.situation import Situation
 from ..._model.steps.node_actions import Balance
 from ..._osc.schema import AGENT_CONFIG
-from ..._rollout import rollout, sequence, steps
+from ..._rollout import rollout, sequence, steps, unfinished_batch
 from ..._rollout.drift import correction
 from ..._rollout.drift.agent_pools import Pools
 from ..._rollout.drift.comparison import Drift, checked_drift, encryption_problems
@@ -77,6 +77,7 @@ def roll(
         rollout = Plan(problems=coded("EncryptionKeys", list(encryption_problems(situation)) if levels else []))
         acts = partial(correction.apply_drift, own, drifts, pools)
         Maintenance("bootstrap", own, live, rollout, joined, revives=True).roll(levels, acts)
+        rollout.problems += unfinished_batch.refusals(situation, "bootstrap", rollout.steps)
         plan.warnings += rollout.warnings
         plan.shortfalls += rollout.shortfalls
         plan.shortfalls += [f"The drift on {listing(levels)} is left as it is. {each}" for each in rollout.problems]
