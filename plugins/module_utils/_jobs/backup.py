@@ -28,6 +28,7 @@ def plan_backup(situation: Situation) -> Plan:
     if not live:
         plan.problems.append(membership.no_api(situation))
     elif not sources:
+        plan.problems += membership.unread(situation.control_planes)
         plan.refuse(
             "ControlPlaneUnhealthy",
             "No control-plane host has both the cluster's keys and an etcd that is part of a quorum.",

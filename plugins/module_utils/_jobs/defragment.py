@@ -38,6 +38,7 @@ def plan_defragment(situation: Situation) -> Plan:
     members, states = _states(situation)
     alarms = {alarm for state in states.values() for alarm in state["alarms"]}
     if not members:
+        plan.problems += membership.unread(situation.control_planes)
         plan.refuse("ControlPlaneUnhealthy", "No etcd member is part of a quorum. See slipway.kube.status.")
     if down := [member_name(each) for each in members if each["id"] not in states or states[each["id"]]["error"]]:
         plan.refuse(

@@ -44,6 +44,7 @@ def plan_status(situation: Situation) -> Plan:
     if comparison and comparison.work and not situation.drift_checked:
         return Plan(work={name: {**work, "read_only": True} for name, work in comparison.work.items()}, again=True)
     plan.warnings += by_message((host.name, text) for host in situation.hosts for _name, text in manifest_copies(host))
+    plan.warnings += membership.unread(situation.hosts if situation.live else ())
     nodes = situation.live.nodes if situation.live else {}
     rows = [_row(host.node_name, host, situation) for host in situation.hosts]
     if situation.whole:
@@ -124,7 +125,7 @@ def _drift(situation: Situation, comparison: Comparison) -> list[str]:
     if situation.live and situation.whole:
         shared += [each.words for each in system_addons.due(situation, situation.live, comparison.settings)]
     return [*by_message(found), *(f"configure would, on {line}" for line in shared)] or (
-        [f"No drift on {len(hosts)} nodes."] if hosts else []
+        [f"No drift on {len(hosts)} node{'s' * (len(hosts) > 1)}."] if hosts else []
     )
 
 

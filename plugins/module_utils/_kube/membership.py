@@ -127,6 +127,10 @@ def ailing(hosts: Iterable[Host]) -> list[str]:
     return [host.name for host in hosts if host.control_plane and unhealthy_components(host)]
 
 
+def unread(hosts: Iterable[Host]) -> list[Refusal]:
+    return coded("HostUnreachable", by_message((host.name, host.error) for host in hosts if host.error))
+
+
 def no_api(situation: Situation, remark: str = "") -> Refusal:
     if situation.api_error:
         words = f"The API of cluster {situation.name} cannot be read: {situation.api_error}"

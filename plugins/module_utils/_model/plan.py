@@ -60,6 +60,6 @@ class Plan:
         return {
             **{name: as_data(each) for name, each in vars(self).items()},
             "steps": list(map(as_data, self.steps)),
-            "problems": list(map(str, self.problems)),
+            **{name: list(map(str, vars(self)[name])) for name in ("problems", "shortfalls", "warnings", "summary")},
             "codes": [each.code for each in self.problems],
         }

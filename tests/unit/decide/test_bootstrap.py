@@ -91,7 +91,7 @@ def test_etcd_does_not_grow_while_a_member_is_down():
 def test_no_second_cluster_is_created_beside_a_silent_host():
     situation = empty("cp1 cp2 cp3", version="1.34.3")
     unreachable(situation, "cp2")
-    assert "cp2 may hold the cluster already" in refusal(situation)
+    assert "cp2: unreachable. No cluster is created" in refusal(situation)
 
 
 def test_no_cluster_is_created_over_one_whose_api_is_down():

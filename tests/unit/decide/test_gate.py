@@ -441,3 +441,34 @@ def test_members_leave_one_at_a_time_past_the_gate():
     for host in situation.hosts:
         edit(host.facts, etcd_members=etcd_members("cp1 cp2 cp3 cp4 cp5"))
     assert erased(decide("remove_node", situation)) == ["cp1", "cp2"]
+
+
+@pytest.mark.parametrize("names", ["cp1 w1", "cp1 cp2 cp3 w1"])
+@pytest.mark.parametrize(
+    "job",
+    [
+        "adopt",
+        "upgrade",
+        "plan",
+        "configure",
+        "patch",
+        "reboot",
+        "reset",
+        "backup",
+        "renew_certificates",
+        "rotate",
+        "defragment",
+        "bootstrap",
+        "status",
+    ],
+)
+def test_a_job_says_why_it_could_not_read_the_control_plane(job, names):
+    situation = running(names, version="1.33.4", backup_dir="/backups", rotate="ca")
+    situation.drift_checked = True
+    for host in situation.control_planes:
+        unreachable(situation, host.name)
+        host.error = "Missing sudo password"
+    plan = decide(job, situation).as_data()
+    lines = plan["warnings"] if job in ("bootstrap", "status") else plan["problems"] + plan["shortfalls"]
+    assert any("Missing sudo password" in line for line in lines)
+    assert {type(line) for line in lines} == {str}

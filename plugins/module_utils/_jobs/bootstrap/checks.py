@@ -40,7 +40,7 @@ def state_problems(situation: Situation, members: Sequence[Host]) -> Iterator[st
             if not host.facts:
                 yield refusal(
                     "HostUnreachable",
-                    f"{host.name} may hold the cluster already, so none is created until it answers: {host.error}",
+                    f"{host.name}: {host.error} No cluster is created meanwhile, since that host may hold one already.",
                 )
         if not any(host.selected for host in situation.control_planes):
             yield refusal(

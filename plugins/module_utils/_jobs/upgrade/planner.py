@@ -59,8 +59,9 @@ def plan_upgrade(situation: Situation, acting: bool = True) -> Plan:
     members = membership.members_of(situation)
     running, scope = membership.running_versions(situation), _scope(situation, live, members)
     if not running["apiservers"] and not scope.unfinished:
-        silent = (f"No API server answers on its own host. {problem}" for problem in checks.health(members))
-        return Plan(problems=coded("ControlPlaneUnhealthy", silent))
+        plan.problems = [*membership.unread(situation.control_planes), *checks.health(members)]
+        plan.refuse("ControlPlaneUnhealthy", "No control-plane host has said which version its API server runs.")
+        return plan
     rollout = plan_rollout(
         settings.version,
         _patches(situation),
