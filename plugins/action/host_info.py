@@ -18,6 +18,7 @@ from ..module_utils._node.install.mirror import look_up
 from ..plugin_utils._action import plain
 from ..plugin_utils._host_action import cause_of, network_option
 from ..plugin_utils._input import host_documents
+from ..plugin_utils._output.narration import narrated
 from ..plugin_utils._sudo_rs import accept_prompt
 
 _TURNED_AWAY = re.compile(
@@ -26,6 +27,7 @@ _TURNED_AWAY = re.compile(
 
 
 class ActionModule(normal.ActionModule):
+    @narrated
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         try:
             self._connect_aloud()
@@ -39,7 +41,8 @@ class ActionModule(normal.ActionModule):
             result = {"msg": str(error)}
         if "facts" not in result:
             cause = cause_of(result)
-            return _unobserved(Access.UNREADABLE, f"reached, but not read. {cause[:500]}{cause[500:][-450:]}")
+            unread = _unobserved(Access.UNREADABLE, f"reached, but not read. {cause[:500]}{cause[500:][-450:]}")
+            return {**unread, "facts": {"waited": True}} if self._task.args.get("await_work") else unread
         started, ended = result["facts"].pop("clock")
         facts = replace(
             HostFacts(**plain(result["facts"])),

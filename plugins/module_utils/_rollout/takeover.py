@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .._base.wording import by_message
+from .._model.host import Access, Host
 from .._model.plan import Plan
 from .._model.refusals import coded
 from .._model.situation import Situation
@@ -19,7 +20,7 @@ def wait_for_leftovers(situation: Situation) -> Plan | None:
         )
         return Plan(problems=coded("WorkStillRunning", by_message(found)))
     # A run that died may have worked on any host, whatever this one leaves out.
-    suspects = [host for host in everyone if not host.observed] if situation.live and situation.live.stale_lock else []
+    suspects = list(filter(_may_be_busy, everyone)) if situation.live and situation.live.stale_lock else []
     if not (busy or suspects):
         return None
     # The control plane comes last, since the work may change what its hosts see.
@@ -27,3 +28,8 @@ def wait_for_leftovers(situation: Situation) -> Plan | None:
         observe=list(dict.fromkeys(host.name for host in (*busy, *suspects, *situation.control_planes))),
         await_work=True,
     )
+
+
+def _may_be_busy(host: Host) -> bool:
+    """Reading a host can fail just because kubeadm is restarting what it asks."""
+    return not host.observed or (host.access is Access.UNREADABLE and not host.facts.waited)

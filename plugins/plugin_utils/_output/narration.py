@@ -54,12 +54,13 @@ def narrated(run: Run[Action]) -> Run[Action]:
         variables = task_vars or {}
         if "__slipway_hook" in variables or not (entry := _entry(action, variables)):
             return run(action, tmp, variables)
-        cluster = str(variables["__decide_cluster"])
+        cluster = str(variables.get("__decide_cluster") or variables["__observe_cluster"]["name"])
         if step_log.begin(cluster, entry):
             named = set(re.findall(r"[\w.-]+", entry.title))
             nodes = f" ({listing(entry.nodes, 5)})" if entry.nodes and named.isdisjoint(entry.nodes) else ""
             say(cluster, [f"{entry.position}: {entry.title}{nodes}"])
-        with _telling_of_waits(cluster, f" on {variables['inventory_hostname']}" * (entry.position == "hosts")):
+        host = action._task.delegate_to or variables["inventory_hostname"]
+        with _telling_of_waits(cluster, f" on {host}" * (entry.position == "hosts")):
             return run(action, tmp, variables)
 
     return narrate
@@ -67,6 +68,13 @@ def narrated(run: Run[Action]) -> Run[Action]:
 
 def _entry(action: ActionBase, variables: Json) -> Entry | None:
     role, value = str(variables.get("ansible_role_name")), action._templar.template
+    if action._task.action == "slipway.kube.host_info":
+        waits_first = action._task.args.get("await_work")
+        return (
+            Entry("hosts", "Wait for any kubeadm or OS update that an earlier run left running")
+            if waits_first
+            else None
+        )
     if role == "slipway.kube.prepare" and action._requires_connection:
         return Entry("hosts", str(action._task.name))
     if "__run_index" not in variables:

@@ -10,7 +10,7 @@ from ansible_collections.slipway.kube.plugins.module_utils._kube.workloads.local
 from ansible_collections.slipway.kube.plugins.module_utils._model.cluster import Watch
 from ansible_collections.slipway.kube.plugins.module_utils._model.drift_check import DriftCheck
 from ansible_collections.slipway.kube.plugins.module_utils._model.facts import HostFacts
-from ansible_collections.slipway.kube.plugins.module_utils._model.host import Host
+from ansible_collections.slipway.kube.plugins.module_utils._model.host import Access, Host
 from ansible_collections.slipway.kube.plugins.module_utils._model.plan import Plan
 from ansible_collections.slipway.kube.plugins.module_utils._model.steps.hosts import OsReboot
 from ansible_collections.slipway.kube.plugins.module_utils._model.steps.kubeadm import KubeadmUpgradeApply
@@ -414,6 +414,16 @@ def test_whoever_takes_over_waits_for_every_host():
     assert (waiting.observe, waiting.await_work) == (["w2", "cp1"], True)
     situation.bystanders[0].facts = HostFacts(was_read=True, busy=["slipway-os-update.service"], waited=True)
     assert "w2: an earlier run's slipway-os-update.service still runs" in wait_for_leftovers(situation).problems[0]
+
+
+def test_whoever_takes_over_tries_once_more_a_host_that_could_not_be_read():
+    situation = running("cp1 w1")
+    situation.live.stale_lock = True
+    host = host_of(situation, "cp1")
+    host.facts, host.access = HostFacts(), Access.UNREADABLE
+    assert wait_for_leftovers(situation).observe == ["cp1"]
+    host.facts = HostFacts(waited=True)
+    assert wait_for_leftovers(situation) is None
 
 
 def forgetful_plans():
