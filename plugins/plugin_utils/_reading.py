@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Sequence
 from functools import partial
 
 from ..module_utils._api import addon_objects, rotation, serving_requests, snapshot, system_addons
@@ -23,6 +24,7 @@ from ..module_utils._jobs.bootstrap.drift import found_on, needs_drain
 from ..module_utils._jobs.table import POOL_ROUND
 from ..module_utils._kube import emulation
 from ..module_utils._model.cluster import Cluster, Owners
+from ..module_utils._model.host import Host
 from ..module_utils._model.job import Job, Reads
 from ..module_utils._model.situation import Situation
 from . import _access
@@ -68,11 +70,17 @@ def read_cluster(
             )
             warnings.append(f"slipway_kubeconfig {kubeconfig} {fault}, so a host's credentials were used.")
             return read_cluster(situation, context, job, False, warnings)
-        situation.api_error = f"{error} {host_errors}".strip()
+        # bootstrap has yet to write it.
+        is_unwritten = kubeconfig and not existing(kubeconfig) and _are_bare(situation.control_planes)
+        situation.api_error = "" if is_unwritten else f"{error} {host_errors}".strip()
         return None
     context["access"] = {**access, "servers": lock.api.servers}
     _read_more(situation, situation.live, lock, context, job)
     return lock
+
+
+def _are_bare(hosts: Sequence[Host]) -> bool:
+    return bool(hosts) and all(host.facts and not host.facts.ca for host in hosts)
 
 
 def _read_more(situation: Situation, live: Cluster, lock: Lock, context: Json, job: Job) -> None:
@@ -90,7 +98,7 @@ def _read_more(situation: Situation, live: Cluster, lock: Lock, context: Json, j
     if situation.settings.hardening and (job.approves or job.describes):
         with _if_allowed(job):
             live.serving_requests = serving_requests.waiting(api, live.nodes)
-    if Reads.SYSTEM_ADDONS in job.reads:
+    if Reads.SYSTEM_ADDONS in job.reads or (job.creates and situation.settings.corefile):
         with _if_allowed(job):
             live.proxy_configuration = snapshot.stored_configuration(api, "kube-proxy", "config.conf")
             live.system_addons = system_addons.read(api)

@@ -236,3 +236,12 @@ def test_a_control_plane_node_that_registers_again_gets_its_label_and_taint():
 def test_a_manifest_may_have_numbers_for_keys():
     manifest = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {9000: "a", "b": "c"}}
     assert "Apply the pod network" in titles(plan(empty("cp1", version="1.34.3", cni_manifests=[manifest])))
+
+
+@pytest.mark.parametrize("finished", [False, True])
+def test_a_resumed_creation_still_records_its_settings_and_applies_the_corefile(finished):
+    situation = running("cp1 w1", corefile=".:53 {\n kubernetes cluster.local\n}")
+    situation.live.system_addons["coredns"] = {"original": "kubeadm's" * finished, "unfinished": False}
+    situation.live.network_digest = situation.live.network_digest if finished else None
+    last = {"Record what slipway_kubeadm_config asks for", "Roll out the settings of coredns"}
+    assert last & {*titles(plan(situation))} == (set() if finished else last)

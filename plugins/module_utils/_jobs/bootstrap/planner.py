@@ -102,7 +102,10 @@ def plan_bootstrap(situation: Situation) -> Plan:
         if host.facts.unfinished in ("init", "join"):
             plan.steps.append(KubeadmAccept(f"Record that {host.name} has joined", *steps.kubeadm_on(host, version)))
     plan.steps += firewall_steps.right_to_list_nodes(situation, shared)
-    plan.steps += [RequestProxyCpu()] if not members or _stopped_before_its_network(situation) else []
+    if not members or _stopped_before_its_network(situation):
+        plan.steps.append(RequestProxyCpu())
+        if not (situation.live and situation.live.asked_before):
+            plan.steps.append(steps.remember_settings(kubeadm_config.changeable(first, shared.api_addresses)))
     _add_network(situation, plan)
     _add_joins(situation, joining, first, version, known, shared, plan)
     _add_proxies(situation, present, shared, plan)
@@ -115,9 +118,8 @@ def plan_bootstrap(situation: Situation) -> Plan:
     _add_finish(situation, new, present, vanished, drifts, plan)
     drift.roll(situation, drifts, new, shared.api_addresses, pools, plan)
     plan.again = bool(present) and not situation.drift_checked
-    if not members:
-        plan.steps.append(steps.remember_settings(kubeadm_config.changeable(first, shared.api_addresses)))
-    if (corefile := situation.settings.corefile) and not members:
+    if (corefile := situation.settings.corefile) and (not members or _never_had_its_corefile(situation)):
+        plan.summary.append("Give CoreDNS the Corefile in slipway_corefile.")
         plan.problems += coded("InvalidConfiguration", system_addons.problems(situation))
         plan.steps.append(system_addons.step("coredns", corefile, None, situation))
     plan.problems += coded("InvalidConfiguration", pools.problems())
@@ -143,6 +145,12 @@ def _join_config(situation: Situation, host: Host, version: str, known: dict[str
 
 def _stopped_before_its_network(situation: Situation) -> bool:
     return situation.live is not None and not (situation.live.network_digest or layout.has_foreign_network(situation))
+
+
+def _never_had_its_corefile(situation: Situation) -> bool:
+    """As with add-ons, only a later change is for `configure`."""
+    dns = situation.live.system_addons.get("coredns") if situation.live else None
+    return bool(dns and (dns["unfinished"] or not dns["original"]) and not (situation.limited or situation.follows))
 
 
 def _add_network(situation: Situation, plan: Plan) -> None:
