@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import mean
 
-from .._model.steps.base import Step
+from .._model.steps.base import Effect, Step
 from .._model.steps.machines import OwnerStep, PoolRounds
 from .._model.steps.trial import Attempt, WatchTrial
 
@@ -23,7 +23,9 @@ def estimate(steps: Sequence[Step], step_seconds: Mapping[str, float]) -> list[s
     taken = list(_taken(steps))
     timed = [step for step in taken if not isinstance(step, (WatchTrial, PoolRounds, OwnerStep))]
     known = [step_seconds[step.kind] for step in timed if step.kind in step_seconds]
-    if not known or len(known) < _LEAST_KNOWN * len(timed):
+    # These few take most of the time.
+    lacks_a_slow_one = any(step.effect >= Effect.RESTARTS and step.kind not in step_seconds for step in timed)
+    if not known or lacks_a_slow_one or len(known) < _LEAST_KNOWN * len(timed):
         return []
     soaks = [step.seconds for step in taken if isinstance(step, WatchTrial)]
     minutes = max(1, round((mean(known) * len(timed) + sum(soaks)) / 60))

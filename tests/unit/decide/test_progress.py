@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.slipway.kube.plugins.module_utils._model.steps.hosts import AwaitSsh, Restart
+from ansible_collections.slipway.kube.plugins.module_utils._model.steps.hosts import AwaitSsh, OsReboot, Restart
 from ansible_collections.slipway.kube.plugins.module_utils._model.steps.trial import Attempt, WatchTrial
 from ansible_collections.slipway.kube.plugins.module_utils._report.live_view import Activity, clock, rows
 from ansible_collections.slipway.kube.plugins.module_utils._rollout.estimate import estimate
@@ -40,6 +40,7 @@ RESTART, SSH = Restart("", "w1", []), AwaitSsh("", "w1", 1)
         ([*[RESTART] * 9, SSH], 15),
         ([Attempt("", [RESTART] * 2 + [WatchTrial("", "1.34.3", [], 600, [], 1)], [RESTART] * 9, "", "")], 13),
         ([RESTART, SSH], None),
+        ([*[RESTART] * 9, OsReboot("", {}, 1)], None),
         ([], None),
     ],
 )
