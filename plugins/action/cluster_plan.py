@@ -87,11 +87,16 @@ class ActionModule(ControllerAction):
         machines = [host.name for host in self._inventory.machines if host.observed]
         plan.work = {name: plan.work.get(name, {"mode": "none"}) for name in (*cluster["hosts"], *machines)}
         data = plan.as_data()
-        self._announce(plan)
+        announced = self._announcement(plan)
+        # After a drift check, the plan is often the same.
+        is_known = arguments["drift_checked"] and announced == variables["__decide_result"]["announced"]
+        if announced and not is_known:
+            narration.say(cluster["name"], announced)
         # Ansible includes an item once for all hosts that have an equal one, at the first host's place.
         due = ({**outline(step, index), "cluster": cluster["name"]} for index, step in enumerate(data["steps"]))
         return {
             "plan": data,
+            "announced": announced,
             "context": self._context,
             "facts": self._facts,
             "hosts": self._inventory.additions(job) if plan.observe else [],
@@ -108,12 +113,13 @@ class ActionModule(ControllerAction):
         # Each cluster of a rollout has a turn, and a record that the later ones read.
         return is_entry and not (has_more or is_later or self._variables["__observe_sorted"]["rollout"])
 
-    def _announce(self, plan: Plan) -> None:
+    def _announcement(self, plan: Plan) -> list[str]:
         """A job that changes nothing prints its plan at its end, which comes at once."""
         works = plan.steps or any(work["mode"] in ("install", "reset") for work in plan.work.values())
-        if works and not (self._task.check_mode or self._round or self._arguments["turn"]):
-            lines = [f"The plan for the {self._job.noun}:", *(f"  {line}" for line in (*plan.summary, *plan.estimate))]
-            narration.say(self._context["cluster"], [*lines, *(f"Warning: {each}" for each in plan.warnings)])
+        if not works or self._task.check_mode or self._round or self._arguments["turn"]:
+            return []
+        lines = [f"The plan for the {self._job.noun}:", *(f"  {line}" for line in (*plan.summary, *plan.estimate))]
+        return [*lines, *(f"Warning: {each}" for each in plan.warnings)]
 
     def _plan(self) -> Plan:
         try:

@@ -48,12 +48,14 @@ error:
   returned: success
 """
 
+import os
 import time
 from dataclasses import asdict, replace
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._base.errors import SlipwayError
 from ..module_utils._model.sources import Sources
 from ..module_utils._node.adoption.survey import survey
 from ..module_utils._node.install import network
@@ -73,6 +75,8 @@ def main() -> None:
     )
 
     def work() -> dict[str, Any]:
+        if os.geteuid():
+            raise SlipwayError("Ansible does not become root there. Check ansible_become and ansible_become_user.")
         started = time.time()
         facts = observe(module.params["mirror"], module.params["await_work"])
         if module.params["survey"] and facts.joined:

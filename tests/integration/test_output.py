@@ -72,3 +72,10 @@ def test_a_wait_says_what_it_is_waiting_for(owners, run):
     owners.stalled = True
     output = run("replace", nodes="spot-4", drain_timeout=30, reboot_timeout=3).output
     assert re.search(r"step \d+ of \d+, after 30 s, waiting: Karpenter is still ending spot-4", output), output
+
+
+def test_a_step_that_fails_gets_one_line_and_no_dump_of_its_task(owners, run):
+    owners.stalled = True
+    failed = run("replace", nodes="spot-5", drain_timeout=1, reboot_timeout=1)
+    assert (failed.status, len(re.findall(r"^failed: .*spot-5", failed.output, re.M))) == (2, 1), failed.output
+    assert not re.search(r"Origin:|=> \{|TASK \[", failed.output), failed.output

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .._base.wording import listing
+from .._kube import membership
 from .._kube.quorum import member_name, member_on
 from .._model.facts import EtcdMember, EtcdState
 from .._model.plan import Plan

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from .._base.wording import by_message
 from .._model.host import Host
 from .._model.node_objects import cordoned_by, is_cordoned
 from .._model.refusals import Refusal, coded
@@ -27,8 +26,12 @@ def refusals(situation: Situation, job_name: str, steps: Iterable[Step]) -> list
         return []
     # One that is in the plan is reached through its agent.
     away = (host for host in batch if not (host.facts or host.replaceable or host.node_name in drained))
-    words = (
-        f"has not come back from an earlier {job_name}, and the next node might not either. Run this again once it "
-        "answers. If the cause is its own, remove it with slipway.kube.remove_node, or leave it out with --limit."
+    return coded(
+        "BatchUnfinished",
+        (
+            f"{host.name} has not come back from an earlier {job_name}, and the next node might not either. Run this "
+            f"again once it answers. If only that host is at fault, pass --limit '!{host.name}', or remove it with "
+            f"slipway.kube.remove_node. It is {host.error}"
+            for host in away
+        ),
     )
-    return coded("BatchUnfinished", by_message((host.name, f"{words} It is {host.error}") for host in away))

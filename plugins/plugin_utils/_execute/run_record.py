@@ -9,7 +9,9 @@ from typing import Any
 from ...module_utils._api import nodes, run_history
 from ...module_utils._base.errors import SlipwayError
 from ...module_utils._base.json_data import Json
+from ...module_utils._base.wording import listing
 from ...module_utils._jobs.table import JOBS
+from ...module_utils._model.node_objects import cordoned_by, cordons_as
 from ...module_utils._model.steps.api import Checkpoint
 from ...module_utils._model.steps.trial import Attempt, BeginTrial
 from ...module_utils._report import cluster_state
@@ -43,6 +45,7 @@ def of_run(variables: Mapping[str, Any], context: Json, run: report.Run, started
     planned = [plain(step["names"]) for step in result["plan"]["steps"] if step["kind"] == Checkpoint.kind]
     # Someone else may have the API servers emulate a version too.
     tried = facts["state"]["trial"] or any(step["kind"] in _TRYING for step in result["plan"]["steps"])
+    is_gone = plan["ends_cluster"] and not (check_mode or plan["problems"])
     record = {
         "name": plain(cluster["name"]),
         "wave": plain(cluster["wave"]),
@@ -50,19 +53,31 @@ def of_run(variables: Mapping[str, Any], context: Json, run: report.Run, started
         "ended": None if run.held else journal.now(),
         "target_version": plain(variables["__observe_settings"]["settings"]["version"]),
         "plan_hash": plan["hash"],
-        **facts["state"],
+        **(cluster_state.UNKNOWN if is_gone else facts["state"]),
         **(_state_now(context, acted, bool(tried)) if (acted or soaked) and context["access"] else {}),
         "drift": None if plan["drift"] is None else progress.drift_left(plan["drift"], planned),
         **report.judge(JOBS[context["job"]], plan, run, check_mode),
         "batches": batches,
     }
     record["next"] = report.with_trial(record)
+    if record["outcome"] == "failed" and batches and record["health"]:
+        record["warnings"] += _still_cordoned(context)
     steps = len(run.progress["due"])
     changed = report.changes(JOBS[context["job"]], record, facts["state"], steps, progress) if acted else ""
     # Nodes that could not be listed mean that the API is away.
     if acted and context["access"] and record["health"] and not JOBS[context["job"]].backs_up:
         _note_in_history(context, record, changed)
     return {**record, "changed": changed}
+
+
+def _still_cordoned(context: Json) -> list[str]:
+    with contextlib.suppress(SlipwayError):
+        cordoned = _access.connect(context["access"], patience=2).items(
+            nodes.NODES, fieldSelector="spec.unschedulable=true"
+        )
+        if names := [node["metadata"]["name"] for node in cordoned if cordoned_by(node) == cordons_as(context["job"])]:
+            return [f"This run leaves {listing(names)} cordoned."]
+    return []
 
 
 def _note_in_history(context: Json, record: Json, changed: str) -> None:

@@ -21,10 +21,13 @@ from ansible.plugins.callback.default import CallbackModule as Default
 from ...module_utils._base.json_data import Json
 from ...module_utils._base.wording import listing
 from ...module_utils._report.live_view import printable
+from ...module_utils._report.record import cause_of
 from .narration import SCREEN
 
 Method = Callable[..., None]
 _ROOT = Path(__file__).resolve().parents[3]
+# The report has their failures in full.
+_REPORTED = ("roles/prepare/tasks", "roles/run/tasks")
 # By each change, as it is printed, the hosts that have it.
 _changes: dict[str, list[str]] = defaultdict(list)
 
@@ -33,7 +36,7 @@ _changes: dict[str, list[str]] = defaultdict(list)
 def install() -> None:
     for name, wrapper in (
         *((f"v2_runner_{each}", _result) for each in ("on_ok", "on_skipped", "item_on_ok", "item_on_skipped")),
-        ("v2_runner_on_failed", _failure),
+        *((f"v2_runner_{each}", _failure) for each in ("on_failed", "item_on_failed", "on_unreachable")),
         ("v2_on_file_diff", _diff),
         ("v2_playbook_on_include", _include),
         ("v2_playbook_on_task_start", _task_start),
@@ -97,11 +100,15 @@ def _result(callback: Default, show: Method, result: object) -> None:
 
 
 def _failure(callback: Default, show: Method, result: object, *_others: object) -> None:
-    task, _fields, host = _parts(result)
+    task, fields, host = _parts(result)
     if is_hidden(callback, task) and "__report_repeats_a_failure" in task.vars:
         callback._display.display(f"failed: [{host}] The cause is above.", color=constants.COLOR_ERROR)
-    else:
+    elif not is_hidden(callback, task) or _folder(task) not in _REPORTED:
         show()
+    elif not fields.get("results") and not fields.get("paused"):
+        # Each item of a loop has had its line.
+        words = f"failed: [{callback.host_label(result)}] {task.name}: {cause_of(fields).splitlines()[0]}"
+        callback._display.display(printable(words), color=constants.COLOR_ERROR)
 
 
 def _include(callback: Default, show: Method, included: Any) -> None:

@@ -1,5 +1,5 @@
 ---
-- name: Look for updates, and download them
+- name: Check the operating system, and download any updates that were asked for
   slipway.kube.node_os:
     phase: check
     update: "{{ __decide_work['update'] | to_json }}"

@@ -1,6 +1,6 @@
 ---
 # Ansible would drop the coordinator with an unreachable delegate, and never release the lock.
-- name: Stay in touch with the hosts
+- name: "{{ __run_title | default(__run_next.title) }}"
   ansible.builtin.fail:
     msg: "A host became unreachable. {{ __run_lost | map(attribute='msg') | join(' ') }}"
   when: __run_lost | length > 0

@@ -27,7 +27,7 @@
 
 - name: Show the steps that would be taken
   ansible.builtin.debug:
-    msg: "{{ __run_due | map(attribute='title') }}"
+    msg: "{{ ['The steps for cluster ' ~ __decide_cluster ~ ', in order:'] + __run_due | map(attribute='title') }}"
   when: ansible_check_mode and __run_due | length > 0
   changed_when: true
 

@@ -225,6 +225,6 @@ def test_a_node_that_has_not_come_back_stops_the_drains_but_no_join(job):
     cordon(situation, "w1", job)
     unreachable(situation, "w1")
     result = decide(job, situation)
-    assert "w1: has not come back" in " ".join(result.problems if job == "configure" else result.shortfalls)
+    assert "w1 has not come back" in " ".join(result.problems if job == "configure" else result.shortfalls)
     if job == "bootstrap":
         assert (result.problems, "Join w3" in titles(result), "Drain w2" in titles(result)) == ([], True, False)

@@ -420,7 +420,7 @@ def test_whoever_takes_over_tries_once_more_a_host_that_could_not_be_read():
     situation = running("cp1 w1")
     situation.live.stale_lock = True
     host = host_of(situation, "cp1")
-    host.facts, host.access = HostFacts(), Access.UNREADABLE
+    host.facts, host.access, host.error = HostFacts(), Access.UNREADABLE, "reached, but not read."
     assert wait_for_leftovers(situation).observe == ["cp1"]
     host.facts = HostFacts(waited=True)
     assert wait_for_leftovers(situation) is None
