@@ -17,7 +17,7 @@ def test_a_finished_upgrade_is_undone_by_a_reset_and_a_restore(tmp_path):
         kubectl("create", "configmap", "before")
         play("upgrade", version=NEW)
         kubectl("create", "configmap", "after")
-        assert_refused(refused := attempt("rollback"), "NoWayBack", "refused while cp1, w1 runs kubelet 1.34")
+        assert_refused(refused := attempt("rollback"), "NoWayBack", "refused while cp1, w1 run kubelet 1.34")
         path, copy = re.search(r"slipway_backup=(\S+)", refused.output)[1], tmp_path / "before.tar.gz"
         fetch = ["ansible", "cp1", "--become", "-m", "fetch", "-a", f"src={path} dest={copy} flat=true"]
         subprocess.run([LAB, "run", "--", *fetch], stdin=subprocess.DEVNULL, capture_output=True, check=True)

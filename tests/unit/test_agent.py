@@ -137,7 +137,7 @@ def test_the_pool_gets_a_document_only_after_its_nodes_have_proved_it():
 
 @pytest.mark.parametrize("report", [{"python": '/bin/sh" -c "id'}, {"format": 2}, {"needs": 1}, {"secret": "other"}])
 def test_a_report_that_cannot_be_used_leaves_the_node_unreachable(report):
-    assert without_ssh("/new", **report).shortfalls == ["w1: is skipped: unreachable."]
+    assert without_ssh("/new", **report).shortfalls == ["w1: skipped: unreachable."]
 
 
 def test_an_agent_that_has_just_moved_does_not_go_back_to_its_secrets_first_document():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from .._base.wording import by_message, listing
+from .._base.wording import by_message, listing, with_verb
 from .._model import preflight_errors
 from .._model.cluster import Cluster
 from .._model.host import Host
@@ -121,15 +121,15 @@ def _closing(situation: Situation, live: Cluster, comparison: Comparison, plan: 
     storing = whole and servers and not down
     if down and whole:
         # The pod on such a node would hold its DaemonSet's rollout up.
-        plan.shortfalls.append(f"The cluster's settings wait until {listing(down)} is Ready, or removed.")
+        plan.shortfalls.append(f"The cluster's settings wait until {with_verb(down, 'is')} Ready, or removed.")
     if changes and storing:
         plan.summary.append(f"The cluster's settings change at {listing(changes)}.")
     elif not storing and (kept := [*changes, *(f"settings of {each.step.name}" for each in addons)]):
         plan.warnings.append(f"The cluster keeps its old {listing(kept)} until configure runs on all of it.")
     if whole and (unsigned := comparison.settings.unverifiable):
         plan.shortfalls.append(
-            f"The API servers do not verify the kubelets yet, since {listing(unsigned)} has no signed certificate. "
-            "Repair or replace it, and run configure again."
+            f"The API servers do not verify the kubelets yet, since {with_verb(unsigned, 'has')} no signed "
+            "certificate. Repair or replace each, and run configure again."
         )
     stored: list[Step] = []
     for each in addons if storing else ():

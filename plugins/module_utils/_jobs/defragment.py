@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._base.wording import listing
+from .._base.wording import listing, with_verb
 from .._kube import membership
 from .._kube.quorum import member_name, member_on
 from .._model.facts import EtcdMember, EtcdState
@@ -44,7 +44,7 @@ def plan_defragment(situation: Situation) -> Plan:
     if down := [member_name(each) for each in members if each["id"] not in states or states[each["id"]]["error"]]:
         plan.refuse(
             "QuorumAtRisk",
-            f"etcd cannot do without a member while {listing(down)} does not answer. Repair or remove it.",
+            f"etcd cannot do without a member while {with_verb(down, 'does')} not answer. Repair or remove each.",
         )
     if others := sorted(alarms - {"NOSPACE"}):
         plan.refuse(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from .._base.json_data import field_at
-from .._base.wording import by_message, listing
+from .._base.wording import by_message, listing, with_verb
 from .._kube import membership
 from .._model.host import Host
 from .._model.node_objects import why_kept_out
@@ -50,7 +50,9 @@ def plan_reboot(situation: Situation) -> Plan:
     plan.problems += coded(
         "NextBootUnsafe", by_message((name, text) for name, seen in checked if seen for text in seen["boot_problems"])
     )
-    plan.summary += [f"{listing(host.name for host in done)} has rebooted since an unfinished run began."] * bool(done)
+    plan.summary += [
+        f"{with_verb((host.name for host in done), 'has')} rebooted since an unfinished run began."
+    ] * bool(done)
     plan.summary += [f"{listing(host.name for host in due)}: drain, and reboot."] * bool(due)
 
     def acts(batch: Sequence[Host], _drained: Sequence[Host], _first: bool) -> Iterator[Step]:

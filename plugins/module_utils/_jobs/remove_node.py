@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from .._base.errors import suggestion
-from .._base.wording import by_message, listing
+from .._base.wording import by_message, each_of, listing
 from .._kube import membership, quorum
 from .._model.cluster import Cluster
 from .._model.facts import EtcdMember, HostFacts
@@ -32,7 +32,7 @@ def plan_removal(situation: Situation) -> Plan:
         plan.problems.append(membership.no_api(situation, "If etcd has lost its quorum, run slipway.kube.restore."))
     pooled = {name for pool in situation.pools for name in pool.listed if name not in pool.spec["adopt"]}
     if named := sorted(pooled.intersection(situation.settings.nodes or ())):
-        plan.refuse("OwnedNode", f"{listing(named)} is a pool's machine. Run slipway.kube.replace, or lower the size.")
+        plan.refuse("OwnedNode", f"{each_of(named)} is a pool's machine. Run slipway.kube.replace, or lower the size.")
     by_host = {host.name: host.node_name for host in situation.hosts}
     plan.problems += coded(
         "OwnedNode",

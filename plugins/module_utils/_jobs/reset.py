@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from .._base.json_data import Json
-from .._base.wording import by_message, listing
+from .._base.wording import by_message, each_of, listing
 from .._kube import identity, membership, quorum
 from .._model.node_objects import is_ready
 from .._model.owners import controller_of
@@ -85,7 +85,7 @@ def plan_reset(situation: Situation) -> Plan:
         plan.summary += [f"Delete {listing(doomed)}."] if doomed else []
     if adopted := [host.name for host in hosts if host.is_adopted]:
         plan.warnings.append(
-            f"{listing(adopted)} keeps the runtime, packages and services that it had before it was adopted."
+            f"{each_of(adopted)} keeps the runtime, packages and services that it had before it was adopted."
         )
     if hosts and plan.ends_cluster and quorum.has_external_etcd(situation):
         plan.warnings.append(

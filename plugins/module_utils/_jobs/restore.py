@@ -9,7 +9,7 @@ from datetime import datetime, timezone
 from .._base.addresses import host_port
 from .._base.errors import SlipwayError
 from .._base.json_data import Json, field_at
-from .._base.wording import by_message, listing
+from .._base.wording import by_message, each_of, listing, with_verb
 from .._kube import encryption, identity, membership
 from .._kube.rotation_state import unfinished
 from .._kube.skew import unsupported
@@ -90,7 +90,7 @@ def plan_restore(given: Situation) -> Plan:
     # Without the nodes that are missing, CoreDNS may have nowhere to run.
     plan.steps += _await_system_pods(situation) if renews_pods and not plan.shortfalls else []
     if unopened := backup.get("passed_over"):
-        plan.warnings.append(f"{listing(unopened)} is newer, but the passphrase does not open it. It was passed over.")
+        plan.warnings.append(f"{each_of(unopened)} is newer, but the passphrase does not open it. It was passed over.")
     return plan
 
 
@@ -151,9 +151,9 @@ def _key_problems(situation: Situation) -> Iterator[str]:
         yield (
             refusal(
                 "WrongBackup",
-                f"{listing(host.name for host in later)} has other keys than {backup['name']}, as after a rotation, "
-                "and not all control-plane hosts have those. Choose a later backup. Or restore only the hosts with the "
-                "present keys, and add the others afterwards.",
+                f"{with_verb((host.name for host in later), 'has')} other keys than {backup['name']}, as after a "
+                "rotation, and not all control-plane hosts have those. Choose a later backup. Or restore only the "
+                "hosts with the present keys, and add the others afterwards.",
             )
         )
     signing = backup.get("trusted_cas", [0])[0]

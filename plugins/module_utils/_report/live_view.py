@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import textwrap
 import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -38,13 +39,18 @@ def rows(activities: Sequence[Activity], elapsed: float, columns: int, most: int
     found = [f"--- {clock(elapsed)} ".ljust(columns, "-")]
     for index, each in enumerate(activities):
         found.append(" ".join(filter(None, [each.cluster, _bar(each.position) * (columns >= 70), each.position])))
-        details = [f"  {clock(each.seconds)} {each.title}", *[f"       waiting: {each.wait}"] * bool(each.wait)]
+        details = [f"  {clock(each.seconds)} {each.title}", *_wait(each.wait, columns)]
         details += [f"  {clock(seconds)} on {node}" for node, seconds in each.nodes.items()]
         later = len(activities) - index - 1
         found += details[: max(0, (most - len(found) - later) // (later + 1))]
     if len(found) > most:
         found[most - 1 :] = [f"and {len(found) - most + 1} more"]
     return [_cut(printable(row), columns - 1) for row in found]
+
+
+def _wait(reason: str, columns: int) -> list[str]:
+    """Wrapped, since the pod and the PDB come last."""
+    return [" " * 7 + row for row in textwrap.wrap(reason and f"waiting: {reason}", max(columns - 8, 1))[:3]]
 
 
 def _bar(position: str) -> str:

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from .._base.wording import by_message, listing
+from .._base.wording import by_message, listing, with_verb
 from .._kube import identity, membership
 from .._model.cluster import Cluster
 from .._model.facts import Identity
@@ -124,7 +124,7 @@ class _Walk:
 
     def _scope(self, hosts: list[Host]) -> Iterator[str]:
         if outside := [host.name for host in hosts if not (host.selected or host.replaceable)]:
-            yield f"{listing(outside)} is not among this run's hosts."
+            yield f"{with_verb(outside, 'is')} not among this run's hosts."
 
     def _sequence(self, step: Step, names: list[str]) -> Iterator[str]:
         unjoined = bool(names) and all(self._is_unjoined(name) for name in names)
@@ -135,7 +135,7 @@ class _Walk:
 
     def _undrained(self, names: list[str]) -> Iterator[str]:
         if full := [name for name in names if name in self._live.nodes and name not in self._drained]:
-            yield f"{listing(full)} has not been drained."
+            yield f"{with_verb(full, 'has')} not been drained."
 
     def _quorum(self, step: Step, hosts: list[Host]) -> Iterator[str]:
         """A member that serves nobody takes nothing away."""
@@ -147,7 +147,7 @@ class _Walk:
             staying = (each for each in serving if each.name not in self._plan.leaving)
             needed = {each.node_name for each in staying if not membership.unhealthy_components(each)}
             if (unchecked := sorted(needed - self._checked)) and not urgent:
-                yield f"{listing(unchecked)} has not shown that etcd has a quorum without {host.name}."
+                yield f"{with_verb(unchecked, 'has')} not shown that etcd has a quorum without {host.name}."
             self._checked.discard(host.node_name)
 
     def _erasure(self, step: Step, hosts: list[Host], names: list[str]) -> Iterator[str]:

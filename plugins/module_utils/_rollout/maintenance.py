@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from .._base.json_data import Json
-from .._base.wording import by_message, listing
+from .._base.wording import by_message, each_of
 from .._kube import membership, quorum
 from .._model import node_objects
 from .._model.cluster import Cluster
@@ -191,9 +191,9 @@ def left_out(situation: Situation, reached: Iterable[Host], plan: Plan) -> None:
         if host.name not in names and not membership.is_member(host, situation):
             plan.warnings.append(f"{host.name} has not joined. slipway.kube.bootstrap adds it.")
     lost = (host for host in situation.selected if host.name not in names and membership.is_member(host, situation))
-    plan.shortfalls += by_message((host.name, f"is skipped: {host.error}") for host in lost)
+    plan.shortfalls += by_message((host.name, f"skipped: {host.error}") for host in lost)
     if unlisted := unlisted_workers(situation):
-        plan.warnings.append(f"{listing(unlisted)} is a Node that the inventory lacks, so it is left as it is.")
+        plan.warnings.append(f"{each_of(unlisted)} is a Node that the inventory lacks, so it is left as it is.")
 
 
 def os_step(

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from .._base.amounts import parse_amount
-from .._base.wording import listing
+from .._base.wording import listing, with_verb
 
 SUCCESSES = ("done", "unchanged", "planned", "skipped")
 _STOPPED = ("paused", "held")
@@ -60,4 +60,4 @@ def reason_to_hold(earlier: Mapping[str, str | None], own_wave: Mapping[str, str
             return f"{listing(failed)} failed {when}, and slipway_failure_budget allows {allowed}."
     # They have proved nothing yet, so no budget covers them.
     stopped = [name for name, outcome in earlier.items() if outcome in _STOPPED]
-    return f"{listing(stopped)} has not finished, in an earlier wave." if stopped else ""
+    return f"{with_verb(stopped, 'has')} not finished, in an earlier wave." if stopped else ""

@@ -409,7 +409,7 @@ def test_bootstrap_keeps_them_and_says_so():
     world, lost = without_nodes(4)
     plan = decide("bootstrap", world.situation)
     assert (plan.problems, plan.steps) == ([], [])
-    assert f"{lost[-1]} has no Node" in plan.shortfalls[0]
+    assert f"{lost[-1]} have no Node" in plan.shortfalls[0]
 
 
 @pytest.mark.parametrize("limit", [1, 2])

@@ -1,4 +1,5 @@
 import pytest
+from ansible_collections.slipway.kube.plugins.module_utils._base.wording import each_of, with_verb
 from ansible_collections.slipway.kube.plugins.module_utils._model.steps.hosts import AwaitSsh, OsReboot, Restart
 from ansible_collections.slipway.kube.plugins.module_utils._model.steps.trial import Attempt, WatchTrial
 from ansible_collections.slipway.kube.plugins.module_utils._report.live_view import Activity, clock, rows
@@ -47,3 +48,14 @@ RESTART, SSH = Restart("", "w1", []), AwaitSsh("", "w1", 1)
 def test_an_estimate_needs_most_kinds_of_step_to_have_run_before(steps, minutes):
     expected = f"Going by this cluster's last runs, it will take about {minutes} min, besides downloads."
     assert estimate(steps, {"restart": 90}) == [expected] * bool(minutes)
+
+
+def test_a_narrow_terminal_still_names_the_pod_and_the_pdb():
+    wait = "the eviction of pod shop/checkout-7d9f8b6c5-x2x4k from w1, which PDB shop/checkout forbids"
+    shown = rows([Activity("prod", "step 7 of 31", "Drain w1", 40, wait, {})], 90, 60, 12)
+    assert "PDB shop/checkout forbids" in " ".join(row.strip() for row in shown)
+
+
+def test_a_sentence_agrees_with_its_number_of_hosts():
+    assert [with_verb(["w1", "w2"], verb) for verb in ("has", "runs")] == ["w1, w2 have", "w1, w2 run"]
+    assert (with_verb(["w1"], "has"), each_of(["w1"]), each_of(["w1", "w2"])) == ("w1 has", "w1", "Each of w1, w2")

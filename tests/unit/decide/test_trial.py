@@ -207,7 +207,7 @@ def test_the_way_back_names_the_kubelets_that_would_refuse_the_restore():
     situation = upgraded(OLD, NEW)
     situation.live.last_upgrade.backups[NEW] = "Run this restore."
     [message] = decide("rollback", situation).problems
-    assert "Run this restore.\nThat restore is refused while cp1, cp2, cp3, w1, w2 runs kubelet 1.34." in message
+    assert "Run this restore.\nThat restore is refused while cp1, cp2, cp3, w1, w2 run kubelet 1.34." in message
 
 
 def test_a_trial_of_the_running_version_says_that_there_is_nothing_to_try():

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 from ..._base.errors import SlipwayError
 from ..._base.json_data import Json
-from ..._base.wording import listing
+from ..._base.wording import listing, with_verb
 from ..._kube.workloads.eviction import controller_of, daemon_name, pod_name
 from ..._model.node_objects import is_cordoned, is_ready, record_on
 from ..._model.owners import RECORD
@@ -79,7 +79,7 @@ def condemn(api: Connection, marks: Mapping[str, Json], others: Sequence[str], f
     if serving.intersection(marks) and len(serving.intersection(others)) < floor:
         raise SlipwayError(
             f"Without {listing(marks)}, fewer than {floor} machines would be in service: "
-            f"{listing(sorted(set(others) - serving))} is not."
+            f"{with_verb(sorted(set(others) - serving), 'is')} not."
         )
     for name in marks.keys() & present.keys():
         record = {**record_on({"metadata": marks[name]}, RECORD), "leaving": True}

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ..._base.addresses import host_port
 from ..._base.json_data import Json, field_at
-from ..._base.wording import by_message, listing
+from ..._base.wording import by_message, each_of, listing
 from ..._kube import membership, quorum
 from ..._model.adoption import AsFound, EtcdService
 from ..._model.cluster import Cluster
@@ -124,7 +124,7 @@ def _cluster_problems(
     if not situation.settings.adopted:
         yield "This run lacks the variables that slipway.kube.adopt wrote. Put that file in group_vars, or use -e."
     if unlisted := membership.unlisted_control_planes(situation):
-        yield f"{listing(unlisted)} is a control-plane Node, but not in kube_control_plane."
+        yield f"{each_of(unlisted)} is a control-plane Node, but not in kube_control_plane."
     addresses = {host.facts.api_address for host in servers}
     members = (member for host in servers for member in host.facts.etcd_members)
     if others := sorted({quorum.member_name(each) for each in members if addresses.isdisjoint(each["addresses"])}):

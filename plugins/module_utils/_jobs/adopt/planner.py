@@ -8,7 +8,7 @@ from dataclasses import replace
 from ..._base.errors import SlipwayError
 from ..._base.json_data import Json
 from ..._base.versions import readable
-from ..._base.wording import by_message, listing
+from ..._base.wording import by_message, each_of, listing
 from ..._kube import membership, quorum
 from ..._model import preflight_errors
 from ..._model.adoption import AsFound, Rehearsal, Takeover
@@ -305,4 +305,4 @@ def _warnings(situation: Situation, description: Description) -> Iterator[str]:
         if unknown := [host.name for host in workers if not host.facts.proxied_servers]:
             yield f"The API proxy on {listing(unknown)} is of an unknown kind. Tell it yourself of new API servers."
     if unlisted := unlisted_workers(situation):
-        yield f"{listing(unlisted)} is a Node that the inventory lacks, so it is not adopted."
+        yield f"{each_of(unlisted)} is a Node that the inventory lacks, so it is not adopted."

@@ -6,7 +6,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 
 from ..._base.json_data import field_at
-from ..._base.wording import listing
+from ..._base.wording import listing, with_verb
 from ..._kube import emulation, membership, quorum
 from ..._kube.rotation_state import how_to_finish, unfinished
 from ..._model import preflight_errors
@@ -68,7 +68,7 @@ def joinable(situation: Situation, members: Sequence[Host], plan: Plan) -> list[
             plan.shortfalls.append(f"{host.name} has not joined, since {how_to_finish(members)}")
         elif host.control_plane and ailing:
             plan.shortfalls.append(
-                f"{host.name} has not joined: etcd may not grow while {listing(ailing)} is unhealthy."
+                f"{host.name} has not joined: etcd may not grow while {with_verb(ailing, 'is')} unhealthy."
             )
         elif (
             host.control_plane
@@ -90,7 +90,7 @@ def can_be_checked(host: Host, members: Sequence[Host], plan: Plan) -> bool:
     ailing = membership.ailing(other for other in members if other is not host)
     if host.control_plane and ailing and not membership.unhealthy_components(host):
         plan.warnings.append(
-            f"{host.name} was not checked for drift: it cannot be spared while {listing(ailing)} is unhealthy."
+            f"{host.name} was not checked for drift: it cannot be spared while {with_verb(ailing, 'is')} unhealthy."
         )
         return False
     return True

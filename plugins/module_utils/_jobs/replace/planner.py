@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from ..._base.versions import Version, parse_version
-from ..._base.wording import by_message, listing
+from ..._base.wording import by_message, with_verb
 from ..._kube import emulation, identity, membership
 from ..._kube.skew import unsupported
 from ..._model import owners
@@ -90,7 +90,7 @@ def _warnings(planner: PoolPlanner) -> list[str]:
     ):
         found.append(f"Pool {planner.pool.name} has an even size, which adds no safety to etcd. Use 1, 3 or 5.")
     if planner.asked.aim == "scale" and (stale := [each.name for each in planner.staying if planner.outdated(each)]):
-        found.append(f"Pool {planner.pool.name}: {listing(stale)} is outdated. slipway.kube.replace rolls it.")
+        found.append(f"Pool {planner.pool.name}: {with_verb(stale, 'is')} outdated. Run slipway.kube.replace.")
     return found
 
 

@@ -9,7 +9,7 @@ from dataclasses import asdict, replace
 
 from ..._base.errors import SlipwayError
 from ..._base.json_data import Json
-from ..._base.wording import by_message, listing
+from ..._base.wording import by_message, listing, with_verb
 from ..._health.repair_history import REPAIRING, history_of, on_node
 from ..._model import owners
 from ..._model.cluster import Cluster
@@ -49,7 +49,7 @@ class PoolPlanner:
         joined = [each for each in self.census.machines if each not in self.new]
         self.going = {each.name: (each, reason) for each in joined if (reason := self._reason(each))}
         if asked.aim == "repair" and self.going and (reason := self.census.pending_edit()):
-            self.plan.shortfalls.append(f"{listing(self.going)} is not replaced: {reason}")
+            self.plan.shortfalls.append(f"{with_verb(self.going, 'is')} not replaced: {reason}")
             self.going = {}
         self.staying = [each for each in joined if each.name not in self.going]
         # A repair resizes no workers. A control plane has to grow back, since its dead member goes first.

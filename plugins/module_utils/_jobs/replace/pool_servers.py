@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..._base.wording import listing
+from ..._base.wording import listing, with_verb
 from ..._kube import membership
 from ..._model.host import Host
 from ..._model.plan import Plan
@@ -67,7 +67,8 @@ class ServerPlanner(PoolPlanner):
         if ailing := membership.ailing(members):
             self.plan.refuse(
                 "QuorumAtRisk",
-                f"etcd may not grow while {listing(ailing)} is unhealthy. Repair it, or replace it with slipway_nodes.",
+                f"etcd may not grow while {with_verb(ailing, 'is')} unhealthy. "
+                "Repair each, or replace it with slipway_nodes.",
             )
         self.plan.problems += coded("QuorumAtRisk", filter(None, [membership.stray_etcd_members(members)]))
         self.plan.steps += self.checkpoint(f"a machine of pool {self.pool.name}", [])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ..._base.wording import listing
+from ..._base.wording import listing, with_verb
 from ..._model.node_objects import is_our_cordon, is_ready
 from ..._model.plan import Plan
 from ..._model.steps.api import DeleteNodes
@@ -37,7 +37,7 @@ class WorkerPlanner(PoolPlanner):
             and (lost := [each.name for each in self.staying if each.is_lost])
         ):
             self.plan.shortfalls.append(
-                f"Pool {self.pool.name}: {listing(lost)} has no Node. Restart its kubelet, or replace it: run "
+                f"Pool {self.pool.name}: {with_verb(lost, 'has')} no Node. Restart the kubelet, or replace each: run "
                 "slipway.kube.remediate, or slipway.kube.replace with slipway_nodes."
             )
         return self.conclude(again=bool(self.new))
@@ -48,7 +48,7 @@ class WorkerPlanner(PoolPlanner):
             self.plan.steps.append(RevokeMachineTokens("Remove the tokens of machines", names=void))
 
     def _await(self, machines: Sequence[Machine]) -> Step:
-        title = f"Wait until {listing(each.name for each in machines)} has joined"
+        title = f"Wait until {with_verb((each.name for each in machines), 'has')} joined"
         return AwaitMachines(title, marks=self.marks(machines), timeout=self.pool.spec["join_timeout"])
 
     def _roll(self) -> Iterator[Step]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timezone
 
 from ..._base.versions import Version, parse_version, readable
-from ..._base.wording import by_message, listing
+from ..._base.wording import by_message, listing, with_verb
 from ..._kube import membership
 from ..._kube.skew import unsupported
 from ..._model.cluster import Cluster
@@ -110,8 +110,8 @@ def _too_late(last: LastUpgrade, newest: Version, live: Cluster) -> str:
     kubelets = {name: readable(kubelet_version(node)) for name, node in sorted(live.nodes.items())}
     ahead = [name for name, version in kubelets.items() if version and version.minor >= newest.minor]
     first = (
-        f"That restore is refused while {listing(ahead)} runs kubelet {newest.series}. The steps that come first are "
-        'in docs/rollback.md, under "After the commit".'
+        f"That restore is refused while {with_verb(ahead, 'runs')} kubelet {newest.series}. "
+        'The steps that come first are in docs/rollback.md, under "After the commit".'
     )
     return "\n".join([cause, *backups[:1], *[first] * bool(backups and ahead)])
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterator, Sequence
 
-from ..._base.wording import by_message, listing
+from ..._base.wording import by_message, each_of, listing
 from ..._kube import membership
 from ..._kube.rotation_state import how_to_finish, under_way
 from ..._model import preflight_errors
@@ -66,7 +66,7 @@ def lost_keys(servers: Sequence[Host]) -> Iterator[str]:
     records = {host.name: host.facts.rotation or Rotation() for host in servers if host.facts}
     unaware = [name for name, record in records.items() if record.get("id") != running.get("id")]
     if running and unaware and any(each["stage"] < Stage.DROPPED for each in records.values() if each):
-        yield f"{listing(unaware)} has lost this rotation's keys. Run remove_node, and add it again afterwards."
+        yield f"{each_of(unaware)} has lost this rotation's keys. Run remove_node, and add it again afterwards."
 
 
 def _digest(value: str) -> str:

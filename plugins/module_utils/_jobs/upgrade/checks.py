@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ..._base.json_data import Json
 from ..._base.versions import Version, parse_version
-from ..._base.wording import by_message, listing
+from ..._base.wording import by_message, listing, with_verb
 from ..._kube import membership
 from ..._model import preflight_errors
 from ..._model.host import Host
@@ -136,4 +136,4 @@ def _etcd_membership(situation: Situation, members: Sequence[Host]) -> Iterator[
     if stray := membership.stray_etcd_members(members):
         yield f"etcd's quorum is in doubt. {stray}"
     if lost := [host.name for host in members if host.control_plane and not situation.node(host)]:
-        yield f"{listing(lost)} has no Node. Run slipway.kube.bootstrap first."
+        yield f"{with_verb(lost, 'has')} no Node. Run slipway.kube.bootstrap first."

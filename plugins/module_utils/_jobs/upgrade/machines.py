@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ..._base.versions import parse_version
-from ..._base.wording import listing
+from ..._base.wording import listing, with_verb
 from ..._model import owners
 from ..._model.cluster import Cluster
 from ..._model.outline import Stage
@@ -42,7 +42,9 @@ class Replacements:
             self._add_early(situation, live, step)
         workers, drained = not situation.settings.control_plane_only, []
         if not situation.whole and (left := sorted(owners_in(situation, live))):
-            self.plan.warnings.append(f"--limit leaves out part of the cluster, so {listing(left)} is not replaced.")
+            self.plan.warnings.append(
+                f"--limit leaves out part of the cluster, so {with_verb(left, 'is')} not replaced."
+            )
         if workers and situation.whole:
             # Drift that is not ours is left to Karpenter, or to `replace`.
             karpenter.add_replacements(situation, live, parse_version(target), (), self.plan, drift=False)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from ..._base.json_data import Json
 from ..._base.versions import Version, is_older, parse_version, readable
-from ..._base.wording import by_message, listing
+from ..._base.wording import by_message, listing, with_verb
 from ..._kube import emulation, membership
 from ..._kube.skew import unsupported
 from ..._model import owners
@@ -216,7 +216,7 @@ def _settle_first(situation: Situation, live: Cluster) -> Plan:
         if is_older(kubelet_version(node), version)
     ]
     if behind and not situation.settings.control_plane_only:
-        plan.shortfalls.append(f"{listing(behind)} has yet to reach {version}. Run slipway.kube.upgrade again.")
+        plan.shortfalls.append(f"{with_verb(behind, 'has')} yet to reach {version}. Run slipway.kube.upgrade again.")
     _add_out_of_reach(situation, live, [], plan)
     return plan
 

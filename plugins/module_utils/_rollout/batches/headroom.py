@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
 from ..._base.json_data import Json
-from ..._base.wording import listing
+from ..._base.wording import listing, with_verb
 from ..._model.node_objects import POOL_LABEL, is_control_plane, is_cordoned, is_our_cordon, is_ready
 from .batcher import max_unavailable_of, read_limits
 
@@ -33,6 +33,6 @@ def shortages(
         lost = sorted(set(out_of_service(workers)).difference(known, batch))
         if taken and lost and len(out | taken) > max_unavailable_of(limits, pool, len(workers)):
             yield (
-                f"{listing(lost)} has gone out of service since the plan was made, so draining "
+                f"{with_verb(lost, 'has')} gone out of service since the plan was made, so draining "
                 f"{listing(sorted(taken))} would exceed slipway_max_unavailable"
             )
