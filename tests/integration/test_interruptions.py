@@ -33,15 +33,18 @@ def test_bare_hosts_are_no_cluster_and_must_give_root(given):
 
 
 def test_a_resumed_creation_leaves_nothing_out(given):
-    process = start_until("Create the cluster on cp1", "bootstrap", version=OLD, **given)
-    time.sleep(4)
-    kill(process)
-    process.wait()
-    output = play("bootstrap", version=OLD, **given).output
+    for step, seconds in (("Create the cluster on cp1", 4), ("Start joining w1", 0)):
+        process = start_until(step, "bootstrap", version=OLD, **given)
+        time.sleep(seconds)
+        kill(process)
+        process.wait()
+    output = play("bootstrap", "--limit=cp1,w1", version=OLD, **given).output
     assert output.count("The plan for the bootstrap:") == 1, output
     assert "cache 7" in kubectl("get", "-n", "kube-system", "configmap/coredns", "configmap/slipway-settings", "-oyaml")
     assert play("bootstrap", version=OLD, **given).changed == 0
     assert play("configure", version=OLD, **given).changed == 0
+    later = play("bootstrap", version=OLD, **{**given, "corefile": COREFILE.replace("7", "8")})
+    assert (later.changed, "differs from slipway_corefile" in later.output) == (0, True)
 
 
 def test_an_upgrade_that_cannot_read_the_control_plane_is_refused(given):

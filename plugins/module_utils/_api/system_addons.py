@@ -65,8 +65,13 @@ def read(api: Connection) -> dict[str, SystemAddon]:
                 original=record.get("original", ""),
                 asked=json.loads(record.get("asked", "{}")),
                 unfinished="undo" in record,
+                owed="owed" in record,
             )
     return found
+
+
+def owe_corefile(api: Connection) -> None:
+    manifests.remember(api, _record("coredns"), {**manifests.recall(api, _record("coredns")), "owed": "true"})
 
 
 def change(lock: Lock, step: ChangeSystemAddon) -> None:
@@ -78,7 +83,7 @@ def change(lock: Lock, step: ChangeSystemAddon) -> None:
     old = _State(*json.loads(record["undo"])) if "undo" in record else now
     original = {"original": record.get("original", old.text)} if step.owned or "original" in record else {}
     asked = {"asked": json.dumps(merge(json.loads(record.get("asked", "{}")), step.asked))}
-    manifests.remember(api, _record(name), {**original, **asked, "undo": json.dumps(old)})
+    manifests.remember(api, _record(name), {**record, **original, **asked, "undo": json.dumps(old)})
     new = _State(
         step.text or now.text, step.image or now.image, datetime.now(timezone.utc).isoformat(timespec="seconds")
     )

@@ -69,6 +69,8 @@ class SystemAddon(TypedDict):
     original: str
     asked: Json
     unfinished: bool
+    # The cluster's creation has yet to try the inventory's text.
+    owed: bool
 
 
 class ServingRequest(NamedTuple):

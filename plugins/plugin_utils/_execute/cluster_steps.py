@@ -29,6 +29,7 @@ from ...module_utils._model.steps.api import (
     IssueToken,
     Label,
     MoveProxy,
+    OweCorefile,
     RememberSettings,
     RequestProxyCpu,
     RevokeTokens,
@@ -88,6 +89,12 @@ def _approve_serving(step: ApproveServing, run: Running) -> StepResult:
 @execute.register
 def _remember_settings(step: RememberSettings, run: Running) -> StepResult:
     manifests.remember(run.api, manifests.SETTINGS_RECORD, {"asked": json.dumps(step.asked)})
+    return {"changed": True}
+
+
+@execute.register
+def _owe_corefile(_step: OweCorefile, run: Running) -> StepResult:
+    system_addons.owe_corefile(run.api)
     return {"changed": True}
 
 

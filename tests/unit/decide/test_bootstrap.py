@@ -238,10 +238,25 @@ def test_a_manifest_may_have_numbers_for_keys():
     assert "Apply the pod network" in titles(plan(empty("cp1", version="1.34.3", cni_manifests=[manifest])))
 
 
-@pytest.mark.parametrize("finished", [False, True])
-def test_a_resumed_creation_still_records_its_settings_and_applies_the_corefile(finished):
+def with_corefile(owed):
     situation = running("cp1 w1", corefile=".:53 {\n kubernetes cluster.local\n}")
-    situation.live.system_addons["coredns"] = {"original": "kubeadm's" * finished, "unfinished": False}
-    situation.live.network_digest = situation.live.network_digest if finished else None
-    last = {"Record what slipway_kubeadm_config asks for", "Roll out the settings of coredns"}
-    assert last & {*titles(plan(situation))} == (set() if finished else last)
+    situation.live.system_addons["coredns"] = {"text": "kubeadm's", "owed": owed}
+    return situation
+
+
+def test_a_creation_that_stopped_early_still_records_its_settings_and_applies_the_corefile():
+    situation = with_corefile(owed=False)
+    situation.live.network_digest = None
+    taken = titles(plan(situation))
+    assert {"Record what slipway_kubeadm_config asks for", "Roll out the settings of coredns"} <= {*taken}
+    assert taken.index("Record that the Corefile is due") < taken.index("Apply the pod network")
+
+
+@pytest.mark.parametrize("limited", [False, True])
+@pytest.mark.parametrize("owed", [False, True])
+def test_a_running_cluster_gets_its_corefile_only_if_its_creation_owes_it(owed, limited):
+    situation = with_corefile(owed)
+    situation.limited = limited
+    made = plan(situation)
+    assert ("Roll out the settings of coredns" in titles(made)) is owed
+    assert any("slipway_corefile. Run slipway.kube.configure" in each for each in made.warnings) is not owed

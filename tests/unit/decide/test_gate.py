@@ -434,7 +434,11 @@ def forgetful_plans():
     yield situation, [begin, reboot], "w1 has not been drained"
     yield situation, [drain, reboot], "no checkpoint"
     yield situation, [begin, drain, steps.uncordon([worker]), begin, reboot], "w1 has not been drained"
-    yield situation, [begin, KubeadmUpgradeApply("", server.name, "1.34.3", [], None, {}, [])], "cp2, cp3 have not shown"
+    yield (
+        situation,
+        [begin, KubeadmUpgradeApply("", server.name, "1.34.3", [], None, {}, [])],
+        "cp2, cp3 have not shown",
+    )
     yield situation, [begin, drain, steps.reset(situation, worker)], "nobody has named w1"
     narrowed = copy.deepcopy(situation)
     host_of(narrowed, "w1").selected = False

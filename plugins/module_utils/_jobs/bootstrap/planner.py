@@ -21,6 +21,7 @@ from ..._model.steps.api import (
     AwaitProxies,
     DeleteNodes,
     ExportKubeconfig,
+    OweCorefile,
     RequestProxyCpu,
     RevokeTokens,
 )
@@ -102,8 +103,9 @@ def plan_bootstrap(situation: Situation) -> Plan:
         if host.facts.unfinished in ("init", "join"):
             plan.steps.append(KubeadmAccept(f"Record that {host.name} has joined", *steps.kubeadm_on(host, version)))
     plan.steps += firewall_steps.right_to_list_nodes(situation, shared)
-    if not members or _stopped_before_its_network(situation):
+    if is_new := not members or _stopped_before_its_network(situation):
         plan.steps.append(RequestProxyCpu())
+        plan.steps += [OweCorefile("Record that the Corefile is due")] * bool(situation.settings.corefile)
         if not (situation.live and situation.live.asked_before):
             plan.steps.append(steps.remember_settings(kubeadm_config.changeable(first, shared.api_addresses)))
     _add_network(situation, plan)
@@ -118,10 +120,7 @@ def plan_bootstrap(situation: Situation) -> Plan:
     _add_finish(situation, new, present, vanished, drifts, plan)
     drift.roll(situation, drifts, new, shared.api_addresses, pools, plan)
     plan.again = bool(present) and not situation.drift_checked
-    if (corefile := situation.settings.corefile) and (not members or _never_had_its_corefile(situation)):
-        plan.summary.append("Give CoreDNS the Corefile in slipway_corefile.")
-        plan.problems += coded("InvalidConfiguration", system_addons.problems(situation))
-        plan.steps.append(system_addons.step("coredns", corefile, None, situation))
+    _add_corefile(situation, is_new, plan)
     plan.problems += coded("InvalidConfiguration", pools.problems())
     enrolment = [*pools.opening(), *pools.closing(promote=False)]
     plan.steps += enrolment
@@ -147,10 +146,17 @@ def _stopped_before_its_network(situation: Situation) -> bool:
     return situation.live is not None and not (situation.live.network_digest or layout.has_foreign_network(situation))
 
 
-def _never_had_its_corefile(situation: Situation) -> bool:
-    """As with add-ons, only a later change is for `configure`."""
+def _add_corefile(situation: Situation, is_new: bool, plan: Plan) -> None:
+    """A change to a cluster that is in use is for `configure`, which heeds pauses and the nodes' health."""
+    if not (corefile := situation.settings.corefile):
+        return
     dns = situation.live.system_addons.get("coredns") if situation.live else None
-    return bool(dns and (dns["unfinished"] or not dns["original"]) and not (situation.limited or situation.follows))
+    if is_new or (dns and dns["owed"]):
+        plan.summary.append("Give CoreDNS the Corefile in slipway_corefile.")
+        plan.problems += coded("InvalidConfiguration", system_addons.problems(situation))
+        plan.steps.append(system_addons.step("coredns", corefile, None, situation))
+    elif dns and dns["text"].strip() != corefile.strip():
+        plan.warnings.append("CoreDNS's Corefile differs from slipway_corefile. Run slipway.kube.configure.")
 
 
 def _add_network(situation: Situation, plan: Plan) -> None:

@@ -216,6 +216,10 @@ class ApproveServing(ApiStep, effect=Effect.RECORDS):
     timeout: int
 
 
+class OweCorefile(ApiStep, effect=Effect.RECORDS):
+    """So that whichever run finishes the cluster's creation applies it."""
+
+
 @dataclass(frozen=True)
 class RememberSettings(ApiStep, effect=Effect.RECORDS):
     asked: dict[str, Json]
