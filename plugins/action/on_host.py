@@ -9,7 +9,7 @@ from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import normal
 
 from ..plugin_utils._execute.side_by_side import side_by_side
-from ..plugin_utils._host_action import unreachable
+from ..plugin_utils._host_action import unreachable, with_cause
 from ..plugin_utils._lock import lock_loss
 from ..plugin_utils._output.narration import narrated
 
@@ -19,6 +19,6 @@ class ActionModule(normal.ActionModule):
     @side_by_side
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         try:
-            return lock_loss.failure(task_vars) or super().run(tmp, task_vars)
+            return lock_loss.failure(task_vars) or with_cause(super().run(tmp, task_vars))
         except AnsibleConnectionFailure as error:
             return unreachable(error)

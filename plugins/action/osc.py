@@ -10,6 +10,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._base.errors import SlipwayError
 from ..plugin_utils._execute.side_by_side import side_by_side
+from ..plugin_utils._host_action import with_cause
 from ..plugin_utils._input.os_configs import as_one, given_documents
 from ..plugin_utils._lock import lock_loss
 from ..plugin_utils._output.narration import narrated
@@ -41,7 +42,8 @@ class ActionModule(ActionBase):
             return {**result, "failed": True, "changed": False, "msg": "The documents are nested too deeply."}
         wrap_async = bool(self._task.async_val) and not self._connection.has_native_async
         try:
-            return {**result, **self._execute_module("slipway.kube.osc", args, None, task_vars, wrap_async=wrap_async)}
+            ran = self._execute_module("slipway.kube.osc", args, None, task_vars, wrap_async=wrap_async)
+            return {**result, **with_cause(ran)}
         finally:
             if not wrap_async:
                 self._remove_tmp_path(self._connection._shell.tmpdir)

@@ -51,6 +51,11 @@ def cause_of(result: Mapping[str, object]) -> str:
     return f"{message} {stderr}".strip()
 
 
+def with_cause(result: dict[str, Any]) -> dict[str, Any]:
+    """The report shows a failure's `msg`."""
+    return {**result, "msg": cause_of(result)} if result.get("failed") and "module_stdout" in result else result
+
+
 class HostAction(ActionBase):
     """Losing the host is an ordinary failure, so `rescue` and `always` still run."""
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -205,3 +206,13 @@ def test_a_backup_needs_kubeadms_documents_for_the_patches(refusal, tmp_path):
 def test_the_role_report_alone_says_what_to_run(refusal, tmp_path):
     (tmp_path / "mine.yml").write_text("- {hosts: lb1, gather_facts: false, roles: [slipway.kube.report]}\n")
     assert "No job has run. For a report, import" in refusal(job="mine.yml")
+
+
+@pytest.mark.parametrize("task", ["node_reset: {}", "osc: {config: {kind: OperatingSystemConfig, spec: {}}}"])
+def test_a_module_that_dies_has_the_cause_in_its_message(refusal, tmp_path, task):
+    (tmp_path / "python").write_text("#!/bin/sh\necho no such library >&2; exit 1\n")
+    (tmp_path / "python").chmod(0o755)
+    (tmp_path / "dying.ini").write_text(f"cp1 ansible_connection=local ansible_python_interpreter={tmp_path}/python")
+    tasks = f"[{{slipway.kube.{task}, register: died, failed_when: false}}, {{fail: {{msg: 'is {{{{ died.msg }}}}'}}}}]"
+    (tmp_path / "own.yml").write_text(f"[{{hosts: all, gather_facts: false, tasks: {tasks}}}]")
+    assert re.search(r'"msg": "is [^"]*no such library', refusal("dying.ini", job="own.yml"))

@@ -105,6 +105,9 @@ def _failure(callback: Default, show: Method, result: object, *_others: object) 
         callback._display.display(f"failed: [{host}] The cause is above.", color=constants.COLOR_ERROR)
     elif not is_hidden(callback, task) or _folder(task) not in _REPORTED:
         show()
+    elif "module_stdout" in fields and not task.action.startswith("slipway.kube."):
+        # When a module of Ansible's own dies, its message has no cause.
+        show()
     elif not fields.get("results") and not fields.get("paused"):
         # Each item of a loop has had its line.
         words = f"failed: [{callback.host_label(result)}] {task.name}: {cause_of(fields).splitlines()[0]}"
