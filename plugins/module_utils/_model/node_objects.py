@@ -73,7 +73,8 @@ def why_kept_out(node: Mapping[str, Any] | None) -> str:
 def foreign_cordon(node: Mapping[str, Any] | None) -> str:
     """Why the node's cordon is not for `drain` or `uncordon` to take: another job has yet to finish there."""
     job = cordoned_by(node) if node and is_cordoned(node) else ""
-    words = f"was left cordoned by {job}. Run {job} again with --limit for that host, or uncordon it with kubectl."
+    how = " with --limit for that host" * (job in ("bootstrap", "configure", "patch", "reboot", "upgrade"))
+    words = f"was left cordoned by {job}. Run {job} again{how}, or uncordon it with kubectl."
     return words * (job not in ("", "drain"))
 
 

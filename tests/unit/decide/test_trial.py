@@ -238,6 +238,8 @@ def test_rollback_finishes_a_worker_that_was_catching_up_on_the_patch_that_it_re
     situation.live.nodes["w1"]["status"]["nodeInfo"]["kubeletVersion"] = "v1.32.3"
     cordon(situation, "w1", "upgrade")
     assert "Switch w1 to 1.33.4" in titles(decide("rollback", situation))
+    del situation.live.last_upgrade.kubelets["w1"]
+    assert "Switch w1 to 1.33.5" in titles(decide("rollback", situation))
 
 
 @pytest.mark.parametrize(

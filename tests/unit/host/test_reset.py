@@ -31,7 +31,7 @@ def test_only_the_pods_logs_go_from_the_kubelets_own_log_folder(host):
         f"/logs/kube-system_etcd-cp1_{'a' * 32}/etcd/0.log",
         "/logs/shop_web_0b1c2d3e-0b1c-2d3e-4f50-0b1c2d3e4f50/web/1.log.20260101-120000.gz",
     ]
-    kept = ["/logs/my_own_notes/today/0.log", f"/logs/pg_backup_{'b' * 32}/base/dump.sql", "/srv/data/db"]
+    kept = ["/logs/my_own_notes/today/0.log", f"/logs/pg_backup_{'b' * 32}/base/dump.sql", "/srv/data/db/01.log"]
     config = "/var/lib/kubelet/config.yaml"
     host.write({**RECORD, config: "podLogsDir: /logs", **dict.fromkeys([*logs, *kept], "")})
     os.symlink("/srv/data", f"/logs/linked_pod_{'c' * 32}")

@@ -152,7 +152,7 @@ def _kubelets(situation: Situation, members: Sequence[Host], last: LastUpgrade, 
         elif is_half_done and host.facts and running:
             # Left cordoned, it would be out of service beside each node that is drained.
             before = parse_version(last.control_plane)
-            version = before if running[0] == target and target.minor == before.minor else running[0]
+            version = before if old and running[0] == target and target.minor == before.minor else running[0]
             found[host.node_name] = str(version)
             notes.append((host.name, f"was left halfway by the upgrade, and is finished on kubelet {version}."))
         elif old:

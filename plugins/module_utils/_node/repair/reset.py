@@ -155,10 +155,13 @@ def erase_node() -> None:
 def _remove_pod_logs() -> None:
     """File by file, since the user's podLogsDir may hold more."""
     for path in filter(_POD_LOG.search, installation.pod_logs("*/*/*")):
+        folders = [container := os.path.dirname(path), os.path.dirname(container)]
+        if any(map(os.path.islink, folders)):
+            continue
         os.unlink(path)
         with contextlib.suppress(OSError):
-            os.rmdir(container := os.path.dirname(path))
-            os.rmdir(os.path.dirname(container))
+            for folder in folders:
+                os.rmdir(folder)
 
 
 def _remove_pods_and_secrets(version: str | None) -> None:
