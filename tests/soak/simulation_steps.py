@@ -21,6 +21,7 @@ _RECORD = "slipway.kube/machine"
 NO_EFFECT = (
     "end_batch",
     *("check_lock", "snapshot", "read_credentials", "label", "await_dns", "remember_settings", "warn", "await_ssh"),
+    "owe_corefile",
     *("await_gates", "await_proxies", "kubeadm_upload_config", "owe_hook", "node_hook", "batch_hook"),
     *("publish_to_agents", "withdraw_from_agents", "export_kubeconfig", "skip_remediation", "move_proxy", "balance"),
     *(
