@@ -97,6 +97,7 @@ def test_a_kubelet_that_restarts_has_the_settings_that_it_had():
     assert "--config=/var/lib/kubelet/config.yaml" in sh("w1", "pgrep -ax kubelet")
 
 
+@pytest.mark.long
 def test_hosts_join_and_the_proxies_learn_of_them():
     grown = only_an_inventory(["spare1"], ["spare2"])
     play("bootstrap", *grown)
