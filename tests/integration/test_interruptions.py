@@ -33,7 +33,7 @@ def test_bare_hosts_are_no_cluster_and_must_give_root(given):
 
 
 def test_a_resumed_creation_leaves_nothing_out(given):
-    for step, seconds in (("Create the cluster on cp1", 4), ("Start joining w1", 0)):
+    for step, seconds in (("Create the cluster on cp1", 4), (": Join w1", 0)):
         process = start_until(step, "bootstrap", version=OLD, **given)
         time.sleep(seconds)
         kill(process)
