@@ -43,6 +43,7 @@ items:
           - slipway-coredns
           - slipway-history
           - slipway-kube-proxy
+          - slipway-last-upgrade
           - slipway-network
           - slipway-repairs
           - slipway-settings

@@ -132,6 +132,11 @@ def test_the_reader_can_read_and_no_more():
     reader = {"kubeconfig": account("slipway-reader")}
     assert "No drift on 3 nodes." in loudly("status", **reader).output
     assert "Plan hash" in loudly("plan", version=NEW, **reader).output
+    role = ("-n", "kube-system", "role/slipway-reader")
+    earlier = json.loads(kubectl("get", *role, "-ojson"))["rules"]
+    earlier[-1]["resourceNames"].remove("slipway-last-upgrade")
+    kubectl("patch", *role, "-p", json.dumps({"rules": earlier}))
+    assert "Plan hash" in loudly("plan", version=NEW, **reader).output
     sh("w1", "systemctl stop kubelet")
     eventually(lambda: node_states()["w1"].startswith("NotReady"))
     assert "w1 is unhealthy" in loudly("remediate", "--check", unhealthy_after=0, **reader).output

@@ -13,7 +13,7 @@ from .._model.cluster import Cluster
 from .._model.job import Job, Reads
 from .._system.tls import fingerprint
 from . import addons, manifests, nodes, run_history, tokens
-from .client.connection import ApiError, Connection
+from .client.connection import ApiError, Connection, ignoring
 from .lock import Lock
 from .pools import agents
 from .repair import histories, machines
@@ -63,7 +63,9 @@ def read_live(
     if Reads.RUNS in reads:
         live.past = run_history.read(api)
     if Reads.LAST_UPGRADE in reads:
-        live.last_upgrade = last_upgrade.recall(api)
+        # A reader's role need not name this record.
+        with contextlib.nullcontext() if job.changes else ignoring(403):
+            live.last_upgrade = last_upgrade.recall(api)
     if Reads.REBOOTS in reads:
         live.reboots = reboots.recall(api)
     if Reads.OWED_HOOKS in reads:
